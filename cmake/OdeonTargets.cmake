@@ -1,0 +1,57 @@
+# The functions that declare Odeon's libraries, programs and tests.
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+option(ODEON_BUILD_TESTS "Build Odeon's tests" ${PROJECT_IS_TOP_LEVEL})
+option(ODEON_STRICT "Turn warnings in Odeon's own code into errors" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+function(odeon_set_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  if(ODEON_STRICT)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Werror)
+  endif()
+endfunction()
+
+# odeon_add_layer(NAME SOURCE...): the library odeon::NAME, whose public headers are in include/.
+function(odeon_add_layer name)
+  add_library(odeon_${name} ${ARGN})
+  add_library(odeon::${name} ALIAS odeon_${name})
+  odeon_set_options(odeon_${name})
+  set_target_properties(odeon_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(odeon_${name}
+    PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+    PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
+endfunction()
+
+# odeon_add_program(NAME SOURCE...): a program that users run.
+function(odeon_add_program name)
+  add_executable(${name} ${ARGN})
+  odeon_set_options(${name})
+endfunction()
+
+# odeon_add_test(NAME SOURCES ... LIBRARIES ... SUITES ... [SLOW_SUITES ...] [TIMEOUT seconds]):
+# one Boost.Test program, with a CTest test NAME.SUITE for each top-level suite.
+function(odeon_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES;SUITES;SLOW_SUITES")
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 120)
+  endif()
+  add_executable(test_${name} ${arg_SOURCES})
+  odeon_set_options(test_${name})
+  set_target_properties(test_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  target_link_libraries(test_${name} PRIVATE odeon_test_main ${arg_LIBRARIES})
+  foreach(suite IN LISTS arg_SUITES arg_SLOW_SUITES)
+    add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite})
+    set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT ${arg_TIMEOUT})
+  endforeach()
+  foreach(suite IN LISTS arg_SLOW_SUITES)
+    set_tests_properties(${name}.${suite} PROPERTIES LABELS slow TIMEOUT 900 RUN_SERIAL ON)
+  endforeach()
+endfunction()

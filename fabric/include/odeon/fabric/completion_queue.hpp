@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/result.hpp"
+
+namespace odeon::fabric {
+
+/// An endpoint's number for another endpoint. Numbers are dense, and start at 0.
+using peer_id = std::uint32_t;
+using tag = std::uint64_t;
+
+/// In `receive`: a message from anyone.
+inline constexpr peer_id any_peer = ~peer_id{0};
+
+enum class event : std::uint8_t {
+  sent,       ///< A `send` no longer needs its bytes.
+  received,   ///< A `receive` has filled its buffer.
+  message,    ///< A message with a subscribed tag has come, in `data`.
+  peer_lost,  ///< Tells each subscription, after that peer's last message.
+};
+
+struct completion {
+  event kind = event::sent;
+  peer_id peer = any_peer;
+  fabric::tag tag = 0;
+  std::size_t size = 0;     ///< Of the whole message.
+  void* context = nullptr;  ///< As given to the operation.
+  buffer data;
+  result<> status;
+};
+
+/// Completions, oldest first. It belongs to whoever drives the endpoint, and must outlive the
+/// operations that name it.
+class completion_queue {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return head_ == entries_.size(); }
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size() - head_; }
+
+  void push(completion&& entry) { entries_.push_back(std::move(entry)); }
+
+  [[nodiscard]] std::optional<completion> pop() {
+    if (empty()) return std::nullopt;
+    std::optional<completion> oldest{std::move(entries_[head_++])};
+    if (head_ * 2 >= entries_.size()) {
+      entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(head_));
+      head_ = 0;
+    }
+    return oldest;
+  }
+
+ private:
+  std::vector<completion> entries_;
+  std::size_t head_ = 0;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+
+namespace odeon::detail {
+
+/// Tells the core that this thread is spinning.
+inline void cpu_relax() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// A lock for sections of nanoseconds. Unlike a mutex, it is released by a plain store.
+class spin_lock {
+ public:
+  bool try_lock() noexcept {
+    return !held_.load(std::memory_order_relaxed) &&
+           !held_.exchange(true, std::memory_order_acquire);
+  }
+
+  void lock() noexcept {
+    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      contend();
+  }
+
+  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+ private:
+  [[gnu::noinline]] void contend() noexcept {
+    // The holder may have lost its core, and then spinning only keeps it off.
+    constexpr int spins_before_yield = 128;
+    for (int spins = 0; !try_lock();) {
+      if (spins < spins_before_yield) {
+        ++spins;
+        cpu_relax();
+      } else {
+        sched_yield();
+      }
+    }
+  }
+
+  std::atomic<bool> held_{false};
+};
+
+}  // namespace odeon::detail

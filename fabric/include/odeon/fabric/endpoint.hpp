@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/result.hpp"
+
+namespace odeon::fabric {
+
+class sim_network;
+
+struct endpoint_options {
+  /// Any of `self`, `shm`, `ofi:PROVIDER` and `sim`. Each peer gets the first that reaches it.
+  std::vector<std::string> transports{"self", "shm"};
+  /// The network interface or device for `ofi`. Empty lets the provider choose.
+  std::string interface;
+  /// The network for `sim`, which must outlive the endpoint.
+  sim_network* network = nullptr;
+  /// Larger messages are refused by the sender, and end the link at the receiver.
+  std::size_t max_message = std::size_t{64} << 30;
+};
+
+/// Sends and receives tagged messages of any size. Messages from one endpoint to another arrive
+/// whole, once and in order.
+///
+/// One thread at a time drives an endpoint. Calls marked "any thread" may run beside it.
+class endpoint {
+ public:
+  static result<std::unique_ptr<endpoint>> open(const endpoint_options& options = {});
+
+  /// Operations still pending complete with `errc::shutdown`.
+  ~endpoint();
+
+  /// Opaque bytes for another endpoint's `add_peer`. Any thread.
+  [[nodiscard]] bytes address() const noexcept;
+
+  /// Picks the transport, and opens nothing until the first message. An endpoint that is added
+  /// twice, or that wrote to us first, keeps its number. Any thread.
+  result<peer_id> add_peer(bytes address);
+
+  /// The name of the transport that was picked. Any thread.
+  [[nodiscard]] std::string_view transport_of(peer_id peer) const;
+
+  /// Borrows `message` until its completion. If the call fails there is no completion.
+  result<> send(peer_id peer, tag label, bytes message, completion_queue& queue,
+                void* context = nullptr);
+
+  /// Sends without a completion, copying whatever cannot leave at once. Any thread.
+  result<> post(peer_id peer, tag label, bytes message);
+  /// The same, keeping the buffer instead of a copy. Any thread.
+  result<> post(peer_id peer, tag label, buffer&& message);
+
+  /// Takes the oldest message with that tag from that peer, whether or not it has come yet. A
+  /// longer one fills `into`, and completes with `errc::too_large`.
+  result<> receive(peer_id peer, tag label, std::span<std::byte> into, completion_queue& queue,
+                   void* context = nullptr);
+
+  /// From now on, every message with that tag that no `receive` waits for goes to `queue`.
+  void subscribe(tag label, completion_queue& queue, void* context = nullptr);
+
+  /// Moves what can move, without blocking. Returns whether anything did.
+  bool progress();
+
+  /// Whether everything that was sent or posted has left this process. Any thread.
+  [[nodiscard]] bool flushed() const noexcept;
+
+  /// Arms every transport, looks once more, then sleeps until `progress` has work, `wake` is
+  /// called, or `timeout` passes (`duration::max()` never does). It may return early. With `sim`
+  /// it returns at once.
+  void wait(duration timeout);
+
+  /// Ends the current `wait`, or else the next one. Any thread.
+  void wake() noexcept;
+
+  /// Where this endpoint's buffers come from. Any thread.
+  [[nodiscard]] buffer_pool& buffers() noexcept;
+
+ private:
+  class state;
+  explicit endpoint(std::unique_ptr<state> opened);
+
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/result.hpp"
+
+namespace odeon {
+
+/// A runtime's settings. Each has one name: `soft_limit` is the flag `--soft-limit`, the variable
+/// `ODEON_SOFT_LIMIT` and the TOML key `soft_limit`.
+struct config {
+  /// Worker threads in each rank. 0 gives one for each core in the rank's share of the host.
+  int workers = 0;
+  /// `auto` (shared memory on one host, `ofi:tcp` between hosts), `shm` or `ofi:PROVIDER`.
+  std::string transport = "auto";
+  /// The network interface for `ofi`. Empty means loopback for a job on one host, and otherwise
+  /// the provider's choice.
+  std::string interface;
+  /// Whether workers are bound to their cores.
+  bool bind = true;
+  /// Bytes that a link may have outstanding before its producers are held back.
+  std::size_t soft_limit = std::size_t{2} << 20;
+  /// Bytes outstanding past which an operation fails with `errc::overloaded`.
+  std::size_t hard_limit = std::size_t{64} << 20;
+  /// The largest encoded call, reply or actor message.
+  std::size_t max_message = std::size_t{16} << 30;
+  /// How long an actor may take to quit at the end of the job.
+  duration exit_grace = std::chrono::seconds{5};
+
+  /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
+  static result<config> from_environment();
+
+  /// Names the first setting that is out of range.
+  result<> validate() const;
+};
+
+}  // namespace odeon

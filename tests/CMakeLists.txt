@@ -1,0 +1,6 @@
+find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+
+add_library(odeon_test_main OBJECT support/main.cpp)
+odeon_set_options(odeon_test_main)
+target_include_directories(odeon_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(odeon_test_main PUBLIC Boost::unit_test_framework)
