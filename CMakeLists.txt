@@ -2,9 +2,12 @@ cmake_minimum_required(VERSION 3.25)
 project(odeon VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "An actor runtime for HPC")
 
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_SOURCE_DIR}/cmake")
+include(OdeonDependencies)
 include(OdeonTargets)
 
 add_subdirectory(fabric)
+
+include(OdeonPackage)
 
 if(ODEON_BUILD_TESTS)
   enable_testing()

@@ -1,14 +1,25 @@
 # The functions that declare Odeon's libraries, programs and tests.
 
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
 
 option(ODEON_BUILD_TESTS "Build Odeon's tests" ${PROJECT_IS_TOP_LEVEL})
 option(ODEON_STRICT "Turn warnings in Odeon's own code into errors" ${PROJECT_IS_TOP_LEVEL})
+set(ODEON_SANITIZE "" CACHE STRING "Sanitizers for a build with clang, such as address,undefined")
+
+find_program(ODEON_CCACHE ccache)
+if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${ODEON_CCACHE}")
+endif()
+
+if(ODEON_SANITIZE)
+  add_compile_options(-fsanitize=${ODEON_SANITIZE} -fno-sanitize-recover=all
+    "-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizers/ignored.txt")
+  add_link_options(-fsanitize=${ODEON_SANITIZE})
+endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 function(odeon_set_options target)
@@ -27,12 +38,15 @@ function(odeon_add_layer name)
   target_include_directories(odeon_${name}
     PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
+  install(TARGETS odeon_${name} EXPORT odeon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(DIRECTORY include/ TYPE INCLUDE)
 endfunction()
 
-# odeon_add_program(NAME SOURCE...): a program that users run.
+# odeon_add_program(NAME SOURCE...): a program that users run, which is installed.
 function(odeon_add_program name)
   add_executable(${name} ${ARGN})
   odeon_set_options(${name})
+  install(TARGETS ${name})
 endfunction()
 
 # odeon_add_test(NAME SOURCES ... LIBRARIES ... SUITES ... [SLOW_SUITES ...] [TIMEOUT seconds]):

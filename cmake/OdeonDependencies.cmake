@@ -1,0 +1,13 @@
+# The libraries that Odeon's layers link. The installed package includes this file too, so a layer
+# links only the targets named here.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)                                  # Threads::Threads
+find_package(fmt REQUIRED)                                      # fmt::fmt
+find_package(spdlog REQUIRED)                                   # spdlog::spdlog
+find_package(CAF 0.17...<0.18 MODULE REQUIRED)                  # CAF::core
+find_package(tomlplusplus REQUIRED)                             # tomlplusplus::tomlplusplus
+pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric) # PkgConfig::libfabric
+pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium) # PkgConfig::libsodium
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)    # PkgConfig::hwloc
+pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix)           # PkgConfig::pmix
