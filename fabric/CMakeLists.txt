@@ -1,2 +1,22 @@
-odeon_add_layer(fabric src/buffer.cpp src/error.cpp)
+odeon_add_layer(fabric
+  src/address.cpp
+  src/assembler.cpp
+  src/buffer.cpp
+  src/endpoint.cpp
+  src/epoll_set.cpp
+  src/error.cpp
+  src/failure.cpp
+  src/matcher.cpp
+  src/outbox.cpp
+  src/peer_table.cpp
+  src/self/self_transport.cpp
+  src/sender.cpp
+  src/shm/outbound.cpp
+  src/shm/segment.cpp
+  src/shm/shm_transport.cpp
+  src/shm/socket.cpp
+  src/sim/sim_network.cpp
+  src/sim/sim_transport.cpp
+  src/sleeper.cpp
+  src/transports.cpp)
 target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt)

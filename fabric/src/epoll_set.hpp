@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/epoll.h>
+
+#include <cstdint>
+#include <span>
+
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/result.hpp"
+#include "system.hpp"
+
+namespace odeon::fabric {
+
+/// A level-triggered set of descriptors. Any thread may call it.
+class epoll_set {
+ public:
+  static result<epoll_set> open();
+
+  [[nodiscard]] int descriptor() const noexcept { return fd_.get(); }
+
+  /// Reports `key` while `fd` is readable or has hung up.
+  result<> add(int fd, std::uint64_t key) const;
+
+  /// Closing `fd` is not enough while a forked child holds a copy.
+  void remove(int fd) const noexcept;
+
+  /// The part of `events` that it filled. A signal ends the wait early.
+  [[nodiscard]] std::span<epoll_event> wait(std::span<epoll_event> events,
+                                            duration timeout) const noexcept;
+
+ private:
+  explicit epoll_set(unique_fd fd) noexcept : fd_{std::move(fd)} {}
+
+  unique_fd fd_;
+};
+
+}  // namespace odeon::fabric

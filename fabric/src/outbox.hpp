@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "fifo.hpp"
+#include "odeon/fabric/detail/spin_lock.hpp"
+#include "system.hpp"
+#include "transport.hpp"
+
+namespace odeon::fabric {
+
+/// A message on its way out.
+struct outgoing {
+  tag label = 0;
+  bytes rest;  ///< What the link has not taken yet.
+  std::size_t size = 0;
+  buffer owned;                       ///< Holds `rest`, unless that is borrowed.
+  completion_queue* queue = nullptr;  ///< Null for a post.
+  void* context = nullptr;
+};
+
+/// Cuts the messages for one peer into packets, and keeps those that its link has no room for.
+/// Any thread may call it while it holds the lock. Calls that complete sends are the driver's.
+class alignas(cache_line) outbox {
+ public:
+  /// The most that one call copies, so that nobody holds the lock for long.
+  static constexpr std::size_t turn_bytes = std::size_t{1} << 20;
+
+  outbox(peer_id peer, std::size_t max_payload) noexcept : peer_{peer}, max_payload_{max_payload} {}
+
+  void lock() noexcept { lock_.lock(); }
+  void unlock() noexcept { lock_.unlock(); }
+
+  [[nodiscard]] bool is_open() const noexcept { return link_ != nullptr; }
+  /// Failed once the outbox is closed.
+  [[nodiscard]] const result<>& status() const noexcept { return status_; }
+  [[nodiscard]] bool has_backlog() const noexcept { return !backlog_.empty(); }
+  [[nodiscard]] bool has_completions() const noexcept { return !finished_.empty(); }
+
+  void open(std::unique_ptr<link> opened) noexcept { link_ = std::move(opened); }
+
+  /// Sends a message of one packet, if nothing stands in its way.
+  [[nodiscard]] bool try_send_whole(tag label, bytes message) {
+    return link_ != nullptr && backlog_.empty() && message.size() <= max_payload_ &&
+           link_->try_send({label, message.size(), message});
+  }
+
+  /// Sends what can leave of the backlog, then of `message`, and keeps the rest. Only while open.
+  /// Returns whether anything left.
+  bool submit(outgoing&& message, buffer_pool& pool);
+
+  /// Sends what can leave of the backlog. Returns whether anything did.
+  bool push();
+
+  /// Completes the sends that have left. Returns whether there were any.
+  bool complete();
+
+  /// Destroys the link, and fails every send that has not left.
+  void close(const error& cause);
+
+  /// Whether the sender has it on the list that `progress` looks at.
+  bool listed = false;
+
+ private:
+  /// Returns whether the whole message has left.
+  bool write(outgoing& message, std::size_t& spent);
+  void finish(const outgoing& message);
+  void keep(outgoing&& message, buffer_pool& pool);
+  void report(const outgoing& message, result<> status) const;
+
+  odeon::detail::spin_lock lock_;
+  peer_id peer_;
+  std::size_t max_payload_;
+  std::unique_ptr<link> link_;
+  fifo<outgoing> backlog_;
+  /// Sends that have left. Whoever pushed them may not be the driver, so may not touch a queue.
+  std::vector<outgoing> finished_;
+  result<> status_;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "outbox.hpp"
+#include "peer_table.hpp"
+#include "sleeper.hpp"
+
+namespace odeon::fabric {
+
+/// The sending half of an endpoint: an outbox for each peer that was spoken to, and the list of
+/// those with work left. It belongs to the driver, but for the calls marked "any thread".
+class sender {
+ public:
+  sender(peer_table& peers, buffer_pool& pool, sleeper& driver, std::size_t max_message) noexcept
+      : peers_{peers}, pool_{pool}, driver_{driver}, max_message_{max_message} {}
+
+  /// The fast path: true, if the whole message has left. Any thread.
+  [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message) {
+    outbox* const box = find(peer);
+    if (box == nullptr || message.size() > max_message_) [[unlikely]]
+      return false;
+    const std::lock_guard guard{*box};
+    return box->try_send_whole(label, message);
+  }
+
+  /// The same, unless an earlier send has still to complete.
+  [[nodiscard]] bool try_send(peer_id peer, tag label, bytes message) {
+    return !has_work() && try_post(peer, label, message);
+  }
+
+  /// Accepts the message or says why not. For a post, any thread.
+  result<> submit(peer_id peer, outgoing&& message);
+
+  [[nodiscard]] bool has_work() const noexcept {
+    // A hint: the list itself is read under its lock, and `sleeper::enter` fences the last look.
+    return listed_.load(std::memory_order_relaxed) != 0;
+  }
+
+  /// Pushes the backlogs and completes sends. Returns whether anything moved.
+  bool progress();
+
+  /// The last look before sleeping, with the transports armed: whether nothing can move.
+  [[nodiscard]] bool is_stuck();
+
+  /// Whether no backlog is left. Any thread.
+  [[nodiscard]] bool flushed() const noexcept { return backlogs_.load() == 0; }
+
+  /// Fails the peer's sends, now and from now on.
+  void close(peer_id peer, const error& cause);
+  void close_all(const error& cause);
+
+ private:
+  [[nodiscard]] outbox* find(peer_id peer) noexcept {
+    // Partner: the release in `outbox_of`.
+    return peers_.contains(peer) ? peers_[peer].out.load(std::memory_order_acquire) : nullptr;
+  }
+
+  outbox& outbox_of(peer_id peer);
+  result<> open(peer_id peer, outbox& box);
+  void close(outbox& box, const error& cause);
+  void count_backlog(bool had_one, const outbox& box) noexcept;
+  void adopt_newly_listed();
+
+  peer_table& peers_;
+  buffer_pool& pool_;
+  sleeper& driver_;
+  std::size_t max_message_;
+
+  /// How many outboxes are in `newly_listed_` and `busy_`, and how many have a backlog.
+  std::atomic<std::size_t> listed_{0};
+  std::atomic<std::size_t> backlogs_{0};
+  std::vector<outbox*> busy_;
+
+  /// Guards what follows. It is taken after an outbox's lock, never before.
+  odeon::detail::spin_lock lock_;
+  std::vector<outbox*> newly_listed_;
+  std::vector<std::unique_ptr<outbox>> outboxes_;
+};
+
+}  // namespace odeon::fabric

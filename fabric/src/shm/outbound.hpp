@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "epoll_set.hpp"
+#include "odeon/fabric/detail/spin_lock.hpp"
+#include "shm/ring.hpp"
+#include "shm/segment.hpp"
+#include "shm/socket.hpp"
+
+namespace odeon::fabric::shm {
+
+/// What an event of the transport's epoll set is about.
+struct socket_key {
+  int fd = -1;
+  /// `any_peer` for the listener, and for a connection that has not greeted us yet.
+  peer_id peer = any_peer;
+};
+
+class outbound;
+
+/// A transport's links, which the endpoint owns. The driver needs them only to sleep.
+class outbound_set {
+ public:
+  /// `sockets` hears of every link's doorbells and hang-up.
+  explicit outbound_set(const epoll_set& sockets) noexcept : sockets_{sockets} {}
+
+  /// Any thread.
+  result<std::unique_ptr<link>> open(peer_id peer, greeting hello);
+
+  /// Asks for a doorbell on each ring that may be full. Returns how long it is safe to sleep.
+  duration arm() noexcept;
+  void disarm() noexcept;
+
+ private:
+  friend class outbound;
+
+  const epoll_set& sockets_;
+  odeon::detail::spin_lock lock_;
+  std::vector<outbound*> members_;
+};
+
+}  // namespace odeon::fabric::shm

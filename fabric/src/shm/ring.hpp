@@ -1,0 +1,193 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "system.hpp"
+#include "transport.hpp"
+
+namespace odeon::fabric::shm {
+
+inline constexpr std::size_t cell_count = 256;
+inline constexpr std::size_t bulk_bytes = std::size_t{512} << 10;
+/// The reader copies one piece out while the writer copies the next one in.
+inline constexpr std::size_t largest_piece = std::size_t{32} << 10;
+
+/// Announces one packet. The reader polls the first cache line, which holds a small message whole.
+struct alignas(2 * cache_line) cell {
+  static constexpr std::size_t header_bytes = 16;
+  static constexpr std::size_t first_line_bytes = cache_line - header_bytes;
+  static constexpr std::size_t inline_bytes = 2 * cache_line - header_bytes;
+  /// In `size`: the payload is in the bulk ring, and `data` starts with `packet::remaining`.
+  static constexpr std::uint32_t in_bulk = 1U << 31;
+
+  /// The cell's number in the stream, from 1. It is written last.
+  std::atomic<std::uint32_t> stamp;
+  /// Atomic so that it is read once: the peer could change it after it has been checked.
+  std::atomic<std::uint32_t> size;
+  tag label;
+  std::array<std::byte, inline_bytes> data;
+};
+static_assert(sizeof(cell) == 2 * cache_line);
+
+/// What one writer and one reader share. All zeros is its first state. Each trusts the other with
+/// nothing: positions are kept in private, and whatever is read here is checked.
+struct ring {
+  /// Set by an end before it sleeps, and cleared by whoever then rings its doorbell.
+  alignas(2 * cache_line) std::atomic<std::uint32_t> reader_asleep;
+  alignas(2 * cache_line) std::atomic<std::uint32_t> writer_asleep;
+  /// How far the reader has come. It says so only every quarter of a ring.
+  alignas(2 * cache_line) std::atomic<std::uint64_t> cells_read;
+  std::atomic<std::uint64_t> bulk_read;
+
+  std::array<cell, cell_count> cells;
+  alignas(4096) std::array<std::byte, bulk_bytes> bulk;
+};
+static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
+
+/// Where in the stream of bulk bytes a piece starts, if the one before it ended at `position`.
+/// Pieces start on a cache line, and never wrap.
+constexpr std::uint64_t piece_start(std::uint64_t position, std::size_t size) noexcept {
+  const std::uint64_t aligned = (position + cache_line - 1) / cache_line * cache_line;
+  const std::size_t to_end = bulk_bytes - aligned % bulk_bytes;
+  return size <= to_end ? aligned : aligned + to_end;
+}
+
+/// Whether the caller must ring the doorbell of the end that `asleep` belongs to.
+inline bool claim_doorbell(std::atomic<std::uint32_t>& asleep) noexcept {
+  // Partner: the fence in the transport's `arm`. Either we see the flag, or the sleeper's last
+  // look sees what we have just stored.
+  store_load_fence();
+  return asleep.load(std::memory_order_relaxed) != 0 && asleep.exchange(0) != 0;
+}
+
+class ring_writer {
+ public:
+  enum class outcome : std::uint8_t { written, full, corrupt };
+
+  explicit ring_writer(ring& shared) noexcept : ring_{&shared} {}
+
+  /// The payload is at most `largest_piece`.
+  [[nodiscard]] outcome write(const packet& piece) noexcept {
+    const std::size_t size = piece.payload.size();
+    const bool is_inline = size <= cell::inline_bytes && size == piece.remaining;
+    const std::uint64_t bulk_end =
+        is_inline ? bulk_written_ : piece_start(bulk_written_, size) + size;
+    if (!has_room(bulk_end)) [[unlikely]] {
+      if (!refresh()) return outcome::corrupt;
+      if (!has_room(bulk_end)) return outcome::full;
+    }
+
+    cell& next = ring_->cells[cells_written_ % cell_count];
+    auto size_field = static_cast<std::uint32_t>(size);
+    if (is_inline) {
+      fill(next, piece.payload);
+    } else {
+      std::ranges::copy(piece.payload, &ring_->bulk[(bulk_end - size) % bulk_bytes]);
+      std::memcpy(next.data.data(), &piece.remaining, sizeof piece.remaining);
+      size_field |= cell::in_bulk;
+      bulk_written_ = bulk_end;
+    }
+    next.label = piece.label;
+    next.size.store(size_field, std::memory_order_relaxed);
+    // Partner: the acquire in `ring_reader::has_packet`. It publishes the cell and its piece.
+    next.stamp.store(static_cast<std::uint32_t>(++cells_written_), std::memory_order_release);
+    return outcome::written;
+  }
+
+  /// False promises that the next `write` finds room. A piece may skip as much as it holds.
+  [[nodiscard]] bool may_refuse() const noexcept {
+    return !has_room(bulk_written_ + cache_line + 2 * largest_piece);
+  }
+
+ private:
+  /// The reader takes the first line back whenever it polls. So that line is written last and in
+  /// one burst, which a `memcpy` of the whole payload, with its own order of stores, would not do.
+  static void fill(cell& next, bytes payload) noexcept {
+    constexpr std::size_t first = cell::first_line_bytes;
+    if (payload.size() <= first) {
+      std::ranges::copy(payload, next.data.data());
+      return;
+    }
+    std::memcpy(&next.data[first], &payload[first], payload.size() - first);
+    std::atomic_signal_fence(std::memory_order_release);
+    std::memcpy(next.data.data(), payload.data(), first);
+  }
+
+  [[nodiscard]] bool has_room(std::uint64_t bulk_end) const noexcept {
+    return cells_written_ - cells_read_ < cell_count && bulk_end - bulk_read_ <= bulk_bytes;
+  }
+
+  /// False, if the reader claims to have read what was never written.
+  bool refresh() noexcept {
+    // Partners: the releases in `ring_reader::report`. We overwrite only what it has copied out.
+    cells_read_ = ring_->cells_read.load(std::memory_order_acquire);
+    bulk_read_ = ring_->bulk_read.load(std::memory_order_acquire);
+    return cells_written_ - cells_read_ <= cell_count && bulk_written_ - bulk_read_ <= bulk_bytes;
+  }
+
+  ring* ring_;
+  std::uint64_t cells_written_ = 0;
+  std::uint64_t bulk_written_ = 0;
+  std::uint64_t cells_read_ = 0;
+  std::uint64_t bulk_read_ = 0;
+};
+
+class ring_reader {
+ public:
+  explicit ring_reader(ring& shared) noexcept : ring_{&shared} {}
+
+  [[nodiscard]] bool has_packet() const noexcept {
+    // Partner: the release in `ring_writer::write`.
+    return ring_->cells[cells_read_ % cell_count].stamp.load(std::memory_order_acquire) ==
+           static_cast<std::uint32_t>(cells_read_ + 1);
+  }
+
+  /// Only after `has_packet`. The payload stays in the ring, and is valid until `report`. False,
+  /// if the cell makes no sense.
+  [[nodiscard]] bool read(packet& piece) noexcept {
+    const cell& next = ring_->cells[cells_read_++ % cell_count];
+    // Ordered by the stamp.
+    const std::uint32_t size_field = next.size.load(std::memory_order_relaxed);
+    piece.label = next.label;
+    if (size_field <= cell::inline_bytes) {
+      piece.remaining = size_field;
+      piece.payload = {next.data.data(), size_field};
+      return true;
+    }
+    const std::size_t size = size_field ^ cell::in_bulk;
+    if (size > largest_piece || (size_field & cell::in_bulk) == 0) return false;
+    std::memcpy(&piece.remaining, next.data.data(), sizeof piece.remaining);
+    const std::uint64_t start = piece_start(bulk_read_, size);
+    piece.payload = {&ring_->bulk[start % bulk_bytes], size};
+    bulk_read_ = start + size;
+    return true;
+  }
+
+  /// Frees what was read, once that is a quarter of either ring: a writer that is stuck has then
+  /// always more than that unread. Returns whether it did.
+  [[nodiscard]] bool report() noexcept {
+    if (cells_read_ - cells_reported_ < cell_count / 4 &&
+        bulk_read_ - bulk_reported_ < bulk_bytes / 4)
+      return false;
+    cells_reported_ = cells_read_;
+    bulk_reported_ = bulk_read_;
+    // Partners: the acquires in `ring_writer::refresh`.
+    ring_->cells_read.store(cells_read_, std::memory_order_release);
+    ring_->bulk_read.store(bulk_read_, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  ring* ring_;
+  std::uint64_t cells_read_ = 0;
+  std::uint64_t bulk_read_ = 0;
+  std::uint64_t cells_reported_ = 0;
+  std::uint64_t bulk_reported_ = 0;
+};
+
+}  // namespace odeon::fabric::shm

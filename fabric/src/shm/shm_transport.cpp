@@ -1,0 +1,221 @@
+#include "shm/shm_transport.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "epoll_set.hpp"
+#include "shm/look_timer.hpp"
+#include "shm/outbound.hpp"
+#include "shm/ring.hpp"
+#include "shm/segment.hpp"
+#include "shm/socket.hpp"
+
+namespace odeon::fabric::shm {
+namespace {
+
+/// One poll takes at most this much from each ring, so that a flood starves nobody and what was
+/// read is still in the cache when it is used.
+constexpr std::size_t turn_packets = 64;
+constexpr std::size_t turn_bytes = std::size_t{128} << 10;
+
+/// The reading end of a ring.
+struct inbound {
+  ring_reader reader;
+  peer_id peer;
+  mapping memory;
+  unique_fd socket;
+};
+
+class shm_transport final : public transport {
+ public:
+  shm_transport(endpoint_id id, std::string host, unique_fd listener, epoll_set sockets)
+      : id_{id},
+        host_{std::move(host)},
+        listener_{std::move(listener)},
+        sockets_{std::move(sockets)} {}
+
+  [[nodiscard]] std::string_view name() const noexcept override { return "shm"; }
+  [[nodiscard]] std::size_t max_payload() const noexcept override { return largest_piece; }
+  [[nodiscard]] bytes contact() const noexcept override { return std::as_bytes(std::span{host_}); }
+  [[nodiscard]] int descriptor() const noexcept override { return sockets_.descriptor(); }
+
+  std::optional<route> route_to(endpoint_id /*id*/, bytes host) override {
+    return std::ranges::equal(host, contact()) ? std::optional<route>{0} : std::nullopt;
+  }
+
+  result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route /*way*/) override {
+    return outbound_.open(peer, {.from = id_, .to = id});
+  }
+
+  bool poll(packet_sink& sink) override {
+    bool moved = timer_.is_due() && look_at_sockets(sink);
+    for (inbound& from : inbound_) {
+      if (!from.reader.has_packet()) continue;
+      moved = true;
+      if (!read_turn(from, sink)) [[unlikely]] {
+        close_inbound(from.peer);
+        break;
+      }
+    }
+    return moved;
+  }
+
+  duration arm() override {
+    set_reader_asleep(1);
+    const duration safe = outbound_.arm();
+    // Partner: the fence in `claim_doorbell`.
+    store_load_fence();
+    const bool has_packet =
+        std::ranges::any_of(inbound_, [](const inbound& from) { return from.reader.has_packet(); });
+    return has_packet ? duration::zero() : safe;
+  }
+
+  void disarm(bool signalled) override {
+    set_reader_asleep(0);
+    outbound_.disarm();
+    if (signalled) timer_.expire();
+  }
+
+ private:
+  void set_reader_asleep(std::uint32_t asleep) noexcept {
+    // Partner: `claim_doorbell` at the writer, which rings once for nothing if it misses a 0.
+    for (const inbound& from : inbound_)
+      from.memory.as<ring>().reader_asleep.store(asleep, std::memory_order_relaxed);
+  }
+
+  /// Only for a ring that has a packet. False, if the peer is lost.
+  static bool read_turn(inbound& from, packet_sink& sink) {
+    std::size_t packets = 0;
+    std::size_t size = 0;
+    do {
+      packet piece;
+      if (!from.reader.read(piece)) [[unlikely]] {
+        sink.lose(from.peer, errc::malformed, "its ring is corrupt");
+        return false;
+      }
+      if (!sink.deliver(from.peer, piece)) [[unlikely]]
+        return false;
+      if (from.reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep))
+        ring_doorbell(from.socket);
+      size += piece.payload.size();
+    } while (++packets < turn_packets && size < turn_bytes && from.reader.has_packet());
+    return true;
+  }
+
+  [[gnu::noinline]] bool look_at_sockets(packet_sink& sink) {
+    std::array<epoll_event, 64> room;  // NOLINT(*-member-init): the kernel fills it.
+    const std::span<epoll_event> events = sockets_.wait(room, duration::zero());
+    if (events.size() == room.size()) timer_.expire();
+    bool has_callers = false;
+    std::vector<peer_id> gone;
+    for (const epoll_event& ready : events) {
+      const auto key = std::bit_cast<socket_key>(std::uint64_t{ready.data.u64});
+      if (key.peer == any_peer) {
+        has_callers = true;
+      } else if ((ready.events & (EPOLLHUP | EPOLLERR)) != 0) {
+        gone.push_back(key.peer);
+      } else {
+        clear_doorbell(key.fd);
+      }
+    }
+    // A peer that has gone may have left a ring that we have not accepted yet.
+    const bool admitted = (has_callers || !gone.empty()) && admit_callers(sink);
+    for (const peer_id peer : gone) bury(peer, sink);
+    return admitted || !gone.empty();
+  }
+
+  /// Returns whether any caller was dealt with.
+  bool admit_callers(packet_sink& sink) {
+    bool any = std::erase_if(callers_, [&](unique_fd& socket) { return admit(socket, sink); }) != 0;
+    while (unique_fd socket = accept_from(listener_)) {
+      if (admit(socket, sink)) {
+        any = true;
+      } else if (watch(socket, any_peer)) {
+        callers_.push_back(std::move(socket));
+      }
+    }
+    return any;
+  }
+
+  /// Takes the socket if its greeting is good. False, if that has not come yet.
+  bool admit(unique_fd& socket, packet_sink& sink) {
+    greeting hello;
+    unique_fd segment;
+    const attempt outcome = receive_greeting(socket, hello, segment);
+    if (outcome == attempt::retry) return false;
+    sockets_.remove(socket.get());
+    if (outcome == attempt::failed || hello.to != id_) return true;
+    const std::optional<peer_id> peer = sink.introduce(*this, hello.from, contact());
+    // An endpoint opens one ring to us in its life.
+    if (!peer || find_inbound(*peer) != inbound_.end()) return true;
+    if (const result<> attached = attach(*peer, socket, segment); !attached)
+      sink.lose(*peer, attached.error().code(), attached.error().what());
+    return true;
+  }
+
+  result<> attach(peer_id peer, unique_fd& socket, const unique_fd& segment) {
+    if (!segment) return error{errc::unavailable, "its ring did not arrive (see ulimit -n)"};
+    auto memory = mapping::open(segment, sizeof(ring));
+    if (!memory) return memory.error();
+    if (auto watched = watch(socket, peer); !watched) return watched;
+    const ring_reader reader{memory->as<ring>()};
+    inbound_.push_back({reader, peer, std::move(*memory), std::move(socket)});
+    return {};
+  }
+
+  result<> watch(const unique_fd& socket, peer_id peer) {
+    return sockets_.add(socket.get(), std::bit_cast<std::uint64_t>(socket_key{socket.get(), peer}));
+  }
+
+  /// Reads what a peer that hung up has left, which is one ring at most, and reports it lost.
+  void bury(peer_id peer, packet_sink& sink) {
+    if (const auto from = find_inbound(peer); from != inbound_.end()) {
+      for (std::size_t turns = 0; turns < cell_count && from->reader.has_packet(); ++turns)
+        if (!read_turn(*from, sink)) break;
+      close_inbound(peer);
+    }
+    sink.lose(peer, errc::peer_lost, "it has gone");
+  }
+
+  std::vector<inbound>::iterator find_inbound(peer_id peer) {
+    return std::ranges::find(inbound_, peer, &inbound::peer);
+  }
+
+  [[gnu::noinline]] void close_inbound(peer_id peer) {
+    const auto from = find_inbound(peer);
+    sockets_.remove(from->socket.get());
+    hang_up(from->socket);
+    inbound_.erase(from);
+  }
+
+  look_timer timer_;
+  std::vector<inbound> inbound_;
+  endpoint_id id_;
+  std::string host_;
+  unique_fd listener_;
+  epoll_set sockets_;
+  /// Connections whose greeting has not come yet.
+  std::vector<unique_fd> callers_;
+  outbound_set outbound_{sockets_};
+};
+
+}  // namespace
+
+result<std::unique_ptr<transport>> open_transport(endpoint_id id) {
+  auto host = host_identity();
+  if (!host) return host.error();
+  auto listener = listen_as(id);
+  if (!listener) return listener.error();
+  auto sockets = epoll_set::open();
+  if (!sockets) return sockets.error();
+  const socket_key key{listener->get(), any_peer};
+  if (auto added = sockets->add(key.fd, std::bit_cast<std::uint64_t>(key)); !added)
+    return added.error();
+  return std::unique_ptr<transport>{std::make_unique<shm_transport>(
+      id, std::move(*host), std::move(*listener), std::move(*sockets))};
+}
+
+}  // namespace odeon::fabric::shm

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "transport.hpp"
+
+namespace odeon::fabric::shm {
+
+/// Rings in shared memory, one for each direction between two endpoints of one user on one host.
+result<std::unique_ptr<transport>> open_transport(endpoint_id id);
+
+}  // namespace odeon::fabric::shm

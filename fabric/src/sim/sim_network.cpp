@@ -1,0 +1,137 @@
+#include "odeon/fabric/sim_network.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sim/sim_state.hpp"
+
+namespace odeon::fabric {
+namespace {
+
+/// A lane fills like a real transport's, so that the simulation meets backlogs too.
+constexpr std::size_t lane_capacity = std::size_t{1} << 20;
+constexpr std::size_t packet_overhead = 64;
+
+/// SplitMix64: the same numbers with every standard library, and no repeat within 2^64 draws.
+std::uint64_t draw(std::uint64_t& stream) noexcept {
+  std::uint64_t bits = stream += 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+}  // namespace
+
+sim_network::sim_network(const sim_options& options) {
+  if (options.latency < duration::zero() || options.jitter < duration::zero())
+    throw error{errc::invalid_argument, "sim_network: latency and jitter cannot be negative"};
+  state_ = std::make_unique<state>(options);
+}
+
+sim_network::~sim_network() = default;
+
+virtual_clock& sim_network::clock() noexcept {
+  return state_->clock();
+}
+
+std::optional<time_point> sim_network::next_arrival() const {
+  return state_->next_arrival();
+}
+
+sim_network::state::state(const sim_options& options) noexcept
+    : options_{options}, id_stream_{options.seed}, jitter_stream_{draw(id_stream_)} {}
+
+std::optional<time_point> sim_network::state::next_arrival() const {
+  if (flights_.empty()) return std::nullopt;
+  return flights_.front().arrival;
+}
+
+endpoint_id sim_network::state::next_id() noexcept {
+  return draw(id_stream_);
+}
+
+sim_node& sim_network::state::add_node(endpoint_id id) {
+  sim_node& node = nodes_[id];
+  node.id = id;
+  return node;
+}
+
+sim_node* sim_network::state::find_node(endpoint_id id) {
+  const auto found = nodes_.find(id);
+  return found == nodes_.end() ? nullptr : &found->second;
+}
+
+void sim_network::state::close(sim_node& node) {
+  node.is_open = false;
+  node.arrived = {};
+  for (sim_node* neighbour : std::exchange(node.neighbours, {})) announce_closing(node, *neighbour);
+}
+
+sim_lane& sim_network::state::connect(sim_node& from, sim_node& to) {
+  if (to.is_open) {
+    from.neighbours.push_back(&to);
+    to.neighbours.push_back(&from);
+  } else {
+    announce_closing(to, from);
+  }
+  sim_lane& lane = lanes_.emplace_back();
+  lane.from = &from;
+  lane.to = &to;
+  return lane;
+}
+
+void sim_network::state::hang_up(sim_lane& lane) {
+  if (!std::exchange(lane.is_hung_up, true)) announce_closing(*lane.to, *lane.from);
+}
+
+bool sim_network::state::try_send(sim_lane& lane, const packet& piece) {
+  if (lane.load >= lane_capacity) return false;
+  const time_point arrival = std::max(lane.last_arrival, draw_arrival());
+  launch(
+      arrival, *lane.to,
+      {&lane, nullptr, piece.label, piece.remaining, {piece.payload.begin(), piece.payload.end()}});
+  lane.load += piece.payload.size() + packet_overhead;
+  lane.last_arrival = arrival;
+  lane.from->last_arrival = std::max(lane.from->last_arrival, arrival);
+  return true;
+}
+
+bool sim_network::state::land() {
+  bool any = false;
+  while (!flights_.empty() && flights_.front().arrival <= clock_.now()) {
+    std::ranges::pop_heap(flights_, is_later);
+    flight& due = flights_.back();
+    if (due.to->is_open) due.to->arrived.push(std::move(due.contents));
+    flights_.pop_back();
+    any = true;
+  }
+  return any;
+}
+
+sim_packet sim_network::state::read(sim_node& node) {
+  sim_packet oldest = node.arrived.pop();
+  if (oldest.lane != nullptr) oldest.lane->load -= oldest.payload.size() + packet_overhead;
+  return oldest;
+}
+
+bool sim_network::state::is_later(const flight& left, const flight& right) noexcept {
+  return std::tie(left.arrival, left.serial) > std::tie(right.arrival, right.serial);
+}
+
+time_point sim_network::state::draw_arrival() noexcept {
+  const auto choices = static_cast<std::uint64_t>(options_.jitter.count()) + 1;
+  const duration jitter{static_cast<duration::rep>(draw(jitter_stream_) % choices)};
+  return clock_.now() + options_.latency + jitter;
+}
+
+void sim_network::state::launch(time_point arrival, sim_node& to, sim_packet&& contents) {
+  flights_.push_back({arrival, launched_++, &to, std::move(contents)});
+  std::ranges::push_heap(flights_, is_later);
+}
+
+void sim_network::state::announce_closing(const sim_node& closed, sim_node& to) {
+  if (!to.is_open) return;
+  launch(std::max(closed.last_arrival, draw_arrival()), to, {nullptr, &closed, 0, 0, {}});
+}
+
+}  // namespace odeon::fabric

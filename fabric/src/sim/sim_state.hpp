@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "fifo.hpp"
+#include "odeon/fabric/sim_network.hpp"
+#include "transport.hpp"
+
+namespace odeon::fabric {
+
+struct sim_node;
+
+/// One direction between two nodes.
+struct sim_lane {
+  sim_node* from = nullptr;
+  sim_node* to = nullptr;
+  time_point last_arrival;
+  /// What was sent and not yet read, in bytes.
+  std::size_t load = 0;
+  /// Known once the receiver has read a packet.
+  peer_id sender_at_receiver = any_peer;
+  bool is_hung_up = false;
+};
+
+struct sim_packet {
+  /// Null for the news that `closed` has gone.
+  sim_lane* lane = nullptr;
+  const sim_node* closed = nullptr;
+  tag label = 0;
+  std::uint64_t remaining = 0;
+  std::vector<std::byte> payload;
+};
+
+/// An endpoint's place in the network. It stays after the endpoint has closed.
+struct sim_node {
+  endpoint_id id = 0;
+  bool is_open = true;
+  /// Of all that it has sent.
+  time_point last_arrival;
+  fifo<sim_packet> arrived;
+  /// The nodes that hear of it when it closes.
+  std::vector<sim_node*> neighbours;
+};
+
+/// The nodes of a simulated network, and the packets between them. It belongs to one thread.
+class sim_network::state {
+ public:
+  explicit state(const sim_options& options) noexcept;
+
+  [[nodiscard]] virtual_clock& clock() noexcept { return clock_; }
+  [[nodiscard]] std::optional<time_point> next_arrival() const;
+
+  /// Never the same twice.
+  [[nodiscard]] endpoint_id next_id() noexcept;
+  sim_node& add_node(endpoint_id id);
+  [[nodiscard]] sim_node* find_node(endpoint_id id);
+  void close(sim_node& node);
+
+  sim_lane& connect(sim_node& from, sim_node& to);
+  /// Tells the sender that the receiver reads no more.
+  void hang_up(sim_lane& lane);
+
+  /// False while the lane is full.
+  [[nodiscard]] bool try_send(sim_lane& lane, const packet& piece);
+
+  /// Hands the packets that are due to their nodes. Returns whether there were any.
+  bool land();
+
+  /// The oldest packet that has arrived at the node, whose room it frees.
+  [[nodiscard]] static sim_packet read(sim_node& node);
+
+ private:
+  struct flight {
+    time_point arrival;
+    /// Keeps packets that arrive at the same time in the order of sending.
+    std::uint64_t serial = 0;
+    sim_node* to = nullptr;
+    sim_packet contents;
+  };
+
+  static bool is_later(const flight& left, const flight& right) noexcept;
+  [[nodiscard]] time_point draw_arrival() noexcept;
+  void launch(time_point arrival, sim_node& to, sim_packet&& contents);
+  void announce_closing(const sim_node& closed, sim_node& to);
+
+  sim_options options_;
+  virtual_clock clock_;
+  std::uint64_t id_stream_;
+  std::uint64_t jitter_stream_;
+  std::uint64_t launched_ = 0;
+  /// A heap, earliest first.
+  std::vector<flight> flights_;
+  std::unordered_map<endpoint_id, sim_node> nodes_;
+  std::deque<sim_lane> lanes_;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "epoll_set.hpp"
+#include "system.hpp"
+#include "transport.hpp"
+
+namespace odeon::fabric {
+
+/// Where an endpoint's driver sleeps. Until `open` it has no descriptors, and never blocks.
+class sleeper {
+ public:
+  /// Bit `i` stands for transport `i`.
+  using transport_set = std::uint64_t;
+  static constexpr std::size_t most_transports = 8;
+
+  result<> open(std::span<const std::unique_ptr<transport>> transports);
+
+  /// Announces a sleep, after which the driver looks for work once more. False, if a `wake` was
+  /// waiting. `leave` follows either way.
+  [[nodiscard]] bool enter() noexcept;
+  /// Returns the transports whose descriptors are readable.
+  transport_set sleep(duration timeout) noexcept;
+  void leave() noexcept;
+
+  /// Ends the current sleep, or else the next one. Any thread.
+  void wake() noexcept;
+
+  /// Ends the current sleep only: for work that the driver's last look would find. Any thread.
+  void nudge() noexcept;
+
+ private:
+  static constexpr unsigned asleep = 1;
+  static constexpr unsigned woken = 2;
+
+  void ring() noexcept;
+
+  std::atomic<unsigned> state_{0};
+  std::optional<epoll_set> set_;
+  unique_fd bell_;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/result.hpp"
+
+namespace odeon::fabric {
+
+/// Names one endpoint among all that ever exist.
+using endpoint_id = std::uint64_t;
+
+/// A transport's own note on how to reach a peer.
+using route = std::uint32_t;
+
+/// A piece of a message. The pieces of one message follow each other with nothing in between.
+struct packet {
+  tag label = 0;
+  std::uint64_t remaining = 0;  ///< From the start of `payload` to the end of the message.
+  bytes payload;
+};
+
+/// The way to one peer. Any thread may call it, one at a time. Only the driver destroys it, which
+/// it does before the transport.
+class link {
+ public:
+  virtual ~link() = default;
+
+  /// Copies the packet and returns true, or returns false to be asked again. A broken link may do
+  /// either, and its transport then reports the loss.
+  [[nodiscard]] virtual bool try_send(const packet& piece) = 0;
+};
+
+class transport;
+
+/// What a transport tells its endpoint, from inside `poll`.
+class packet_sink {
+ public:
+  virtual ~packet_sink() = default;
+
+  /// The number of an endpoint that writes to us, unless its contact makes no sense.
+  virtual std::optional<peer_id> introduce(transport& via, endpoint_id id, bytes contact) = 0;
+
+  /// Checks the packet and copies its payload. False says that the peer is lost.
+  virtual bool deliver(peer_id from, const packet& piece) = 0;
+
+  /// Comes after the peer's last packet, and destroys the link to it. Repeats are ignored.
+  virtual void lose(peer_id peer, errc code, std::string_view why) = 0;
+};
+
+/// Moves packets reliably and in order. It belongs to the endpoint's driver, but for the calls
+/// marked "any thread".
+class transport {
+ public:
+  virtual ~transport() = default;
+
+  /// As in `endpoint_options`. Any thread.
+  [[nodiscard]] virtual std::string_view name() const noexcept = 0;
+
+  /// The largest payload of a packet. Any thread.
+  [[nodiscard]] virtual std::size_t max_payload() const noexcept = 0;
+
+  /// This transport's part of the endpoint's address: at most 255 bytes.
+  [[nodiscard]] virtual bytes contact() const noexcept { return {}; }
+
+  /// Nothing, if that endpoint cannot be reached this way. Opens nothing. Any thread.
+  [[nodiscard]] virtual std::optional<route> route_to(endpoint_id id, bytes contact) = 0;
+
+  /// Fails only for want of local resources. Any thread.
+  virtual result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) = 0;
+
+  /// Does a bounded amount of work. Returns whether there was any.
+  virtual bool poll(packet_sink& sink) = 0;
+
+  /// Whether every packet that a link took would survive closing. Any thread.
+  [[nodiscard]] virtual bool flushed() const noexcept { return true; }
+
+  /// What `arm` makes readable, or -1.
+  [[nodiscard]] virtual int descriptor() const noexcept { return -1; }
+
+  /// Asks for a signal when a packet comes, or when a link that refused one has room. Returns how
+  /// long it is safe to sleep: zero if `poll` already has work.
+  [[nodiscard]] virtual duration arm() = 0;
+
+  /// Follows every `arm`. `signalled` says that the descriptor was readable.
+  virtual void disarm(bool /*signalled*/) {}
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,80 @@
+#include "transports.hpp"
+
+#include <fmt/core.h>
+#include <sys/random.h>
+
+#include <algorithm>
+
+#include "self/self_transport.hpp"
+#include "shm/shm_transport.hpp"
+#include "sim/sim_transport.hpp"
+
+namespace odeon::fabric {
+namespace {
+
+constexpr std::string_view ofi_prefix = "ofi:";
+constexpr std::size_t longest_name = 64;
+
+bool is_known(std::string_view name) {
+  if (name.starts_with(ofi_prefix))
+    return name.size() > ofi_prefix.size() && name.size() <= longest_name;
+  return name == "self" || name == "shm" || name == "sim";
+}
+
+result<> check_names(const endpoint_options& options, bool simulated) {
+  const auto invalid = [](const std::string& why) { return error{errc::invalid_argument, why}; };
+  const auto& names = options.transports;
+  if (names.empty() || names.size() > sleeper::most_transports)
+    return invalid(fmt::format("an endpoint takes 1 to {} transports", sleeper::most_transports));
+  for (const std::string& name : names) {
+    if (!is_known(name)) {
+      return invalid(
+          fmt::format("unknown transport '{}': expected self, shm, ofi:PROVIDER or sim", name));
+    }
+    if (std::ranges::count(names, name) > 1)
+      return invalid(fmt::format("transport '{}' is named twice", name));
+    if (simulated && name != "sim" && name != "self")
+      return invalid(fmt::format("transport '{}' cannot be used beside sim", name));
+  }
+  if (simulated && options.network == nullptr) return invalid("transport 'sim' needs a network");
+  return {};
+}
+
+result<endpoint_id> random_id() {
+  endpoint_id id = 0;
+  while (::getrandom(&id, sizeof id, 0) != sizeof id)
+    if (errno != EINTR) return system_failure("getrandom");
+  return id;
+}
+
+result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id id,
+                                            const endpoint_options& options, sleeper& driver) {
+  if (name == "self") return open_self_transport(id, driver);
+  if (name == "shm") return shm::open_transport(id);
+  if (name == "sim") return open_sim_transport(id, *options.network);
+  return error{errc::unavailable, "libfabric is not built in"};
+}
+
+}  // namespace
+
+result<transport_list> open_transports(const endpoint_options& options, sleeper& driver) {
+  transport_list list;
+  list.simulated = std::ranges::count(options.transports, "sim") != 0;
+  if (auto checked = check_names(options, list.simulated); !checked) return checked.error();
+
+  const result<endpoint_id> id = list.simulated ? next_sim_id(*options.network) : random_id();
+  if (!id) return id.error();
+  list.id = *id;
+
+  for (const std::string& name : options.transports) {
+    auto opened = open_one(name, list.id, options, driver);
+    if (!opened) {
+      return error{opened.error().code(),
+                   fmt::format("transport '{}': {}", name, opened.error().what())};
+    }
+    list.members.push_back(std::move(*opened));
+  }
+  return list;
+}
+
+}  // namespace odeon::fabric
