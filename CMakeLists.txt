@@ -6,6 +6,7 @@ include(OdeonDependencies)
 include(OdeonTargets)
 
 add_subdirectory(fabric)
+add_subdirectory(runtime)
 
 include(OdeonPackage)
 

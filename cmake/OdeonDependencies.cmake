@@ -9,5 +9,5 @@ find_package(CAF 0.17...<0.18 MODULE REQUIRED)                  # CAF::core
 find_package(tomlplusplus REQUIRED)                             # tomlplusplus::tomlplusplus
 pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric) # PkgConfig::libfabric
 pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium) # PkgConfig::libsodium
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)    # PkgConfig::hwloc
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)    # PkgConfig::hwloc
 pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix)           # PkgConfig::pmix

@@ -15,6 +15,8 @@ struct job_shape {
   int size = 1;
   int local_rank = 0;  ///< Among the ranks on this host.
   int local_size = 1;
+  /// The allowed CPUs of each rank on this host, by local rank. Empty means the same for all.
+  std::vector<std::vector<int>> local_cpus{};
 };
 
 /// This process's line to whatever started the job: `odeon run`, a PMIx launcher, or nothing.
@@ -36,6 +38,7 @@ class bootstrap {
   [[noreturn]] virtual void abort(int status, std::string_view reason) noexcept = 0;
 };
 
+/// Joins the job, which waits for its other ranks on this host.
 result<std::unique_ptr<bootstrap>> open_bootstrap();
 
 }  // namespace odeon::detail

@@ -1,0 +1,24 @@
+odeon_add_layer(runtime
+  src/placement/affinity.cpp
+  src/placement/cpu_shares.cpp
+  src/placement/placement.cpp
+  src/placement/topology.cpp
+  src/start/bootstrap.cpp
+  src/start/launch_protocol.cpp
+  src/start/odeon_run_bootstrap.cpp
+  src/start/pmix_bootstrap.cpp
+  src/start/process.cpp
+  src/start/setting_sources.cpp
+  src/start/setting_values.cpp
+  src/start/settings.cpp)
+target_link_libraries(odeon_runtime
+  PUBLIC odeon::fabric
+  PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix tomlplusplus::tomlplusplus)
+# Ranks compare build ids when a job starts.
+target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
+
+add_library(odeon_odeon INTERFACE)
+add_library(odeon::odeon ALIAS odeon_odeon)
+set_target_properties(odeon_odeon PROPERTIES EXPORT_NAME odeon)
+target_link_libraries(odeon_odeon INTERFACE odeon::runtime)
+install(TARGETS odeon_odeon EXPORT odeon)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "odeon/fabric/result.hpp"
+#include "odeon/runtime/config.hpp"
+
+namespace odeon::detail {
+
+/// One member of `config`, as flags, the environment and TOML files see it.
+struct setting {
+  std::string_view name;  ///< The TOML key.
+  std::string_view kind;  ///< What the value is, for help: `SIZE`.
+  std::string_view help;
+  /// The error says what was expected; the caller adds where the text came from.
+  result<> (*parse)(config& into, std::string_view text);
+  /// Text that `parse` turns into the same value.
+  std::string (*show)(const config& from);
+
+  [[nodiscard]] std::string flag() const;
+  [[nodiscard]] std::string variable() const;
+
+  /// Parses `text`. An error names `origin`, which is where the user wrote it.
+  result<> assign(config& into, std::string_view text, std::string_view origin) const;
+};
+
+std::span<const setting> all_settings() noexcept;
+
+/// Names the TOML file.
+inline constexpr const char* config_variable = "ODEON_CONFIG";
+
+/// `config::from_environment` without `validate`, for a caller that has flags still to apply.
+result<config> read_settings();
+
+}  // namespace odeon::detail

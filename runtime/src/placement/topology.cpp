@@ -1,0 +1,75 @@
+#include "odeon/runtime/detail/topology.hpp"
+
+#include <hwloc.h>
+#include <sys/single_threaded.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "odeon/runtime/detail/posix.hpp"
+
+namespace odeon::detail {
+namespace {
+
+using topology_handle = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using bitmap_handle = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+/// hwloc's plugins find GPUs and displays. Loading them brings in X11, OpenCL and libxml2, which
+/// takes longer than all the rest of starting a rank. Only the environment can turn them off, and
+/// that may be changed only while there is one thread.
+topology_handle create_without_plugins() {
+  constexpr const char* variable = "HWLOC_PLUGINS_PATH";
+  const bool hide = __libc_single_threaded != 0 && std::getenv(variable) == nullptr;
+  if (hide) ::setenv(variable, "", 0);
+  hwloc_topology_t created = nullptr;
+  const int status = hwloc_topology_init(&created);
+  if (hide) ::unsetenv(variable);
+  return {status == 0 ? created : nullptr, hwloc_topology_destroy};
+}
+
+/// Caches and the rest would cost several more file reads for every CPU.
+bool load_cores_only(hwloc_topology_t host) {
+  constexpr unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING |
+                                  HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
+                                  HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+  return hwloc_topology_set_cache_types_filter(host, HWLOC_TYPE_FILTER_KEEP_NONE) == 0 &&
+         hwloc_topology_set_flags(host, flags) == 0 && hwloc_topology_load(host) == 0;
+}
+
+cpu_list to_list(hwloc_const_bitmap_t set) {
+  cpu_list cpus;
+  for (int cpu = hwloc_bitmap_first(set); cpu != -1; cpu = hwloc_bitmap_next(set, cpu))
+    cpus.push_back(cpu);
+  return cpus;
+}
+
+std::string model_of(hwloc_topology_t host) {
+  hwloc_obj_t package = hwloc_get_obj_by_type(host, HWLOC_OBJ_PACKAGE, 0);
+  const char* name = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
+  return name ? name : "unknown";
+}
+
+}  // namespace
+
+result<topology> read_topology() {
+  const topology_handle owner = create_without_plugins();
+  hwloc_topology_t host = owner.get();
+  const bitmap_handle bound{hwloc_bitmap_alloc(), hwloc_bitmap_free};
+  if (!host || !bound || !load_cores_only(host) ||
+      hwloc_get_cpubind(host, bound.get(), HWLOC_CPUBIND_THREAD) != 0 ||
+      hwloc_bitmap_and(bound.get(), bound.get(), hwloc_topology_get_allowed_cpuset(host)) != 0)
+    return system_failure("hwloc cannot read this host's topology");
+
+  topology found{.model = model_of(host),
+                 .packages = hwloc_get_nbobjs_by_type(host, HWLOC_OBJ_PACKAGE),
+                 .numa_nodes = hwloc_get_nbobjs_by_type(host, HWLOC_OBJ_NUMANODE),
+                 .cores = {},
+                 .allowed = to_list(bound.get())};
+  // A host that reports no cores has one for each CPU.
+  const int depth = hwloc_get_type_or_below_depth(host, HWLOC_OBJ_CORE);
+  for (hwloc_obj_t core = hwloc_get_obj_by_depth(host, depth, 0); core; core = core->next_cousin)
+    found.cores.push_back(to_list(core->cpuset));
+  return found;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,117 @@
+#include "odeon/runtime/detail/launch_protocol.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+namespace odeon::detail::launch {
+namespace {
+
+// Both ends are on one host, so they share its byte order and its monotonic clock.
+struct header {
+  kind what;
+  std::int32_t number;
+  duration::rep sent;
+  std::uint64_t size;
+};
+
+/// A version and a descriptor, laid out for `sendmsg` and `recvmsg`. It points into itself.
+struct knock_packet {
+  knock_packet() noexcept {
+    envelope.msg_iov = &data;
+    envelope.msg_iovlen = 1;
+    envelope.msg_control = control.data();
+    envelope.msg_controllen = control.size();
+  }
+  knock_packet(const knock_packet&) = delete;
+  knock_packet& operator=(const knock_packet&) = delete;
+
+  std::uint32_t version = launch::version;
+  iovec data{&version, sizeof version};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr envelope{};
+};
+
+result<std::pair<unique_fd, unique_fd>> make_sockets(int type) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return system_failure("cannot connect a rank to its launcher");
+  return std::pair{unique_fd{ends[0]}, unique_fd{ends[1]}};
+}
+
+}  // namespace
+
+void connection::queue(kind what, int number, std::string_view body) {
+  const header head{what, number, real_clock{}.now().time_since_epoch().count(), body.size()};
+  outgoing_.append(reinterpret_cast<const char*>(&head), sizeof head).append(body);
+}
+
+void connection::flush() {
+  std::string_view rest = outgoing_;
+  while (!rest.empty()) {
+    const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && errno == EAGAIN) break;
+    rest.remove_prefix(count < 0 ? rest.size() : static_cast<std::size_t>(count));
+  }
+  outgoing_.erase(0, outgoing_.size() - rest.size());
+}
+
+bool connection::receive() {
+  std::array<char, 16384> block;
+  while (true) {
+    const ssize_t count = ::recv(fd(), block.data(), block.size(), MSG_DONTWAIT);
+    if (count <= 0) return count < 0 && errno == EAGAIN;
+    incoming_.append(block.data(), static_cast<std::size_t>(count));
+  }
+}
+
+std::optional<message> connection::next() {
+  header head{};
+  if (incoming_.size() < sizeof head) return std::nullopt;
+  std::memcpy(&head, incoming_.data(), sizeof head);
+  if (incoming_.size() - sizeof head < head.size) return std::nullopt;
+  message whole{head.what, head.number, time_point{duration{head.sent}},
+                incoming_.substr(sizeof head, head.size)};
+  incoming_.erase(0, sizeof head + head.size);
+  return whole;
+}
+
+result<std::pair<unique_fd, unique_fd>> make_door() {
+  return make_sockets(SOCK_SEQPACKET);
+}
+
+result<connection> knock(int door) {
+  // A program in between may have closed the door, and its number may now be another socket's.
+  int type = 0;
+  socklen_t type_size = sizeof type;
+  if (::getsockopt(door, SOL_SOCKET, SO_TYPE, &type, &type_size) != 0 || type != SOCK_SEQPACKET)
+    return error{errc::unavailable,
+                 "cannot reach odeon run: whatever started this program closed the descriptor that "
+                 "ODEON_LAUNCHER names; keep it open, or unset that variable to run alone"};
+
+  auto ends = make_sockets(SOCK_STREAM);
+  if (!ends) return ends.error();
+  knock_packet packet;
+  cmsghdr* rights = CMSG_FIRSTHDR(&packet.envelope);
+  rights->cmsg_len = CMSG_LEN(sizeof(int));
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  const int theirs = ends->second.get();
+  std::memcpy(CMSG_DATA(rights), &theirs, sizeof theirs);
+  if (::sendmsg(door, &packet.envelope, MSG_NOSIGNAL) < 0)
+    return system_failure("cannot reach odeon run");
+  return connection{std::move(ends->first)};
+}
+
+std::optional<visitor> answer(int door) {
+  knock_packet packet;
+  if (::recvmsg(door, &packet.envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) <= 0) return std::nullopt;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&packet.envelope);
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return std::nullopt;
+  int theirs = -1;
+  std::memcpy(&theirs, CMSG_DATA(rights), sizeof theirs);
+  return visitor{packet.version, connection{unique_fd{theirs}}};
+}
+
+}  // namespace odeon::detail::launch

@@ -1,0 +1,110 @@
+#include <fcntl.h>
+#include <poll.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+
+#include "odeon/runtime/detail/launch_protocol.hpp"
+#include "start/launchers.hpp"
+#include "start/setting_values.hpp"
+
+namespace odeon::detail {
+namespace {
+
+using launch::kind;
+
+void wait_for(int fd, short event) {
+  pollfd watched{fd, event, 0};
+  ::poll(&watched, 1, -1);
+}
+
+/// The launcher never writes to a door, so its only event is that the launcher has gone. The kernel
+/// then sends SIGKILL: it takes no thread, and works however the rank was wrapped.
+result<> die_with_launcher(int door) {
+  if (::fcntl(door, F_SETOWN, ::getpid()) != 0 || ::fcntl(door, F_SETSIG, SIGKILL) != 0 ||
+      ::fcntl(door, F_SETFL, O_ASYNC) != 0)
+    return system_failure("cannot watch odeon run");
+  return {};
+}
+
+class odeon_run_rank final : public bootstrap {
+ public:
+  explicit odeon_run_rank(launch::connection line) : line_{std::move(line)} {}
+
+  result<> join(const std::vector<int>& cpus) {
+    const result<launch::message> welcome = expect(kind::welcome);
+    if (!welcome) return welcome.error();
+    if (auto parsed = parse_value(welcome->body, shape_.size); !parsed) return parsed;
+    shape_.rank = shape_.local_rank = welcome->number;
+    shape_.local_size = shape_.size;
+
+    const result<part_list> sets = allgather(std::as_bytes(std::span{cpus}));
+    if (!sets) return sets.error();
+    shape_.local_cpus = to_cpu_lists(*sets);
+    return {};
+  }
+
+  [[nodiscard]] job_shape shape() const noexcept override { return shape_; }
+
+  result<part_list> allgather(fabric::bytes mine) override {
+    send(kind::part, 0, {reinterpret_cast<const char*>(mine.data()), mine.size()});
+    part_list parts;
+    for (int rank = 0; rank < shape_.size; ++rank) {
+      const result<launch::message> part = expect(kind::part);
+      if (!part) return part.error();
+      const auto body = std::as_bytes(std::span{part->body});
+      parts.emplace_back(body.begin(), body.end());
+    }
+    return parts;
+  }
+
+  void finish() noexcept override { send(kind::finish, 0, {}); }
+
+  /// The launcher prints the reason, if it is the job's first.
+  [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
+    const std::scoped_lock only_one{aborting_};
+    send(kind::abort, failure_status(status), reason);
+    flush_output();
+    std::_Exit(failure_status(status));
+  }
+
+ private:
+  void send(kind what, int number, std::string_view body) {
+    const std::scoped_lock whole{sending_};
+    line_.queue(what, number, body);
+    for (line_.flush(); !line_.flushed(); line_.flush()) wait_for(line_.fd(), POLLOUT);
+  }
+
+  result<launch::message> expect(kind wanted) {
+    for (bool open = true;; open = line_.receive()) {
+      if (std::optional<launch::message> next = line_.next()) {
+        if (next->what == wanted) return std::move(*next);
+        return error{errc::refused, next->body};
+      }
+      if (!open) return error{errc::peer_lost, "odeon run has closed its connection"};
+      wait_for(line_.fd(), POLLIN);
+    }
+  }
+
+  launch::connection line_;
+  job_shape shape_;
+  std::mutex sending_;
+  std::mutex aborting_;
+};
+
+}  // namespace
+
+result<std::unique_ptr<bootstrap>> join_odeon_run(int door, const std::vector<int>& cpus) {
+  result<launch::connection> line = launch::knock(door);
+  if (!line) return line.error();
+  auto rank = std::make_unique<odeon_run_rank>(std::move(*line));
+  if (auto joined = rank->join(cpus); !joined) return joined.error();
+  if (auto watching = die_with_launcher(door); !watching) return watching.error();
+  // The kernel says nothing of a launcher that went before it was asked to watch.
+  if (pollfd watched{door, 0, 0}; ::poll(&watched, 1, 0) > 0)
+    return error{errc::peer_lost, "odeon run has gone"};
+  return std::unique_ptr<bootstrap>{std::move(rank)};
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+#include <pmix.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <numeric>
+#include <sstream>
+
+#include "start/launchers.hpp"
+
+namespace odeon::detail {
+namespace {
+
+struct release_value {
+  void operator()(pmix_value_t* value) const noexcept {
+    PMIx_Value_destruct(value);
+    std::free(value);
+  }
+};
+using value_handle = std::unique_ptr<pmix_value_t, release_value>;
+
+error pmix_failure(std::string_view action, pmix_status_t status) {
+  return {errc::unavailable, fmt::format("PMIx cannot {}: {}", action, PMIx_Error_string(status))};
+}
+
+/// Runs on PMIx's thread. Nobody is left to end the job, so each rank ends itself.
+void on_launcher_lost(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t,
+                      pmix_info_t*, std::size_t, pmix_event_notification_cbfunc_fn_t, void*) {
+  ::dprintf(STDERR_FILENO, "odeon: the job's launcher has gone\n");
+  std::_Exit(1);
+}
+
+/// Only `finish` calls `PMIx_Finalize`: its absence is how the launcher knows that a rank failed.
+class pmix_rank final : public bootstrap {
+ public:
+  result<> join(const std::vector<int>& cpus) {
+    if (const pmix_status_t status = PMIx_Init(&self_, nullptr, 0); status != PMIX_SUCCESS)
+      return pmix_failure("reach the job's launcher", status);
+    std::array<pmix_status_t, 2> lost{PMIX_ERR_LOST_CONNECTION, PMIX_ERR_UNREACH};
+    handler_ = PMIx_Register_event_handler(lost.data(), lost.size(), nullptr, 0, on_launcher_lost,
+                                           nullptr, nullptr);
+    if (handler_ < 0) return pmix_failure("watch the job's launcher", handler_);
+
+    const result<value_handle> size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
+    if (!size) return size.error();
+    const result<std::vector<pmix_rank_t>> local = ranks_on_this_host();
+    if (!local) return local.error();
+    shape_.rank = static_cast<int>(self_.rank);
+    shape_.size = static_cast<int>((*size)->data.uint32);
+    shape_.local_rank = static_cast<int>(std::ranges::find(*local, self_.rank) - local->begin());
+    shape_.local_size = static_cast<int>(local->size());
+
+    const result<part_list> sets = exchange(std::as_bytes(std::span{cpus}), *local);
+    if (!sets) return sets.error();
+    shape_.local_cpus = to_cpu_lists(*sets);
+    return {};
+  }
+
+  [[nodiscard]] job_shape shape() const noexcept override { return shape_; }
+
+  result<part_list> allgather(fabric::bytes mine) override {
+    std::vector<pmix_rank_t> all(static_cast<std::size_t>(shape_.size));
+    std::iota(all.begin(), all.end(), 0);
+    return exchange(mine, all);
+  }
+
+  void finish() noexcept override {
+    const std::scoped_lock only_one{ending_};
+    if (std::exchange(finished_, true)) return;
+    PMIx_Deregister_event_handler(static_cast<std::size_t>(handler_), nullptr, nullptr);
+    PMIx_Finalize(nullptr, 0);
+  }
+
+  [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
+    const std::scoped_lock only_one{ending_};
+    print_failure(shape_.rank, reason);
+    if (!finished_) PMIx_Abort(failure_status(status), "", nullptr, 0);
+    std::_Exit(failure_status(status));
+  }
+
+ private:
+  [[nodiscard]] pmix_proc_t process(pmix_rank_t rank) const {
+    pmix_proc_t other = self_;
+    other.rank = rank;
+    return other;
+  }
+
+  result<value_handle> get(pmix_rank_t rank, const char* key, pmix_data_type_t type) const {
+    const pmix_proc_t owner = process(rank);
+    pmix_value_t* found = nullptr;
+    pmix_status_t status = PMIx_Get(&owner, key, nullptr, 0, &found);
+    value_handle value{found};
+    if (status == PMIX_SUCCESS && value->type != type) status = PMIX_ERR_TYPE_MISMATCH;
+    if (status != PMIX_SUCCESS) return pmix_failure(fmt::format("read {}", key), status);
+    return value;
+  }
+
+  result<std::vector<pmix_rank_t>> ranks_on_this_host() const {
+    const result<value_handle> list = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);
+    if (!list) return list.error();
+    std::vector<pmix_rank_t> ranks;
+    std::istringstream text{(*list)->data.string};
+    for (pmix_rank_t rank = 0; text >> rank; text.ignore()) ranks.push_back(rank);
+    std::ranges::sort(ranks);
+    if (!std::ranges::binary_search(ranks, self_.rank))
+      return pmix_failure("find this rank among those of its host", PMIX_ERR_NOT_FOUND);
+    return ranks;
+  }
+
+  /// An allgather among `ranks`, which include this one.
+  result<part_list> exchange(fabric::bytes mine, const std::vector<pmix_rank_t>& ranks) {
+    const std::string key = fmt::format("odeon.{}", exchanges_++);
+    if (auto published = publish(key, mine); !published) return published.error();
+
+    std::vector<pmix_proc_t> members;
+    members.reserve(ranks.size());
+    for (const pmix_rank_t rank : ranks) members.push_back(process(rank));
+    // Launchers have a faster collective for the whole job than for a list of its ranks.
+    if (std::ssize(ranks) == shape_.size) members = {process(PMIX_RANK_WILDCARD)};
+    const bool yes = true;
+    pmix_info_t collect{};
+    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL);
+    if (const pmix_status_t status = PMIx_Fence(members.data(), members.size(), &collect, 1);
+        status != PMIX_SUCCESS)
+      return pmix_failure("wait for the other ranks", status);
+
+    part_list parts;
+    for (const pmix_rank_t rank : ranks) {
+      const result<value_handle> value = get(rank, key.c_str(), PMIX_BYTE_OBJECT);
+      if (!value) return value.error();
+      const auto padded = std::as_bytes(std::span{(*value)->data.bo.bytes, (*value)->data.bo.size});
+      if (padded.empty()) return pmix_failure("read " + key, PMIX_ERR_UNPACK_FAILURE);
+      parts.emplace_back(padded.begin(), padded.end() - 1);
+    }
+    return parts;
+  }
+
+  /// Adds a byte, because PMIx does not tell an empty value from a missing one.
+  static result<> publish(const std::string& key, fabric::bytes mine) {
+    std::string padded{reinterpret_cast<const char*>(mine.data()), mine.size()};
+    padded.push_back('\0');
+    pmix_value_t value{};
+    value.type = PMIX_BYTE_OBJECT;
+    value.data.bo = {padded.data(), padded.size()};
+    pmix_status_t status = PMIx_Put(PMIX_GLOBAL, key.c_str(), &value);
+    if (status == PMIX_SUCCESS) status = PMIx_Commit();
+    if (status != PMIX_SUCCESS) return pmix_failure("publish " + key, status);
+    return {};
+  }
+
+  pmix_proc_t self_{};
+  pmix_status_t handler_ = 0;
+  job_shape shape_;
+  int exchanges_ = 0;
+  std::mutex ending_;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+result<std::unique_ptr<bootstrap>> join_pmix(const std::vector<int>& cpus) {
+  auto rank = std::make_unique<pmix_rank>();
+  if (auto joined = rank->join(cpus); !joined) return joined.error();
+  return std::unique_ptr<bootstrap>{std::move(rank)};
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,58 @@
+#include "start/process.hpp"
+
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <span>
+
+namespace odeon::detail {
+namespace {
+
+std::string build_id_in(std::span<const unsigned char> notes, std::size_t alignment) {
+  const auto aligned = [alignment](std::size_t at) { return (at + alignment - 1) & -alignment; };
+  ElfW(Nhdr) note{};
+  for (std::size_t at = 0; at + sizeof note <= notes.size();) {
+    std::memcpy(&note, &notes[at], sizeof note);
+    const std::size_t name = at + sizeof note;
+    const std::size_t content = aligned(name + note.n_namesz);
+    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+        std::memcmp(&notes[name], ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+      return fmt::format("{:02x}", fmt::join(notes.subspan(content, note.n_descsz), ""));
+    at = aligned(content + note.n_descsz);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string binary_identity() {
+  // The executable comes first, and a non-zero answer ends the walk.
+  dl_phdr_info program{};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* out) {
+        *static_cast<dl_phdr_info*>(out) = *object;
+        return 1;
+      },
+      &program);
+
+  for (const auto& segment : std::span{program.dlpi_phdr, program.dlpi_phnum}) {
+    if (segment.p_type != PT_NOTE) continue;
+    const auto* notes = reinterpret_cast<const unsigned char*>(program.dlpi_addr + segment.p_vaddr);
+    std::string id = build_id_in({notes, segment.p_memsz}, segment.p_align == 8 ? 8 : 4);
+    if (!id.empty()) return id;
+  }
+  return {};
+}
+
+std::vector<int> thread_ids() {
+  std::vector<int> ids;
+  for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"})
+    ids.push_back(std::stoi(task.path().filename()));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace odeon::detail

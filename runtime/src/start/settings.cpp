@@ -1,0 +1,94 @@
+#include "odeon/runtime/detail/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "start/setting_values.hpp"
+
+namespace odeon {
+namespace {
+
+using detail::setting;
+using detail::show_value;
+
+template <auto Member>
+constexpr setting describe(std::string_view name, std::string_view kind, std::string_view help) {
+  return {
+      name, kind, help,
+      [](config& into, std::string_view text) { return detail::parse_value(text, into.*Member); },
+      [](const config& from) { return show_value(from.*Member); }};
+}
+
+constexpr std::array table{
+    describe<&config::workers>("workers", "COUNT",
+                               "Worker threads in each rank; 0 is one for each of its cores"),
+    describe<&config::transport>("transport", "NAME", "auto, shm or ofi:PROVIDER"),
+    describe<&config::interface>("interface", "NAME", "The network interface for ofi"),
+    describe<&config::bind>("bind", "BOOL", "Whether workers are bound to their cores"),
+    describe<&config::soft_limit>("soft_limit", "SIZE",
+                                  "Bytes outstanding on a link before its producers wait"),
+    describe<&config::hard_limit>("hard_limit", "SIZE",
+                                  "Bytes outstanding on a link past which operations fail"),
+    describe<&config::max_message>("max_message", "SIZE",
+                                   "The largest encoded call, reply or actor message"),
+    describe<&config::exit_grace>("exit_grace", "DURATION",
+                                  "How long an actor may take to quit at the end of the job"),
+};
+
+// These bounds catch slips, such as a size without its unit.
+constexpr int most_workers = 4096;
+constexpr std::size_t smallest_limit = 1024;
+constexpr duration longest_grace = std::chrono::hours{24};
+
+template <class T>
+error out_of_range(std::string_view name, const T& value, std::string_view wanted) {
+  return {errc::invalid_argument,
+          fmt::format("the setting {} is {:?}, but must be {}", name, show_value(value), wanted)};
+}
+
+}  // namespace
+
+std::span<const setting> detail::all_settings() noexcept {
+  return table;
+}
+
+std::string setting::flag() const {
+  std::string text = fmt::format("--{}", name);
+  std::ranges::replace(text, '_', '-');
+  return text;
+}
+
+std::string setting::variable() const {
+  std::string text = "ODEON_";
+  for (const char letter : name) text += static_cast<char>(std::toupper(letter));
+  return text;
+}
+
+result<> setting::assign(config& into, std::string_view text, std::string_view origin) const {
+  const result<> parsed = parse(into, text);
+  if (parsed) return {};
+  return error{errc::invalid_argument,
+               fmt::format("{}: {}, not {:?}", origin, parsed.error().what(), text)};
+}
+
+result<> config::validate() const {
+  const std::string large_enough = "at least " + show_value(smallest_limit);
+  if (workers < 0 || workers > most_workers)
+    return out_of_range("workers", workers, fmt::format("from 0 to {}", most_workers));
+  if (transport != "auto" && transport != "shm" &&
+      (!transport.starts_with("ofi:") || transport == "ofi:"))
+    return out_of_range("transport", transport, "auto, shm or ofi:PROVIDER");
+  if (soft_limit < smallest_limit) return out_of_range("soft_limit", soft_limit, large_enough);
+  if (hard_limit < soft_limit)
+    return out_of_range("hard_limit", hard_limit,
+                        fmt::format("at least soft_limit ({})", show_value(soft_limit)));
+  if (max_message < smallest_limit) return out_of_range("max_message", max_message, large_enough);
+  if (exit_grace < duration::zero() || exit_grace > longest_grace)
+    return out_of_range("exit_grace", exit_grace, "from 0 to " + show_value(longest_grace));
+  return {};
+}
+
+}  // namespace odeon
