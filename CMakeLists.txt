@@ -7,6 +7,7 @@ include(OdeonTargets)
 
 add_subdirectory(fabric)
 add_subdirectory(runtime)
+add_subdirectory(apps)
 
 include(OdeonPackage)
 

@@ -1,0 +1,62 @@
+#include "children.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <vector>
+
+#include "odeon/runtime/detail/posix.hpp"
+
+namespace odeon::command {
+namespace {
+
+/// Reads every process's parent, because not every kernel lists a process's children.
+std::vector<pid_t> own_children() {
+  std::vector<pid_t> children;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc", unreadable}) {
+    // "PID (NAME) STATE PARENT ...", where NAME may hold any character.
+    std::string text;
+    std::ifstream file{entry.path() / "stat"};
+    std::getline(file, text, '\0');
+    std::istringstream after_name{text.substr(text.rfind(')') + 1)};
+    char state = 0;
+    pid_t parent = 0;
+    if (text.find(')') != std::string::npos && after_name >> state >> parent &&
+        parent == ::getpid())
+      children.push_back(std::stoi(text));
+  }
+  return children;
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+    throw detail::system_failure("cannot adopt the job's processes");
+}
+
+pid_t fork_tied(int signal) {
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child < 0) throw detail::system_failure("cannot start a process");
+  if (child == 0 && (::prctl(PR_SET_PDEATHSIG, signal) != 0 || ::getppid() != parent)) ::_exit(1);
+  return child;
+}
+
+void kill_descendants() noexcept {
+  // A child keeps its id until it is reaped here, so no signal can reach a stranger.
+  while (::waitpid(-1, nullptr, WNOHANG) >= 0) {
+    std::vector<pid_t> killed = own_children();
+    std::erase_if(killed, [](pid_t child) { return ::kill(child, SIGKILL) != 0; });
+    if (killed.empty()) return;
+    for (const pid_t child : killed) ::waitpid(child, nullptr, 0);
+  }
+}
+
+}  // namespace odeon::command

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "odeon/runtime/config.hpp"
+
+/// The subcommands of `odeon`. Each returns its exit status, or throws.
+namespace odeon::command {
+
+/// `words` are the program's name, then its arguments.
+int run(int ranks, const config& settings, const std::vector<std::string>& words);
+
+int info(int ranks, const config& settings);
+
+/// Becomes `odeon-bench`, and returns only if it cannot.
+int bench(const std::vector<std::string>& arguments);
+
+}  // namespace odeon::command

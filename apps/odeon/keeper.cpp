@@ -1,0 +1,142 @@
+#include "keeper.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "children.hpp"
+
+namespace odeon::command {
+namespace {
+
+namespace launch = detail::launch;
+using detail::unique_fd;
+
+// How long ranks have to act on a signal before SIGKILL. A job must end within two seconds.
+constexpr duration stop_grace = std::chrono::milliseconds{700};
+
+// Above the descriptors that shell scripts redirect by number.
+constexpr int lowest_door = 64;
+
+time_point now() {
+  return real_clock{}.now();
+}
+
+int poll_timeout(time_point limit) {
+  if (limit == time_point::max()) return -1;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(limit - now());
+  return std::max(0, static_cast<int>(left.count()));
+}
+
+bool export_number(const char* variable, int value) {
+  return ::setenv(variable, std::to_string(value).c_str(), 1) == 0;
+}
+
+}  // namespace
+
+keeper::keeper(int size, const signal_reader& signals, pid_t front)
+    : size_{size}, signals_{signals}, front_{front}, roster_{size, outcome_} {
+  adopt_orphans();
+}
+
+keeper::~keeper() {
+  kill_descendants();
+}
+
+int keeper::run(const program& each) {
+  for (int rank = 0; rank < size_ && !outcome_.cause(); ++rank) {
+    if (const int code = start(rank, each); code != 0) {
+      complain(each.explain(code));
+      return exec_status(code);
+    }
+    take_signals();
+  }
+  while (!running_.empty() && now() < outcome_.deadline()) step(outcome_.deadline());
+  if (!outcome_.cause()) return roster_.status();
+
+  const verdict::failure cause = *outcome_.cause();
+  stop_ranks();
+  // Last, because the write may block, and so that it is the last line that the user sees.
+  complain(cause.rank < 0 ? cause.text : fmt::format("rank {}: {}", cause.rank, cause.text));
+  return cause.status;
+}
+
+int keeper::start(int rank, const program& each) {
+  auto [ours, theirs] = *launch::make_door();
+  // A successful `exec` closes the pipe, and a failed one writes its reason there.
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw detail::system_failure("cannot start a rank");
+  const unique_fd from_child{ends[0]};
+  unique_fd to_parent{ends[1]};
+
+  int code = 0;
+  const pid_t child = fork_tied(SIGKILL);
+  if (child == 0) {
+    code = become_rank(rank, each, theirs.get());
+    ::_exit(::write(to_parent.get(), &code, sizeof code) < 0 ? 1 : exec_status(code));
+  }
+  running_.emplace(child, rank);
+  roster_.set_door(rank, std::move(ours));
+  to_parent = {};
+  return ::read(from_child.get(), &code, sizeof code) < 0 ? errno : code;
+}
+
+int keeper::become_rank(int rank, const program& each, int door) const {
+  if (rank != 0) {
+    const unique_fd nothing{::open("/dev/null", O_RDONLY)};
+    if (!nothing || ::dup2(nothing.get(), STDIN_FILENO) < 0) return errno;
+  }
+  const int inherited = ::fcntl(door, F_DUPFD, lowest_door);
+  if (inherited < 0 || !export_number(launch::door_variable, inherited) ||
+      !export_number(launch::rank_variable, rank) || !export_number(launch::size_variable, size_))
+    return errno;
+  signals_.restore();
+  return each.exec();
+}
+
+void keeper::step(time_point limit) {
+  std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}};
+  for (int rank = 0; rank < size_; ++rank)
+    for (const pollfd& each : roster_.interests(rank)) watched.push_back(each);
+  if (::poll(watched.data(), watched.size(), poll_timeout(limit)) < 0 && errno != EINTR)
+    throw detail::system_failure("cannot wait for the ranks");
+
+  for (int rank = 0; rank < size_; ++rank) {
+    const pollfd* pair = &watched[1 + (2 * static_cast<std::size_t>(rank))];
+    if (pair[0].revents != 0 || pair[1].revents != 0) roster_.serve(rank);
+  }
+  take_signals();
+}
+
+void keeper::take_signals() {
+  // Ctrl-C reaches the ranks too. If one has died of it, it is pending here by the next read.
+  while (const std::optional<int> signal = signals_.next()) {
+    if (*signal == SIGCHLD) {
+      reap();
+      continue;
+    }
+    stop_signal_ = *signal;
+    const std::string text = ::getppid() == front_
+                                 ? "the job was stopped by " + signal_name(*signal)
+                                 : "the job's launcher was killed";
+    outcome_.add({verdict::kind::interrupted, -1, 128 + *signal, text, now(), true});
+  }
+}
+
+void keeper::reap() {
+  int status = 0;
+  for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG)) > 0;)
+    if (const auto rank = running_.extract(child)) roster_.exited(rank.mapped(), status);
+}
+
+void keeper::stop_ranks() {
+  for (const auto& [child, rank] : running_) ::kill(child, stop_signal_);
+  const time_point limit = now() + stop_grace;
+  while (!running_.empty() && now() < limit) step(limit);
+  kill_descendants();
+}
+
+}  // namespace odeon::command

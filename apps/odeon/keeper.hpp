@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+
+#include "program.hpp"
+#include "roster.hpp"
+#include "signals.hpp"
+#include "verdict.hpp"
+
+namespace odeon::command {
+
+/// The parent of a job's ranks. It starts them, serves them, and outlives all that they start.
+class keeper {
+ public:
+  /// `front` is the process that the user started, and this one's parent.
+  keeper(int size, const signal_reader& signals, pid_t front);
+  keeper(const keeper&) = delete;
+  keeper& operator=(const keeper&) = delete;
+  ~keeper();
+
+  /// Returns the job's exit status, having said why if the job failed.
+  int run(const program& each);
+
+ private:
+  /// Returns the `errno` of a failed `exec`, or else 0.
+  int start(int rank, const program& each);
+  /// In the child. It returns `errno` if it cannot.
+  [[nodiscard]] int become_rank(int rank, const program& each, int door) const;
+  /// Waits for events until `limit` at most, and handles them.
+  void step(time_point limit);
+  void stop_ranks();
+  void take_signals();
+  void reap();
+
+  int size_;
+  const signal_reader& signals_;
+  pid_t front_;
+  verdict outcome_;
+  roster roster_;
+  std::map<pid_t, int> running_;
+  int stop_signal_ = SIGTERM;
+};
+
+}  // namespace odeon::command

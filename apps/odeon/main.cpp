@@ -1,0 +1,107 @@
+// The command line of `odeon`.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "commands.hpp"
+#include "odeon/runtime/detail/settings.hpp"
+
+namespace {
+
+using odeon::detail::all_settings;
+using odeon::detail::setting;
+using words = std::vector<std::string>;
+
+constexpr int usage_status = 2;
+constexpr int most_ranks = 4096;
+
+CLI::Option* add_job_options(CLI::App& command, int& ranks) {
+  CLI::Option* count = command.add_option("-n,--ranks", ranks, "Processes in the job")
+                           ->check(CLI::Range(1, most_ranks).description(""))
+                           ->type_name("COUNT");
+  for (const setting& each : all_settings())
+    command.add_option(each.flag())
+        ->description(std::string{each.help})
+        ->type_name(std::string{each.kind})
+        ->default_str(each.show({}))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->group("Settings (also ODEON_NAME, or a key in the TOML file that ODEON_CONFIG names)");
+  return count;
+}
+
+odeon::config settings_of(const CLI::App& command) {
+  odeon::config settings = *odeon::detail::read_settings();
+  for (const setting& each : all_settings())
+    for (const std::string& text : command.get_option(each.flag())->results())
+      each.assign(settings, text, each.flag()).value();
+  settings.validate().value();
+  return settings;
+}
+
+/// Removes and returns the words that belong to another program. CLI11 never sees them, because it
+/// would act on those that look like options, subcommands or lists.
+words take_foreign_words(words& line, const CLI::App& run, const CLI::App& bench) {
+  if (line.empty() || (line[0] != run.get_name() && line[0] != bench.get_name())) return {};
+  auto ours = line.begin() + 1;
+  const bool running = line[0] == run.get_name();
+  while (running && ours != line.end() && ours->starts_with('-') && *ours != "--") {
+    const CLI::Option* option = run.get_option_no_throw(*ours++);
+    if (option != nullptr && option != run.get_help_ptr() && ours != line.end()) ++ours;
+  }
+  const bool marked = running && ours != line.end() && *ours == "--";
+  words foreign{marked ? ours + 1 : ours, line.end()};
+  line.erase(ours, line.end());
+  return foreign;
+}
+
+int dispatch(words line) {
+  CLI::App app{"Runs and inspects jobs of the Odeon actor runtime.", "odeon"};
+  app.set_version_flag("--version", "odeon " ODEON_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& failure) {
+    return fmt::format("odeon: {}\nRun with --help for more information.\n", failure.what());
+  });
+
+  int ranks = 1;
+  CLI::App& run = *app.add_subcommand("run", "Start a job on this host");
+  run.footer(
+      "After the options come PROGRAM and its arguments. PROGRAM is looked for on PATH, then "
+      "beside odeon.");
+  add_job_options(run, ranks)->required();
+  CLI::App& info = *app.add_subcommand("info", "Show transports, devices, topology and placement");
+  add_job_options(info, ranks)->default_str("1");
+  CLI::App& bench = *app.add_subcommand("bench", "Measure Odeon against its baselines");
+
+  const words foreign = take_foreign_words(line, run, bench);
+  try {
+    std::ranges::reverse(line);  // CLI11 takes words from the back.
+    app.parse(line);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError{"One of run, info and bench"};
+    if (run && foreign.empty()) throw CLI::RequiredError{"PROGRAM"};
+  } catch (const CLI::ParseError& failure) {
+    return app.exit(failure) == 0 ? 0 : usage_status;
+  }
+
+  if (run) return odeon::command::run(ranks, settings_of(run), foreign);
+  if (info) return odeon::command::info(ranks, settings_of(info));
+  return odeon::command::bench(foreign);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch({argv + 1, argv + argc});
+  } catch (const odeon::error& failure) {
+    fmt::print(stderr, "odeon: {}\n", failure.what());
+    return failure.code() == odeon::errc::invalid_argument ? usage_status : 1;
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "odeon: {}\n", failure.what());
+    return 1;
+  }
+}

@@ -1,0 +1,143 @@
+#include "roster.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "signals.hpp"
+
+namespace odeon::command {
+
+namespace launch = detail::launch;
+using launch::kind;
+
+roster::roster(int size, verdict& outcome)
+    : members_(static_cast<std::size_t>(size)), outcome_{outcome} {}
+
+void roster::set_door(int rank, detail::unique_fd door) {
+  at(rank).door = std::move(door);
+}
+
+std::array<pollfd, 2> roster::interests(int rank) const {
+  const member& one = members_[static_cast<std::size_t>(rank)];
+  std::array<pollfd, 2> wanted{pollfd{one.door.get(), POLLIN, 0}, pollfd{-1, POLLIN, 0}};
+  if (one.line) wanted[1].fd = one.line->fd();
+  if (one.line && !one.line->flushed()) wanted[1].events |= POLLOUT;
+  return wanted;
+}
+
+void roster::serve(int rank) {
+  member& one = at(rank);
+  // Asked first, so that a knock from before the hang-up is still answered.
+  pollfd door{one.door.get(), 0, 0};
+  const bool hung_up = ::poll(&door, 1, 0) > 0;
+  while (std::optional<launch::visitor> guest = launch::answer(one.door.get())) {
+    listen(rank);
+    admit(rank, std::move(*guest));
+  }
+  listen(rank);
+  if (hung_up) one.door = {};
+}
+
+void roster::admit(int rank, launch::visitor guest) {
+  member& one = at(rank);
+  std::string refusal;
+  if (guest.version != launch::version)
+    refusal = "this program and odeon run are from different versions of Odeon";
+  else if (one.now != stage::outside && one.now != stage::finished)
+    refusal = fmt::format("another program has joined the job as rank {}; unset {} to run alone",
+                          rank, launch::door_variable);
+  if (!refusal.empty()) {
+    guest.line.queue(kind::refusal, 0, refusal);
+    guest.line.flush();
+    return;
+  }
+  one.now = stage::joined;
+  one.line = std::move(guest.line);
+  one.line->queue(kind::welcome, rank, std::to_string(members_.size()));
+}
+
+void roster::listen(int rank) {
+  member& one = at(rank);
+  if (!one.line) return;
+  const bool open = one.line->receive();
+  while (std::optional<launch::message> news = one.line->next()) handle(rank, std::move(*news));
+  one.line->flush();
+  if (open) return;
+  one.line.reset();
+  if (one.now != stage::joined) return;
+  one.now = stage::vanished;
+  report_leaving(rank, 1, "its program ended before the job did", false);
+}
+
+void roster::handle(int rank, launch::message news) {
+  member& one = at(rank);
+  if (news.what == kind::abort) {
+    one.now = stage::aborted;
+    outcome_.add({verdict::kind::aborted, rank, news.number, std::move(news.body), news.sent});
+  } else if (news.what == kind::finish && one.now == stage::joined) {
+    one.now = stage::finished;
+    ++one.programs_finished;
+  } else if (news.what == kind::part) {
+    one.part = std::move(news.body);
+    complete_allgather();
+  }
+  refuse_hopeless_allgather();
+}
+
+void roster::complete_allgather() {
+  if (!std::ranges::all_of(members_, [](const member& one) { return one.part && one.line; }))
+    return;
+  for (member& receiver : members_) {
+    for (const member& giver : members_) receiver.line->queue(kind::part, 0, *giver.part);
+    receiver.line->flush();
+  }
+  for (member& one : members_) one.part.reset();
+}
+
+void roster::refuse_hopeless_allgather() {
+  for (member& waiter : members_) {
+    if (!waiter.part || !waiter.line) continue;
+    const auto absent = std::ranges::find_if(members_, [&waiter](const member& other) {
+      return other.programs_finished > waiter.programs_finished ||
+             (other.exited && (other.now == stage::outside || other.now == stage::finished));
+    });
+    if (absent == members_.end()) continue;
+
+    const auto rank = static_cast<int>(absent - members_.begin());
+    const char* how = absent->programs_finished > waiter.programs_finished
+                          ? "finished while other ranks waited for it"
+                          : "exited without joining the job";
+    waiter.part.reset();
+    waiter.line->queue(kind::refusal, 0, fmt::format("rank {} {}", rank, how));
+    waiter.line->flush();
+    if (!outcome_.cause()) report_leaving(rank, std::max(status_, 1), how, false);
+  }
+}
+
+void roster::exited(int rank, int wait_status) {
+  serve(rank);
+  member& one = at(rank);
+  one.exited = true;
+  const int status = shell_status(wait_status);
+  if (one.now == stage::aborted) return;
+
+  if (WIFSIGNALED(wait_status))
+    report_leaving(rank, status, "killed by " + signal_name(WTERMSIG(wait_status)), true);
+  else if (one.now == stage::joined || one.now == stage::vanished)
+    report_leaving(rank, std::max(status, 1),
+                   fmt::format("exited with status {} before the job had ended", status), true);
+  else if (one.now == stage::outside && status != 0)
+    report_leaving(rank, status, fmt::format("exited with status {}", status), true);
+  else {
+    if (status_ == 0) status_ = status;
+    refuse_hopeless_allgather();
+  }
+}
+
+void roster::report_leaving(int rank, int status, std::string_view how, bool certain) {
+  outcome_.add({verdict::kind::left, rank, status, std::string{how}, real_clock{}.now(), certain});
+}
+
+}  // namespace odeon::command

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "odeon/runtime/detail/launch_protocol.hpp"
+#include "verdict.hpp"
+
+namespace odeon::command {
+
+/// The launcher's end of every rank's connection: it admits programs, serves their allgathers, and
+/// tells the verdict of each that ends out of order. It never blocks.
+class roster {
+ public:
+  roster(int size, verdict& outcome);
+
+  void set_door(int rank, detail::unique_fd door);
+
+  /// What to wait for before `serve` has work for that rank: its door, then its connection.
+  [[nodiscard]] std::array<pollfd, 2> interests(int rank) const;
+
+  /// Handles all that the rank has sent.
+  void serve(int rank);
+
+  /// The rank's process has ended, with a status from `waitpid`.
+  void exited(int rank, int wait_status);
+
+  /// The first non-zero status of a rank that had finished in order, or else 0.
+  [[nodiscard]] int status() const noexcept { return status_; }
+
+ private:
+  enum class stage { outside, joined, finished, aborted, vanished };
+
+  struct member {
+    detail::unique_fd door;
+    std::optional<detail::launch::connection> line;
+    stage now = stage::outside;
+    /// A rank that is a script may run several programs in turn.
+    int programs_finished = 0;
+    std::optional<std::string> part;
+    bool exited = false;
+  };
+
+  member& at(int rank) { return members_[static_cast<std::size_t>(rank)]; }
+  void admit(int rank, detail::launch::visitor guest);
+  void listen(int rank);
+  void handle(int rank, detail::launch::message news);
+  void complete_allgather();
+  void refuse_hopeless_allgather();
+  void report_leaving(int rank, int status, std::string_view how, bool certain);
+
+  std::vector<member> members_;
+  verdict& outcome_;
+  int status_ = 0;
+};
+
+}  // namespace odeon::command

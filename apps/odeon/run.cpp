@@ -1,0 +1,74 @@
+// `odeon run` is two processes: the front, which the user started, and its child the keeper, which
+// is the ranks' parent. SIGKILL leaves no chance to clean up, so each does that for the other.
+// All stay in one process group, where the terminal treats them as one job.
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "children.hpp"
+#include "commands.hpp"
+#include "keeper.hpp"
+#include "odeon/runtime/detail/settings.hpp"
+
+namespace odeon::command {
+namespace {
+
+/// Ranks get what was checked here, even if the file is a pipe or changes.
+void export_settings(const config& settings) {
+  ::unsetenv(detail::config_variable);
+  for (const detail::setting& each : detail::all_settings()) {
+    const std::string value = each.show(settings);
+    if (value == each.show({}))
+      ::unsetenv(each.variable().c_str());
+    else if (::setenv(each.variable().c_str(), value.c_str(), 1) != 0)
+      throw detail::system_failure("cannot set " + each.variable());
+  }
+}
+
+/// Passes signals on to the keeper until it ends, and returns the job's status.
+int follow(pid_t child, const signal_reader& signals) {
+  int status = 0;
+  bool interrupted = false;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    pollfd watched{signals.fd(), POLLIN, 0};
+    ::poll(&watched, 1, -1);
+    while (const std::optional<int> signal = signals.next()) {
+      if (*signal != SIGCHLD) ::kill(child, *signal);
+      interrupted = interrupted || *signal == SIGINT;
+    }
+  }
+  if (WIFSIGNALED(status)) {
+    complain("the job's keeper was killed by " + signal_name(WTERMSIG(status)));
+    kill_descendants();
+  }
+  if (interrupted) {
+    // A shell goes on with its script unless its child dies of the SIGINT.
+    static_cast<void>(std::raise(SIGINT));
+    signals.restore();
+  }
+  return shell_status(status);
+}
+
+}  // namespace
+
+int run(int ranks, const config& settings, const std::vector<std::string>& words) {
+  const result<program> found = program::find(words);
+  if (!found) {
+    complain(found.error().what());
+    return exec_status(ENOENT);
+  }
+  export_settings(settings);
+
+  const signal_reader signals;
+  adopt_orphans();
+  const pid_t front = ::getpid();
+  if (const pid_t child = fork_tied(SIGTERM); child != 0) return follow(child, signals);
+  // Under another name, killing `odeon` by name spares the process that cleans up.
+  ::prctl(PR_SET_NAME, "job-keeper");
+  return keeper{ranks, signals, front}.run(*found);
+}
+
+}  // namespace odeon::command

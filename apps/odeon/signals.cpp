@@ -1,0 +1,50 @@
+#include "signals.hpp"
+
+#include <fmt/core.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+namespace odeon::command {
+
+signal_reader::signal_reader() {
+  // An inherited SIG_IGN would make the kernel discard the ranks' statuses.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT}) sigaddset(&wanted, signal);
+  // A blocked signal is queued even if ignored, which would defeat nohup.
+  struct sigaction hangup{};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&wanted, SIGHUP);
+  fd_ = detail::unique_fd{::signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK)};
+  if (!fd_) throw detail::system_failure("cannot watch signals");
+
+  // A closed standard error must not end the launcher before it has ended the job.
+  sigaddset(&wanted, SIGPIPE);
+  ::sigprocmask(SIG_BLOCK, &wanted, &original_);
+}
+
+std::optional<int> signal_reader::next() const {
+  signalfd_siginfo details{};
+  if (::read(fd(), &details, sizeof details) <= 0) return std::nullopt;
+  return static_cast<int>(details.ssi_signo);
+}
+
+void signal_reader::restore() const noexcept {
+  ::sigprocmask(SIG_SETMASK, &original_, nullptr);
+}
+
+std::string signal_name(int signal) {
+  const char* name = ::sigabbrev_np(signal);
+  if (name == nullptr) return fmt::format("signal {}", signal);
+  return fmt::format("SIG{} ({})", name, ::sigdescr_np(signal));
+}
+
+int shell_status(int wait_status) noexcept {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+}  // namespace odeon::command

@@ -1,0 +1,25 @@
+#include "verdict.hpp"
+
+#include <utility>
+
+namespace odeon::command {
+namespace {
+
+// A dying process closes its descriptors together, so this need only outlast a descheduling.
+constexpr duration patience = std::chrono::milliseconds{200};
+
+}  // namespace
+
+void verdict::add(failure next) {
+  const bool same_kind = cause_ && next.what == cause_->what;
+  if (same_kind && next.rank == cause_->rank && !cause_->certain) next.when = cause_->when;
+  if (!cause_ || next.what > cause_->what || (same_kind && next.when <= cause_->when))
+    cause_ = std::move(next);
+}
+
+time_point verdict::deadline() const noexcept {
+  if (!cause_) return time_point::max();
+  return cause_->certain ? cause_->when : cause_->when + patience;
+}
+
+}  // namespace odeon::command
