@@ -1,1 +1,3 @@
 add_subdirectory(odeon)
+add_subdirectory(examples/kmer)
+add_subdirectory(bench)

@@ -10,3 +10,4 @@ odeon_set_options(odeon_test_process)
 target_include_directories(odeon_test_process PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_subdirectory(runtime)
+add_subdirectory(apps)

@@ -1,0 +1,67 @@
+# odeon-bench, and the programs that it runs for each side of a row.
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+set(ODEON_GENOME "/usr/share/doc/bowtie/examples/genomes/NC_008253.fna.gz"
+  CACHE FILEPATH "The genome of E. coli 536, for benchmarks and tests")
+
+# From the folder of odeon-bench, in the build as in an installation.
+set(sides_folder "../libexec/odeon")
+
+add_library(odeon_bench_harness STATIC
+  harness/compare.cpp
+  harness/footprint.cpp
+  harness/genome.cpp
+  harness/process.cpp
+  harness/programs.cpp
+  harness/report.cpp
+  harness/rows.cpp
+  harness/two_cores.cpp)
+odeon_set_options(odeon_bench_harness)
+target_include_directories(odeon_bench_harness PUBLIC harness)
+target_compile_definitions(odeon_bench_harness
+  PUBLIC ODEON_GENOME="${ODEON_GENOME}"
+  PRIVATE ODEON_BENCH_SIDES="${sides_folder}")
+target_link_libraries(odeon_bench_harness
+  PUBLIC fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc)
+
+odeon_add_program(odeon-bench main.cpp)
+target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
+
+add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/side.cpp)
+odeon_set_options(odeon_bench_side)
+target_include_directories(odeon_bench_side PUBLIC sides)
+target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
+
+add_library(odeon_bench_actors STATIC sides/plain_actors.cpp)
+odeon_set_options(odeon_bench_actors)
+target_link_libraries(odeon_bench_actors PUBLIC CAF::core)
+
+# odeon_add_bench_side(NAME SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
+function(odeon_add_bench_side name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  set(side odeon-bench-${name})
+  add_executable(${side} ${arg_SOURCES})
+  odeon_set_options(${side})
+  target_link_libraries(${side} PRIVATE odeon_bench_side ${arg_LIBRARIES})
+  cmake_path(SET built NORMALIZE "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${sides_folder}")
+  cmake_path(SET installed NORMALIZE "${CMAKE_INSTALL_BINDIR}/${sides_folder}")
+  set_target_properties(${side} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${built}")
+  install(TARGETS ${side} DESTINATION "${installed}")
+  add_dependencies(odeon-bench ${side})
+endfunction()
+
+odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
+odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)
+
+if(TARGET CAF::io)
+  odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)
+endif()
+
+pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
+if(openmpi_FOUND)
+  odeon_add_bench_side(mpi SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
+  target_compile_definitions(odeon-bench-mpi PRIVATE OMPI_SKIP_MPICXX)
+endif()

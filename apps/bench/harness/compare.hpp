@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bench {
+
+struct metric {
+  std::string_view unit;
+  bool lower_is_better;
+};
+
+inline constexpr metric seconds{"s", true};
+inline constexpr metric microseconds{"us", true};
+inline constexpr metric million_per_second{"M/s", false};
+inline constexpr metric gigabytes_per_second{"GB/s", false};
+
+/// Runs a workload once, and returns its figure. Throws if it fails, or gets a wrong result.
+using trial = std::function<double()>;
+
+/// A baseline with one choice of its settings.
+struct contender {
+  std::string settings;
+  trial measure;
+};
+
+/// What a row compares. Which settings are best depends on the machine, so all of them run.
+struct contest {
+  trial ours;
+  std::vector<contender> baselines;  ///< Empty if the baseline is not installed.
+};
+
+struct baseline_result {
+  std::string settings;
+  double figure = 0;   ///< The median of the rounds.
+  double speedup = 0;  ///< The median of the rounds' ratios. Above 1, Odeon is better.
+};
+
+struct comparison {
+  double ours = 0;  ///< The median of the rounds.
+  std::optional<baseline_result> baseline;
+  /// Settings that do not work here, each with its complaint.
+  std::vector<std::string> refused;
+};
+
+/// Shared-memory latency can jump threefold between runs, so figures are only compared in pairs.
+inline constexpr int rounds = 7;
+
+/// Is told the number of each round, from 1, before it starts.
+using round_observer = std::function<void(int)>;
+
+/// `values` must not be empty.
+double median(std::vector<double> values);
+
+/// Alternates the sides, and compares ours with the settings whose median is best. Settings that
+/// fail their first round are left out, unless all do; any other failure throws.
+comparison compare(const contest& sides, metric kind, const round_observer& on_round);
+
+}  // namespace bench

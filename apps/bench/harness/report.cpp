@@ -1,0 +1,80 @@
+#include "report.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace bench {
+namespace {
+
+constexpr const char* row_columns = "{:<22} {:>11} {:>11} {:>8} {:>7} {:<5}  {}";
+
+nlohmann::ordered_json common_fields(std::string_view name, std::string_view unit, double ours) {
+  return {{"name", name},
+          {"unit", unit},
+          {"ours", ours},
+          {"baseline", nullptr},
+          {"baseline_name", nullptr},
+          {"speedup", nullptr}};
+}
+
+/// Three digits, and no exponent for a large number.
+std::string rounded(double value) {
+  return std::abs(value) < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.0f}", value);
+}
+
+std::string quantity(double value, std::string_view unit) {
+  return fmt::format("{} {:<4}", rounded(value), unit);
+}
+
+}  // namespace
+
+std::string json_line(const row& measured, const comparison& result) {
+  auto line = common_fields(measured.name, measured.kind.unit, result.ours);
+  line["baseline_name"] = measured.baseline_name;
+  line["target"] = measured.target;
+  line["baseline_missing"] = !result.baseline;
+  if (result.baseline) {
+    line["baseline"] = result.baseline->figure;
+    line["speedup"] = result.baseline->speedup;
+    line["baseline_settings"] = result.baseline->settings;
+  }
+  return line.dump();
+}
+
+std::string json_line(const cost& measured) {
+  auto line = common_fields(measured.name, measured.unit, measured.ours);
+  line["limit"] = measured.limit;
+  return line.dump();
+}
+
+std::string rows_heading() {
+  return fmt::format(row_columns, "row", "Odeon     ", "baseline  ", "speedup", "target", "",
+                     "against");
+}
+
+std::string table_line(const row& measured, const comparison& result) {
+  const std::string ours = quantity(result.ours, measured.kind.unit);
+  if (!result.baseline) {
+    return fmt::format(row_columns, measured.name, ours, "missing   ", "-", measured.target, "",
+                       fmt::format("{} (not installed)", measured.baseline_name));
+  }
+  const baseline_result& other = *result.baseline;
+  return fmt::format(row_columns, measured.name, ours, quantity(other.figure, measured.kind.unit),
+                     rounded(other.speedup), measured.target,
+                     other.speedup >= measured.target ? "met" : "short",
+                     fmt::format("{} ({})", measured.baseline_name, other.settings));
+}
+
+std::string costs_heading() {
+  return fmt::format("{:<22} {:>6} {:>11}", "footprint", "Odeon", "limit");
+}
+
+std::string table_line(const cost& measured) {
+  return fmt::format(
+      "{:<22} {:>11} {:>11}  {}", measured.name, quantity(measured.ours, measured.unit),
+      quantity(measured.limit, measured.unit), measured.ours <= measured.limit ? "within" : "over");
+}
+
+}  // namespace bench

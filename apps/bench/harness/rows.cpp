@@ -1,0 +1,150 @@
+// To add a row: give each side a workload in ../sides, and list the row in `all_rows`.
+
+#include "rows.hpp"
+
+#include <string>
+#include <utility>
+
+#include "genome.hpp"
+
+namespace bench {
+namespace {
+
+using words = std::vector<std::string>;
+
+/// A way to run a side: a name for the report, and the options that select it.
+struct settings {
+  std::string name;
+  words options{};
+  words environment{};
+};
+
+/// A side's commands by the names of their settings. None, if it is not installed.
+using variants = std::vector<std::pair<std::string, command>>;
+using side = std::function<variants(const programs&)>;
+
+side fabric(const words& arguments) {
+  return [=](const programs& at) -> variants {
+    return {{"", command{{at.side("fabric")}}.with(arguments)}};
+  };
+}
+
+side runtime(const std::string& workload, const words& options = {}, int ranks = 2) {
+  return [=](const programs& at) -> variants {
+    return {{"", at.odeon_run(ranks).with(options).with({at.side("runtime"), workload})}};
+  };
+}
+
+side mpi(const std::string& workload, const std::vector<settings>& choices) {
+  return [=](const programs& at) {
+    variants found;
+    if (!installed(at.side("mpi")) || !installed("mpirun")) return found;
+    for (const settings& choice : choices) {
+      command job = mpirun(2).with(choice.options).with({at.side("mpi"), workload});
+      job.environment.insert(job.environment.end(), choice.environment.begin(),
+                             choice.environment.end());
+      found.emplace_back(choice.name, job);
+    }
+    return found;
+  };
+}
+
+/// A baseline that starts its own processes.
+side standalone(const std::string& name, const std::string& workload,
+                const std::vector<settings>& choices) {
+  return [=](const programs& at) {
+    variants found;
+    if (!installed(at.side(name))) return found;
+    for (const settings& choice : choices) {
+      const command program{{at.side(name), workload}, choice.environment};
+      found.emplace_back(choice.name, program.with(choice.options));
+    }
+    return found;
+  };
+}
+
+/// A contest between programs that print their figures.
+auto versus(const side& ours, const side& baseline) {
+  return [=](const programs& at, metric kind) {
+    const auto figure_of = [kind](const command& program) -> trial {
+      return [=] { return parse_figures(run_checked(program).out, {kind.unit})[0]; };
+    };
+    contest sides{figure_of(ours(at).at(0).second), {}};
+    for (const auto& [name, program] : baseline(at)) {
+      sides.baselines.push_back({name, figure_of(program)});
+    }
+    return sides;
+  };
+}
+
+settings ob1(const std::string& transport) {
+  return {"ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
+}
+
+settings ob1_copying() {
+  settings copying = ob1("vader");
+  copying.name += ", two copies";
+  copying.environment = {"OMPI_MCA_btl_vader_single_copy_mechanism=none"};
+  return copying;
+}
+
+/// Unless told to take any device, Open MPI uses UCX only with an InfiniBand card.
+settings ucx(const std::string& transport) {
+  return {
+      "UCX on " + transport,
+      {"--mca", "pml", "ucx", "--mca", "btl", "self"},
+      {"OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self," + transport}};
+}
+
+side caf_io(const std::string& workload) {
+  const std::string one_worker = "--scheduler.max-threads=1";
+  const std::string decode_in_place = "--middleman.workers=0";
+  return standalone(
+      "caf", workload,
+      {{"two workers", {"--scheduler.max-threads=2", decode_in_place}},
+       {"one stealing worker", {one_worker, decode_in_place}},
+       {"one sharing worker", {one_worker, decode_in_place, "--scheduler.policy=sharing"}}});
+}
+
+side caf_scheduler(const std::string& workload) {
+  const std::string two_workers = "--scheduler.max-threads=2";
+  return standalone("caf", workload,
+                    {{"work stealing", {two_workers}},
+                     {"work sharing", {two_workers, "--scheduler.policy=sharing"}}});
+}
+
+}  // namespace
+
+std::vector<row> all_rows() {
+  const words tcp{"--transport", "ofi:tcp"};
+  const side mpi_latency = mpi("latency", {ob1("vader"), ucx("sm")});
+  // libfabric's psm libraries would otherwise take over the signals that end a program.
+  const side libfabric =
+      standalone("libfabric", "latency", {{"tcp", {}, {"IPATH_NO_BACKTRACE=1"}}});
+  return {
+      {"fabric-latency", microseconds, 1.3, "Open MPI",
+       versus(fabric({"latency", "shm"}), mpi_latency)},
+      {"fabric-latency-tcp", microseconds, 0.9, "libfabric",
+       versus(fabric({"latency", "ofi:tcp"}), libfabric)},
+      {"fabric-bandwidth", gigabytes_per_second, 1.5, "Open MPI",
+       versus(fabric({"bandwidth", "shm"}),
+              mpi("bandwidth", {ob1("vader"), ob1_copying(), ucx("sm")}))},
+      {"rpc-latency", microseconds, 1.0, "Open MPI", versus(runtime("rpc-latency"), mpi_latency)},
+      {"post-rate", million_per_second, 4, "Open MPI",
+       versus(runtime("post-rate"), mpi("rate", {ob1("vader"), ucx("sm")}))},
+      {"post-rate-tcp", million_per_second, 50, "Open MPI",
+       versus(runtime("post-rate", tcp), mpi("rate", {ob1("tcp"), ucx("tcp")}))},
+      {"actor-latency", microseconds, 0.25, "Open MPI",
+       versus(runtime("actor-latency"), mpi_latency)},
+      {"actor-latency-tcp", microseconds, 8, "CAF I/O",
+       versus(runtime("actor-latency", tcp), caf_io("tcp-latency"))},
+      {"actor-rate-tcp", million_per_second, 15, "CAF I/O",
+       versus(runtime("actor-rate", tcp), caf_io("tcp-rate"))},
+      {"actor-local", microseconds, 1.5, "CAF scheduler",
+       versus(runtime("actor-latency", {"--workers", "2"}, 1), caf_scheduler("local-latency"))},
+      {"kmer", seconds, 3, "Jellyfish",
+       [](const programs& at, metric) { return kmer_contest(at); }},
+  };
+}
+
+}  // namespace bench

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "footprint.hpp"
+#include "report.hpp"
+#include "rows.hpp"
+#include "two_cores.hpp"
+
+namespace bench {
+namespace {
+
+constexpr std::string_view footprint = "footprint";
+
+/// Replaces the line of progress on a terminal.
+void show_progress(std::string_view text) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
+}
+
+void complain(std::string_view text) {
+  show_progress("");
+  fmt::print(stderr, "odeon bench: {}\n", text);
+}
+
+/// Prints each result as soon as it is known, with a heading wherever a table starts.
+class printer {
+ public:
+  explicit printer(bool json) : json_{json} {}
+
+  void print(const std::string& heading, const auto&... result) {
+    show_progress("");
+    if (!json_ && heading != heading_) fmt::print("{}{}\n", heading_.empty() ? "" : "\n", heading);
+    heading_ = heading;
+    fmt::print("{}\n", json_ ? json_line(result...) : table_line(result...));
+    static_cast<void>(std::fflush(stdout));
+  }
+
+ private:
+  bool json_;
+  std::string heading_;
+};
+
+void run_row(const row& chosen, const programs& at, printer& out) {
+  const comparison result = compare(chosen.prepare(at, chosen.kind), chosen.kind, [&](int round) {
+    show_progress(fmt::format("{}: round {} of {}", chosen.name, round, rounds));
+  });
+  for (const std::string& refusal : result.refused) {
+    complain(fmt::format("{}: left out {}", chosen.name, refusal));
+  }
+  out.print(rows_heading(), chosen, result);
+}
+
+void run_footprint(const programs& at, printer& out) {
+  measure_footprint(
+      at, [](std::string_view step) { show_progress(fmt::format("{}: {}", footprint, step)); },
+      [&](const cost& measured) { out.print(costs_heading(), measured); });
+}
+
+/// A row that fails is reported, and the rest still run. Returns whether none failed.
+bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names, bool json) {
+  confine_to_two_cores();
+  const programs at{std::filesystem::read_symlink("/proc/self/exe").parent_path()};
+  printer out{json};
+  bool succeeded = true;
+  for (const std::string& name : names) {
+    try {
+      name == footprint ? run_footprint(at, out)
+                        : run_row(*std::ranges::find(rows, name, &row::name), at, out);
+    } catch (const std::runtime_error& failure) {
+      complain(name + ": " + failure.what());
+      succeeded = false;
+    }
+  }
+  return succeeded;
+}
+
+int run_command(int argc, char** argv) {
+  const std::vector<row> rows = all_rows();
+  std::vector<std::string> known(rows.size());
+  std::ranges::transform(rows, known.begin(), &row::name);
+  known.emplace_back(footprint);
+
+  std::vector<std::string> names;
+  bool json = false;
+  CLI::App cli{"Measures Odeon beside its baselines, on two cores of this host.", "odeon bench"};
+  cli.add_option("NAME", names, "The rows to run; without any, all of them");
+  cli.add_flag("--json", json, "Print one JSON object a line");
+  cli.footer(fmt::format("Rows:\n  {}", fmt::join(known, "\n  ")));
+  CLI11_PARSE(cli, argc, argv);
+
+  for (const std::string& name : names) {
+    if (std::ranges::find(known, name) != known.end()) continue;
+    complain(fmt::format("there is no row \"{}\". The rows are: {}", name, fmt::join(known, ", ")));
+    return 2;
+  }
+  return run_all(rows, names.empty() ? known : names, json) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  try {
+    return bench::run_command(argc, argv);
+  } catch (const std::exception& failure) {
+    bench::complain(failure.what());
+    return 1;
+  }
+}

@@ -1,0 +1,206 @@
+#include <boost/test/unit_test.hpp>
+#include <chrono>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "report.hpp"
+#include "scratch_folder.hpp"
+#include "stopwatch.hpp"
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+using nlohmann::json;
+
+/// A trial that gives these figures in turn.
+trial scripted(std::vector<double> figures) {
+  return [figures, next = std::size_t{0}]() mutable { return figures.at(next++); };
+}
+
+trial steady(double figure) {
+  return [=] { return figure; };
+}
+
+double broken() {
+  throw std::runtime_error{"no such component"};
+}
+
+comparison quietly(const contest& sides, metric kind) {
+  return compare(sides, kind, [](int) {});
+}
+
+bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+row example() {
+  return {"example", microseconds, 1.5, "Other", {}};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(arithmetic)
+
+BOOST_AUTO_TEST_CASE(medians) {
+  BOOST_TEST(median({9, 1, 2}) == 2);
+  BOOST_TEST(median({9, 1, 2, 4}) == 3);
+}
+
+BOOST_AUTO_TEST_CASE(speedup_is_the_median_of_the_pairs_ratios) {
+  const contest sides{scripted({1, 1, 1, 4, 4, 4, 4}), {{"", scripted({2, 2, 2, 8, 4, 40, 4})}}};
+  const comparison result = quietly(sides, microseconds);
+  BOOST_TEST(result.ours == 4);
+  BOOST_TEST(result.baseline.value().figure == 4);
+  BOOST_TEST(result.baseline.value().speedup == 2);
+}
+
+BOOST_AUTO_TEST_CASE(the_baseline_gets_its_best_settings) {
+  const contest sides{steady(4), {{"middle", steady(4)}, {"low", steady(2)}, {"high", steady(16)}}};
+  const baseline_result latency = quietly(sides, microseconds).baseline.value();
+  BOOST_TEST(latency.settings == "low");
+  BOOST_TEST(latency.speedup == 0.5);
+  const baseline_result rate = quietly(sides, million_per_second).baseline.value();
+  BOOST_TEST(rate.settings == "high");
+  BOOST_TEST(rate.speedup == 0.25);
+}
+
+BOOST_AUTO_TEST_CASE(sides_alternate_for_seven_rounds) {
+  std::string order;
+  const auto noting = [&](char letter) {
+    return [&order, letter] { return static_cast<double>((order += letter).size()); };
+  };
+  compare({noting('o'), {{"", noting('b')}}}, seconds,
+          [&](int round) { order += std::to_string(round); });
+  BOOST_TEST(order == "1ob2ob3ob4ob5ob6ob7ob");
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_is_never_a_figure) {
+  const comparison result = quietly({steady(1), {{"a", broken}, {"b", steady(3)}}}, seconds);
+  BOOST_TEST(result.baseline.value().settings == "b");
+  BOOST_TEST(result.refused == std::vector<std::string>{"a: no such component"});
+  BOOST_CHECK_THROW(quietly({steady(1), {{"a", broken}}}, seconds), std::runtime_error);
+  BOOST_CHECK_THROW(quietly({broken, {{"b", steady(3)}}}, seconds), std::runtime_error);
+}
+
+BOOST_AUTO_TEST_CASE(the_stopwatch_leaves_out_a_slow_start) {
+  for (const std::chrono::nanoseconds each : {5ns, 300'000ns, 400'000'000ns}) {
+    stopwatch watch;
+    stopwatch::clock::time_point now{1h};
+    std::chrono::nanoseconds connecting = 1s;
+    int batches = 0;
+    while (const auto operations = watch.next_batch(now)) {
+      now += (each * operations) + std::exchange(connecting, 0s);
+      BOOST_REQUIRE(++batches < 20);
+    }
+    BOOST_CHECK_CLOSE(watch.seconds(), std::chrono::duration<double>{each}.count(), 1e-6);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(reports)
+
+BOOST_AUTO_TEST_CASE(a_row) {
+  const comparison result = quietly({steady(0.25), {{"tuned", steady(0.5)}}}, microseconds);
+  BOOST_TEST(json::parse(json_line(example(), result)) == json::parse(R"({
+    "name": "example", "unit": "us", "ours": 0.25, "baseline": 0.5, "baseline_name": "Other",
+    "speedup": 2, "target": 1.5, "baseline_missing": false, "baseline_settings": "tuned"})"));
+  BOOST_TEST(contains(table_line(example(), result), "met    Other (tuned)"));
+  BOOST_TEST(contains(table_line(example(), {1, baseline_result{"", 1, 1}, {}}), "short"));
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_baseline) {
+  const comparison result = quietly({steady(0.25), {}}, microseconds);
+  BOOST_TEST(json::parse(json_line(example(), result)) == json::parse(R"({
+    "name": "example", "unit": "us", "ours": 0.25, "baseline": null, "baseline_name": "Other",
+    "speedup": null, "target": 1.5, "baseline_missing": true})"));
+  BOOST_TEST(contains(table_line(example(), result), "missing"));
+}
+
+BOOST_AUTO_TEST_CASE(a_cost) {
+  BOOST_TEST(json::parse(json_line(cost{"start", "ms", 12, 50})) == json::parse(R"({
+    "name": "start", "unit": "ms", "ours": 12, "baseline": null, "baseline_name": null,
+    "speedup": null, "limit": 50})"));
+  BOOST_TEST(table_line(cost{"start", "ms", 12, 50}).ends_with("within"));
+  BOOST_TEST(table_line(cost{"start", "ms", 51, 50}).ends_with("over"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(processes)
+
+BOOST_AUTO_TEST_CASE(arguments_stay_text_and_settings_stay_default) {
+  BOOST_TEST(run_checked({{"echo", "$HOME; *"}}).out == "$HOME; *\n");
+  setenv("ODEON_WORKERS", "7", 1);
+  BOOST_TEST(run({{"printenv", "ODEON_WORKERS"}}).status == 1);
+  unsetenv("ODEON_WORKERS");
+  BOOST_TEST(run({{"printenv", "HOME"}, {"HOME=elsewhere"}}).out == "elsewhere\n");
+}
+
+BOOST_AUTO_TEST_CASE(failures_throw) {
+  BOOST_CHECK_THROW(run_checked({{"false"}}), std::runtime_error);
+  BOOST_CHECK_THROW(run({{"odeon-no-such-program"}}), std::runtime_error);
+  BOOST_CHECK_THROW(run({{"sleep", "100"}}, 10ms), std::runtime_error);
+}
+
+BOOST_AUTO_TEST_CASE(a_figure_needs_its_unit) {
+  BOOST_TEST(parse_figures("0.5 %\n12 MiB\n", {"%", "MiB"}) == (std::vector{0.5, 12.0}));
+  for (const char* output : {"", "us", "3 M/s\n", "3 us\n4 us\n"}) {
+    BOOST_CHECK_THROW(parse_figures(output, {"us"}), std::runtime_error);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(baselines_that_were_not_built_are_missing) {
+  const scratch_folder nowhere;
+  const programs at{nowhere.path("bin")};
+  BOOST_TEST(installed("true"));
+  for (const row& each : all_rows()) {
+    if (each.baseline_name == "Jellyfish") continue;
+    BOOST_TEST(each.prepare(at, each.kind).baselines.empty(), each.name);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(command_line)
+
+BOOST_AUTO_TEST_CASE(an_unknown_row_is_an_error_that_lists_the_rows) {
+  const outcome refused = run({{ODEON_BIN "/odeon", "bench", "kmer", "warp-speed"}});
+  BOOST_TEST(refused.status == 2);
+  BOOST_TEST(refused.out.empty());
+  BOOST_TEST(contains(refused.err, "warp-speed"));
+  for (const row& each : all_rows()) BOOST_TEST(contains(refused.err, std::string{each.name}));
+}
+
+BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_gets_right_results) {
+  const programs at{ODEON_BIN};
+  for (const row& each : all_rows()) BOOST_TEST(each.prepare(at, each.kind).ours() > 0, each.name);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(whole_run)
+
+BOOST_AUTO_TEST_CASE(every_line_has_every_field) {
+  const outcome ran = run({{ODEON_BIN "/odeon", "bench", "--json"}}, 14min);
+  BOOST_TEST(ran.status == 0, ran.err);
+  std::istringstream lines{ran.out};
+  std::size_t compared = 0;
+  std::size_t limited = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const json fields = json::parse(line);
+    BOOST_TEST(fields.at("ours").is_number(), line);
+    compared += fields.at("speedup").is_number() ? 1U : 0U;
+    limited += fields.count("limit");
+  }
+  BOOST_TEST(compared == all_rows().size());
+  BOOST_TEST(limited == 7U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace bench
