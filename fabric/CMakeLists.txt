@@ -7,6 +7,10 @@ odeon_add_layer(fabric
   src/error.cpp
   src/failure.cpp
   src/matcher.cpp
+  src/ofi/exchange.cpp
+  src/ofi/library.cpp
+  src/ofi/ofi_transport.cpp
+  src/ofi/port.cpp
   src/outbox.cpp
   src/peer_table.cpp
   src/self/self_transport.cpp
@@ -19,4 +23,7 @@ odeon_add_layer(fabric
   src/sim/sim_transport.cpp
   src/sleeper.cpp
   src/transports.cpp)
-target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt)
+target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+
+# Only libfabric's headers: the library is loaded when an endpoint asks for it.
+target_include_directories(odeon_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ofi/ofi_transport.hpp"
 #include "self/self_transport.hpp"
 #include "shm/shm_transport.hpp"
 #include "sim/sim_transport.hpp"
@@ -12,12 +13,11 @@
 namespace odeon::fabric {
 namespace {
 
-constexpr std::string_view ofi_prefix = "ofi:";
 constexpr std::size_t longest_name = 64;
 
 bool is_known(std::string_view name) {
-  if (name.starts_with(ofi_prefix))
-    return name.size() > ofi_prefix.size() && name.size() <= longest_name;
+  if (name.starts_with(ofi::name_prefix))
+    return name.size() > ofi::name_prefix.size() && name.size() <= longest_name;
   return name == "self" || name == "shm" || name == "sim";
 }
 
@@ -52,7 +52,7 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
   if (name == "self") return open_self_transport(id, driver);
   if (name == "shm") return shm::open_transport(id);
   if (name == "sim") return open_sim_transport(id, *options.network);
-  return error{errc::unavailable, "libfabric is not built in"};
+  return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options.interface, driver);
 }
 
 }  // namespace

@@ -1,0 +1,161 @@
+#include "ofi/ofi_transport.hpp"
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "odeon/fabric/detail/spin_lock.hpp"
+#include "ofi/exchange.hpp"
+#include "ofi/port.hpp"
+
+namespace odeon::fabric::ofi {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long closing waits for receipts: many round trips, after which what `flushed` counted lies
+/// in the socket of a peer that is not polling.
+constexpr duration linger = 100ms;
+constexpr duration linger_step = 100us;
+
+/// A lock at which posting threads go before a driver that polls without pause.
+class port_lock {
+ public:
+  void lock() noexcept {
+    if (inner_.try_lock()) return;
+    ++waiting_;
+    inner_.lock();
+    --waiting_;
+  }
+  bool try_lock() noexcept { return waiting_.load() == 0 && inner_.try_lock(); }
+  void unlock() noexcept { inner_.unlock(); }
+
+ private:
+  odeon::detail::spin_lock inner_;
+  std::atomic<unsigned> waiting_{0};
+};
+
+/// Joins an `exchange` to the endpoint, and guards it. The sink takes locks that come before ours,
+/// so it is called with ours released.
+class ofi_transport final : public transport {
+ public:
+  ofi_transport(endpoint_id id, std::string name, std::unique_ptr<port> opened, sleeper& driver)
+      : name_{std::move(name)}, port_{std::move(opened)}, exchange_{id, *port_, driver} {}
+  ofi_transport(const ofi_transport&) = delete;
+  ofi_transport& operator=(const ofi_transport&) = delete;
+
+  ~ofi_transport() override {
+    const time_point deadline = real_clock{}.now() + linger;
+    while (!exchange_.say_farewell() && real_clock{}.now() < deadline) {
+      arrivals_.clear();
+      if (!exchange_.collect(arrivals_)) std::this_thread::sleep_for(linger_step);
+      for (const arrival& each : arrivals_)
+        if (ends_session(each)) exchange_.end(*each.from);
+      exchange_.release(arrivals_);
+    }
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept override { return name_; }
+  [[nodiscard]] bytes contact() const noexcept override { return port_->name(); }
+  [[nodiscard]] int descriptor() const noexcept override { return port_->descriptor(); }
+  [[nodiscard]] bool flushed() const noexcept override { return exchange_.flushed(); }
+  [[nodiscard]] std::size_t max_payload() const noexcept override {
+    return exchange::largest_payload;
+  }
+
+  std::optional<route> route_to(endpoint_id /*id*/, bytes name) override {
+    if (!port_->is_compatible(name)) return std::nullopt;
+    const std::lock_guard guard{lock_};
+    const auto way = static_cast<route>(names_.size() / name.size());
+    names_.insert(names_.end(), name.begin(), name.end());
+    return way;
+  }
+
+  result<std::unique_ptr<link>> open(peer_id /*peer*/, endpoint_id id, route way) override {
+    const std::size_t size = port_->name().size();
+    const std::lock_guard guard{lock_};
+    session* const to = exchange_.meet(id, bytes{names_}.subspan(way * size, size));
+    if (to == nullptr) return error{errc::unavailable, "libfabric does not take its address"};
+    return std::unique_ptr<link>{std::make_unique<ofi_link>(*this, *to)};
+  }
+
+  bool poll(packet_sink& sink) override {
+    std::unique_lock guard{lock_, std::try_to_lock};
+    if (!guard) return false;
+    arrivals_.clear();
+    const bool moved = exchange_.collect(arrivals_);
+    if (arrivals_.empty()) return moved;
+    guard.unlock();
+    for (const arrival& each : arrivals_) {
+      if (hand_over(each, sink)) continue;
+      const std::lock_guard ending{lock_};
+      exchange_.end(*each.from);
+    }
+    guard.lock();
+    exchange_.release(arrivals_);
+    return true;
+  }
+
+  duration arm() override {
+    const std::lock_guard guard{lock_};
+    return exchange_.arm();
+  }
+
+ private:
+  class ofi_link final : public link {
+   public:
+    ofi_link(ofi_transport& owner, session& to) noexcept : owner_{owner}, to_{to} {}
+
+    bool try_send(const packet& piece) override {
+      const std::lock_guard guard{owner_.lock_};
+      return owner_.exchange_.try_send(to_, piece);
+    }
+
+   private:
+    ofi_transport& owner_;
+    session& to_;
+  };
+
+  static bool ends_session(const arrival& news) noexcept {
+    return news.what == arrival::kind::farewell || news.what == arrival::kind::broken;
+  }
+
+  /// False, if the peer is lost.
+  bool hand_over(const arrival& news, packet_sink& sink) {
+    session& from = *news.from;
+    if (from.peer == any_peer) {
+      // Without a hello, the session is one that our own link began, so the endpoint knows it.
+      const bytes name = news.what == arrival::kind::hello ? news.contents.payload : bytes{};
+      from.peer = sink.introduce(*this, from.id, name).value_or(any_peer);
+      if (from.peer == any_peer) return false;
+    }
+    if (news.what == arrival::kind::packet) return sink.deliver(from.peer, news.contents);
+    if (!ends_session(news)) return true;
+    sink.lose(from.peer, errc::peer_lost,
+              news.what == arrival::kind::farewell ? "it has gone" : "the connection broke");
+    return false;
+  }
+
+  std::string name_;
+  std::unique_ptr<port> port_;
+  std::vector<arrival> arrivals_;
+
+  port_lock lock_;
+  exchange exchange_;
+  /// The peers' names end to end, by route. The provider sees one only when its link opens.
+  std::vector<std::byte> names_;
+};
+
+}  // namespace
+
+result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_view provider,
+                                                  std::string_view interface, sleeper& driver) {
+  auto opened = port::open(provider, interface);
+  if (!opened) return opened.error();
+  return std::unique_ptr<transport>{std::make_unique<ofi_transport>(
+      id, std::string{name_prefix}.append(provider), std::move(*opened), driver)};
+}
+
+}  // namespace odeon::fabric::ofi
