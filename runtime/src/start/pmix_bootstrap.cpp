@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -34,6 +35,20 @@ void on_launcher_lost(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_
   std::_Exit(1);
 }
 
+/// To end a job, mpirun sleeps for a second, sends SIGTERM, and sleeps for another unless a rank's
+/// death interrupts it. Ranks that die before that second sleep begins make it run in full.
+void linger_on_sigterm() {
+  struct sigaction action{};
+  if (::sigaction(SIGTERM, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  action.sa_handler = [](int signal) {
+    constexpr timespec moment{.tv_sec = 0, .tv_nsec = 50'000'000};
+    ::nanosleep(&moment, nullptr);
+    static_cast<void>(std::raise(signal));
+  };
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
 /// Only `finish` calls `PMIx_Finalize`: its absence is how the launcher knows that a rank failed.
 class pmix_rank final : public bootstrap {
  public:
@@ -44,6 +59,7 @@ class pmix_rank final : public bootstrap {
     handler_ = PMIx_Register_event_handler(lost.data(), lost.size(), nullptr, 0, on_launcher_lost,
                                            nullptr, nullptr);
     if (handler_ < 0) return pmix_failure("watch the job's launcher", handler_);
+    linger_on_sigterm();
 
     const result<value_handle> size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
     if (!size) return size.error();

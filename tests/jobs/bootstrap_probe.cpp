@@ -1,0 +1,91 @@
+// A rank without a runtime, for the tests of starting and ending jobs:
+//   bootstrap_probe MODE [RANK [STATUS]]
+// In the modes that fail, only RANK does, and the others wait for ever.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+#include <thread>
+
+#include "placement/placement.hpp"
+#include "start/bootstrap.hpp"
+
+namespace {
+
+using odeon::detail::bootstrap;
+
+[[noreturn]] void wait_for_ever() {
+  while (true) ::pause();
+}
+
+std::vector<std::byte> part_of(int rank, std::size_t unit) {
+  std::vector<std::byte> part(unit * static_cast<std::size_t>(rank + 1));
+  for (std::size_t at = 0; at < part.size(); ++at)
+    part[at] = static_cast<std::byte>((at + static_cast<std::size_t>(rank)) % 251);
+  return part;
+}
+
+void gather(bootstrap& job) {
+  const auto [rank, size, local_rank, local_size, local_cpus] = job.shape();
+  for (const std::size_t unit : {0UL, 1UL, 300'000UL, 7UL}) {
+    std::vector<std::vector<std::byte>> expected;
+    expected.reserve(static_cast<std::size_t>(size));
+    for (int giver = 0; giver < size; ++giver) expected.push_back(part_of(giver, unit));
+    std::thread{[&job, &expected, mine = part_of(rank, unit)] {
+      const auto parts = job.allgather(mine);
+      if (!parts) job.abort(1, parts.error().what());
+      if (*parts != expected) job.abort(1, "the parts differ");
+    }}.join();
+  }
+  fmt::print("{} of {}, here {} of {}\n", rank, size, local_rank, local_size);
+}
+
+void show_placement(bootstrap& job) {
+  const auto share = *place(job.shape(), *odeon::config::from_environment());
+  std::string line = fmt::format("{}{}:", job.shape().rank, share.oversubscribed ? " crowded" : "");
+  for (const auto& cpus : share.worker_cpus)
+    std::thread{[&] {
+      odeon::detail::bind_this_thread(cpus).value();
+      line += fmt::format(" {}", fmt::join(*odeon::detail::allowed_cpus(), ","));
+    }}.join();
+  fmt::print("{}\n", line);
+}
+
+[[noreturn]] void announce_and_wait(bootstrap& job) {
+  static_cast<void>(job.allgather({}));
+  fmt::print("{} {}\n", job.shape().rank, ::getpid());
+  static_cast<void>(std::fflush(stdout));
+  wait_for_ever();
+}
+
+int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
+  if (mode == "wait") announce_and_wait(job);
+  if (mode == "gather") gather(job);
+  if (mode == "place") show_placement(job);
+  if (mode == "exit" || mode == "abort") {
+    if (!chosen) wait_for_ever();
+    if (mode == "exit") return status;
+    fmt::print("last words\n");
+    std::thread{[&] { job.abort(status, "no more %s coffee"); }}.detach();
+    static_cast<void>(job.allgather({}));
+    wait_for_ever();
+  }
+  if (mode == "skip" && !chosen) gather(job);
+  job.finish();
+  return chosen ? status : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words{argv, argv + argc};
+  const auto job = odeon::detail::open_bootstrap();
+  if (!job) {
+    fmt::print(stderr, "probe: {}\n", job.error().what());
+    return 9;
+  }
+  const bool chosen = argc > 2 && std::stoi(words[2]) == (*job)->shape().rank;
+  return act(**job, words.at(1), chosen, argc > 3 ? std::stoi(words[3]) : 0);
+}

@@ -1,0 +1,168 @@
+// How jobs end. `finish` returns only once every process of the job has gone, and the ranks here
+// would otherwise wait for ever.
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+
+#include "jobs.hpp"
+#include "odeon/runtime/detail/posix.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace odeon::test {
+namespace {
+
+words probe(const words& arguments) {
+  return words{BOOTSTRAP_PROBE} + arguments;
+}
+
+/// Ranks that ignore polite signals, each with a grandchild in another session. Each prints its
+/// number and `id`.
+words stubborn(const std::string& id) {
+  return {"sh", "-c",
+          "trap '' INT TERM HUP; setsid sh -c 'sleep 100 & echo $0 $1; wait' $ODEON_RANK " + id +
+              " & wait"};
+}
+
+/// Readable once the process has ended.
+detail::unique_fd watch(pid_t pid) {
+  return detail::unique_fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(ending)
+
+BOOST_AUTO_TEST_CASE(a_status_after_finishing_is_the_jobs_without_noise) {
+  check_ending(run(odeon_run(3) + probe({"gather", "1", "7"})), 7, "");
+}
+
+BOOST_AUTO_TEST_CASE(an_exit_without_finishing_fails_the_job) {
+  check_ending(run(odeon_run(3) + probe({"exit", "2", "5"})), 5,
+               "odeon: rank 2: exited with status 5 before the job had ended\n");
+  check_ending(run(odeon_run(3) + probe({"exit", "0", "0"})), 1,
+               "odeon: rank 0: exited with status 0 before the job had ended\n");
+}
+
+BOOST_AUTO_TEST_CASE(an_abort_gives_its_status_its_reason_and_its_output) {
+  const outcome ended = run(odeon_run(3) + probe({"abort", "1", "6"}));
+  check_ending(ended, 6, "odeon: rank 1: no more %s coffee\n");
+  BOOST_TEST(ended.out == "last words\n");
+  check_ending(run(probe({"abort", "0", "6"})), 6, "odeon: rank 0: no more %s coffee\n");
+}
+
+BOOST_AUTO_TEST_CASE(an_abort_never_looks_like_success) {
+  for (const char* status : {"0", "256"})
+    BOOST_TEST(run(odeon_run(2) + probe({"abort", "1", status})).status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_failing_program_that_never_joined_ends_the_job) {
+  check_ending(run(odeon_run(3) + words{"sh", "-c", "[ $ODEON_RANK = 1 ] && exit 3; sleep 100"}), 3,
+               "odeon: rank 1: exited with status 3\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_dies_inside_a_script_ends_the_job) {
+  const words wrapped{"sh", "-c", R"("$0" exit 1 4; sleep 100)", BOOTSTRAP_PROBE};
+  check_ending(run(odeon_run(2) + wrapped), 1,
+               "odeon: rank 1: its program ended before the job did\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_rank_takes_all_descendants_with_it) {
+  process job{odeon_run(3) + stubborn("$$")};
+  ::kill(await_ranks(job, 3, 1), SIGKILL);
+  check_ending(job.finish(), 137, "odeon: rank 1: killed by SIGKILL (Killed)\n");
+}
+
+BOOST_AUTO_TEST_CASE(what_a_successful_job_leaves_running_is_ended) {
+  check_ending(run(odeon_run(2) + words{"sh", "-c", "setsid sleep 100 &"}), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(ctrl_c_blames_no_rank) {
+  process job{odeon_run(3) + probe({"wait"})};
+  await_ranks(job, 3);
+  ::kill(-job.pid(), SIGINT);
+  check_ending(job.finish(), 130, "odeon: the job was stopped by SIGINT (Interrupt)\n");
+}
+
+BOOST_AUTO_TEST_CASE(ranks_that_ignore_sigterm_are_killed) {
+  process job{odeon_run(2) + stubborn("$$")};
+  await_ranks(job, 2);
+  ::kill(job.pid(), SIGTERM);
+  check_ending(job.finish(), 143, "odeon: the job was stopped by SIGTERM (Terminated)\n");
+}
+
+BOOST_AUTO_TEST_CASE(nohup_keeps_a_job_through_a_hangup) {
+  process job{words{"nohup"} + odeon_run(2) + probe({"wait"})};
+  const pid_t rank = await_ranks(job, 2);
+  ::kill(-job.pid(), SIGHUP);
+  ::kill(rank, SIGKILL);
+  check_ending(job.finish(), 137, "odeon: rank 0: killed by SIGKILL (Killed)\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_launcher_leaves_nothing) {
+  process job{odeon_run(2) + stubborn("$$")};
+  await_ranks(job, 2);
+  ::kill(job.pid(), SIGKILL);
+  check_ending(job.finish(), 137, "odeon: the job's launcher was killed\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_keeper_leaves_nothing) {
+  process job{odeon_run(2) + stubborn("$PPID")};
+  ::kill(await_ranks(job, 2), SIGKILL);
+  check_ending(job.finish(), 137, "odeon: the job's keeper was killed by SIGKILL (Killed)\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_wrapped_rank_dies_even_if_nobody_cleans_up) {
+  const words wrapped{"sh", "-c", R"(echo $ODEON_RANK $PPID; "$0" wait; exit)", BOOTSTRAP_PROBE};
+  process job{odeon_run(1) + wrapped};
+  const pid_t keeper = await_ranks(job, 1);
+  job.await_lines(2);
+  ::kill(job.pid(), SIGSTOP);
+  ::kill(keeper, SIGKILL);
+  ::kill(job.pid(), SIGKILL);
+  check_ending(job.finish(), 137, "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(ending_under_mpirun)
+
+BOOST_AUTO_TEST_CASE(an_abort_gives_its_status_and_its_reason) {
+  const outcome ended = run(mpirun(2) + probe({"abort", "1", "6"}));
+  check_failure(ended, "odeon: rank 1: no more %s coffee\n");
+  BOOST_TEST(ended.status == 6);
+}
+
+BOOST_AUTO_TEST_CASE(an_exit_without_finishing_fails_the_job) {
+  check_failure(run(mpirun(2) + probe({"exit", "1", "0"})), "rank 1");
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_rank_ends_the_job) {
+  process job{mpirun(2) + probe({"wait"})};
+  ::kill(await_ranks(job, 2, 1), SIGKILL);
+  check_failure(job.finish(), "rank 1");
+}
+
+BOOST_AUTO_TEST_CASE(ctrl_c_ends_the_job) {
+  process job{mpirun(2) + probe({"wait"})};
+  await_ranks(job, 2);
+  ::kill(-job.pid(), SIGINT);
+  BOOST_TEST(job.finish().status != 0);
+}
+
+BOOST_AUTO_TEST_CASE(ranks_die_with_a_killed_mpirun) {
+  const scratch_folder session;
+  process job{words{"env", "TMPDIR=" + session.path().string()} + mpirun(2) + probe({"wait"})};
+  // Their output goes to mpirun, so its end says nothing of them.
+  const std::array ranks{watch(await_ranks(job, 2, 0)), watch(await_ranks(job, 2, 1))};
+  ::kill(job.pid(), SIGKILL);
+  for (const detail::unique_fd& rank : ranks) {
+    pollfd gone{rank.get(), POLLIN, 0};
+    BOOST_TEST(::poll(&gone, 1, 30'000) == 1);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
