@@ -11,3 +11,5 @@ target_include_directories(odeon_test_process PUBLIC "${CMAKE_CURRENT_SOURCE_DIR
 
 add_subdirectory(runtime)
 add_subdirectory(apps)
+add_subdirectory(jobs)
+add_subdirectory(project)

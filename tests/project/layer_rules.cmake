@@ -1,0 +1,76 @@
+# Which folder may include what.
+
+# From the bottom up. A layer uses only those before it.
+set(layers fabric qos personas actors runtime io apps)
+
+# Each outside library: the headers that are its own, and the paths that may include them. The
+# benchmarks use some directly, for their baselines.
+set(libraries caf_io caf cli11 formatting hdf5 hwloc json libfabric lua mpi pmix prometheus
+  sequences sodium toml)
+set(caf_io     "^caf/io/"                   "^apps/bench/")
+set(caf        "^caf/"                      "^(personas|actors|runtime|io|apps)/")
+set(cli11      "^CLI/"                      "^apps/")
+set(formatting "^(fmt|spdlog)/"             ".")
+set(hdf5       "^(hdf5|H5.*)\\.h$"          "^io/src/")
+set(hwloc      "^hwloc[./]"                 "^(runtime/src|apps/bench)/")
+set(json       "^nlohmann/"                 "^apps/")
+set(libfabric  "^rdma/"                     "^(fabric/src|apps/bench)/")
+set(lua        "^(lua|lauxlib|lualib)\\."   "^apps/")
+set(mpi        "^mpi\\.h$"                  "^apps/bench/")
+set(pmix       "^pmix.*\\.h$"               "^runtime/src/")
+set(prometheus "^prometheus/"               "^runtime/src/")
+set(sequences  "(^|/)(kseq|zlib)\\.h$"      "^apps/")
+set(sodium     "^sodium[./]"                "^qos/src/")
+set(toml       "^toml\\+\\+/"               "^runtime/src/")
+
+# The C++ library, the compiler's headers, the C library and Linux.
+string(JOIN "|" system_headers
+  "[a-z_]+"
+  "(arpa|linux|net|netinet|sanitizer|sys)/.*"
+  "(arm_.*|cpuid|cxxabi|[a-z0-9]*intrin)\\.h"
+  "(dirent|dlfcn|elf|fcntl|ifaddrs|link|malloc|netdb|poll|pthread|sched|spawn|unistd)\\.h")
+
+# include_problem(OUT ROOT FILE SPELLING): why FILE, a path under ROOT, may not include SPELLING
+# (with its quotes or angle brackets), or nothing if it may.
+function(include_problem out root file spelling)
+  string(REGEX REPLACE "^.(.*).$" "\\1" header "${spelling}")
+  string(REGEX MATCH "^[^/]+" layer "${file}")
+  set(problem "")
+
+  if(header MATCHES "(^|/)\\.\\./")
+    set(problem "a path may not climb out of its folder")
+  elseif(header MATCHES "^odeon/([^/]+)")
+    string(REPLACE "odeon.hpp" "runtime" used "${CMAKE_MATCH_1}")
+    list(FIND layers "${layer}" own_height)
+    list(FIND layers "${used}" used_height)
+    if(used_height EQUAL -1 OR used_height GREATER own_height)
+      set(problem "${used} is not below ${layer}")
+    elseif(header MATCHES "/detail/" AND layer STREQUAL "apps" AND NOT file MATCHES "^apps/odeon/")
+      set(problem "of the apps, only the launcher shares details with the runtime")
+    endif()
+  elseif(spelling MATCHES "^\"")
+    cmake_path(GET file PARENT_PATH folder)
+    file(GLOB_RECURSE own "${root}/${layer}/*")
+    string(REPLACE "." "\\." pattern "/${header}$")
+    list(FILTER own INCLUDE REGEX "${pattern}")
+    if(file MATCHES "^${layer}/include/" AND NOT EXISTS "${root}/${folder}/${header}")
+      set(problem "a public header includes only public headers")
+    elseif(NOT own)
+      set(problem "it is not a file of ${layer}")
+    endif()
+  elseif(NOT header MATCHES "^(${system_headers})$")
+    set(problem "it belongs to no library that layer_rules.cmake lists")
+    foreach(library IN LISTS libraries)
+      list(GET ${library} 0 headers)
+      list(GET ${library} 1 users)
+      if(header MATCHES "${headers}")
+        set(problem "only ${users} may use ${library}")
+        if(file MATCHES "${users}")
+          set(problem "")
+        endif()
+        break()
+      endif()
+    endforeach()
+  endif()
+  set(${out} "${problem}" PARENT_SCOPE)
+endfunction()
