@@ -27,3 +27,7 @@ target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt ${CM
 
 # Only libfabric's headers: the library is loaded when an endpoint asks for it.
 target_include_directories(odeon_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+
+# Merging the fields of a small struct into wide loads stalls on the narrow stores just before them,
+# several times for each message.
+target_compile_options(odeon_fabric PRIVATE -fno-tree-slp-vectorize)

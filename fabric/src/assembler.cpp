@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <new>
 
+#include "copy.hpp"
+
 namespace odeon::fabric {
 namespace {
 
@@ -54,9 +56,9 @@ void assembler::append(partial& message, bytes payload) {
   if (!message.receive) {
     if (at == 0) message.data = pool_.take(std::min(message.size, most_taken_on_trust));
     message.data.resize(at + payload.size());
-    std::ranges::copy(payload, message.data.data() + at);
+    copy_bytes(payload, message.data.data() + at);
   } else if (const std::span<std::byte> into = message.receive->into; at < into.size()) {
-    std::ranges::copy(payload.first(std::min(payload.size(), into.size() - at)), &into[at]);
+    copy_bytes(payload.first(std::min(payload.size(), into.size() - at)), &into[at]);
   }
   message.arrived += payload.size();
 }

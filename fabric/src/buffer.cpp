@@ -8,6 +8,7 @@
 #include <mutex>
 #include <new>
 
+#include "copy.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 
 namespace odeon::fabric {
@@ -120,7 +121,7 @@ buffer buffer_pool::take(std::size_t size) {
 
 buffer buffer_pool::copy(bytes contents) {
   buffer taken = take(contents.size());
-  std::ranges::copy(contents, taken.data());
+  copy_bytes(contents, taken.data());
   return taken;
 }
 

@@ -99,7 +99,7 @@ result<> endpoint::send(peer_id peer, tag label, bytes message, completion_queue
                         void* context) {
   if (!state_->out.try_send(peer, label, message))
     return state_->out.submit(peer, {label, message, message.size(), {}, &queue, context});
-  queue.push({event::sent, peer, label, message.size(), context, {}, {}});
+  queue.emplace(event::sent, peer, label, message.size(), context);
   return {};
 }
 
@@ -133,6 +133,7 @@ bool endpoint::progress() {
   state& self = *state_;
   bool moved = self.out.has_work() && self.out.progress();
   for (const auto& via : self.transports.members) moved |= via->poll(self);
+  if (!moved) self.matches.prepare();
   return moved;
 }
 

@@ -26,7 +26,7 @@ class fifo {
     if (head_ == items_.size()) {
       items_.clear();
       head_ = 0;
-    } else if (head_ * 2 >= items_.size()) {
+    } else if (head_ >= smallest_gap && head_ * 2 >= items_.size()) {
       items_.erase(items_.begin(), begin());
       head_ = 0;
     }
@@ -40,6 +40,9 @@ class fifo {
   }
 
  private:
+  /// A queue that never runs empty closes up its gap once that is half of it, and worth the moves.
+  static constexpr std::size_t smallest_gap = 64;
+
   std::vector<T> items_;
   std::size_t head_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "copy.hpp"
 #include "failure.hpp"
 
 namespace odeon::fabric {
@@ -12,8 +13,7 @@ namespace {
 constexpr std::size_t idle_mailboxes_kept = 64;
 
 void fill(const posted_receive& wanted, peer_id from, tag label, bytes message) {
-  std::ranges::copy(message.first(std::min(message.size(), wanted.into.size())),
-                    wanted.into.data());
+  copy_bytes(message.first(std::min(message.size(), wanted.into.size())), wanted.into.data());
   wanted.complete(from, label, message.size());
 }
 
@@ -25,7 +25,7 @@ void posted_receive::complete(peer_id from, tag label, std::size_t size) const {
     status = failure(errc::too_large, "receive from", from,
                      fmt::format("{} bytes do not fit in {}", size, into.size()));
   }
-  queue->push({event::received, from, label, size, context, {}, std::move(status)});
+  queue->emplace(event::received, from, label, size, context).status = std::move(status);
 }
 
 void posted_receive::fail(peer_id from, tag label, const error& cause) const {
@@ -67,6 +67,10 @@ void matcher::deliver(peer_id from, tag label, bytes message) {
   mailbox& box = mailbox_of(label);
   if (const auto wanted = claim(box, from)) {
     fill(*wanted, from, label, message);
+  } else if (spare_.data() != nullptr && message.size() <= spare_bytes) {
+    spare_.resize(message.size());
+    copy_bytes(message, spare_.data());
+    store(box, from, label, std::move(spare_));
   } else {
     store(box, from, label, pool_.copy(message));
   }
@@ -115,6 +119,10 @@ matcher::mailbox& matcher::look_up(tag label) {
   return *recent_;
 }
 
+void matcher::take_spare() {
+  spare_ = pool_.take(spare_bytes);
+}
+
 inline std::optional<posted_receive> matcher::claim(mailbox& box, peer_id from) {
   for (auto each = box.receives.begin(); each != box.receives.end(); ++each)
     if (each->peer == from || each->peer == any_peer) return box.receives.take(each);
@@ -124,10 +132,10 @@ inline std::optional<posted_receive> matcher::claim(mailbox& box, peer_id from) 
 inline void matcher::store(mailbox& box, peer_id from, tag label, buffer&& message) {
   if (box.subscriber == nullptr) {
     box.unexpected.push({from, std::move(message)});
-    return;
+  } else {
+    box.subscriber->emplace(event::message, from, label, message.size(), box.context)
+        .data.swap(message);
   }
-  const std::size_t size = message.size();
-  box.subscriber->push({event::message, from, label, size, box.context, std::move(message), {}});
 }
 
 void matcher::tell_loss(const mailbox& box, tag label, peer_id peer, const error& cause) {

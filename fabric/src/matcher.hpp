@@ -38,6 +38,13 @@ class matcher {
   void deliver(peer_id from, tag label, bytes message);
   void deliver(peer_id from, tag label, buffer&& message);
 
+  /// For when there is nothing to do: takes the pool's lock now, so that the next small message
+  /// need not.
+  void prepare() {
+    if (spare_.data() == nullptr) [[unlikely]]
+      take_spare();
+  }
+
   [[nodiscard]] bool is_lost(peer_id peer) const { return losses_.contains(peer); }
 
   /// Fails the receives that name the peer, now and from now on, and tells the subscriptions.
@@ -45,6 +52,8 @@ class matcher {
   void fail_all(const error& cause);
 
  private:
+  static constexpr std::size_t spare_bytes = 128;
+
   struct unexpected_message {
     peer_id from = any_peer;
     buffer data;
@@ -62,11 +71,13 @@ class matcher {
     return recent_ != nullptr && recent_label_ == label ? *recent_ : look_up(label);
   }
   mailbox& look_up(tag label);
+  void take_spare();
   static std::optional<posted_receive> claim(mailbox& box, peer_id from);
   static void store(mailbox& box, peer_id from, tag label, buffer&& message);
   static void tell_loss(const mailbox& box, tag label, peer_id peer, const error& cause);
 
   buffer_pool& pool_;
+  buffer spare_;
   mailbox* recent_ = nullptr;
   tag recent_label_ = 0;
   /// Idle mailboxes stay for reuse until there are `sweep_at_` in all.

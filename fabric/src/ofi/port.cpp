@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "copy.hpp"
 #include "system.hpp"
 
 namespace odeon::fabric::ofi {
@@ -19,7 +20,7 @@ constexpr std::size_t largest_injection = 256;
 constexpr std::size_t format_bytes = sizeof(fi_info::addr_format);
 
 std::size_t join(std::byte* into, bytes header, bytes payload) noexcept {
-  std::ranges::copy(payload, std::ranges::copy(header, into).out);
+  copy_bytes(payload, copy_bytes(header, into));
   return header.size() + payload.size();
 }
 

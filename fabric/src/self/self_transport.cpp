@@ -69,7 +69,8 @@ class self_transport final : public transport {
           filling_.headers.size() == batch_packets)
         return false;
       filling_.from = from;
-      filling_.payloads.insert(filling_.payloads.end(), piece.payload.begin(), piece.payload.end());
+      filling_.payloads.insert(filling_.payloads.end(), piece.payload.data(),
+                               piece.payload.data() + piece.payload.size());
       filling_.headers.push_back({piece.label, piece.remaining, piece.payload.size()});
       // Partner: `has_packets`. The fence is in `nudge`.
       has_packets_.store(true, std::memory_order_relaxed);

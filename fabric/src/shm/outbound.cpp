@@ -18,7 +18,7 @@ class alignas(cache_line) outbound final : public link {
   outbound(outbound_set& owner, peer_id peer, greeting hello, unique_fd socket, unique_fd segment,
            mapping memory)
       : memory_{std::move(memory)},
-        writer_{memory_.as<ring>()},
+        writer_{memory_.as<ring>(), hello.bulk_bytes},
         socket_{std::move(socket)},
         segment_{std::move(segment)},
         peer_{peer},
@@ -113,9 +113,9 @@ class alignas(cache_line) outbound final : public link {
 result<std::unique_ptr<link>> outbound_set::open(peer_id peer, greeting hello) {
   auto socket = open_socket();
   if (!socket) return socket.error();
-  auto segment = create_segment(sizeof(ring));
+  auto segment = create_segment(sizeof(ring) + hello.bulk_bytes);
   if (!segment) return segment.error();
-  auto memory = mapping::open(*segment, sizeof(ring));
+  auto memory = mapping::open(*segment, sizeof(ring) + hello.bulk_bytes);
   if (!memory) return memory.error();
   return std::unique_ptr<link>{std::make_unique<outbound>(*this, peer, hello, std::move(*socket),
                                                           std::move(*segment), std::move(*memory))};

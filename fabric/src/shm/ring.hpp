@@ -1,19 +1,23 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
+#include "copy.hpp"
 #include "system.hpp"
 #include "transport.hpp"
 
 namespace odeon::fabric::shm {
 
 inline constexpr std::size_t cell_count = 256;
-inline constexpr std::size_t bulk_bytes = std::size_t{512} << 10;
+/// A bulk ring's size is a power of two between these. One that is larger than the cores' own
+/// caches is twice as fast, because the writer need not take each line back from the reader.
+inline constexpr std::size_t least_bulk_bytes = std::size_t{256} << 10;
+inline constexpr std::size_t most_bulk_bytes = std::size_t{2} << 20;
 /// The reader copies one piece out while the writer copies the next one in.
 inline constexpr std::size_t largest_piece = std::size_t{32} << 10;
 
@@ -35,27 +39,47 @@ struct alignas(2 * cache_line) cell {
 static_assert(sizeof(cell) == 2 * cache_line);
 
 /// What one writer and one reader share. All zeros is its first state. Each trusts the other with
-/// nothing: positions are kept in private, and whatever is read here is checked.
-struct ring {
+/// nothing: positions are kept in private, and whatever is read here is checked. The bulk ring
+/// follows it in the same segment.
+struct alignas(4096) ring {
   /// Set by an end before it sleeps, and cleared by whoever then rings its doorbell.
   alignas(2 * cache_line) std::atomic<std::uint32_t> reader_asleep;
   alignas(2 * cache_line) std::atomic<std::uint32_t> writer_asleep;
-  /// How far the reader has come. It says so only every quarter of a ring.
+  /// How far the reader has come. It says so only now and then.
   alignas(2 * cache_line) std::atomic<std::uint64_t> cells_read;
   std::atomic<std::uint64_t> bulk_read;
 
   std::array<cell, cell_count> cells;
-  alignas(4096) std::array<std::byte, bulk_bytes> bulk;
 };
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
-/// Where in the stream of bulk bytes a piece starts, if the one before it ended at `position`.
-/// Pieces start on a cache line, and never wrap.
-constexpr std::uint64_t piece_start(std::uint64_t position, std::size_t size) noexcept {
-  const std::uint64_t aligned = (position + cache_line - 1) / cache_line * cache_line;
-  const std::size_t to_end = bulk_bytes - aligned % bulk_bytes;
-  return size <= to_end ? aligned : aligned + to_end;
-}
+/// The bytes after a `ring`, addressed by their position in an endless stream.
+class bulk_ring {
+ public:
+  static constexpr bool is_valid_size(std::uint64_t size) noexcept {
+    return size >= least_bulk_bytes && size <= most_bulk_bytes && std::has_single_bit(size);
+  }
+
+  bulk_ring(ring& shared, std::size_t size) noexcept
+      : start_{reinterpret_cast<std::byte*>(&shared + 1)}, size_{size} {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::byte* at(std::uint64_t position) const noexcept {
+    return start_ + (position & (size_ - 1));
+  }
+
+  /// Where a piece starts, if the one before it ended at `position`. Pieces start on a cache line,
+  /// and never wrap.
+  [[nodiscard]] std::uint64_t place(std::uint64_t position, std::size_t size) const noexcept {
+    const std::uint64_t aligned = (position + cache_line - 1) / cache_line * cache_line;
+    const std::size_t to_end = size_ - (aligned & (size_ - 1));
+    return size <= to_end ? aligned : aligned + to_end;
+  }
+
+ private:
+  std::byte* start_;
+  std::size_t size_;
+};
 
 /// Whether the caller must ring the doorbell of the end that `asleep` belongs to.
 inline bool claim_doorbell(std::atomic<std::uint32_t>& asleep) noexcept {
@@ -69,14 +93,15 @@ class ring_writer {
  public:
   enum class outcome : std::uint8_t { written, full, corrupt };
 
-  explicit ring_writer(ring& shared) noexcept : ring_{&shared} {}
+  ring_writer(ring& shared, std::size_t bulk_bytes) noexcept
+      : ring_{&shared}, bulk_{shared, bulk_bytes} {}
 
   /// The payload is at most `largest_piece`.
   [[nodiscard]] outcome write(const packet& piece) noexcept {
     const std::size_t size = piece.payload.size();
     const bool is_inline = size <= cell::inline_bytes && size == piece.remaining;
     const std::uint64_t bulk_end =
-        is_inline ? bulk_written_ : piece_start(bulk_written_, size) + size;
+        is_inline ? bulk_written_ : bulk_.place(bulk_written_, size) + size;
     if (!has_room(bulk_end)) [[unlikely]] {
       if (!refresh()) return outcome::corrupt;
       if (!has_room(bulk_end)) return outcome::full;
@@ -87,7 +112,7 @@ class ring_writer {
     if (is_inline) {
       fill(next, piece.payload);
     } else {
-      std::ranges::copy(piece.payload, &ring_->bulk[(bulk_end - size) % bulk_bytes]);
+      copy_bytes(piece.payload, bulk_.at(bulk_end - size));
       std::memcpy(next.data.data(), &piece.remaining, sizeof piece.remaining);
       size_field |= cell::in_bulk;
       bulk_written_ = bulk_end;
@@ -110,7 +135,7 @@ class ring_writer {
   static void fill(cell& next, bytes payload) noexcept {
     constexpr std::size_t first = cell::first_line_bytes;
     if (payload.size() <= first) {
-      std::ranges::copy(payload, next.data.data());
+      copy_bytes(payload, next.data.data());
       return;
     }
     std::memcpy(&next.data[first], &payload[first], payload.size() - first);
@@ -119,7 +144,7 @@ class ring_writer {
   }
 
   [[nodiscard]] bool has_room(std::uint64_t bulk_end) const noexcept {
-    return cells_written_ - cells_read_ < cell_count && bulk_end - bulk_read_ <= bulk_bytes;
+    return cells_written_ - cells_read_ < cell_count && bulk_end - bulk_read_ <= bulk_.size();
   }
 
   /// False, if the reader claims to have read what was never written.
@@ -127,10 +152,11 @@ class ring_writer {
     // Partners: the releases in `ring_reader::report`. We overwrite only what it has copied out.
     cells_read_ = ring_->cells_read.load(std::memory_order_acquire);
     bulk_read_ = ring_->bulk_read.load(std::memory_order_acquire);
-    return cells_written_ - cells_read_ <= cell_count && bulk_written_ - bulk_read_ <= bulk_bytes;
+    return cells_written_ - cells_read_ <= cell_count && bulk_written_ - bulk_read_ <= bulk_.size();
   }
 
   ring* ring_;
+  bulk_ring bulk_;
   std::uint64_t cells_written_ = 0;
   std::uint64_t bulk_written_ = 0;
   std::uint64_t cells_read_ = 0;
@@ -139,7 +165,8 @@ class ring_writer {
 
 class ring_reader {
  public:
-  explicit ring_reader(ring& shared) noexcept : ring_{&shared} {}
+  ring_reader(ring& shared, std::size_t bulk_bytes) noexcept
+      : ring_{&shared}, bulk_{shared, bulk_bytes} {}
 
   [[nodiscard]] bool has_packet() const noexcept {
     // Partner: the release in `ring_writer::write`.
@@ -162,17 +189,17 @@ class ring_reader {
     const std::size_t size = size_field ^ cell::in_bulk;
     if (size > largest_piece || (size_field & cell::in_bulk) == 0) return false;
     std::memcpy(&piece.remaining, next.data.data(), sizeof piece.remaining);
-    const std::uint64_t start = piece_start(bulk_read_, size);
-    piece.payload = {&ring_->bulk[start % bulk_bytes], size};
+    const std::uint64_t start = bulk_.place(bulk_read_, size);
+    piece.payload = {bulk_.at(start), size};
     bulk_read_ = start + size;
     return true;
   }
 
-  /// Frees what was read, once that is a quarter of either ring: a writer that is stuck has then
-  /// always more than that unread. Returns whether it did.
+  /// Frees what was read, in steps that cost little and are yet smaller than what a stuck writer
+  /// has in the ring. Returns whether it did.
   [[nodiscard]] bool report() noexcept {
     if (cells_read_ - cells_reported_ < cell_count / 4 &&
-        bulk_read_ - bulk_reported_ < bulk_bytes / 4)
+        bulk_read_ - bulk_reported_ < least_bulk_bytes / 2)
       return false;
     cells_reported_ = cells_read_;
     bulk_reported_ = bulk_read_;
@@ -184,6 +211,7 @@ class ring_reader {
 
  private:
   ring* ring_;
+  bulk_ring bulk_;
   std::uint64_t cells_read_ = 0;
   std::uint64_t bulk_read_ = 0;
   std::uint64_t cells_reported_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <string>
 #include <vector>
@@ -20,6 +21,9 @@ namespace {
 /// read is still in the cache when it is used.
 constexpr std::size_t turn_packets = 64;
 constexpr std::size_t turn_bytes = std::size_t{128} << 10;
+
+/// An endpoint's bulk rings share this much, by the number of peers that it knows on this host.
+constexpr std::size_t bulk_budget = std::size_t{4} << 20;
 
 /// The reading end of a ring.
 struct inbound {
@@ -43,24 +47,21 @@ class shm_transport final : public transport {
   [[nodiscard]] int descriptor() const noexcept override { return sockets_.descriptor(); }
 
   std::optional<route> route_to(endpoint_id /*id*/, bytes host) override {
-    return std::ranges::equal(host, contact()) ? std::optional<route>{0} : std::nullopt;
+    if (!std::ranges::equal(host, contact())) return std::nullopt;
+    return neighbours_++;
   }
 
   result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route /*way*/) override {
-    return outbound_.open(peer, {.from = id_, .to = id});
+    const std::size_t share = std::bit_floor(bulk_budget / neighbours_.load());
+    return outbound_.open(peer, {id_, id, std::clamp(share, least_bulk_bytes, most_bulk_bytes)});
   }
 
   bool poll(packet_sink& sink) override {
-    bool moved = timer_.is_due() && look_at_sockets(sink);
-    for (inbound& from : inbound_) {
-      if (!from.reader.has_packet()) continue;
-      moved = true;
-      if (!read_turn(from, sink)) [[unlikely]] {
-        close_inbound(from.peer);
-        break;
-      }
-    }
-    return moved;
+    if (timer_.count()) [[unlikely]]
+      return poll_everything(sink);
+    for (inbound& from : inbound_)
+      if (from.reader.has_packet()) return read_rings(&from, sink);
+    return false;
   }
 
   duration arm() override {
@@ -68,9 +69,9 @@ class shm_transport final : public transport {
     const duration safe = outbound_.arm();
     // Partner: the fence in `claim_doorbell`.
     store_load_fence();
-    const bool has_packet =
-        std::ranges::any_of(inbound_, [](const inbound& from) { return from.reader.has_packet(); });
-    return has_packet ? duration::zero() : safe;
+    for (const inbound& from : inbound_)
+      if (from.reader.has_packet()) return duration::zero();
+    return safe;
   }
 
   void disarm(bool signalled) override {
@@ -84,6 +85,27 @@ class shm_transport final : public transport {
     // Partner: `claim_doorbell` at the writer, which rings once for nothing if it misses a 0.
     for (const inbound& from : inbound_)
       from.memory.as<ring>().reader_asleep.store(asleep, std::memory_order_relaxed);
+  }
+
+  // The two below are kept out of line so that an empty poll saves no registers.
+
+  [[gnu::noinline]] bool poll_everything(packet_sink& sink) {
+    const bool moved = timer_.is_due() && look_at_sockets(sink);
+    return read_rings(inbound_.data(), sink) || moved;
+  }
+
+  /// Gives a turn to `from` and each ring after it.
+  [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink) {
+    bool moved = false;
+    for (const inbound* end = inbound_.data() + inbound_.size(); from != end; ++from) {
+      if (!from->reader.has_packet()) continue;
+      moved = true;
+      if (!read_turn(*from, sink)) [[unlikely]] {
+        close_inbound(from->peer);
+        break;
+      }
+    }
+    return moved;
   }
 
   /// Only for a ring that has a packet. False, if the peer is lost.
@@ -151,17 +173,20 @@ class shm_transport final : public transport {
     const std::optional<peer_id> peer = sink.introduce(*this, hello.from, contact());
     // An endpoint opens one ring to us in its life.
     if (!peer || find_inbound(*peer) != inbound_.end()) return true;
-    if (const result<> attached = attach(*peer, socket, segment); !attached)
+    if (const result<> attached = attach(*peer, socket, segment, hello.bulk_bytes); !attached)
       sink.lose(*peer, attached.error().code(), attached.error().what());
     return true;
   }
 
-  result<> attach(peer_id peer, unique_fd& socket, const unique_fd& segment) {
+  result<> attach(peer_id peer, unique_fd& socket, const unique_fd& segment,
+                  std::size_t bulk_bytes) {
+    if (!bulk_ring::is_valid_size(bulk_bytes))
+      return error{errc::malformed, "its ring has an impossible size"};
     if (!segment) return error{errc::unavailable, "its ring did not arrive (see ulimit -n)"};
-    auto memory = mapping::open(segment, sizeof(ring));
+    auto memory = mapping::open(segment, sizeof(ring) + bulk_bytes);
     if (!memory) return memory.error();
     if (auto watched = watch(socket, peer); !watched) return watched;
-    const ring_reader reader{memory->as<ring>()};
+    const ring_reader reader{memory->as<ring>(), bulk_bytes};
     inbound_.push_back({reader, peer, std::move(*memory), std::move(socket)});
     return {};
   }
@@ -194,6 +219,7 @@ class shm_transport final : public transport {
   look_timer timer_;
   std::vector<inbound> inbound_;
   endpoint_id id_;
+  std::atomic<route> neighbours_{0};
   std::string host_;
   unique_fd listener_;
   epoll_set sockets_;

@@ -17,6 +17,7 @@ enum class attempt : std::uint8_t { done, retry, failed };
 struct greeting {
   endpoint_id from = 0;
   endpoint_id to = 0;
+  std::uint64_t bulk_bytes = 0;
 };
 
 /// Equal for processes that can reach each other's sockets: one boot, network namespace and user.

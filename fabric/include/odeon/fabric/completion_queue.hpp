@@ -43,17 +43,38 @@ class completion_queue {
 
   void push(completion&& entry) { entries_.push_back(std::move(entry)); }
 
+  /// Adds a successful entry without data. Unlike `push`, it moves nothing.
+  completion& emplace(event kind, peer_id peer, tag label, std::size_t size, void* context) {
+    completion& entry = entries_.emplace_back();
+    entry.kind = kind;
+    entry.peer = peer;
+    entry.tag = label;
+    entry.size = size;
+    entry.context = context;
+    return entry;
+  }
+
   [[nodiscard]] std::optional<completion> pop() {
     if (empty()) return std::nullopt;
+    return take_oldest();
+  }
+
+ private:
+  /// A queue that never runs empty closes up its gap once that is half of it, and worth the moves.
+  static constexpr std::size_t smallest_gap = 256;
+
+  std::optional<completion> take_oldest() {
     std::optional<completion> oldest{std::move(entries_[head_++])};
-    if (head_ * 2 >= entries_.size()) {
+    if (empty()) {
+      entries_.clear();
+      head_ = 0;
+    } else if (head_ >= smallest_gap && head_ * 2 >= entries_.size()) [[unlikely]] {
       entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(head_));
       head_ = 0;
     }
     return oldest;
   }
 
- private:
   std::vector<completion> entries_;
   std::size_t head_ = 0;
 };
