@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::command {
 namespace {

@@ -10,9 +10,9 @@
 #include <memory>
 
 #include "commands.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
-#include "odeon/runtime/detail/posix.hpp"
 #include "odeon/runtime/detail/settings.hpp"
 
 namespace odeon::command {

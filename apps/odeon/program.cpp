@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "commands.hpp"
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::command {
 namespace {

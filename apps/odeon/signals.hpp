@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::command {
 

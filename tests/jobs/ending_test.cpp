@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "jobs.hpp"
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::detail {
 namespace {

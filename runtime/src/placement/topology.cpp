@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "odeon/runtime/detail/posix.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/detail/posix.hpp"
 #include "odeon/fabric/result.hpp"
-#include "odeon/runtime/detail/posix.hpp"
 
 /// What `odeon run` and its ranks say to each other.
 ///

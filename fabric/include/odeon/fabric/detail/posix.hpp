@@ -35,7 +35,8 @@ class unique_fd {
 
 /// "ACTION: what `errno` means".
 inline error system_failure(std::string_view action, int code = errno) {
-  return {errc::unavailable, std::string{action} + ": " + std::generic_category().message(code)};
+  return {errc::unavailable, std::string{action} + ": " + std::generic_category().message(code) +
+                                 (code == EMFILE ? " (see ulimit -n)" : "")};
 }
 
 }  // namespace odeon::detail
