@@ -9,6 +9,7 @@ add_library(odeon_test_process STATIC support/process.cpp)
 odeon_set_options(odeon_test_process)
 target_include_directories(odeon_test_process PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 
+add_subdirectory(fabric)
 add_subdirectory(runtime)
 add_subdirectory(apps)
 add_subdirectory(jobs)

@@ -56,6 +56,8 @@ bool sender::progress() {
     if (box->has_backlog()) return false;
     box->listed = false;
     --listed_;
+    // Even if a post did the pushing, our caller may be waiting for `flushed` to change.
+    moved = true;
     return true;
   });
   return moved;

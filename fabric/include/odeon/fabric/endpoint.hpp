@@ -18,6 +18,7 @@ class sim_network;
 
 struct endpoint_options {
   /// Any of `self`, `shm`, `ofi:PROVIDER` and `sim`. Each peer gets the first that reaches it.
+  /// `self` reaches only the endpoint itself, and `shm` every endpoint of this user on this host.
   std::vector<std::string> transports{"self", "shm"};
   /// The network interface or device for `ofi`. Empty lets the provider choose.
   std::string interface;
@@ -45,7 +46,7 @@ class endpoint {
   /// twice, or that wrote to us first, keeps its number. Any thread.
   result<peer_id> add_peer(bytes address);
 
-  /// The name of the transport that was picked. Any thread.
+  /// The name of the transport that was picked. Throws for an unknown number. Any thread.
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;
 
   /// Borrows `message` until its completion. If the call fails there is no completion.
@@ -63,12 +64,14 @@ class endpoint {
                    void* context = nullptr);
 
   /// From now on, every message with that tag that no `receive` waits for goes to `queue`.
+  /// So do those that have already come, and the news of peers already lost.
   void subscribe(tag label, completion_queue& queue, void* context = nullptr);
 
   /// Moves what can move, without blocking. Returns whether anything did.
   bool progress();
 
-  /// Whether everything that was sent or posted has left this process. Any thread.
+  /// Whether everything that was sent or posted has left this process, so that closing would not
+  /// lose it. More than a transport holds needs the receiver's progress. Any thread.
   [[nodiscard]] bool flushed() const noexcept;
 
   /// Arms every transport, looks once more, then sleeps until `progress` has work, `wake` is

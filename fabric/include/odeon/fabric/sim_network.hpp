@@ -17,6 +17,8 @@ struct sim_options {
 
 /// A reliable network for many endpoints in one thread. Drive every endpoint until none makes
 /// progress, then advance the clock to `next_arrival`. The same seed gives the same run.
+///
+/// No two calls on a network or its endpoints may overlap, even those marked "any thread".
 class sim_network {
  public:
   explicit sim_network(const sim_options& options = {});

@@ -1,0 +1,23 @@
+odeon_add_test(fabric
+  SOURCES
+    bad_peer_test.cpp
+    closing_test.cpp
+    example_test.cpp
+    messages_test.cpp
+    peers_test.cpp
+    shm_test.cpp
+    sim_test.cpp
+    testbed.cpp
+    threads_test.cpp
+    values_test.cpp
+  LIBRARIES odeon::fabric odeon_test_process
+  SUITES bad_peer closing example messages peers shm_processes simulation threads values
+  SLOW_SUITES huge_messages)
+
+# bad_peer plays a peer that speaks the wire formats wrongly.
+target_include_directories(test_fabric PRIVATE "${PROJECT_SOURCE_DIR}/fabric/src")
+target_include_directories(test_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+
+add_dependencies(test_fabric odeon-fabric-pipe)
+set_property(SOURCE example_test.cpp PROPERTY
+  COMPILE_DEFINITIONS "ODEON_FABRIC_PIPE=\"$<TARGET_FILE:odeon-fabric-pipe>\"")

@@ -1,0 +1,207 @@
+#include <sys/mman.h>
+
+#include <array>
+#include <random>
+
+#include "address.hpp"
+#include "fabric/testbed.hpp"
+#include "ofi/port.hpp"
+#include "ofi/session.hpp"
+#include "shm/ring.hpp"
+#include "shm/segment.hpp"
+#include "shm/socket.hpp"
+
+namespace odeon::fabric::test {
+namespace {
+
+constexpr endpoint_id mock_id = 42;
+
+/// An endpoint with one good peer, to which a mock speaks.
+struct host : two_ends {
+  explicit host(std::string transport) : two_ends{std::move(transport)} { b.subscribe(7, inbox); }
+
+  /// Whether the mock is lost next, for that reason, while the good peer is still heard.
+  bool loses_mock(errc code) {
+    const completion loss = next(inbox);
+    fence();
+    return loss.kind == event::peer_lost && loss.peer != to_a && failed_with(loss.status, code);
+  }
+
+  address_view target = address_view::parse(b.address()).value();
+};
+
+/// A mock that writes its own ring.
+struct shm_host : host {
+  static constexpr std::size_t segment_bytes = sizeof(shm::ring) + shm::least_bulk_bytes;
+
+  shm_host() : host{"shm"} {}
+
+  void greet(const unique_fd& with, std::uint64_t bulk_bytes = shm::least_bulk_bytes) const {
+    BOOST_TEST_REQUIRE((shm::connect_to(socket, target.id()) == shm::attempt::done));
+    const shm::greeting hello{mock_id, target.id(), bulk_bytes};
+    BOOST_TEST_REQUIRE((shm::send_greeting(socket, hello, with) == shm::attempt::done));
+  }
+
+  void write(const packet& piece) {
+    BOOST_TEST_REQUIRE((writer.write(piece) == shm::ring_writer::outcome::written));
+  }
+
+  unique_fd socket = shm::open_socket().value();
+  unique_fd segment = shm::create_segment(segment_bytes).value();
+  shm::mapping memory = shm::mapping::open(segment, segment_bytes).value();
+  shm::ring& ring = memory.as<shm::ring>();
+  shm::ring_writer writer{ring, shm::least_bulk_bytes};
+};
+
+/// A mock that writes its own frames.
+struct ofi_host : host {
+  ofi_host() : host{"ofi:tcp"} {}
+
+  void write_raw(bytes header, bytes payload) {
+    drive_until([&] {
+      for (ofi::slot* done : port->reap()) port->release(*done);
+      const auto outcome = port->send(address, header, payload, stream);
+      return outcome == ofi::port::outcome::injected || outcome == ofi::port::outcome::posted;
+    });
+  }
+
+  void write(ofi::frame_kind kind, const packet& piece) {
+    const ofi::frame_header header{mock_id, stream.sent, 0, piece.label, piece.remaining, kind};
+    write_raw(std::as_bytes(std::span{&header, 1}), piece.payload);
+    stream.sent += ofi::session::load_of(piece.payload);
+  }
+
+  void greet() { write(ofi::frame_kind::hello, {target.id(), 0, port->name()}); }
+
+  std::unique_ptr<ofi::port> port = ofi::port::open("tcp", "lo").value();
+  fi_addr_t address = port->resolve(target.contact("ofi:tcp").value()).value();
+  ofi::session stream;
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(bad_peer)
+
+BOOST_AUTO_TEST_CASE(a_cell_with_an_impossible_size) {
+  for (const std::uint32_t size : {std::uint32_t{shm::cell::inline_bytes + 1}, ~std::uint32_t{0},
+                                   shm::cell::in_bulk | std::uint32_t{shm::largest_piece + 1}}) {
+    shm_host with;
+    with.write({7, 8, pattern(8)});
+    with.write({7, 8, pattern(8)});
+    with.ring.cells[1].size = size;
+    with.greet(with.segment);
+    BOOST_TEST(is_pattern(with.next(with.inbox).data.view(), 8));
+    BOOST_TEST(with.loses_mock(errc::malformed));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(packets_that_make_no_message) {
+  const auto payload = pattern(200);
+  const packet first{7, 1000, payload};
+  for (const packet& second :
+       {packet{7, 801, payload}, packet{8, 800, payload}, packet{7, 200, payload},
+        packet{7, 800, {}}, packet{7, 1, payload}}) {
+    shm_host with;
+    with.write(first);
+    with.write(second);
+    with.greet(with.segment);
+    BOOST_TEST(with.loses_mock(errc::malformed));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_huge_size_is_not_taken_on_trust, shm_host) {
+  write({7, endpoint_options{}.max_message, pattern(200)});
+  greet(segment);
+  socket = {};
+  BOOST_TEST(loses_mock(errc::peer_lost));
+}
+
+BOOST_AUTO_TEST_CASE(a_ring_of_random_bytes) {
+  std::mt19937_64 random{draw_seed()};
+  for (int round = 0; round < 20; ++round) {
+    shm_host with;
+    std::uint32_t stamp = 0;
+    for (shm::cell& each : with.ring.cells) {
+      each.stamp = ++stamp;
+      each.size =
+          static_cast<std::uint32_t>(random() % 120) | (random() % 8 == 0 ? shm::cell::in_bulk : 0);
+      each.label = random() % 2;
+      for (std::byte& filler : each.data) filler = static_cast<std::byte>(random() % 64 == 0);
+    }
+    with.greet(with.segment);
+    with.socket = {};
+    BOOST_TEST(with.next(with.inbox).kind == event::peer_lost);
+    with.fence();
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_segment_that_could_shrink, shm_host) {
+  const unique_fd unsealed{::memfd_create("mock", MFD_CLOEXEC)};
+  BOOST_TEST_REQUIRE(::ftruncate(unsealed.get(), segment_bytes) == 0);
+  greet(unsealed);
+  BOOST_TEST(loses_mock(errc::malformed));
+}
+
+BOOST_AUTO_TEST_CASE(a_segment_of_the_wrong_size) {
+  for (const std::uint64_t claimed : {std::uint64_t{0}, shm::least_bulk_bytes - 1,
+                                      shm::most_bulk_bytes, std::uint64_t{1} << 63}) {
+    shm_host with;
+    with.greet(with.segment, claimed);
+    BOOST_TEST(with.loses_mock(errc::malformed));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_caller_that_greets_late_holds_up_nobody, shm_host) {
+  BOOST_TEST_REQUIRE((shm::connect_to(socket, target.id()) == shm::attempt::done));
+  fence();
+  write({7, 8, pattern(8)});
+  const shm::greeting hello{mock_id, target.id(), shm::least_bulk_bytes};
+  BOOST_TEST_REQUIRE((shm::send_greeting(socket, hello, segment) == shm::attempt::done));
+  BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reader_that_claims_too_much, shm_host) {
+  for (std::size_t i = 0; i < shm::cell_count; ++i) write({});
+  BOOST_TEST((writer.write({}) == shm::ring_writer::outcome::full));
+  ring.cells_read = shm::cell_count + 1;
+  BOOST_TEST((writer.write({}) == shm::ring_writer::outcome::corrupt));
+}
+
+BOOST_FIXTURE_TEST_CASE(frames_before_a_good_hello_are_ignored, ofi_host) {
+  write_raw(pattern(3), {});
+  write(ofi::frame_kind::data, {7, 1, pattern(1)});
+  write(ofi::frame_kind::hello, {target.id() + 1, 0, port->name()});
+  write(ofi::frame_kind::hello, {target.id(), 0, port->name().first(5)});
+  stream.sent = 0;
+  greet();
+  write(ofi::frame_kind::data, {7, 8, pattern(8)});
+  BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_gap_in_the_stream_ends_the_link, ofi_host) {
+  greet();
+  stream.sent += ofi::session::frame_load;
+  write(ofi::frame_kind::data, {7, 8, pattern(8)});
+  BOOST_TEST(loses_mock(errc::peer_lost));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_farewell_inside_a_message_fails_its_receive, ofi_host) {
+  std::array<std::byte, 16> into{};
+  b.receive(any_peer, 7, into, inbox).value();
+  greet();
+  write(ofi::frame_kind::data, {7, 16, pattern(8)});
+  write(ofi::frame_kind::farewell, {});
+  const completion in = next(inbox);
+  BOOST_TEST((in.kind == event::received && failed_with(in.status, errc::peer_lost)));
+  BOOST_TEST(loses_mock(errc::peer_lost));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_frame_of_an_unknown_kind_ends_the_link, ofi_host) {
+  greet();
+  write(ofi::frame_kind{99}, {7, 8, pattern(8)});
+  BOOST_TEST(loses_mock(errc::peer_lost));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::fabric::test

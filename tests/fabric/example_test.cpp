@@ -1,0 +1,43 @@
+#include <boost/test/unit_test.hpp>
+#include <string>
+
+#include "support/process.hpp"
+
+namespace odeon::test {
+namespace {
+
+/// The dynamic loader names on standard error every library that it loads, by `dlopen` too.
+outcome run_traced(const std::string& transport) {
+  return run({"env", "LD_DEBUG=files", ODEON_FABRIC_PIPE, transport});
+}
+
+bool has_loaded(const outcome& ended, const std::string& library) {
+  return ended.err.find("file=" + library) != std::string::npos;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(example)
+
+BOOST_AUTO_TEST_CASE(it_talks_and_loads_only_what_it_needs) {
+  for (const std::string transport : {"shm", "ofi:tcp"}) {
+    BOOST_TEST_INFO_SCOPE(transport);
+    const outcome ended = run_traced(transport);
+    BOOST_TEST(ended.status == 0);
+    BOOST_TEST(ended.out == "over " + transport + ": pong, after ping\n");
+    BOOST_TEST(has_loaded(ended, "libc.so"));
+    BOOST_TEST(has_loaded(ended, "libfabric") == (transport != "shm"));
+    for (const char* library : {"libcaf", "libhwloc", "libpmix", "libmpi", "libopen-"})
+      BOOST_TEST(!has_loaded(ended, library), library);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(it_names_an_unknown_transport) {
+  const outcome ended = run({ODEON_FABRIC_PIPE, "pigeon"});
+  BOOST_TEST(ended.status == 1);
+  BOOST_TEST(ended.err.find("unknown transport 'pigeon'") != std::string::npos, ended);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test

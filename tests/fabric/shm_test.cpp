@@ -1,0 +1,197 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "fabric/testbed.hpp"
+
+namespace odeon::fabric::test {
+namespace {
+
+/// A process with its own endpoint, which knows the parent's. It never closes that endpoint.
+class child {
+ public:
+  child(bytes parent_address, const std::function<void(endpoint&, peer_id)>& work)
+      : pid_{::fork()} {
+    if (pid_ < 0) throw std::runtime_error{"cannot fork"};
+    if (pid_ != 0) return;
+    ::alarm(static_cast<unsigned>(std::chrono::floor<std::chrono::seconds>(patience).count()));
+    try {
+      const auto here = endpoint::open().value();
+      work(*here, here->add_peer(parent_address).value());
+      ::_exit(0);
+    } catch (...) {
+      ::_exit(1);
+    }
+  }
+  child(const child&) = delete;
+  child& operator=(const child&) = delete;
+  ~child() {
+    if (pid_ > 0) kill();
+  }
+
+  /// Returns whether it succeeded.
+  bool join() {
+    int status = -1;
+    ::waitpid(std::exchange(pid_, -1), &status, 0);
+    return status == 0;
+  }
+
+  void kill() {
+    ::kill(pid_, SIGKILL);
+    join();
+  }
+
+ private:
+  pid_t pid_;
+};
+
+struct parent : testbed {
+  parent() : testbed{"shm"} { here.subscribe(7, inbox); }
+
+  completion await(completion_queue& queue) {
+    sleep_until(here, [&] { return !queue.empty(); });
+    return *queue.pop();
+  }
+
+  completion_queue& inbox = new_queue();
+  endpoint& here = open();
+};
+
+/// Lets this process open no more descriptors.
+class no_descriptors_left {
+ public:
+  no_descriptors_left() {
+    ::getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit none{0, before_.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &none);
+  }
+  no_descriptors_left(const no_descriptors_left&) = delete;
+  no_descriptors_left& operator=(const no_descriptors_left&) = delete;
+  ~no_descriptors_left() { ::setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(shm_processes, parent)
+
+BOOST_AUTO_TEST_CASE(a_sender_that_exited_before_we_looked_is_heard_and_then_lost) {
+  constexpr std::size_t count = 200;
+  child sender{here.address(), [](endpoint& there, peer_id to_parent) {
+                 for (std::size_t i = 0; i < count; ++i)
+                   there.post(to_parent, 7, pattern(i * 5, i)).value();
+               }};
+  BOOST_TEST(sender.join());
+  for (std::size_t i = 0; i < count; ++i)
+    BOOST_TEST_REQUIRE(is_pattern(await(inbox).data.view(), i * 5, i));
+  BOOST_TEST(await(inbox).kind == event::peer_lost);
+  BOOST_TEST(inbox.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_peer_fails_each_pending_operation_once) {
+  child victim{here.address(), [](endpoint& there, peer_id to_parent) {
+                 there.post(to_parent, 7, bytes{}).value();
+                 there.post(to_parent, 8, pattern(beyond_any_ring)).value();
+                 ::pause();
+               }};
+  const peer_id peer = await(inbox).peer;
+  const auto message = pattern(beyond_any_ring);
+  std::vector<std::byte> into(beyond_any_ring);
+  completion_queue& failed = new_queue();
+  here.send(peer, 1, message, failed).value();
+  here.send(peer, 1, {}, failed).value();
+  here.receive(peer, 8, into, failed).value();
+  here.receive(peer, 9, into, failed).value();
+
+  victim.kill();
+  BOOST_TEST(await(inbox).kind == event::peer_lost);
+  BOOST_TEST(failed.size() == 4U);
+  while (const auto done = failed.pop()) BOOST_TEST(failed_with(done->status, errc::peer_lost));
+  BOOST_TEST(here.flushed());
+  close(here);
+  BOOST_TEST((failed.empty() && inbox.empty()));
+}
+
+BOOST_AUTO_TEST_CASE(a_first_message_to_a_closed_endpoint_finds_it_lost_after_its_last_words) {
+  endpoint& other = open();
+  const peer_id peer = here.add_peer(other.address()).value();
+  other.post(other.add_peer(here.address()).value(), 7, pattern(8)).value();
+  close(other);
+
+  completion_queue& sent = new_queue();
+  here.send(peer, 1, {}, sent).value();
+  BOOST_TEST(failed_with(await(sent).status, errc::peer_lost));
+  BOOST_TEST(await(inbox).kind == event::message);
+  BOOST_TEST(await(inbox).kind == event::peer_lost);
+}
+
+BOOST_AUTO_TEST_CASE(a_first_message_to_a_closed_stranger_finds_it_lost) {
+  endpoint& other = open();
+  const peer_id peer = here.add_peer(other.address()).value();
+  close(other);
+  here.post(peer, 1, bytes{}).value();
+  BOOST_TEST(await(inbox).kind == event::peer_lost);
+}
+
+BOOST_AUTO_TEST_CASE(many_processes_connect_at_once) {
+  constexpr std::size_t count = 100;
+  std::deque<child> callers;
+  for (std::size_t i = 0; i < count; ++i) {
+    callers.emplace_back(here.address(), [i](endpoint& there, peer_id to_parent) {
+      completion_queue answers;
+      there.subscribe(8, answers);
+      there.post(to_parent, 7, pattern(i + 1)).value();
+      sleep_until(there, [&] { return !answers.empty(); });
+      if (!is_pattern(answers.pop()->data.view(), i + 1)) ::_exit(1);
+    });
+  }
+  std::size_t answered = 0;
+  for (std::size_t lost = 0; lost < count;) {
+    completion in = await(inbox);
+    if (in.kind == event::peer_lost) {
+      ++lost;
+    } else {
+      here.post(in.peer, 8, std::move(in.data)).value();
+      ++answered;
+    }
+  }
+  BOOST_TEST(answered == count);
+  for (child& each : callers) BOOST_TEST(each.join());
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_that_polls_rarely_soon_sees_a_new_link) {
+  for (int spins = 0; spins < 100'000; ++spins) here.progress();
+  endpoint& other = open();
+  other.post(other.add_peer(here.address()).value(), 7, bytes{}).value();
+  for (int polls = 0; polls < 20 && inbox.empty(); ++polls) {
+    // This is the caller's computing: at least one tick of any kernel's clock.
+    std::this_thread::sleep_for(std::chrono::milliseconds{11});
+    here.progress();
+  }
+  BOOST_TEST(inbox.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_link_that_cannot_open_is_an_error_and_may_be_tried_again) {
+  endpoint& other = open();
+  const peer_id peer = other.add_peer(here.address()).value();
+  // UBSan needs a descriptor to check a virtual call that it has not seen before.
+  endpoint& earlier = open();
+  earlier.post(earlier.add_peer(open().address()).value(), 7, bytes{}).value();
+  const result<> refused = [&] {
+    const no_descriptors_left limit;
+    return other.post(peer, 7, pattern(1));
+  }();
+  BOOST_TEST(failed_with(refused, errc::unavailable, "ulimit -n"));
+  other.post(peer, 7, pattern(2)).value();
+  BOOST_TEST(await(inbox).size == 2U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::fabric::test
