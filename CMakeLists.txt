@@ -6,6 +6,9 @@ include(OdeonDependencies)
 include(OdeonTargets)
 
 add_subdirectory(fabric)
+add_subdirectory(qos)
+add_subdirectory(personas)
+add_subdirectory(actors)
 add_subdirectory(runtime)
 add_subdirectory(apps)
 

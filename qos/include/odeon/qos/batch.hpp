@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "odeon/fabric/clock.hpp"
+
+namespace odeon::qos {
+
+/// Amortises a system call to a few nanoseconds a small record, and stays in the first-level cache.
+inline constexpr std::size_t full_batch_size = std::size_t{16} << 10;
+
+/// The longest that a batch waits for more records while its owner is busy.
+inline constexpr duration max_batch_age = std::chrono::microseconds{20};
+
+/// Tells a message on a quiet link, which leaves at once, from one in a burst. Any thread may call
+/// it: a race only changes whether one record is batched.
+class burst_detector {
+ public:
+  void heard() noexcept { heard_.store(true, std::memory_order_relaxed); }
+
+  void sent(time_point now) noexcept {
+    heard_.store(false, std::memory_order_relaxed);
+    last_sent_.store(now, std::memory_order_relaxed);
+  }
+
+  /// An answer to what the peer just said is quiet without a look at the clock.
+  [[nodiscard]] bool quiet(const clock& time) const noexcept {
+    return heard_.load(std::memory_order_relaxed) ||
+           time.now() - last_sent_.load(std::memory_order_relaxed) >= burst_gap;
+  }
+
+ private:
+  /// About the cost of sending one frame by TCP: closer messages would queue behind each other.
+  static constexpr duration burst_gap = std::chrono::microseconds{5};
+
+  std::atomic<bool> heard_{true};
+  std::atomic<time_point> last_sent_{};
+};
+
+/// Decides when a frame that gathers records must leave.
+class batch {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return records_ == 0; }
+
+  /// Counts a record that has made the frame `frame_size` long. True if the frame must leave now.
+  [[nodiscard]] bool add(std::size_t frame_size, const burst_detector& link,
+                         const clock& time) noexcept {
+    if (frame_size >= full_batch_size) return true;
+    if (records_++ == 0) {
+      if (link.quiet(time)) return true;
+      opened_ = time.now();
+      return false;
+    }
+    // The clock costs more than a record, so a long burst only samples it.
+    return (records_ <= 4 || records_ % 32 == 0) && old(time.now());
+  }
+
+  [[nodiscard]] bool old(time_point now) const noexcept { return now - opened_ >= max_batch_age; }
+
+  void clear() noexcept { records_ = 0; }
+
+ private:
+  std::uint32_t records_ = 0;
+  time_point opened_{};
+};
+
+}  // namespace odeon::qos

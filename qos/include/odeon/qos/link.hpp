@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/result.hpp"
+#include "odeon/qos/credit.hpp"
+#include "odeon/qos/frame.hpp"
+#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/peer.hpp"
+
+namespace odeon::qos {
+
+/// The protocol between two peers over a reliable, ordered transport. It does no I/O: its owner
+/// hands it frames, and sends what it makes.
+///
+/// The sending half (`greet`, `seal`) and the receiving half (`accept_hello`, `accept`) each take
+/// one caller at a time, and may run beside each other.
+class link {
+ public:
+  link(const peer& self, const peer& other, credit_limits limits) noexcept
+      : self_{self}, other_{other}, sending_{limits} {}
+
+  [[nodiscard]] const peer& other() const noexcept { return other_; }
+  [[nodiscard]] send_credit& sending() noexcept { return sending_; }
+  [[nodiscard]] const send_credit& sending() const noexcept { return sending_; }
+  [[nodiscard]] receive_credit& receiving() noexcept { return receiving_; }
+
+  [[nodiscard]] bool greeted() const noexcept { return greeted_; }
+
+  /// The hello, which must leave before the first sealed frame.
+  [[nodiscard]] std::vector<std::byte> greet(const job_key& key);
+
+  /// Fills in the header at the start of `frame`. Frames must leave in the order of their sealing.
+  void seal(std::span<std::byte> frame, std::uint8_t lane) noexcept {
+    const frame_header header{
+        .lane = lane, .sequence = next_out_++, .returned = receiving_.report()};
+    std::memcpy(frame.data(), &header, sizeof header);
+  }
+
+  /// Takes what `read_hello` has verified. Fails for another incarnation, or a second hello.
+  result<> accept_hello(const hello& greeting);
+
+  /// Checks a data frame's header, takes the credit that it returns, and gives its lane. Throws
+  /// `errc::malformed`, after which the link must not be used.
+  std::uint8_t accept(fabric::bytes frame) {
+    frame_header header;
+    if (frame.size() < sizeof header) reject("a frame is shorter than its header");
+    std::memcpy(&header, frame.data(), sizeof header);
+    if (!proven_) reject("a frame came before the hello");
+    if (header.kind != frame_kind::data) reject("a frame is of an unknown kind");
+    if (header.sequence != next_in_++) reject("a frame was lost or repeated");
+    if (!sending_.refund(header.returned)) reject("a frame returns credit that was never taken");
+    return header.lane;
+  }
+
+ private:
+  [[noreturn]] static void reject(const char* reason);
+
+  peer self_;
+  peer other_;
+  send_credit sending_;
+  receive_credit receiving_;
+  std::uint32_t next_out_ = 0;
+  std::uint32_t next_in_ = 0;
+  bool greeted_ = false;
+  bool proven_ = false;
+};
+
+}  // namespace odeon::qos
