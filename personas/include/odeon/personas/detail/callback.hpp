@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace odeon::detail {
+
+/// A move-only `void()`. One of up to 48 bytes is stored in place, so that a callback and a
+/// sequence number fill one cache line.
+class callback {
+ public:
+  callback() noexcept = default;
+
+  template <class F>
+    requires(!std::same_as<std::decay_t<F>, callback> && std::invocable<std::decay_t<F>&>)
+  callback(F&& function) {
+    using stored = std::decay_t<F>;
+    if constexpr (fits<stored>) {
+      new (storage_.data()) stored{std::forward<F>(function)};
+      operations_ = &operations_for<stored>;
+    } else {
+      *this = [boxed = std::make_unique<stored>(std::forward<F>(function))] { (*boxed)(); };
+    }
+  }
+
+  callback(callback&& other) noexcept { take(other); }
+  callback& operator=(callback&& other) noexcept {
+    if (this != &other) {
+      reset();
+      take(other);
+    }
+    return *this;
+  }
+  ~callback() { reset(); }
+
+  explicit operator bool() const noexcept { return operations_ != nullptr; }
+  void operator()() { operations_->call(storage_.data()); }
+
+  void reset() noexcept {
+    if (operations_ != nullptr) std::exchange(operations_, nullptr)->destroy(storage_.data());
+  }
+
+ private:
+  static constexpr std::size_t capacity = 48;
+
+  template <class F>
+  static constexpr bool fits = sizeof(F) <= capacity && alignof(F) <= alignof(void*) &&
+                               std::is_nothrow_move_constructible_v<F>;
+
+  struct operations {
+    void (*call)(void*);
+    void (*relocate)(void* from, void* to) noexcept;
+    void (*destroy)(void*) noexcept;
+  };
+
+  template <class F>
+  static constexpr operations operations_for{
+      [](void* stored) { static_cast<void>((*static_cast<F*>(stored))()); },
+      [](void* from, void* to) noexcept {
+        new (to) F{std::move(*static_cast<F*>(from))};
+        std::destroy_at(static_cast<F*>(from));
+      },
+      [](void* stored) noexcept { std::destroy_at(static_cast<F*>(stored)); }};
+
+  void take(callback& other) noexcept {
+    operations_ = std::exchange(other.operations_, nullptr);
+    if (operations_ != nullptr) operations_->relocate(other.storage_.data(), storage_.data());
+  }
+
+  const operations* operations_ = nullptr;
+  alignas(void*) std::array<std::byte, capacity> storage_;
+};
+
+}  // namespace odeon::detail

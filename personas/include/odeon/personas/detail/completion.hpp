@@ -1,0 +1,61 @@
+#pragma once
+
+#include <exception>
+#include <utility>
+
+#include "odeon/fabric/result.hpp"
+
+namespace odeon::detail {
+
+/// Where the outcome of one operation goes: a future, or a callback on a persona or an actor.
+template <class T>
+class receiver {
+ public:
+  /// Called exactly once, from any thread. The receiver then frees itself.
+  virtual void complete(result<T>&& outcome) noexcept = 0;
+
+ protected:
+  ~receiver() = default;
+};
+
+error ended_early();
+
+/// The duty to complete a receiver. Dropping it completes the receiver with `errc::shutdown`.
+template <class T>
+class completion {
+ public:
+  explicit completion(receiver<T>& target) noexcept : target_{&target} {}
+  completion(completion&& other) noexcept : target_{std::exchange(other.target_, nullptr)} {}
+  completion& operator=(completion&&) = delete;
+  ~completion() {
+    if (target_ != nullptr) target_->complete(ended_early());
+  }
+
+  void operator()(result<T>&& outcome) noexcept { release().complete(std::move(outcome)); }
+
+  /// Passes the duty to the caller.
+  receiver<T>& release() noexcept { return *std::exchange(target_, nullptr); }
+
+ private:
+  receiver<T>* target_;
+};
+
+/// The exception as an error: itself if it is one, and otherwise `errc::exception` with its text.
+error to_error(const std::exception_ptr& thrown);
+
+/// Runs `function`, and returns what it gives or throws.
+template <class T, class F>
+result<T> attempt(F&& function) {
+  try {
+    if constexpr (std::is_void_v<T>) {
+      std::forward<F>(function)();
+      return {};
+    } else {
+      return std::forward<F>(function)();
+    }
+  } catch (...) {
+    return to_error(std::current_exception());
+  }
+}
+
+}  // namespace odeon::detail

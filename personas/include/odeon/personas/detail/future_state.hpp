@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "odeon/fabric/result.hpp"
+#include "odeon/personas/detail/completion.hpp"
+#include "odeon/personas/detail/home.hpp"
+
+namespace odeon::detail {
+
+/// What the copies of a future share, apart from the value. It belongs to its home.
+class future_base : public recycled {
+ public:
+  future_base(const future_base&) = delete;
+  future_base& operator=(const future_base&) = delete;
+
+  void retain() noexcept { ++references_; }
+  void release() noexcept {
+    if (--references_ == 0) destroy();
+  }
+
+  [[nodiscard]] bool ready() const noexcept { return ready_; }
+  [[nodiscard]] home& owner() const noexcept { return *home_; }
+
+  /// Throws `errc::misuse` unless the calling code belongs to this future's home.
+  void check_owner() const {
+    if (find_home() != home_.get()) [[unlikely]]
+      throw_foreign();
+  }
+
+  /// Schedules `next` once the future is ready.
+  void notify(waiter& next) noexcept {
+    if (ready_) {
+      home_->schedule(next);
+    } else {
+      waiters_.push(next);
+    }
+  }
+
+  /// Makes progress until the future is ready. Throws `errc::misuse` inside a callback.
+  void wait() const;
+
+ protected:
+  future_base() : home_{&this_home()} {}
+  virtual ~future_base() = default;
+
+  void become_ready() noexcept {
+    ready_ = true;
+    while (!waiters_.empty()) home_->schedule(waiters_.pop());
+  }
+
+  [[nodiscard]] bool shared() const noexcept { return references_ > 1; }
+
+ private:
+  void destroy() noexcept;
+  [[noreturn]] void throw_foreign() const;
+
+  retained<home> home_;
+  waiter_list waiters_;
+  std::uint32_t references_ = 0;
+  bool ready_ = false;
+};
+
+template <class T>
+class future_state : public future_base, public receiver<T> {
+ public:
+  void set(result<T>&& outcome) noexcept {
+    outcome_.emplace(std::move(outcome));
+    become_ready();
+  }
+
+  /// Only when ready. The outcome is moved if the caller's reference is the last and is `expiring`,
+  /// or if it cannot be copied.
+  result<T> get(bool expiring) {
+    check(outcome_.has_value(), "a future is read only when it is ready");
+    observed_ = true;
+    if constexpr (std::is_void_v<T> || std::is_copy_constructible_v<T>) {
+      if (!expiring || shared()) return *outcome_;
+    }
+    return std::move(*outcome_);
+  }
+
+  /// For an operation, which may end on any thread.
+  completion<T> expect() noexcept {
+    retain();
+    return completion<T>{*this};
+  }
+
+ protected:
+  std::optional<result<T>> outcome_;
+  bool observed_ = false;
+
+ private:
+  /// Carries an outcome home, with the operation's reference.
+  class delivery {
+   public:
+    delivery(future_state& state, result<T>&& outcome) noexcept
+        : state_{&state}, outcome_{std::move(outcome)} {}
+    delivery(delivery&& other) noexcept
+        : state_{std::exchange(other.state_, nullptr)}, outcome_{std::move(other.outcome_)} {}
+    ~delivery() {
+      if (state_ != nullptr) state_->owner().abandon([this] { (*this)(); });
+    }
+
+    void operator()() noexcept { std::exchange(state_, nullptr)->finish(std::move(outcome_)); }
+
+   private:
+    future_state* state_;
+    result<T> outcome_;
+  };
+
+  void finish(result<T>&& outcome) noexcept {
+    set(std::move(outcome));
+    release();
+  }
+
+  void complete(result<T>&& outcome) noexcept override {
+    if (this_context().active == &owner()) {
+      finish(std::move(outcome));
+    } else {
+      // The owner may free this state, and with it the home, before `post` returns.
+      const retained<home> target{&owner()};
+      target->post(delivery{*this, std::move(outcome)});
+    }
+  }
+};
+
+template <class T>
+using state_ptr = retained<future_state<T>>;
+
+template <class T>
+state_ptr<T> make_state() {
+  return state_ptr<T>{new future_state<T>};
+}
+
+}  // namespace odeon::detail

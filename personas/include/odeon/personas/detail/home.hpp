@@ -1,0 +1,127 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "odeon/personas/detail/callback.hpp"
+#include "odeon/personas/detail/context.hpp"
+#include "odeon/personas/detail/progress_engine.hpp"
+#include "odeon/personas/detail/waiter.hpp"
+
+namespace odeon::detail {
+
+/// Where futures and started tasks live: a persona, or an actor that answers from a coroutine. Only
+/// the thread that is running a home may call it, except where marked.
+class home {
+ public:
+  home(const home&) = delete;
+  home& operator=(const home&) = delete;
+
+  /// Runs `work` here later, or destroys it if the home has closed. Any thread.
+  virtual void post(callback&& work) = 0;
+
+  /// Any thread.
+  [[nodiscard]] progress_engine& engine() const noexcept { return engine_; }
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+
+  [[nodiscard]] bool is_persona() const noexcept { return is_persona_; }
+
+  /// Queues a continuation. It never runs at once, so a task is interleaved only at `co_await`.
+  void schedule(waiter& ready) noexcept {
+    ready_.push(ready);
+    stir();
+  }
+
+  /// Runs the queued continuations, and those that they queue, up to `most`.
+  void run_ready(std::size_t most) {
+    for (; most > 0 && !ready_.empty(); --most) ready_.pop().run();
+  }
+
+  [[nodiscard]] bool has_ready() const noexcept { return !ready_.empty(); }
+
+  /// A started task, which is abandoned if the home closes first.
+  void adopt(waiter& task) noexcept { tasks_.push(task); }
+  [[nodiscard]] bool has_tasks() const noexcept { return !tasks_.empty(); }
+
+  /// Notes work that is not in a lane, for those who watch for idleness.
+  void stir() noexcept { stirred_.store(true, std::memory_order_relaxed); }
+
+  /// Runs `clean_up`, which lets go of futures of a closed home, and abandons whatever waited for
+  /// them. Any thread: a lock stands in for the owner that is gone.
+  void abandon(callback clean_up) noexcept;
+
+  /// Any thread.
+  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  void release() noexcept {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
+  }
+
+ protected:
+  home(progress_engine& engine, std::string name, bool is_persona)
+      : engine_{engine}, is_persona_{is_persona}, name_{std::move(name)} {}
+  virtual ~home() = default;
+
+  std::atomic<bool> stirred_{false};
+
+ private:
+  void destroy() noexcept;
+
+  progress_engine& engine_;
+  bool is_persona_;
+  std::atomic<std::size_t> references_{0};
+  waiter_list ready_;
+  waiter_list tasks_;
+  std::string name_;
+  std::recursive_mutex abandon_lock_;
+};
+
+/// A counted reference to anything with `retain` and `release`.
+template <class T>
+class retained {
+ public:
+  retained() noexcept = default;
+  explicit retained(T* target) noexcept : target_{target} {
+    if (target_ != nullptr) target_->retain();
+  }
+  retained(const retained& other) noexcept : retained{other.target_} {}
+  retained(retained&& other) noexcept : target_{std::exchange(other.target_, nullptr)} {}
+  retained& operator=(retained other) noexcept {
+    std::swap(target_, other.target_);
+    return *this;
+  }
+  ~retained() {
+    if (target_ != nullptr) target_->release();
+  }
+
+  explicit operator bool() const noexcept { return target_ != nullptr; }
+  [[nodiscard]] T* get() const noexcept { return target_; }
+  T& operator*() const noexcept { return *target_; }
+  T* operator->() const noexcept { return target_; }
+
+ private:
+  T* target_ = nullptr;
+};
+
+/// Outside callbacks, the persona that this thread took last. Null if there is none.
+home* held_home(const context& thread) noexcept;
+
+/// The home that owns what this thread makes now, or null.
+inline home* find_home() {
+  const context& thread = this_context();
+  return thread.active != nullptr ? thread.active : held_home(thread);
+}
+
+[[noreturn]] void throw_homeless();
+
+/// Throws `errc::misuse` if there is none.
+inline home& this_home() {
+  home* found = find_home();
+  if (found == nullptr) [[unlikely]]
+    throw_homeless();
+  return *found;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "odeon/fabric/result.hpp"
+#include "odeon/personas/detail/completion.hpp"
+#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/persona.hpp"
+
+namespace odeon {
+namespace detail {
+
+/// What `odeon::on` returns. `place.open()` gives something whose `post` runs a callback there.
+template <class Place, class F>
+class callback_at {
+ public:
+  callback_at(Place place, F function) : place_{place}, function_{std::move(function)} {}
+
+  /// For an operation that is starting.
+  template <class T>
+  [[nodiscard]] completion<T> expect() && {
+    static_assert(std::is_invocable_v<F&, result<T>>,
+                  "the function given to odeon::on takes the operation's odeon::result<T>");
+    return completion<T>{*new forwarder<T>{place_.open(), std::move(function_)}};
+  }
+
+ private:
+  using door = decltype(std::declval<Place&>().open());
+
+  template <class T>
+  class forwarder final : public receiver<T>, public recycled {
+   public:
+    forwarder(door target, F function)
+        : target_{std::move(target)}, function_{std::move(function)} {}
+
+    void complete(result<T>&& outcome) noexcept override {
+      const std::unique_ptr<forwarder> self{this};
+      target_.post([function = std::move(function_), outcome = std::move(outcome)]() mutable {
+        function(std::move(outcome));
+      });
+    }
+
+   private:
+    door target_;
+    F function_;
+  };
+
+  Place place_;
+  F function_;
+};
+
+template <class T>
+inline constexpr bool is_callback_at = false;
+template <class Place, class F>
+inline constexpr bool is_callback_at<callback_at<Place, F>> = true;
+
+struct persona_place {
+  struct door {
+    void post(callback&& work) const { target->post(std::move(work)); }
+    retained<home> target;
+  };
+
+  [[nodiscard]] door open() const;
+
+  persona* target;
+};
+
+}  // namespace detail
+
+/// As an operation's last argument: call `function(odeon::result<T>)` on that persona when the
+/// operation ends, instead of returning a future.
+template <class F>
+detail::callback_at<detail::persona_place, F> on(persona& target, F function) {
+  return {{&target}, std::move(function)};
+}
+
+}  // namespace odeon

@@ -1,0 +1,21 @@
+#include "odeon/personas/detail/context.hpp"
+
+namespace odeon::detail {
+
+constinit thread_local context* current_context = nullptr;
+
+block_cache::~block_cache() {
+  for (shelf& each : shelves_)
+    while (each.top != nullptr) ::operator delete(std::exchange(each.top, each.top->next));
+}
+
+context& adopt_this_thread() {
+  struct adopted_context : context {
+    ~adopted_context() { current_context = nullptr; }
+  };
+  thread_local adopted_context own;
+  current_context = &own;
+  return own;
+}
+
+}  // namespace odeon::detail

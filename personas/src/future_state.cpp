@@ -1,0 +1,62 @@
+#include "odeon/personas/detail/future_state.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <thread>
+
+#include "odeon/personas/future.hpp"
+
+namespace odeon::detail {
+
+void future_base::wait() const {
+  if (this_context().called_back)
+    throw_misuse(
+        "wait() inside a task, callback or actor would block what it waits for: use co_await, "
+        "then() or odeon::on");
+  check_owner();
+  constexpr int polls_before_napping = 1000;
+  for (int idle_polls = 0; !ready_;) {
+    if (home_->engine().progress()) {
+      idle_polls = 0;
+    } else if (idle_polls < polls_before_napping) {
+      ++idle_polls;
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds{200});
+    }
+  }
+}
+
+void future_base::destroy() noexcept {
+  delete this;
+}
+
+void future_base::throw_foreign() const {
+  const home* user = find_home();
+  throw error{errc::misuse,
+              fmt::format("a future or promise of '{}' was touched from {}", home_->name(),
+                          user != nullptr ? fmt::format("'{}'", user->name()) : "no persona")};
+}
+
+void throw_misuse(const char* what) {
+  throw error{errc::misuse, what};
+}
+
+error ended_early() {
+  return {errc::shutdown, "the operation was cut short, because its runtime or owner closed"};
+}
+
+error to_error(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const error& failure) {
+    return failure;
+  } catch (const std::exception& other) {
+    return {errc::exception, other.what()};
+  } catch (...) {
+    return {errc::exception, "an exception that is no std::exception"};
+  }
+}
+
+}  // namespace odeon::detail

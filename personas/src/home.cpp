@@ -1,0 +1,31 @@
+#include "odeon/personas/detail/home.hpp"
+
+#include "odeon/personas/detail/persona_core.hpp"
+
+namespace odeon::detail {
+
+void home::abandon(callback clean_up) noexcept {
+  const retained<home> alive{this};
+  const std::lock_guard guard{abandon_lock_};
+  const callback_scope inside{this_context(), this};
+  if (clean_up) clean_up();
+  while (!tasks_.empty()) tasks_.pop().abandon();
+  while (!ready_.empty()) ready_.pop().abandon();
+}
+
+void home::destroy() noexcept {
+  delete this;
+}
+
+home* held_home(const context& thread) noexcept {
+  return thread.called_back || thread.held.empty() ? nullptr : thread.held.back();
+}
+
+void throw_homeless() {
+  throw error{errc::misuse,
+              this_context().called_back
+                  ? "an actor holds no futures: pass odeon::on(self, fn), or use odeon::respond"
+                  : "a future needs a persona, and this thread holds none"};
+}
+
+}  // namespace odeon::detail

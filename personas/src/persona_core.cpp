@@ -1,0 +1,74 @@
+#include "odeon/personas/detail/persona_core.hpp"
+
+#include <fmt/core.h>
+
+#include "odeon/personas/detail/completion.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// Bounds a turn, so that a busy persona starves neither the network nor the thread's actors.
+constexpr std::size_t callbacks_in_a_turn = 64;
+
+}  // namespace
+
+void persona_core::post(callback&& work) {
+  lane_.push(std::move(work));
+  // Sequentially consistent with `close`: one of the two sees the callback.
+  if (closed_.load()) [[unlikely]] {
+    discard_posted();
+  } else if (current_context == nullptr || current_context->held.empty() ||
+             current_context->held.front() != this) {
+    engine().wake_holder(*this);
+  }
+}
+
+void persona_core::enter() {
+  holder_ = &this_context();
+  holder_->held.push_back(this);
+  holding_worker_.store(holder_->worker_index);
+}
+
+void persona_core::leave() noexcept {
+  std::erase(std::exchange(holder_, nullptr)->held, this);
+  holding_worker_.store(-1, std::memory_order_relaxed);
+  unlock();
+}
+
+void persona_core::take_turn(context& thread) noexcept {
+  const callback_scope inside{thread, this};
+  stir();
+  try {
+    run_ready(callbacks_in_a_turn);
+    for (std::size_t count = 0; count < callbacks_in_a_turn; ++count) {
+      callback work = lane_.pop();
+      if (!work) break;
+      work();
+      run_ready(callbacks_in_a_turn);
+    }
+    const bool more = has_ready() || lane_.ready();
+    const bool unsent = staged && staged->flush(!more);
+    if (!has_ready() && !unsent) stirred_.store(false, std::memory_order_release);
+  } catch (...) {
+    const error thrown = to_error(std::current_exception());
+    engine().fail(
+        {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
+  }
+}
+
+void persona_core::close() noexcept {
+  if (closed_.load()) return;
+  check(try_lock(), "a persona is not destroyed while it is held");
+  closed_.store(true);
+  discard_posted();
+  if (staged) staged->flush(true);
+  staged.reset();
+}
+
+void persona_core::discard_posted() noexcept {
+  abandon([this] {
+    while (!lane_.empty()) static_cast<void>(lane_.pop());
+  });
+}
+
+}  // namespace odeon::detail
