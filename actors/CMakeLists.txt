@@ -1,0 +1,24 @@
+odeon_add_layer(actors
+  src/codec/builtin_types.cpp
+  src/codec/caf_values.cpp
+  src/codec/type_registry.cpp
+  src/codec/wire.cpp
+  src/links/connection.cpp
+  src/links/network.cpp
+  src/links/outgoing.cpp
+  src/remote/directory.cpp
+  src/remote/envelope.cpp
+  src/remote/proxy.cpp
+  src/remote/request_desk.cpp
+  src/scheduling/actor_clock.cpp
+  src/scheduling/actor_host.cpp
+  src/scheduling/census.cpp
+  src/scheduling/holdback.cpp
+  src/scheduling/scheduler.cpp
+  src/scheduling/sleep_control.cpp
+  src/scheduling/timers.cpp
+  src/scheduling/worker.cpp
+  src/errors.cpp
+  src/in_actor.cpp
+  src/node.cpp)
+target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)

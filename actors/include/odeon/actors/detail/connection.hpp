@@ -1,0 +1,142 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "odeon/actors/detail/wire.hpp"
+#include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/personas/detail/callback.hpp"
+#include "odeon/qos/batch.hpp"
+#include "odeon/qos/link.hpp"
+#include "odeon/qos/pending_table.hpp"
+
+namespace odeon::detail {
+
+class network;
+
+/// Who at the receiver takes a frame. All lanes share the link's one order.
+enum class lane : std::uint8_t {
+  credit,  ///< Nobody: the frame is empty.
+  calls,   ///< The master persona, which is given the whole frame.
+  direct,  ///< The poller, record by record: actor messages, and replies that the master ignores.
+  system,  ///< As `calls`, but with no credit, so that `quiesce` does not see its own messages.
+  probe,   ///< As `system`, and not even counted, for the same reason in deadlock detection.
+};
+
+/// Record kinds that mean the same in every lane. A lane's own start at `first_lane_record`.
+inline constexpr std::uint32_t value_reply = 0;
+inline constexpr std::uint32_t error_reply = 1;
+inline constexpr std::uint32_t first_lane_record = 2;
+
+/// Credit stands for the receiver's memory: the bytes, and the buffer or mailbox element that holds
+/// them.
+inline constexpr std::size_t call_frame_overhead = 128;
+inline constexpr std::size_t direct_record_overhead = 256;
+
+/// In a call's token: the master persona waits, so the reply belongs in the lane `calls`.
+inline constexpr std::uint64_t master_waits = std::uint64_t{1} << 63;
+
+struct pending_operation {
+  const char* name;
+  void* receiver;
+  /// Given either a value to decode or a failure.
+  void (*finish)(void* receiver, reader* value, const error* failure) noexcept;
+};
+
+/// Drives one `qos::link` over the fabric. Any thread may call it, except where marked.
+class connection {
+ public:
+  connection(network& owner, const qos::peer& other, fabric::peer_id route, std::size_t ordinal);
+
+  [[nodiscard]] int rank() const noexcept { return static_cast<int>(link_.other().id); }
+  [[nodiscard]] const qos::permissions& may() const noexcept { return link_.other().may; }
+  [[nodiscard]] fabric::peer_id route() const noexcept { return route_; }
+  /// Dense, in the order of opening.
+  [[nodiscard]] std::size_t ordinal() const noexcept { return ordinal_; }
+  [[nodiscard]] const qos::send_credit& credit() const noexcept { return link_.sending(); }
+  [[nodiscard]] const qos::burst_detector& bursts() const noexcept { return bursts_; }
+
+  /// Why the link admits nothing more.
+  [[nodiscard]] error overload() const;
+
+  /// Sends a persona's batch of calls, after whatever is queued. A large buffer is taken.
+  void submit(fabric::buffer& frame);
+
+  /// Adds a frame's one record to the shared queue. Returns whether it still waits there, which it
+  /// does only if `may_batch`: the caller then owes a `flush`.
+  bool append(lane which, fabric::buffer& frame, bool may_batch);
+  void flush();
+
+  /// A message from the peer is gone.
+  void release(std::uint64_t cost) {
+    if (link_.receiving().release(cost)) return_credit();
+  }
+  void return_credit();
+
+  /// Calls `then` once the link is under its soft limit: at once, or from the poller.
+  void when_room(callback then);
+  [[nodiscard]] std::size_t waiting_for_room() const noexcept { return waiting_.load(); }
+  [[nodiscard]] bool relieve(time_point now);
+  void forgive_debt();
+
+  /// Returns the token that the reply must carry.
+  std::uint64_t await_reply(const pending_operation& operation);
+  /// Completes the operation that a reply record names. Throws if there is none.
+  void take_reply(const qos::record& reply);
+  /// Completes an operation whose request never left.
+  void withdraw(std::uint64_t token, const error& cause);
+  /// Fails every pending operation, and drops whoever waits for room.
+  void fail_pending(const error& cause);
+  void describe_waits(std::vector<std::string>& waits) const;
+
+  /// The poller only. `receive` throws for a bad header.
+  result<> accept_hello(const qos::hello& greeting) { return link_.accept_hello(greeting); }
+  lane receive(fabric::bytes frame);
+  /// Counts a frame once its messages are in their mailboxes.
+  void delivered(lane which, std::uint64_t cost) noexcept;
+
+  [[nodiscard]] std::uint64_t arrived() const noexcept { return arrived_.load(); }
+  [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_.load(); }
+  [[nodiscard]] std::uint64_t frames_received() const noexcept { return frames_received_.load(); }
+
+ private:
+  void transmit(lane which, fabric::buffer& frame);
+  void transmit_queue();
+  void offer_room();
+
+  network& owner_;
+  fabric::peer_id route_;
+  std::size_t ordinal_;
+  qos::link link_;
+  qos::burst_detector bursts_;
+
+  /// Guards the link's sending half, the queue and the waiters.
+  spin_lock send_lock_;
+  fabric::buffer queue_;
+  lane queue_lane_ = lane::direct;
+  qos::batch batch_;
+  std::vector<callback> room_waiters_;
+  std::atomic<std::size_t> waiting_{0};
+  std::atomic<std::uint64_t> frames_sent_{0};
+
+  mutable spin_lock pending_lock_;
+  qos::pending_table<pending_operation> pending_;
+
+  std::atomic<std::uint64_t> arrived_{0};
+  std::atomic<std::uint64_t> frames_received_{0};
+};
+
+/// "OPERATION to rank R: CAUSE".
+error name_failure(const char* operation, int rank, const error& cause);
+error undeliverable(const connection& from, const error& cause);
+
+/// Adds to a count that has one writer at a time.
+inline void count_up(std::atomic<std::uint64_t>& count, std::uint64_t by = 1) noexcept {
+  count.store(count.load(std::memory_order_relaxed) + by, std::memory_order_release);
+}
+
+}  // namespace odeon::detail

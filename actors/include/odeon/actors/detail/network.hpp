@@ -1,0 +1,120 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/handshake.hpp"
+
+namespace odeon::detail {
+
+class progress_engine;
+
+/// Everyone in a job, by rank. Runtimes in one process share it.
+struct roster {
+  struct member {
+    std::uint64_t incarnation = 0;
+    std::vector<std::byte> address;
+  };
+
+  qos::job_key key{};
+  std::vector<member> members;
+};
+
+/// Takes what the poller finds. Either call may throw, which ends the job.
+class frame_handler {
+ public:
+  /// A record in the lane `direct`. The handler owes the link its `cost`.
+  virtual void on_record(connection& from, const qos::record& record, std::uint64_t cost) = 0;
+  /// A frame in one of the master's lanes. Only those in `calls` are `charged`.
+  virtual void on_calls(connection& from, fabric::buffer&& frame, bool charged) = 0;
+
+ protected:
+  ~frame_handler() = default;
+};
+
+struct network_settings {
+  qos::peer self;
+  int size = 1;
+  qos::credit_limits limits;
+  std::size_t max_message = 0;
+};
+
+/// A rank's links, which open on first use. Any thread may call it, except where marked.
+class network {
+ public:
+  network(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
+          frame_handler& handler, handle_table& handles, std::function<void(const error&)> fail);
+  ~network();
+
+  /// Before any other call.
+  void join(std::shared_ptr<const roster> job) { roster_ = std::move(job); }
+
+  /// Throws for a rank that is not in the job, or that no transport reaches.
+  connection& to(int rank) {
+    if (static_cast<std::size_t>(rank) < by_rank_.size()) [[likely]] {
+      // Pairs with `open`: the connection is whole.
+      if (connection* known =
+              by_rank_[static_cast<std::size_t>(rank)].load(std::memory_order_acquire))
+        return *known;
+    }
+    return open(rank);
+  }
+
+  /// The links that are open now.
+  [[nodiscard]] std::vector<connection*> connections() const;
+
+  /// Whoever holds the scheduler's persona only. Returns whether anything moved.
+  bool poll();
+
+  /// From now on a peer that goes is no failure: this rank has nothing more to hear.
+  void expect_departures() noexcept { leaving_.store(true); }
+
+  /// Ends the job, naming the rank.
+  void lose(const connection& link, const error& cause) noexcept;
+
+  [[nodiscard]] const network_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] const roster& job() const noexcept { return *roster_; }
+  [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return endpoint_; }
+  [[nodiscard]] const clock& time() const noexcept { return time_; }
+  [[nodiscard]] handle_table& handles() const noexcept { return handles_; }
+
+  /// Personas of this engine stage their own batches. Set once, before any is used.
+  progress_engine* engine = nullptr;
+
+  /// The fabric's tag for every frame of a link.
+  static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
+
+ private:
+  connection& open(int rank);
+  void take(fabric::completion& event);
+  void take_frame(connection& from, fabric::buffer& frame);
+  void take_from_stranger(const fabric::completion& event);
+  result<> admit(fabric::peer_id route, fabric::bytes hello);
+
+  fabric::endpoint& endpoint_;
+  const clock& time_;
+  network_settings settings_;
+  frame_handler& handler_;
+  handle_table& handles_;
+  std::function<void(const error&)> fail_;
+  std::shared_ptr<const roster> roster_;
+  std::atomic<bool> leaving_{false};
+
+  std::vector<std::atomic<connection*>> by_rank_;
+  mutable std::mutex open_lock_;
+  std::vector<std::unique_ptr<connection>> open_;
+
+  fabric::completion_queue arrivals_;
+  /// By the fabric's number: those who have proved that they have the key.
+  std::vector<connection*> proven_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <caf/fwd.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "odeon/actors/detail/network.hpp"
+#include "odeon/actors/detail/timers.hpp"
+#include "odeon/personas/persona.hpp"
+
+namespace odeon {
+class runtime;
+struct statistics;
+}  // namespace odeon
+
+namespace odeon::detail {
+
+class directory;
+class request_desk;
+class scheduler;
+
+/// Runs the frames that are for the master persona, on it.
+class call_server {
+ public:
+  /// If `charged`, the server owes the link the records' bytes and `call_frame_overhead`.
+  virtual void serve(connection& from, fabric::buffer& frame, bool charged) = 0;
+
+ protected:
+  ~call_server() = default;
+};
+
+struct node_settings {
+  network_settings net;
+  int workers = 1;
+  /// Whether there are more threads than cores, so that spinning would keep another off its core.
+  bool oversubscribed = false;
+};
+
+/// A request to an actor that waits for its answer.
+struct pending_request {
+  void* receiver;
+  /// Given the answer, which may be an error, and the actor's rank.
+  void (*finish)(void* receiver, caf::mailbox_element& answer, int rank) noexcept;
+};
+
+/// Sums over a rank's links.
+struct traffic {
+  std::uint64_t charged = 0;
+  std::uint64_t arrived = 0;
+  std::uint64_t frames_sent = 0;
+  std::uint64_t frames_received = 0;
+  std::uint64_t waiting_for_room = 0;
+};
+
+/// One rank's actor machinery, as the layer above sees it: links, scheduler, workers, the master
+/// persona and remote actors. Any thread may call it, except where marked.
+class node final : frame_handler {
+ public:
+  /// `fail` ends the job. It returns only in a simulation.
+  node(runtime& face, fabric::endpoint& endpoint, const clock& time, const node_settings& settings,
+       call_server& calls, std::function<void(const error&)> fail);
+  ~node();
+
+  /// The node whose system an actor lives in. Throws `errc::misuse` for a system that has none.
+  static node& of(caf::actor_system& system);
+
+  [[nodiscard]] runtime& face() const noexcept { return face_; }
+  [[nodiscard]] network& net() noexcept { return net_; }
+  [[nodiscard]] progress_engine& engine() const noexcept { return *net_.engine; }
+  [[nodiscard]] persona& master() const noexcept { return *master_; }
+  [[nodiscard]] persona& scheduler_persona() const noexcept;
+  [[nodiscard]] detail::timers& timers() const noexcept;
+  [[nodiscard]] int rank() const noexcept { return static_cast<int>(net_.settings().self.id); }
+
+  /// One pass of a worker, without blocking. Worker 0 holds the master persona. Returns whether it
+  /// did anything.
+  bool step(int worker);
+  /// Loops over a worker's steps on the calling thread, until `stop`.
+  void work(int worker);
+  void stop() noexcept;
+  [[nodiscard]] bool stopping() const noexcept;
+  /// Once no worker runs, and before destruction: fails what is pending, and ends tasks and actors.
+  void close();
+
+  /// The link to an actor's rank, or null for a local actor.
+  connection* link_to(const caf::abstract_actor& actor);
+
+  /// Sends to an actor anywhere. For one on another rank, gives the link, and throws instead of
+  /// ending the sender if the message is refused.
+  connection* send(caf::abstract_actor& target, caf::mailbox_element_ptr message);
+  void request(caf::abstract_actor& target, caf::message content, const pending_request& pending);
+
+  /// For a sender that cannot await room on a full link: an actor loses its next turns, and a
+  /// thread of the program's own waits here.
+  void hold_back_sender(connection& link);
+  /// How many held-back actors hold a peer's credit, and so will get a turn in the end.
+  [[nodiscard]] std::size_t count_relievable() const;
+  /// Gives them that turn soon, however much they have overdrawn.
+  void forgive_debts();
+
+  /// A value that is the same twice only if no task, callback or actor could run in between. Empty
+  /// if one can run now. Actors that are held back count as runnable if `strictly`.
+  [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
+  /// Calls `watch` each time a thread runs out of work, until it returns true.
+  void watch_idleness(std::function<bool()> watch);
+  [[nodiscard]] traffic count_traffic() const;
+  [[nodiscard]] statistics count_all() const;
+
+  /// Sends the credit and the releases of proxies that would otherwise wait for more. Returns
+  /// whether a proxy was released.
+  bool settle_accounts();
+  void describe_waits(std::vector<std::string>& waits) const;
+
+  /// Sends `user_shutdown` to each actor that has not had it. Returns how many are alive.
+  std::size_t dismiss_actors();
+  /// Names those that are still alive.
+  [[nodiscard]] std::string describe_actors() const;
+
+ private:
+  void on_record(connection& from, const qos::record& record, std::uint64_t cost) override;
+  void on_calls(connection& from, fabric::buffer&& frame, bool charged) override;
+  void fail_pending();
+
+  runtime& face_;
+  call_server& calls_;
+  std::unique_ptr<directory> directory_;
+  network net_;
+  std::unique_ptr<scheduler> scheduler_;
+  std::unique_ptr<request_desk> requests_;
+  std::unique_ptr<persona> master_;
+};
+
+}  // namespace odeon::detail

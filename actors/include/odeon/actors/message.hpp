@@ -1,0 +1,29 @@
+#pragma once
+
+#include <type_traits>
+
+#include "odeon/actors/detail/caf_message_hooks.hpp"
+
+namespace odeon::detail {
+
+template <class T>
+bool declare_message(const char* name) noexcept {
+  // CAF's messages hold only what can be copied. The rest can still be a call's argument.
+  if constexpr (std::is_copy_constructible_v<T>) return register_element(codec_for<T>, name);
+  return true;
+}
+
+}  // namespace odeon::detail
+
+#define ODEON_DETAIL_JOIN_EXPANDED(a, b) a##b
+#define ODEON_DETAIL_JOIN(a, b) ODEON_DETAIL_JOIN_EXPANDED(a, b)
+
+/// Lets a type cross ranks, in calls and in CAF messages. Write it once, after the type, in the
+/// type's namespace or the global one. The type is default-constructible, and either trivially
+/// copyable or has CAF's `inspect`. The name identifies it on the wire, and must be unique.
+#define ODEON_MESSAGE(type, name)                                                                 \
+  [[maybe_unused]] constexpr const char* odeon_message_name(::odeon::detail::declaration<type>) { \
+    return name;                                                                                  \
+  }                                                                                               \
+  [[maybe_unused]] static const bool ODEON_DETAIL_JOIN(odeon_declared_, __COUNTER__) =            \
+      ::odeon::detail::declare_message<type>(name);

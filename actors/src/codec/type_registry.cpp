@@ -1,0 +1,74 @@
+#include "odeon/actors/detail/type_registry.hpp"
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <typeindex>
+#include <unordered_map>
+
+namespace odeon::detail {
+namespace {
+
+/// FNV-1a. It is part of the wire format.
+std::uint64_t tag_of(std::string_view name) noexcept {
+  std::uint64_t hash = 0xcbf2'9ce4'8422'2325;
+  for (const char letter : name)
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
+  return hash;
+}
+
+struct registry {
+  std::unordered_map<std::type_index, tagged_codec> by_type;
+  /// The same, for the usual case that spares hashing a type's name.
+  std::unordered_map<const std::type_info*, const tagged_codec*> by_address;
+  std::unordered_map<std::uint64_t, const element_codec*> by_tag;
+  std::string clash;
+};
+
+registry& the_registry() {
+  static registry filled_before_main;
+  return filled_before_main;
+}
+
+}  // namespace
+
+bool register_element(const element_codec& codec, const char* name) noexcept {
+  registry& table = the_registry();
+  // Types in the unnamed namespaces of two files share the ABI's name. Their order of registration
+  // tells them apart, and they cannot be shared with another binary anyway.
+  std::uint64_t tag = tag_of(name != nullptr ? name : codec.type->name());
+  const auto taken = [&] {
+    return *table.by_tag.emplace(tag, &codec).first->second->type != *codec.type;
+  };
+  if (name == nullptr) {
+    while (taken()) ++tag;
+  } else if (taken()) {
+    table.clash = name;
+  }
+  tagged_codec& entry = table.by_type.emplace(*codec.type, tagged_codec{&codec, tag}).first->second;
+  if (name != nullptr) entry.tag = tag;
+  table.by_address.emplace(codec.type, &entry);
+  return true;
+}
+
+result<> check_registered_elements() {
+  if (the_registry().clash.empty()) return {};
+  return error{errc::misuse,
+               fmt::format("ODEON_MESSAGE gives two types the name \"{}\"", the_registry().clash)};
+}
+
+const tagged_codec* find_element(const std::type_info& type) noexcept {
+  const registry& table = the_registry();
+  if (const auto found = table.by_address.find(&type); found != table.by_address.end())
+    return found->second;
+  const auto found = table.by_type.find(type);
+  return found != table.by_type.end() ? &found->second : nullptr;
+}
+
+const element_codec* find_element(std::uint64_t tag) noexcept {
+  const registry& table = the_registry();
+  const auto found = table.by_tag.find(tag);
+  return found != table.by_tag.end() ? found->second : nullptr;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,164 @@
+// Extends CAF's internals: response handlers that no request belongs to.
+
+#include "odeon/actors/in_actor.hpp"
+
+#include <fmt/core.h>
+
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <memory>
+
+#include "odeon/actors/detail/node.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// A callback as a message's element, which CAF wants to be copyable.
+struct parcel {
+  std::shared_ptr<callback> work;
+};
+
+}  // namespace
+}  // namespace odeon::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(odeon::detail::parcel)
+
+namespace odeon {
+namespace detail {
+namespace {
+
+actor_door new_door(caf::scheduled_actor& self) {
+  return {self.ctrl(), self.new_request_id(caf::message_priority::normal).response_id()};
+}
+
+/// CAF keeps an actor alive for as long as it has such a handler, so one that is quitting gets
+/// none.
+template <class Handler>
+void expect_parcel(caf::scheduled_actor& self, const actor_door& door, Handler handler) {
+  if (!self.getf(caf::abstract_actor::is_shutting_down_flag))
+    self.add_multiplexed_response_handler(door.id, caf::behavior{std::move(handler)});
+}
+
+/// The home of a task that runs inside an actor. Each callback is a message through one door.
+class actor_home final : public home {
+ public:
+  explicit actor_home(caf::scheduled_actor& self)
+      : home{node::of(self.home_system()).engine(), fmt::format("a task in actor {}", self.id()),
+             false},
+        self_{self},
+        door_{new_door(self)} {}
+
+  void post(callback&& work) override {
+    std::unique_lock guard{door_lock_};
+    const actor_door door = door_;
+    guard.unlock();
+    if (door.actor) door.post(std::move(work));
+  }
+
+  /// Closes the home when the last handler that holds it is gone: when its tasks have finished, or
+  /// when the actor has ended and CAF has dropped its handlers.
+  class lease {
+   public:
+    explicit lease(actor_home& leased) : home_{&leased} {}
+    lease(const lease&) = delete;
+    ~lease() {
+      home_->abandon({});
+      caf::strong_actor_ptr released;
+      const std::lock_guard guard{home_->door_lock_};
+      released.swap(home_->door_.actor);
+    }
+
+    actor_home* operator->() const noexcept { return home_.get(); }
+
+   private:
+    retained<actor_home> home_;
+  };
+
+  /// Runs `work` and what it makes ready, then waits for the next callback if a task is left.
+  void serve(callback& work, const std::shared_ptr<lease>& held) {
+    {
+      const callback_scope inside{this_context(), this};
+      work();
+      run_ready(~std::size_t{0});
+    }
+    if (has_tasks())
+      expect_parcel(self_, door_, [held](parcel& next) { (*held)->serve(*next.work, held); });
+  }
+
+ private:
+  caf::scheduled_actor& self_;
+  spin_lock door_lock_;
+  actor_door door_;
+};
+
+/// A stray response, which the actor drops when it gets that far in its mailbox.
+class mailbox_marker final : public caf::mailbox_element {
+ public:
+  explicit mailbox_marker(callback reached) : reached_{std::move(reached)} {
+    mid = caf::make_message_id(caf::message_id::request_id_mask).response_id();
+  }
+  ~mailbox_marker() override { reached_(); }
+
+  caf::type_erased_tuple& content() override { return nothing_; }
+  [[nodiscard]] const caf::type_erased_tuple& content() const override { return nothing_; }
+  caf::message move_content_to_message() override { return {}; }
+  [[nodiscard]] caf::message copy_content_to_message() const override { return {}; }
+
+ private:
+  callback reached_;
+  caf::empty_type_erased_tuple nothing_;
+};
+
+}  // namespace
+
+void actor_door::post(callback&& work) const {
+  actor->get()->eq_impl(id, nullptr, nullptr, parcel{std::make_shared<callback>(std::move(work))});
+}
+
+actor_door actor_place::open() const {
+  actor_door door = new_door(*self);
+  expect_parcel(*self, door, [](parcel& arrived) { (*arrived.work)(); });
+  return door;
+}
+
+void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback then) {
+  callback notify = [door = actor_place{&self}.open(), then = std::move(then)]() mutable {
+    door.post(std::move(then));
+  };
+  if (dynamic_cast<caf::scheduled_actor*>(target) != nullptr) {
+    target->enqueue(caf::mailbox_element_ptr{new mailbox_marker{std::move(notify)}}, nullptr);
+  } else if (connection* link =
+                 target != nullptr ? node::of(self.home_system()).link_to(*target) : nullptr) {
+    link->when_room(std::move(notify));
+  } else {
+    notify();
+  }
+}
+
+void launch_in_actor(caf::scheduled_actor& self, root_task work) {
+  auto* owner = new actor_home{self};
+  const auto held = std::make_shared<actor_home::lease>(*owner);
+  callback first = [&] { work.launch(*owner); };
+  owner->serve(first, held);
+}
+
+responder::responder(caf::scheduled_actor& self)
+    : self_{self}, promise_{self.make_response_promise()} {}
+
+responder::~responder() {
+  if (promise_.pending() && !promise_.async()) promise_.deliver(caf::sec::request_receiver_down);
+}
+
+void responder::fail(const error& failure) {
+  if (promise_.pending()) return promise_.deliver(make_error(failure));
+  // As CAF does with an exception that has nobody to go to.
+  fmt::print(stderr, "odeon: actor {} '{}' ends: {}\n", self_.id(), self_.name(), failure.what());
+  self_.quit(make_error(failure));
+}
+
+}  // namespace detail
+
+runtime& runtime_of(caf::abstract_actor* self) {
+  return detail::node::of(self->home_system()).face();
+}
+
+}  // namespace odeon

@@ -1,0 +1,206 @@
+#include "odeon/actors/detail/connection.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <mutex>
+#include <string_view>
+
+#include "odeon/actors/detail/network.hpp"
+
+namespace odeon::detail {
+namespace {
+
+constexpr std::size_t header_size = sizeof(qos::frame_header);
+
+/// A larger frame is handed to the fabric, since a copy of it could double the sender's memory.
+constexpr std::size_t largest_copied_frame = 2 * qos::full_batch_size;
+
+error read_error(reader& in) {
+  const auto code = static_cast<errc>(in.read_byte());
+  const fabric::bytes text = in.take(in.remaining());
+  return {code, {reinterpret_cast<const char*>(text.data()), text.size()}};
+}
+
+}  // namespace
+
+connection::connection(network& owner, const qos::peer& other, fabric::peer_id route,
+                       std::size_t ordinal)
+    : owner_{owner},
+      route_{route},
+      ordinal_{ordinal},
+      link_{owner.settings().self, other, owner.settings().limits} {}
+
+error name_failure(const char* operation, int rank, const error& cause) {
+  return {cause.code(), fmt::format("{} to rank {}: {}", operation, rank, cause.what())};
+}
+
+error undeliverable(const connection& from, const error& cause) {
+  return {cause.code(), fmt::format("a message from rank {} could not be delivered: {}",
+                                    from.rank(), cause.what())};
+}
+
+error connection::overload() const {
+  return {errc::overloaded,
+          fmt::format("the link is overloaded: {} bytes are outstanding, and hard_limit is {}",
+                      credit().outstanding(), credit().limits().hard)};
+}
+
+void connection::submit(fabric::buffer& frame) {
+  const std::lock_guard guard{send_lock_};
+  transmit_queue();
+  link_.sending().charge(frame.size() - header_size);
+  transmit(lane::calls, frame);
+}
+
+bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {
+  const std::size_t size = frame.size() - header_size;
+  const std::lock_guard guard{send_lock_};
+  if (which == lane::calls) link_.sending().charge(size);
+  if (which == lane::direct) link_.sending().charge(size + direct_record_overhead);
+  if (which != queue_lane_ || size >= qos::full_batch_size) transmit_queue();
+  queue_lane_ = which;
+  if (queue_.size() == 0) {
+    queue_.swap(frame);
+  } else {
+    const std::size_t end = queue_.size();
+    queue_.resize(end + size);
+    std::memcpy(queue_.data() + end, frame.data() + header_size, size);
+  }
+  if (may_batch && !batch_.add(queue_.size(), bursts_, owner_.time())) return true;
+  transmit_queue();
+  return false;
+}
+
+void connection::flush() {
+  const std::lock_guard guard{send_lock_};
+  transmit_queue();
+}
+
+void connection::transmit_queue() {
+  if (queue_.size() == 0) return;
+  transmit(queue_lane_, queue_);
+  queue_ = {};
+  batch_.clear();
+}
+
+void connection::transmit(lane which, fabric::buffer& frame) {
+  fabric::endpoint& endpoint = owner_.endpoint();
+  const auto check_sent = [this](const result<>& sent) {
+    if (!sent) [[unlikely]]
+      owner_.lose(*this, sent.error());
+  };
+  if (!link_.greeted()) [[unlikely]]
+    check_sent(endpoint.post(route_, network::link_tag, link_.greet(owner_.job().key)));
+  if (which == lane::calls) link_.sending().charge(call_frame_overhead);
+  if (which != lane::probe) count_up(frames_sent_);
+  link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
+  check_sent(frame.size() > largest_copied_frame
+                 ? endpoint.post(route_, network::link_tag, std::move(frame))
+                 : endpoint.post(route_, network::link_tag, frame.view()));
+  // The clock is read once the frame is on its way, where it adds nothing to the latency.
+  if (which != lane::credit) bursts_.sent(owner_.time().now());
+}
+
+void connection::return_credit() {
+  const std::lock_guard guard{send_lock_};
+  if (link_.receiving().unreported() == 0) return;
+  fabric::buffer frame = owner_.endpoint().buffers().take(header_size);
+  transmit(lane::credit, frame);
+}
+
+void connection::when_room(callback then) {
+  {
+    const std::lock_guard guard{send_lock_};
+    room_waiters_.push_back(std::move(then));
+    // Pairs with `receive`: the poller sees the waiter, or the check below sees the credit.
+    waiting_.fetch_add(1);
+  }
+  offer_room();
+}
+
+void connection::offer_room() {
+  if (!credit().has_room()) return;
+  std::vector<callback> served;
+  {
+    const std::lock_guard guard{send_lock_};
+    served.swap(room_waiters_);
+  }
+  for (callback& then : served) then();
+  // Only now, so that a waiter is always seen as either waiting or runnable.
+  waiting_.fetch_sub(served.size());
+}
+
+bool connection::relieve(time_point now) {
+  const std::lock_guard guard{send_lock_};
+  return link_.sending().relieve(now);
+}
+
+void connection::forgive_debt() {
+  const std::lock_guard guard{send_lock_};
+  link_.sending().forgive_debt();
+}
+
+std::uint64_t connection::await_reply(const pending_operation& operation) {
+  const std::lock_guard guard{pending_lock_};
+  return pending_.add(operation);
+}
+
+void connection::take_reply(const qos::record& reply) {
+  reader in{reply.body, &owner_.handles(), rank()};
+  std::uint64_t token = 0;
+  in.read(&token, sizeof token);
+  if (reply.kind == error_reply) return withdraw(token, read_error(in));
+  pending_lock_.lock();
+  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
+  pending_lock_.unlock();
+  if (!operation) reader::reject("a reply answers no pending operation");
+  operation->finish(operation->receiver, &in, nullptr);
+}
+
+void connection::withdraw(std::uint64_t token, const error& cause) {
+  pending_lock_.lock();
+  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
+  pending_lock_.unlock();
+  if (!operation) reader::reject("an error answers no pending operation");
+  const error named = name_failure(operation->name, rank(), cause);
+  operation->finish(operation->receiver, nullptr, &named);
+}
+
+void connection::fail_pending(const error& cause) {
+  std::vector<std::uint64_t> tokens;
+  std::vector<callback> dropped;
+  {
+    const std::scoped_lock guard{pending_lock_, send_lock_};
+    pending_.for_each([&](std::uint64_t token, const auto&) { tokens.push_back(token); });
+    dropped.swap(room_waiters_);
+  }
+  waiting_.fetch_sub(dropped.size());
+  for (const std::uint64_t token : tokens) withdraw(token, cause);
+}
+
+void connection::describe_waits(std::vector<std::string>& waits) const {
+  std::map<std::string_view, std::size_t> counts;
+  {
+    const std::lock_guard guard{pending_lock_};
+    pending_.for_each([&](std::uint64_t, const auto& operation) { ++counts[operation.name]; });
+  }
+  for (const auto& [name, count] : counts)
+    waits.push_back(fmt::format("{} {} to rank {}", count, name, rank()));
+  if (waiting_for_room() != 0) waits.push_back(fmt::format("room on the link to rank {}", rank()));
+}
+
+lane connection::receive(fabric::bytes frame) {
+  const auto which = static_cast<lane>(link_.accept(frame));
+  if (which != lane::credit) bursts_.heard();
+  // A write, not a read: it orders the credit above before any `when_room` that it does not see.
+  if (waiting_.fetch_add(0) != 0) offer_room();
+  return which;
+}
+
+void connection::delivered(lane which, std::uint64_t cost) noexcept {
+  count_up(arrived_, cost);
+  if (which != lane::probe) count_up(frames_received_);
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,138 @@
+#include "odeon/actors/detail/network.hpp"
+
+#include <fmt/core.h>
+
+#include "odeon/personas/detail/completion.hpp"
+
+namespace odeon::detail {
+
+network::network(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
+                 frame_handler& handler, handle_table& handles,
+                 std::function<void(const error&)> fail)
+    : endpoint_{endpoint},
+      time_{time},
+      settings_{settings},
+      handler_{handler},
+      handles_{handles},
+      fail_{std::move(fail)},
+      by_rank_(static_cast<std::size_t>(settings.size)) {
+  endpoint_.subscribe(link_tag, arrivals_);
+}
+
+network::~network() = default;
+
+connection& network::open(int rank) {
+  if (rank < 0 || rank >= settings_.size)
+    throw error{errc::invalid_argument,
+                fmt::format("there is no rank {} in a job of {}", rank, settings_.size)};
+  const auto index = static_cast<std::size_t>(rank);
+  const std::lock_guard guard{open_lock_};
+  if (connection* known = by_rank_[index].load(std::memory_order_relaxed)) return *known;
+  const roster::member& member = roster_->members[index];
+  const result<fabric::peer_id> route = endpoint_.add_peer(member.address);
+  if (!route)
+    throw error{route.error().code(),
+                fmt::format("cannot reach rank {}: {}", rank, route.error().what())};
+  const qos::peer other{.id = static_cast<std::uint32_t>(rank),
+                        .incarnation = member.incarnation,
+                        .may = {.call = true, .any_address = true}};
+  open_.push_back(std::make_unique<connection>(*this, other, *route, open_.size()));
+  by_rank_[index].store(open_.back().get(), std::memory_order_release);
+  return *open_.back();
+}
+
+std::vector<connection*> network::connections() const {
+  const std::lock_guard guard{open_lock_};
+  std::vector<connection*> all;
+  all.reserve(open_.size());
+  for (const auto& each : open_) all.push_back(each.get());
+  return all;
+}
+
+bool network::poll() {
+  if (!endpoint_.progress() && arrivals_.empty()) return false;
+  while (std::optional<fabric::completion> event = arrivals_.pop()) take(*event);
+  return true;
+}
+
+void network::take(fabric::completion& event) {
+  connection* from = event.peer < proven_.size() ? proven_[event.peer] : nullptr;
+  if (from == nullptr || event.kind != fabric::event::message ||
+      (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))
+    return take_from_stranger(event);
+  try {
+    take_frame(*from, event.data);
+  } catch (...) {
+    proven_[event.peer] = nullptr;
+    fail_(undeliverable(*from, to_error(std::current_exception())));
+  }
+}
+
+void network::take_frame(connection& from, fabric::buffer& frame) {
+  const lane which = from.receive(frame.view());
+  fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
+  std::uint64_t cost = 0;
+  switch (which) {
+    case lane::credit:
+      break;
+    case lane::direct:
+      while (!records.empty()) {
+        const qos::record record = qos::take_record(records);
+        const std::uint64_t share =
+            qos::record_header_size + record.body.size() + direct_record_overhead;
+        handler_.on_record(from, record, share);
+        cost += share;
+      }
+      break;
+    case lane::calls:
+      cost = records.size() + call_frame_overhead;
+      [[fallthrough]];
+    case lane::system:
+    case lane::probe:
+      if (!from.may().call) reader::reject("the peer may not call functions");
+      handler_.on_calls(from, std::move(frame), which == lane::calls);
+      break;
+    default:
+      reader::reject("a frame is for an unknown lane");
+  }
+  from.delivered(which, cost);
+}
+
+/// Everything but a proven peer's data. A stranger can have its hello refused, and nothing else.
+void network::take_from_stranger(const fabric::completion& event) {
+  const fabric::bytes frame = event.data.view();
+  const auto is = [&](qos::frame_kind kind) {
+    return !frame.empty() && frame[0] == static_cast<std::byte>(kind);
+  };
+  if (is(qos::frame_kind::hello)) {
+    if (const result<> admitted = admit(event.peer, frame); !admitted)
+      static_cast<void>(endpoint_.post(event.peer, link_tag, qos::write_refusal(admitted.error())));
+    return;
+  }
+  const bool lost = event.kind == fabric::event::peer_lost;
+  if (!lost && !is(qos::frame_kind::refusal)) return;
+  for (const connection* link : connections()) {
+    if (link->route() != event.peer) continue;
+    lose(*link, lost ? error{errc::peer_lost, "its link closed"}
+                     : error{errc::refused, "it refused the link: " + qos::read_refusal(frame)});
+  }
+}
+
+result<> network::admit(fabric::peer_id route, fabric::bytes hello) {
+  const result<qos::hello> greeting = qos::read_hello(hello, roster_->key, settings_.self);
+  if (!greeting) return greeting.error();
+  return attempt<void>([&] {
+    connection& link = to(static_cast<int>(greeting->from));
+    if (link.route() != route) throw error{errc::refused, "the hello came from another address"};
+    link.accept_hello(*greeting).value();
+    if (proven_.size() <= route) proven_.resize(std::size_t{route} + 1);
+    proven_[route] = &link;
+  });
+}
+
+void network::lose(const connection& link, const error& cause) noexcept {
+  if (leaving_.load()) return;
+  fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
+}
+
+}  // namespace odeon::detail

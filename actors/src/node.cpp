@@ -1,0 +1,213 @@
+#include "odeon/actors/detail/node.hpp"
+
+#include <fmt/core.h>
+
+#include <caf/behavior.hpp>
+#include <thread>
+
+#include "odeon/actors/errors.hpp"
+#include "odeon/actors/statistics.hpp"
+#include "remote/directory.hpp"
+#include "remote/proxy.hpp"
+#include "remote/request_desk.hpp"
+#include "scheduling/actor_host.hpp"
+#include "scheduling/scheduler.hpp"
+
+namespace odeon::detail {
+
+node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
+           const node_settings& settings, call_server& calls,
+           std::function<void(const error&)> fail)
+    : face_{face},
+      calls_{calls},
+      directory_{std::make_unique<directory>(*this)},
+      net_{endpoint, time, settings.net, *this, *directory_, fail},
+      scheduler_{std::make_unique<scheduler>(*this, settings, std::move(fail))},
+      requests_{std::make_unique<request_desk>(scheduler_->system())},
+      master_{std::make_unique<persona>(*scheduler_, "master")} {
+  const context_scope first_worker{scheduler_->workers().front()->thread()};
+  check(master_->core().try_lock(), "nobody holds a new persona");
+  master_->core().enter();
+  scheduler_->own_persona().become({[this](caf::get_atom) { return count_all(); },
+                                    [this](caf::flush_atom) {
+                                      for (connection* link : net_.connections()) link->flush();
+                                      settle_accounts();
+                                    }});
+}
+
+node::~node() = default;
+
+void node::close() {
+  net_.expect_departures();
+  scheduler_->stop();
+  scheduler_->timers().close();
+  fail_pending();
+  {
+    // Tasks hear of it and unwind. One that will not is destroyed with the master.
+    constexpr int most_turns = 1 << 16;
+    context& thread = scheduler_->workers().front()->thread();
+    const context_scope first_worker{thread};
+    for (int turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
+      master_->core().take_turn(thread);
+    master_->core().leave();
+    master_->core().close();
+  }
+  dismiss_actors();
+  directory_->close();
+  scheduler_->run_leftovers();
+  fail_pending();
+}
+
+void node::fail_pending() {
+  const error cause{errc::shutdown, "the runtime closed first"};
+  for (connection* link : net_.connections()) link->fail_pending(cause);
+  requests_->fail_all(make_error(cause));
+}
+
+node& node::of(caf::actor_system& system) {
+  node* owner = actor_host::owner_of(system);
+  if (owner == nullptr) throw error{errc::misuse, "the actor does not live in an Odeon runtime"};
+  return *owner;
+}
+
+persona& node::scheduler_persona() const noexcept {
+  return scheduler_->own_persona();
+}
+
+timers& node::timers() const noexcept {
+  return scheduler_->timers();
+}
+
+bool node::step(int worker) {
+  return scheduler_->workers()[static_cast<std::size_t>(worker)]->step();
+}
+
+void node::work(int worker) {
+  scheduler_->workers()[static_cast<std::size_t>(worker)]->work(scheduler_->stopping());
+}
+
+void node::stop() noexcept {
+  scheduler_->stop();
+}
+
+bool node::stopping() const noexcept {
+  return scheduler_->stopping().load();
+}
+
+void node::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
+  if (record.kind >= first_lane_record) return directory_->on_record(from, record, cost);
+  from.take_reply(record);
+  from.release(cost);
+}
+
+void node::on_calls(connection& from, fabric::buffer&& frame, bool charged) {
+  // Two kinds of callback, since one that also held `charged` would not fit in a slot.
+  if (charged) {
+    master_->core().post(
+        [this, &from, frame = std::move(frame)]() mutable { calls_.serve(from, frame, true); });
+  } else {
+    master_->core().post(
+        [this, &from, frame = std::move(frame)]() mutable { calls_.serve(from, frame, false); });
+  }
+}
+
+connection* node::link_to(const caf::abstract_actor& actor) {
+  const proxy* remote = proxy::from(actor);
+  return remote != nullptr ? &net_.to(remote->rank()) : nullptr;
+}
+
+connection* node::send(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
+  if (proxy* remote = proxy::from(target)) return &remote->forward(*message);
+  target.enqueue(std::move(message), nullptr);
+  return nullptr;
+}
+
+void node::request(caf::abstract_actor& target, caf::message content,
+                   const pending_request& pending) {
+  target.enqueue(requests_->open(std::move(content), pending, rank_in(target.ctrl()->nid)),
+                 nullptr);
+}
+
+void node::hold_back_sender(connection& link) {
+  worker* thread = worker::current(*scheduler_);
+  if (thread != nullptr && thread->running_actor() != nullptr) {
+    scheduler_->held_back().hold(*thread->running_actor(), link);
+    thread->end_turn();
+  } else if (!this_context().called_back && this_context().held.empty()) {
+    // It may hold the peer's credit, so it gets the same relief as an actor that does.
+    while (!link.credit().has_room() && !stopping() && !link.relieve(net_.time().now()))
+      std::this_thread::sleep_for(std::chrono::microseconds{50});
+  }
+}
+
+std::size_t node::count_relievable() const {
+  return scheduler_->held_back().count_relievable();
+}
+
+void node::forgive_debts() {
+  for (connection* link : net_.connections()) link->forgive_debt();
+}
+
+std::optional<std::uint64_t> node::idle_mark(bool strictly) const {
+  return scheduler_->idle_mark(strictly);
+}
+
+void node::watch_idleness(std::function<bool()> watch) {
+  scheduler_->watch_idleness(std::move(watch));
+}
+
+traffic node::count_traffic() const {
+  traffic sum;
+  for (const connection* link : net_.connections()) {
+    sum.charged += link->credit().charged();
+    sum.arrived += link->arrived();
+    sum.frames_sent += link->frames_sent();
+    sum.frames_received += link->frames_received();
+    sum.waiting_for_room += link->waiting_for_room();
+  }
+  return sum;
+}
+
+statistics node::count_all() const {
+  statistics sum{.exported_actors = directory_->export_count(),
+                 .timers = scheduler_->timers().pending_for_program(),
+                 .sleeps = scheduler_->sleepers().sleeps()};
+  for (const connection* link : net_.connections()) {
+    ++sum.links;
+    sum.frames_sent += link->frames_sent();
+    sum.frames_received += link->frames_received();
+    sum.outstanding_bytes += link->credit().outstanding();
+  }
+  for (const auto& each : scheduler_->workers()) {
+    sum.actor_turns += each->counts.finished.load();
+    sum.steals += each->counts.steals.load();
+  }
+  return sum;
+}
+
+bool node::settle_accounts() {
+  for (connection* link : net_.connections()) link->return_credit();
+  return directory_->sweep() != 0;
+}
+
+void node::describe_waits(std::vector<std::string>& waits) const {
+  for (const connection* link : net_.connections()) link->describe_waits(waits);
+  requests_->describe_waits(waits);
+  if (const std::size_t parked = scheduler_->held_back().parked(); parked != 0)
+    waits.push_back(fmt::format("credit for {} held-back actor", parked));
+}
+
+std::size_t node::dismiss_actors() {
+  scheduler_->held_back().open();
+  // No worker has seen those that have their own thread, or have not had a message yet.
+  for (const caf::strong_actor_ptr& each : directory_->exported_actors())
+    scheduler_->census().add(*each->get());
+  scheduler_->census().dismiss();
+  return scheduler_->system().registry().running();
+}
+
+std::string node::describe_actors() const {
+  return scheduler_->census().describe(scheduler_->system().registry().running());
+}
+
+}  // namespace odeon::detail

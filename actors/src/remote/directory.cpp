@@ -1,0 +1,280 @@
+#include "remote/directory.hpp"
+
+#include <algorithm>
+#include <caf/actor_system.hpp>
+#include <caf/make_actor.hpp>
+#include <mutex>
+
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
+#include "remote/envelope.hpp"
+#include "remote/proxy.hpp"
+#include "scheduling/actor_host.hpp"
+
+namespace odeon::detail {
+namespace {
+
+enum handle_kind : std::uint8_t { null_handle, live_handle, expired_handle };
+
+/// Long enough that a peer's steady requests reuse one proxy many times.
+constexpr duration first_sweep = std::chrono::milliseconds{10};
+constexpr duration rarest_sweep = std::chrono::seconds{1};
+/// Keeps sweeping under 1% of a core, however many proxies there are.
+constexpr duration sweep_delay_for_each_proxy = std::chrono::microseconds{5};
+
+/// Tells a peer that an actor has ended, behind that actor's last message.
+class down_notice final : public caf::attachable {
+ public:
+  down_notice(network& net, connection& link, caf::actor_id id) : net_{net}, link_{link}, id_{id} {}
+
+  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
+    outgoing out{net_, link_, lane::direct};
+    out.write_size(id_);
+    encode(out, reason);
+    out.send(down_record);
+  }
+
+  bool matches(const token& what) override {
+    return what.subtype == token::anonymous && what.ptr == &link_;
+  }
+
+ private:
+  network& net_;
+  connection& link_;
+  caf::actor_id id_;
+};
+
+}  // namespace
+
+void directory::write(writer& out, caf::actor_control_block* actor, bool alive) {
+  if (actor == nullptr) return out.write_byte(null_handle);
+  if (actor->home_system != &host_.engine().system())
+    throw error{errc::misuse, "an actor handle belongs to another actor system"};
+  const name known_as{rank_in(actor->nid), actor->aid};
+  out.write_byte(alive ? live_handle : expired_handle);
+  out.write_size(static_cast<std::uint64_t>(known_as.rank));
+  out.write_size(known_as.id);
+
+  const std::lock_guard guard{lock_};
+  if (!alive || closed_) return;
+  exported& entry = exports_[known_as];
+  if (!entry.actor) entry.actor = actor;
+  const auto found = std::ranges::lower_bound(entry.holders, out.peer(), {}, &pins::holder);
+  if (found != entry.holders.end() && found->holder == out.peer()) {
+    ++found->count;
+  } else {
+    entry.holders.insert(found, {out.peer(), 1});
+  }
+}
+
+int directory::read_rank(reader& in) const {
+  const std::uint64_t rank = in.read_size();
+  if (rank >= static_cast<std::uint64_t>(host_.net().settings().size))
+    reader::reject("an actor's rank is not in the job");
+  return static_cast<int>(rank);
+}
+
+caf::strong_actor_ptr directory::read(reader& in) {
+  const std::uint8_t kind = in.read_byte();
+  if (kind == null_handle) return nullptr;
+  if (kind > expired_handle) reader::reject("an actor handle is of an unknown kind");
+  const int rank = read_rank(in);
+  const name actor{rank, in.read_size()};
+  if (kind == expired_handle) {
+    // Addresses compare by node and id, so a stand-in that has already ended will do.
+    caf::strong_actor_ptr stand_in = make_proxy(actor);
+    proxy::from(*stand_in->get())->kill_proxy(nullptr, caf::exit_reason::unreachable);
+    return stand_in;
+  }
+  if (actor.rank != host_.rank()) return import(actor, in.peer());
+  caf::strong_actor_ptr own = find_export(host_.net().to(in.peer()), actor.id);
+  send_unpin(in.peer(), actor, host_.rank(), 1);
+  return own;
+}
+
+caf::strong_actor_ptr directory::make_proxy(const name& actor) {
+  const roster::member& owner = host_.net().job().members[static_cast<std::size_t>(actor.rank)];
+  caf::actor_config config;
+  return caf::make_actor<proxy, caf::strong_actor_ptr>(
+      actor.id, node_id_of(actor.rank, owner.incarnation), &host_.engine().system(), config, host_,
+      actor.rank);
+}
+
+caf::strong_actor_ptr directory::import(const name& actor, int giver) {
+  std::unique_lock guard{lock_};
+  if (closed_) return make_proxy(actor);
+  const auto [found, is_new] = imports_.try_emplace(actor, imported{nullptr, giver, 0});
+  imported& entry = found->second;
+  if (is_new) entry.proxy = make_proxy(actor);
+  caf::strong_actor_ptr handle = entry.proxy;
+  // One giver for each proxy keeps the chains of pins free of cycles.
+  const bool kept = entry.giver == giver;
+  if (kept) ++entry.count;
+  guard.unlock();
+  if (!kept) send_unpin(giver, actor, host_.rank(), 1);
+  if (is_new) plan_sweep(first_sweep);
+  return handle;
+}
+
+caf::strong_actor_ptr directory::find_proxy(const name& actor) {
+  const std::lock_guard guard{lock_};
+  const auto found = imports_.find(actor);
+  return found != imports_.end() ? found->second.proxy : nullptr;
+}
+
+caf::strong_actor_ptr directory::find_export(const connection& from, caf::actor_id id) {
+  const std::lock_guard guard{lock_};
+  const auto found = exports_.find({host_.rank(), id});
+  if (found == exports_.end() ||
+      !(from.may().any_address ||
+        std::ranges::binary_search(found->second.holders, from.rank(), {}, &pins::holder)))
+    reader::reject("an actor is named that was not handed out");
+  return found->second.actor;
+}
+
+void directory::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
+  reader in{record.body, this, from.rank()};
+  const caf::actor_id id = in.read_size();
+  if (record.kind == message_record) {
+    const caf::strong_actor_ptr target = find_export(from, id);
+    if (caf::mailbox_element_ptr message = read_envelope(in, from, cost))
+      target->enqueue(std::move(message), nullptr);
+    return;
+  }
+  on_control(from, record.kind, id, in);
+  in.expect_end();
+  from.release(cost);
+}
+
+void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id id, reader& in) {
+  switch (kind) {
+    case watch_record: {
+      const caf::strong_actor_ptr target = find_export(from, id);
+      // An earlier proxy of the same peer may have asked already.
+      target->get()->detach({caf::attachable::token::anonymous, &from});
+      return target->get()->attach(std::make_unique<down_notice>(host_.net(), from, id));
+    }
+    case down_record: {
+      auto reason = decode<caf::error>(in);
+      if (const caf::strong_actor_ptr ended = find_proxy({from.rank(), id}))
+        proxy::from(*ended->get())->kill_proxy(nullptr, std::move(reason));
+      return;
+    }
+    case link_record:
+    case unlink_record: {
+      const caf::strong_actor_ptr target = find_export(from, id);
+      const caf::strong_actor_ptr handle = read(in);
+      proxy* other = handle ? proxy::from(*handle->get()) : nullptr;
+      if (other == nullptr) reader::reject("a link names no remote actor");
+      if (!other->set_linked(target->address(), kind == link_record)) return;
+      target->get()->exclusive_critical_section([&] {
+        return kind == link_record ? target->get()->add_backlink(other)
+                                   : target->get()->remove_backlink(other);
+      });
+      return;
+    }
+    case drop_record: {
+      const int giver = read_rank(in);
+      return send_unpin(giver, {host_.rank(), id}, from.rank(), in.read_size());
+    }
+    case unpin_record: {
+      const int rank = read_rank(in);
+      const int holder = read_rank(in);
+      return unpin({rank, id}, holder, in.read_size());
+    }
+    default:
+      reader::reject("a record is of an unknown kind");
+  }
+}
+
+void directory::send_unpin(int giver, const name& actor, int holder, std::uint64_t count) {
+  if (giver == host_.rank()) return unpin(actor, holder, count);
+  outgoing out{host_.net(), host_.net().to(giver), lane::direct};
+  for (const std::uint64_t field : {actor.id, static_cast<std::uint64_t>(actor.rank),
+                                    static_cast<std::uint64_t>(holder), count})
+    out.write_size(field);
+  out.send(unpin_record);
+}
+
+void directory::unpin(const name& actor, int holder, std::uint64_t count) {
+  decltype(exports_)::node_type released;
+  const std::lock_guard guard{lock_};
+  if (closed_) return;
+  const auto entry = exports_.find(actor);
+  if (entry == exports_.end()) reader::reject("an actor is released that was not handed out");
+  std::vector<pins>& holders = entry->second.holders;
+  const auto found = std::ranges::lower_bound(holders, holder, {}, &pins::holder);
+  if (found == holders.end() || found->holder != holder || found->count < count)
+    reader::reject("an actor is released more often than it was handed out");
+  found->count -= count;
+  if (found->count == 0) holders.erase(found);
+  if (holders.empty()) released = exports_.extract(entry);
+}
+
+std::size_t directory::sweep() {
+  std::vector<std::pair<name, imported>> unused;
+  {
+    const std::lock_guard guard{lock_};
+    // With no other handle or address, only this table can lead to the proxy, so none can appear.
+    // The strong count is read on both sides, because a thread may turn one kind into the other.
+    const auto referred_to = [](const caf::actor_control_block& block) {
+      return block.strong_refs.load() > 1 || block.weak_refs.load() > 1 ||
+             block.strong_refs.load() > 1;
+    };
+    std::erase_if(imports_, [&](auto& entry) {
+      const caf::strong_actor_ptr& handle = entry.second.proxy;
+      if (referred_to(*handle) || proxy::from(*handle->get())->observed()) return false;
+      unused.emplace_back(entry);
+      return true;
+    });
+  }
+  for (const auto& [actor, entry] : unused) {
+    outgoing out{host_.net(), host_.net().to(actor.rank), lane::direct};
+    for (const std::uint64_t field :
+         {actor.id, static_cast<std::uint64_t>(entry.giver), entry.count})
+      out.write_size(field);
+    out.send(drop_record);
+  }
+  return unused.size();
+}
+
+void directory::plan_sweep(duration delay) {
+  const time_point now = host_.net().time().now();
+  std::unique_lock guard{lock_};
+  const time_point due = now + delay + sweep_delay_for_each_proxy * std::ssize(imports_);
+  if (imports_.empty() || due >= next_sweep_) return;
+  next_sweep_ = due;
+  guard.unlock();
+  host_.timers().add(due, timer_use::upkeep, [this, due, delay] {
+    if (const std::lock_guard firing{lock_}; next_sweep_ != due) {
+      return;  // An earlier timer has replaced this one.
+    } else {
+      next_sweep_ = time_point::max();
+    }
+    plan_sweep(sweep() != 0 ? first_sweep : std::min(2 * delay, rarest_sweep));
+  });
+}
+
+std::size_t directory::export_count() const {
+  const std::lock_guard guard{lock_};
+  return exports_.size();
+}
+
+std::vector<caf::strong_actor_ptr> directory::exported_actors() const {
+  std::vector<caf::strong_actor_ptr> own;
+  const std::lock_guard guard{lock_};
+  for (const auto& [actor, entry] : exports_)
+    if (actor.rank == host_.rank()) own.push_back(entry.actor);
+  return own;
+}
+
+void directory::close() {
+  decltype(exports_) released;
+  decltype(imports_) dropped;
+  const std::lock_guard guard{lock_};
+  closed_ = true;
+  released.swap(exports_);
+  dropped.swap(imports_);
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <caf/actor_control_block.hpp>
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "odeon/actors/detail/caf_values.hpp"
+#include "odeon/actors/detail/node.hpp"
+
+namespace odeon::detail {
+
+/// The actors that this rank has handed to its peers, and its proxies for theirs. Any thread may
+/// call it, except where marked.
+///
+/// Each handle on the wire is one reference, which its sender pins until the receiver gives it
+/// back. A handle may pass through third ranks: each pins its own proxy for the next, while
+/// messages go straight to the owner. References come back by way of the owner, behind those
+/// messages. A proxy gives them back once nothing here refers to it, which a periodic sweep finds.
+class directory final : public handle_table {
+ public:
+  explicit directory(node& host) : host_{host} {}
+
+  void write(writer& out, caf::actor_control_block* actor, bool alive) override;
+  caf::strong_actor_ptr read(reader& in) override;
+
+  /// The poller only. Throws for a record that makes no sense.
+  void on_record(connection& from, const qos::record& record, std::uint64_t cost);
+
+  /// Frees the proxies that nothing refers to. Returns how many there were.
+  std::size_t sweep();
+
+  [[nodiscard]] std::size_t export_count() const;
+  /// This rank's own actors among them.
+  [[nodiscard]] std::vector<caf::strong_actor_ptr> exported_actors() const;
+
+  /// Lets go of everything, and pins nothing from now on.
+  void close();
+
+ private:
+  struct name {
+    bool operator==(const name&) const = default;
+    int rank;
+    caf::actor_id id;
+  };
+  struct name_hash {
+    std::size_t operator()(const name& actor) const noexcept {
+      return actor.id + (static_cast<std::size_t>(actor.rank) << 40);
+    }
+  };
+  struct pins {
+    int holder;
+    std::uint64_t count;
+  };
+  struct exported {
+    caf::strong_actor_ptr actor;
+    std::vector<pins> holders;
+  };
+  struct imported {
+    caf::strong_actor_ptr proxy;
+    int giver;
+    std::uint64_t count;
+  };
+
+  caf::strong_actor_ptr make_proxy(const name& actor);
+  caf::strong_actor_ptr import(const name& actor, int giver);
+  caf::strong_actor_ptr find_proxy(const name& actor);
+  caf::strong_actor_ptr find_export(const connection& from, caf::actor_id id);
+  void on_control(connection& from, std::uint32_t kind, caf::actor_id id, reader& in);
+  void unpin(const name& actor, int holder, std::uint64_t count);
+  void send_unpin(int giver, const name& actor, int holder, std::uint64_t count);
+  int read_rank(reader& in) const;
+  void plan_sweep(duration delay);
+
+  node& host_;
+  /// No actor is released under it: that could run the actor's clean-up, which sends.
+  mutable spin_lock lock_;
+  std::unordered_map<name, exported, name_hash> exports_;
+  std::unordered_map<name, imported, name_hash> imports_;
+  time_point next_sweep_ = time_point::max();
+  bool closed_ = false;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,83 @@
+// Extends CAF's internals: a mailbox element, and a walk through a mailbox.
+
+#include "remote/envelope.hpp"
+
+#include <caf/scheduled_actor.hpp>
+
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/errors.hpp"
+#include "odeon/personas/detail/context.hpp"
+
+namespace odeon::detail {
+namespace {
+
+class arrived_message final : public caf::mailbox_element, public recycled {
+ public:
+  arrived_message(connection& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
+  ~arrived_message() override { from_.release(cost_); }
+
+  caf::type_erased_tuple& content() override { return body; }
+  [[nodiscard]] const caf::type_erased_tuple& content() const override { return body; }
+  caf::message move_content_to_message() override { return std::move(body); }
+  [[nodiscard]] caf::message copy_content_to_message() const override { return body; }
+
+  caf::message body;
+
+ private:
+  connection& from_;
+  std::uint64_t cost_;
+};
+
+/// CAF casts a stream message's content by the category in its id alone.
+bool category_fits(caf::message_id id, const caf::message& content) {
+  if (id.is_upstream_message()) return content.match_elements<caf::upstream_msg>();
+  return !id.is_downstream_message() || content.match_elements<caf::downstream_msg>();
+}
+
+template <class Queue>
+bool has_arrived_message(Queue& queue) {
+  const caf::mailbox_element* each = queue.peek();
+  for (auto left = queue.total_task_size(); each != nullptr; --left) {
+    if (typeid(*each) == typeid(arrived_message)) return true;
+    each = left > 1 ? static_cast<const caf::mailbox_element*>(each->next) : nullptr;
+  }
+  return false;
+}
+
+}  // namespace
+
+void write_envelope(writer& out, const caf::mailbox_element& message) {
+  // The flags are in the top four bits, and a small id is the usual one.
+  out.write_size(std::rotl(message.mid.integer_value(), 4));
+  encode(out, message.sender);
+  encode(out, message.stages);
+  encode_elements(out, message.content());
+}
+
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost) {
+  auto message = std::make_unique<arrived_message>(from, cost);
+  message->mid = caf::message_id{std::rotr(in.read_size(), 4)};
+  decode(in, message->sender);
+  decode(in, message->stages);
+  try {
+    message->body = decode_message(in);
+    in.expect_end();
+    if (!category_fits(message->mid, message->body))
+      reader::reject("a stream message holds something else");
+  } catch (const error& failure) {
+    if (!message->mid.is_request() || !message->sender) throw;
+    message->sender->enqueue(nullptr, message->mid.response_id(),
+                             caf::make_message(make_error(failure)), nullptr);
+    return nullptr;
+  }
+  return caf::mailbox_element_ptr{message.release()};
+}
+
+bool holds_credit(caf::scheduled_actor& actor) {
+  // Also moves new messages into the queues.
+  if (actor.peek_at_next_mailbox_element() == nullptr) return false;
+  return has_arrived_message(actor.get_urgent_queue()) ||
+         has_arrived_message(actor.get_normal_queue());
+}
+
+}  // namespace odeon::detail

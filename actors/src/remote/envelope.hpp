@@ -1,0 +1,33 @@
+#pragma once
+
+#include <caf/fwd.hpp>
+#include <caf/mailbox_element.hpp>
+#include <cstdint>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/wire.hpp"
+
+namespace odeon::detail {
+
+/// Records between actors, in the lane `direct`. Each starts with the id of an actor.
+enum actor_record : std::uint32_t {
+  message_record = first_lane_record,  ///< To the receiver's actor: an envelope.
+  watch_record,                        ///< Asks for a `down_record` about the receiver's actor.
+  down_record,                         ///< The sender's actor has ended: its reason.
+  link_record,                         ///< Link the receiver's actor to this handle.
+  unlink_record,
+  drop_record,   ///< No more messages for the receiver's actor: who gave its handle, and how often.
+  unpin_record,  ///< Give up references to an actor: its rank, the holder's rank, and how many.
+};
+
+/// Writes a message's id, sender, forwarding stack and content.
+void write_envelope(writer& out, const caf::mailbox_element& message);
+
+/// The message returns `cost` to the link when it is destroyed. If a request's content cannot be
+/// decoded, its sender is told, and this gives null.
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost);
+
+/// Whether a message from a peer waits in the mailbox. Only for an actor that is not running.
+bool holds_credit(caf::scheduled_actor& actor);
+
+}  // namespace odeon::detail

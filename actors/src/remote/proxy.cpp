@@ -1,0 +1,128 @@
+// Extends CAF's internals: its proxy for a remote actor.
+
+#include "remote/proxy.hpp"
+
+#include <fmt/core.h>
+
+#include <caf/scheduled_actor.hpp>
+#include <caf/system_messages.hpp>
+
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
+#include "odeon/actors/errors.hpp"
+#include "remote/envelope.hpp"
+#include "scheduling/worker.hpp"
+
+namespace odeon::detail {
+namespace {
+
+bool holds(const caf::mailbox_element& message, std::uint32_t type_token) {
+  return message.content().type_token() == type_token;
+}
+
+/// Somebody already waits for these, so the hard limit does not refuse them.
+bool always_admitted(const caf::mailbox_element& message) {
+  return message.mid.is_response() || holds(message, caf::make_type_token<caf::exit_msg>()) ||
+         holds(message, caf::make_type_token<caf::down_msg>());
+}
+
+}  // namespace
+
+connection& proxy::forward(const caf::mailbox_element& message) {
+  try {
+    connection& link = host_.net().to(rank_);
+    if (!link.credit().admits() && !always_admitted(message)) throw link.overload();
+    outgoing out{host_.net(), link, lane::direct};
+    out.write_size(id());
+    write_envelope(out, message);
+    out.send(message_record);
+    return link;
+  } catch (...) {
+    throw name_failure(message.mid.is_request() ? "request" : "message", rank_,
+                       to_error(std::current_exception()));
+  }
+}
+
+void proxy::enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) {
+  const worker* thread = worker::current(host_.engine());
+  const caf::scheduled_actor* sender = thread != nullptr ? thread->running_actor() : nullptr;
+  // Once one of an actor's messages was refused, a later one must not arrive in its place.
+  if (sender != nullptr && thread->refused_a_message() && !message->mid.is_request() &&
+      !always_admitted(*message))
+    return;
+  if (holds(*message, caf::make_type_token<caf::exit_msg>()))
+    set_linked(message->content().get_as<caf::exit_msg>(0).source, false);
+  try {
+    connection& link = forward(*message);
+    // CAF may send an exit or a down under an actor's lock, where nothing may wait.
+    if (!link.credit().has_room() && (sender != nullptr || !always_admitted(*message)))
+      host_.hold_back_sender(link);
+  } catch (const error& cause) {
+    refuse(*message, cause);
+  }
+}
+
+void proxy::refuse(caf::mailbox_element& message, const error& cause) {
+  caf::error reason = make_error(cause);
+  if (message.mid.is_request() && message.sender) {
+    message.sender->enqueue(nullptr, message.mid.response_id(),
+                            caf::make_message(std::move(reason)), nullptr);
+    return;
+  }
+  if (message.mid.is_response() && !holds(message, caf::make_type_token<caf::error>())) {
+    enqueue(std::move(message.sender), message.mid, caf::make_message(std::move(reason)), nullptr);
+    return;
+  }
+  // Nobody waits for a plain message, so its failure ends the actor that sent it, or else the job.
+  worker* thread = worker::current(host_.engine());
+  if (thread != nullptr && thread->running_actor() != nullptr) {
+    caf::scheduled_actor& sender = *thread->running_actor();
+    fmt::print(stderr, "odeon: rank {}: actor {} '{}' ends: {}\n", host_.rank(), sender.id(),
+               sender.name(), cause.what());
+    thread->note_refused_message();
+    sender.quit(std::move(reason));
+  } else {
+    host_.engine().fail(cause);
+  }
+}
+
+void proxy::attach(caf::attachable_ptr observer) {
+  actor_proxy::attach(std::move(observer));
+  if (watched_.exchange(true)) return;
+  outgoing out{host_.net(), host_.net().to(rank_), lane::direct};
+  out.write_size(id());
+  out.send(watch_record);
+}
+
+bool proxy::observed() {
+  return exclusive_critical_section([this] { return attachables_head_ != nullptr; });
+}
+
+bool proxy::set_linked(const caf::actor_addr& other, bool linked) {
+  const std::lock_guard guard{links_lock_};
+  return linked ? links_.insert(other).second : links_.erase(other) != 0;
+}
+
+bool proxy::change_link(caf::abstract_actor& other, bool linked) {
+  if (!set_linked(other.address(), linked)) return false;
+  outgoing out{host_.net(), host_.net().to(rank_), lane::direct};
+  out.write_size(id());
+  encode(out, other.address());
+  out.send(linked ? link_record : unlink_record);
+  return true;
+}
+
+bool proxy::add_backlink(caf::abstract_actor* other) {
+  return change_link(*other, true);
+}
+
+bool proxy::remove_backlink(caf::abstract_actor* other) {
+  return change_link(*other, false);
+}
+
+void proxy::kill_proxy(caf::execution_unit* unit, caf::error reason) {
+  watched_.store(true);
+  cleanup(std::move(reason), unit);
+}
+
+}  // namespace odeon::detail

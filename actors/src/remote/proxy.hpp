@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <caf/actor_addr.hpp>
+#include <caf/actor_proxy.hpp>
+#include <mutex>
+#include <set>
+
+#include "odeon/actors/detail/node.hpp"
+
+namespace odeon::detail {
+
+/// Stands for an actor on another rank. Any thread may call it.
+class proxy final : public caf::actor_proxy {
+ public:
+  proxy(caf::actor_config& config, detail::node& host, int rank)
+      : actor_proxy{config}, host_{host}, rank_{rank} {}
+
+  /// Null for any other kind of actor.
+  static proxy* from(const caf::abstract_actor& actor) noexcept {
+    return typeid(actor) == typeid(proxy) ? const_cast<proxy*>(static_cast<const proxy*>(&actor))
+                                          : nullptr;
+  }
+
+  [[nodiscard]] int rank() const noexcept { return rank_; }
+
+  /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
+  connection& forward(const caf::mailbox_element& message);
+
+  /// The same, but a failure goes to whoever the message was from.
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override;
+  using actor_proxy::enqueue;
+
+  /// The first observer makes the owner report the actor's end.
+  void attach(caf::attachable_ptr observer) override;
+  [[nodiscard]] bool observed();
+
+  /// Each end of a link lives with its own actor, so each end sends its own exit message, once.
+  bool add_backlink(caf::abstract_actor* other) override;
+  bool remove_backlink(caf::abstract_actor* other) override;
+  /// Notes a change that the remote actor made. Returns whether it is one.
+  bool set_linked(const caf::actor_addr& other, bool linked);
+
+  void kill_proxy(caf::execution_unit* unit, caf::error reason) override;
+
+ private:
+  bool change_link(caf::abstract_actor& other, bool linked);
+  void refuse(caf::mailbox_element& message, const error& cause);
+
+  detail::node& host_;
+  int rank_;
+  std::atomic<bool> watched_{false};
+  std::mutex links_lock_;
+  std::set<caf::actor_addr> links_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,123 @@
+// Extends CAF's internals: its clock.
+
+#include "scheduling/actor_clock.hpp"
+
+#include <caf/group.hpp>
+#include <caf/scheduled_actor.hpp>
+#include <caf/sec.hpp>
+#include <caf/system_messages.hpp>
+#include <vector>
+
+#include "scheduling/worker.hpp"
+
+namespace odeon::detail {
+namespace {
+
+caf::mailbox_element_ptr timeout_message(caf::abstract_actor* self, caf::atom_value type,
+                                         std::uint64_t id) {
+  return caf::make_mailbox_element(self->ctrl(), caf::make_message_id(), {},
+                                   caf::timeout_msg{type, id});
+}
+
+}  // namespace
+
+time_point actor_clock::now() const noexcept {
+  const time_point read = time_.now();
+  // CAF reads the clock after each message, which spares the worker a reading of its own.
+  if (current_context != nullptr && current_context->worker != nullptr)
+    current_context->worker->saw_time(read);
+  return read;
+}
+
+void actor_clock::set(time_point due, const key& name, caf::strong_actor_ptr self,
+                      caf::mailbox_element_ptr message) {
+  cancel(name, name);
+  const std::lock_guard guard{lock_};
+  index_[name] = timers_.add(
+      due, timer_use::program,
+      [this, due, name, self = std::move(self), message = std::move(message)]() mutable {
+        {
+          const std::lock_guard firing{lock_};
+          // The key may since have been set again, for another time.
+          if (const auto found = index_.find(name);
+              found != index_.end() && found->second.first == due)
+            index_.erase(found);
+          indexed_.store(index_.size(), std::memory_order_relaxed);
+        }
+        self->enqueue(std::move(message), nullptr);
+      });
+  indexed_.store(index_.size(), std::memory_order_relaxed);
+}
+
+void actor_clock::cancel(const key& first, const key& last) {
+  if (indexed_.load(std::memory_order_relaxed) == 0) return;
+  std::vector<timers::id> cancelled;
+  {
+    const std::lock_guard guard{lock_};
+    auto next = index_.lower_bound(first);
+    for (; next != index_.end() && next->first <= last; next = index_.erase(next))
+      cancelled.push_back(next->second);
+    indexed_.store(index_.size(), std::memory_order_relaxed);
+  }
+  for (const timers::id& timer : cancelled) timers_.cancel(timer);
+}
+
+void actor_clock::set_ordinary_timeout(time_point due, caf::abstract_actor* self,
+                                       caf::atom_value type, std::uint64_t id) {
+  set(due, {self->id(), purpose::ordinary, static_cast<std::uint64_t>(type)}, self->ctrl(),
+      timeout_message(self, type, id));
+}
+
+void actor_clock::set_multi_timeout(time_point due, caf::abstract_actor* self, caf::atom_value type,
+                                    std::uint64_t id) {
+  set(due, {self->id(), purpose::multi, id}, self->ctrl(), timeout_message(self, type, id));
+}
+
+void actor_clock::set_request_timeout(time_point due, caf::abstract_actor* self,
+                                      caf::message_id id) {
+  set(due, {self->id(), purpose::request, id.request_id().integer_value()}, self->ctrl(),
+      caf::make_mailbox_element(self->ctrl(), id, {}, caf::make_error(caf::sec::request_timeout)));
+}
+
+void actor_clock::cancel_ordinary_timeout(caf::abstract_actor* self, caf::atom_value type) {
+  const key name{self->id(), purpose::ordinary, static_cast<std::uint64_t>(type)};
+  cancel(name, name);
+}
+
+void actor_clock::cancel_request_timeout(caf::abstract_actor* self, caf::message_id id) {
+  const key name{self->id(), purpose::request, id.request_id().integer_value()};
+  cancel(name, name);
+}
+
+void actor_clock::cancel_timeouts(caf::abstract_actor* self) {
+  cancel({self->id(), purpose::ordinary, 0}, {self->id(), purpose::request, ~std::uint64_t{0}});
+}
+
+void actor_clock::cancel_for_next_message(caf::scheduled_actor& actor) {
+  const caf::mailbox_element* next = actor.peek_at_next_mailbox_element();
+  if (next != nullptr && next->mid.is_response()) cancel_request_timeout(&actor, next->mid);
+}
+
+void actor_clock::schedule_message(time_point due, caf::strong_actor_ptr receiver,
+                                   caf::mailbox_element_ptr content) {
+  timers_.add(due, timer_use::program,
+              [receiver = std::move(receiver), content = std::move(content)]() mutable {
+                receiver->enqueue(std::move(content), nullptr);
+              });
+}
+
+void actor_clock::schedule_message(time_point due, caf::group target, caf::strong_actor_ptr sender,
+                                   caf::message content) {
+  timers_.add(due, timer_use::program,
+              [target = std::move(target), sender = std::move(sender),
+               content = std::move(content)]() mutable {
+                target->eq_impl(caf::make_message_id(), std::move(sender), nullptr,
+                                std::move(content));
+              });
+}
+
+void actor_clock::cancel_all() {
+  timers_.close();
+}
+
+}  // namespace odeon::detail

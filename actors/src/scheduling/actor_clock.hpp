@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <caf/actor_clock.hpp>
+#include <caf/fwd.hpp>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "odeon/actors/detail/timers.hpp"
+
+namespace odeon::detail {
+
+/// CAF's clock, on the scheduler's timers. Any thread may call it.
+class actor_clock final : public caf::actor_clock {
+ public:
+  actor_clock(const clock& time, timers& schedule) : time_{time}, timers_{schedule} {}
+
+  [[nodiscard]] time_point now() const noexcept override;
+
+  void set_ordinary_timeout(time_point due, caf::abstract_actor* self, caf::atom_value type,
+                            std::uint64_t id) override;
+  void set_multi_timeout(time_point due, caf::abstract_actor* self, caf::atom_value type,
+                         std::uint64_t id) override;
+  void set_request_timeout(time_point due, caf::abstract_actor* self, caf::message_id id) override;
+  void cancel_ordinary_timeout(caf::abstract_actor* self, caf::atom_value type) override;
+  void cancel_request_timeout(caf::abstract_actor* self, caf::message_id id) override;
+  void cancel_timeouts(caf::abstract_actor* self) override;
+  void schedule_message(time_point due, caf::strong_actor_ptr receiver,
+                        caf::mailbox_element_ptr content) override;
+  void schedule_message(time_point due, caf::group target, caf::strong_actor_ptr sender,
+                        caf::message content) override;
+  void cancel_all() override;
+
+  /// CAF never cancels a request's timeout when the answer comes, and each would hold memory and
+  /// its actor until it was due. So the caller, who is about to run the actor, does.
+  void cancel_answered(caf::scheduled_actor& actor) {
+    if (indexed_.load(std::memory_order_relaxed) != 0) cancel_for_next_message(actor);
+  }
+
+ private:
+  enum class purpose : std::uint8_t { ordinary, multi, request };
+  using key = std::tuple<caf::actor_id, purpose, std::uint64_t>;
+
+  /// Replaces the timeout with the same key.
+  void set(time_point due, const key& name, caf::strong_actor_ptr self,
+           caf::mailbox_element_ptr message);
+  void cancel(const key& first, const key& last);
+  void cancel_for_next_message(caf::scheduled_actor& actor);
+
+  const clock& time_;
+  timers& timers_;
+  std::mutex lock_;
+  std::map<key, timers::id> index_;
+  std::atomic<std::size_t> indexed_{0};
+};
+
+}  // namespace odeon::detail

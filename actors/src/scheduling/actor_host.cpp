@@ -1,0 +1,109 @@
+// Extends CAF's internals: its scheduler module, its printer and its node id.
+
+#include "scheduling/actor_host.hpp"
+
+#include <caf/event_based_actor.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
+#include <caf/send.hpp>
+#include <cstring>
+#include <iostream>
+#include <unordered_map>
+
+#include "scheduling/scheduler.hpp"
+
+namespace caf::net {
+
+/// A system without CAF's I/O module has no node id, and only friends can set one. This is a friend
+/// that CAF 0.17.6 declares and never defines.
+class middleman {
+ public:
+  static void set_node(actor_system& system, const node_id& id) { system.node_ = id; }
+};
+
+}  // namespace caf::net
+
+namespace odeon::detail {
+namespace {
+
+/// Serves `aout`. CAF's own printer takes a thread, and with none a throwing actor crashes.
+class printer final : public caf::event_based_actor {
+ public:
+  using event_based_actor::event_based_actor;
+
+  caf::behavior make_behavior() override {
+    return {[this](caf::add_atom, caf::actor_id author, const std::string& text) {
+              lines_[author] += text;
+              if (text.ends_with('\n')) print(author);
+            },
+            [this](caf::flush_atom, caf::actor_id author) { print(author); },
+            [this](caf::delete_atom, caf::actor_id author) { print(author); }};
+  }
+
+ private:
+  void print(caf::actor_id author) {
+    const auto line = lines_.extract(author);
+    if (!line) return;
+    // CAF's own complaints start like this, and are not results.
+    (line.mapped().starts_with("*** ") ? std::cerr : std::cout) << line.mapped() << std::flush;
+  }
+
+  std::unordered_map<caf::actor_id, std::string> lines_;
+};
+
+class coordinator final : public caf::scheduler::abstract_coordinator {
+ public:
+  coordinator(caf::actor_system& system, node& owner, detail::scheduler& pool)
+      : abstract_coordinator{system}, owner_{owner}, pool_{pool} {}
+
+  [[nodiscard]] node& owner() const noexcept { return owner_; }
+
+  void enqueue(caf::resumable* job) override { pool_.enqueue(job); }
+  caf::actor_clock& clock() noexcept override { return pool_.clock_for_actors(); }
+  [[nodiscard]] bool detaches_utility_actors() const override { return false; }
+
+  void start() override {
+    utility_actors_[printer_id] = system_.spawn<detail::printer, caf::hidden + caf::lazy_init>();
+  }
+
+  void stop() override {
+    pool_.run_leftovers();
+    caf::anon_send_exit(utility_actors_[printer_id], caf::exit_reason::user_shutdown);
+    pool_.run_leftovers();
+  }
+
+ private:
+  node& owner_;
+  detail::scheduler& pool_;
+};
+
+}  // namespace
+
+caf::node_id node_id_of(int rank, std::uint64_t incarnation) {
+  caf::node_id::default_data::host_id_type host{};
+  std::memcpy(host.data(), &incarnation, sizeof incarnation);
+  host.back() = 1;  // To CAF, a host or a process of all zeros is invalid.
+  return caf::make_node_id(static_cast<std::uint32_t>(rank) + 1, host);
+}
+
+int rank_in(const caf::node_id& id) noexcept {
+  return static_cast<int>(static_cast<const caf::node_id::default_data&>(*id).process_id()) - 1;
+}
+
+actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id& id) {
+  module_factories.emplace_back([&owner, &pool, id](caf::actor_system& system) {
+    caf::net::middleman::set_node(system, id);
+    return new coordinator{system, owner, pool};
+  });
+}
+
+actor_host::actor_host(node& owner, scheduler& pool, const caf::node_id& id)
+    : settings_{owner, pool, id} {
+  system_.await_actors_before_shutdown(false);
+}
+
+node* actor_host::owner_of(caf::actor_system& system) noexcept {
+  const auto* ours = dynamic_cast<coordinator*>(&system.scheduler());
+  return ours != nullptr ? &ours->owner() : nullptr;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <cstdint>
+
+namespace odeon::detail {
+
+class node;
+class scheduler;
+
+/// CAF's name for one life of a rank.
+caf::node_id node_id_of(int rank, std::uint64_t incarnation);
+int rank_in(const caf::node_id& id) noexcept;
+
+/// A CAF actor system that starts no thread: its actors run on Odeon's workers.
+class actor_host {
+ public:
+  actor_host(node& owner, scheduler& pool, const caf::node_id& id);
+
+  [[nodiscard]] caf::actor_system& system() noexcept { return system_; }
+
+  /// Null for a system that is not Odeon's.
+  static node* owner_of(caf::actor_system& system) noexcept;
+
+ private:
+  struct settings : caf::actor_system_config {
+    settings(node& owner, scheduler& pool, const caf::node_id& id);
+  };
+
+  settings settings_;
+  caf::actor_system system_{settings_};
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <caf/actor_control_block.hpp>
+#include <caf/fwd.hpp>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace odeon::detail {
+
+/// The program's actors, which CAF only counts, so that they can be told to quit and be named if
+/// they do not. It keeps none alive. Any thread may call it.
+class census {
+ public:
+  /// Hidden actors are left out.
+  void add(caf::abstract_actor& actor);
+
+  /// Sends `user_shutdown` to each that has not had it.
+  void dismiss();
+
+  /// Names those that have not ended, of the `running` that CAF counts.
+  [[nodiscard]] std::string describe(std::size_t running) const;
+
+ private:
+  [[nodiscard]] std::vector<caf::strong_actor_ptr> living() const;
+
+  mutable std::mutex lock_;
+  std::vector<caf::weak_actor_ptr> actors_;
+  std::size_t prune_at_ = 0;
+  std::unordered_set<caf::actor_id> dismissed_;
+};
+
+}  // namespace odeon::detail

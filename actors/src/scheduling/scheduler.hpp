@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
+#include "scheduling/actor_clock.hpp"
+#include "scheduling/census.hpp"
+#include "scheduling/holdback.hpp"
+#include "scheduling/sleep_control.hpp"
+#include "scheduling/worker.hpp"
+
+namespace odeon::detail {
+
+class actor_host;
+
+/// Owns polling, timers and idling, and the actor system whose actors its workers run. It floats:
+/// whichever thread holds its persona polls. Any thread may call it.
+class scheduler final : public progress_engine {
+ public:
+  scheduler(node& owner, const node_settings& settings, std::function<void(const error&)> fail);
+  scheduler(const scheduler&) = delete;
+  scheduler& operator=(const scheduler&) = delete;
+  ~scheduler();
+
+  bool progress() override;
+  void wake_holder(const persona_core& persona) noexcept override;
+  void fail(const error& reason) noexcept override { fail_(reason); }
+  void enrol(persona_core& persona) override;
+  void withdraw(persona_core& persona) noexcept override;
+  caf::actor_system& system() noexcept override { return *system_; }
+
+  /// If nobody else holds the scheduler: hands what has arrived to its mailboxes, fires timers, and
+  /// serves the scheduler's persona. Returns whether anything happened.
+  bool poll(context& thread, time_point now);
+
+  /// A job has become runnable.
+  void enqueue(caf::resumable* job);
+  /// One that was runnable all along goes back in a queue.
+  void requeue(caf::resumable* job);
+  /// Runs what is left, once the workers have stopped.
+  void run_leftovers();
+
+  /// For a searching worker. `has_own_work` is asked last.
+  void sleep(int worker, const std::function<bool()>& has_own_work);
+  void stop() noexcept;
+
+  [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
+  void watch_idleness(std::function<bool()> watch);
+  /// The calling thread has finished some work, and has no more.
+  void note_idleness() {
+    if (watching_idleness_.load()) run_idleness_watches();
+  }
+
+  [[nodiscard]] const std::atomic<bool>& stopping() const noexcept { return stopping_; }
+  [[nodiscard]] bool oversubscribed() const noexcept { return oversubscribed_; }
+  [[nodiscard]] const clock& time() const noexcept { return net_.time(); }
+  [[nodiscard]] network& net() const noexcept { return net_; }
+  [[nodiscard]] detail::timers& timers() noexcept { return timers_; }
+  [[nodiscard]] actor_clock& clock_for_actors() noexcept { return actor_clock_; }
+  [[nodiscard]] holdback& held_back() noexcept { return holdback_; }
+  [[nodiscard]] detail::census& census() noexcept { return census_; }
+  [[nodiscard]] sleep_control& sleepers() noexcept { return sleepers_; }
+  [[nodiscard]] persona& own_persona() const noexcept { return *persona_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<worker>>& workers() const noexcept {
+    return workers_;
+  }
+
+ private:
+  void run_idleness_watches();
+
+  network& net_;
+  std::function<void(const error&)> fail_;
+  bool oversubscribed_;
+  std::atomic<bool> stopping_{false};
+  std::atomic<bool> watching_idleness_{false};
+
+  sleep_control sleepers_;
+  detail::timers timers_;
+  actor_clock actor_clock_;
+  holdback holdback_{*this};
+  detail::census census_;
+  std::vector<std::unique_ptr<worker>> workers_;
+  alignas(64) std::atomic<std::uint64_t> enqueued_outside_{0};
+  std::atomic<std::size_t> next_queue_{0};
+
+  mutable std::mutex personas_lock_;
+  std::vector<persona_core*> personas_;
+  std::uint64_t posted_to_withdrawn_ = 0;
+
+  std::mutex watches_lock_;
+  std::vector<std::function<bool()>> watches_;
+
+  std::unique_ptr<actor_host> host_;
+  caf::actor_system* system_ = nullptr;
+  std::unique_ptr<persona> persona_;
+  persona_core* core_ = nullptr;
+};
+
+}  // namespace odeon::detail

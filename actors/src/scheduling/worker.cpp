@@ -1,0 +1,216 @@
+#include "scheduling/worker.hpp"
+
+#include <sched.h>
+
+#include <caf/logger.hpp>
+#include <caf/scheduled_actor.hpp>
+
+#include "scheduling/scheduler.hpp"
+
+namespace odeon::detail {
+namespace {
+
+using std::chrono::microseconds;
+
+/// How long an actor's turn lasts, and how long a busy worker goes without polling.
+constexpr duration time_slice = qos::max_batch_age;
+/// Also bounds a turn under a virtual clock, which stands still.
+constexpr int messages_in_a_turn = 256;
+/// Two actors that wake each other must not starve the queue.
+constexpr int longest_next_streak = 16;
+
+/// Longer than a round trip on any network that is worth spinning for.
+constexpr duration spin_time = microseconds{30};
+/// A few times the cost of sleeping and being woken.
+constexpr duration time_before_sleep = microseconds{300};
+/// Work that comes this rarely is not worth waiting up for.
+constexpr duration long_idleness = microseconds{2000};
+/// The clock costs as much as two empty passes.
+constexpr unsigned passes_between_readings = 32;
+
+}  // namespace
+
+worker::worker(scheduler& owner, int index) : owner_{owner}, engine_{&owner}, index_{index} {
+  thread_.worker = this;
+  thread_.worker_index = index;
+}
+
+bool worker::step() {
+  const context_scope entered{thread_};
+  now_ = owner_.time().now();
+  return pass();
+}
+
+bool worker::pass() {
+  bool busy = false;
+  if (!has_jobs() || now_ - last_poll_ >= time_slice || next_streak_ == 0) {
+    last_poll_ = now_;
+    busy = owner_.poll(thread_, now_);
+  }
+  for (const persona_core* persona : thread_.held)
+    if (searching_ && persona->has_work()) found_work();
+  busy |= serve_held_personas(thread_);
+
+  caf::resumable* job = take_own();
+  if (job == nullptr && !busy) job = steal();
+  time_is_fresh_ = false;
+  if (job != nullptr) run(job);
+
+  if (!unflushed_.empty() && (!has_jobs() || now_ - unflushed_since_ >= time_slice)) flush();
+  if (busy || job != nullptr) {
+    if (!has_jobs()) owner_.note_idleness();
+    return true;
+  }
+  return false;
+}
+
+void worker::work(const std::atomic<bool>& stop) {
+  const context_scope entered{thread_};
+  const clock& time = owner_.time();
+  const duration spin = owner_.oversubscribed() ? duration::zero() : spin_time;
+  duration patience = time_before_sleep;
+  time_point idle_since = now_ = time.now();
+  for (unsigned idle_passes = 0; !stop.load(std::memory_order_relaxed);) {
+    if (pass()) {
+      if (idle_passes != 0) patience = now_ - idle_since > long_idleness ? spin : time_before_sleep;
+      if (!time_is_fresh_) now_ = time.now();
+      idle_since = now_;
+      idle_passes = 0;
+      continue;
+    }
+    if (!std::exchange(searching_, true)) owner_.sleepers().start_searching();
+    if (++idle_passes % passes_between_readings != 0 && now_ - idle_since < spin) continue;
+    now_ = time.now();
+    if (now_ - idle_since >= patience) {
+      sleep(stop);
+      now_ = time.now();
+    } else if (now_ - idle_since >= spin) {
+      sched_yield();
+    }
+  }
+  found_work();
+}
+
+void worker::found_work() noexcept {
+  if (std::exchange(searching_, false)) owner_.sleepers().stop_searching();
+}
+
+void worker::sleep(const std::atomic<bool>& stop) {
+  owner_.sleep(index_, [&] {
+    return stop.load() || std::ranges::any_of(thread_.held, [](const persona_core* persona) {
+             return !persona->idle();
+           });
+  });
+}
+
+void worker::push_next(caf::resumable* job) {
+  if (caf::resumable* displaced = next_.exchange(job)) queue_.push(displaced);
+}
+
+caf::resumable* worker::take_own() {
+  if (next_streak_ >= longest_next_streak) {
+    next_streak_ = 0;
+    if (caf::resumable* oldest = queue_.pop()) return oldest;
+  }
+  if (next_.load(std::memory_order_relaxed) != nullptr) {
+    if (caf::resumable* woken = next_.exchange(nullptr)) {
+      ++next_streak_;
+      return woken;
+    }
+  }
+  next_streak_ = 0;
+  return queue_.pop();
+}
+
+caf::resumable* worker::steal() {
+  const auto& workers = owner_.workers();
+  if (workers.size() == 1) return nullptr;
+  const auto other = [&](std::size_t turn) -> worker& {
+    const std::size_t offset = 1 + turn % (workers.size() - 1);
+    return *workers[(static_cast<std::size_t>(index_) + offset) % workers.size()];
+  };
+  if (const auto jobs = other(++steal_attempts_).queue_.steal(); !jobs.empty()) {
+    for (std::size_t index = 1; index < jobs.size(); ++index) queue_.push(jobs[index]);
+    count_up(counts.steals);
+    return jobs.front();
+  }
+  // A woken job is left to its waker, unless it is still there at a second look: moving it costs
+  // more than most turns. The looks are rare because each takes a cache line from the victim.
+  if (steal_attempts_ % (2 * passes_between_readings) != 0 && !owner_.oversubscribed())
+    return nullptr;
+  if (noticed_job_ == nullptr) ++noticed_victim_;
+  worker& victim = other(noticed_victim_);
+  caf::resumable* job = victim.next_.load(std::memory_order_relaxed);
+  const std::uint64_t turn = victim.counts.finished.load(std::memory_order_relaxed);
+  if (noticed_job_ == nullptr) {
+    noticed_job_ = job;
+    noticed_at_turn_ = turn;
+    return nullptr;
+  }
+  if (std::exchange(noticed_job_, nullptr) != job || noticed_at_turn_ != turn ||
+      !victim.next_.compare_exchange_strong(job, nullptr))
+    return nullptr;
+  count_up(counts.steals);
+  return job;
+}
+
+bool worker::run_one() {
+  const context_scope entered{thread_};
+  caf::resumable* job = take_own();
+  if (job != nullptr) run(job);
+  return job != nullptr;
+}
+
+void worker::run(caf::resumable* job) {
+  found_work();
+  // Whoever offered these jobs woke nobody, since this worker was searching.
+  if (!queue_.empty()) owner_.sleepers().offer_work();
+  const callback_scope inside{thread_, nullptr};
+  if (job->subtype() == caf::resumable::scheduled_actor) {
+    auto& actor = static_cast<caf::scheduled_actor&>(*job);
+    if (owner_.held_back().parks(actor)) return;
+    if (!actor.getf(caf::abstract_actor::is_initialized_flag)) owner_.census().add(actor);
+    actor_ = &actor;
+  }
+  const bool more = resume(*job);
+  actor_ = nullptr;
+  if (more) {
+    queue_.push(job);
+  } else {
+    caf::intrusive_ptr_release(job);
+    count_up(counts.finished);
+  }
+}
+
+bool worker::resume(caf::resumable& job) {
+  // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
+  caf::logger::set_current_actor_system(nullptr);
+  const time_point turn_end = now_ + time_slice;
+  time_is_fresh_ = actor_ != nullptr;
+  turn_over_ = refused_a_message_ = false;
+  // One message at a time, so that the turn can end with the one that fills a link.
+  for (int handled = 1;; ++handled) {
+    if (actor_ != nullptr) owner_.clock_for_actors().cancel_answered(*actor_);
+    if (job.resume(owner_.system().dummy_execution_unit(), 1) != caf::resumable::resume_later)
+      return false;
+    if (turn_over_ || now_ >= turn_end || handled == messages_in_a_turn) return true;
+  }
+}
+
+void worker::owe_flush(connection& link) {
+  if (owes_flush_.size() <= link.ordinal()) owes_flush_.resize(link.ordinal() + 1);
+  if (owes_flush_[link.ordinal()]) return;
+  owes_flush_[link.ordinal()] = true;
+  if (unflushed_.empty()) unflushed_since_ = now_;
+  unflushed_.push_back(&link);
+}
+
+void worker::flush() {
+  for (connection* link : unflushed_) {
+    owes_flush_[link->ordinal()] = false;
+    link->flush();
+  }
+  unflushed_.clear();
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <atomic>
+#include <caf/fwd.hpp>
+#include <cstdint>
+#include <vector>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/personas/detail/context.hpp"
+#include "odeon/personas/detail/progress_engine.hpp"
+#include "scheduling/run_queue.hpp"
+
+namespace odeon::detail {
+
+class scheduler;
+
+/// Polls, serves the personas that its thread holds, and runs actors, its own or stolen. One thread
+/// at a time may call it, except where marked.
+class worker {
+ public:
+  worker(scheduler& owner, int index);
+
+  /// The calling thread's worker, if it has one and that belongs to `engine`.
+  static worker* current(const progress_engine& engine) noexcept {
+    worker* running = current_context != nullptr ? current_context->worker : nullptr;
+    return running != nullptr && running->engine_ == &engine ? running : nullptr;
+  }
+
+  [[nodiscard]] context& thread() noexcept { return thread_; }
+
+  /// One pass at the present time, without blocking. Returns whether it did anything.
+  bool step();
+  /// Loops until `stop`. To idle it spins, then yields, then sleeps.
+  void work(const std::atomic<bool>& stop);
+  /// Runs one of its own jobs. Returns whether there was one.
+  bool run_one();
+
+  /// A job that the running code has woken. It runs next, while its message is in the cache.
+  void push_next(caf::resumable* job);
+  /// Any thread.
+  [[nodiscard]] run_queue& queue() noexcept { return queue_; }
+  [[nodiscard]] bool has_jobs() const noexcept {
+    return next_.load() != nullptr || !queue_.empty();
+  }
+
+  /// The link's queue holds a batch that this worker must send.
+  void owe_flush(connection& link);
+  void flush();
+
+  void saw_time(time_point now) noexcept { now_ = now; }
+
+  /// The actor whose turn it is, or null.
+  [[nodiscard]] caf::scheduled_actor* running_actor() const noexcept { return actor_; }
+  /// Ends that turn after the current message.
+  void end_turn() noexcept { turn_over_ = true; }
+  /// A link has refused one of that actor's plain messages in this turn.
+  void note_refused_message() noexcept { refused_a_message_ = true; }
+  [[nodiscard]] bool refused_a_message() const noexcept { return refused_a_message_; }
+
+  /// Written by this worker alone, and read by any thread.
+  struct alignas(64) counters {
+    std::atomic<std::uint64_t> enqueued{0};
+    std::atomic<std::uint64_t> finished{0};
+    std::atomic<std::uint64_t> steals{0};
+  } counts;
+
+ private:
+  bool pass();
+  void found_work() noexcept;
+  caf::resumable* take_own();
+  caf::resumable* steal();
+  void run(caf::resumable* job);
+  bool resume(caf::resumable& job);
+  void sleep(const std::atomic<bool>& stop);
+
+  scheduler& owner_;
+  const progress_engine* engine_;
+  int index_;
+  context thread_;
+
+  /// The clock's last reading. It is refreshed after work, and only now and then while idle.
+  time_point now_{};
+  time_point last_poll_{};
+  bool searching_ = false;
+  bool time_is_fresh_ = false;
+
+  caf::scheduled_actor* actor_ = nullptr;
+  bool turn_over_ = false;
+  bool refused_a_message_ = false;
+  int next_streak_ = 0;
+
+  std::vector<connection*> unflushed_;
+  std::vector<bool> owes_flush_;
+  time_point unflushed_since_{};
+
+  unsigned steal_attempts_ = 0;
+  caf::resumable* noticed_job_ = nullptr;
+  std::uint64_t noticed_at_turn_ = 0;
+  std::size_t noticed_victim_ = 0;
+
+  alignas(64) std::atomic<caf::resumable*> next_{nullptr};
+  run_queue queue_;
+};
+
+}  // namespace odeon::detail
