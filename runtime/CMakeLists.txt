@@ -1,4 +1,16 @@
 odeon_add_layer(runtime
+  src/life/cluster.cpp
+  src/life/deadlock_watch.cpp
+  src/life/quiescence.cpp
+  src/life/rank.cpp
+  src/life/run.cpp
+  src/life/runtime.cpp
+  src/rpc/dispatcher.cpp
+  src/rpc/dist_table.cpp
+  src/rpc/function_table.cpp
+  src/rpc/remote_call.cpp
+  src/teams/collectives.cpp
+  src/teams/team.cpp
   src/placement/affinity.cpp
   src/placement/cpu_shares.cpp
   src/placement/placement.cpp
@@ -12,7 +24,7 @@ odeon_add_layer(runtime
   src/start/setting_values.cpp
   src/start/settings.cpp)
 target_link_libraries(odeon_runtime
-  PUBLIC odeon::fabric
+  PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix tomlplusplus::tomlplusplus)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)

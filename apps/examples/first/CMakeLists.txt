@@ -1,0 +1,2 @@
+odeon_add_program(odeon-first first.cpp)
+target_link_libraries(odeon-first PRIVATE odeon::odeon)

@@ -1,0 +1,150 @@
+#pragma once
+
+// The sending side of `rpc`, `post` and `request`.
+
+#include <caf/make_message.hpp>
+#include <caf/message.hpp>
+#include <exception>
+#include <type_traits>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/runtime/detail/remote_function.hpp"
+
+namespace odeon::detail {
+
+struct call_options {
+  const char* name = "rpc";
+  /// For the runtime's own calls, which the hard limit does not refuse.
+  bool always_admitted = false;
+};
+
+struct open_call {
+  connection* link;
+  std::uint64_t token;
+};
+
+/// Enters an operation in its link's table. If it cannot be, it is failed and the link is null.
+open_call begin_call(node& host, int rank, const pending_operation& operation, bool is_future,
+                     bool always_admitted) noexcept;
+
+error bad_reply(int rank, const std::exception_ptr& thrown);
+
+template <class T>
+void finish_call(void* target, reader* value, const error* failure) noexcept {
+  auto& done = *static_cast<receiver<T>*>(target);
+  if (failure != nullptr) return done.complete(*failure);
+  try {
+    if constexpr (std::is_void_v<T>) {
+      value->expect_end();
+      done.complete({});
+    } else {
+      T answer = decode<T>(*value);
+      value->expect_end();
+      done.complete(std::move(answer));
+    }
+  } catch (...) {
+    done.complete(bad_reply(value->peer(), std::current_exception()));
+  }
+}
+
+template <class F>
+struct rpc_start {
+  template <class... Args>
+  using value = typename remote_function<F, owned_t<Args>...>::value;
+
+  template <class T, class... Args>
+  void operator()(completion<T> done, bool is_future, const Args&... args) const {
+    using function = remote_function<F, owned_t<Args>...>;
+    const open_call call = begin_call(host, rank, {options.name, &done.release(), &finish_call<T>},
+                                      is_future, options.always_admitted);
+    if (call.link == nullptr) return;
+    try {
+      outgoing out{host.net(), *call.link, lane::calls};
+      encode(out, call.token);
+      function::write_arguments(out, args...);
+      out.send(function::template kind<true>);
+    } catch (...) {
+      call.link->withdraw(call.token, to_error(std::current_exception()));
+    }
+  }
+
+  node& host;
+  int rank;
+  call_options options{};
+};
+
+/// A future of room on a link that has none. Code that holds no futures is held back instead.
+future<> wait_for_room(node& host, connection& link);
+
+/// A failed future that ends the job unless somebody reads it. Throws in code that holds no
+/// futures.
+future<> failed_post(const error& cause);
+future<> failed_post(int rank, const std::exception_ptr& thrown);
+
+template <class F, class... Args>
+future<> post_call(node& host, int rank, const Args&... args) {
+  using function = remote_function<F, owned_t<Args>...>;
+  connection* link = nullptr;
+  try {
+    link = &host.net().to(rank);
+    if (!link->credit().admits()) [[unlikely]]
+      throw link->overload();
+    outgoing out{host.net(), *link, lane::calls};
+    function::write_arguments(out, args...);
+    out.send(function::template kind<false>);
+  } catch (...) {
+    return failed_post(rank, std::current_exception());
+  }
+  if (link->credit().has_room()) [[likely]]
+    return {};
+  return wait_for_room(host, *link);
+}
+
+future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
+
+/// The error that an answer holds, or else that it is not of the type that was asked for.
+error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted);
+
+template <class T>
+result<T> read_answer(caf::mailbox_element& answer, int rank) {
+  caf::type_erased_tuple& content = answer.content();
+  if (content.match_elements<caf::error>()) return bad_answer(content, rank, typeid(T));
+  if constexpr (std::is_void_v<T>) {
+    return {};
+  } else if constexpr (std::same_as<T, caf::message>) {
+    return answer.move_content_to_message();
+  } else {
+    if (content.match_elements<T>()) return content.move_if_unshared<T>(0);
+    if constexpr (instance_of<T, std::tuple>) {
+      return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> result<T> {
+        if (!content.match_elements<std::tuple_element_t<Index, T>...>())
+          return bad_answer(content, rank, typeid(T));
+        return T{content.move_if_unshared<std::tuple_element_t<Index, T>>(Index)...};
+      }(std::make_index_sequence<std::tuple_size_v<T>>{});
+    }
+    return bad_answer(content, rank, typeid(T));
+  }
+}
+
+template <class T>
+struct request_start {
+  template <class...>
+  using value = T;
+
+  template <class... Args>
+  void operator()(completion<T> done, bool, Args&&... args) const {
+    static_assert(sizeof...(Args) > 0, "a request needs a message");
+    if (target == nullptr) return done(error{errc::invalid_argument, "request to a null actor"});
+    caf::message content = caf::make_message(std::forward<Args>(args)...);
+    host.request(
+        *target, std::move(content),
+        {&done.release(), [](void* waiting, caf::mailbox_element& answer, int rank) noexcept {
+           static_cast<receiver<T>*>(waiting)->complete(read_answer<T>(answer, rank));
+         }});
+  }
+
+  node& host;
+  caf::abstract_actor* target;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,221 @@
+#pragma once
+
+// The receiving side of a call: from a record's bytes to a function's answer.
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
+#include "odeon/personas/task.hpp"
+#include "odeon/runtime/dist.hpp"
+
+namespace odeon {
+class runtime;
+}
+
+namespace odeon::detail {
+
+/// Whoever made a call. It hears the outcome, or for a post, only the job hears of a failure.
+struct caller {
+  template <class T>
+  void operator()(result<T>&& outcome) const noexcept {
+    try {
+      if constexpr (std::is_void_v<T>) {
+        outcome.value();
+        answer();
+      } else {
+        answer(*outcome);
+      }
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  }
+
+  template <class... Value>
+  void answer(const Value&... value) const {
+    if (!waits) return;
+    outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
+    encode(out, token);
+    (encode(out, value), ...);
+    out.send(value_reply);
+  }
+
+  void fail(const std::exception_ptr& thrown) const noexcept;
+
+  network* net = nullptr;
+  connection* link = nullptr;
+  std::uint64_t token = 0;
+  bool waits = false;
+};
+
+struct call_site {
+  runtime& rt;
+  dist_table& dists;
+  caller from;
+};
+
+/// Returns false, having done nothing, if the call names a `dist` that is not made yet.
+using invoker = bool (*)(call_site& site, reader& in);
+
+/// Adds a function to the process's table, which is filled before `main` and only read after.
+/// Returns its record kind, which is the same in every process of one binary.
+std::uint32_t register_function(invoker function, const std::type_info& identity) noexcept;
+
+/// One argument at the receiver. Every `dist` is sent and found before any value, so that a call
+/// which must wait has decoded nothing.
+template <class T>
+struct argument {
+  template <class Sent>
+  static void write_reference(writer&, const Sent&) noexcept {}
+  template <class Sent>
+  static void write_value(writer& out, const Sent& sent) {
+    if constexpr (std::is_array_v<Sent> && std::same_as<T, std::string>) {
+      encode(out, std::string_view{sent, strnlen(sent, sizeof sent)});
+    } else {
+      encode(out, sent);
+    }
+  }
+
+  static bool find_reference(call_site&, reader&) noexcept { return true; }
+  void read_value(reader& in) { decode(in, value); }
+
+  T&& take() noexcept { return std::move(value); }
+  T& lend() noexcept { return value; }
+
+  T value{};
+};
+
+template <class T>
+struct argument<dist<T>> {
+  static void write_reference(writer& out, const dist<T>& sent) { out.write_size(sent.id()); }
+  static void write_value(writer&, const dist<T>&) noexcept {}
+
+  bool find_reference(call_site& site, reader& in) {
+    value = static_cast<T*>(site.dists.find(in.read_size(), typeid(T)));
+    return value != nullptr;
+  }
+  static void read_value(reader&) noexcept {}
+
+  T& take() noexcept { return *value; }
+  T& lend() noexcept { return *value; }
+
+  T* value = nullptr;
+};
+
+/// Calls `function` with the runtime first if it wants it, and with rvalues if it takes them.
+template <class F, class... Ts>
+decltype(auto) call_with(F& function, runtime& rt, argument<Ts>&... args) {
+  if constexpr (std::is_invocable_v<F&, decltype(args.take())...>) {
+    return function(args.take()...);
+  } else if constexpr (std::is_invocable_v<F&, runtime&, decltype(args.take())...>) {
+    return function(rt, args.take()...);
+  } else if constexpr (std::is_invocable_v<F&, decltype(args.lend())...>) {
+    return function(args.lend()...);
+  } else {
+    static_assert(std::is_invocable_v<F&, runtime&, decltype(args.lend())...>,
+                  "the remote function cannot be called with these arguments");
+    return function(rt, args.lend()...);
+  }
+}
+
+template <class T>
+struct awaited : std::type_identity<T> {};
+template <class T>
+struct awaited<task<T>> : std::type_identity<T> {};
+template <class T>
+struct awaited<future<T>> : std::type_identity<T> {};
+
+/// A function, as called with arguments that arrive as `Ts`.
+template <class F, class... Ts>
+class remote_function {
+  static_assert(!std::is_pointer_v<F>,
+                "no code address crosses the wire: name a function as rt.rpc<function>(rank, ...), "
+                "or pass a lambda");
+  static_assert(std::is_pointer_v<F> || (std::is_empty_v<F> && std::is_default_constructible_v<F>),
+                "a remote function captures nothing: pass what it needs as arguments");
+
+  using arguments = std::tuple<argument<Ts>...>;
+  using returned = std::remove_cvref_t<decltype(call_with(
+      std::declval<F&>(), std::declval<runtime&>(), std::declval<argument<Ts>&>()...))>;
+  using produced = typename awaited<returned>::type;
+
+ public:
+  /// What the caller gets.
+  using value = owned_t<produced>;
+
+  template <class... Sent>
+  static void write_arguments([[maybe_unused]] writer& out, const Sent&... sent) {
+    (argument<Ts>::write_reference(out, sent), ...);
+    (argument<Ts>::write_value(out, sent), ...);
+  }
+
+  template <bool Answers>
+  static bool invoke(call_site& site, reader& in) {
+    if constexpr (Answers) {
+      decode(in, site.from.token);
+      site.from.waits = true;
+    }
+    arguments args;
+    if (!std::apply([&](auto&... each) { return (each.find_reference(site, in) && ...); }, args))
+      return false;
+    std::apply([&](auto&... each) { (each.read_value(in), ...); }, args);
+    in.expect_end();
+
+    F function{};
+    if constexpr (!std::same_as<returned, produced>) {
+      drive(call_and_await<std::conditional_t<Answers, value, void>>(site.rt, std::move(args)),
+            site.from)
+          .launch(this_home());
+    } else if constexpr (Answers && !std::is_void_v<produced>) {
+      site.from.answer(call(function, site.rt, args));
+    } else {
+      static_cast<void>(call(function, site.rt, args));
+      if constexpr (Answers) site.from.answer();
+    }
+    return true;
+  }
+
+  template <bool Answers>
+  static inline const std::uint32_t kind =
+      register_function(&invoke<Answers>, typeid(remote_function));
+
+ private:
+  static decltype(auto) call(F& function, runtime& rt, arguments& args) {
+    return std::apply(
+        [&](auto&... each) -> decltype(auto) { return call_with(function, rt, each...); }, args);
+  }
+
+  /// Its frame keeps the arguments, so a coroutine may take them by reference.
+  template <class Value>
+  static task<Value> call_and_await(runtime& rt, arguments args) {
+    F function{};
+    returned pending = call(function, rt, args);
+    if constexpr (std::is_void_v<Value>) {
+      co_await std::move(pending);
+    } else if constexpr (view<produced>) {
+      const produced viewed = co_await std::move(pending);
+      co_return Value(viewed.begin(), viewed.end());
+    } else {
+      co_return co_await std::move(pending);
+    }
+  }
+};
+
+/// Makes a function that is known at compile time an object with no state.
+template <auto Function>
+struct named_function {
+  template <class... Args>
+    requires std::is_invocable_v<decltype(Function), Args...>
+  decltype(auto) operator()(Args&&... args) const {
+    return std::invoke(Function, std::forward<Args>(args)...);
+  }
+};
+
+}  // namespace odeon::detail

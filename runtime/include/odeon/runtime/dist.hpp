@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <typeinfo>
+#include <utility>
+
+#include "odeon/runtime/detail/dist_table.hpp"
+#include "odeon/runtime/team.hpp"
+
+namespace odeon {
+
+/// One `T` on each rank of a team. As the argument of a call, it arrives as a reference to the
+/// target's own `T`.
+///
+/// Every rank makes its `dist` objects on the master persona, in the same order; that sends
+/// nothing. A call that comes before the target has made its part waits for it, and later calls
+/// from the same rank wait behind that one. A call that comes after it is destroyed fails.
+template <class T>
+class dist {
+ public:
+  explicit dist(team& members) : dist{members, std::in_place} {}
+  dist(team& members, T value) : dist{members, std::in_place, std::move(value)} {}
+
+  template <class... Args>
+  dist(team& members, std::in_place_t, Args&&... args)
+      : value_(std::forward<Args>(args)...),
+        table_{members.dists()},
+        id_{table_.add(std::addressof(value_), typeid(T))} {}
+
+  dist(const dist&) = delete;
+  dist& operator=(const dist&) = delete;
+  ~dist() { table_.remove(id_); }
+
+  /// This rank's part.
+  T& operator*() noexcept { return value_; }
+  const T& operator*() const noexcept { return value_; }
+  T* operator->() noexcept { return std::addressof(value_); }
+  const T* operator->() const noexcept { return std::addressof(value_); }
+
+  /// The same on every rank.
+  [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+
+ private:
+  T value_;
+  detail::dist_table& table_;
+  std::uint64_t id_;
+};
+
+}  // namespace odeon

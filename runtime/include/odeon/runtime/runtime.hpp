@@ -1,0 +1,180 @@
+#pragma once
+
+#include <caf/actor_system.hpp>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "odeon/actors/message.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/personas/persona.hpp"
+#include "odeon/runtime/detail/operation.hpp"
+#include "odeon/runtime/detail/remote_call.hpp"
+#include "odeon/runtime/team.hpp"
+
+namespace odeon {
+
+namespace detail {
+
+class rank;
+
+/// The runtime's system, for code that sees only a declaration of `runtime`.
+caf::actor_system& system_of(runtime& rt) noexcept;
+
+template <auto Function>
+struct spawn_function {
+  template <class... Args>
+  auto operator()(runtime& rt, Args&&... args) const {
+    return system_of(rt).spawn(Function, std::forward<Args>(args)...);
+  }
+};
+
+template <class Actor>
+struct spawn_class {
+  template <class... Args>
+  auto operator()(runtime& rt, Args&&... args) const {
+    return system_of(rt).spawn<Actor>(std::forward<Args>(args)...);
+  }
+};
+
+template <class Handle>
+caf::abstract_actor* actor_behind(const Handle& handle) {
+  return handle ? caf::actor_cast<caf::abstract_actor*>(handle) : nullptr;
+}
+
+}  // namespace detail
+
+/// One rank of a job. Any thread may call it.
+///
+/// An operation returns a future, which belongs to the calling persona. Given `odeon::on(...)` as
+/// its last argument, it returns nothing and the outcome goes there. Either way it completes
+/// exactly once. Its arguments are encoded before the call returns.
+class runtime {
+ public:
+  runtime(const runtime&) = delete;
+  runtime& operator=(const runtime&) = delete;
+
+  [[nodiscard]] int rank() const noexcept;
+  [[nodiscard]] int size() const noexcept;
+  /// In this rank.
+  [[nodiscard]] int workers() const noexcept;
+  /// The program's arguments, without its name.
+  [[nodiscard]] std::span<const std::string> args() const noexcept;
+
+  [[nodiscard]] team& world() noexcept;
+  [[nodiscard]] caf::actor_system& system() noexcept;
+
+  /// Runs `app` and incoming calls.
+  [[nodiscard]] persona& master() noexcept;
+  /// Runs on whichever thread is polling. Its actor answers `caf::get_atom` with
+  /// `odeon::statistics`, and `caf::flush_atom` once it has sent what the links were batching.
+  [[nodiscard]] persona& scheduler() noexcept;
+
+  /// These three follow a simulation's clock and seed.
+  [[nodiscard]] time_point now() const noexcept;
+  [[nodiscard]] std::uint64_t random() noexcept;
+  template <class... On>
+  auto sleep(duration time, On&&... on) {
+    return detail::begin_operation(sleep_start{this, time}, std::forward<On>(on)...);
+  }
+
+  /// Runs `function(args...)` on a rank's master persona, and gives its value or exception. The
+  /// function captures nothing, may take `odeon::runtime&` first, and may be a coroutine.
+  template <class F, class... Args>
+  auto rpc(int target, F, Args&&... args) {
+    return detail::begin_operation(detail::rpc_start<F>{*node_, target},
+                                   std::forward<Args>(args)...);
+  }
+
+  template <auto Function, class... Args>
+  auto rpc(int target, Args&&... args) {
+    return rpc(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
+  }
+
+  /// The same, one way. It sends when called, and its future only waits for room on the link. An
+  /// exception in the function ends the job, and so does a failure here that nobody reads.
+  template <class F, class... Args>
+  future<> post(int target, F, Args&&... args) {
+    detail::refuse_miscompiled_temporaries<Args...>();
+    return detail::post_call<F>(*node_, target, args...);
+  }
+
+  template <auto Function, class... Args>
+  future<> post(int target, Args&&... args) {
+    return post(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
+  }
+
+  /// Sends an actor a message with no sender, likewise. A local actor always has room.
+  template <detail::strong_handle Handle, class... Args>
+  future<> post(const Handle& target, Args&&... args) {
+    detail::refuse_miscompiled_temporaries<Args...>();
+    return detail::post_message(*node_, detail::actor_behind(target),
+                                caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
+                                                          std::forward<Args>(args)...));
+  }
+
+  /// Asks an actor, here or on any rank. `T` is the answer's type: `void` for any answer, a
+  /// `std::tuple` for several values, or `caf::message` for the answer as it is.
+  template <class T = void, detail::strong_handle Handle, class... Args>
+  auto request(const Handle& target, Args&&... args) {
+    return detail::begin_operation(detail::request_start<T>{*node_, detail::actor_behind(target)},
+                                   std::forward<Args>(args)...);
+  }
+
+  /// Spawns an actor on a rank, from a function or a class, and gives its handle.
+  template <auto Function, class... Args>
+  auto spawn_on(int target, Args&&... args) {
+    return spawn_with<detail::spawn_function<Function>>(target, std::forward<Args>(args)...);
+  }
+
+  template <class Actor, class... Args>
+  auto spawn_on(int target, Args&&... args) {
+    return spawn_with<detail::spawn_class<Actor>>(target, std::forward<Args>(args)...);
+  }
+
+  /// Collective. Completes when every message in the job has reached its mailbox, and no task or
+  /// actor is runnable or held back. It ignores timers and skipped messages.
+  template <class... On>
+  auto quiesce(On&&... on) {
+    return detail::begin_operation(quiesce_start{this}, std::forward<On>(on)...);
+  }
+
+  /// For a thread of the program's own: polls the network if the scheduler is free, then runs what
+  /// waits for the personas that the thread holds. Returns whether anything happened.
+  bool progress();
+
+  /// Lets `odeon::persona name{rt, "name"}` compile.
+  operator detail::progress_engine&() noexcept;
+
+ private:
+  friend class detail::rank;
+
+  struct sleep_start {
+    template <class...>
+    using value = void;
+    void operator()(detail::completion<void> done, bool) const;
+    runtime* self;
+    duration time;
+  };
+
+  struct quiesce_start {
+    template <class...>
+    using value = void;
+    void operator()(detail::completion<void> done, bool) const;
+    runtime* self;
+  };
+
+  explicit runtime(detail::rank& parts) noexcept : parts_{parts} {}
+
+  template <class F, class... Args>
+  auto spawn_with(int target, Args&&... args) {
+    return detail::begin_operation(detail::rpc_start<F>{*node_, target, {.name = "spawn_on"}},
+                                   std::forward<Args>(args)...);
+  }
+
+  detail::rank& parts_;
+  detail::node* node_ = nullptr;
+};
+
+}  // namespace odeon

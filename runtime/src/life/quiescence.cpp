@@ -1,0 +1,49 @@
+#include "life/quiescence.hpp"
+
+#include <memory>
+#include <optional>
+
+namespace odeon::detail {
+
+void quiescence::request(completion<void> done) {
+  requests_.push_back(std::move(done));
+  if (requests_.size() == 1) serve_next();
+}
+
+void quiescence::serve_next() {
+  drive(detect(), [this](result<>&& status) {
+    requests_.front()(std::move(status));
+    requests_.pop_front();
+    if (!requests_.empty()) serve_next();
+  }).launch(this_home());
+}
+
+task<> quiescence::detect() {
+  std::optional<counts<2>> previous;
+  for (;;) {
+    const counts<2> mine = co_await sample_when_idle();
+    const counts<2> total = co_await sum_over(waves_, mine);
+    if (total[0] == total[1] && total == previous) co_return;
+    previous = total;
+  }
+}
+
+future<counts<2>> quiescence::sample_when_idle() {
+  auto [sample, done] = make_future<counts<2>>();
+  host_.watch_idleness([this, done = std::make_shared<completion<counts<2>>>(std::move(done))] {
+    if (!host_.idle_mark(true)) return false;
+    // Arrivals are read before the rank is seen idle and sends after, so whatever a counted arrival
+    // led to is counted too.
+    const traffic before = host_.count_traffic();
+    const std::optional<std::uint64_t> mark = host_.idle_mark(true);
+    const traffic after = host_.count_traffic();
+    if (!mark || after.waiting_for_room != 0 || calls_.has_waiting_calls() ||
+        host_.idle_mark(true) != mark)
+      return false;
+    (*done)(counts<2>{after.charged, before.arrived});
+    return true;
+  });
+  return std::move(sample);
+}
+
+}  // namespace odeon::detail

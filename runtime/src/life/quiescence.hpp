@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+
+#include "life/counts.hpp"
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/personas/task.hpp"
+#include "rpc/dispatcher.hpp"
+
+namespace odeon::detail {
+
+/// Finds the moment when the whole job has nothing left to do: each rank reports the credit that it
+/// has taken and been sent whenever it is idle, until two waves agree and balance. It belongs to
+/// the master persona.
+class quiescence {
+ public:
+  quiescence(node& host, const dispatcher& calls, team& waves)
+      : host_{host}, calls_{calls}, waves_{waves} {}
+
+  /// Requests are served one after another, since their waves share one sequence.
+  void request(completion<void> done);
+
+  [[nodiscard]] bool under_way() const noexcept { return !requests_.empty(); }
+
+  /// Drops the requests, once the master has closed.
+  void close() { requests_.clear(); }
+
+ private:
+  void serve_next();
+  task<> detect();
+  future<counts<2>> sample_when_idle();
+
+  node& host_;
+  const dispatcher& calls_;
+  team& waves_;
+  std::deque<completion<void>> requests_;
+};
+
+}  // namespace odeon::detail

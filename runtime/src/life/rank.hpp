@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "life/deadlock_watch.hpp"
+#include "life/quiescence.hpp"
+#include "odeon/runtime/config.hpp"
+#include "odeon/runtime/run.hpp"
+#include "odeon/runtime/runtime.hpp"
+#include "rpc/dispatcher.hpp"
+#include "teams/collectives.hpp"
+
+namespace odeon::detail {
+
+/// All that a rank takes from outside, real or simulated. Any thread may call the functions.
+struct surroundings {
+  config settings;  ///< With `workers` decided.
+  int rank = 0;
+  int size = 1;
+  std::uint64_t incarnation = 0;
+  std::uint64_t seed = 0;
+  bool oversubscribed = false;
+  std::vector<std::string> args;
+  const clock* time = nullptr;
+  fabric::endpoint* endpoint = nullptr;
+
+  /// Ends the job. It returns only in a simulation.
+  std::function<void(const error&)> fail;
+  std::function<bool()> outside_threads;
+  /// Every `app` has returned, and this rank's actors are being told to quit.
+  std::function<void()> on_leaving;
+  /// They have. The rank must go on stepping until every other has got this far.
+  std::function<void(int status)> on_finished;
+};
+
+/// The parts behind one `odeon::runtime`, and its life from `app` to the last actor. It starts no
+/// thread and never blocks: whoever owns it steps its workers.
+class rank {
+ public:
+  rank(surroundings outside, std::shared_ptr<const roster> job);
+  rank(const rank&) = delete;
+  rank& operator=(const rank&) = delete;
+  ~rank();
+
+  /// Queues `app`, which must outlive the rank, on the master persona.
+  void launch(const application& app);
+
+  [[nodiscard]] const surroundings& outside() const noexcept { return outside_; }
+  [[nodiscard]] node& host() noexcept { return *host_; }
+  [[nodiscard]] team& world() noexcept { return teams_[program_team]->face; }
+  [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
+  [[nodiscard]] std::uint64_t random() noexcept;
+
+  /// For actors that are still alive at the end of the grace period. Any thread.
+  [[nodiscard]] error overstay() const;
+
+ private:
+  /// Each has its own sequence, so the runtime's waves never meet the program's collectives.
+  enum team_id : std::uint8_t { program_team, quiesce_team, exit_team, deadlock_team };
+
+  struct team_parts {
+    team_parts(node& host, dist_table& dists, team_id id, lane which)
+        : engine{host, id, which}, face{engine, dists} {}
+    collectives engine;
+    team face;
+  };
+
+  std::vector<std::unique_ptr<team_parts>> make_teams();
+  task<> live(const application& app);
+  task<> let_messages_arrive();
+  task<> dismiss_actors();
+  [[nodiscard]] std::string describe_waits() const;
+
+  surroundings outside_;
+  std::atomic<std::uint64_t> random_state_;
+  std::optional<int> status_;
+  runtime face_{*this};
+  dispatcher calls_;
+  /// Destroyed first of all: the tasks that then unwind may touch any other part.
+  std::unique_ptr<node> host_;
+  std::vector<std::unique_ptr<team_parts>> teams_;
+  quiescence quiescence_;
+  deadlock_watch deadlock_watch_;
+};
+
+}  // namespace odeon::detail

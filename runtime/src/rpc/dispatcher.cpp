@@ -1,0 +1,93 @@
+#include "rpc/dispatcher.hpp"
+
+#include <fmt/core.h>
+
+#include "odeon/personas/detail/persona_core.hpp"
+#include "rpc/function_table.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// What a record has made ready runs before the next record, up to this much.
+constexpr std::size_t continuations_between_records = 64;
+
+}  // namespace
+
+dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective)
+    : rt_{rt},
+      on_collective_{std::move(on_collective)},
+      functions_{registered_functions()},
+      dists_{[this] {
+        if (!waiting_.empty()) host_->master().post([this] { retry_waiting(); });
+      }} {}
+
+void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
+  const fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
+  const std::size_t kept = run(from, records);
+  if (charged) from.release(records.size() - kept + call_frame_overhead);
+}
+
+std::size_t dispatcher::run(connection& from, fabric::bytes records) {
+  network& net = host_->net();
+  persona_core& master = host_->master().core();
+  call_site site{rt_, dists_, {.net = &net, .link = &from}};
+  bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
+  std::size_t kept = 0;
+  try {
+    while (!records.empty()) {
+      const std::byte* const start = records.data();
+      const qos::record record = qos::take_record(records);
+      if (record.kind >= first_function_record) {
+        if (must_wait || !call(site, record)) [[unlikely]] {
+          must_wait = true;
+          std::vector<std::byte>& queue = waiting_[from.rank()];
+          queue.insert(queue.end(), start, records.data());
+          kept += static_cast<std::size_t>(records.data() - start);
+          has_waiting_.store(true);
+        }
+      } else if (record.kind == collective_record) {
+        reader in{record.body, &net.handles(), from.rank()};
+        on_collective_(from, in);
+      } else {
+        from.take_reply(record);
+      }
+      master.run_ready(continuations_between_records);
+    }
+  } catch (const error& cause) {
+    host_->engine().fail(undeliverable(from, cause));
+  }
+  return kept;
+}
+
+bool dispatcher::call(call_site& site, const qos::record& record) {
+  const std::size_t index = record.kind - first_function_record;
+  if (index >= functions_.size()) [[unlikely]]
+    reader::reject("a call names no function of this program");
+  reader in{record.body, &site.from.net->handles(), site.from.link->rank()};
+  site.from.waits = false;
+  try {
+    return functions_[index](site, in);
+  } catch (...) {
+    site.from.fail(std::current_exception());
+    return true;
+  }
+}
+
+void dispatcher::retry_waiting() {
+  // One rank at a time: a continuation that runs in between must still see that the others wait.
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    const auto taken = waiting_.extract(next);
+    connection& from = host_->net().to(taken.key());
+    from.release(taken.mapped().size() - run(from, taken.mapped()));
+    next = waiting_.upper_bound(taken.key());
+  }
+  has_waiting_.store(!waiting_.empty());
+}
+
+void dispatcher::describe_waits(std::vector<std::string>& waits) const {
+  for (const auto& [rank, records] : waiting_)
+    waits.push_back(
+        fmt::format("a dist that a call from rank {} names (it has made {})", rank, dists_.made()));
+}
+
+}  // namespace odeon::detail

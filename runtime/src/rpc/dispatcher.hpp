@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/runtime/detail/dist_table.hpp"
+#include "odeon/runtime/detail/remote_function.hpp"
+
+namespace odeon::detail {
+
+/// Runs incoming calls, in order. It belongs to the master persona.
+///
+/// A call that names a `dist` which is not made yet waits, and so do later calls from its rank.
+/// Replies and collectives pass them, since `app` may need one before it makes that `dist`.
+class dispatcher final : public call_server {
+ public:
+  dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective);
+
+  /// Before the first frame.
+  void attach(node& host) noexcept { host_ = &host; }
+
+  void serve(connection& from, fabric::buffer& frame, bool charged) override;
+
+  [[nodiscard]] dist_table& dists() noexcept { return dists_; }
+
+  /// Any thread.
+  [[nodiscard]] bool has_waiting_calls() const noexcept { return has_waiting_.load(); }
+  void describe_waits(std::vector<std::string>& waits) const;
+
+ private:
+  /// Returns how many bytes of `records` now wait.
+  std::size_t run(connection& from, fabric::bytes records);
+  /// Returns false if the call must wait.
+  bool call(call_site& site, const qos::record& record);
+  void retry_waiting();
+
+  runtime& rt_;
+  node* host_ = nullptr;
+  std::function<void(connection&, reader&)> on_collective_;
+  std::span<const invoker> functions_;
+  dist_table dists_;
+  /// Whole records, by their sender's rank. They keep their credit.
+  std::map<int, std::vector<std::byte>> waiting_;
+  std::atomic<bool> has_waiting_{false};
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "odeon/runtime/detail/remote_function.hpp"
+
+namespace odeon::detail {
+
+/// Record kinds in the master's lanes, after the replies.
+inline constexpr std::uint32_t collective_record = first_lane_record;
+inline constexpr std::uint32_t first_function_record = first_lane_record + 1;
+
+/// By record kind, less `first_function_record`.
+std::span<const invoker> registered_functions() noexcept;
+
+/// The same in two processes only if their tables are.
+std::uint64_t function_table_hash() noexcept;
+
+}  // namespace odeon::detail

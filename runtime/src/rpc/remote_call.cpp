@@ -1,0 +1,106 @@
+#include "odeon/runtime/detail/remote_call.hpp"
+
+#include <fmt/core.h>
+
+#include <caf/detail/pretty_type_name.hpp>
+
+#include "odeon/actors/errors.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// Nothing is dropped silently, not even by a caller who casts the future away.
+class unread_failure final : public future_state<void> {
+ public:
+  ~unread_failure() override {
+    if (!observed_) owner().engine().fail(outcome_->error());
+  }
+};
+
+}  // namespace
+
+void caller::fail(const std::exception_ptr& thrown) const noexcept {
+  const error cause = to_error(thrown);
+  if (!waits) {
+    // A coroutine that is cut short by the end of the job has not failed.
+    if (cause.code() == errc::shutdown) return;
+    return net->engine->fail(
+        {cause.code(), fmt::format("a post from rank {} failed: {}", link->rank(), cause.what())});
+  }
+  // The caller gets the start of a text that would not fit in a message.
+  const std::size_t room = net->settings().max_message - sizeof token - 1;
+  const std::string_view text = std::string_view{cause.what()}.substr(0, room);
+  outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
+  encode(out, token);
+  encode(out, cause.code());
+  out.write(text.data(), text.size());
+  out.send(error_reply);
+}
+
+open_call begin_call(node& host, int rank, const pending_operation& operation, bool is_future,
+                     bool always_admitted) noexcept {
+  try {
+    connection& link = host.net().to(rank);
+    if (!link.credit().admits() && !always_admitted) [[unlikely]]
+      throw link.overload();
+    const bool on_master = is_future && find_home() == &host.master().core();
+    return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
+  } catch (...) {
+    const error failure = name_failure(operation.name, rank, to_error(std::current_exception()));
+    operation.finish(operation.receiver, nullptr, &failure);
+    return {nullptr, 0};
+  }
+}
+
+error bad_reply(int rank, const std::exception_ptr& thrown) {
+  const error cause = to_error(thrown);
+  return {cause.code(), fmt::format("the reply from rank {}: {}", rank, cause.what())};
+}
+
+future<> wait_for_room(node& host, connection& link) {
+  if (find_home() == nullptr) {
+    host.hold_back_sender(link);
+    return {};
+  }
+  auto [room, done] = make_future<void>();
+  link.when_room([done = std::move(done)]() mutable { done({}); });
+  return std::move(room);
+}
+
+future<> failed_post(const error& cause) {
+  if (find_home() == nullptr) throw error{cause};
+  state_ptr<void> state{new unread_failure};
+  state->set(cause);
+  return future_access::wrap(std::move(state));
+}
+
+future<> failed_post(int rank, const std::exception_ptr& thrown) {
+  return failed_post(name_failure("post", rank, to_error(thrown)));
+}
+
+future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message) {
+  if (target == nullptr) return failed_post({errc::invalid_argument, "post to a null actor"});
+  connection* link = nullptr;
+  try {
+    link = host.send(*target, std::move(message));
+  } catch (const error& cause) {
+    return failed_post(cause);
+  }
+  return link == nullptr || link->credit().has_room() ? future<>{} : wait_for_room(host, *link);
+}
+
+error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted) {
+  constexpr std::size_t longest_quote = 200;
+  const bool is_error = answer.match_elements<caf::error>();
+  const error cause =
+      is_error ? from_actor_error(answer.get_as<caf::error>(0))
+               : error{errc::actor_error, fmt::format("the answer {} is no {}",
+                                                      answer.stringify().substr(0, longest_quote),
+                                                      caf::detail::pretty_type_name(wanted))};
+  // A link that refuses a request has named it already.
+  if (std::string_view{cause.what()}.starts_with("request to rank")) return cause;
+  return name_failure("request", rank, cause);
+}
+
+}  // namespace odeon::detail
