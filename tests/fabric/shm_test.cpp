@@ -4,6 +4,7 @@
 
 #include <array>
 #include <csignal>
+#include <system_error>
 #include <thread>
 
 #include "fabric/testbed.hpp"
@@ -180,7 +181,8 @@ BOOST_AUTO_TEST_CASE(a_caller_that_polls_rarely_soon_sees_a_new_link) {
 BOOST_AUTO_TEST_CASE(a_link_that_cannot_open_is_an_error_and_may_be_tried_again) {
   endpoint& other = open();
   const peer_id peer = other.add_peer(here.address()).value();
-  // UBSan needs a descriptor to check a virtual call that it has not seen before.
+  // UBSan needs descriptors to check a virtual call that it has not seen before.
+  static_cast<void>(std::generic_category().message(EMFILE));
   endpoint& earlier = open();
   earlier.post(earlier.add_peer(open().address()).value(), 7, bytes{}).value();
   const result<> refused = [&] {
