@@ -11,13 +11,25 @@ endfunction()
 add_probe(bootstrap_probe bootstrap_probe.cpp)
 target_include_directories(bootstrap_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 
+# One program linked in two ways, which differ in their build ids and in no function.
+add_library(runtime_probe_code OBJECT runtime_probe.cpp)
+odeon_set_options(runtime_probe_code)
+target_link_libraries(runtime_probe_code PRIVATE odeon::odeon fmt::fmt)
+add_probe(runtime_probe $<TARGET_OBJECTS:runtime_probe_code>)
+add_probe(runtime_probe_twin $<TARGET_OBJECTS:runtime_probe_code>)
+target_link_options(runtime_probe_twin PRIVATE LINKER:--hash-style=sysv)
+
 odeon_add_test(jobs
-  SOURCES command_test.cpp ending_test.cpp joining_test.cpp verdict_test.cpp
+  SOURCES command_test.cpp ending_test.cpp joining_test.cpp runtime_test.cpp verdict_test.cpp
   LIBRARIES odeon::runtime odeon_launcher odeon_test_process fmt::fmt
-  SUITES command ending ending_under_mpirun first_cause joining)
+  SUITES command ending ending_under_mpirun first_cause first_program joining runtime_end
+    runtime_start)
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 target_compile_definitions(test_jobs PRIVATE
   ODEON_VERSION="${PROJECT_VERSION}"
   ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  BOOTSTRAP_PROBE="$<TARGET_FILE:bootstrap_probe>")
-add_dependencies(test_jobs odeon bootstrap_probe)
+  BOOTSTRAP_PROBE="$<TARGET_FILE:bootstrap_probe>"
+  RUNTIME_PROBE="$<TARGET_FILE:runtime_probe>"
+  RUNTIME_PROBE_TWIN="$<TARGET_FILE:runtime_probe_twin>"
+  FIRST_PROGRAM="$<TARGET_FILE:odeon-first>")
+add_dependencies(test_jobs odeon odeon-first bootstrap_probe runtime_probe runtime_probe_twin)
