@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(every_layout_gives_the_same_kmers) {
            ">a ACGT\nAC\nGT\nAC\n>empty\n>short\nAC\n>b\nGGTT",
            "\n\r\n>a\r\n\r\nACG\r\n\r\n\nTAC\r\n\r\n>b caf\xc3\xa9\r\nGGTT\r\n\r\n",
            "@a\nACGTAC\n+\nIIIIII\n@b\nGGTT\n+b\n@>+I",
-           "@a\r\nACG\r\nTAC\r\n+\r\nIII\r\n@II\r\n\r\n@b\r\nGGTT\r\n+\r\nIIII\r\n\r\n",
+           "@a \r\nACG\r\nTAC\r\n+\r\nIII\r\n@II\r\n\r\n@b\r\nGGTT\r\n+\r\nIIII\r\n\r\n",
            "@a\nACGTAC\n+\nIIIIII\n@empty\n\n+\n\n@b\nGGTT\n+\nIIII\n",
            "@a\r\nACGTAC\r\n+\r\nIIIIII\r\n@empty\r\n\r\n+\r\n\r\n@b\r\nGGTT\r\n+\r\nIIII\r\n",
        }) {

@@ -46,6 +46,7 @@ std::vector<bad_input> bad_inputs() {
       {"hole.fa", fasta + std::string(4096, '\0') + fasta, "corrupt"},
       {"plain-then-gzip.fa", fasta + packed, "corrupt"},
       {"cr.fa", ">old\rACGTACGT\rACGT\r", "LF or CRLF"},
+      {"cr.fq", "@old\rACGT\r+\rIIII\r", "LF or CRLF"},
       {"alignments.sam", "@HD\tVN:1.6\n@SQ\tSN:x\tLN:4\n", "record 1"},
       {"cut-at-marker.fq", fastq + "@", "record 2 is truncated"},
       {"cut-in-header.fq", fastq + "@rea", "record 2 is truncated"},

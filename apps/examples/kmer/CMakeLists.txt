@@ -10,3 +10,6 @@ target_include_directories(odeon_kmer_parts SYSTEM PRIVATE "${KSEQ_INCLUDE_DIR}"
 target_link_libraries(odeon_kmer_parts PUBLIC ZLIB::ZLIB)
 # At -O2, g++ 12 neither unrolls a bucket's slots nor vectorises the check of the input.
 target_compile_options(odeon_kmer_parts PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+
+odeon_add_program(odeon-kmer count.cpp main.cpp)
+target_link_libraries(odeon-kmer PRIVATE odeon_kmer_parts odeon::odeon CLI11::CLI11 fmt::fmt)

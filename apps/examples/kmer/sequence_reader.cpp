@@ -90,7 +90,7 @@ class sequence_reader::parser {
     if (at_line_start_) in_header_ = next == '>';
     unread_ = take_line_part();
     if (in_header_) {
-      if (unread_.find('\r') != std::string_view::npos) file_.fail("lines must end in LF or CRLF");
+      check_header(unread_);
       unread_ = "N";
     }
     return true;
@@ -103,6 +103,7 @@ class sequence_reader::parser {
     kseq_->last_char = ks_getc(kseq_->f);
     if (kseq_->last_char != '@') fail_record("does not start with '@'");
     const int length = kseq_read(kseq_.get());
+    check_header({kseq_->comment.s, kseq_->comment.l});
     // kseq clears `last_char` only once it has read qualities.
     if (kseq_->last_char != 0) fail_record("is truncated: it has no qualities");
     if (length < 0) fail_record("is truncated or corrupt: it needs one quality for each base");
@@ -111,6 +112,12 @@ class sequence_reader::parser {
     // kseq keeps the CR of an empty line.
     if (unread_.starts_with('\r')) unread_.remove_prefix(1);
     return true;
+  }
+
+  /// With CR alone for a line ending, the whole file would pass for one header.
+  void check_header(std::string_view text) const {
+    if (text.find('\r') < text.find_last_not_of('\r') + 1)
+      file_.fail("lines must end in LF or CRLF");
   }
 
   [[noreturn]] void fail_record(const char* reason) const {
