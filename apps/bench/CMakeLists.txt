@@ -29,6 +29,7 @@ target_link_libraries(odeon_bench_harness
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
+add_dependencies(odeon-bench odeon odeon-kmer)
 
 add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/side.cpp)
 odeon_set_options(odeon_bench_side)
@@ -54,6 +55,9 @@ function(odeon_add_bench_side name)
 endfunction()
 
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
+odeon_add_bench_side(runtime
+  SOURCES sides/runtime.cpp sides/runtime_footprint.cpp sides/runtime_messages.cpp
+  LIBRARIES odeon_bench_actors odeon::odeon)
 odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)
 
 if(TARGET CAF::io)

@@ -2,14 +2,16 @@ odeon_add_test(kmer
   SOURCES kmer_parts_test.cpp kmer_test.cpp sequences.cpp
   LIBRARIES odeon_kmer_parts odeon_bench_harness
   SUITES reader extraction table
+    like_jellyfish memory refusals genome_under_odeon_run genome_under_mpirun
   TIMEOUT 300)
 target_compile_definitions(test_kmer PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(test_kmer odeon odeon-kmer)
 
 find_package(nlohmann_json REQUIRED)
 odeon_add_test(bench
   SOURCES bench_test.cpp
   LIBRARIES odeon_bench_harness odeon_bench_side nlohmann_json::nlohmann_json
-  SUITES arithmetic reports processes
-)
+  SUITES arithmetic reports processes command_line
+  SLOW_SUITES whole_run)
 target_compile_definitions(test_bench PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(test_bench odeon-bench)
+add_dependencies(test_bench odeon odeon-bench)

@@ -30,9 +30,10 @@ void bind_to_cpu(int index) {
   if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) {
     throw std::system_error{errno, std::generic_category(), "sched_getaffinity"};
   }
+  const int wanted = index % CPU_COUNT(&cpus);
   int seen = 0;
   for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &cpus) && seen++ != index) CPU_CLR(cpu, &cpus);
+    if (CPU_ISSET(cpu, &cpus) && seen++ != wanted) CPU_CLR(cpu, &cpus);
   }
   if (sched_setaffinity(0, sizeof cpus, &cpus) != 0) {
     throw std::system_error{errno, std::generic_category(), "binding to a CPU of its own"};

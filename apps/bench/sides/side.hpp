@@ -35,7 +35,7 @@ constexpr std::uint64_t sum_below(std::uint64_t count) {
   return count * (count - 1) / 2;
 }
 
-/// Binds the calling thread to the `index`th CPU that it is allowed.
+/// Binds the calling thread to the `index`th CPU that it is allowed, counting round.
 void bind_to_cpu(int index);
 
 /// The entry of `table` that the first argument names. Throws an error that lists the names.

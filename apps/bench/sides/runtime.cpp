@@ -1,0 +1,34 @@
+// Odeon's side of the rows above the fabric: odeon run -n 2 odeon-bench-runtime WORKLOAD.
+
+#include <map>
+#include <span>
+#include <string_view>
+
+#include "runtime_workloads.hpp"
+#include "side.hpp"
+
+namespace bench {
+namespace {
+
+odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
+  const std::map<std::string_view, odeon::task<> (*)(odeon::runtime&)> workloads{
+      {"rpc-latency", rpc_latency},
+      {"post-rate", post_rate},
+      {"actor-latency", actor_latency},
+      {"actor-rate", actor_rate},
+      {"nothing", nothing},
+      {"idle", idle},
+      {"heap", heap},
+      {"flood", flood},
+  };
+  co_await pick_workload(workloads, arguments)(rt);
+  co_return 0;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  const std::span<char*> arguments{argv, argv + argc};
+  return odeon::run(argc, argv, [=](odeon::runtime& rt) { return bench::app(rt, arguments); });
+}

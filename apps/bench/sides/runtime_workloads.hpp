@@ -1,0 +1,25 @@
+// What odeon-bench-runtime can measure. Every rank runs the workload, and rank 0 prints.
+
+#pragma once
+
+#include <odeon/odeon.hpp>
+
+namespace bench {
+
+odeon::task<> rpc_latency(odeon::runtime& rt);
+odeon::task<> post_rate(odeon::runtime& rt);
+
+/// The responder is on the last rank: in a job of one rank, beside its driver.
+odeon::task<> actor_latency(odeon::runtime& rt);
+odeon::task<> actor_rate(odeon::runtime& rt);
+
+/// Does and prints nothing, so that start and exit can be timed from outside.
+odeon::task<> nothing(odeon::runtime& rt);
+/// The busiest rank's share of a core, then the largest resident set, while timers are pending.
+odeon::task<> idle(odeon::runtime& rt);
+/// The heap that a rank has in use when its program starts.
+odeon::task<> heap(odeon::runtime& rt);
+/// The highest peak of the resident set after a flood, then after another ten times as large.
+odeon::task<> flood(odeon::runtime& rt);
+
+}  // namespace bench
