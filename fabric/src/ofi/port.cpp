@@ -13,7 +13,9 @@
 namespace odeon::fabric::ofi {
 namespace {
 
-constexpr std::size_t memory_bytes = (port::receive_slots + port::send_slots) * port::slot_bytes;
+/// Not a power of two, or the headers of all slots would share one set of the cache.
+constexpr std::size_t slot_stride = port::slot_bytes + 2 * cache_line;
+constexpr std::size_t memory_bytes = (port::receive_slots + port::send_slots) * slot_stride;
 /// Above this, a slot saves the provider a copy of its own.
 constexpr std::size_t largest_injection = 256;
 /// A name starts with the provider's format of addresses.
@@ -117,10 +119,11 @@ result<> port::open_slots() {
   region_descriptor_ = fi_mr_desc(region_.get());
 
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    slots_[i].data = memory_.get() + i * slot_bytes;
+    slots_[i].data = memory_.get() + i * slot_stride;
     slots_[i].is_receive = i < receive_slots;
     release(slots_[i]);
   }
+  post_receives();
   if (receives_posted_ == 0) return error{errc::unavailable, "fi_recv: the provider takes none"};
   return {};
 }
@@ -160,7 +163,7 @@ port::outcome port::send(fi_addr_t to, bytes header, bytes payload, session& own
 }
 
 std::span<slot* const> port::reap() {
-  if (!idle_receives_.empty()) post_receives();
+  post_receives();
   std::size_t count = 0;
   const auto complete = [&](void* context, std::size_t size, bool has_failed) {
     // An error that belongs to no operation, such as that of an injection, has no context.
@@ -185,7 +188,6 @@ std::span<slot* const> port::reap() {
 
 void port::release(slot& done) {
   (done.is_receive ? idle_receives_ : idle_sends_).push_back(&done);
-  if (done.is_receive) post_receives();
 }
 
 void port::post_receives() {
@@ -206,6 +208,7 @@ bool port::has_earlier_receive(const slot& done) const noexcept {
 }
 
 bool port::may_sleep() {
+  post_receives();
   fid* queue = &queue_->fid;
   return descriptor_ < 0 || fi_trywait(fabric_.get(), &queue, 1) != -FI_EAGAIN;
 }

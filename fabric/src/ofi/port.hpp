@@ -66,7 +66,8 @@ class port {
   /// Lets the provider work. The list of slots that completed is valid until the next call.
   [[nodiscard]] std::span<slot* const> reap();
 
-  /// Gives back a slot that completed.
+  /// Gives back a slot that completed. A receive is posted again only by the next `reap` or
+  /// `may_sleep`, so that an answer need not wait for that.
   void release(slot& done);
 
   /// Whether a receive that was posted before this one has still to complete.
