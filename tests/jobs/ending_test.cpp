@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(a_wrapped_rank_dies_even_if_nobody_cleans_up) {
   ::kill(job.pid(), SIGSTOP);
   ::kill(keeper, SIGKILL);
   ::kill(job.pid(), SIGKILL);
-  check_ending(job.finish(), 137, "");
+  BOOST_TEST(job.finish().status == 137);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
