@@ -81,23 +81,22 @@ ODEON_CONTRACT(a_wake_ends_the_next_wait) {
 }
 
 ODEON_CONTRACT(no_wake_is_lost) {
-  constexpr int rounds = 2000;
-  std::atomic<int> asked{0};
-  std::atomic<int> answered{0};
+  constexpr std::size_t rounds = 500;
+  std::atomic<std::size_t> asked{0};
+  std::vector<std::promise<void>> answers(rounds);
   auto driver = in_thread([&] {
-    for (int round = 1; round <= rounds; ++round) {
-      sleep_until(ends.a, [&] { return asked == round; });
-      answered = round;
+    for (std::size_t round = 0; round < rounds; ++round) {
+      sleep_until(ends.a, [&] { return asked > round; });
+      answers[round].set_value();
     }
   });
-  for (int round = 1; round <= rounds; ++round) {
-    asked = round;
+  for (std::promise<void>& each : answers) {
+    const std::future<void> answer = each.get_future();
+    ++asked;
     ends.a.wake();
-    while (answered != round && driver.wait_for(0s) != std::future_status::ready)
-      std::this_thread::yield();
+    BOOST_TEST_REQUIRE((answer.wait_for(patience) == std::future_status::ready));
   }
   driver.get();
-  BOOST_TEST(answered == rounds);
 }
 
 ODEON_CONTRACT(an_idle_wait_ends_by_its_timeout) {

@@ -62,7 +62,8 @@ BOOST_AUTO_TEST_CASE(a_queue_keeps_its_order_while_it_never_runs_empty) {
 BOOST_AUTO_TEST_CASE(a_result_gives_its_value_or_throws_its_error) {
   result<std::unique_ptr<int>> good{std::make_unique<int>(3)};
   BOOST_TEST(static_cast<bool>(good));
-  BOOST_TEST(*std::move(good).value() == 3);
+  const std::unique_ptr<int> taken = std::move(good).value();
+  BOOST_TEST(*taken == 3);
 
   const auto is_ours = [](const error& thrown) {
     return thrown.code() == errc::refused && std::string_view{thrown.what()} == "no";
