@@ -49,6 +49,7 @@ std::shared_ptr<const roster> meet(bootstrap& line, fabric::bytes address) {
                    {address.begin(), address.end()}});
 
   const auto job = std::make_shared<roster>();
+  job->members.reserve(static_cast<std::size_t>(line.shape().size));
   std::string first_identity;
   for (const std::vector<std::byte>& theirs : line.allgather(mine.view()).value()) {
     reader in{theirs};

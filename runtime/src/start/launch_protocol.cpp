@@ -74,6 +74,8 @@ std::optional<message> connection::next() {
   message whole{head.what, head.number, time_point{duration{head.sent}},
                 incoming_.substr(sizeof head, head.size)};
   incoming_.erase(0, sizeof head + head.size);
+  // Or a rank would keep room for every other rank's card for as long as it runs.
+  if (incoming_.empty()) incoming_.shrink_to_fit();
   return whole;
 }
 
