@@ -185,7 +185,7 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(whole_run)
 
-BOOST_AUTO_TEST_CASE(every_line_has_every_field) {
+BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
   const outcome ran = run({{ODEON_BIN "/odeon", "bench", "--json"}}, 14min);
   BOOST_TEST(ran.status == 0, ran.err);
   std::istringstream lines{ran.out};
@@ -196,6 +196,9 @@ BOOST_AUTO_TEST_CASE(every_line_has_every_field) {
     BOOST_TEST(fields.at("ours").is_number(), line);
     compared += fields.at("speedup").is_number() ? 1U : 0U;
     limited += fields.count("limit");
+    if (fields.at("unit") == "B" || fields.at("unit") == "MiB") {
+      BOOST_TEST(fields.at("ours") <= fields.at("limit"), line);
+    }
   }
   BOOST_TEST(compared == all_rows().size());
   BOOST_TEST(limited == 7U);

@@ -110,8 +110,8 @@ odeon::task<spectrum> count(odeon::runtime& rt, std::vector<std::string> files, 
   const auto extractors_by_rank = co_await gather(rt, own_extractors);
   actors extractors;
   for (const auto& [rank, theirs] : extractors_by_rank) {
-    if (rank % readers == rt.rank())
-      extractors.insert(extractors.end(), theirs.begin(), theirs.end());
+    if (rank % readers != rt.rank()) continue;
+    extractors.insert(extractors.end(), theirs.begin(), theirs.end());
   }
   std::vector<std::string> own_files;
   for (int i = rt.rank(); std::cmp_less(i, files.size()); i += rt.size()) {

@@ -15,7 +15,8 @@ struct spectrum {
 };
 
 /// Counts the canonical k-mers of `files` on all ranks and workers. Collective: every rank passes
-/// the same arguments, and gets the whole answer. The rank that cannot read a file throws.
+/// the same arguments, and gets the whole answer. `files` must not be empty. A rank that cannot
+/// read one of them throws.
 odeon::task<spectrum> count(odeon::runtime& rt, std::vector<std::string> files, int k);
 
 }  // namespace kmer
