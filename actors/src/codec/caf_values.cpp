@@ -2,10 +2,10 @@
 
 #include "odeon/actors/detail/caf_values.hpp"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <caf/detail/dynamic_message_data.hpp>
-#include <caf/detail/pretty_type_name.hpp>
 #include <caf/make_message.hpp>
 
 #include "odeon/actors/detail/type_registry.hpp"
@@ -26,7 +26,7 @@ const element_codec& write_type(writer& out, const caf::rtti_pair& type) {
   if (found == nullptr)
     throw error{errc::unknown_type,
                 fmt::format("the type {} cannot cross ranks: declare it with ODEON_MESSAGE",
-                            caf::detail::pretty_type_name(*info))};
+                            type_name(*info))};
   encode(out, found->tag);
   return *found->codec;
 }
@@ -41,6 +41,12 @@ const element_codec& read_type(reader& in) {
 }
 
 }  // namespace
+
+std::string type_name(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> name{
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free};
+  return name ? name.get() : type.name();
+}
 
 void encode_address(writer& out, caf::actor_control_block* actor) {
   const bool alive = actor != nullptr && caf::intrusive_ptr_upgrade_weak(actor);

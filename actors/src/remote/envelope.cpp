@@ -1,4 +1,4 @@
-// Extends CAF's internals: a mailbox element, and a walk through a mailbox.
+// Extends CAF's internals: a mailbox element.
 
 #include "remote/envelope.hpp"
 
@@ -7,6 +7,7 @@
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/context.hpp"
+#include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -32,16 +33,6 @@ class arrived_message final : public caf::mailbox_element, public recycled {
 bool category_fits(caf::message_id id, const caf::message& content) {
   if (id.is_upstream_message()) return content.match_elements<caf::upstream_msg>();
   return !id.is_downstream_message() || content.match_elements<caf::downstream_msg>();
-}
-
-template <class Queue>
-bool has_arrived_message(Queue& queue) {
-  const caf::mailbox_element* each = queue.peek();
-  for (auto left = queue.total_task_size(); each != nullptr; --left) {
-    if (typeid(*each) == typeid(arrived_message)) return true;
-    each = left > 1 ? static_cast<const caf::mailbox_element*>(each->next) : nullptr;
-  }
-  return false;
 }
 
 }  // namespace
@@ -74,10 +65,9 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64
 }
 
 bool holds_credit(caf::scheduled_actor& actor) {
-  // Also moves new messages into the queues.
-  if (actor.peek_at_next_mailbox_element() == nullptr) return false;
-  return has_arrived_message(actor.get_urgent_queue()) ||
-         has_arrived_message(actor.get_normal_queue());
+  return any_in_mailbox(actor, [](const caf::mailbox_element& message) {
+    return typeid(message) == typeid(arrived_message);
+  });
 }
 
 }  // namespace odeon::detail

@@ -8,6 +8,7 @@
 #include <caf/system_messages.hpp>
 #include <vector>
 
+#include "scheduling/mailbox.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
@@ -94,8 +95,13 @@ void actor_clock::cancel_timeouts(caf::abstract_actor* self) {
 }
 
 void actor_clock::cancel_for_next_message(caf::scheduled_actor& actor) {
-  const caf::mailbox_element* next = actor.peek_at_next_mailbox_element();
-  if (next != nullptr && next->mid.is_response()) cancel_request_timeout(&actor, next->mid);
+  if (const caf::message_id* awaited = awaited_response(actor)) {
+    if (any_in_mailbox(actor, [&](const auto& message) { return message.mid == *awaited; }))
+      cancel_request_timeout(&actor, *awaited);
+  } else if (const caf::mailbox_element* next = actor.peek_at_next_mailbox_element();
+             next != nullptr && next->mid.is_response()) {
+    cancel_request_timeout(&actor, next->mid);
+  }
 }
 
 void actor_clock::schedule_message(time_point due, caf::strong_actor_ptr receiver,

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <caf/detail/pretty_type_name.hpp>
-
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 
@@ -95,9 +93,9 @@ error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type
   const bool is_error = answer.match_elements<caf::error>();
   const error cause =
       is_error ? from_actor_error(answer.get_as<caf::error>(0))
-               : error{errc::actor_error, fmt::format("the answer {} is no {}",
-                                                      answer.stringify().substr(0, longest_quote),
-                                                      caf::detail::pretty_type_name(wanted))};
+               : error{errc::actor_error,
+                       fmt::format("the answer {} is no {}",
+                                   answer.stringify().substr(0, longest_quote), type_name(wanted))};
   // A link that refuses a request has named it already.
   if (std::string_view{cause.what()}.starts_with("request to rank")) return cause;
   return name_failure("request", rank, cause);

@@ -50,8 +50,6 @@ error inspect(deserializer& source, T& value) {
   return source.apply_raw(sizeof value, &value);
 }
 
-namespace detail {
-
 /// CAF instantiates this, found by its arguments, for every element of every message. Unlike a
 /// specialisation, it may be declared after the code that sends the message.
 template <std::size_t Index, std::size_t Last, class... Ts>
@@ -64,5 +62,4 @@ error tuple_inspect_delegate(std::tuple<Ts...>& elements, serializer& sink) {
   return sink(element);
 }
 
-}  // namespace detail
 }  // namespace caf

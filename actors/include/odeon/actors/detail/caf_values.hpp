@@ -5,6 +5,8 @@
 #include <caf/actor_control_block.hpp>
 #include <caf/error.hpp>
 #include <caf/fwd.hpp>
+#include <string>
+#include <typeinfo>
 
 #include "odeon/actors/detail/wire.hpp"
 
@@ -20,6 +22,9 @@ class handle_table {
  protected:
   ~handle_table() = default;
 };
+
+/// As the source spells it.
+std::string type_name(const std::type_info& type);
 
 void encode_address(writer& out, caf::actor_control_block* actor);
 

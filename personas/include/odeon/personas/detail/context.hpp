@@ -122,14 +122,9 @@ class callback_scope {
 
 /// A base for small objects that come and go with each operation.
 struct recycled {
-  static void* operator new(std::size_t size) { return this_context().blocks.take(size); }
-  static void operator delete(void* memory, std::size_t size) noexcept {
-    if (current_context != nullptr) {
-      current_context->blocks.give(memory, size);
-    } else {
-      ::operator delete(memory);
-    }
-  }
+  // Not inline: g++ warns of a mismatch whenever it inlines only one of the two.
+  static void* operator new(std::size_t size);
+  static void operator delete(void* memory, std::size_t size) noexcept;
   static void* operator new(std::size_t size, std::align_val_t alignment) {
     return ::operator new(size, alignment);
   }

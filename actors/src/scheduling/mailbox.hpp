@@ -1,0 +1,36 @@
+#pragma once
+
+// Extends CAF's internals: looks into the mailbox of an actor that is runnable and not running.
+
+#include <caf/scheduled_actor.hpp>
+
+namespace odeon::detail {
+
+/// Whether `wanted(message)` holds for any message that waits and has not been skipped.
+template <class Predicate>
+bool any_in_mailbox(caf::scheduled_actor& actor, Predicate wanted) {
+  const auto any_in = [&](auto& queue) {
+    const caf::mailbox_element* each = queue.peek();
+    for (auto left = queue.total_task_size(); each != nullptr; --left) {
+      if (wanted(*each)) return true;
+      each = left > 1 ? static_cast<const caf::mailbox_element*>(each->next) : nullptr;
+    }
+    return false;
+  };
+  // Peeking also moves new messages into the queues.
+  return actor.peek_at_next_mailbox_element() != nullptr &&
+         (any_in(actor.get_urgent_queue()) || any_in(actor.get_normal_queue()));
+}
+
+/// The response for which the actor skips all else, or null.
+inline const caf::message_id* awaited_response(const caf::scheduled_actor& actor) {
+  struct access : caf::scheduled_actor {
+    static const auto& awaited(const caf::scheduled_actor& of) {
+      return of.*&access::awaited_responses_;
+    }
+  };
+  const auto& awaited = access::awaited(actor);
+  return awaited.empty() ? nullptr : &awaited.front().first;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,123 @@
+#include "jobs/jobs.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace odeon::test {
+namespace {
+
+outcome probe(const words& arguments, const words& settings = {}, int ranks = 2) {
+  return run(odeon_run(ranks) + settings + words{FAULT_PROBE} + arguments);
+}
+
+/// Calls `check(settings)` for each transport, and for one and two workers.
+template <class Check>
+void in_every_setting(Check check) {
+  for (const char* transport : {"shm", "ofi:tcp"})
+    for (const char* workers : {"1", "2"})
+      BOOST_TEST_CONTEXT(transport << " with " << workers << " workers") {
+        check(words{"--transport", transport, "--workers", workers});
+      }
+}
+
+void check_succeeds(const words& arguments, int ranks = 2) {
+  in_every_setting(
+      [&](const words& settings) { check_ending(probe(arguments, settings, ranks), 0, ""); });
+}
+
+/// Each flood is at least 200 MB each way.
+void check_bounded(const char* situation) {
+  in_every_setting([&](const words& settings) {
+    const outcome ended = probe({situation}, settings);
+    check_ending(ended, 0, "");
+    const words peaks = sorted_lines(ended.out);
+    BOOST_TEST(peaks.size() == 2U);
+#if defined(ODEON_SANITIZED)
+    BOOST_TEST_MESSAGE("resident memory is not checked: the sanitizer keeps freed blocks");
+#else
+    for (const std::string& mebibytes : peaks) BOOST_TEST(std::stoi(mebibytes) <= 128);
+#endif
+  });
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(bounded_memory)
+
+BOOST_AUTO_TEST_CASE(a_receiver_stalls_under_a_flood) {
+  check_bounded("stalled_receiver");
+}
+
+BOOST_AUTO_TEST_CASE(two_ranks_flood_each_other_with_10_mib_calls) {
+  check_bounded("large_calls_both_ways");
+}
+
+BOOST_AUTO_TEST_CASE(two_actors_flood_each_other) {
+  check_bounded("small_messages_both_ways");
+  check_bounded("large_messages_both_ways");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(stuck_jobs)
+
+BOOST_AUTO_TEST_CASE(a_deadlock_names_the_waits) {
+  in_every_setting([](const words& settings) {
+    check_ending(probe({"deadlock"}, settings), 1,
+                 "odeon: rank 0: deadlock: every rank waits for something that cannot come\n"
+                 "  rank 0 waits for a promise that nothing will set\n"
+                 "  rank 1 waits for rank 0 in barrier (collective number 0)\n");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_waits_for_a_barrier) {
+  check_failure(probe({"callback_waits"}), "rank 1: a post from rank 0 failed: wait() inside a");
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_ignores_the_order_to_quit) {
+  for (const char* situation : {"stubborn_actor", "blocked_actor"}) {
+    const outcome ended = probe({situation}, {"--exit-grace", "200ms", "--workers", "1"});
+    check_failure(ended, "rank 1: still alive 0.2 s after the order to quit: actor ");
+    check_failure(ended, "'stubborn'");
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(real_threads)
+
+BOOST_AUTO_TEST_CASE(an_idle_rank_with_timers_sleeps) {
+  check_succeeds({"idle_with_timers"});
+}
+
+BOOST_AUTO_TEST_CASE(a_message_on_a_quiet_link_leaves_while_its_sender_computes) {
+  in_every_setting([](const words& settings) {
+    const scratch_folder folder;
+    check_ending(probe({"sender_computes", folder.path()}, settings), 0, "");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(idle_and_sleeping_workers_steal) {
+  for (const char* workers : {"2", "4"})
+    check_ending(probe({"actors_are_stolen"}, {"--workers", workers}, 1), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(quiescence_is_never_early_and_no_wake_up_is_lost) {
+  check_succeeds({"quiescence_under_stress"}, 3);
+  check_ending(probe({"quiescence_under_stress"}, {"--workers", "2"}, 1), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(an_outside_thread_is_no_deadlock) {
+  check_succeeds({"outside_thread"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(huge_messages)
+
+BOOST_AUTO_TEST_CASE(flat_and_nested_messages_arrive_whole) {
+  for (const char* situation : {"above_2_gib", "above_4_gib"})
+    check_ending(probe({situation}), 0, "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
