@@ -5,6 +5,7 @@
 #include <caf/behavior.hpp>
 #include <thread>
 
+#include "links/master_inbox.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/statistics.hpp"
 #include "remote/directory.hpp"
@@ -19,12 +20,12 @@ node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
            const node_settings& settings, call_server& calls,
            std::function<void(const error&)> fail)
     : face_{face},
-      calls_{calls},
       directory_{std::make_unique<directory>(*this)},
       net_{endpoint, time, settings.net, *this, *directory_, fail},
       scheduler_{std::make_unique<scheduler>(*this, settings, std::move(fail))},
       requests_{std::make_unique<request_desk>(scheduler_->system())},
-      master_{std::make_unique<persona>(*scheduler_, "master")} {
+      master_{std::make_unique<persona>(*scheduler_, "master")},
+      master_inbox_{std::make_unique<master_inbox>(master_->core(), calls)} {
   const context_scope first_worker{scheduler_->workers().front()->thread()};
   check(master_->core().try_lock(), "nobody holds a new persona");
   master_->core().enter();
@@ -44,10 +45,10 @@ void node::close() {
   fail_pending();
   {
     // Tasks hear of it and unwind. One that will not is destroyed with the master.
-    constexpr int most_turns = 1 << 16;
+    const std::uint64_t most_turns = 64 + master_->core().queued() / 16;
     context& thread = scheduler_->workers().front()->thread();
     const context_scope first_worker{thread};
-    for (int turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
+    for (std::uint64_t turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
       master_->core().take_turn(thread);
     master_->core().leave();
     master_->core().close();
@@ -101,14 +102,7 @@ void node::on_record(connection& from, const qos::record& record, std::uint64_t 
 }
 
 void node::on_calls(connection& from, fabric::buffer&& frame, bool charged) {
-  // Two kinds of callback, since one that also held `charged` would not fit in a slot.
-  if (charged) {
-    master_->core().post(
-        [this, &from, frame = std::move(frame)]() mutable { calls_.serve(from, frame, true); });
-  } else {
-    master_->core().post(
-        [this, &from, frame = std::move(frame)]() mutable { calls_.serve(from, frame, false); });
-  }
+  master_inbox_->add(from, std::move(frame), charged);
 }
 
 connection* node::link_to(const caf::abstract_actor& actor) {
@@ -133,10 +127,11 @@ void node::hold_back_sender(connection& link) {
   if (thread != nullptr && thread->running_actor() != nullptr) {
     scheduler_->held_back().hold(*thread->running_actor(), link);
     thread->end_turn();
-  } else if (!this_context().called_back && this_context().held.empty()) {
+  } else if (!this_context().called_back) {
     // It may hold the peer's credit, so it gets the same relief as an actor that does.
     while (!link.credit().has_room() && !stopping() && !link.relieve(net_.time().now()))
-      std::this_thread::sleep_for(std::chrono::microseconds{50});
+      if (!scheduler_->poll(this_context(), net_.time().now(), false))
+        std::this_thread::sleep_for(std::chrono::microseconds{50});
   }
 }
 
@@ -193,6 +188,7 @@ bool node::settle_accounts() {
 void node::describe_waits(std::vector<std::string>& waits) const {
   for (const connection* link : net_.connections()) link->describe_waits(waits);
   requests_->describe_waits(waits);
+  scheduler_->describe_waits(waits);
   if (const std::size_t parked = scheduler_->held_back().parked(); parked != 0)
     waits.push_back(fmt::format("credit for {} held-back actor", parked));
 }

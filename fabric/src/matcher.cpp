@@ -63,14 +63,9 @@ std::optional<posted_receive> matcher::claim(peer_id from, tag label) {
   return claim(mailbox_of(label), from);
 }
 
-void matcher::deliver(peer_id from, tag label, bytes message) {
-  mailbox& box = mailbox_of(label);
+void matcher::deliver(mailbox& box, peer_id from, tag label, bytes message) {
   if (const auto wanted = claim(box, from)) {
     fill(*wanted, from, label, message);
-  } else if (spare_.data() != nullptr && message.size() <= spare_bytes) {
-    spare_.resize(message.size());
-    copy_bytes(message, spare_.data());
-    store(box, from, label, std::move(spare_));
   } else {
     store(box, from, label, pool_.copy(message));
   }
@@ -133,8 +128,8 @@ inline void matcher::store(mailbox& box, peer_id from, tag label, buffer&& messa
   if (box.subscriber == nullptr) {
     box.unexpected.push({from, std::move(message)});
   } else {
-    box.subscriber->emplace(event::message, from, label, message.size(), box.context)
-        .data.swap(message);
+    box.subscriber->emplace(event::message, from, label, message.size(), box.context,
+                            std::move(message));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "copy.hpp"
 #include "fifo.hpp"
 #include "odeon/fabric/completion_queue.hpp"
 
@@ -35,7 +36,16 @@ class matcher {
   [[nodiscard]] std::optional<posted_receive> claim(peer_id from, tag label);
 
   /// A message that still lies in the transport.
-  void deliver(peer_id from, tag label, bytes message);
+  void deliver(peer_id from, tag label, bytes message) {
+    mailbox& box = mailbox_of(label);
+    if (!box.receives.empty() || box.subscriber == nullptr || spare_.data() == nullptr ||
+        message.size() > spare_bytes)
+      return deliver(box, from, label, message);
+    spare_.resize(message.size());
+    copy_bytes(message, spare_.data());
+    box.subscriber->emplace(event::message, from, label, message.size(), box.context,
+                            std::move(spare_));
+  }
   void deliver(peer_id from, tag label, buffer&& message);
 
   /// For when there is nothing to do: takes the pool's lock now, so that the next small message
@@ -71,6 +81,7 @@ class matcher {
     return recent_ != nullptr && recent_label_ == label ? *recent_ : look_up(label);
   }
   mailbox& look_up(tag label);
+  void deliver(mailbox& box, peer_id from, tag label, bytes message);
   void take_spare();
   static std::optional<posted_receive> claim(mailbox& box, peer_id from);
   static void store(mailbox& box, peer_id from, tag label, buffer&& message);

@@ -14,7 +14,11 @@ detail::persona_core* locked(detail::persona_core& core) {
   const detail::context& thread = detail::this_context();
   if (thread.active == &core || std::ranges::count(thread.held, &core) != 0)
     throw error{errc::misuse, "this thread already holds the persona '" + core.name() + "'"};
-  while (!core.try_lock()) std::this_thread::yield();
+  while (!core.try_lock()) {
+    // The scheduler's holder may be asleep with it.
+    core.engine().wake_holder(core);
+    std::this_thread::yield();
+  }
   return &core;
 }
 

@@ -17,30 +17,36 @@ void persona_core::post(callback&& work) {
   // Sequentially consistent with `close`: one of the two sees the callback.
   if (closed_.load()) [[unlikely]] {
     discard_posted();
-  } else if (current_context == nullptr || current_context->held.empty() ||
-             current_context->held.front() != this) {
+  } else if (current_context == nullptr || !held_by(*current_context)) {
     engine().wake_holder(*this);
   }
 }
 
 void persona_core::enter() {
-  holder_ = &this_context();
-  holder_->held.push_back(this);
-  holding_worker_.store(holder_->worker_index);
+  context& thread = this_context();
+  thread.held.push_back(this);
+  holder_.store(&thread, std::memory_order_relaxed);
+  holding_worker_.store(thread.worker_index);
 }
 
 void persona_core::leave() noexcept {
-  std::erase(std::exchange(holder_, nullptr)->held, this);
+  // Nobody may come to send its batches.
+  if (staged) staged->flush(true);
+  if (!has_ready() && inlet_ == nullptr) stirred_.store(false, std::memory_order_release);
+  std::erase(holder_.exchange(nullptr, std::memory_order_relaxed)->held, this);
   holding_worker_.store(-1, std::memory_order_relaxed);
   unlock();
+  engine().note_release(*this);
 }
 
 void persona_core::take_turn(context& thread) noexcept {
   const callback_scope inside{thread, this};
   stir();
+  in_turn_ = true;
   try {
     run_ready(callbacks_in_a_turn);
-    for (std::size_t count = 0; count < callbacks_in_a_turn; ++count) {
+    if (inlet_ != nullptr) std::exchange(inlet_, nullptr)->serve();
+    for (std::size_t count = 0; count < callbacks_in_a_turn && lane_.ready(); ++count) {
       callback work = lane_.pop();
       if (!work) break;
       work();
@@ -54,6 +60,7 @@ void persona_core::take_turn(context& thread) noexcept {
     engine().fail(
         {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
   }
+  in_turn_ = false;
 }
 
 void persona_core::close() noexcept {

@@ -161,6 +161,18 @@ BOOST_AUTO_TEST_CASE(an_actor_lives_as_long_as_any_ranks_handle) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_message_that_cannot_leave_pins_nothing) {
+  config settings;
+  settings.max_message = 1024;
+  simulate_first({.settings = settings}, [](runtime& rt) -> task<> {
+    const std::vector<caf::actor> handles{rt.system().spawn(mortal), rt.system().spawn(mortal)};
+    const std::string ballast(2000, 'x');
+    const future<> call = rt.rpc(1, [](auto&&, auto&&) {}, handles, ballast);
+    check_error(co_await call.result(), errc::too_large, "rpc to rank 1");
+    BOOST_TEST((co_await statistics_of(rt)).exported_actors == 0U);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(an_address_compares_equal_after_its_actor_is_gone) {
   simulate_first({}, [](runtime& rt) -> task<> {
     const caf::actor_addr gone = rt.system().spawn(mortal).address();

@@ -134,6 +134,26 @@ BOOST_AUTO_TEST_CASE(messages_keep_their_order_whatever_their_size) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_urgent_message_passes_those_in_the_mailbox) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const caf::actor log = co_await rt.rpc(1, [](runtime& there) {
+      return there.system().spawn([](caf::stateful_actor<std::string>* self) -> caf::behavior {
+        return {[self](int digit) { self->state += std::to_string(digit); },
+                [self](caf::get_atom) { return self->state; }};
+      });
+    });
+    rt.system().spawn([log](caf::event_based_actor* self) {
+      for (int digit = 0; digit < 9; ++digit) self->send(log, digit);
+      self->send<caf::message_priority::high>(log, 9);
+    });
+    co_await rt.sleep(1ms);
+    std::string seen = co_await rt.request<std::string>(log, caf::get_atom_v);
+    BOOST_TEST(seen.find('9') < 9U);
+    std::erase(seen, '9');
+    BOOST_TEST(seen == "012345678");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_request_names_its_rank_and_cause) {
   simulate_first({}, [](runtime& rt) -> task<> {
     const caf::actor remote = co_await rt.spawn_on<shop>(1);

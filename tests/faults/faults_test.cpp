@@ -50,6 +50,10 @@ BOOST_AUTO_TEST_CASE(two_ranks_flood_each_other_with_10_mib_calls) {
   check_bounded("large_calls_both_ways");
 }
 
+BOOST_AUTO_TEST_CASE(an_answered_oversized_message_leaves_room_for_the_next) {
+  check_ending(probe({"oversized_in_turn"}, {"--hard-limit", "4MiB"}), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(two_actors_flood_each_other) {
   check_bounded("small_messages_both_ways");
   check_bounded("large_messages_both_ways");
@@ -93,6 +97,15 @@ BOOST_AUTO_TEST_CASE(a_message_on_a_quiet_link_leaves_while_its_sender_computes)
     const scratch_folder folder;
     check_ending(probe({"sender_computes", folder.path()}, settings), 0, "");
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_leaves_a_barrier_has_let_the_others_go) {
+  const scratch_folder folder;
+  check_ending(probe({"computes_after_barrier", folder.path()}), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(timers_fire_beside_a_chain_of_short_lived_actors) {
+  check_ending(probe({"spawn_chain"}, {"--workers", "1"}, 1), 0, "");
 }
 
 BOOST_AUTO_TEST_CASE(idle_and_sleeping_workers_steal) {

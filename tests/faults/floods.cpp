@@ -87,6 +87,21 @@ std::size_t total_if_marked(const std::vector<std::string>& parts) {
   return total;
 }
 
+/// Each is past the hard limit, and the next starts as soon as it is answered.
+task<> oversized_in_turn(runtime& rt) {
+  if (rt.rank() != 0) co_return;
+  const std::string text = marked(8 * mebibyte);
+  const caf::actor checker = co_await rt.rpc(1, [](runtime& there) {
+    return there.system().spawn([]() -> caf::behavior {
+      return {[](const std::string& sent) { return size_if_marked(sent); }};
+    });
+  });
+  for (int round = 0; round < 10; ++round) {
+    expect(co_await rt.rpc<size_if_marked>(1, text) == text.size());
+    expect(co_await rt.request<std::size_t>(checker, text) == text.size());
+  }
+}
+
 template <std::size_t Mebibytes>
 task<> huge_messages(runtime& rt) {
   if (rt.rank() != 0) co_return;
@@ -110,6 +125,7 @@ situations flood_situations() {
           {"large_calls_both_ways", large_calls_both_ways},
           {"small_messages_both_ways", actors_both_ways<1000, 200'000>},
           {"large_messages_both_ways", actors_both_ways<10 * mebibyte, 40>},
+          {"oversized_in_turn", oversized_in_turn},
           {"above_2_gib", huge_messages<2048 + 4>},
           {"above_4_gib", huge_messages<4096 + 4>}};
 }

@@ -38,6 +38,32 @@ task<> sender_computes(runtime& rt) {
   }
 }
 
+/// The late rank's part of the barrier follows a burst, and it then keeps its thread.
+task<> computes_after_barrier(runtime& rt) {
+  const std::string path = rt.args()[1] + "/left";
+  if (rt.rank() == 1) {
+    co_await rt.world().barrier();
+    std::ofstream{path}.flush();
+    co_return;
+  }
+  co_await rt.sleep(50ms);
+  for (int count = 0; count < 3; ++count) co_await rt.post(1, [] {});
+  co_await rt.world().barrier();
+  while (!std::filesystem::exists(path)) std::this_thread::sleep_for(1ms);
+}
+
+void spawn_next(caf::event_based_actor* self, const std::atomic<bool>* stop) {
+  if (!*stop) self->spawn(spawn_next, stop);
+}
+
+task<> spawn_chain(runtime& rt) {
+  std::atomic<bool> stop{false};
+  rt.system().spawn(spawn_next, &stop);
+  co_await rt.sleep(5ms);
+  stop = true;
+  co_await rt.quiesce();
+}
+
 /// Each actor blocks its worker until the other runs, which only a thief can bring about.
 task<> actors_are_stolen(runtime& rt) {
   for (int round = 0; round < 20; ++round) {
@@ -108,8 +134,6 @@ task<> outside_thread(runtime& rt) {
       const persona_scope held{own};
       for (int count = 0; count < 200; ++count)
         sum += rt.rpc(1 - rt.rank(), [] { return 1; }).wait();
-    }
-    {
       const caf::scoped_actor self{rt.system()};
       // Twice the hard limit, so the thread must be held back.
       for (int count = 0; count < 128; ++count) self->send(other, std::string(1 << 20, 'x'));
@@ -127,6 +151,8 @@ task<> outside_thread(runtime& rt) {
 situations thread_situations() {
   return {{"idle_with_timers", idle_with_timers},
           {"sender_computes", sender_computes},
+          {"computes_after_barrier", computes_after_barrier},
+          {"spawn_chain", spawn_chain},
           {"actors_are_stolen", actors_are_stolen},
           {"quiescence_under_stress", quiescence_under_stress},
           {"outside_thread", outside_thread}};

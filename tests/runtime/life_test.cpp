@@ -113,6 +113,37 @@ BOOST_AUTO_TEST_CASE(a_request_that_is_never_answered_is_named) {
               errc::deadlock, "1 request to an actor on rank 0");
 }
 
+BOOST_AUTO_TEST_CASE(a_persona_that_nobody_holds_is_named) {
+  check_error(try_job({.ranks = 1},
+                      [](runtime& rt) -> task<> {
+                        const persona forgotten{rt, "forgotten"};
+                        co_await rt.request(forgotten.actor(), 1);
+                      }),
+              errc::deadlock, "a thread to hold the persona 'forgotten'");
+}
+
+BOOST_AUTO_TEST_CASE(holding_the_scheduler_does_not_stop_the_rank) {
+  simulate(2, [](runtime& rt) -> task<> {
+    const persona_scope held{rt.scheduler()};
+    BOOST_TEST(co_await rt.rpc(1 - rt.rank(), [] { return 5; }) == 5);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(credit_that_is_too_little_for_a_frame_still_returns) {
+  simulate({.settings = small_limits()}, [](runtime& rt) -> task<> {
+    if (rt.rank() == 1) co_return co_await rt.sleep(1h);
+    const time_point start = rt.now();
+    const std::string kept(55'000, 'x');
+    const std::string taken(12'000, 'x');
+    // A persona with no behavior keeps its messages, and so their credit.
+    const caf::actor keeper =
+        co_await rt.rpc(1, [](runtime& there) { return there.master().actor(); });
+    co_await rt.post(keeper, kept);
+    co_await rt.post(1, [](const std::string&) {}, taken);
+    BOOST_TEST((rt.now() - start < 100ms));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_pending_timer_anywhere_is_no_deadlock) {
   simulate(3, [](runtime& rt) -> task<> {
     for (int sleeper = 0; sleeper < 3; ++sleeper) {
@@ -145,6 +176,29 @@ BOOST_AUTO_TEST_CASE(what_was_sent_last_still_runs_and_so_do_its_consequences) {
                         if (rt.rank() == 0) co_await rt.post<hop>(1, 40);
                       }),
               errc::exception, "the chain has reached its end");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_survives_errors_does_not_hold_the_job_open) {
+  int failures = 0;
+  const auto heartbeat = [&](runtime& rt) -> task<> {
+    for (;;)
+      if (!co_await rt.sleep(1s).result()) ++failures;
+  };
+  simulate(1, [&](runtime& rt) -> task<> { co_return static_cast<void>(start(heartbeat(rt))); });
+  BOOST_TEST(failures > 0);
+}
+
+BOOST_AUTO_TEST_CASE(what_is_pending_at_the_end_fails_once) {
+  std::vector<result<>> outcomes;
+  simulate_first({}, [&](runtime& rt) -> task<> {
+    const auto note = [&](result<> outcome) { outcomes.push_back(outcome); };
+    rt.rpc(1, [](runtime& there) { return there.sleep(1h); }, on(rt.master(), note));
+    rt.request(rt.master().actor(), 1, on(rt.master(), note));
+    co_return;
+  });
+  BOOST_REQUIRE(outcomes.size() == 2U);
+  check_error(outcomes[0], errc::shutdown, "rpc to rank 1: the runtime closed first");
+  check_error(outcomes[1], errc::shutdown, "request to rank 0: ");
 }
 
 BOOST_AUTO_TEST_CASE(actors_that_never_stop_talking_do_not_hold_the_job_open) {

@@ -31,7 +31,9 @@ const element_codec& write_type(writer& out, const caf::rtti_pair& type) {
   return *found->codec;
 }
 
-const element_codec& read_type(reader& in) {
+}  // namespace
+
+const element_codec& read_element_type(reader& in) {
   const std::uint8_t number = in.read_byte();
   const element_codec* codec =
       number != 0 ? find_builtin_element(number) : find_element(decode<std::uint64_t>(in));
@@ -39,8 +41,6 @@ const element_codec& read_type(reader& in) {
     throw error{errc::unknown_type, "a message holds a type that its receiver has not declared"};
   return *codec;
 }
-
-}  // namespace
 
 std::string type_name(const std::type_info& type) {
   const std::unique_ptr<char, void (*)(void*)> name{
@@ -66,7 +66,12 @@ caf::message decode_message(reader& in) {
   const wire_end::level nested{in};
   const std::size_t count = in.read_count();
   auto elements = caf::make_counted<caf::detail::dynamic_message_data>();
-  for (std::size_t index = 0; index < count; ++index) elements->append(read_type(in).decode(in));
+  for (std::size_t index = 0; index < count; ++index) {
+    const element_codec& codec = read_element_type(in);
+    caf::type_erased_value_ptr element{codec.make(nullptr)};
+    codec.decode(in, element->get_mutable());
+    elements->append(std::move(element));
+  }
   return caf::message{caf::detail::message_data::cow_ptr{std::move(elements)}};
 }
 

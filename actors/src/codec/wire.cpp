@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "odeon/actors/detail/caf_values.hpp"
+
 namespace odeon::detail {
 
 handle_table& wire_end::handles() const {
@@ -20,6 +22,21 @@ void writer::throw_too_large() const {
 
 void reader::reject(const char* reason) {
   throw error{errc::malformed, reason};
+}
+
+void writer::truncate(std::size_t size) {
+  const auto undo = [&](const pin& each) {
+    if (each.end > size) handles().unwrite(peer(), each.rank, each.id);
+    return each.end > size;
+  };
+  if (further_pins_) std::erase_if(*further_pins_, undo);
+  if (undo(first_pin_)) first_pin_.end = 0;
+  out_.resize(start_ + size);
+}
+
+void writer::note_further_pin(const pin& further) {
+  if (!further_pins_) further_pins_ = std::make_unique<std::vector<pin>>();
+  further_pins_->push_back(further);
 }
 
 }  // namespace odeon::detail

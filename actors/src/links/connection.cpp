@@ -46,9 +46,31 @@ error connection::overload() const {
                       credit().outstanding(), credit().limits().hard)};
 }
 
+void connection::greet() {
+  const result<> sent =
+      owner_.endpoint().post(route_, network::link_tag, link_.greet(owner_.job().key));
+  if (!sent) owner_.lose(*this, sent.error());
+}
+
+[[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame) {
+  if (!link_.greeted()) [[unlikely]]
+    greet();
+  if (which == lane::calls) link_.sending().charge(call_frame_overhead);
+  if (which != lane::probe) count_up(frames_sent_);
+  link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
+  fabric::endpoint& endpoint = owner_.endpoint();
+  const result<> sent = frame.size() > largest_copied_frame
+                            ? endpoint.post(route_, network::link_tag, std::move(frame))
+                            : endpoint.post(route_, network::link_tag, frame.view());
+  if (!sent) [[unlikely]]
+    owner_.lose(*this, sent.error());
+  // The clock is read once the frame is on its way, where it adds nothing to the latency.
+  if (which != lane::credit) bursts_.sent(owner_.time().now());
+}
+
 void connection::submit(fabric::buffer& frame) {
   const std::lock_guard guard{send_lock_};
-  transmit_queue();
+  if (queue_.size() != 0) transmit_queue();
   link_.sending().charge(frame.size() - header_size);
   transmit(lane::calls, frame);
 }
@@ -84,22 +106,9 @@ void connection::transmit_queue() {
   batch_.clear();
 }
 
-void connection::transmit(lane which, fabric::buffer& frame) {
-  fabric::endpoint& endpoint = owner_.endpoint();
-  const auto check_sent = [this](const result<>& sent) {
-    if (!sent) [[unlikely]]
-      owner_.lose(*this, sent.error());
-  };
-  if (!link_.greeted()) [[unlikely]]
-    check_sent(endpoint.post(route_, network::link_tag, link_.greet(owner_.job().key)));
-  if (which == lane::calls) link_.sending().charge(call_frame_overhead);
-  if (which != lane::probe) count_up(frames_sent_);
-  link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
-  check_sent(frame.size() > largest_copied_frame
-                 ? endpoint.post(route_, network::link_tag, std::move(frame))
-                 : endpoint.post(route_, network::link_tag, frame.view()));
-  // The clock is read once the frame is on its way, where it adds nothing to the latency.
-  if (which != lane::credit) bursts_.sent(owner_.time().now());
+void connection::release(std::uint64_t cost) {
+  if (link_.receiving().release(cost)) return return_credit();
+  owner_.owe_credit();
 }
 
 void connection::return_credit() {
@@ -155,7 +164,7 @@ void connection::take_reply(const qos::record& reply) {
   const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
   pending_lock_.unlock();
   if (!operation) reader::reject("a reply answers no pending operation");
-  operation->finish(operation->receiver, &in, nullptr);
+  operation->finish(*operation, &in, nullptr);
 }
 
 void connection::withdraw(std::uint64_t token, const error& cause) {
@@ -164,7 +173,7 @@ void connection::withdraw(std::uint64_t token, const error& cause) {
   pending_lock_.unlock();
   if (!operation) reader::reject("an error answers no pending operation");
   const error named = name_failure(operation->name, rank(), cause);
-  operation->finish(operation->receiver, nullptr, &named);
+  operation->finish(*operation, nullptr, &named);
 }
 
 void connection::fail_pending(const error& cause) {
@@ -188,19 +197,6 @@ void connection::describe_waits(std::vector<std::string>& waits) const {
   for (const auto& [name, count] : counts)
     waits.push_back(fmt::format("{} {} to rank {}", count, name, rank()));
   if (waiting_for_room() != 0) waits.push_back(fmt::format("room on the link to rank {}", rank()));
-}
-
-lane connection::receive(fabric::bytes frame) {
-  const auto which = static_cast<lane>(link_.accept(frame));
-  if (which != lane::credit) bursts_.heard();
-  // A write, not a read: it orders the credit above before any `when_room` that it does not see.
-  if (waiting_.fetch_add(0) != 0) offer_room();
-  return which;
-}
-
-void connection::delivered(lane which, std::uint64_t cost) noexcept {
-  count_up(arrived_, cost);
-  if (which != lane::probe) count_up(frames_received_);
 }
 
 }  // namespace odeon::detail

@@ -49,13 +49,12 @@ std::vector<connection*> network::connections() const {
   return all;
 }
 
-bool network::poll() {
-  if (!endpoint_.progress() && arrivals_.empty()) return false;
-  while (std::optional<fabric::completion> event = arrivals_.pop()) take(*event);
+[[gnu::flatten]] bool network::take_arrivals() {
+  arrivals_.consume([this](fabric::completion& event) { take(event); });
   return true;
 }
 
-void network::take(fabric::completion& event) {
+inline void network::take(fabric::completion& event) {
   connection* from = event.peer < proven_.size() ? proven_[event.peer] : nullptr;
   if (from == nullptr || event.kind != fabric::event::message ||
       (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))
@@ -68,7 +67,7 @@ void network::take(fabric::completion& event) {
   }
 }
 
-void network::take_frame(connection& from, fabric::buffer& frame) {
+inline void network::take_frame(connection& from, fabric::buffer& frame) {
   const lane which = from.receive(frame.view());
   fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
   std::uint64_t cost = 0;
@@ -99,7 +98,7 @@ void network::take_frame(connection& from, fabric::buffer& frame) {
 }
 
 /// Everything but a proven peer's data. A stranger can have its hello refused, and nothing else.
-void network::take_from_stranger(const fabric::completion& event) {
+[[gnu::noinline]] void network::take_from_stranger(const fabric::completion& event) {
   const fabric::bytes frame = event.data.view();
   const auto is = [&](qos::frame_kind kind) {
     return !frame.empty() && frame[0] == static_cast<std::byte>(kind);
@@ -127,6 +126,17 @@ result<> network::admit(fabric::peer_id route, fabric::bytes hello) {
     link.accept_hello(*greeting).value();
     if (proven_.size() <= route) proven_.resize(std::size_t{route} + 1);
     proven_[route] = &link;
+  });
+}
+
+void network::plan_credit_return() {
+  // Rare enough to cost nothing. A sender waits this long only if its receiver sits on the rest.
+  constexpr duration delay = std::chrono::milliseconds{10};
+  if (credit_planned_.exchange(true)) return;
+  timers->add(time_.now() + delay, timer_use::upkeep, [this] {
+    // Pairs with `connection::release`: that sees no plan, or this sees its credit.
+    credit_planned_.store(false);
+    for (connection* link : connections()) link->return_credit();
   });
 }
 

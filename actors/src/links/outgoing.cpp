@@ -7,27 +7,15 @@
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
-
-/// A persona's batch of calls for one peer.
-struct stage {
-  void submit() {
-    if (frame.size() > sizeof(qos::frame_header)) link->submit(frame);
-    batch.clear();
-    if (frame.size() != 0) frame.resize(sizeof(qos::frame_header));
-  }
-
-  connection* link = nullptr;
-  fabric::buffer frame;
-  qos::batch batch;
-  bool listed = false;
-};
-
 namespace {
 
 /// All of a persona's batches. It belongs to the persona's holder.
 class outbox final : public staging {
  public:
-  explicit outbox(network& net) : net_{net} {}
+  outbox(network& net, home& owner) : net_{net}, latest_{owner.latest_stage} {}
+  outbox(const outbox&) = delete;
+  outbox& operator=(const outbox&) = delete;
+  ~outbox() override { latest_ = nullptr; }
 
   stage* find(const connection& link) {
     if (latest_ != nullptr && latest_->link == &link) return latest_;
@@ -48,6 +36,7 @@ class outbox final : public staging {
   }
 
   bool flush(bool all) override {
+    if (with_frames_.size() == 1 && latest_->batch.empty()) return false;
     bool left = false;
     std::optional<time_point> now;
     std::erase_if(with_frames_, [&](stage* each) {
@@ -69,7 +58,7 @@ class outbox final : public staging {
   network& net_;
   std::unordered_map<const connection*, stage> stages_;
   std::vector<stage*> with_frames_;
-  stage* latest_ = nullptr;
+  stage*& latest_;
 };
 
 persona_core* sending_persona(const network& net) {
@@ -80,36 +69,33 @@ persona_core* sending_persona(const network& net) {
 
 }  // namespace
 
-record_place::record_place(network& net, connection& link, lane which)
-    : net_{net}, link_{link}, lane_{which} {
-  persona_core* persona = sending_persona(net);
-  if (persona != nullptr && which == lane::calls) {
-    if (!persona->staged) [[unlikely]]
-      persona->staged = std::make_unique<outbox>(net);
+void record_place::find_frame() {
+  persona_core* persona = sending_persona(net_);
+  if (persona != nullptr && lane_ == lane::calls) {
+    if (!persona->staged) persona->staged = std::make_unique<outbox>(net_, *persona);
     persona->stir();
-    stage_ = &static_cast<outbox&>(*persona->staged).open(link);
+    stage_ = &static_cast<outbox&>(*persona->staged).open(link_);
     frame_ = &stage_->frame;
-  } else {
-    // What this persona staged earlier keeps its place ahead of this record.
-    if (persona != nullptr && persona->staged)
-      if (stage* earlier = static_cast<outbox&>(*persona->staged).find(link)) earlier->submit();
-    own_ = net.endpoint().buffers().take(sizeof(qos::frame_header));
-  }
-  record_start_ = frame_->size();
-  frame_->resize(record_start_ + qos::record_header_size);
-}
-
-void outgoing::send(std::uint32_t kind) {
-  fabric::buffer& frame = *std::exchange(frame_, nullptr);
-  qos::write_record_header(frame.data() + record_start_, kind, written());
-  if (stage_ != nullptr) {
-    if (stage_->batch.add(frame.size(), link_.bursts(), net_.time())) stage_->submit();
     return;
   }
+  // What this persona staged earlier keeps its place ahead of this record.
+  if (persona != nullptr && persona->staged)
+    if (stage* earlier = static_cast<outbox&>(*persona->staged).find(link_)) earlier->submit();
+  own_ = net_.endpoint().buffers().take(sizeof(qos::frame_header));
+  frame_ = &own_;
+}
+
+void outgoing::append(bool urgent) {
   // Only a worker is sure to come back and send the rest of a burst.
   worker* sender = worker::current(*net_.engine);
-  const bool may_batch = sender != nullptr && (lane_ == lane::calls || lane_ == lane::direct);
-  if (link_.append(lane_, frame, may_batch)) sender->owe_flush(link_);
+  const bool may_batch =
+      !urgent && sender != nullptr && (lane_ == lane::calls || lane_ == lane::direct);
+  if (link_.append(lane_, own_, may_batch)) sender->owe_flush(link_);
+}
+
+void outgoing::take_back() {
+  truncate(0);
+  frame_->resize(record_start_);
 }
 
 }  // namespace odeon::detail

@@ -1,3 +1,5 @@
+// Extends CAF's internals: reference counts, attachables and backlinks.
+
 #include "remote/directory.hpp"
 
 #include <algorithm>
@@ -57,6 +59,7 @@ void directory::write(writer& out, caf::actor_control_block* actor, bool alive) 
 
   const std::lock_guard guard{lock_};
   if (!alive || closed_) return;
+  out.note_pin(known_as.rank, known_as.id);
   exported& entry = exports_[known_as];
   if (!entry.actor) entry.actor = actor;
   const auto found = std::ranges::lower_bound(entry.holders, out.peer(), {}, &pins::holder);
@@ -166,7 +169,8 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
       const caf::strong_actor_ptr handle = read(in);
       proxy* other = handle ? proxy::from(*handle->get()) : nullptr;
       if (other == nullptr) reader::reject("a link names no remote actor");
-      if (!other->set_linked(target->address(), kind == link_record)) return;
+      // An exit message that the other end trapped has cleared the mark, but not the link.
+      if (!other->set_linked(target->address(), kind == link_record) && kind == link_record) return;
       target->get()->exclusive_critical_section([&] {
         return kind == link_record ? target->get()->add_backlink(other)
                                    : target->get()->remove_backlink(other);

@@ -23,6 +23,7 @@ class directory final : public handle_table {
   explicit directory(node& host) : host_{host} {}
 
   void write(writer& out, caf::actor_control_block* actor, bool alive) override;
+  void unwrite(int peer, int rank, std::uint64_t id) override { unpin({rank, id}, peer, 1); }
   caf::strong_actor_ptr read(reader& in) override;
 
   /// The poller only. Throws for a record that makes no sense.

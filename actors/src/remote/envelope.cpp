@@ -6,31 +6,14 @@
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/errors.hpp"
-#include "odeon/personas/detail/context.hpp"
+#include "remote/arrived_message.hpp"
 #include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
 namespace {
 
-class arrived_message final : public caf::mailbox_element, public recycled {
- public:
-  arrived_message(connection& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
-  ~arrived_message() override { from_.release(cost_); }
-
-  caf::type_erased_tuple& content() override { return body; }
-  [[nodiscard]] const caf::type_erased_tuple& content() const override { return body; }
-  caf::message move_content_to_message() override { return std::move(body); }
-  [[nodiscard]] caf::message copy_content_to_message() const override { return body; }
-
-  caf::message body;
-
- private:
-  connection& from_;
-  std::uint64_t cost_;
-};
-
 /// CAF casts a stream message's content by the category in its id alone.
-bool category_fits(caf::message_id id, const caf::message& content) {
+bool category_fits(caf::message_id id, const caf::type_erased_tuple& content) {
   if (id.is_upstream_message()) return content.match_elements<caf::upstream_msg>();
   return !id.is_downstream_message() || content.match_elements<caf::downstream_msg>();
 }
@@ -51,9 +34,9 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64
   decode(in, message->sender);
   decode(in, message->stages);
   try {
-    message->body = decode_message(in);
+    message->read_elements(in);
     in.expect_end();
-    if (!category_fits(message->mid, message->body))
+    if (!category_fits(message->mid, *message))
       reader::reject("a stream message holds something else");
   } catch (const error& failure) {
     if (!message->mid.is_request() || !message->sender) throw;
@@ -62,6 +45,11 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64
     return nullptr;
   }
   return caf::mailbox_element_ptr{message.release()};
+}
+
+void settle_request(caf::mailbox_element* request) {
+  if (request != nullptr && typeid(*request) == typeid(arrived_message))
+    static_cast<arrived_message*>(request)->settle();
 }
 
 bool holds_credit(caf::scheduled_actor& actor) {

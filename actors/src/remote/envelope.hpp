@@ -30,4 +30,8 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64
 /// Whether a message from a peer waits in the mailbox. Only for an actor that is not running.
 bool holds_credit(caf::scheduled_actor& actor);
 
+/// For an actor that is answering: gives back the credit of the message that it is handling. Or the
+/// requester, who may go on at once, could find the link still past its hard limit.
+void settle_request(caf::mailbox_element* request);
+
 }  // namespace odeon::detail

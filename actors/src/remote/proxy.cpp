@@ -52,6 +52,7 @@ void proxy::enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) {
     return;
   if (holds(*message, caf::make_type_token<caf::exit_msg>()))
     set_linked(message->content().get_as<caf::exit_msg>(0).source, false);
+  if (sender != nullptr && message->mid.is_response()) settle_request(thread->running_message());
   try {
     connection& link = forward(*message);
     // CAF may send an exit or a down under an actor's lock, where nothing may wait.

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "scheduling/mailbox.hpp"
-#include "scheduling/worker.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -21,14 +20,6 @@ caf::mailbox_element_ptr timeout_message(caf::abstract_actor* self, caf::atom_va
 }
 
 }  // namespace
-
-time_point actor_clock::now() const noexcept {
-  const time_point read = time_.now();
-  // CAF reads the clock after each message, which spares the worker a reading of its own.
-  if (current_context != nullptr && current_context->worker != nullptr)
-    current_context->worker->saw_time(read);
-  return read;
-}
 
 void actor_clock::set(time_point due, const key& name, caf::strong_actor_ptr self,
                       caf::mailbox_element_ptr message) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <caf/actor_clock.hpp>
 #include <caf/fwd.hpp>
+#include <caf/message_id.hpp>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -17,7 +18,7 @@ class actor_clock final : public caf::actor_clock {
  public:
   actor_clock(const clock& time, timers& schedule) : time_{time}, timers_{schedule} {}
 
-  [[nodiscard]] time_point now() const noexcept override;
+  [[nodiscard]] time_point now() const noexcept override { return time_.now(); }
 
   void set_ordinary_timeout(time_point due, caf::abstract_actor* self, caf::atom_value type,
                             std::uint64_t id) override;
@@ -37,6 +38,10 @@ class actor_clock final : public caf::actor_clock {
   /// its actor until it was due. So the caller, who is about to run the actor, does.
   void cancel_answered(caf::scheduled_actor& actor) {
     if (indexed_.load(std::memory_order_relaxed) != 0) cancel_for_next_message(actor);
+  }
+  /// The same, when the caller knows which response is next.
+  void cancel_answered(caf::abstract_actor& actor, caf::message_id response) {
+    if (indexed_.load(std::memory_order_relaxed) != 0) cancel_request_timeout(&actor, response);
   }
 
  private:

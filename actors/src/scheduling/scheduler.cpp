@@ -15,6 +15,7 @@ scheduler::scheduler(node& owner, const node_settings& settings,
       timers_{[this] { sleepers_.wake_watcher(); }},
       actor_clock_{net_.time(), timers_} {
   net_.engine = this;
+  net_.timers = &timers_;
   for (int index = 0; index < settings.workers; ++index)
     workers_.push_back(std::make_unique<worker>(*this, index));
   host_ = std::make_unique<actor_host>(owner, *this,
@@ -28,22 +29,6 @@ scheduler::~scheduler() {
   persona_.reset();
   core_ = nullptr;
   host_.reset();
-}
-
-bool scheduler::poll(context& thread, time_point now) {
-  if (!core_->try_lock()) return false;
-  bool busy = false;
-  {
-    const callback_scope inside{thread, nullptr};
-    busy = net_.poll();
-    busy |= timers_.fire(now);
-  }
-  if (core_->has_work()) {
-    core_->take_turn(thread);
-    busy = true;
-  }
-  core_->unlock();
-  return busy;
 }
 
 bool scheduler::progress() {
@@ -64,6 +49,10 @@ void scheduler::wake_holder(const persona_core& persona) noexcept {
   } else if (const int holder = persona.holding_worker(); holder >= 0) {
     sleepers_.wake(holder);
   }
+}
+
+void scheduler::note_release(const persona_core&) noexcept {
+  note_idleness();
 }
 
 void scheduler::enrol(persona_core& persona) {
@@ -139,9 +128,20 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   added += posted_to_withdrawn_;
   for (const persona_core* persona : personas_) {
     added += persona->posted();
-    if (!persona->idle()) return std::nullopt;
+    if (!persona->idle() && (strictly || !is_stranded(*persona))) return std::nullopt;
   }
   return added;
+}
+
+bool scheduler::is_stranded(const persona_core& persona) const noexcept {
+  return &persona != core_ && !persona.locked() && !persona.idle();
+}
+
+void scheduler::describe_waits(std::vector<std::string>& waits) const {
+  const std::lock_guard guard{personas_lock_};
+  for (const persona_core* persona : personas_)
+    if (is_stranded(*persona))
+      waits.push_back("a thread to hold the persona '" + persona->name() + "'");
 }
 
 void scheduler::watch_idleness(std::function<bool()> watch) {

@@ -31,14 +31,30 @@ class scheduler final : public progress_engine {
 
   bool progress() override;
   void wake_holder(const persona_core& persona) noexcept override;
+  void note_release(const persona_core& persona) noexcept override;
   void fail(const error& reason) noexcept override { fail_(reason); }
   void enrol(persona_core& persona) override;
   void withdraw(persona_core& persona) noexcept override;
   caf::actor_system& system() noexcept override { return *system_; }
 
   /// If nobody else holds the scheduler: hands what has arrived to its mailboxes, fires timers, and
-  /// serves the scheduler's persona. Returns whether anything happened.
-  bool poll(context& thread, time_point now);
+  /// if asked to, serves the scheduler's persona. Returns whether anything happened.
+  bool poll(context& thread, time_point now, bool callbacks = true) {
+    const bool taken = core_->try_lock();
+    if (!taken && !core_->held_by(thread)) return false;
+    bool busy = false;
+    {
+      const callback_scope inside{thread, nullptr};
+      busy = net_.poll();
+      busy |= timers_.fire(now);
+    }
+    if (callbacks && core_->has_work()) {
+      core_->take_turn(thread);
+      busy = true;
+    }
+    if (taken) core_->unlock();
+    return busy;
+  }
 
   /// A job has become runnable.
   void enqueue(caf::resumable* job);
@@ -52,6 +68,7 @@ class scheduler final : public progress_engine {
   void stop() noexcept;
 
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
+  void describe_waits(std::vector<std::string>& waits) const;
   void watch_idleness(std::function<bool()> watch);
   /// The calling thread has finished some work, and has no more.
   void note_idleness() {
@@ -73,6 +90,8 @@ class scheduler final : public progress_engine {
   }
 
  private:
+  /// Whether it has work, and no thread that would do it.
+  [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();
 
   network& net_;

@@ -1,10 +1,12 @@
+// Extends CAF's internals: an execution unit's loop over resumables.
+
 #include "scheduling/worker.hpp"
 
 #include <sched.h>
 
-#include <caf/logger.hpp>
 #include <caf/scheduled_actor.hpp>
 
+#include "scheduling/actor_turn.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -27,6 +29,8 @@ constexpr duration time_before_sleep = microseconds{300};
 constexpr duration long_idleness = microseconds{2000};
 /// The clock costs as much as two empty passes.
 constexpr unsigned passes_between_readings = 32;
+/// It also costs a tenth of a short message. A worker whose work turns slow is this late, once.
+constexpr unsigned most_work_between_readings = 8;
 
 }  // namespace
 
@@ -47,14 +51,12 @@ bool worker::pass() {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
   }
-  for (const persona_core* persona : thread_.held)
-    if (searching_ && persona->has_work()) found_work();
-  busy |= serve_held_personas(thread_);
+  busy |= serve_held_personas(thread_, [this] { found_work(); });
 
   caf::resumable* job = take_own();
   if (job == nullptr && !busy) job = steal();
-  time_is_fresh_ = false;
   if (job != nullptr) run(job);
+  if (busy || job != nullptr) count_work();
 
   if (!unflushed_.empty() && (!has_jobs() || now_ - unflushed_since_ >= time_slice)) flush();
   if (busy || job != nullptr) {
@@ -72,23 +74,35 @@ void worker::work(const std::atomic<bool>& stop) {
   time_point idle_since = now_ = time.now();
   for (unsigned idle_passes = 0; !stop.load(std::memory_order_relaxed);) {
     if (pass()) {
-      if (idle_passes != 0) patience = now_ - idle_since > long_idleness ? spin : time_before_sleep;
-      if (!time_is_fresh_) now_ = time.now();
       idle_since = now_;
       idle_passes = 0;
       continue;
     }
-    if (!std::exchange(searching_, true)) owner_.sleepers().start_searching();
     if (++idle_passes % passes_between_readings != 0 && now_ - idle_since < spin) continue;
+    // Not at once: most answers come sooner, and the count is a line that all workers share.
+    if (!std::exchange(searching_, true)) owner_.sleepers().start_searching();
     now_ = time.now();
     if (now_ - idle_since >= patience) {
       sleep(stop);
-      now_ = time.now();
+      // It searches again, or else a busy worker would have to wake it for each job.
+      idle_since = time.now();
+      patience =
+          idle_since - std::exchange(now_, idle_since) > long_idleness ? spin : time_before_sleep;
+      clock_stride_ = until_clock_ = 1;
     } else if (now_ - idle_since >= spin) {
       sched_yield();
     }
   }
   found_work();
+}
+
+void worker::count_work() noexcept {
+  // A batch that waits must not be kept by slow work.
+  if (--until_clock_ != 0 && unflushed_.empty()) return;
+  const time_point before = std::exchange(now_, owner_.time().now());
+  const bool quick = now_ - before < time_slice / 4;
+  until_clock_ = clock_stride_ =
+      quick ? std::min(2 * clock_stride_, most_work_between_readings) : 1;
 }
 
 void worker::found_work() noexcept {
@@ -161,7 +175,7 @@ bool worker::run_one() {
   return job != nullptr;
 }
 
-void worker::run(caf::resumable* job) {
+[[gnu::noinline]] void worker::run(caf::resumable* job) {
   found_work();
   // Whoever offered these jobs woke nobody, since this worker was searching.
   if (!queue_.empty()) owner_.sleepers().offer_work();
@@ -183,18 +197,15 @@ void worker::run(caf::resumable* job) {
 }
 
 bool worker::resume(caf::resumable& job) {
-  // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
-  caf::logger::set_current_actor_system(nullptr);
+  caf::execution_unit* const unit = owner_.system().dummy_execution_unit();
+  if (actor_ == nullptr) return job.resume(unit, 1) == caf::resumable::resume_later;
   const time_point turn_end = now_ + time_slice;
-  time_is_fresh_ = actor_ != nullptr;
   turn_over_ = refused_a_message_ = false;
-  // One message at a time, so that the turn can end with the one that fills a link.
-  for (int handled = 1;; ++handled) {
-    if (actor_ != nullptr) owner_.clock_for_actors().cancel_answered(*actor_);
-    if (job.resume(owner_.system().dummy_execution_unit(), 1) != caf::resumable::resume_later)
-      return false;
-    if (turn_over_ || now_ >= turn_end || handled == messages_in_a_turn) return true;
-  }
+  return actor_turn{*actor_, unit, owner_.clock_for_actors(), message_}.run(
+      [&, handled = 0]() mutable {
+        count_work();
+        return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn;
+      });
 }
 
 void worker::owe_flush(connection& link) {

@@ -47,10 +47,10 @@ class worker {
   void owe_flush(connection& link);
   void flush();
 
-  void saw_time(time_point now) noexcept { now_ = now; }
-
   /// The actor whose turn it is, or null.
   [[nodiscard]] caf::scheduled_actor* running_actor() const noexcept { return actor_; }
+  /// The message that it is handling, or null.
+  [[nodiscard]] caf::mailbox_element* running_message() const noexcept { return message_; }
   /// Ends that turn after the current message.
   void end_turn() noexcept { turn_over_ = true; }
   /// A link has refused one of that actor's plain messages in this turn.
@@ -71,6 +71,7 @@ class worker {
   caf::resumable* steal();
   void run(caf::resumable* job);
   bool resume(caf::resumable& job);
+  void count_work() noexcept;
   void sleep(const std::atomic<bool>& stop);
 
   scheduler& owner_;
@@ -82,9 +83,11 @@ class worker {
   time_point now_{};
   time_point last_poll_{};
   bool searching_ = false;
-  bool time_is_fresh_ = false;
+  unsigned clock_stride_ = 1;
+  unsigned until_clock_ = 1;
 
   caf::scheduled_actor* actor_ = nullptr;
+  caf::mailbox_element* message_ = nullptr;
   bool turn_over_ = false;
   bool refused_a_message_ = false;
   int next_streak_ = 0;

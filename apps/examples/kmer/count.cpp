@@ -48,9 +48,11 @@ caf::behavior extractor(caf::event_based_actor* self, const actors& counters, in
     auto uncounted = std::make_shared<std::size_t>(counters.size());
     for (std::size_t shard = 0; shard < counters.size(); ++shard) {
       self->request(counters[shard], caf::infinite, std::move(batches[shard]))
-          .then([answer, uncounted, found]() mutable {
-            if (--*uncounted == 0) answer.deliver(found);
-          });
+          .then(
+              [answer, uncounted, found]() mutable {
+                if (--*uncounted == 0) answer.deliver(found);
+              },
+              [answer](caf::error& failure) mutable { answer.deliver(std::move(failure)); });
     }
     return answer;
   }};

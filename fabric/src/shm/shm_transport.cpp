@@ -109,7 +109,7 @@ class shm_transport final : public transport {
   }
 
   /// Only for a ring that has a packet. False, if the peer is lost.
-  static bool read_turn(inbound& from, packet_sink& sink) {
+  [[gnu::always_inline]] static bool read_turn(inbound& from, packet_sink& sink) {
     std::size_t packets = 0;
     std::size_t size = 0;
     do {

@@ -23,26 +23,31 @@ dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on
 
 void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
   const fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
-  const std::size_t kept = run(from, records);
-  if (charged) from.release(records.size() - kept + call_frame_overhead);
+  const std::size_t owed = run(from, records);
+  if (charged) from.release(owed + call_frame_overhead);
 }
 
-std::size_t dispatcher::run(connection& from, fabric::bytes records) {
+[[gnu::always_inline]] inline std::size_t dispatcher::run(connection& from, fabric::bytes records) {
   network& net = host_->net();
   persona_core& master = host_->master().core();
   call_site site{rt_, dists_, {.net = &net, .link = &from}};
   bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
-  std::size_t kept = 0;
+  std::size_t owed = records.size();
   try {
     while (!records.empty()) {
       const std::byte* const start = records.data();
       const qos::record record = qos::take_record(records);
       if (record.kind >= first_function_record) {
-        if (must_wait || !call(site, record)) [[unlikely]] {
+        const auto size = static_cast<std::size_t>(records.data() - start);
+        if (size >= net.settings().limits.hard / 4) [[unlikely]]
+          owed -= site.owed = size;
+        if (!must_wait && call(site, record)) [[likely]] {
+          site.settle();
+        } else {
           must_wait = true;
           std::vector<std::byte>& queue = waiting_[from.rank()];
           queue.insert(queue.end(), start, records.data());
-          kept += static_cast<std::size_t>(records.data() - start);
+          if (std::exchange(site.owed, 0) == 0) owed -= size;
           has_waiting_.store(true);
         }
       } else if (record.kind == collective_record) {
@@ -56,10 +61,10 @@ std::size_t dispatcher::run(connection& from, fabric::bytes records) {
   } catch (const error& cause) {
     host_->engine().fail(undeliverable(from, cause));
   }
-  return kept;
+  return owed;
 }
 
-bool dispatcher::call(call_site& site, const qos::record& record) {
+inline bool dispatcher::call(call_site& site, const qos::record& record) {
   const std::size_t index = record.kind - first_function_record;
   if (index >= functions_.size()) [[unlikely]]
     reader::reject("a call names no function of this program");
@@ -68,6 +73,7 @@ bool dispatcher::call(call_site& site, const qos::record& record) {
   try {
     return functions_[index](site, in);
   } catch (...) {
+    site.settle();
     site.from.fail(std::current_exception());
     return true;
   }
@@ -78,7 +84,7 @@ void dispatcher::retry_waiting() {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const auto taken = waiting_.extract(next);
     connection& from = host_->net().to(taken.key());
-    from.release(taken.mapped().size() - run(from, taken.mapped()));
+    from.release(run(from, taken.mapped()));
     next = waiting_.upper_bound(taken.key());
   }
   has_waiting_.store(!waiting_.empty());

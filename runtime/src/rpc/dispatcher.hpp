@@ -33,7 +33,7 @@ class dispatcher final : public call_server {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  /// Returns how many bytes of `records` now wait.
+  /// Returns the credit that is now due for `records`: none for those that wait.
   std::size_t run(connection& from, fabric::bytes records);
   /// Returns false if the call must wait.
   bool call(call_site& site, const qos::record& record);

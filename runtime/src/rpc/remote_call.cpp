@@ -46,14 +46,14 @@ open_call begin_call(node& host, int rank, const pending_operation& operation, b
     return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
   } catch (...) {
     const error failure = name_failure(operation.name, rank, to_error(std::current_exception()));
-    operation.finish(operation.receiver, nullptr, &failure);
+    operation.finish(operation, nullptr, &failure);
     return {nullptr, 0};
   }
 }
 
-error bad_reply(int rank, const std::exception_ptr& thrown) {
+error bad_reply(const char* operation, int rank, const std::exception_ptr& thrown) {
   const error cause = to_error(thrown);
-  return {cause.code(), fmt::format("the reply from rank {}: {}", rank, cause.what())};
+  return name_failure(operation, rank, {cause.code(), fmt::format("its reply: {}", cause.what())});
 }
 
 future<> wait_for_room(node& host, connection& link) {

@@ -85,7 +85,8 @@ void collectives::send(progress& state, int peer) {
     encode(out, state.status.error().code());
     encode(out, std::string_view{state.status.error().what()}.substr(0, longest_text));
   }
-  out.send(collective_record);
+  // This rank may be done with the collective, and compute, while its peer waits for this.
+  out.send(collective_record, true);
 }
 
 void collectives::receive(progress& state, reader& in) {

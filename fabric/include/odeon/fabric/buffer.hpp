@@ -18,7 +18,11 @@ class buffer_shelves;
 class buffer {
  public:
   buffer() noexcept = default;
-  buffer(buffer&& other) noexcept { swap(other); }
+  buffer(buffer&& other) noexcept
+      : data_{std::exchange(other.data_, nullptr)},
+        size_{std::exchange(other.size_, 0)},
+        capacity_{std::exchange(other.capacity_, 0)},
+        shelves_{std::exchange(other.shelves_, nullptr)} {}
   buffer& operator=(buffer&& other) noexcept {
     buffer{std::move(other)}.swap(*this);
     return *this;
@@ -34,9 +38,12 @@ class buffer {
   [[nodiscard]] bytes view() const noexcept { return {data_, size_}; }
 
   /// Keeps the contents. Throws `std::bad_alloc`.
-  void resize(std::size_t size) {
+  void reserve(std::size_t size) {
     if (size > capacity_) [[unlikely]]
       grow(size);
+  }
+  void resize(std::size_t size) {
+    reserve(size);
     size_ = size;
   }
 

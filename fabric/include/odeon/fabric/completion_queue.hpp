@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "odeon/fabric/buffer.hpp"
@@ -43,15 +44,30 @@ class completion_queue {
 
   void push(completion&& entry) { entries_.push_back(std::move(entry)); }
 
-  /// Adds a successful entry without data. Unlike `push`, it moves nothing.
-  completion& emplace(event kind, peer_id peer, tag label, std::size_t size, void* context) {
-    completion& entry = entries_.emplace_back();
-    entry.kind = kind;
-    entry.peer = peer;
-    entry.tag = label;
-    entry.size = size;
-    entry.context = context;
-    return entry;
+  /// Adds a successful entry. Unlike `push`, it builds it in place.
+  completion& emplace(event kind, peer_id peer, tag label, std::size_t size, void* context,
+                      buffer&& data = {}) {
+    struct in_place {
+      operator completion() const noexcept {
+        return {kind, peer, label, size, context, std::move(data), {}};
+      }
+      event kind;
+      peer_id peer;
+      tag label;
+      std::size_t size;
+      void* context;
+      buffer& data;
+    };
+    return entries_.emplace_back(in_place{kind, peer, label, size, context, data});
+  }
+
+  /// Calls `take(completion&)` for each entry and removes them all, without moving any. `take` must
+  /// not throw, nor lead to an entry being added.
+  template <class Take>
+  void consume(Take take) {
+    for (completion& entry : std::span{entries_}.subspan(head_)) take(entry);
+    entries_.clear();
+    head_ = 0;
   }
 
   [[nodiscard]] std::optional<completion> pop() {

@@ -24,19 +24,17 @@ class future_awaiter final : waiter {
   explicit future_awaiter(state_ptr<T> state) noexcept : state_{std::move(state)} {}
   future_awaiter(future_awaiter&& other) noexcept : state_{std::move(other.state_)} {}
 
-  [[nodiscard]] bool await_ready() const {
-    if (!state_) return true;
-    state_->check_owner();
-    return state_->ready();
-  }
+  [[nodiscard]] bool await_ready() const noexcept { return !state_ || state_->ready(); }
 
   void await_suspend(std::coroutine_handle<> task) noexcept {
     task_ = task;
     state_->notify(*this);
   }
 
-  auto await_resume() {
-    if constexpr (Throwing) {
+  [[gnu::always_inline]] auto await_resume() {
+    if constexpr (Throwing && std::is_void_v<T>) {
+      if (state_) state_->get(true).value();
+    } else if constexpr (Throwing) {
       return outcome().value();
     } else {
       return outcome();
@@ -160,7 +158,7 @@ class [[nodiscard]] future {
   /// future, this gives that one's value. An error skips `function` and passes on.
   template <class F>
   auto then(F&& function) const& {
-    return future{*this}.then(std::forward<F>(function));
+    return future{owned_state()}.then(std::forward<F>(function));
   }
 
   template <class F>
@@ -197,6 +195,8 @@ class [[nodiscard]] future {
       if (!self.state_) [[unlikely]]
         detail::throw_misuse("a future was used after it was moved");
     }
+    // Before the copy, which would race with the owner.
+    if (self.state_) self.state_->check_owner();
     return detail::future_awaiter<T, Throwing>{std::forward<Self>(self).state_};
   }
 

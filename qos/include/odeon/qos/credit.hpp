@@ -80,14 +80,14 @@ class receive_credit {
 
   /// A message is gone. Returns whether a frame should now carry the credit back.
   [[nodiscard]] bool release(std::uint64_t cost) noexcept {
-    released_.fetch_add(cost, std::memory_order_relaxed);
+    released_.fetch_add(cost);
     return unreported() >= worth_a_frame_.load(std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::uint64_t unreported() const noexcept {
     // Pairs with `report`: `released_` is then at least what was reported.
     const std::uint64_t reported = reported_.load(std::memory_order_acquire);
-    return released_.load(std::memory_order_relaxed) - reported;
+    return released_.load() - reported;
   }
 
   /// The running total for a frame that is about to leave.

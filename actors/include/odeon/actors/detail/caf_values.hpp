@@ -17,6 +17,8 @@ class handle_table {
  public:
   /// Null is allowed. `alive` is false for the address of an actor that no longer exists.
   virtual void write(writer& out, caf::actor_control_block* actor, bool alive) = 0;
+  /// Takes back one `write` whose bytes will not reach the peer.
+  virtual void unwrite(int peer, int rank, std::uint64_t id) = 0;
   virtual caf::strong_actor_ptr read(reader& in) = 0;
 
  protected:

@@ -8,6 +8,7 @@
 
 #include "odeon/actors/detail/wire.hpp"
 #include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/detail/count_up.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/personas/detail/callback.hpp"
 #include "odeon/qos/batch.hpp"
@@ -44,7 +45,7 @@ struct pending_operation {
   const char* name;
   void* receiver;
   /// Given either a value to decode or a failure.
-  void (*finish)(void* receiver, reader* value, const error* failure) noexcept;
+  void (*finish)(const pending_operation& self, reader* value, const error* failure) noexcept;
 };
 
 /// Drives one `qos::link` over the fabric. Any thread may call it, except where marked.
@@ -72,9 +73,7 @@ class connection {
   void flush();
 
   /// A message from the peer is gone.
-  void release(std::uint64_t cost) {
-    if (link_.receiving().release(cost)) return_credit();
-  }
+  void release(std::uint64_t cost);
   void return_credit();
 
   /// Calls `then` once the link is under its soft limit: at once, or from the poller.
@@ -95,9 +94,18 @@ class connection {
 
   /// The poller only. `receive` throws for a bad header.
   result<> accept_hello(const qos::hello& greeting) { return link_.accept_hello(greeting); }
-  lane receive(fabric::bytes frame);
+  lane receive(fabric::bytes frame) {
+    const auto which = static_cast<lane>(link_.accept(frame));
+    if (which != lane::credit) bursts_.heard();
+    // A write, not a read: it orders the credit above before any `when_room` that it does not see.
+    if (waiting_.fetch_add(0) != 0) offer_room();
+    return which;
+  }
   /// Counts a frame once its messages are in their mailboxes.
-  void delivered(lane which, std::uint64_t cost) noexcept;
+  void delivered(lane which, std::uint64_t cost) noexcept {
+    count_up(arrived_, cost);
+    if (which != lane::probe) count_up(frames_received_);
+  }
 
   [[nodiscard]] std::uint64_t arrived() const noexcept { return arrived_.load(); }
   [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_.load(); }
@@ -106,6 +114,7 @@ class connection {
  private:
   void transmit(lane which, fabric::buffer& frame);
   void transmit_queue();
+  void greet();
   void offer_room();
 
   network& owner_;
@@ -133,10 +142,5 @@ class connection {
 /// "OPERATION to rank R: CAUSE".
 error name_failure(const char* operation, int rank, const error& cause);
 error undeliverable(const connection& from, const error& cause);
-
-/// Adds to a count that has one writer at a time.
-inline void count_up(std::atomic<std::uint64_t>& count, std::uint64_t by = 1) noexcept {
-  count.store(count.load(std::memory_order_relaxed) + by, std::memory_order_release);
-}
 
 }  // namespace odeon::detail

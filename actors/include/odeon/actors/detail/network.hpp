@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/timers.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/qos/handshake.hpp"
@@ -72,7 +73,13 @@ class network {
   [[nodiscard]] std::vector<connection*> connections() const;
 
   /// Whoever holds the scheduler's persona only. Returns whether anything moved.
-  bool poll();
+  bool poll() { return (endpoint_.progress() || !arrivals_.empty()) && take_arrivals(); }
+
+  /// Some link has credit that is not worth a frame yet. It returns soon all the same.
+  void owe_credit() {
+    if (!credit_planned_.load()) [[unlikely]]
+      plan_credit_return();
+  }
 
   /// From now on a peer that goes is no failure: this rank has nothing more to hear.
   void expect_departures() noexcept { leaving_.store(true); }
@@ -86,14 +93,17 @@ class network {
   [[nodiscard]] const clock& time() const noexcept { return time_; }
   [[nodiscard]] handle_table& handles() const noexcept { return handles_; }
 
-  /// Personas of this engine stage their own batches. Set once, before any is used.
+  /// The scheduler sets these before any link is used. Its personas stage their own batches.
   progress_engine* engine = nullptr;
+  detail::timers* timers = nullptr;
 
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 
  private:
   connection& open(int rank);
+  void plan_credit_return();
+  bool take_arrivals();
   void take(fabric::completion& event);
   void take_frame(connection& from, fabric::buffer& frame);
   void take_from_stranger(const fabric::completion& event);
@@ -107,6 +117,7 @@ class network {
   std::function<void(const error&)> fail_;
   std::shared_ptr<const roster> roster_;
   std::atomic<bool> leaving_{false};
+  std::atomic<bool> credit_planned_{false};
 
   std::vector<std::atomic<connection*>> by_rank_;
   mutable std::mutex open_lock_;

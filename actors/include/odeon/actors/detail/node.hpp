@@ -20,6 +20,7 @@ struct statistics;
 namespace odeon::detail {
 
 class directory;
+class master_inbox;
 class request_desk;
 class scheduler;
 
@@ -103,7 +104,7 @@ class node final : frame_handler {
   void forgive_debts();
 
   /// A value that is the same twice only if no task, callback or actor could run in between. Empty
-  /// if one can run now. Actors that are held back count as runnable if `strictly`.
+  /// if one can run now. Held-back actors and personas that nobody holds count only if `strictly`.
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
   /// Calls `watch` each time a thread runs out of work, until it returns true.
   void watch_idleness(std::function<bool()> watch);
@@ -126,12 +127,12 @@ class node final : frame_handler {
   void fail_pending();
 
   runtime& face_;
-  call_server& calls_;
   std::unique_ptr<directory> directory_;
   network net_;
   std::unique_ptr<scheduler> scheduler_;
   std::unique_ptr<request_desk> requests_;
   std::unique_ptr<persona> master_;
+  std::unique_ptr<master_inbox> master_inbox_;
 };
 
 }  // namespace odeon::detail

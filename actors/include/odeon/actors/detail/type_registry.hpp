@@ -1,11 +1,14 @@
 #pragma once
 
+// Extends CAF's internals: its type-erased values.
+
 #include <caf/deep_to_string.hpp>
 #include <caf/rtti_pair.hpp>
 #include <caf/sec.hpp>
 #include <caf/type_erased_value.hpp>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <string>
 #include <typeinfo>
 
@@ -14,16 +17,27 @@
 
 namespace odeon::detail {
 
+/// An element that came from a peer. Only Odeon's codec sends it on.
+class arrived_value : public caf::type_erased_value {
+ public:
+  /// A new element that takes this one's value.
+  [[nodiscard]] virtual caf::type_erased_value_ptr move_out() = 0;
+
+  caf::error load(caf::deserializer&) override { return caf::sec::unknown_type; }
+  caf::error save(caf::serializer&) const override { return caf::sec::unknown_type; }
+};
+
 /// How one type of element in a CAF message travels.
 struct element_codec {
   const std::type_info* type = nullptr;
   void (*encode)(writer& out, const void* value) = nullptr;
-  caf::type_erased_value_ptr (*decode)(reader& in) = nullptr;
+  void (*decode)(reader& in, void* value) = nullptr;
+  /// A default element in that memory, or with none, from `new`.
+  arrived_value* (*make)(std::pmr::memory_resource* memory) = nullptr;
 };
 
-/// An element that came from a peer. Only Odeon's codec sends it on.
 template <class T>
-class arrived_element final : public caf::type_erased_value {
+class arrived_element final : public arrived_value {
  public:
   void* get_mutable() override { return &value_; }
   [[nodiscard]] const void* get() const override { return &value_; }
@@ -32,8 +46,9 @@ class arrived_element final : public caf::type_erased_value {
   [[nodiscard]] caf::type_erased_value_ptr copy() const override {
     return std::make_unique<arrived_element>(*this);
   }
-  caf::error load(caf::deserializer&) override { return caf::sec::unknown_type; }
-  caf::error save(caf::serializer&) const override { return caf::sec::unknown_type; }
+  [[nodiscard]] caf::type_erased_value_ptr move_out() override {
+    return std::make_unique<arrived_element>(std::move(*this));
+  }
 
  private:
   T value_{};
@@ -42,11 +57,15 @@ class arrived_element final : public caf::type_erased_value {
 template <class T>
 inline constexpr element_codec codec_for{
     &typeid(T), [](writer& out, const void* value) { encode(out, *static_cast<const T*>(value)); },
-    [](reader& in) -> caf::type_erased_value_ptr {
-      auto element = std::make_unique<arrived_element<T>>();
-      decode(in, *static_cast<T*>(element->get_mutable()));
-      return element;
+    [](reader& in, void* value) { decode(in, *static_cast<T*>(value)); },
+    [](std::pmr::memory_resource* memory) -> arrived_value* {
+      using element = arrived_element<T>;
+      return memory != nullptr ? new (memory->allocate(sizeof(element), alignof(element))) element
+                               : new element;
     }};
+
+/// Reads what `encode_elements` puts before each element. Throws `errc::unknown_type`.
+const element_codec& read_element_type(reader& in);
 
 /// Adds a type to the process's table, which is filled before `main` and only read after. A null
 /// name stands for the ABI's name of the type. Returns true, to initialise a static.

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <vector>
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/error.hpp"
@@ -73,15 +75,34 @@ class writer : public wire_end {
 
   [[nodiscard]] std::size_t written() const noexcept { return out_.size() - start_; }
 
-  /// Takes back all but the first `size` bytes.
-  void truncate(std::size_t size) { out_.resize(start_ + size); }
+  /// Takes back all but the first `size` bytes, with the actors that they pin.
+  void truncate(std::size_t size);
+
+  /// The bytes just written pin an actor for the peer.
+  void note_pin(int rank, std::uint64_t id) {
+    if (first_pin_.end == 0) {
+      first_pin_ = {written(), rank, id};
+    } else {
+      note_further_pin({written(), rank, id});
+    }
+  }
 
  private:
+  struct pin {
+    std::size_t end = 0;
+    int rank;
+    std::uint64_t id;
+  };
+
   [[noreturn]] void throw_too_large() const;
+  void note_further_pin(const pin& further);
 
   fabric::buffer& out_;
   std::size_t start_;
   std::size_t limit_;
+  /// Most messages pin only their sender, which costs no allocation.
+  pin first_pin_;
+  std::unique_ptr<std::vector<pin>> further_pins_;
 };
 
 /// Reads one message from a peer. Throws `errc::malformed` rather than believe a bad length.

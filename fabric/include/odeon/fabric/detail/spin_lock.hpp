@@ -28,6 +28,8 @@ class spin_lock {
       contend();
   }
 
+  [[nodiscard]] bool locked() const noexcept { return held_.load(); }
+
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:

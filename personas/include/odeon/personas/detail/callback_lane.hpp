@@ -31,10 +31,11 @@ class callback_lane {
   }
 
   /// Any thread.
-  [[nodiscard]] bool empty() const noexcept {
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] std::uint64_t size() const noexcept {
     // Read first, so that a push and its pop cannot slip in between.
     const std::uint64_t popped = popped_.load(std::memory_order_acquire);
-    return popped == pushed();
+    return pushed() - popped;
   }
 
   /// How many callbacks were ever pushed. Any thread.

@@ -118,7 +118,9 @@ class future_state : public future_base, public receiver<T> {
   }
 
   void complete(result<T>&& outcome) noexcept override {
-    if (this_context().active == &owner()) {
+    // In a runtime that is closing, operations fail at once. A task that tries again must suspend.
+    if (this_context().active == &owner() &&
+        (outcome || outcome.error().code() != errc::shutdown)) {
       finish(std::move(outcome));
     } else {
       // The owner may free this state, and with it the home, before `post` returns.

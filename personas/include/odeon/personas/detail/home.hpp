@@ -13,6 +13,8 @@
 
 namespace odeon::detail {
 
+struct stage;
+
 /// Where futures and started tasks live: a persona, or an actor that answers from a coroutine. Only
 /// the thread that is running a home may call it, except where marked.
 class home {
@@ -36,7 +38,7 @@ class home {
   }
 
   /// Runs the queued continuations, and those that they queue, up to `most`.
-  void run_ready(std::size_t most) {
+  [[gnu::always_inline]] void run_ready(std::size_t most) {
     for (; most > 0 && !ready_.empty(); --most) ready_.pop().run();
   }
 
@@ -58,6 +60,9 @@ class home {
   void release() noexcept {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
+
+  /// For the layer above: the batch that a persona last wrote in.
+  stage* latest_stage = nullptr;
 
  protected:
   home(progress_engine& engine, std::string name, bool is_persona)

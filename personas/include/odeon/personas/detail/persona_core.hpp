@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "odeon/fabric/detail/count_up.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/personas/detail/callback_lane.hpp"
 #include "odeon/personas/detail/home.hpp"
@@ -19,6 +20,15 @@ class staging {
 
   /// Sends every batch, or only the old ones. Returns whether any is left.
   virtual bool flush(bool all) = 0;
+};
+
+/// Work that the holder itself has found for a persona.
+class inlet {
+ public:
+  virtual void serve() = 0;
+
+ protected:
+  ~inlet() = default;
 };
 
 /// A persona's queues, and the lock that says who holds it. Only the holder may call it, except
@@ -38,6 +48,25 @@ class persona_core final : public home {
   /// Takes it off again, and unlocks it.
   void leave() noexcept;
 
+  /// Whether some thread holds it, or polls with it. Any thread.
+  [[nodiscard]] bool locked() const noexcept { return lock_.locked(); }
+
+  /// Whether it is on that thread's stack. Only that thread may ask.
+  [[nodiscard]] bool held_by(const context& thread) const noexcept {
+    // Only the thread itself stores its own address here.
+    return holder_.load(std::memory_order_relaxed) == &thread;
+  }
+
+  /// A way past the lane for the holder, which keeps the lane's order: `work` is served first in
+  /// the next turn. Returns false, having done nothing, if `post` must be used instead.
+  [[nodiscard]] bool try_inlet(inlet& work) noexcept {
+    if (!held_by(this_context()) || in_turn_ || !lane_.empty()) return false;
+    inlet_ = &work;
+    stir();
+    count_up(let_in_);
+    return true;
+  }
+
   /// The worker that has it on its stack, or -1. Any thread.
   [[nodiscard]] int holding_worker() const noexcept { return holding_worker_.load(); }
 
@@ -53,7 +82,9 @@ class persona_core final : public home {
   }
 
   /// How many callbacks were ever posted. Any thread.
-  [[nodiscard]] std::uint64_t posted() const noexcept { return lane_.pushed(); }
+  [[nodiscard]] std::uint64_t posted() const noexcept { return lane_.pushed() + let_in_.load(); }
+  /// How many of them wait in the lane.
+  [[nodiscard]] std::uint64_t queued() const noexcept { return lane_.size(); }
 
   /// Runs a bounded share of what waits. An exception from a callback fails the job.
   void take_turn(context& thread) noexcept;
@@ -68,23 +99,33 @@ class persona_core final : public home {
   void discard_posted() noexcept;
 
   spin_lock lock_;
-  context* holder_ = nullptr;
-  alignas(64) std::atomic<int> holding_worker_{-1};
+  bool in_turn_ = false;
+  inlet* inlet_ = nullptr;
+  std::atomic<std::uint64_t> let_in_{0};
+  alignas(64) std::atomic<context*> holder_{nullptr};
+  std::atomic<int> holding_worker_{-1};
   std::atomic<bool> closed_{false};
   callback_lane lane_;
 };
 
-/// Gives a turn to each persona on the thread's stack that has work. Returns whether any had.
-inline bool serve_held_personas(context& thread) noexcept {
+/// Gives a turn to each persona on the thread's stack that has work, after calling `before`.
+/// Returns whether any had.
+template <class Before>
+bool serve_held_personas(context& thread, Before before) noexcept {
   bool served = false;
   // By index: a callback may take or drop a persona.
   for (std::size_t index = 0; index < thread.held.size(); ++index) {
     if (persona_core& persona = *thread.held[index]; persona.has_work()) {
+      before();
       persona.take_turn(thread);
       served = true;
     }
   }
   return served;
+}
+
+inline bool serve_held_personas(context& thread) noexcept {
+  return serve_held_personas(thread, [] {});
 }
 
 }  // namespace odeon::detail

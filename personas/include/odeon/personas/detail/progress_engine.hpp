@@ -20,6 +20,9 @@ class progress_engine {
   /// A persona has work, and its holder may be asleep.
   virtual void wake_holder(const persona_core& persona) noexcept = 0;
 
+  /// The calling thread no longer holds a persona.
+  virtual void note_release(const persona_core& persona) noexcept = 0;
+
   /// Ends the job for a failure that has nobody else to go to.
   virtual void fail(const error& reason) noexcept = 0;
 

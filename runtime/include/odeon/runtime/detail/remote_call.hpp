@@ -27,11 +27,11 @@ struct open_call {
 open_call begin_call(node& host, int rank, const pending_operation& operation, bool is_future,
                      bool always_admitted) noexcept;
 
-error bad_reply(int rank, const std::exception_ptr& thrown);
+error bad_reply(const char* operation, int rank, const std::exception_ptr& thrown);
 
 template <class T>
-void finish_call(void* target, reader* value, const error* failure) noexcept {
-  auto& done = *static_cast<receiver<T>*>(target);
+void finish_call(const pending_operation& call, reader* value, const error* failure) noexcept {
+  auto& done = *static_cast<receiver<T>*>(call.receiver);
   if (failure != nullptr) return done.complete(*failure);
   try {
     if constexpr (std::is_void_v<T>) {
@@ -43,7 +43,7 @@ void finish_call(void* target, reader* value, const error* failure) noexcept {
       done.complete(std::move(answer));
     }
   } catch (...) {
-    done.complete(bad_reply(value->peer(), std::current_exception()));
+    done.complete(bad_reply(call.name, value->peer(), std::current_exception()));
   }
 }
 
@@ -59,10 +59,7 @@ struct rpc_start {
                                       is_future, options.always_admitted);
     if (call.link == nullptr) return;
     try {
-      outgoing out{host.net(), *call.link, lane::calls};
-      encode(out, call.token);
-      function::write_arguments(out, args...);
-      out.send(function::template kind<true>);
+      function::template send<true>(host.net(), *call.link, call.token, args...);
     } catch (...) {
       call.link->withdraw(call.token, to_error(std::current_exception()));
     }
@@ -89,9 +86,7 @@ future<> post_call(node& host, int rank, const Args&... args) {
     link = &host.net().to(rank);
     if (!link->credit().admits()) [[unlikely]]
       throw link->overload();
-    outgoing out{host.net(), *link, lane::calls};
-    function::write_arguments(out, args...);
-    out.send(function::template kind<false>);
+    function::template send<false>(host.net(), *link, 0, args...);
   } catch (...) {
     return failed_post(rank, std::current_exception());
   }

@@ -22,6 +22,12 @@ class runtime;
 
 namespace odeon::detail {
 
+/// The most bytes that a value takes, which is too many for a short record unless it is flat.
+template <class T>
+inline constexpr std::size_t most_bytes = flat<T> ? sizeof(T) : short_writer::largest_record + 1;
+template <class T>
+inline constexpr std::size_t most_bytes<dist<T>> = short_writer::largest_size;
+
 /// Whoever made a call. It hears the outcome, or for a post, only the job hears of a failure.
 struct caller {
   template <class T>
@@ -41,6 +47,13 @@ struct caller {
   template <class... Value>
   void answer(const Value&... value) const {
     if (!waits) return;
+    const auto fill = [&](short_writer& out) {
+      out.write(&token, sizeof token);
+      (out.write(&value, sizeof value), ...);
+    };
+    if ((token & master_waits) != 0 &&
+        try_send_short<(sizeof token + ... + most_bytes<Value>)>(*net, *link, value_reply, fill))
+      return;
     outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
     encode(out, token);
     (encode(out, value), ...);
@@ -56,9 +69,17 @@ struct caller {
 };
 
 struct call_site {
+  /// Gives back a large call's credit ahead of its reply. Or the caller, who may go on at once,
+  /// could find the link still past its hard limit.
+  void settle() {
+    if (owed != 0) [[unlikely]]
+      from.link->release(std::exchange(owed, 0));
+  }
+
   runtime& rt;
   dist_table& dists;
   caller from;
+  std::size_t owed = 0;
 };
 
 /// Returns false, having done nothing, if the call names a `dist` that is not made yet.
@@ -72,8 +93,10 @@ std::uint32_t register_function(invoker function, const std::type_info& identity
 /// which must wait has decoded nothing.
 template <class T>
 struct argument {
-  template <class Sent>
-  static void write_reference(writer&, const Sent&) noexcept {}
+  static void write_reference(auto&, const auto&) noexcept {}
+  static void write_value(short_writer& out, const T& sent) noexcept {
+    out.write(&sent, sizeof sent);
+  }
   template <class Sent>
   static void write_value(writer& out, const Sent& sent) {
     if constexpr (std::is_array_v<Sent> && std::same_as<T, std::string>) {
@@ -94,8 +117,8 @@ struct argument {
 
 template <class T>
 struct argument<dist<T>> {
-  static void write_reference(writer& out, const dist<T>& sent) { out.write_size(sent.id()); }
-  static void write_value(writer&, const dist<T>&) noexcept {}
+  static void write_reference(auto& out, const dist<T>& sent) { out.write_size(sent.id()); }
+  static void write_value(auto&, const dist<T>&) noexcept {}
 
   bool find_reference(call_site& site, reader& in) {
     value = static_cast<T*>(site.dists.find(in.read_size(), typeid(T)));
@@ -150,10 +173,23 @@ class remote_function {
   /// What the caller gets.
   using value = owned_t<produced>;
 
-  template <class... Sent>
-  static void write_arguments([[maybe_unused]] writer& out, const Sent&... sent) {
+  static void write_arguments([[maybe_unused]] auto& out, const auto&... sent) {
     (argument<Ts>::write_reference(out, sent), ...);
     (argument<Ts>::write_value(out, sent), ...);
+  }
+
+  /// Sends the call to a master persona, with `token` if it `Answers`.
+  template <bool Answers>
+  [[gnu::always_inline]] static void send(network& net, connection& link, std::uint64_t token,
+                                          const auto&... sent) {
+    const auto fill = [&](auto& out) {
+      if constexpr (Answers) out.write(&token, sizeof token);
+      write_arguments(out, sent...);
+    };
+    if (try_send_short<(sizeof token + ... + most_bytes<Ts>)>(net, link, kind<Answers>, fill))
+        [[likely]]
+      return;
+    send_long(net, link, kind<Answers>, fill);
   }
 
   template <bool Answers>
@@ -167,6 +203,7 @@ class remote_function {
       return false;
     std::apply([&](auto&... each) { (each.read_value(in), ...); }, args);
     in.expect_end();
+    if constexpr (Answers) site.settle();
 
     F function{};
     if constexpr (!std::same_as<returned, produced>) {
@@ -187,6 +224,13 @@ class remote_function {
       register_function(&invoke<Answers>, typeid(remote_function));
 
  private:
+  [[gnu::noinline]] static void send_long(network& net, connection& link, std::uint32_t record_kind,
+                                          auto fill) {
+    outgoing out{net, link, lane::calls};
+    fill(static_cast<writer&>(out));
+    out.send(record_kind);
+  }
+
   static decltype(auto) call(F& function, runtime& rt, arguments& args) {
     return std::apply(
         [&](auto&... each) -> decltype(auto) { return call_with(function, rt, each...); }, args);

@@ -1,0 +1,99 @@
+#pragma once
+
+// Extends CAF's internals: a mailbox element that is its own tuple.
+
+#include <array>
+#include <caf/detail/dynamic_message_data.hpp>
+#include <caf/mailbox_element.hpp>
+#include <memory_resource>
+#include <vector>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/type_registry.hpp"
+#include "odeon/personas/detail/context.hpp"
+
+namespace odeon::detail {
+
+/// An actor message from a peer, which holds its link's credit. A small one is a single allocation.
+class arrived_message final : public caf::mailbox_element,
+                              public caf::type_erased_tuple,
+                              public recycled {
+ public:
+  arrived_message(connection& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
+  arrived_message(const arrived_message&) = delete;
+  arrived_message& operator=(const arrived_message&) = delete;
+  ~arrived_message() override {
+    for (arrived_value* each : elements_) std::destroy_at(each);
+    settle();
+  }
+
+  /// Reads what `encode_elements` wrote.
+  void read_elements(reader& in) {
+    const wire_end::level nested{in};
+    const std::size_t count = in.read_count();
+    // A count is only the peer's claim.
+    elements_.reserve(std::min<std::size_t>(count, 16));
+    for (std::size_t index = 0; index < count; ++index) {
+      const element_codec& codec = read_element_type(in);
+      arrived_value* const value = codec.make(&memory_);
+      elements_.push_back(value);
+      codec.decode(in, value->get_mutable());
+      token_ = caf::add_to_type_token(token_, value->type().first);
+    }
+  }
+
+  /// Gives the credit back now.
+  void settle() {
+    if (cost_ != 0) from_.release(std::exchange(cost_, 0));
+  }
+
+  caf::type_erased_tuple& content() override { return *this; }
+  [[nodiscard]] const caf::type_erased_tuple& content() const override { return *this; }
+  caf::message move_content_to_message() override { return to_message(&arrived_value::move_out); }
+  [[nodiscard]] caf::message copy_content_to_message() const override {
+    return to_message(&arrived_value::copy);
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept override { return elements_.size(); }
+  [[nodiscard]] std::uint32_t type_token() const noexcept override { return token_; }
+  void* get_mutable(std::size_t index) override { return at(index).get_mutable(); }
+  [[nodiscard]] const void* get(std::size_t index) const noexcept override {
+    return at(index).get();
+  }
+  [[nodiscard]] caf::rtti_pair type(std::size_t index) const noexcept override {
+    return at(index).type();
+  }
+  [[nodiscard]] std::string stringify(std::size_t index) const override {
+    return at(index).stringify();
+  }
+  [[nodiscard]] caf::type_erased_value_ptr copy(std::size_t index) const override {
+    return at(index).copy();
+  }
+  caf::error load(std::size_t index, caf::deserializer& in) override { return at(index).load(in); }
+  caf::error save(std::size_t index, caf::serializer& out) const override {
+    return at(index).save(out);
+  }
+  using type_erased_tuple::load;
+  using type_erased_tuple::save;
+
+ private:
+  [[nodiscard]] arrived_value& at(std::size_t index) const noexcept { return *elements_[index]; }
+
+  template <class Take>
+  caf::message to_message(Take take) const {
+    auto data = caf::make_counted<caf::detail::dynamic_message_data>();
+    for (arrived_value* each : elements_) data->append((each->*take)());
+    return caf::message{caf::detail::message_data::cow_ptr{std::move(data)}};
+  }
+
+  connection& from_;
+  std::uint64_t cost_;
+  std::uint32_t token_ = caf::make_type_token<>();
+  alignas(void*) std::array<std::byte, 64> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
+                                              std::pmr::new_delete_resource()};
+  std::pmr::vector<arrived_value*> elements_{&memory_};
+};
+static_assert(sizeof(arrived_message) <= direct_record_overhead);
+
+}  // namespace odeon::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+// Extends CAF's internals: takes the place of `scheduled_actor::resume` for ordinary messages. That
+// function visits four queues and reads the clock for each message, which is a third of its cost.
+
+#include <caf/logger.hpp>
+#include <caf/scheduled_actor.hpp>
+
+#include "scheduling/actor_clock.hpp"
+
+namespace odeon::detail {
+
+/// Gives a runnable actor its messages, one at a time.
+class actor_turn {
+ public:
+  /// `current` points to an ordinary message for as long as that is being handled.
+  actor_turn(caf::scheduled_actor& actor, caf::execution_unit* unit, actor_clock& timeouts,
+             caf::mailbox_element*& current) noexcept
+      : actor_{actor}, unit_{unit}, timeouts_{timeouts}, current_{current} {}
+
+  /// Asks `is_over()` between messages. Returns whether the actor is still runnable. If it is not,
+  /// another worker may be running it already.
+  template <class IsOver>
+  bool run(IsOver is_over) {
+    if (!actor_.activate(unit_)) return false;
+    for (bool first = true;; first = false) {
+      actor_.mailbox().fetch_more();
+      const bool ordinary = is_ordinary();
+      if (ordinary && queue<caf::scheduled_actor::normal_queue_index>().empty()) {
+        renew_timeout();
+        if (actor_.mailbox().try_block()) return false;
+      } else if (!first && is_over()) {
+        renew_timeout();
+        return true;
+      } else if (!(ordinary ? take_ordinary() : leave_to_caf())) {
+        return false;
+      }
+    }
+  }
+
+ private:
+  template <std::size_t Index>
+  auto& queue() noexcept {
+    return std::get<Index>(actor_.mailbox().queue().queues());
+  }
+
+  /// Whether it has neither urgent messages nor streams.
+  bool is_ordinary() noexcept {
+    using actor = caf::scheduled_actor;
+    return queue<actor::urgent_queue_index>().empty() &&
+           queue<actor::upstream_queue_index>().empty() &&
+           queue<actor::downstream_queue_index>().queues().empty() &&
+           actor_.stream_managers().empty();
+  }
+
+  /// These two return whether the turn may go on.
+  bool take_ordinary() {
+    using outcome = caf::scheduled_actor::activation_result;
+    bool alive = true;
+    auto take = [&](caf::mailbox_element& message) {
+      if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
+      current_ = &message;
+      const outcome taken = actor_.reactivate(message);
+      current_ = nullptr;
+      if (taken == outcome::skipped) return caf::intrusive::task_result::skip;
+      handled_ |= taken == outcome::success;
+      alive = taken != outcome::terminated && (taken == outcome::success || !actor_.finalize());
+      return caf::intrusive::task_result::stop;
+    };
+    queue<caf::scheduled_actor::normal_queue_index>().new_round(1, take);
+    return alive;
+  }
+
+  bool leave_to_caf() {
+    renew_timeout();
+    // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
+    caf::logger::set_current_actor_system(nullptr);
+    timeouts_.cancel_answered(actor_);
+    return actor_.resume(unit_, 1) == caf::resumable::resume_later;
+  }
+
+  void renew_timeout() {
+    if (std::exchange(handled_, false)) actor_.set_receive_timeout();
+  }
+
+  caf::scheduled_actor& actor_;
+  caf::execution_unit* unit_;
+  actor_clock& timeouts_;
+  caf::mailbox_element*& current_;
+  bool handled_ = false;
+};
+
+}  // namespace odeon::detail

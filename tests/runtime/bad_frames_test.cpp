@@ -1,0 +1,65 @@
+// What a rank does with bytes that no honest peer sends. The tests write them through its
+// internals.
+
+#include "support/simulated.hpp"
+
+namespace odeon::test {
+namespace {
+
+using detail::lane;
+using bytes = std::vector<std::uint8_t>;
+
+detail::network& network_of(runtime& rt) {
+  return detail::node::of(rt.system()).net();
+}
+
+void check_refused(lane which, std::uint32_t kind, const bytes& body, std::string_view reason) {
+  const result<int> ended = try_job({}, [&](runtime& rt) -> task<> {
+    if (rt.rank() == 0) {
+      detail::outgoing out{network_of(rt), network_of(rt).to(1), which};
+      out.write(body.data(), body.size());
+      out.send(kind);
+    }
+    co_await rt.sleep(1s);
+  });
+  check_error(ended, errc::malformed, "rank 1: a message from rank 0 could not be delivered");
+  check_error(ended, errc::malformed, reason);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(bad_frames)
+
+BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
+  const bytes token(8, 7);
+  check_refused(lane::calls, detail::value_reply, token, "answers no pending operation");
+  check_refused(lane::direct, detail::value_reply, token, "answers no pending operation");
+  check_refused(lane::calls, qos::max_record_kind, {}, "names no function");
+  check_refused(lane::direct, detail::first_lane_record, {1}, "was not handed out");
+  check_refused(lane::direct, qos::max_record_kind, {1}, "of an unknown kind");
+  check_refused(lane{99}, 0, {}, "unknown lane");
+  check_refused(lane::calls, detail::value_reply, {1}, "runs past the end");
+}
+
+BOOST_AUTO_TEST_CASE(nothing_is_believed_before_the_key_is_proved) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    detail::network& net = network_of(rt);
+    const detail::roster::member& other = net.job().members[1];
+    const fabric::peer_id route = net.endpoint().add_peer(other.address).value();
+    // From a proven peer, this frame would end the job.
+    const qos::frame_header header{.lane = 99};
+    const auto send_frame = [&] {
+      net.endpoint().post(route, net.link_tag, std::as_bytes(std::span{&header, 1})).value();
+    };
+    send_frame();
+    qos::link forged{net.settings().self, {1, other.incarnation, {}}, net.settings().limits};
+    net.endpoint().post(route, net.link_tag, forged.greet(qos::job_key{})).value();
+    send_frame();
+    co_await rt.sleep(1ms);
+    BOOST_TEST(co_await rt.rpc(1, [] { return 5; }) == 5);
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
