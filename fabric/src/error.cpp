@@ -35,6 +35,12 @@ std::string_view to_string(errc code) noexcept {
       return "shutdown";
     case errc::timed_out:
       return "timed_out";
+    case errc::cancelled:
+      return "cancelled";
+    case errc::out_of_bounds:
+      return "out_of_bounds";
+    case errc::out_of_memory:
+      return "out_of_memory";
   }
   return "unknown";
 }

@@ -23,6 +23,9 @@ enum class event : std::uint8_t {
   received,   ///< A `receive` has filled its buffer.
   message,    ///< A message with a subscribed tag has come, in `data`.
   peer_lost,  ///< Tells each subscription, after that peer's last message.
+  put,        ///< A `put` is visible at its peer.
+  got,        ///< A `get` has filled its buffer.
+  updated,    ///< An `update` has its value.
 };
 
 struct completion {

@@ -10,6 +10,7 @@
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/memory.hpp"
 #include "odeon/fabric/result.hpp"
 
 namespace odeon::fabric {
@@ -66,6 +67,36 @@ class endpoint {
   /// From now on, every message with that tag that no `receive` waits for goes to `queue`.
   /// So do those that have already come, and the news of peers already lost.
   void subscribe(tag label, completion_queue& queue, void* context = nullptr);
+
+  /// Lets peers put into, get from and update this memory, which must outlive the region. If the
+  /// network card cannot register it, that still works, through messages. Any thread.
+  result<region> register_memory(std::span<std::byte> memory);
+  /// The same for pages that the region then owns, and that peers on `shm` copy into themselves.
+  result<region> register_memory(shared_pages pages);
+
+  /// The region's memory, if this process can use it directly for as long as the endpoint lives:
+  /// shared pages of its own, or of a peer on `shm`. Otherwise empty. After the first call for a
+  /// key it takes no lock. Any thread.
+  [[nodiscard]] std::span<std::byte> mapped(peer_id peer, const memory_key& key) noexcept;
+
+  // One-sided operations, at an offset in a peer's region. They borrow `local` until they complete,
+  // are not ordered against each other or messages, and need nothing more of the calling thread.
+  // Any thread may start one, and the driver completes it. If the call fails there is no
+  // completion.
+
+  /// Completes with `event::put` once the bytes are visible at the peer. If asked to, it first
+  /// completes with `event::sent` once `local` is free, which it does exactly once, even if it
+  /// fails.
+  result<> put(peer_id peer, const memory_key& key, std::uint64_t offset, const std::byte* local,
+               const pattern& shape, completion_queue& queue, void* context,
+               bool report_sent = false);
+  /// Completes with `event::got`.
+  result<> get(peer_id peer, const memory_key& key, std::uint64_t offset, std::byte* local,
+               const pattern& shape, completion_queue& queue, void* context);
+  /// Completes with `event::updated`, once `before` holds the word's value before the step.
+  result<> update(peer_id peer, const memory_key& key, std::uint64_t offset,
+                  const atomic_step& step, std::uint64_t& before, completion_queue& queue,
+                  void* context);
 
   /// Moves what can move, without blocking. Returns whether anything did.
   bool progress();

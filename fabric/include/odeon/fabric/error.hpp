@@ -23,6 +23,9 @@ enum class errc : std::uint8_t {
   deadlock = 12,         ///< Every rank waits for something that cannot come.
   shutdown = 13,         ///< The endpoint, persona or runtime closed first.
   timed_out = 14,        ///< The time allowed has passed.
+  cancelled = 15,        ///< The program asked for the operation to stop.
+  out_of_bounds = 16,    ///< An access lies outside its allocation, region or buffer.
+  out_of_memory = 17,    ///< There is no room for an allocation.
 };
 
 /// The enumerator's name.
