@@ -11,6 +11,7 @@ odeon_add_layer(runtime
   src/rpc/remote_call.cpp
   src/teams/collectives.cpp
   src/teams/team.cpp
+  src/teams/team_table.cpp
   src/placement/affinity.cpp
   src/placement/cpu_shares.cpp
   src/placement/placement.cpp

@@ -29,37 +29,24 @@ struct do_nothing {
 rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     : outside_{std::move(outside)},
       random_state_{outside_.seed},
-      calls_{face_,
-             [this](connection& from, reader& in) {
-               const std::uint8_t id = in.read_byte();
-               if (id >= teams_.size()) reader::reject("a collective names no team");
-               teams_[id]->engine.on_message(from, in);
-             }},
+      calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); }},
       host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
-      teams_{make_teams()},
-      quiescence_{*host_, calls_, teams_[quiesce_team]->face},
-      deadlock_watch_{*host_, teams_[deadlock_team]->face, {outside_.outside_threads, [this] {
-                                                              return describe_waits();
-                                                            }}} {
+      teams_{*host_, calls_.dists()},
+      quiescence_{*host_, calls_, teams_.quiesce_waves()},
+      deadlock_watch_{*host_, teams_.deadlock_waves(), {outside_.outside_threads, [this] {
+                                                          return describe_waits();
+                                                        }}} {
   face_.node_ = host_.get();
   calls_.attach(*host_);
   host_->net().join(std::move(job));
 }
 
 rank::~rank() {
-  for (const auto& each : teams_) each->engine.close();
+  teams_.close();
   host_->close();
   quiescence_.close();
   host_.reset();
-}
-
-std::vector<std::unique_ptr<rank::team_parts>> rank::make_teams() {
-  std::vector<std::unique_ptr<team_parts>> teams;
-  for (const lane which : {lane::calls, lane::system, lane::system, lane::probe})
-    teams.push_back(std::make_unique<team_parts>(*host_, calls_.dists(),
-                                                 static_cast<team_id>(teams.size()), which));
-  return teams;
 }
 
 /// SplitMix64, whose state is a counter and so needs no lock.
@@ -111,7 +98,7 @@ task<> rank::let_messages_arrive() {
     if (const auto& staged = host_->master().core().staged) staged->flush(true);
     const traffic sums = host_->count_traffic();
     const counts<2> mine{sums.charged, sums.arrived};
-    const counts<2> total = co_await sum_over(teams_[exit_team]->face, mine);
+    const counts<2> total = co_await sum_over(teams_.exit_waves(), mine);
     if (total[0] == total[1] && total == previous) break;
     previous = total;
   }
@@ -136,7 +123,7 @@ error rank::overstay() const {
 
 std::string rank::describe_waits() const {
   std::vector<std::string> waits;
-  teams_[program_team]->engine.describe_waits(waits);
+  teams_.describe_waits(waits);
   if (quiescence_.under_way()) waits.emplace_back("quiesce");
   host_->describe_waits(waits);
   calls_.describe_waits(waits);

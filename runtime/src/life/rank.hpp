@@ -14,7 +14,7 @@
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "rpc/dispatcher.hpp"
-#include "teams/collectives.hpp"
+#include "teams/team_table.hpp"
 
 namespace odeon::detail {
 
@@ -53,7 +53,7 @@ class rank {
 
   [[nodiscard]] const surroundings& outside() const noexcept { return outside_; }
   [[nodiscard]] node& host() noexcept { return *host_; }
-  [[nodiscard]] team& world() noexcept { return teams_[program_team]->face; }
+  [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
   [[nodiscard]] std::uint64_t random() noexcept;
 
@@ -61,17 +61,6 @@ class rank {
   [[nodiscard]] error overstay() const;
 
  private:
-  /// Each has its own sequence, so the runtime's waves never meet the program's collectives.
-  enum team_id : std::uint8_t { program_team, quiesce_team, exit_team, deadlock_team };
-
-  struct team_parts {
-    team_parts(node& host, dist_table& dists, team_id id, lane which)
-        : engine{host, id, which}, face{engine, dists} {}
-    collectives engine;
-    team face;
-  };
-
-  std::vector<std::unique_ptr<team_parts>> make_teams();
   task<> live(const application& app);
   task<> let_messages_arrive();
   task<> dismiss_actors();
@@ -84,7 +73,7 @@ class rank {
   dispatcher calls_;
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<node> host_;
-  std::vector<std::unique_ptr<team_parts>> teams_;
+  team_table teams_;
   quiescence quiescence_;
   deadlock_watch deadlock_watch_;
 };

@@ -25,7 +25,7 @@ std::span<const std::string> runtime::args() const noexcept {
 }
 
 team& runtime::world() noexcept {
-  return parts_.world();
+  return parts_.teams().world();
 }
 
 caf::actor_system& runtime::system() noexcept {

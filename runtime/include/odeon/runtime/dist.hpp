@@ -26,7 +26,7 @@ class dist {
   dist(team& members, std::in_place_t, Args&&... args)
       : value_(std::forward<Args>(args)...),
         table_{members.dists()},
-        id_{table_.add(std::addressof(value_), typeid(T))} {}
+        id_{table_.add(0, std::addressof(value_), typeid(T))} {}
 
   dist(const dist&) = delete;
   dist& operator=(const dist&) = delete;

@@ -23,6 +23,8 @@ struct roster {
   struct member {
     std::uint64_t incarnation = 0;
     std::vector<std::byte> address;
+    /// Equal for the ranks of one host.
+    std::uint64_t host = 0;
   };
 
   qos::job_key key{};

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <typeinfo>
 #include <unordered_map>
 
@@ -8,14 +10,16 @@
 
 namespace odeon::detail {
 
-/// This rank's parts of the job's `dist` objects. It belongs to the master persona.
+/// This rank's parts of the job's `dist` objects. It belongs to the master persona, except where
+/// marked.
 class dist_table {
  public:
   /// `on_added` is called after each `add`.
   explicit dist_table(callback on_added) : on_added_{std::move(on_added)} {}
 
-  /// Returns the id, which counts the objects made so far and so is the same on every rank.
-  std::uint64_t add(void* value, const std::type_info& type);
+  /// Returns the id, which counts the team's objects and so is the same on each of its ranks. The
+  /// world, which is team 0, counts from 0.
+  std::uint64_t add(std::uint64_t team_id, void* value, const std::type_info& type);
   void remove(std::uint64_t id) noexcept;
 
   /// Null if it is not made yet. Throws if it is gone or has another type.
@@ -23,6 +27,10 @@ class dist_table {
     return id == latest_id_ && &type == latest_.type ? latest_.value : look_up(id, type);
   }
 
+  /// The same for any thread.
+  void* find_shared(std::uint64_t id, const std::type_info& type) const;
+
+  /// In all teams.
   [[nodiscard]] std::uint64_t made() const noexcept { return made_; }
 
  private:
@@ -32,9 +40,14 @@ class dist_table {
   };
 
   void* look_up(std::uint64_t id, const std::type_info& type);
+  [[nodiscard]] void* search(std::uint64_t id, const std::type_info& type) const;
 
   callback on_added_;
+  /// Held to change the two maps, and to read them off the master persona.
+  mutable std::mutex lock_;
   std::unordered_map<std::uint64_t, entry> entries_;
+  /// How many each team has made, by its first id. It outlasts the team, so that a late call fails.
+  std::map<std::uint64_t, std::uint64_t> made_by_team_;
   std::uint64_t made_ = 0;
   std::uint64_t latest_id_ = 0;
   entry latest_;
