@@ -14,6 +14,7 @@ odeon_add_layer(runtime
   src/teams/team_table.cpp
   src/placement/affinity.cpp
   src/placement/cpu_shares.cpp
+  src/placement/memory_limit.cpp
   src/placement/placement.cpp
   src/placement/topology.cpp
   src/start/bootstrap.cpp

@@ -43,7 +43,8 @@ void gather(bootstrap& job) {
 }
 
 void show_placement(bootstrap& job) {
-  const auto share = *place(job.shape(), *odeon::config::from_environment());
+  const auto share =
+      place(*odeon::detail::read_topology(), job.shape(), *odeon::config::from_environment());
   std::string line = fmt::format("{}{}:", job.shape().rank, share.oversubscribed ? " crowded" : "");
   for (const auto& cpus : share.worker_cpus)
     std::thread{[&] {

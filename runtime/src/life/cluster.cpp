@@ -13,6 +13,7 @@ namespace {
 
 /// Virtual time for one step of every worker. Without it, one busy actor would stop the network.
 constexpr duration round_time = std::chrono::microseconds{1};
+constexpr std::size_t default_global_memory = std::size_t{4} << 30;
 
 class simulation {
  public:
@@ -26,7 +27,9 @@ class simulation {
               {.transports = {"self", "sim"}, .interface = {}, .network = &network_})
               .value());
       const fabric::bytes address = endpoints_.back()->address();
-      job->members.push_back({random(), {address.begin(), address.end()}});
+      const int host = options.ranks_per_host == 0 ? 0 : index / options.ranks_per_host;
+      job->members.push_back(
+          {random(), {address.begin(), address.end()}, static_cast<std::uint64_t>(host)});
       ranks_.push_back(std::make_unique<detail::rank>(
           surroundings_of(index, options, job->members.back().incarnation, random()), job));
     }
@@ -47,6 +50,8 @@ class simulation {
                                        std::uint64_t incarnation, std::uint64_t seed) {
     config settings = options.settings;
     settings.workers = std::max(settings.workers, 1);
+    if (settings.scheduler == "auto") settings.scheduler = "floating";
+    if (settings.global_memory == 0) settings.global_memory = default_global_memory;
     return {.settings = settings,
             .rank = index,
             .size = options.ranks,
@@ -55,6 +60,7 @@ class simulation {
             .args = {},
             .time = &network_.clock(),
             .endpoint = endpoints_.back().get(),
+            .localise = [](std::span<std::byte>) {},
             .fail =
                 [this, index](const error& cause) {
                   if (!failure_)
@@ -98,6 +104,9 @@ result<int> cluster::run(const application& app) const {
   if (options_.ranks < 1)
     return error{errc::invalid_argument,
                  fmt::format("a cluster cannot have {} ranks", options_.ranks)};
+  if (options_.ranks_per_host < 0)
+    return error{errc::invalid_argument,
+                 fmt::format("a host cannot have {} ranks", options_.ranks_per_host)};
   if (const result<> valid = options_.settings.validate(); !valid) return valid.error();
   if (const result<> types = detail::check_registered_elements(); !types) return types.error();
   return simulation{options_}.run(app);

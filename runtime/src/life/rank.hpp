@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ namespace odeon::detail {
 
 /// All that a rank takes from outside, real or simulated. Any thread may call the functions.
 struct surroundings {
-  config settings;  ///< With `workers` decided.
+  config settings;  ///< With `workers`, `scheduler` and `global_memory` decided.
   int rank = 0;
   int size = 1;
   std::uint64_t incarnation = 0;
@@ -30,6 +31,8 @@ struct surroundings {
   const clock* time = nullptr;
   fabric::endpoint* endpoint = nullptr;
 
+  /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
+  std::function<void(std::span<std::byte>)> localise;
   /// Ends the job. It returns only in a simulation.
   std::function<void(const error&)> fail;
   std::function<bool()> outside_threads;

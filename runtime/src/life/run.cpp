@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "life/rank.hpp"
+#include "placement/memory_limit.hpp"
 #include "placement/placement.hpp"
 #include "rpc/function_table.hpp"
 #include "start/bootstrap.hpp"
@@ -74,7 +75,11 @@ class process {
     check_registered_elements().value();
     config settings = config::from_environment().value();
     const job_shape shape = line.shape();
-    placement_ = place(shape, settings).value();
+    const topology machine = read_topology().value();
+    if (settings.scheduler == "auto") settings.scheduler = "floating";
+    if (settings.global_memory == 0)
+      settings.global_memory = memory_limit_bytes() / static_cast<std::size_t>(shape.local_size);
+    placement_ = place(machine, shape, settings);
     settings.workers = static_cast<int>(placement_.worker_cpus.size());
     endpoint_ = open_endpoint(settings, shape);
     const std::shared_ptr<const roster> job = meet(line, endpoint_->address());
@@ -88,6 +93,7 @@ class process {
                      .args = std::move(args),
                      .time = &clock_,
                      .endpoint = endpoint_.get(),
+                     .localise = localiser(machine, placement_.cpus),
                      .fail = [this](const error& cause) { fail(cause); },
                      .outside_threads = [this] { return has_outside_threads(); },
                      .on_leaving = [this] { usher_ = std::jthread{[this] { see_out(); }}; },

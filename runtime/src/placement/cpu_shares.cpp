@@ -61,22 +61,47 @@ std::vector<cpu_list> spread_over_cpus(core_span cores, std::size_t workers) {
   return bound;
 }
 
+/// A dedicated scheduler comes last.
+std::vector<cpu_list> spread(core_span cores, std::size_t workers, bool dedicated) {
+  const std::size_t threads = workers + (dedicated ? 1 : 0);
+  if (threads > cores.size()) return spread_over_cpus(cores, threads);
+  if (!dedicated) return spread_over_cores(cores, workers);
+  std::vector<cpu_list> bound = spread_over_cores(cores.first(cores.size() - 1), workers);
+  bound.push_back({cores.back().front()});
+  return bound;
+}
+
 }  // namespace
 
 placement share_of(const topology& host, int index, int ranks, const config& settings) {
   check(index >= 0 && index < ranks, "a rank is one of those that share its CPUs");
   const auto sharers = static_cast<std::size_t>(ranks);
   const std::vector<cpu_list> cores = restricted(host.cores, host.allowed);
+  const bool dedicated = settings.scheduler == "dedicated";
+  const std::size_t others = dedicated ? 1 : 0;
   const std::size_t workers = settings.workers > 0
                                   ? static_cast<std::size_t>(settings.workers)
-                                  : std::max<std::size_t>(1, cores.size() / sharers);
+                                  : std::max(1 + others, cores.size() / sharers) - others;
+  const std::size_t threads = workers + others;
 
-  const bool oversubscribed = sharers * workers > cpus_of(cores).size();
-  if (oversubscribed || !settings.bind) return {std::vector<cpu_list>(workers), oversubscribed};
+  const bool oversubscribed = sharers * threads > cpus_of(cores).size();
+  if (oversubscribed || !settings.bind) return unbound(host, workers, oversubscribed);
 
-  const auto mine = cores_of_rank(cores, static_cast<std::size_t>(index), sharers, workers);
-  if (workers <= mine.size()) return {spread_over_cores(mine, workers), false};
-  return {spread_over_cpus(mine, workers), false};
+  const auto mine = cores_of_rank(cores, static_cast<std::size_t>(index), sharers, threads);
+  placement share{.worker_cpus = spread(mine, workers, dedicated)};
+  share.cpus = cpus_of(share.worker_cpus);
+  std::ranges::sort(share.cpus);
+  if (dedicated) {
+    share.scheduler_cpu = std::move(share.worker_cpus.back());
+    share.worker_cpus.pop_back();
+  }
+  return share;
+}
+
+placement unbound(const topology& host, std::size_t workers, bool oversubscribed) {
+  return {.worker_cpus = std::vector<cpu_list>(workers),
+          .oversubscribed = oversubscribed,
+          .cpus = host.allowed};
 }
 
 }  // namespace odeon::detail

@@ -5,12 +5,6 @@
 
 namespace odeon::detail {
 
-result<placement> place(const job_shape& job, const config& settings) {
-  const result<topology> host = read_topology();
-  if (!host) return host.error();
-  return place(*host, job, settings);
-}
-
 placement place(const topology& host, const job_shape& job, const config& settings) {
   const std::vector<cpu_list>& sets = job.local_cpus;
   if (sets.empty()) return share_of(host, job.local_rank, job.local_size, settings);
@@ -22,9 +16,19 @@ placement place(const topology& host, const job_shape& job, const config& settin
   // Sets that overlap without being equal can each be large enough, and their union too small.
   std::set<int> all;
   for (const cpu_list& cpus : sets) all.insert(cpus.begin(), cpus.end());
-  if (sets.size() * static_cast<std::size_t>(std::max(1, settings.workers)) > all.size())
-    return {std::vector<cpu_list>(share.worker_cpus.size()), true};
+  const int threads = std::max(1, settings.workers) + (settings.scheduler == "dedicated" ? 1 : 0);
+  if (std::ssize(sets) * threads > std::ssize(all))
+    return unbound(host, share.worker_cpus.size(), true);
   return share;
+}
+
+std::function<void(std::span<std::byte>)> localiser(const topology& host, const cpu_list& cpus) {
+  if (host.numa_nodes <= 1) return [](std::span<std::byte>) {};
+  return [host, cpus](std::span<std::byte> pages) {
+    // A rank that spans every node does best with a page beside the thread that first touches it.
+    const std::vector<int> nodes = nodes_of(host, cpus);
+    if (std::ssize(nodes) < host.numa_nodes) prefer_nodes(host, nodes, pages);
+  };
 }
 
 }  // namespace odeon::detail

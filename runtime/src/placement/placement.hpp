@@ -1,6 +1,8 @@
 #pragma once
 
-#include "odeon/fabric/result.hpp"
+#include <functional>
+#include <span>
+
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "placement/affinity.hpp"
@@ -8,12 +10,11 @@
 
 namespace odeon::detail {
 
-/// Divides the calling thread's allowed CPUs among the ranks of this host that have the same ones.
-/// So a rank that its launcher bound to a set of its own keeps all of it. It is quickest before the
-/// process has started a thread.
-result<placement> place(const job_shape& job, const config& settings);
-
-/// The same on a given host.
+/// Divides `host.allowed` among the ranks of this host that have the same CPUs. So a rank that its
+/// launcher bound to a set of its own keeps all of it.
 placement place(const topology& host, const job_shape& job, const config& settings);
+
+/// A function for any thread, which makes untouched pages prefer the NUMA nodes of `cpus`.
+std::function<void(std::span<std::byte>)> localiser(const topology& host, const cpu_list& cpus);
 
 }  // namespace odeon::detail

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <new>
 
 #include "odeon/fabric/detail/posix.hpp"
 
@@ -43,6 +44,14 @@ cpu_list to_list(hwloc_const_bitmap_t set) {
   return cpus;
 }
 
+bitmap_handle to_bitmap(const std::vector<int>& members) {
+  bitmap_handle set{hwloc_bitmap_alloc(), hwloc_bitmap_free};
+  if (!set) throw std::bad_alloc{};
+  for (const int each : members)
+    if (hwloc_bitmap_set(set.get(), static_cast<unsigned>(each)) != 0) throw std::bad_alloc{};
+  return set;
+}
+
 std::string model_of(hwloc_topology_t host) {
   hwloc_obj_t package = hwloc_get_obj_by_type(host, HWLOC_OBJ_PACKAGE, 0);
   const char* name = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : nullptr;
@@ -52,10 +61,10 @@ std::string model_of(hwloc_topology_t host) {
 }  // namespace
 
 result<topology> read_topology() {
-  const topology_handle owner = create_without_plugins();
+  topology_handle owner = create_without_plugins();
   hwloc_topology_t host = owner.get();
-  const bitmap_handle bound{hwloc_bitmap_alloc(), hwloc_bitmap_free};
-  if (!host || !bound || !load_cores_only(host) ||
+  const bitmap_handle bound = to_bitmap({});
+  if (!host || !load_cores_only(host) ||
       hwloc_get_cpubind(host, bound.get(), HWLOC_CPUBIND_THREAD) != 0 ||
       hwloc_bitmap_and(bound.get(), bound.get(), hwloc_topology_get_allowed_cpuset(host)) != 0)
     return system_failure("hwloc cannot read this host's topology");
@@ -64,12 +73,26 @@ result<topology> read_topology() {
                  .packages = hwloc_get_nbobjs_by_type(host, HWLOC_OBJ_PACKAGE),
                  .numa_nodes = hwloc_get_nbobjs_by_type(host, HWLOC_OBJ_NUMANODE),
                  .cores = {},
-                 .allowed = to_list(bound.get())};
+                 .allowed = to_list(bound.get()),
+                 .source = std::move(owner)};
   // A host that reports no cores has one for each CPU.
   const int depth = hwloc_get_type_or_below_depth(host, HWLOC_OBJ_CORE);
   for (hwloc_obj_t core = hwloc_get_obj_by_depth(host, depth, 0); core; core = core->next_cousin)
     found.cores.push_back(to_list(core->cpuset));
   return found;
+}
+
+std::vector<int> nodes_of(const topology& host, const cpu_list& cpus) {
+  const bitmap_handle nodes = to_bitmap({});
+  if (hwloc_cpuset_to_nodeset(host.source.get(), to_bitmap(cpus).get(), nodes.get()) != 0)
+    throw std::bad_alloc{};
+  return to_list(nodes.get());
+}
+
+void prefer_nodes(const topology& host, const std::vector<int>& nodes, std::span<std::byte> pages) {
+  // Without HWLOC_MEMBIND_STRICT, binding is Linux's preference.
+  hwloc_set_area_membind(host.source.get(), pages.data(), pages.size(), to_bitmap(nodes).get(),
+                         HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET);
 }
 
 }  // namespace odeon::detail

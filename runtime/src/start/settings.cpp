@@ -25,8 +25,9 @@ constexpr setting describe(std::string_view name, std::string_view kind, std::st
 constexpr std::array table{
     describe<&config::workers>("workers", "COUNT",
                                "Worker threads in each rank; 0 is one for each of its cores"),
+    describe<&config::scheduler>("scheduler", "MODE", "auto, floating, dedicated or manual"),
     describe<&config::transport>("transport", "NAME", "auto, shm or ofi:PROVIDER"),
-    describe<&config::interface>("interface", "NAME", "The network interface for ofi"),
+    describe<&config::interface>("interface", "NAME", "The network interface or card for ofi"),
     describe<&config::bind>("bind", "BOOL", "Whether workers are bound to their cores"),
     describe<&config::soft_limit>("soft_limit", "SIZE",
                                   "Bytes outstanding on a link before its producers wait"),
@@ -34,6 +35,8 @@ constexpr std::array table{
                                   "Bytes outstanding on a link past which operations fail"),
     describe<&config::max_message>("max_message", "SIZE",
                                    "The largest encoded call, reply or actor message"),
+    describe<&config::global_memory>(
+        "global_memory", "SIZE", "The most global memory of a rank; 0 is its share of the host's"),
     describe<&config::exit_grace>("exit_grace", "DURATION",
                                   "How long an actor may take to quit at the end of the job"),
 };
@@ -78,6 +81,9 @@ result<> config::validate() const {
   const std::string large_enough = "at least " + show_value(smallest_limit);
   if (workers < 0 || workers > most_workers)
     return out_of_range("workers", workers, fmt::format("from 0 to {}", most_workers));
+  if (scheduler != "auto" && scheduler != "floating" && scheduler != "dedicated" &&
+      scheduler != "manual")
+    return out_of_range("scheduler", scheduler, "auto, floating, dedicated or manual");
   if (transport != "auto" && transport != "shm" &&
       (!transport.starts_with("ofi:") || transport == "ofi:"))
     return out_of_range("transport", transport, "auto, shm or ofi:PROVIDER");
@@ -86,6 +92,8 @@ result<> config::validate() const {
     return out_of_range("hard_limit", hard_limit,
                         fmt::format("at least soft_limit ({})", show_value(soft_limit)));
   if (max_message < smallest_limit) return out_of_range("max_message", max_message, large_enough);
+  if (global_memory != 0 && global_memory < smallest_limit)
+    return out_of_range("global_memory", global_memory, "0 or " + large_enough);
   if (exit_grace < duration::zero() || exit_grace > longest_grace)
     return out_of_range("exit_grace", exit_grace, "from 0 to " + show_value(longest_grace));
   return {};

@@ -59,6 +59,8 @@ BOOST_AUTO_TEST_CASE(a_value_out_of_range_names_its_setting) {
   check_names(with_variable("ODEON_WORKERS", "100000"), "workers");
   check_names(with_variable("ODEON_TRANSPORT", "pigeon"), R"(transport is "pigeon")");
   check_names(with_variable("ODEON_TRANSPORT", "ofi:"), "transport");
+  check_names(with_variable("ODEON_SCHEDULER", "eager"), R"(scheduler is "eager")");
+  check_names(with_variable("ODEON_GLOBAL_MEMORY", "64"), "global_memory");
   check_names(with_variable("ODEON_SOFT_LIMIT", "64"), "soft_limit");
   check_names(with_variable("ODEON_SOFT_LIMIT", "1GiB"), "at least soft_limit (1GiB)");
   check_names(with_variable("ODEON_MAX_MESSAGE", "0"), "max_message");
@@ -101,7 +103,8 @@ BOOST_AUTO_TEST_CASE(a_bad_file_is_named) {
 }
 
 BOOST_AUTO_TEST_CASE(what_is_shown_parses_to_the_same) {
-  const config odd{7, "ofi:verbs", "ib0", false, 4097, 3 << 20, 5ULL << 30, 1500us};
+  const config odd{7,    "manual", "ofi:verbs", "ib0",   false,
+                   4097, 3 << 20,  5ULL << 30,  9 << 20, 1500us};
   config copy;
   for (const detail::setting& each : detail::all_settings()) {
     BOOST_TEST(each.show(odd) != each.show({}));

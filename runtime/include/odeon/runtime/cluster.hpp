@@ -12,8 +12,11 @@ struct cluster_options {
   int ranks = 2;
   /// Decides message delays and `runtime::random`.
   std::uint64_t seed = 0;
-  /// `transport`, `interface` and `bind` do not apply. 0 workers means one.
+  /// `transport`, `interface` and `bind` do not apply. 0 workers means one, and 0
+  /// `global_memory` means 4 GiB, so that a run does not depend on the machine.
   config settings{};
+  /// How many consecutive ranks count as one host. 0 puts them all on one.
+  int ranks_per_host = 0;
 };
 
 /// Runs a job's ranks in the calling thread, on the transport `sim` and under its virtual clock.

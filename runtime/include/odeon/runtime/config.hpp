@@ -11,13 +11,19 @@ namespace odeon {
 /// A runtime's settings. Each has one name: `soft_limit` is the flag `--soft-limit`, the variable
 /// `ODEON_SOFT_LIMIT` and the TOML key `soft_limit`.
 struct config {
-  /// Worker threads in each rank. 0 gives one for each core in the rank's share of the host.
+  /// Worker threads in each rank. 0 gives one for each core in the rank's share of the host, and
+  /// none in an embedded runtime.
   int workers = 0;
-  /// `auto` (shared memory on one host, `ofi:tcp` between hosts), `shm` or `ofi:PROVIDER`.
+  /// Who polls the network: `floating` (whichever thread is between tasks), `dedicated` (a pinned
+  /// thread of its own) or `manual` (the program's threads). `auto` is `manual` in an embedded
+  /// runtime, and otherwise `floating`.
+  std::string scheduler = "auto";
+  /// `shm`, `ofi:PROVIDER` or `auto`: shared memory on one host, and between hosts `ofi:verbs` if
+  /// every rank has a card, or else `ofi:tcp`.
   std::string transport = "auto";
-  /// The network interface for `ofi`. Empty means loopback for a job on one host, and otherwise
-  /// the provider's choice.
-  std::string interface;
+  /// The network interface or card for `ofi`. Empty means the nearest card for `ofi:verbs`,
+  /// loopback for `ofi:tcp` on one host, and otherwise the provider's choice.
+  std::string interface{};
   /// Whether workers are bound to their cores.
   bool bind = true;
   /// Bytes that a link may have outstanding before its producers are held back.
@@ -26,6 +32,9 @@ struct config {
   std::size_t hard_limit = std::size_t{64} << 20;
   /// The largest encoded call, reply or actor message.
   std::size_t max_message = std::size_t{16} << 30;
+  /// The most that a rank's segments of global memory may take. 0 divides the host's memory, or its
+  /// cgroup's limit if that is lower, among its ranks.
+  std::size_t global_memory = 0;
   /// How long an actor may take to quit at the end of the job.
   duration exit_grace = std::chrono::seconds{5};
 

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "odeon/fabric/result.hpp"
+
+struct hwloc_topology;
 
 namespace odeon::detail {
 
@@ -19,9 +24,19 @@ struct topology {
   std::vector<cpu_list> cores;
   /// The CPUs that the calling thread may use, sorted.
   cpu_list allowed;
+  /// What all this was read from.
+  std::shared_ptr<hwloc_topology> source;
 };
 
-/// Asks hwloc, and so follows `HWLOC_SYNTHETIC` and `HWLOC_XMLFILE`.
+/// Asks hwloc, and so follows `HWLOC_SYNTHETIC` and `HWLOC_XMLFILE`. It is quickest before the
+/// process has started a thread.
 result<topology> read_topology();
+
+/// The NUMA nodes of `cpus`, by the operating system's numbers. Any thread.
+std::vector<int> nodes_of(const topology& host, const cpu_list& cpus);
+
+/// Makes pages that are still untouched prefer `nodes`, whichever process touches them first. It is
+/// a hint: the kernel may refuse it, and takes other nodes once these are full. Any thread.
+void prefer_nodes(const topology& host, const std::vector<int>& nodes, std::span<std::byte> pages);
 
 }  // namespace odeon::detail
