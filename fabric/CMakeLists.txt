@@ -7,6 +7,14 @@ odeon_add_layer(fabric
   src/error.cpp
   src/failure.cpp
   src/matcher.cpp
+  src/memory/atomic_step.cpp
+  src/memory/initiator.cpp
+  src/memory/map_cache.cpp
+  src/memory/operation.cpp
+  src/memory/region_table.cpp
+  src/memory/responder.cpp
+  src/memory/runs.cpp
+  src/memory/shared_pages.cpp
   src/ofi/exchange.cpp
   src/ofi/library.cpp
   src/ofi/ofi_transport.cpp

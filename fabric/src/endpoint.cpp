@@ -1,11 +1,14 @@
 #include "odeon/fabric/endpoint.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "address.hpp"
 #include "assembler.hpp"
 #include "failure.hpp"
 #include "matcher.hpp"
+#include "memory/initiator.hpp"
+#include "memory/responder.hpp"
 #include "peer_table.hpp"
 #include "sender.hpp"
 #include "sleeper.hpp"
@@ -16,8 +19,11 @@ namespace odeon::fabric {
 /// An endpoint's parts, and the way from its transports to them.
 class endpoint::state final : public packet_sink {
  public:
-  explicit state(std::size_t max_message)
-      : out{peers, pool, driver, max_message}, parts{matches, pool, max_message} {}
+  state(std::unique_ptr<sleeper> bed, transport_list opened, std::size_t max_message)
+      : driver{std::move(bed)},
+        transports{std::move(opened)},
+        out{peers, pool, *driver, max_message},
+        parts{matches, pool, max_message} {}
 
   std::optional<peer_id> introduce(transport& via, endpoint_id id, bytes contact) override {
     return peers.add(id, via, contact);
@@ -26,7 +32,8 @@ class endpoint::state final : public packet_sink {
   bool deliver(peer_id from, const packet& piece) override {
     if (matches.is_lost(from)) [[unlikely]]
       return false;
-    const result<> added = parts.add(from, piece);
+    const result<> added =
+        piece.label == reserved_tag ? take_one_sided(from, piece) : parts.add(from, piece);
     if (!added) [[unlikely]]
       lose(from, added.error().code(), added.error().what());
     return static_cast<bool>(added);
@@ -37,27 +44,57 @@ class endpoint::state final : public packet_sink {
     const error cause{code, std::string{why}};
     out.close(peer, cause);
     parts.abandon(peer, cause);
+    one_sided.lose(peer, cause);
+    regions->lose(peer);
     matches.lose(peer, cause);
   }
 
+  void transferred(void* token, bool has_succeeded) override {
+    one_sided.transferred(token, has_succeeded);
+  }
+
+  [[gnu::noinline]] result<> take_one_sided(peer_id from, const packet& piece) {
+    memory_header header;
+    if (piece.remaining != piece.payload.size() || piece.payload.size() < sizeof header)
+      return error{errc::malformed, "it sent part of a one-sided message"};
+    std::memcpy(&header, piece.payload.data(), sizeof header);
+    const bytes rest = piece.payload.subspan(sizeof header);
+    return is_reply(header.kind) ? one_sided.handle(from, header, rest)
+                                 : server.handle(from, header, rest);
+  }
+
+  result<std::unique_ptr<region::state>> add_region(std::span<std::byte> memory,
+                                                    std::unique_ptr<shared_pages::state> pages) {
+    auto added = std::make_unique<region::state>(regions, memory);
+    const result<memory_key> key = regions->add(memory, std::move(pages));
+    if (!key) return key.error();
+    added->key = *key;
+    return added;
+  }
+
   buffer_pool pool;
-  sleeper driver;
+  std::unique_ptr<sleeper> driver;
   transport_list transports;
   std::vector<std::byte> address;
   peer_table peers;
   sender out;
   matcher matches{pool};
   assembler parts;
+  std::shared_ptr<region_table> regions = std::make_shared<region_table>(transports, out, pool);
+  map_cache maps{transports.id, peers, *regions};
+  responder server{*regions, peers, out, pool};
+  initiator one_sided{peers, maps, out, pool, *driver};
 };
 
 result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options) {
-  auto opened = std::make_unique<state>(options.max_message);
-  auto transports = open_transports(options, opened->driver);
+  auto driver = std::make_unique<sleeper>();
+  auto transports = open_transports(options, *driver);
   if (!transports) return transports.error();
-  opened->transports = std::move(*transports);
+  auto opened =
+      std::make_unique<state>(std::move(driver), std::move(*transports), options.max_message);
   const transport_list& list = opened->transports;
   if (!list.simulated) {
-    if (auto ready = opened->driver.open(list.members); !ready) return ready.error();
+    if (auto ready = opened->driver->open(list.members); !ready) return ready.error();
   }
   opened->address = encode_address(list.id, list.members);
   return std::unique_ptr<endpoint>{new endpoint{std::move(opened)}};
@@ -67,7 +104,11 @@ endpoint::endpoint(std::unique_ptr<state> opened) : state_{std::move(opened)} {}
 
 endpoint::~endpoint() {
   const error cause{errc::shutdown, "the endpoint closed"};
-  state_->out.close_all(cause);
+  state_->regions->close([&] {
+    state_->out.close_all(cause);
+    state_->transports.members.clear();
+  });
+  state_->one_sided.close(cause);
   state_->parts.abandon_all(cause);
   state_->matches.fail_all(cause);
 }
@@ -129,36 +170,83 @@ void endpoint::subscribe(tag label, completion_queue& queue, void* context) {
   state_->matches.subscribe(label, queue, context);
 }
 
+result<region> endpoint::register_memory(std::span<std::byte> memory) {
+  auto added = state_->add_region(memory, nullptr);
+  if (!added) return added.error();
+  return region{std::move(*added)};
+}
+
+result<region> endpoint::register_memory(shared_pages pages) {
+  if (!pages.state_) return error{errc::invalid_argument, "register_memory: the pages were moved"};
+  const std::span<std::byte> memory = pages.memory();
+  auto added = state_->add_region(memory, std::move(pages.state_));
+  if (!added) return added.error();
+  return region{std::move(*added)};
+}
+
+std::span<std::byte> endpoint::mapped(peer_id peer, const memory_key& key) noexcept {
+  return state_->maps.find(peer, key);
+}
+
+result<> endpoint::put(peer_id peer, const memory_key& key, std::uint64_t offset,
+                       const std::byte* local, const pattern& shape, completion_queue& queue,
+                       void* context, bool report_sent) {
+  operation wanted{event::put, peer,    key,         offset,
+                   &queue,     context, report_sent, const_cast<std::byte*>(local),
+                   shape};
+  return state_->one_sided.start(wanted);
+}
+
+result<> endpoint::get(peer_id peer, const memory_key& key, std::uint64_t offset, std::byte* local,
+                       const pattern& shape, completion_queue& queue, void* context) {
+  operation wanted{event::got, peer, key, offset, &queue, context, false, local, shape};
+  return state_->one_sided.start(wanted);
+}
+
+result<> endpoint::update(peer_id peer, const memory_key& key, std::uint64_t offset,
+                          const atomic_step& step, std::uint64_t& before, completion_queue& queue,
+                          void* context) {
+  operation wanted{event::updated, peer, key, offset, &queue, context};
+  wanted.step = step;
+  wanted.before = &before;
+  return state_->one_sided.start(wanted);
+}
+
 bool endpoint::progress() {
   state& self = *state_;
   bool moved = self.out.has_work() && self.out.progress();
   for (const auto& via : self.transports.members) moved |= via->poll(self);
+  if (self.one_sided.has_completions()) {
+    self.one_sided.complete();
+    return true;
+  }
   if (!moved) self.matches.prepare();
   return moved;
 }
 
 bool endpoint::flushed() const noexcept {
-  // In this order, because packets move from a backlog to a transport.
-  return state_->out.flushed() &&
+  // In this order, because packets move from an operation to a backlog to a transport.
+  return state_->one_sided.flushed() && state_->out.flushed() &&
          std::ranges::all_of(state_->transports.members, &transport::flushed);
 }
 
 void endpoint::wait(duration timeout) {
   state& self = *state_;
   if (self.transports.simulated) return;
-  if (self.driver.enter()) {
+  if (self.driver->enter()) {
     const auto& members = self.transports.members;
     duration safe = duration::max();
     for (const auto& via : members) safe = std::min(safe, via->arm());
-    const bool idle = safe > duration::zero() && self.out.is_stuck();
-    const sleeper::transport_set readable = idle ? self.driver.sleep(std::min(timeout, safe)) : 0;
+    const bool idle =
+        safe > duration::zero() && !self.one_sided.has_completions() && self.out.is_stuck();
+    const sleeper::transport_set readable = idle ? self.driver->sleep(std::min(timeout, safe)) : 0;
     for (std::size_t i = 0; i < members.size(); ++i) members[i]->disarm((readable >> i & 1) != 0);
   }
-  self.driver.leave();
+  self.driver->leave();
 }
 
 void endpoint::wake() noexcept {
-  state_->driver.wake();
+  state_->driver->wake();
 }
 
 buffer_pool& endpoint::buffers() noexcept {

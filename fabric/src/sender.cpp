@@ -11,6 +11,8 @@ result<> sender::submit(peer_id peer, outgoing&& message) {
   const std::string_view operation = is_post ? "post to" : "send to";
   if (!peers_.contains(peer))
     return failure(errc::invalid_argument, operation, peer, "no such peer");
+  if (message.label == reserved_tag)
+    return failure(errc::invalid_argument, operation, peer, "that tag is reserved");
   if (message.size > max_message_) {
     return failure(errc::too_large, operation, peer,
                    fmt::format("{} bytes are above the limit of {}", message.size, max_message_));
@@ -20,11 +22,23 @@ result<> sender::submit(peer_id peer, outgoing&& message) {
     message.owned = pool_.copy(message.rest);
     message.rest = message.owned.view();
   }
+  if (auto queued = enqueue(peer, std::move(message)); !queued)
+    return failure(operation, peer, queued.error());
+  return {};
+}
 
+result<> sender::post_reserved(peer_id peer, buffer&& message) {
+  const bytes contents = message.view();
+  return enqueue(peer,
+                 {reserved_tag, contents, contents.size(), std::move(message), nullptr, nullptr});
+}
+
+result<> sender::enqueue(peer_id peer, outgoing&& message) {
+  const bool is_post = message.queue == nullptr;
   outbox& box = outbox_of(peer);
   std::unique_lock guard{box};
   if (!box.is_open()) {
-    if (auto opened = open(peer, box); !opened) return failure(operation, peer, opened.error());
+    if (auto opened = open(peer, box); !opened) return opened;
   }
   const bool had_backlog = box.has_backlog();
   const bool moved = box.submit(std::move(message), pool_);

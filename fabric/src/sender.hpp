@@ -22,7 +22,7 @@ class sender {
   /// The fast path: true, if the whole message has left. Any thread.
   [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message) {
     outbox* const box = find(peer);
-    if (box == nullptr || message.size() > max_message_) [[unlikely]]
+    if (box == nullptr || message.size() > max_message_ || label == reserved_tag) [[unlikely]]
       return false;
     const std::lock_guard guard{*box};
     return box->try_send_whole(label, message);
@@ -35,6 +35,9 @@ class sender {
 
   /// Accepts the message or says why not. For a post, any thread.
   result<> submit(peer_id peer, outgoing&& message);
+
+  /// Posts one packet with the reserved tag to a known peer, whatever the limit. Any thread.
+  result<> post_reserved(peer_id peer, buffer&& message);
 
   [[nodiscard]] bool has_work() const noexcept {
     // A hint: the list itself is read under its lock, and `sleeper::enter` fences the last look.
@@ -60,6 +63,8 @@ class sender {
     return peers_.contains(peer) ? peers_[peer].out.load(std::memory_order_acquire) : nullptr;
   }
 
+  /// A failure is the bare cause.
+  result<> enqueue(peer_id peer, outgoing&& message);
   outbox& outbox_of(peer_id peer);
   result<> open(peer_id peer, outbox& box);
   void close(outbox& box, const error& cause);

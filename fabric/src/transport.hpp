@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "card.hpp"
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
@@ -52,6 +53,9 @@ class packet_sink {
 
   /// Comes after the peer's last packet, and destroys the link to it. Repeats are ignored.
   virtual void lose(peer_id peer, errc code, std::string_view why) = 0;
+
+  /// The card has done with a transfer and its local memory. This may follow `lose`.
+  virtual void transferred(void* token, bool has_succeeded) = 0;
 };
 
 /// Moves packets reliably and in order. It belongs to the endpoint's driver, but for the calls
@@ -74,6 +78,12 @@ class transport {
 
   /// Fails only for want of local resources. Any thread.
   virtual result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) = 0;
+
+  /// Whether its peers are on this host, and may map each other's pages. Any thread.
+  [[nodiscard]] virtual bool shares_memory() const noexcept { return false; }
+
+  /// Null, if it has no RDMA. Any thread.
+  [[nodiscard]] virtual card* rdma() noexcept { return nullptr; }
 
   /// Does a bounded amount of work. Returns whether there was any.
   virtual bool poll(packet_sink& sink) = 0;

@@ -1,11 +1,12 @@
 #include "transports.hpp"
 
 #include <fmt/core.h>
-#include <sys/random.h>
 
 #include <algorithm>
 
+#include "memory/wire.hpp"
 #include "ofi/ofi_transport.hpp"
+#include "random.hpp"
 #include "self/self_transport.hpp"
 #include "shm/shm_transport.hpp"
 #include "sim/sim_transport.hpp"
@@ -40,13 +41,6 @@ result<> check_names(const endpoint_options& options, bool simulated) {
   return {};
 }
 
-result<endpoint_id> random_id() {
-  endpoint_id id = 0;
-  while (::getrandom(&id, sizeof id, 0) != sizeof id)
-    if (errno != EINTR) return system_failure("getrandom");
-  return id;
-}
-
 result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id id,
                                             const endpoint_options& options, sleeper& driver) {
   if (name == "self") return open_self_transport(id, driver);
@@ -62,7 +56,7 @@ result<transport_list> open_transports(const endpoint_options& options, sleeper&
   list.simulated = std::ranges::count(options.transports, "sim") != 0;
   if (auto checked = check_names(options, list.simulated); !checked) return checked.error();
 
-  const result<endpoint_id> id = list.simulated ? next_sim_id(*options.network) : random_id();
+  const result<endpoint_id> id = list.simulated ? next_sim_id(*options.network) : random_word();
   if (!id) return id.error();
   list.id = *id;
 
@@ -72,6 +66,8 @@ result<transport_list> open_transports(const endpoint_options& options, sleeper&
       return error{opened.error().code(),
                    fmt::format("transport '{}': {}", name, opened.error().what())};
     }
+    odeon::detail::check((*opened)->max_payload() >= largest_memory_message,
+                         "a one-sided message is one packet");
     list.members.push_back(std::move(*opened));
   }
   return list;

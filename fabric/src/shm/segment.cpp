@@ -6,8 +6,8 @@
 
 namespace odeon::fabric::shm {
 
-result<unique_fd> create_segment(std::size_t size) {
-  unique_fd file{::memfd_create("odeon", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+result<unique_fd> create_segment(std::size_t size, const char* name) {
+  unique_fd file{::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!file) return system_failure("memfd_create");
   if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) return system_failure("ftruncate");
   if (::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)

@@ -8,8 +8,8 @@
 
 namespace odeon::fabric::shm {
 
-/// A file of zeros that has no name, and whose size nobody can change.
-result<unique_fd> create_segment(std::size_t size);
+/// A file of zeros in no file system, whose size nobody can change. `name` shows in `/proc`.
+result<unique_fd> create_segment(std::size_t size, const char* name = "odeon");
 
 /// A segment in this process's memory. Pages cost nothing until they are touched.
 class mapping {

@@ -45,6 +45,7 @@ class shm_transport final : public transport {
   [[nodiscard]] std::size_t max_payload() const noexcept override { return largest_piece; }
   [[nodiscard]] bytes contact() const noexcept override { return std::as_bytes(std::span{host_}); }
   [[nodiscard]] int descriptor() const noexcept override { return sockets_.descriptor(); }
+  [[nodiscard]] bool shares_memory() const noexcept override { return true; }
 
   std::optional<route> route_to(endpoint_id /*id*/, bytes host) override {
     if (!std::ranges::equal(host, contact())) return std::nullopt;

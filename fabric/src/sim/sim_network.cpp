@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "random.hpp"
 #include "sim/sim_state.hpp"
 
 namespace odeon::fabric {
@@ -11,14 +12,6 @@ namespace {
 /// A lane fills like a real transport's, so that the simulation meets backlogs too.
 constexpr std::size_t lane_capacity = std::size_t{1} << 20;
 constexpr std::size_t packet_overhead = 64;
-
-/// SplitMix64: the same numbers with every standard library, and no repeat within 2^64 draws.
-std::uint64_t draw(std::uint64_t& stream) noexcept {
-  std::uint64_t bits = stream += 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
-}
 
 }  // namespace
 

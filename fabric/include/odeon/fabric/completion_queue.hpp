@@ -18,8 +18,11 @@ using tag = std::uint64_t;
 /// In `receive`: a message from anyone.
 inline constexpr peer_id any_peer = ~peer_id{0};
 
+/// Carries one-sided operations, so `send` and `post` refuse it.
+inline constexpr tag reserved_tag = ~tag{0};
+
 enum class event : std::uint8_t {
-  sent,       ///< A `send` no longer needs its bytes.
+  sent,       ///< A `send` or `put` no longer needs its bytes.
   received,   ///< A `receive` has filled its buffer.
   message,    ///< A message with a subscribed tag has come, in `data`.
   peer_lost,  ///< Tells each subscription, after that peer's last message.

@@ -1,0 +1,66 @@
+#include "memory/map_cache.hpp"
+
+#include <new>
+
+namespace odeon::fabric {
+namespace {
+
+constexpr std::size_t smallest_table = 16;
+
+}  // namespace
+
+void map_cache::table::insert(std::uint64_t id, peer_id peer,
+                              const std::atomic<std::uint64_t>* seal,
+                              std::span<std::byte> memory) noexcept {
+  std::size_t at = id >> 1;
+  while (entries[at & mask].id.load() != 0) ++at;
+  entry& free = entries[at & mask];
+  free.peer = peer;
+  free.seal = seal;
+  free.memory = memory;
+  // Partner: the acquire in `look_up`.
+  free.id.store(id, std::memory_order_release);
+}
+
+std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexcept {
+  // What the key and the peer rule out needs neither the lock nor an entry.
+  const key_route route = key_route::of(key);
+  if (route.is_shared == 0 || key.id == 0 || !peers_.contains(peer)) return {};
+  const peer_record& record = peers_[peer];
+  const bool is_own = record.id == self_;
+  if (record.id != route.owner || !(is_own || record.via->shares_memory())) return {};
+
+  const std::lock_guard guard{lock_};
+  if (look_up(key.id) == nullptr) {
+    try {
+      make_room();
+      const std::optional<page_view> view = is_own ? own_.pages_of(key.id) : map_pages(key);
+      if (view) {
+        mappings_.push_back(view->mapping);
+        tables_.back()->insert(key.id, peer, view->seal, view->memory);
+      } else {
+        tables_.back()->insert(key.id, peer, &no_seal_, {});
+      }
+      ++count_;
+    } catch (const std::bad_alloc&) {
+      return {};
+    }
+  }
+  return look_up(key.id)->memory_for(peer);
+}
+
+void map_cache::make_room() {
+  const table* const old = current_.load();
+  if (old != nullptr && (count_ + 1) * 2 <= old->entries.size()) return;
+  table& larger = *tables_.emplace_back(
+      std::make_unique<table>(old != nullptr ? 2 * old->entries.size() : smallest_table));
+  if (old != nullptr) {
+    for (const entry& each : old->entries)
+      if (const std::uint64_t id = each.id.load())
+        larger.insert(id, each.peer, each.seal, each.memory);
+  }
+  // Partner: the acquire in `look_up`.
+  current_.store(&larger, std::memory_order_release);
+}
+
+}  // namespace odeon::fabric

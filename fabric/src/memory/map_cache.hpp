@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "memory/region_table.hpp"
+#include "peer_table.hpp"
+
+namespace odeon::fabric {
+
+/// The shared pages that an endpoint has mapped, or has failed to. They stay mapped for as long as
+/// it lives. Any thread may call it.
+class map_cache {
+ public:
+  map_cache(endpoint_id self, peer_table& peers, region_table& own) noexcept
+      : self_{self}, peers_{peers}, own_{own} {}
+
+  /// As `endpoint::mapped`.
+  [[nodiscard]] std::span<std::byte> find(peer_id peer, const memory_key& key) noexcept {
+    const entry* const known = look_up(key.id);
+    if (known == nullptr) [[unlikely]]
+      return admit(peer, key);
+    return known->memory_for(peer);
+  }
+
+ private:
+  /// Written once, `id` last.
+  struct entry {
+    [[nodiscard]] std::span<std::byte> memory_for(peer_id asked) const noexcept {
+      // A racing end of the region may be missed, and then costs only that access.
+      const bool is_live =
+          seal->load(std::memory_order_relaxed) == id.load(std::memory_order_relaxed);
+      return is_live && asked == peer ? memory : std::span<std::byte>{};
+    }
+
+    std::atomic<std::uint64_t> id{0};
+    peer_id peer = any_peer;
+    const std::atomic<std::uint64_t>* seal = nullptr;
+    std::span<std::byte> memory;
+  };
+
+  /// Open addressing, at most half full. Ids are random, so they are their own hash.
+  struct table {
+    explicit table(std::size_t size) : mask{size - 1}, entries(size) {}
+
+    void insert(std::uint64_t id, peer_id peer, const std::atomic<std::uint64_t>* seal,
+                std::span<std::byte> memory) noexcept;
+
+    std::size_t mask;
+    std::vector<entry> entries;
+  };
+
+  [[nodiscard]] const entry* look_up(std::uint64_t id) const noexcept {
+    // Partners of both acquires: the releases in `make_room` and `table::insert`.
+    const table* const now = current_.load(std::memory_order_acquire);
+    if (now == nullptr) return nullptr;
+    for (std::size_t at = id >> 1;; ++at) {
+      const entry& each = now->entries[at & now->mask];
+      const std::uint64_t found = each.id.load(std::memory_order_acquire);
+      if (found == 0) return nullptr;
+      if (found == id) [[likely]]
+        return &each;
+    }
+  }
+
+  std::span<std::byte> admit(peer_id peer, const memory_key& key) noexcept;
+  void make_room();
+
+  std::atomic<const table*> current_{nullptr};
+  endpoint_id self_;
+  peer_table& peers_;
+  region_table& own_;
+  /// The seal of pages that could not be mapped.
+  const std::atomic<std::uint64_t> no_seal_{0};
+
+  /// Guards what follows.
+  std::mutex lock_;
+  std::size_t count_ = 0;
+  /// The last is current. A reader may still be in any other.
+  std::vector<std::unique_ptr<table>> tables_;
+  std::vector<std::shared_ptr<shm::mapping>> mappings_;
+};
+
+}  // namespace odeon::fabric

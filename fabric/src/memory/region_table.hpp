@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "memory/shared_pages.hpp"
+#include "memory/wire.hpp"
+#include "sender.hpp"
+#include "transports.hpp"
+
+namespace odeon::fabric {
+
+/// An endpoint's regions, and who has a lease on each. Any thread may call it. The regions share
+/// it, so it may outlive the endpoint.
+class region_table {
+ public:
+  region_table(const transport_list& transports, sender& out, buffer_pool& pool);
+
+  /// `pages` is null for the caller's own memory.
+  result<memory_key> add(std::span<std::byte> memory, std::unique_ptr<shared_pages::state> pages);
+  void remove(std::uint64_t id) noexcept;
+
+  /// Returns `use(memory)`, during which the region cannot go.
+  template <class Use>
+  verdict with(std::uint64_t id, Use use) {
+    const std::lock_guard guard{lock_};
+    const auto found = live_.find(id);
+    return found == live_.end() ? verdict::unknown_key : use(found->second.memory);
+  }
+
+  [[nodiscard]] std::optional<page_view> pages_of(std::uint64_t id);
+
+  /// Sends a grant or a denial to a peer whose card is `via`.
+  result<> lend(std::uint64_t id, peer_id peer, const card* via);
+  void take_back(std::uint64_t id, peer_id peer);
+  void lose(peer_id peer);
+
+  /// Calls `end_transports`, during which no region can go, and forgets the endpoint.
+  template <class End>
+  void close(End end_transports) {
+    const std::lock_guard guard{lock_};
+    end_transports();
+    forget_endpoint();
+  }
+
+ private:
+  struct entry {
+    std::span<std::byte> memory;
+    std::unique_ptr<shared_pages::state> pages;
+    std::vector<std::pair<card*, enrolment>> cards;
+    std::vector<peer_id> holders;
+  };
+  using entry_map = std::unordered_map<std::uint64_t, entry>;
+
+  result<std::uint64_t> choose_id(const shared_pages::state* pages);
+  static void withdraw(const entry& ending) noexcept;
+  entry_map::iterator drop_holder(entry_map::iterator recalled, peer_id peer);
+  void forget_endpoint() noexcept;
+
+  endpoint_id owner_;
+  bool has_shm_ = false;
+  std::vector<card*> cards_;
+  sender& out_;
+  buffer_pool& pool_;
+
+  /// Guards what follows. It is taken before the locks of the sender and the transports.
+  std::mutex lock_;
+  /// Where ids come from in a simulation, which must repeat.
+  std::optional<std::uint64_t> id_stream_;
+  entry_map live_;
+  /// Shared pages that stay with their cards until every lease is back, so that a transfer that is
+  /// under way breaks nothing.
+  entry_map recalled_;
+};
+
+class region::state {
+ public:
+  state(std::shared_ptr<region_table> table, std::span<std::byte> registered) noexcept
+      : memory{registered}, table_{std::move(table)} {}
+  state(const state&) = delete;
+  state& operator=(const state&) = delete;
+  ~state() { table_->remove(key.id); }
+
+  std::span<std::byte> memory;
+  memory_key key;
+
+ private:
+  std::shared_ptr<region_table> table_;
+};
+
+}  // namespace odeon::fabric

@@ -1,0 +1,94 @@
+#include "memory/responder.hpp"
+
+#include <algorithm>
+
+#include "memory/runs.hpp"
+
+namespace odeon::fabric {
+namespace {
+
+error malformed() {
+  return {errc::malformed, "it sent a one-sided request that makes no sense"};
+}
+
+/// Takes the axes off `rest`.
+std::optional<pattern> read_pattern(const memory_header& request, bytes& rest) noexcept {
+  pattern shape{.run = request.first, .axis_count = request.detail};
+  if (shape.axis_count > pattern::most_axes || rest.size() < shape.axis_count * sizeof(wire_axis))
+    return std::nullopt;
+  for (pattern::axis& axis : std::span{shape.axes}.first(shape.axis_count)) {
+    wire_axis read;
+    std::memcpy(&read, rest.data(), sizeof read);
+    rest = rest.subspan(sizeof read);
+    axis = {read.count, 0, read.stride};
+  }
+  return shape;
+}
+
+}  // namespace
+
+result<> responder::handle(peer_id from, const memory_header& request, bytes rest) {
+  switch (request.kind) {
+    case memory_message::put:
+    case memory_message::get:
+      return move_bytes(from, request, rest);
+    case memory_message::update:
+      return update(from, request);
+    case memory_message::ask: {
+      transport& via = *peers_[from].via;
+      const bool is_same = std::ranges::equal(rest, std::as_bytes(std::span{via.name()}));
+      return regions_.lend(request.region, from, is_same ? via.rdma() : nullptr);
+    }
+    case memory_message::release:
+      regions_.take_back(request.region, from);
+      return {};
+    default:
+      return malformed();
+  }
+}
+
+result<> responder::move_bytes(peer_id from, const memory_header& request, bytes rest) {
+  const bool is_put = request.kind == memory_message::put;
+  const std::optional<pattern> shape = read_pattern(request, rest);
+  if (!shape || rest.size() != (is_put ? request.size : 0) ||
+      sizeof request + request.size > largest_memory_message)
+    return malformed();
+  const std::uint64_t position = request.second;
+  const std::optional<std::uint64_t> size = size_of(*shape);
+  if (!size || judge(*size, position, request.size) != verdict::allowed)
+    return answer(from, verdict::senseless);
+
+  buffer reply = start_message(pool_, {.kind = memory_message::answer}, is_put ? 0 : request.size);
+  const verdict outcome = regions_.with(request.region, [&](std::span<std::byte> memory) {
+    // Each piece is judged by the whole pattern, so one that does not fit changes nothing.
+    const verdict fit = judge(memory.size(), request.offset, shape->remote_extent());
+    if (fit != verdict::allowed) return fit;
+    std::byte* const start = memory.data() + request.offset;
+    if (is_put) {
+      copy_runs(*shape, position, request.size, rest.data(), layout::packed, start, layout::remote);
+    } else {
+      copy_runs(*shape, position, request.size, start, layout::remote,
+                reply.data() + sizeof(memory_header), layout::packed);
+    }
+    return fit;
+  });
+  if (outcome != verdict::allowed) return answer(from, outcome);
+  return out_.post_reserved(from, std::move(reply));
+}
+
+result<> responder::update(peer_id from, const memory_header& request) {
+  const atomic_step step{request.type, request.action, request.first, request.second};
+  std::uint64_t before = 0;
+  const verdict outcome = regions_.with(request.region, [&](std::span<std::byte> memory) {
+    return update_word(memory, request.offset, step, before);
+  });
+  return answer(from, outcome, before);
+}
+
+result<> responder::answer(peer_id to, verdict outcome, std::uint64_t value) {
+  return out_.post_reserved(to, start_message(pool_, {.kind = memory_message::answer,
+                                                      .detail = static_cast<std::uint8_t>(outcome),
+                                                      .first = value}));
+}
+
+}  // namespace odeon::fabric
