@@ -42,7 +42,8 @@ BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_believed_before_the_key_is_proved) {
-  simulate_first({}, [](runtime& rt) -> task<> {
+  simulate(2, [](runtime& rt) -> task<> {
+    if (rt.rank() == 1) co_return co_await rt.sleep(1s);
     detail::network& net = network_of(rt);
     const detail::roster::member& other = net.job().members[1];
     const fabric::peer_id route = net.endpoint().add_peer(other.address).value();
