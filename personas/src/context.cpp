@@ -2,6 +2,7 @@
 
 namespace odeon::detail {
 
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables)
 constinit thread_local context* current_context = nullptr;
 
 block_cache::~block_cache() {

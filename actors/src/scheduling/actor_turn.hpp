@@ -12,6 +12,11 @@ namespace odeon::detail {
 
 /// Gives a runnable actor its messages, one at a time.
 class actor_turn {
+  template <std::size_t Index>
+  auto& queue() noexcept {
+    return std::get<Index>(actor_.mailbox().queue().queues());
+  }
+
  public:
   /// `current` points to an ordinary message for as long as that is being handled.
   actor_turn(caf::scheduled_actor& actor, caf::execution_unit* unit, actor_clock& timeouts,
@@ -39,11 +44,6 @@ class actor_turn {
   }
 
  private:
-  template <std::size_t Index>
-  auto& queue() noexcept {
-    return std::get<Index>(actor_.mailbox().queue().queues());
-  }
-
   /// Whether it has neither urgent messages nor streams.
   bool is_ordinary() noexcept {
     using actor = caf::scheduled_actor;

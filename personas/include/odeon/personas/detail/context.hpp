@@ -78,6 +78,7 @@ struct context {
 };
 
 /// Odeon's one thread-local. A simulation swaps it.
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables)
 extern constinit thread_local context* current_context;
 
 /// Gives a thread that Odeon did not start a context, for the rest of its life.
