@@ -1,6 +1,7 @@
 odeon_add_layer(runtime
   src/life/cluster.cpp
   src/life/deadlock_watch.cpp
+  src/life/drain.cpp
   src/life/quiescence.cpp
   src/life/rank.cpp
   src/life/run.cpp
@@ -8,6 +9,7 @@ odeon_add_layer(runtime
   src/rpc/dispatcher.cpp
   src/rpc/dist_table.cpp
   src/rpc/function_table.cpp
+  src/rpc/placed_calls.cpp
   src/rpc/remote_call.cpp
   src/teams/collectives.cpp
   src/teams/team.cpp

@@ -13,6 +13,7 @@
 #include "remote/request_desk.hpp"
 #include "scheduling/actor_host.hpp"
 #include "scheduling/scheduler.hpp"
+#include "scheduling/task_job.hpp"
 
 namespace odeon::detail {
 
@@ -20,15 +21,14 @@ node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
            const node_settings& settings, call_server& calls,
            std::function<void(const error&)> fail)
     : face_{face},
+      calls_{calls},
       directory_{std::make_unique<directory>(*this)},
       net_{endpoint, time, settings.net, *this, *directory_, fail},
       scheduler_{std::make_unique<scheduler>(*this, settings, std::move(fail))},
       requests_{std::make_unique<request_desk>(scheduler_->system())},
       master_{std::make_unique<persona>(*scheduler_, "master")},
       master_inbox_{std::make_unique<master_inbox>(master_->core(), calls)} {
-  const context_scope first_worker{scheduler_->workers().front()->thread()};
-  check(master_->core().try_lock(), "nobody holds a new persona");
-  master_->core().enter();
+  if (!settings.embedded) scheduler_->workers().front()->keep(master_->core());
   scheduler_->own_persona().become({[this](caf::get_atom) { return count_all(); },
                                     [this](caf::flush_atom) {
                                       for (connection* link : net_.connections()) link->flush();
@@ -46,8 +46,13 @@ void node::close() {
   {
     // Tasks hear of it and unwind. One that will not is destroyed with the master.
     const std::uint64_t most_turns = 64 + master_->core().queued() / 16;
-    context& thread = scheduler_->workers().front()->thread();
-    const context_scope first_worker{thread};
+    context& thread =
+        scheduler_->embedded() ? this_context() : scheduler_->workers().front()->thread();
+    const context_scope holder{thread};
+    if (!master_->core().held_by(thread)) {
+      master_->core().lock();
+      master_->core().enter();
+    }
     for (std::uint64_t turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
       master_->core().take_turn(thread);
     master_->core().leave();
@@ -56,6 +61,7 @@ void node::close() {
   dismiss_actors();
   directory_->close();
   scheduler_->run_leftovers();
+  scheduler_->close_threads();
   fail_pending();
 }
 
@@ -87,6 +93,26 @@ void node::work(int worker) {
   scheduler_->workers()[static_cast<std::size_t>(worker)]->work(scheduler_->stopping());
 }
 
+bool node::step_scheduler() {
+  return scheduler_->dedicated().step();
+}
+
+void node::run_scheduler() {
+  scheduler_->dedicated().work(scheduler_->stopping());
+}
+
+void node::submit(callback work) {
+  scheduler_->enqueue(new task_job{std::move(work)});
+}
+
+bool node::poll_network() {
+  context& thread = this_context();
+  scheduler_->flush(thread);
+  const bool busy = scheduler_->poll(thread, net_.time().now(), false);
+  if (busy) scheduler_->note_idleness();
+  return busy;
+}
+
 void node::stop() noexcept {
   scheduler_->stop();
 }
@@ -96,6 +122,7 @@ bool node::stopping() const noexcept {
 }
 
 void node::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
+  if (record.kind >> call_place_shift != 0) return calls_.forward(from, record, cost);
   if (record.kind >= first_lane_record) return directory_->on_record(from, record, cost);
   from.take_reply(record);
   from.release(cost);
@@ -103,6 +130,11 @@ void node::on_record(connection& from, const qos::record& record, std::uint64_t 
 
 void node::on_calls(connection& from, fabric::buffer&& frame, bool charged) {
   master_inbox_->add(from, std::move(frame), charged);
+}
+
+int node::rank_of(const caf::abstract_actor& actor) const noexcept {
+  const proxy* remote = proxy::from(actor);
+  return remote != nullptr ? remote->rank() : rank();
 }
 
 connection* node::link_to(const caf::abstract_actor& actor) {
@@ -130,8 +162,7 @@ void node::hold_back_sender(connection& link) {
   } else if (!this_context().called_back) {
     // It may hold the peer's credit, so it gets the same relief as an actor that does.
     while (!link.credit().has_room() && !stopping() && !link.relieve(net_.time().now()))
-      if (!scheduler_->poll(this_context(), net_.time().now(), false))
-        std::this_thread::sleep_for(std::chrono::microseconds{50});
+      if (!poll_network()) std::this_thread::sleep_for(std::chrono::microseconds{50});
   }
 }
 
@@ -153,6 +184,9 @@ void node::watch_idleness(std::function<bool()> watch) {
 
 traffic node::count_traffic() const {
   traffic sum;
+  // A one-sided operation counts as a message that is on its way until it completes.
+  sum.arrived = net_.transfers_ended();
+  sum.charged = net_.transfers_begun();
   for (const connection* link : net_.connections()) {
     sum.charged += link->credit().charged();
     sum.arrived += link->arrived();

@@ -24,7 +24,10 @@ void recycled::operator delete(void* memory, std::size_t size) noexcept {
 
 context& adopt_this_thread() {
   struct adopted_context : context {
-    ~adopted_context() { current_context = nullptr; }
+    ~adopted_context() {
+      close_default_persona();
+      current_context = nullptr;
+    }
   };
   thread_local adopted_context own;
   current_context = &own;

@@ -1,6 +1,6 @@
 #include "odeon/personas/detail/home.hpp"
 
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/fabric/error.hpp"
 
 namespace odeon::detail {
 
@@ -17,15 +17,9 @@ void home::destroy() noexcept {
   delete this;
 }
 
-home* held_home(const context& thread) noexcept {
-  return thread.called_back || thread.held.empty() ? nullptr : thread.held.back();
-}
-
 void throw_homeless() {
   throw error{errc::misuse,
-              this_context().called_back
-                  ? "an actor holds no futures: pass odeon::on(self, fn), or use odeon::respond"
-                  : "a future needs a persona, and this thread holds none"};
+              "an actor holds no futures: pass odeon::on(self, fn), or use odeon::respond"};
 }
 
 }  // namespace odeon::detail

@@ -1,8 +1,5 @@
 #include "odeon/personas/persona.hpp"
 
-#include <algorithm>
-#include <thread>
-
 #include "odeon/personas/detail/persona_core.hpp"
 #include "odeon/personas/on.hpp"
 #include "persona_actor.hpp"
@@ -12,21 +9,16 @@ namespace {
 
 detail::persona_core* locked(detail::persona_core& core) {
   const detail::context& thread = detail::this_context();
-  if (thread.active == &core || std::ranges::count(thread.held, &core) != 0)
+  if (thread.active == &core || core.held_by(thread))
     throw error{errc::misuse, "this thread already holds the persona '" + core.name() + "'"};
-  while (!core.try_lock()) {
-    // The scheduler's holder may be asleep with it.
-    core.engine().wake_holder(core);
-    std::this_thread::yield();
-  }
+  core.lock();
   return &core;
 }
 
 }  // namespace
 
 persona::persona(detail::progress_engine& runtime, std::string name)
-    : core_{new detail::persona_core{runtime, std::move(name)}},
-      actor_{std::make_unique<detail::persona_actor>(*core_)} {
+    : core_{new detail::persona_core{runtime, std::move(name), *this}} {
   runtime.enrol(*core_);
 }
 
@@ -42,31 +34,57 @@ const std::string& persona::name() const noexcept {
 
 void persona::post(detail::callback function) {
   // The callback may destroy this persona before `post` returns.
-  detail::retained<detail::persona_core> {
-    core_
-  } -> post(std::move(function));
+  const detail::retained<detail::persona_core> alive = core_;
+  alive->post(std::move(function));
 }
 
 persona_scope persona::try_hold() {
   return persona_scope{core_->try_lock() ? core_.get() : nullptr};
 }
 
+bool persona::held_here() const {
+  const detail::context& thread = detail::this_context();
+  return thread.active == core_.get() || core_->held_by(thread);
+}
+
+detail::persona_actor& persona::own_actor() const {
+  const std::lock_guard guard{actor_lock_};
+  if (!actor_) actor_ = std::make_unique<detail::persona_actor>(*core_);
+  return *actor_;
+}
+
 caf::actor persona::actor() const {
-  return actor_->handle();
+  return own_actor().handle();
 }
 
 void persona::become(caf::behavior behavior) {
-  actor_->become(std::move(behavior));
+  own_actor().become(std::move(behavior));
+}
+
+detail::operation_info persona::call_start::about() const noexcept {
+  return {&target.core_->engine(), "call"};
+}
+
+persona& default_persona() {
+  return detail::this_context().default_persona();
+}
+
+persona& current_persona() {
+  detail::home& home = detail::this_home();
+  if (!home.is_persona()) detail::throw_misuse("a task inside an actor has no persona");
+  return static_cast<detail::persona_core&>(home).face();
 }
 
 persona_scope::persona_scope(persona& target) : persona_scope{locked(target.core())} {}
 
-persona_scope::persona_scope(detail::persona_core* locked) : held_{locked} {
+persona_scope::persona_scope(detail::persona_core* locked)
+    : held_{locked}, thread_{&detail::this_context()} {
   if (held_ != nullptr) held_->enter();
 }
 
 persona_scope::~persona_scope() {
-  if (held_ != nullptr) held_->leave();
+  // `release_master` may have let go already.
+  if (held_ != nullptr && held_->held_by(*thread_)) held_->leave();
 }
 
 detail::persona_place::door detail::persona_place::open() const {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "odeon/personas/detail/completion.hpp"
 
 namespace odeon::detail {
@@ -22,6 +24,16 @@ void persona_core::post(callback&& work) {
   }
 }
 
+void persona_core::lock() noexcept {
+  if (try_lock()) return;
+  waiting_threads_.fetch_add(1);
+  while (!try_lock()) {
+    engine().wake_holder(*this);
+    std::this_thread::yield();
+  }
+  waiting_threads_.fetch_sub(1);
+}
+
 void persona_core::enter() {
   context& thread = this_context();
   thread.held.push_back(this);
@@ -35,6 +47,8 @@ void persona_core::leave() noexcept {
   if (!has_ready() && inlet_ == nullptr) stirred_.store(false, std::memory_order_release);
   std::erase(holder_.exchange(nullptr, std::memory_order_relaxed)->held, this);
   holding_worker_.store(-1, std::memory_order_relaxed);
+  // Its owner may destroy it as soon as it is free.
+  const retained<persona_core> alive{this};
   unlock();
   engine().note_release(*this);
 }

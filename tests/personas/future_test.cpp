@@ -94,7 +94,6 @@ BOOST_AUTO_TEST_CASE(a_misused_promise_says_so) {
     twice.set_value();
     check_throws([&] { twice.set_value(); }, errc::misuse, "set twice");
   });
-  check_throws([] { promise<>{}.set_value(); }, errc::misuse, "this thread holds none");
 }
 
 BOOST_AUTO_TEST_CASE(a_callback_that_waits_for_a_barrier_is_told_at_once) {

@@ -55,6 +55,7 @@ std::vector<connection*> network::connections() const {
 }
 
 inline void network::take(fabric::completion& event) {
+  if (event.context != nullptr) return static_cast<transfer*>(event.context)->on_completion(event);
   connection* from = event.peer < proven_.size() ? proven_[event.peer] : nullptr;
   if (from == nullptr || event.kind != fabric::event::message ||
       (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))

@@ -62,7 +62,10 @@ class outbox final : public staging {
 };
 
 persona_core* sending_persona(const network& net) {
-  home* current = find_home();
+  // Not `find_home`, which would make a default persona.
+  const context& thread = this_context();
+  home* const current =
+      thread.called_back || thread.held.empty() ? thread.active : thread.held.back();
   const bool ours = current != nullptr && current->is_persona() && &current->engine() == net.engine;
   return ours ? static_cast<persona_core*>(current) : nullptr;
 }

@@ -5,42 +5,84 @@
 #include "scheduling/actor_host.hpp"
 
 namespace odeon::detail {
+namespace {
+
+watch_duty duty_of(int worker, const node_settings& settings) {
+  if (settings.mode == scheduler_mode::floating) return watch_duty::shared;
+  const bool is_the_programs =
+      settings.mode == scheduler_mode::manual && !settings.embedded && worker == 0;
+  return is_the_programs ? watch_duty::always : watch_duty::never;
+}
+
+}  // namespace
 
 scheduler::scheduler(node& owner, const node_settings& settings,
                      std::function<void(const error&)> fail)
     : net_{owner.net()},
       fail_{std::move(fail)},
       oversubscribed_{settings.oversubscribed},
-      sleepers_{settings.workers, net_.endpoint()},
+      embedded_{settings.embedded},
+      sleepers_{settings.workers, settings.mode == scheduler_mode::floating, net_.endpoint()},
       timers_{[this] { sleepers_.wake_watcher(); }},
       actor_clock_{net_.time(), timers_} {
   net_.engine = this;
   net_.timers = &timers_;
   for (int index = 0; index < settings.workers; ++index)
-    workers_.push_back(std::make_unique<worker>(*this, index));
+    workers_.push_back(std::make_unique<worker>(*this, index, duty_of(index, settings)));
   host_ = std::make_unique<actor_host>(owner, *this,
                                        node_id_of(owner.rank(), settings.net.self.incarnation));
   system_ = &host_->system();
   persona_ = std::make_unique<persona>(*this, "scheduler");
   core_ = &persona_->core();
+  if (settings.mode == scheduler_mode::dedicated) {
+    dedicated_ = std::make_unique<worker>(*this, settings.workers, watch_duty::always);
+    dedicated_->dedicate(*core_);
+  }
 }
 
 scheduler::~scheduler() {
+  life_.reset();
   persona_.reset();
   core_ = nullptr;
   host_.reset();
+  close_threads();
 }
 
 bool scheduler::progress() {
   context& thread = this_context();
   if (thread.called_back)
     throw error{errc::misuse, "progress() was called inside a task, callback or actor"};
+  introduce(thread);
   bool busy = poll(thread, time().now());
   busy |= serve_held_personas(thread);
-  for (persona_core* persona : thread.held)
-    if (persona->staged) persona->staged->flush(true);
+  if (workers_.empty()) busy |= run_shared_jobs();
+  flush(thread);
   if (busy) note_idleness();
   return busy;
+}
+
+void scheduler::flush(context& thread) {
+  for (persona_core* persona : thread.held)
+    if (persona->staged) persona->staged->flush(true);
+  if (thread.active == core_ && core_->staged) core_->staged->flush(true);
+  if (worker* own = worker::current(*this)) own->flush();
+}
+
+bool scheduler::run_shared_jobs() {
+  if (shared_jobs_.empty()) return false;
+  worker visitor{*this, -1, watch_duty::never};
+  const bool ran = visitor.visit(shared_jobs_);
+  finished_outside_.fetch_add(visitor.counts.finished.load());
+  return ran;
+}
+
+void scheduler::introduce(context& thread) {
+  const auto is_this = [this](const auto& each) {
+    return !each.owner_before(life_) && !life_.owner_before(each);
+  };
+  if (std::ranges::any_of(thread.used, is_this)) return;
+  std::erase_if(thread.used, [](const auto& each) { return each.expired(); });
+  thread.used.push_back(life_);
 }
 
 void scheduler::wake_holder(const persona_core& persona) noexcept {
@@ -51,7 +93,12 @@ void scheduler::wake_holder(const persona_core& persona) noexcept {
   }
 }
 
-void scheduler::note_release(const persona_core&) noexcept {
+void scheduler::note_release(const persona_core& persona) noexcept {
+  if (!workers_.empty() && workers_.front()->keeps(persona)) {
+    // Pairs with the last look of a worker that goes to sleep: the unlock was only a release.
+    enqueued_outside_.fetch_add(0);
+    sleepers_.wake(0);
+  }
   note_idleness();
 }
 
@@ -71,7 +118,7 @@ void scheduler::withdraw(persona_core& persona) noexcept {
 
 void scheduler::enqueue(caf::resumable* job) {
   worker* waker = worker::current(*this);
-  if (waker == nullptr) {
+  if (waker == nullptr || workers_.empty()) {
     enqueued_outside_.fetch_add(1);
     return requeue(job);
   }
@@ -81,6 +128,7 @@ void scheduler::enqueue(caf::resumable* job) {
 }
 
 void scheduler::requeue(caf::resumable* job) {
+  if (workers_.empty()) return shared_jobs_.push(job);
   worker* target = worker::current(*this);
   if (target == nullptr)
     target = workers_[next_queue_.fetch_add(1, std::memory_order_relaxed) % workers_.size()].get();
@@ -93,17 +141,24 @@ void scheduler::run_leftovers() {
   constexpr int most_rounds = 1 << 20;
   bool ran = true;
   for (int round = 0; ran && round < most_rounds; ++round) {
-    ran = false;
+    ran = run_shared_jobs();
     for (const auto& each : workers_) ran |= each->run_one();
   }
 }
 
-void scheduler::sleep(int worker, const std::function<bool()>& has_own_work) {
+void scheduler::close_threads() noexcept {
+  for (const auto& each : workers_) each->close();
+  if (dedicated_) dedicated_->close();
+}
+
+void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& has_own_work) {
   note_idleness();
   const auto last_look = [&] {
-    return std::ranges::any_of(workers_, &worker::has_jobs) || !core_->idle() || has_own_work();
+    return (worker < std::ssize(workers_) && std::ranges::any_of(workers_, &worker::has_jobs)) ||
+           (duty != watch_duty::never && (!core_->idle() || (core_->wanted() && !dedicated_))) ||
+           has_own_work();
   };
-  sleepers_.sleep(worker, *core_, last_look, [&] {
+  sleepers_.sleep(worker, duty, *core_, last_look, [&] {
     const time_point due = timers_.next_due();
     net_.endpoint().wait(due == time_point::max() ? duration::max()
                                                   : std::max(due - time().now(), duration::zero()));
@@ -112,12 +167,12 @@ void scheduler::sleep(int worker, const std::function<bool()>& has_own_work) {
 
 void scheduler::stop() noexcept {
   stopping_.store(true);
-  for (int worker = 0; worker < std::ssize(workers_); ++worker) sleepers_.wake(worker);
+  for (int worker = 0; worker <= std::ssize(workers_); ++worker) sleepers_.wake(worker);
 }
 
 std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   // What has finished is read before what was added, so a job cannot be seen to end but not begin.
-  std::uint64_t finished = 0;
+  std::uint64_t finished = finished_outside_.load();
   for (const auto& each : workers_) finished += each->counts.finished.load();
   if (!strictly) finished += holdback_.parked();
   std::uint64_t added = enqueued_outside_.load();

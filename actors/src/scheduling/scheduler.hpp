@@ -20,8 +20,9 @@ namespace odeon::detail {
 
 class actor_host;
 
-/// Owns polling, timers and idling, and the actor system whose actors its workers run. It floats:
-/// whichever thread holds its persona polls. Any thread may call it.
+/// Owns polling, timers and idling, and the actor system whose actors its workers run.
+/// Whichever thread holds its persona polls, and the mode says which ones try. Any thread may call
+/// it.
 class scheduler final : public progress_engine {
  public:
   scheduler(node& owner, const node_settings& settings, std::function<void(const error&)> fail);
@@ -33,6 +34,12 @@ class scheduler final : public progress_engine {
   void wake_holder(const persona_core& persona) noexcept override;
   void note_release(const persona_core& persona) noexcept override;
   void fail(const error& reason) noexcept override { fail_(reason); }
+  void introduce(context& thread) override;
+  [[nodiscard]] time_point now() const noexcept override { return time().now(); }
+  alarm_id set_alarm(time_point due, callback work) override {
+    return timers_.add(due, timer_use::program, std::move(work));
+  }
+  void cancel_alarm(alarm_id alarm) override { timers_.cancel(alarm); }
   void enrol(persona_core& persona) override;
   void withdraw(persona_core& persona) noexcept override;
   caf::actor_system& system() noexcept override { return *system_; }
@@ -40,7 +47,7 @@ class scheduler final : public progress_engine {
   /// If nobody else holds the scheduler: hands what has arrived to its mailboxes, fires timers, and
   /// if asked to, serves the scheduler's persona. Returns whether anything happened.
   bool poll(context& thread, time_point now, bool callbacks = true) {
-    const bool taken = core_->try_lock();
+    const bool taken = !core_->wanted() && core_->try_lock();
     if (!taken && !core_->held_by(thread)) return false;
     bool busy = false;
     {
@@ -56,15 +63,20 @@ class scheduler final : public progress_engine {
     return busy;
   }
 
+  /// Sends the batches of the thread's worker and personas.
+  void flush(context& thread);
+
   /// A job has become runnable.
   void enqueue(caf::resumable* job);
   /// One that was runnable all along goes back in a queue.
   void requeue(caf::resumable* job);
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
+  /// After that: ends the personas that their threads hold.
+  void close_threads() noexcept;
 
   /// For a searching worker. `has_own_work` is asked last.
-  void sleep(int worker, const std::function<bool()>& has_own_work);
+  void sleep(int worker, watch_duty duty, const std::function<bool()>& has_own_work);
   void stop() noexcept;
 
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
@@ -76,6 +88,8 @@ class scheduler final : public progress_engine {
   }
 
   [[nodiscard]] const std::atomic<bool>& stopping() const noexcept { return stopping_; }
+  [[nodiscard]] bool embedded() const noexcept { return embedded_; }
+  [[nodiscard]] worker& dedicated() const noexcept { return *dedicated_; }
   [[nodiscard]] bool oversubscribed() const noexcept { return oversubscribed_; }
   [[nodiscard]] const clock& time() const noexcept { return net_.time(); }
   [[nodiscard]] network& net() const noexcept { return net_; }
@@ -93,10 +107,15 @@ class scheduler final : public progress_engine {
   /// Whether it has work, and no thread that would do it.
   [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();
+  /// With no workers: runs some jobs on the calling thread. Returns whether there were any.
+  bool run_shared_jobs();
 
   network& net_;
   std::function<void(const error&)> fail_;
   bool oversubscribed_;
+  bool embedded_;
+  /// Owns nothing: threads that outlive the scheduler see by it that it has gone.
+  std::shared_ptr<progress_engine> life_{this, [](progress_engine*) {}};
   std::atomic<bool> stopping_{false};
   std::atomic<bool> watching_idleness_{false};
 
@@ -106,7 +125,10 @@ class scheduler final : public progress_engine {
   holdback holdback_{*this};
   detail::census census_;
   std::vector<std::unique_ptr<worker>> workers_;
+  std::unique_ptr<worker> dedicated_;
+  run_queue shared_jobs_;
   alignas(64) std::atomic<std::uint64_t> enqueued_outside_{0};
+  std::atomic<std::uint64_t> finished_outside_{0};
   std::atomic<std::size_t> next_queue_{0};
 
   mutable std::mutex personas_lock_;

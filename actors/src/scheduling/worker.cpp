@@ -34,9 +34,45 @@ constexpr unsigned most_work_between_readings = 8;
 
 }  // namespace
 
-worker::worker(scheduler& owner, int index) : owner_{owner}, engine_{&owner}, index_{index} {
+worker::worker(scheduler& owner, int index, watch_duty duty)
+    : owner_{owner}, engine_{&owner}, index_{index}, duty_{duty} {
   thread_.worker = this;
   thread_.worker_index = index;
+  thread_.starter = &owner;
+}
+
+void worker::keep(persona_core& persona) {
+  const context_scope entered{thread_};
+  kept_ = &persona;
+  hand_over();
+}
+
+void worker::dedicate(persona_core& scheduler) {
+  const context_scope entered{thread_};
+  takes_jobs_ = false;
+  thread_.worker = nullptr;
+  scheduler.lock();
+  scheduler.enter();
+}
+
+void worker::close() noexcept {
+  const context_scope entered{thread_};
+  kept_ = nullptr;
+  thread_.close_default_persona();
+  while (!thread_.held.empty()) thread_.held.back()->leave();
+}
+
+bool worker::must_hand_over() const noexcept {
+  if (kept_ == nullptr) return false;
+  return kept_->held_by(thread_) ? kept_->wanted() : !kept_->wanted() && !kept_->locked();
+}
+
+void worker::hand_over() {
+  if (kept_->held_by(thread_)) {
+    kept_->leave();
+  } else if (kept_->try_lock()) {
+    kept_->enter();
+  }
 }
 
 bool worker::step() {
@@ -47,14 +83,17 @@ bool worker::step() {
 
 bool worker::pass() {
   bool busy = false;
-  if (!has_jobs() || now_ - last_poll_ >= time_slice || next_streak_ == 0) {
+  if (duty_ != watch_duty::never &&
+      (!has_jobs() || now_ - last_poll_ >= time_slice || next_streak_ == 0)) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
   }
   busy |= serve_held_personas(thread_, [this] { found_work(); });
 
   caf::resumable* job = take_own();
-  if (job == nullptr && !busy) job = steal();
+  if (job == nullptr && !busy && takes_jobs_) job = steal();
+  if (must_hand_over()) [[unlikely]]
+    hand_over();
   if (job != nullptr) run(job);
   if (busy || job != nullptr) count_work();
 
@@ -80,7 +119,7 @@ void worker::work(const std::atomic<bool>& stop) {
     }
     if (++idle_passes % passes_between_readings != 0 && now_ - idle_since < spin) continue;
     // Not at once: most answers come sooner, and the count is a line that all workers share.
-    if (!std::exchange(searching_, true)) owner_.sleepers().start_searching();
+    if (takes_jobs_ && !std::exchange(searching_, true)) owner_.sleepers().start_searching();
     now_ = time.now();
     if (now_ - idle_since >= patience) {
       sleep(stop);
@@ -110,10 +149,10 @@ void worker::found_work() noexcept {
 }
 
 void worker::sleep(const std::atomic<bool>& stop) {
-  owner_.sleep(index_, [&] {
-    return stop.load() || std::ranges::any_of(thread_.held, [](const persona_core* persona) {
-             return !persona->idle();
-           });
+  owner_.sleep(index_, duty_, [&] {
+    return stop.load() || must_hand_over() ||
+           std::ranges::any_of(thread_.held,
+                               [](const persona_core* persona) { return !persona->idle(); });
   });
 }
 
@@ -175,11 +214,25 @@ bool worker::run_one() {
   return job != nullptr;
 }
 
+bool worker::visit(run_queue& jobs) {
+  constexpr int most_jobs = 16;
+  worker* const outer = std::exchange(this_context().worker, this);
+  now_ = owner_.time().now();
+  int ran = 0;
+  for (caf::resumable* job = nullptr; ran < most_jobs && (job = jobs.pop()) != nullptr; ++ran) {
+    run(job);
+    if (caf::resumable* unfinished = queue_.pop()) jobs.push(unfinished);
+    flush();
+  }
+  this_context().worker = outer;
+  return ran != 0;
+}
+
 [[gnu::noinline]] void worker::run(caf::resumable* job) {
   found_work();
   // Whoever offered these jobs woke nobody, since this worker was searching.
   if (!queue_.empty()) owner_.sleepers().offer_work();
-  const callback_scope inside{thread_, nullptr};
+  const callback_scope inside{this_context(), nullptr};
   if (job->subtype() == caf::resumable::scheduled_actor) {
     auto& actor = static_cast<caf::scheduled_actor&>(*job);
     if (owner_.held_back().parks(actor)) return;

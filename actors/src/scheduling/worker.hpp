@@ -9,6 +9,7 @@
 #include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "scheduling/run_queue.hpp"
+#include "scheduling/sleep_control.hpp"
 
 namespace odeon::detail {
 
@@ -18,7 +19,15 @@ class scheduler;
 /// at a time may call it, except where marked.
 class worker {
  public:
-  worker(scheduler& owner, int index);
+  worker(scheduler& owner, int index, watch_duty duty);
+
+  /// Before it runs: it holds this persona whenever no other thread wants it.
+  void keep(persona_core& persona);
+  [[nodiscard]] bool keeps(const persona_core& persona) const noexcept { return kept_ == &persona; }
+  /// Before it runs: it holds the scheduler's persona for life, and runs no jobs.
+  void dedicate(persona_core& scheduler);
+  /// After it has run: lets go of its personas.
+  void close() noexcept;
 
   /// The calling thread's worker, if it has one and that belongs to `engine`.
   static worker* current(const progress_engine& engine) noexcept {
@@ -34,6 +43,8 @@ class worker {
   void work(const std::atomic<bool>& stop);
   /// Runs one of its own jobs. Returns whether there was one.
   bool run_one();
+  /// Lends itself to the calling thread for a few of those jobs. Returns whether there was one.
+  bool visit(run_queue& jobs);
 
   /// A job that the running code has woken. It runs next, while its message is in the cache.
   void push_next(caf::resumable* job);
@@ -66,6 +77,9 @@ class worker {
 
  private:
   bool pass();
+  /// Whether the kept persona should change hands.
+  [[nodiscard]] bool must_hand_over() const noexcept;
+  void hand_over();
   void found_work() noexcept;
   caf::resumable* take_own();
   caf::resumable* steal();
@@ -77,6 +91,9 @@ class worker {
   scheduler& owner_;
   const progress_engine* engine_;
   int index_;
+  watch_duty duty_;
+  bool takes_jobs_ = true;
+  persona_core* kept_ = nullptr;
   context thread_;
 
   /// The clock's last reading. It is refreshed after work, and only now and then while idle.

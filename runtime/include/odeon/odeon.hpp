@@ -10,6 +10,7 @@
 #include "odeon/actors/statistics.hpp"
 #include "odeon/personas/future.hpp"
 #include "odeon/personas/on.hpp"
+#include "odeon/personas/options.hpp"
 #include "odeon/personas/persona.hpp"
 #include "odeon/personas/promise.hpp"
 #include "odeon/personas/task.hpp"

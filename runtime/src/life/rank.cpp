@@ -37,7 +37,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       deadlock_watch_{*host_, teams_.deadlock_waves(), {outside_.outside_threads, [this] {
                                                           return describe_waits();
                                                         }}} {
-  face_.node_ = host_.get();
+  face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
 }
@@ -46,6 +46,7 @@ rank::~rank() {
   teams_.close();
   host_->close();
   quiescence_.close();
+  face_.detach();
   host_.reset();
 }
 
@@ -79,6 +80,10 @@ task<> rank::live(const application& app) {
 }
 
 task<> rank::let_messages_arrive() {
+  for (const std::uint64_t puts = host_->net().transfers_begun();
+       host_->net().transfers_ended() < puts;)
+    co_await face_.sleep(std::chrono::microseconds{50});
+
   // A link keeps its order, so the answer to this call follows all that `app` sent.
   std::vector<future<>> fences;
   for (const connection* link : host_->net().connections())

@@ -72,7 +72,7 @@ class rank {
   surroundings outside_;
   std::atomic<std::uint64_t> random_state_;
   std::optional<int> status_;
-  runtime face_{*this};
+  runtime face_;
   dispatcher calls_;
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<node> host_;

@@ -1,6 +1,7 @@
 #include "odeon/runtime/runtime.hpp"
 
 #include "life/rank.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
 
 namespace odeon {
 
@@ -8,24 +9,37 @@ caf::actor_system& detail::system_of(runtime& rt) noexcept {
   return rt.system();
 }
 
+runtime::~runtime() {
+  embedding_.reset();
+}
+
+void runtime::attach(detail::rank& parts) {
+  parts_ = &parts;
+  node_ = &parts.host();
+}
+
+void runtime::detach() noexcept {
+  memory_.reset();
+}
+
 int runtime::rank() const noexcept {
-  return parts_.outside().rank;
+  return parts_->outside().rank;
 }
 
 int runtime::size() const noexcept {
-  return parts_.outside().size;
+  return parts_->outside().size;
 }
 
 int runtime::workers() const noexcept {
-  return parts_.outside().settings.workers;
+  return parts_->outside().settings.workers;
 }
 
 std::span<const std::string> runtime::args() const noexcept {
-  return parts_.outside().args;
+  return parts_->outside().args;
 }
 
 team& runtime::world() noexcept {
-  return parts_.teams().world();
+  return parts_->teams().world();
 }
 
 caf::actor_system& runtime::system() noexcept {
@@ -41,15 +55,22 @@ persona& runtime::scheduler() noexcept {
 }
 
 time_point runtime::now() const noexcept {
-  return parts_.outside().time->now();
+  return parts_->outside().time->now();
 }
 
 std::uint64_t runtime::random() noexcept {
-  return parts_.random();
+  return parts_->random();
 }
 
-bool runtime::progress() {
-  return node_->engine().progress();
+void runtime::release_master() {
+  const detail::context& thread = detail::this_context();
+  if (thread.called_back || !master().core().held_by(thread))
+    detail::throw_misuse("release_master() is for the thread that holds it, outside any callback");
+  master().core().leave();
+}
+
+bool runtime::progress(progress_level level) {
+  return level == progress_level::network ? node_->poll_network() : node_->engine().progress();
 }
 
 runtime::operator detail::progress_engine&() noexcept {
@@ -64,7 +85,7 @@ void runtime::sleep_start::operator()(detail::completion<void> done, bool) const
 }
 
 void runtime::quiesce_start::operator()(detail::completion<void> done, bool) const {
-  self->master().post([&parts = self->parts_, done = std::move(done)]() mutable {
+  self->master().post([&parts = *self->parts_, done = std::move(done)]() mutable {
     parts.quiet().request(std::move(done));
   });
 }

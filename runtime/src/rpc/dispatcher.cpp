@@ -18,7 +18,10 @@ dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on
       on_collective_{std::move(on_collective)},
       functions_{registered_functions()},
       dists_{[this] {
-        if (!waiting_.empty()) host_->master().post([this] { retry_waiting(); });
+        host_->master().post([this] {
+          retry_waiting();
+          placed_.retry();
+        });
       }} {}
 
 void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
@@ -91,6 +94,8 @@ void dispatcher::retry_waiting() {
 }
 
 void dispatcher::describe_waits(std::vector<std::string>& waits) const {
+  if (placed_.has_waiting())
+    waits.emplace_back("a dist that a call to a worker or the scheduler names");
   for (const auto& [rank, records] : waiting_)
     waits.push_back(
         fmt::format("a dist that a call from rank {} names (it has made {})", rank, dists_.made()));

@@ -10,6 +10,7 @@
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/runtime/detail/dist_table.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
+#include "rpc/placed_calls.hpp"
 
 namespace odeon::detail {
 
@@ -22,14 +23,22 @@ class dispatcher final : public call_server {
   dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective);
 
   /// Before the first frame.
-  void attach(node& host) noexcept { host_ = &host; }
+  void attach(node& host) noexcept {
+    host_ = &host;
+    placed_.attach(host);
+  }
 
   void serve(connection& from, fabric::buffer& frame, bool charged) override;
+  void forward(connection& from, const qos::record& call, std::uint64_t cost) override {
+    placed_.take(from, call, cost);
+  }
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }
 
   /// Any thread.
-  [[nodiscard]] bool has_waiting_calls() const noexcept { return has_waiting_.load(); }
+  [[nodiscard]] bool has_waiting_calls() const noexcept {
+    return has_waiting_.load() || placed_.has_waiting();
+  }
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
@@ -44,6 +53,7 @@ class dispatcher final : public call_server {
   std::function<void(connection&, reader&)> on_collective_;
   std::span<const invoker> functions_;
   dist_table dists_;
+  placed_calls placed_{rt_, dists_};
   /// Whole records, by their sender's rank. They keep their credit.
   std::map<int, std::vector<std::byte>> waiting_;
   std::atomic<bool> has_waiting_{false};

@@ -61,6 +61,7 @@ future<> wait_for_room(node& host, connection& link) {
     host.hold_back_sender(link);
     return {};
   }
+  host.engine().introduce(this_context());
   auto [room, done] = make_future<void>();
   link.when_room([done = std::move(done)]() mutable { done({}); });
   return std::move(room);

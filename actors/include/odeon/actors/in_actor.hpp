@@ -71,7 +71,7 @@ class responder {
 /// The runtime that an actor lives in.
 runtime& runtime_of(caf::abstract_actor* self);
 
-/// As an operation's last argument: call `function(odeon::result<T>)` inside this actor when the
+/// As an operation's extra argument: call `function(odeon::result<T>)` inside this actor when the
 /// operation ends. The call arrives as a message, and is dropped if the actor has ended.
 template <class F>
 detail::callback_at<detail::actor_place, F> on(caf::scheduled_actor* self, F function) {

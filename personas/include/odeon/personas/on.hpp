@@ -51,11 +51,6 @@ class callback_at {
   F function_;
 };
 
-template <class T>
-inline constexpr bool is_callback_at = false;
-template <class Place, class F>
-inline constexpr bool is_callback_at<callback_at<Place, F>> = true;
-
 struct persona_place {
   struct door {
     void post(callback&& work) const { target->post(std::move(work)); }
@@ -69,7 +64,7 @@ struct persona_place {
 
 }  // namespace detail
 
-/// As an operation's last argument: call `function(odeon::result<T>)` on that persona when the
+/// As an operation's extra argument: call `function(odeon::result<T>)` on that persona when the
 /// operation ends, instead of returning a future.
 template <class F>
 detail::callback_at<detail::persona_place, F> on(persona& target, F function) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
 #include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/invocation.hpp"
 
 namespace caf {
 class actor;
@@ -38,6 +40,17 @@ class persona {
   /// Queues `function()`. An exception that leaves it fails the job.
   void post(detail::callback function);
 
+  /// The same as an operation, which gives what `function()` returns or throws. The function may be
+  /// a coroutine, or return a future.
+  template <class F, class... Extra>
+  auto call(F&& function, Extra&&... extra) {
+    return detail::begin_operation(call_start{*this}, std::forward<F>(function),
+                                   std::forward<Extra>(extra)...);
+  }
+
+  /// Whether the calling thread holds it.
+  [[nodiscard]] bool held_here() const;
+
   /// Holds the persona if nobody does. Test the result.
   [[nodiscard]] persona_scope try_hold();
 
@@ -50,9 +63,34 @@ class persona {
   [[nodiscard]] detail::persona_core& core() const noexcept { return *core_; }
 
  private:
+  struct call_start {
+    template <class F>
+    using value = detail::given_by<F>;
+
+    template <class T, class F>
+    void operator()(detail::completion<T> done, bool, F&& function) const {
+      target.post(detail::invocation(std::forward<F>(function), std::move(done)));
+    }
+    [[nodiscard]] detail::operation_info about() const noexcept;
+
+    persona& target;
+  };
+
+  /// Made on first use.
+  detail::persona_actor& own_actor() const;
+
   detail::retained<detail::persona_core> core_;
-  std::unique_ptr<detail::persona_actor> actor_;
+  mutable std::mutex actor_lock_;
+  mutable std::unique_ptr<detail::persona_actor> actor_;
 };
+
+/// The calling thread's own persona, which it holds for life, beneath any other. What waits in it
+/// when the thread ends is destroyed without running.
+persona& default_persona();
+
+/// The persona whose callback or task is running, or else the one that this thread took last. New
+/// futures belong to it. Throws `errc::misuse` inside an actor.
+persona& current_persona();
 
 /// This thread holds a persona for as long as the scope lives. Outside callbacks, new futures
 /// belong to the persona that it took last.
@@ -60,7 +98,8 @@ class persona_scope {
  public:
   /// Waits for another thread to let go. Throws `errc::misuse` if this thread holds it already.
   explicit persona_scope(persona& target);
-  persona_scope(persona_scope&& other) noexcept : held_{std::exchange(other.held_, nullptr)} {}
+  persona_scope(persona_scope&& other) noexcept
+      : held_{std::exchange(other.held_, nullptr)}, thread_{other.thread_} {}
   persona_scope& operator=(persona_scope&&) = delete;
   ~persona_scope();
 
@@ -72,6 +111,7 @@ class persona_scope {
   explicit persona_scope(detail::persona_core* locked);
 
   detail::persona_core* held_;
+  const detail::context* thread_;
 };
 
 }  // namespace odeon

@@ -2,14 +2,15 @@
 
 #include <caf/actor_system.hpp>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "odeon/actors/message.hpp"
 #include "odeon/fabric/clock.hpp"
+#include "odeon/personas/detail/operation.hpp"
 #include "odeon/personas/persona.hpp"
-#include "odeon/runtime/detail/operation.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
 #include "odeon/runtime/team.hpp"
 
@@ -17,6 +18,8 @@ namespace odeon {
 
 namespace detail {
 
+class global_memory;
+class process;
 class rank;
 
 /// The runtime's system, for code that sees only a declaration of `runtime`.
@@ -45,13 +48,30 @@ caf::abstract_actor* actor_behind(const Handle& handle) {
 
 }  // namespace detail
 
+struct config;
+struct membership;
+
+/// How much a call of `progress` does.
+enum class progress_level : std::uint8_t {
+  network,    ///< Sends, receives and fires timers. It runs none of the program's code.
+  callbacks,  ///< Also runs what waits for the personas that the thread holds.
+};
+
 /// One rank of a job. Any thread may call it.
 ///
-/// An operation returns a future, which belongs to the calling persona. Given `odeon::on(...)` as
-/// its last argument, it returns nothing and the outcome goes there. Either way it completes
-/// exactly once. Its arguments are encoded before the call returns.
+/// An operation returns a future, which belongs to the calling persona. Given `odeon::on(...)` or a
+/// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
+/// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
+/// call returns.
 class runtime {
  public:
+  /// A runtime inside another program, whose calling thread then holds the master persona. Making
+  /// and destroying it are collective. It finds its job as `odeon::run` does, or else through
+  /// `job`.
+  explicit runtime(const config& settings);
+  runtime(const config& settings, const membership& job);
+  ~runtime();
+
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
 
@@ -63,10 +83,15 @@ class runtime {
   [[nodiscard]] std::span<const std::string> args() const noexcept;
 
   [[nodiscard]] team& world() noexcept;
+  /// The ranks on this host.
+  [[nodiscard]] team& local_team();
   [[nodiscard]] caf::actor_system& system() noexcept;
 
-  /// Runs `app` and incoming calls.
+  /// Runs `app` and incoming calls. Under `odeon::run`, worker 0 holds it, and lends it between
+  /// callbacks to any thread that opens a `persona_scope` on it.
   [[nodiscard]] persona& master() noexcept;
+  /// In an embedded runtime: the calling thread lets go of the master, so that another can hold it.
+  void release_master();
   /// Runs on whichever thread is polling. Its actor answers `caf::get_atom` with
   /// `odeon::statistics`, and `caf::flush_atom` once it has sent what the links were batching.
   [[nodiscard]] persona& scheduler() noexcept;
@@ -79,29 +104,29 @@ class runtime {
     return detail::begin_operation(sleep_start{this, time}, std::forward<On>(on)...);
   }
 
-  /// Runs `function(args...)` on a rank's master persona, and gives its value or exception. The
+  /// Runs `function(args...)` on a rank, and gives its value or exception. The
   /// function captures nothing, may take `odeon::runtime&` first, and may be a coroutine.
   template <class F, class... Args>
-  auto rpc(int target, F, Args&&... args) {
+  auto rpc(destination target, F, Args&&... args) {
     return detail::begin_operation(detail::rpc_start<F>{*node_, target},
                                    std::forward<Args>(args)...);
   }
 
   template <auto Function, class... Args>
-  auto rpc(int target, Args&&... args) {
+  auto rpc(destination target, Args&&... args) {
     return rpc(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
   }
 
   /// The same, one way. It sends when called, and its future only waits for room on the link. An
   /// exception in the function ends the job, and so does a failure here that nobody reads.
   template <class F, class... Args>
-  future<> post(int target, F, Args&&... args) {
+  future<> post(destination target, F, Args&&... args) {
     detail::refuse_miscompiled_temporaries<Args...>();
     return detail::post_call<F>(*node_, target, args...);
   }
 
   template <auto Function, class... Args>
-  future<> post(int target, Args&&... args) {
+  future<> post(destination target, Args&&... args) {
     return post(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
   }
 
@@ -133,6 +158,14 @@ class runtime {
     return spawn_with<detail::spawn_class<Actor>>(target, std::forward<Args>(args)...);
   }
 
+  /// Runs `function()` as a task on any worker of this rank, and gives its value or exception. It
+  /// may capture and may be a coroutine. Its futures belong to that worker's default persona.
+  template <class F, class... Extra>
+  auto submit(F&& function, Extra&&... extra) {
+    return detail::begin_operation(submit_start{*node_}, std::forward<F>(function),
+                                   std::forward<Extra>(extra)...);
+  }
+
   /// Collective. Completes when every message in the job has reached its mailbox, and no task or
   /// actor is runnable or held back. It ignores timers and skipped messages.
   template <class... On>
@@ -140,20 +173,29 @@ class runtime {
     return detail::begin_operation(quiesce_start{this}, std::forward<On>(on)...);
   }
 
-  /// For a thread of the program's own: polls the network if the scheduler is free, then runs what
-  /// waits for the personas that the thread holds. Returns whether anything happened.
-  bool progress();
+  /// Polls the network if the scheduler is free. At the level `callbacks`, which is an error inside
+  /// a task, callback or actor, it then serves the thread's personas, and in a runtime with no
+  /// workers runs some tasks and actors. Returns whether anything happened.
+  bool progress(progress_level level = progress_level::callbacks);
+
+  /// Polls the network until all that this thread has sent or put needs nothing more of this rank.
+  /// It runs no callback, and may have to wait for a peer to poll.
+  void drain();
 
   /// Lets `odeon::persona name{rt, "name"}` compile.
   operator detail::progress_engine&() noexcept;
 
  private:
+  friend class detail::process;
   friend class detail::rank;
 
   struct sleep_start {
     template <class...>
     using value = void;
     void operator()(detail::completion<void> done, bool) const;
+    [[nodiscard]] detail::operation_info about() const noexcept {
+      return {&self->node_->engine(), "sleep"};
+    }
     runtime* self;
     duration time;
   };
@@ -162,10 +204,29 @@ class runtime {
     template <class...>
     using value = void;
     void operator()(detail::completion<void> done, bool) const;
+    [[nodiscard]] detail::operation_info about() const noexcept {
+      return {&self->node_->engine(), "quiesce"};
+    }
     runtime* self;
   };
 
-  explicit runtime(detail::rank& parts) noexcept : parts_{parts} {}
+  struct submit_start {
+    template <class F>
+    using value = detail::given_by<F>;
+    template <class T, class F>
+    void operator()(detail::completion<T> done, bool, F&& function) const {
+      host.submit(detail::invocation(std::forward<F>(function), std::move(done)));
+    }
+    [[nodiscard]] detail::operation_info about() const noexcept {
+      return {&host.engine(), "submit"};
+    }
+    detail::node& host;
+  };
+
+  runtime() noexcept = default;
+  /// Once the rank's node exists, and between closing and destroying it.
+  void attach(detail::rank& parts);
+  void detach() noexcept;
 
   template <class F, class... Args>
   auto spawn_with(int target, Args&&... args) {
@@ -173,8 +234,11 @@ class runtime {
                                    std::forward<Args>(args)...);
   }
 
-  detail::rank& parts_;
+  detail::rank* parts_ = nullptr;
   detail::node* node_ = nullptr;
+  std::shared_ptr<detail::global_memory> memory_;
+  /// What an embedded runtime owns.
+  std::shared_ptr<void> embedding_;
 };
 
 }  // namespace odeon

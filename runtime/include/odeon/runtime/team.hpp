@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/runtime/detail/operation.hpp"
+#include "odeon/personas/detail/operation.hpp"
 #include "odeon/runtime/detail/reduction.hpp"
 
 namespace odeon {

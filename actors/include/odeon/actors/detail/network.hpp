@@ -43,6 +43,15 @@ class frame_handler {
   ~frame_handler() = default;
 };
 
+/// The context of a one-sided operation on the fabric. The poller tells it of each completion.
+class transfer {
+ public:
+  virtual void on_completion(fabric::completion& event) noexcept = 0;
+
+ protected:
+  ~transfer() = default;
+};
+
 struct network_settings {
   qos::peer self;
   int size = 1;
@@ -82,6 +91,14 @@ class network {
     if (!credit_planned_.load()) [[unlikely]]
       plan_credit_return();
   }
+
+  /// Where a `transfer` asks for its completions.
+  [[nodiscard]] fabric::completion_queue& completions() noexcept { return arrivals_; }
+  /// A transfer ends only once whatever it leads to has been set going.
+  void begin_transfer() noexcept { transfers_begun_.fetch_add(1); }
+  void end_transfer() noexcept { transfers_ended_.fetch_add(1); }
+  [[nodiscard]] std::uint64_t transfers_begun() const noexcept { return transfers_begun_.load(); }
+  [[nodiscard]] std::uint64_t transfers_ended() const noexcept { return transfers_ended_.load(); }
 
   /// From now on a peer that goes is no failure: this rank has nothing more to hear.
   void expect_departures() noexcept { leaving_.store(true); }
@@ -125,7 +142,10 @@ class network {
   mutable std::mutex open_lock_;
   std::vector<std::unique_ptr<connection>> open_;
 
-  fabric::completion_queue arrivals_;
+  alignas(64) std::atomic<std::uint64_t> transfers_begun_{0};
+  std::atomic<std::uint64_t> transfers_ended_{0};
+
+  alignas(64) fabric::completion_queue arrivals_;
   /// By the fabric's number: those who have proved that they have the key.
   std::vector<connection*> proven_;
 };

@@ -24,21 +24,34 @@ class master_inbox;
 class request_desk;
 class scheduler;
 
+/// In the lane `direct`, a call's kind says above this bit where it runs, which is never 0.
+inline constexpr int call_place_shift = qos::record_kind_bits - 2;
+
 /// Runs the frames that are for the master persona, on it.
 class call_server {
  public:
   /// If `charged`, the server owes the link the records' bytes and `call_frame_overhead`.
   virtual void serve(connection& from, fabric::buffer& frame, bool charged) = 0;
+  /// By the poller: a call for somewhere else than the master. The server owes the link its `cost`.
+  virtual void forward(connection& from, const qos::record& call, std::uint64_t cost) = 0;
 
  protected:
   ~call_server() = default;
 };
 
+/// Who polls: any worker, a thread that does nothing else, or only the program's own threads. Under
+/// `odeon::run`, worker 0 is the program's.
+enum class scheduler_mode : std::uint8_t { floating, dedicated, manual };
+
 struct node_settings {
   network_settings net;
+  /// With none, the threads that make progress run actors and tasks.
   int workers = 1;
   /// Whether there are more threads than cores, so that spinning would keep another off its core.
   bool oversubscribed = false;
+  scheduler_mode mode = scheduler_mode::floating;
+  /// Whether the program's own thread takes the master persona, instead of worker 0.
+  bool embedded = false;
 };
 
 /// A request to an actor that waits for its answer.
@@ -82,11 +95,20 @@ class node final : frame_handler {
   bool step(int worker);
   /// Loops over a worker's steps on the calling thread, until `stop`.
   void work(int worker);
+  /// The same two for the thread of the mode `dedicated`.
+  bool step_scheduler();
+  void run_scheduler();
   void stop() noexcept;
   [[nodiscard]] bool stopping() const noexcept;
   /// Once no worker runs, and before destruction: fails what is pending, and ends tasks and actors.
   void close();
 
+  /// Runs `work` on any worker, with that thread's default persona as its home.
+  void submit(callback work);
+  /// Sends the calling thread's batches, and polls if the scheduler is free. It runs no callback.
+  bool poll_network();
+
+  [[nodiscard]] int rank_of(const caf::abstract_actor& actor) const noexcept;
   /// The link to an actor's rank, or null for a local actor.
   connection* link_to(const caf::abstract_actor& actor);
 
@@ -127,6 +149,7 @@ class node final : frame_handler {
   void fail_pending();
 
   runtime& face_;
+  call_server& calls_;
   std::unique_ptr<directory> directory_;
   network net_;
   std::unique_ptr<scheduler> scheduler_;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/personas/detail/progress_engine.hpp"
 
 namespace odeon::detail {
 
@@ -20,7 +20,7 @@ enum class timer_use : std::uint8_t {
 /// Callbacks by due time, which the poller fires. Any thread may call it.
 class timers {
  public:
-  using id = std::pair<time_point, std::uint64_t>;
+  using id = alarm_id;
 
   /// `on_earlier` is called when the next due time moves closer.
   explicit timers(callback on_earlier) : on_earlier_{std::move(on_earlier)} {}

@@ -14,6 +14,12 @@ class receiver {
   /// Called exactly once, from any thread. The receiver then frees itself.
   virtual void complete(result<T>&& outcome) noexcept = 0;
 
+  /// Whether a deadline or a stop may end the operation before `complete`.
+  [[nodiscard]] virtual bool may_end_early() const noexcept { return false; }
+  [[nodiscard]] virtual bool has_ended() const noexcept { return false; }
+  /// Rules that out from now on. False if it has happened.
+  [[nodiscard]] virtual bool claim() noexcept { return true; }
+
  protected:
   ~receiver() = default;
 };
@@ -32,6 +38,9 @@ class completion {
   }
 
   void operator()(result<T>&& outcome) noexcept { release().complete(std::move(outcome)); }
+
+  const receiver<T>* operator->() const noexcept { return target_; }
+  receiver<T>* operator->() noexcept { return target_; }
 
   /// Passes the duty to the caller.
   receiver<T>& release() noexcept { return *std::exchange(target_, nullptr); }

@@ -3,13 +3,19 @@
 #include <array>
 #include <coroutine>
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <utility>
 #include <vector>
 
+namespace odeon {
+class persona;
+}
+
 namespace odeon::detail {
 
 class home;
+class progress_engine;
 class persona_core;
 class worker;
 
@@ -63,6 +69,16 @@ class block_cache {
 
 /// What one thread, real or simulated, is doing.
 struct context {
+  context() noexcept;
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+  ~context();
+
+  /// Made on first use, at the bottom of the stack. Only on the thread itself.
+  persona& default_persona();
+  /// Destroys it, with whatever waits in it.
+  void close_default_persona() noexcept;
+
   /// Whose callback or task is running, if any.
   home* active = nullptr;
   /// Whether Odeon called the code that is running: a callback, a task or an actor.
@@ -74,7 +90,13 @@ struct context {
   /// Set on a worker's thread.
   detail::worker* worker = nullptr;
   int worker_index = -1;
+  /// The runtime that started the thread, or else those that it has used.
+  progress_engine* starter = nullptr;
+  std::vector<std::weak_ptr<progress_engine>> used;
   block_cache blocks;
+
+ private:
+  std::unique_ptr<persona> default_;
 };
 
 /// Odeon's one thread-local. A simulation swaps it.

@@ -110,12 +110,12 @@ class retained {
   T* target_ = nullptr;
 };
 
-/// Outside callbacks, the persona that this thread took last. Null if there is none.
-home* held_home(const context& thread) noexcept;
+/// Outside callbacks, the persona that this thread took last, or its default one. Otherwise null.
+home* held_home(context& thread);
 
-/// The home that owns what this thread makes now, or null.
+/// The home that owns what this thread makes now. It is null inside an actor.
 inline home* find_home() {
-  const context& thread = this_context();
+  context& thread = this_context();
   return thread.active != nullptr ? thread.active : held_home(thread);
 }
 

@@ -35,13 +35,20 @@ class inlet {
 /// where marked.
 class persona_core final : public home {
  public:
-  persona_core(progress_engine& engine, std::string name) : home{engine, std::move(name), true} {}
+  persona_core(progress_engine& engine, std::string name, persona& face)
+      : home{engine, std::move(name), true}, face_{face} {}
+
+  [[nodiscard]] persona& face() const noexcept { return face_; }
 
   void post(callback&& work) override;
 
   /// Any thread.
   [[nodiscard]] bool try_lock() noexcept { return lock_.try_lock(); }
   void unlock() noexcept { lock_.unlock(); }
+
+  /// Waits until it can lock. A holder that sees it `wanted` may let go early.
+  void lock() noexcept;
+  [[nodiscard]] bool wanted() const noexcept { return waiting_threads_.load() != 0; }
 
   /// Puts a locked persona on this thread's stack, so that its progress serves it.
   void enter();
@@ -98,12 +105,14 @@ class persona_core final : public home {
  private:
   void discard_posted() noexcept;
 
+  persona& face_;
   spin_lock lock_;
   bool in_turn_ = false;
   inlet* inlet_ = nullptr;
   std::atomic<std::uint64_t> let_in_{0};
   alignas(64) std::atomic<context*> holder_{nullptr};
   std::atomic<int> holding_worker_{-1};
+  std::atomic<int> waiting_threads_{0};
   std::atomic<bool> closed_{false};
   callback_lane lane_;
 };

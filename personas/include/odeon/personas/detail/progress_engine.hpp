@@ -1,6 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <utility>
+
+#include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/error.hpp"
+#include "odeon/personas/detail/callback.hpp"
 
 namespace caf {
 class actor_system;
@@ -9,6 +14,9 @@ class actor_system;
 namespace odeon::detail {
 
 class persona_core;
+struct context;
+
+using alarm_id = std::pair<time_point, std::uint64_t>;
 
 /// What personas need from the scheduler. Any thread may call it.
 class progress_engine {
@@ -26,10 +34,18 @@ class progress_engine {
   /// Ends the job for a failure that has nobody else to go to.
   virtual void fail(const error& reason) noexcept = 0;
 
+  /// From now on, a `wait()` on the calling thread's default persona drives this engine too.
+  virtual void introduce(context& thread) = 0;
+
+  [[nodiscard]] virtual time_point now() const noexcept = 0;
+  /// The poller runs `work` when it is due.
+  virtual alarm_id set_alarm(time_point due, callback work) = 0;
+  virtual void cancel_alarm(alarm_id alarm) = 0;
+
   virtual void enrol(persona_core& persona) = 0;
   virtual void withdraw(persona_core& persona) noexcept = 0;
 
-  virtual caf::actor_system& system() noexcept = 0;
+  virtual caf::actor_system& system() = 0;
 
  protected:
   ~progress_engine() = default;

@@ -55,18 +55,23 @@ struct rpc_start {
   template <class T, class... Args>
   void operator()(completion<T> done, bool is_future, const Args&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
-    const open_call call = begin_call(host, rank, {options.name, &done.release(), &finish_call<T>},
-                                      is_future, options.always_admitted);
+    const open_call call =
+        begin_call(host, to.rank, {options.name, &done.release(), &finish_call<T>}, is_future,
+                   options.always_admitted);
     if (call.link == nullptr) return;
     try {
-      function::template send<true>(host.net(), *call.link, call.token, args...);
+      function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
     } catch (...) {
       call.link->withdraw(call.token, to_error(std::current_exception()));
     }
   }
 
+  [[nodiscard]] operation_info about() const noexcept {
+    return {&host.engine(), options.name, to.rank};
+  }
+
   node& host;
-  int rank;
+  destination to;
   call_options options{};
 };
 
@@ -79,16 +84,16 @@ future<> failed_post(const error& cause);
 future<> failed_post(int rank, const std::exception_ptr& thrown);
 
 template <class F, class... Args>
-future<> post_call(node& host, int rank, const Args&... args) {
+future<> post_call(node& host, destination to, const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
   connection* link = nullptr;
   try {
-    link = &host.net().to(rank);
+    link = &host.net().to(to.rank);
     if (!link->credit().admits()) [[unlikely]]
       throw link->overload();
-    function::template send<false>(host.net(), *link, 0, args...);
+    function::template send<false>(host.net(), *link, to.where, 0, args...);
   } catch (...) {
-    return failed_post(rank, std::current_exception());
+    return failed_post(to.rank, std::current_exception());
   }
   if (link->credit().has_room()) [[likely]]
     return {};
@@ -136,6 +141,10 @@ struct request_start {
         {&done.release(), [](void* waiting, caf::mailbox_element& answer, int rank) noexcept {
            static_cast<receiver<T>*>(waiting)->complete(read_answer<T>(answer, rank));
          }});
+  }
+
+  [[nodiscard]] operation_info about() const noexcept {
+    return {&host.engine(), "request", target != nullptr ? host.rank_of(*target) : -1};
   }
 
   node& host;

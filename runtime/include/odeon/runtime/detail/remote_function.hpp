@@ -12,9 +12,11 @@
 #include <utility>
 
 #include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/node.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
-#include "odeon/personas/task.hpp"
+#include "odeon/personas/detail/invocation.hpp"
 #include "odeon/runtime/dist.hpp"
+#include "odeon/runtime/place.hpp"
 
 namespace odeon {
 class runtime;
@@ -27,6 +29,14 @@ template <class T>
 inline constexpr std::size_t most_bytes = flat<T> ? sizeof(T) : short_writer::largest_record + 1;
 template <class T>
 inline constexpr std::size_t most_bytes<dist<T>> = short_writer::largest_size;
+
+constexpr lane lane_for(place where) noexcept {
+  return where == place::master ? lane::calls : lane::direct;
+}
+
+constexpr std::uint32_t kind_for(place where, std::uint32_t function) noexcept {
+  return static_cast<std::uint32_t>(where) << call_place_shift | function;
+}
 
 /// Whoever made a call. It hears the outcome, or for a post, only the job hears of a failure.
 struct caller {
@@ -80,6 +90,7 @@ struct call_site {
   dist_table& dists;
   caller from;
   std::size_t owed = 0;
+  bool on_master = true;
 };
 
 /// Returns false, having done nothing, if the call names a `dist` that is not made yet.
@@ -121,7 +132,9 @@ struct argument<dist<T>> {
   static void write_value(auto&, const dist<T>&) noexcept {}
 
   bool find_reference(call_site& site, reader& in) {
-    value = static_cast<T*>(site.dists.find(in.read_size(), typeid(T)));
+    const std::uint64_t id = in.read_size();
+    value = static_cast<T*>(site.on_master ? site.dists.find(id, typeid(T))
+                                           : site.dists.find_shared(id, typeid(T)));
     return value != nullptr;
   }
   static void read_value(reader&) noexcept {}
@@ -148,13 +161,6 @@ decltype(auto) call_with(F& function, runtime& rt, argument<Ts>&... args) {
   }
 }
 
-template <class T>
-struct awaited : std::type_identity<T> {};
-template <class T>
-struct awaited<task<T>> : std::type_identity<T> {};
-template <class T>
-struct awaited<future<T>> : std::type_identity<T> {};
-
 /// A function, as called with arguments that arrive as `Ts`.
 template <class F, class... Ts>
 class remote_function {
@@ -178,18 +184,18 @@ class remote_function {
     (argument<Ts>::write_value(out, sent), ...);
   }
 
-  /// Sends the call to a master persona, with `token` if it `Answers`.
+  /// Sends the call, with `token` if it `Answers`.
   template <bool Answers>
-  [[gnu::always_inline]] static void send(network& net, connection& link, std::uint64_t token,
-                                          const auto&... sent) {
+  [[gnu::always_inline]] static void send(network& net, connection& link, place where,
+                                          std::uint64_t token, const auto&... sent) {
     const auto fill = [&](auto& out) {
       if constexpr (Answers) out.write(&token, sizeof token);
       write_arguments(out, sent...);
     };
-    if (try_send_short<(sizeof token + ... + most_bytes<Ts>)>(net, link, kind<Answers>, fill))
-        [[likely]]
+    if (where == place::master && try_send_short<(sizeof token + ... + most_bytes<Ts>)>(
+                                      net, link, kind<Answers>, fill)) [[likely]]
       return;
-    send_long(net, link, kind<Answers>, fill);
+    send_long(net, link, where, kind<Answers>, fill);
   }
 
   template <bool Answers>
@@ -224,11 +230,11 @@ class remote_function {
       register_function(&invoke<Answers>, typeid(remote_function));
 
  private:
-  [[gnu::noinline]] static void send_long(network& net, connection& link, std::uint32_t record_kind,
-                                          auto fill) {
-    outgoing out{net, link, lane::calls};
+  [[gnu::noinline]] static void send_long(network& net, connection& link, place where,
+                                          std::uint32_t record_kind, auto fill) {
+    outgoing out{net, link, lane_for(where)};
     fill(static_cast<writer&>(out));
-    out.send(record_kind);
+    out.send(kind_for(where, record_kind));
   }
 
   static decltype(auto) call(F& function, runtime& rt, arguments& args) {

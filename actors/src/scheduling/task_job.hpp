@@ -1,0 +1,35 @@
+#pragma once
+
+#include <caf/resumable.hpp>
+#include <utility>
+
+#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/persona.hpp"
+
+namespace odeon::detail {
+
+/// A callback in the workers' queues. It is stolen like an actor, and runs once, with its thread's
+/// default persona as its home. It must not throw.
+class task_job final : public caf::resumable, public recycled {
+ public:
+  explicit task_job(callback work) noexcept : work_{std::move(work)} {}
+
+  resume_result resume(caf::execution_unit*, std::size_t) override {
+    context& thread = this_context();
+    persona_core& home = thread.default_persona().core();
+    const callback_scope inside{thread, &home};
+    // Its next turn sends what the task has staged.
+    home.stir();
+    work_();
+    return done;
+  }
+
+  // Only its queue refers to it.
+  void intrusive_ptr_add_ref_impl() override {}
+  void intrusive_ptr_release_impl() override { delete this; }
+
+ private:
+  callback work_;
+};
+
+}  // namespace odeon::detail

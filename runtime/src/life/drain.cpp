@@ -1,0 +1,55 @@
+#include <atomic>
+#include <memory>
+#include <thread>
+
+#include "odeon/runtime/runtime.hpp"
+
+namespace odeon {
+namespace {
+
+struct do_nothing {
+  void operator()() const noexcept {}
+};
+
+/// Learns that all which was sent so far has arrived, from an answer on each link.
+class fence final : detail::receiver<void> {
+ public:
+  /// The flag is set by the poller.
+  static std::shared_ptr<std::atomic<bool>> send(detail::node& host) {
+    auto* const answered = new fence;
+    std::shared_ptr<std::atomic<bool>> flag = answered->flag_;
+    auto* const answers = new detail::tally{detail::completion<void>{*answered}};
+    for (const detail::connection* link : host.net().connections())
+      detail::rpc_start<do_nothing>{host, {link->rank(), place::scheduler}, {"drain", true}}(
+          answers->expect<void>(), false);
+    answers->complete({});
+    return flag;
+  }
+
+ private:
+  void complete(result<>&&) noexcept override {
+    flag_->store(true);
+    delete this;
+  }
+
+  std::shared_ptr<std::atomic<bool>> flag_ = std::make_shared<std::atomic<bool>>(false);
+};
+
+}  // namespace
+
+void runtime::drain() {
+  // Other threads may keep the endpoint from ever being empty, so a long wait also asks the peers.
+  constexpr int polls_before_fence = 10'000;
+  detail::network& net = node_->net();
+  const std::uint64_t transfers = net.transfers_begun();
+  std::shared_ptr<std::atomic<bool>> arrived;
+  for (int polls = 0; !node_->stopping(); polls += arrived ? 0 : 1) {
+    const bool busy = node_->poll_network();
+    if (net.transfers_ended() >= transfers && (net.endpoint().flushed() || (arrived && *arrived)))
+      return;
+    if (polls == polls_before_fence && !arrived) arrived = fence::send(*node_);
+    if (!busy) std::this_thread::yield();
+  }
+}
+
+}  // namespace odeon
