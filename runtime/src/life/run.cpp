@@ -66,6 +66,8 @@ std::shared_ptr<const roster> meet(bootstrap& line, fabric::bytes address) {
   return job;
 }
 
+}  // namespace
+
 /// One rank on real threads.
 class process {
  public:
@@ -157,7 +159,6 @@ class process {
   std::jthread usher_;
 };
 
-}  // namespace
 }  // namespace detail
 
 int run(int argc, char** argv, const application& app) {
