@@ -6,6 +6,10 @@ odeon_add_layer(runtime
   src/life/rank.cpp
   src/life/run.cpp
   src/life/runtime.cpp
+  src/memory/memory.cpp
+  src/memory/notices.cpp
+  src/memory/one_sided.cpp
+  src/memory/segment_heap.cpp
   src/rpc/dispatcher.cpp
   src/rpc/dist_table.cpp
   src/rpc/function_table.cpp

@@ -1,6 +1,7 @@
 #include "odeon/runtime/runtime.hpp"
 
 #include "life/rank.hpp"
+#include "memory/global_memory.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 
 namespace odeon {
@@ -16,6 +17,8 @@ runtime::~runtime() {
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
   node_ = &parts.host();
+  memory_ = std::make_shared<detail::global_memory>(*node_, parts.outside().settings.global_memory,
+                                                    parts.outside().localise);
 }
 
 void runtime::detach() noexcept {

@@ -92,7 +92,7 @@ future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_elem
 error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted) {
   constexpr std::size_t longest_quote = 200;
   const bool is_error = answer.match_elements<caf::error>();
-  const error cause =
+  error cause =
       is_error ? from_actor_error(answer.get_as<caf::error>(0))
                : error{errc::actor_error,
                        fmt::format("the answer {} is no {}",

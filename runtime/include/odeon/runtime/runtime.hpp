@@ -12,13 +12,13 @@
 #include "odeon/personas/detail/operation.hpp"
 #include "odeon/personas/persona.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
+#include "odeon/runtime/memory.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon {
 
 namespace detail {
 
-class global_memory;
 class process;
 class rank;
 
@@ -41,11 +41,6 @@ struct spawn_class {
   }
 };
 
-template <class Handle>
-caf::abstract_actor* actor_behind(const Handle& handle) {
-  return handle ? caf::actor_cast<caf::abstract_actor*>(handle) : nullptr;
-}
-
 }  // namespace detail
 
 struct config;
@@ -63,7 +58,7 @@ enum class progress_level : std::uint8_t {
 /// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
 /// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
 /// call returns.
-class runtime {
+class runtime : public memory_operations {
  public:
   /// A runtime inside another program, whose calling thread then holds the master persona. Making
   /// and destroying it are collective. It finds its job as `odeon::run` does, or else through
@@ -235,8 +230,6 @@ class runtime {
   }
 
   detail::rank* parts_ = nullptr;
-  detail::node* node_ = nullptr;
-  std::shared_ptr<detail::global_memory> memory_;
   /// What an embedded runtime owns.
   std::shared_ptr<void> embedding_;
 };

@@ -33,6 +33,10 @@ constexpr bool known_throughout() {
   }
 }
 
+/// A template cannot use `ODEON_MESSAGE`, so Odeon's own are registered as containers are.
+template <class T>
+concept registered_by_name = declared<T> && !requires { typename T::registered_on_use; };
+
 template <class T>
 inline const bool registered_element = register_element(codec_for<T>, nullptr);
 
@@ -56,7 +60,7 @@ template <std::size_t Index, std::size_t Last, class... Ts>
 error tuple_inspect_delegate(std::tuple<Ts...>& elements, serializer& sink) {
   auto& element = std::get<std::min(Index, Last)>(elements);
   using type = std::remove_reference_t<decltype(element)>;
-  if constexpr (type_nr<type>::value == 0 && !odeon::detail::declared<type> &&
+  if constexpr (type_nr<type>::value == 0 && !odeon::detail::registered_by_name<type> &&
                 odeon::detail::known_throughout<type>())
     static_cast<void>(odeon::detail::registered_element<type>);
   return sink(element);

@@ -82,9 +82,12 @@ auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&
       start(std::move(done), gives_future, std::get<own_places<Args...>[Index]>(std::move(all))...);
     } else {
       const auto racing = std::make_shared<guard<value>>(start.about(), std::move(done));
-      if (racing->arm(pick<is_options>(args...)))
+      if (racing->arm(pick<is_options>(args...))) {
         start(completion<value>{*racing}, gives_future,
               std::get<own_places<Args...>[Index]>(std::move(all))...);
+      } else if constexpr (requires { start.abandon(); }) {
+        start.abandon(args...);
+      }
     }
   };
   if constexpr (requires { start.about(); }) {

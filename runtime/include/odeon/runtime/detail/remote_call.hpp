@@ -100,6 +100,11 @@ future<> post_call(node& host, destination to, const Args&... args) {
   return wait_for_room(host, *link);
 }
 
+template <class Handle>
+caf::abstract_actor* actor_behind(const Handle& handle) {
+  return handle ? caf::actor_cast<caf::abstract_actor*>(handle) : nullptr;
+}
+
 future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
 
 /// The error that an answer holds, or else that it is not of the type that was asked for.
