@@ -28,6 +28,10 @@ function(odeon_set_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   if(ODEON_STRICT)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Werror)
+    if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+      # It takes the sources of a unity build for headers.
+      target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+    endif()
   endif()
 endfunction()
 

@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(the_temporaries_that_gcc_12_miscompiles_are_recognised) {
   struct record {
     std::string name;
   };
-  const std::string text;
+  std::string text;
   const auto capturing = [copy = std::string{}] { return copy; };
   const auto borrowing = [&text] { return text; };
 #if defined(__clang__) || __GNUC__ >= 13

@@ -35,7 +35,7 @@ class deferred_call : public recycled {
 
  private:
   connection& link_;
-  place where_;
+  odeon::place where_;
   fabric::buffer frame_;
   writer out_;
   bool sent_ = false;

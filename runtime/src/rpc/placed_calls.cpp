@@ -7,8 +7,8 @@ namespace odeon::detail {
 
 void placed_calls::take(connection& from, const qos::record& record, std::uint64_t cost) {
   auto next = std::make_unique<call>();
-  next->where = static_cast<place>(record.kind >> call_place_shift);
-  if (next->where > place::any_worker) reader::reject("a record is of an unknown kind");
+  next->where = static_cast<odeon::place>(record.kind >> call_place_shift);
+  if (next->where > odeon::place::any_worker) reader::reject("a record is of an unknown kind");
   if (!from.may().call) reader::reject("the peer may not call functions");
   const std::size_t index = (record.kind ^ kind_for(next->where, 0)) - first_function_record;
   if (index >= registered_functions().size())
@@ -21,9 +21,9 @@ void placed_calls::take(connection& from, const qos::record& record, std::uint64
 }
 
 void placed_calls::dispatch(std::unique_ptr<call> next) {
-  const place where = next->where;
+  const odeon::place where = next->where;
   callback work = [this, next = std::move(next)]() mutable { run(std::move(next)); };
-  if (where == place::scheduler) {
+  if (where == odeon::place::scheduler) {
     host_->scheduler_persona().core().post(std::move(work));
   } else {
     host_->submit(std::move(work));

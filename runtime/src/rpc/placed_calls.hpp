@@ -28,7 +28,7 @@ class placed_calls {
  private:
   struct call : recycled {
     connection* from = nullptr;
-    place where = place::any_worker;
+    odeon::place where = odeon::place::any_worker;
     invoker function = nullptr;
     std::uint64_t cost = 0;
     fabric::buffer body;
