@@ -15,8 +15,9 @@ odeon_add_layer(runtime
   src/rpc/function_table.cpp
   src/rpc/placed_calls.cpp
   src/rpc/remote_call.cpp
-  src/teams/collectives.cpp
+  src/teams/plan.cpp
   src/teams/team.cpp
+  src/teams/team_core.cpp
   src/teams/team_table.cpp
   src/placement/affinity.cpp
   src/placement/cpu_shares.cpp

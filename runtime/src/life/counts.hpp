@@ -17,7 +17,7 @@ using counts = std::array<std::uint64_t, Size>;
 /// One wave. If two in a row give the same sums, then no count moved on any rank between them, and
 /// the sums describe one moment of the whole job.
 template <std::size_t Size>
-future<counts<Size>> sum_over(team& ranks, const counts<Size>& mine) {
+future<counts<Size>> sum_over(const team& ranks, const counts<Size>& mine) {
   return ranks.allreduce(mine, [](counts<Size> left, const counts<Size>& right) {
     std::ranges::transform(left, right, left.begin(), std::plus<>{});
     return left;

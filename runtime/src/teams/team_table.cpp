@@ -2,24 +2,100 @@
 
 namespace odeon::detail {
 
-team_table::team_table(node& host, dist_table& dists) {
-  for (const lane which : {lane::calls, lane::system, lane::system, lane::probe})
-    teams_.push_back(
-        std::make_unique<parts>(host, dists, static_cast<std::uint8_t>(teams_.size()), which));
+team_table::team_table(node& host, dist_table& dists)
+    : host_{host},
+      dists_{dists},
+      fixed_{make_fixed(world_id, lane::calls), make_fixed(quiesce_id, lane::system),
+             make_fixed(exit_id, lane::system), make_fixed(deadlock_id, lane::probe)},
+      faces_{team{fixed_[0]}, team{fixed_[1]}, team{fixed_[2]}, team{fixed_[3]}} {}
+
+std::shared_ptr<team_core> team_table::make_fixed(fixed_id id, lane which) {
+  const team_members all{.id = id, .rank = host_.rank(), .size = host_.net().settings().size};
+  return std::make_shared<team_core>(*this, all, which, true);
 }
 
-void team_table::on_message(connection& from, reader& in) {
-  const std::uint8_t id = in.read_byte();
-  if (id >= teams_.size()) reader::reject("a collective names no team");
-  teams_[id]->engine.on_message(from, in);
+std::uint64_t team_table::id_of(std::uint64_t draw, int rank) const noexcept {
+  return first_drawn_id + draw * static_cast<std::uint64_t>(host_.net().settings().size) +
+         static_cast<std::uint64_t>(rank);
+}
+
+std::uint64_t team_table::draw_id() noexcept {
+  return id_of(draws_.fetch_add(1, std::memory_order_relaxed), host_.rank());
+}
+
+team& team_table::local() {
+  if (has_local_.load()) return *local_face_;
+  const std::lock_guard guard{local_lock_};
+  if (has_local_.load()) return *local_face_;
+  const std::vector<roster::member>& job = host_.net().job().members;
+  const std::uint64_t here = job[static_cast<std::size_t>(host_.rank())].host;
+  team_members members;
+  for (int rank = 0; const roster::member& each : job) {
+    if (rank == host_.rank()) members.rank = members.size;
+    if (each.host == here) {
+      members.world_ranks.push_back(rank);
+      ++members.size;
+    }
+    ++rank;
+  }
+  members.id = id_of(0, members.world_ranks.front());
+  local_ = std::make_shared<team_core>(*this, std::move(members), lane::calls, true);
+  local_face_.emplace(local_);
+  has_local_.store(true);
+  return *local_face_;
+}
+
+team team_table::add(team_members members) {
+  const std::uint64_t id = members.id;
+  const auto core = std::make_shared<team_core>(*this, std::move(members), lane::calls, false);
+  if (core->members().size == 0) return team{core};
+  if (split_.size() >= next_sweep_) {
+    std::erase_if(split_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * split_.size() + 1;
+  }
+  split_.emplace(id, core);
+  if (const auto messages = waiting_.extract(id)) {
+    for (const waiting_message& each : messages.mapped()) {
+      reader in{each.body.view(), &host_.net().handles(), each.sender};
+      core->on_message(each.sender, in);
+    }
+  }
+  return team{core};
+}
+
+void team_table::route(std::uint64_t id, int sender, reader& in) {
+  if (id < id_of(1, 0)) {
+    static_cast<void>(local());
+    if (id != local_->members().id) reader::reject("a collective names another host's team");
+    return local_->on_message(sender, in);
+  }
+  if (const auto found = split_.find(id); found != split_.end()) {
+    // With its last handle gone this rank will never answer, which the sender reports as a
+    // deadlock.
+    if (const std::shared_ptr<team_core> core = found->second.lock()) core->on_message(sender, in);
+    return;
+  }
+  waiting_[id].push_back({sender, host_.net().endpoint().buffers().copy(in.take(in.remaining()))});
+}
+
+std::vector<std::shared_ptr<team_core>> team_table::later_teams() const {
+  std::vector<std::shared_ptr<team_core>> alive;
+  if (has_local_.load()) alive.push_back(local_);
+  for (const auto& [id, entry] : split_)
+    if (std::shared_ptr<team_core> core = entry.lock()) alive.push_back(std::move(core));
+  return alive;
 }
 
 void team_table::close() {
-  for (const auto& each : teams_) each->engine.close();
+  closed_ = true;
+  for (const auto& each : fixed_) each->close();
+  for (const auto& each : later_teams()) each->close();
+  waiting_.clear();
 }
 
 void team_table::describe_waits(std::vector<std::string>& waits) const {
-  teams_[0]->engine.describe_waits(waits);
+  fixed_[world_id]->describe_waits(waits);
+  for (const auto& each : later_teams()) each->describe_waits(waits);
 }
 
 }  // namespace odeon::detail

@@ -1,41 +1,87 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "odeon/runtime/team.hpp"
-#include "teams/collectives.hpp"
+#include "teams/team_core.hpp"
 
 namespace odeon::detail {
 
 /// The teams that a rank is in. It belongs to the master persona, except where marked.
+///
+/// A team's id is one that its first member has drawn: it holds that member's rank in the job and a
+/// count of its draws, so no two teams share one.
 class team_table {
  public:
   team_table(node& host, dist_table& dists);
 
   /// Any thread.
-  [[nodiscard]] team& world() noexcept { return teams_[0]->face; }
+  [[nodiscard]] team& world() noexcept { return faces_[world_id]; }
+  [[nodiscard]] team& local();
   /// Each has its own sequence, so the runtime's waves never meet the program's collectives.
-  [[nodiscard]] team& quiesce_waves() noexcept { return teams_[1]->face; }
-  [[nodiscard]] team& exit_waves() noexcept { return teams_[2]->face; }
-  [[nodiscard]] team& deadlock_waves() noexcept { return teams_[3]->face; }
+  [[nodiscard]] team& quiesce_waves() noexcept { return faces_[quiesce_id]; }
+  [[nodiscard]] team& exit_waves() noexcept { return faces_[exit_id]; }
+  [[nodiscard]] team& deadlock_waves() noexcept { return faces_[deadlock_id]; }
+  [[nodiscard]] node& host() const noexcept { return host_; }
+  [[nodiscard]] dist_table& dists() const noexcept { return dists_; }
+  [[nodiscard]] std::uint64_t draw_id() noexcept;
 
-  void on_message(connection& from, reader& in);
+  /// Makes a team, and gives it the messages that have waited for it.
+  team add(team_members members);
+
+  void on_message(connection& from, reader& in) {
+    if (closed_) return;
+    const std::uint64_t id = in.read_size();
+    if (id < fixed_.size()) return fixed_[id]->on_message(from.rank(), in);
+    route(id, from.rank(), in);
+  }
+
   /// Fails what is under way, and whatever starts later.
   void close();
+  [[nodiscard]] bool closed() const noexcept { return closed_; }
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  struct parts {
-    parts(node& host, dist_table& dists, std::uint8_t id, lane which)
-        : engine{host, id, which}, face{engine, dists} {}
-    collectives engine;
-    team face;
+  enum fixed_id : std::uint8_t { world_id, quiesce_id, exit_id, deadlock_id, first_drawn_id };
+
+  struct waiting_message {
+    int sender;
+    fabric::buffer body;
   };
 
-  std::vector<std::unique_ptr<parts>> teams_;
+  std::shared_ptr<team_core> make_fixed(fixed_id id, lane which);
+  [[nodiscard]] std::uint64_t id_of(std::uint64_t draw, int rank) const noexcept;
+  void route(std::uint64_t id, int sender, reader& in);
+  /// Those that were not there from the start.
+  [[nodiscard]] std::vector<std::shared_ptr<team_core>> later_teams() const;
+
+  node& host_;
+  dist_table& dists_;
+  bool closed_ = false;
+  std::array<std::shared_ptr<team_core>, first_drawn_id> fixed_;
+  std::array<team, first_drawn_id> faces_;
+
+  /// Draw 0 is for the host's team, which is made on first use.
+  std::atomic<std::uint64_t> draws_{1};
+  std::mutex local_lock_;
+  std::shared_ptr<team_core> local_;
+  std::optional<team> local_face_;
+  /// Set once, under the lock, when the two above are whole.
+  std::atomic<bool> has_local_{false};
+
+  /// The entries of freed teams are swept out whenever the map has doubled.
+  std::map<std::uint64_t, std::weak_ptr<team_core>> split_;
+  std::size_t next_sweep_ = 0;
+  /// By the id of a team that this rank has not made yet.
+  std::map<std::uint64_t, std::vector<waiting_message>> waiting_;
 };
 
 }  // namespace odeon::detail

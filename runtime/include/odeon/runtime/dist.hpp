@@ -13,20 +13,20 @@ namespace odeon {
 /// One `T` on each rank of a team. As the argument of a call, it arrives as a reference to the
 /// target's own `T`.
 ///
-/// Every rank makes its `dist` objects on the master persona, in the same order; that sends
+/// Every rank makes a team's `dist` objects on the master persona, in the same order; that sends
 /// nothing. A call that comes before the target has made its part waits for it, and later calls
 /// from the same rank wait behind that one. A call that comes after it is destroyed fails.
 template <class T>
 class dist {
  public:
-  explicit dist(team& members) : dist{members, std::in_place} {}
-  dist(team& members, T value) : dist{members, std::in_place, std::move(value)} {}
+  explicit dist(const team& members) : dist{members, std::in_place} {}
+  dist(const team& members, T value) : dist{members, std::in_place, std::move(value)} {}
 
   template <class... Args>
-  dist(team& members, std::in_place_t, Args&&... args)
+  dist(const team& members, std::in_place_t, Args&&... args)
       : value_(std::forward<Args>(args)...),
         table_{members.dists()},
-        id_{table_.add(0, std::addressof(value_), typeid(T))} {}
+        id_{table_.add(members.id(), std::addressof(value_), typeid(T))} {}
 
   dist(const dist&) = delete;
   dist& operator=(const dist&) = delete;
@@ -38,7 +38,7 @@ class dist {
   T* operator->() noexcept { return std::addressof(value_); }
   const T* operator->() const noexcept { return std::addressof(value_); }
 
-  /// The same on every rank.
+  /// The same on every rank of the team.
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
 
  private:

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "odeon/personas/detail/operation.hpp"
 #include "odeon/runtime/detail/reduction.hpp"
@@ -13,71 +16,141 @@ template <class T>
 class dist;
 
 namespace detail {
-class collectives;
 class dist_table;
+class team_core;
 }  // namespace detail
 
-/// Ranks that call collectives together, each in the same order. Collectives do not block, and
-/// several may be under way. Each returns a future, or takes `odeon::on(...)` as a last argument.
+/// Ranks that call collectives together, each in the same order. This is a handle: any thread may
+/// copy or call it while its runtime lives, and the last one frees this rank's side of the team.
+///
+/// Collectives do not block, and several may be under way. Each keeps its own copy of its
+/// arguments, and completes as any operation does: see `runtime`. If ranks differ in the
+/// collective, its type or its root, or one of them gives a bad argument, it fails on all of them.
 class team {
  public:
-  /// Teams come from `runtime::world`.
-  team(detail::collectives& engine, detail::dist_table& dists) noexcept
-      : engine_{engine}, dists_{dists} {}
-  team(const team&) = delete;
-  team& operator=(const team&) = delete;
+  /// Teams come from `runtime::world`, `runtime::local_team` and `split`.
+  explicit team(std::shared_ptr<detail::team_core> core) noexcept : core_{std::move(core)} {}
+  // A move copies too, so that no handle is ever null.
+  team(const team&) noexcept = default;
+  team& operator=(const team&) noexcept = default;
 
+  /// False for what `split` gives a rank that joins no team. That has size 0 and rank -1.
+  explicit operator bool() const noexcept { return size() != 0; }
   [[nodiscard]] int rank() const noexcept;
   [[nodiscard]] int size() const noexcept;
+  /// A member's rank in the job, as `rpc` takes it. Throws `errc::invalid_argument` for no member.
+  [[nodiscard]] int world_rank(int member) const;
 
   /// Completes once every rank has called it. It does not wait for messages: `quiesce` does.
-  template <class... On>
-  auto barrier(On&&... on) {
-    return detail::begin_operation(barrier_start{this}, std::forward<On>(on)...);
+  template <class... Trailing>
+  auto barrier(Trailing&&... trailing) const {
+    return detail::begin_operation(start<detail::barrier_collective>{this, {kind::barrier}},
+                                   std::forward<Trailing>(trailing)...);
+  }
+
+  /// Gives every rank the root's value. The others' values only name the type.
+  template <class T, class... Trailing>
+  auto broadcast(T&& value, int root, Trailing&&... trailing) const {
+    using side = detail::reduction<detail::owned_t<T>, detail::keep_first>;
+    return detail::begin_operation(start<side>{this, signature<T>(kind::broadcast, root)},
+                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
   }
 
   /// Gives every rank the same value: all the ranks' values, combined in rank order by an
-  /// associative `operation(T, T)`.
-  template <class T, class Operation, class... On>
-  auto allreduce(T&& value, Operation&& operation, On&&... on) {
-    return detail::begin_operation(allreduce_start{this}, std::forward<T>(value),
-                                   std::forward<Operation>(operation), std::forward<On>(on)...);
+  /// associative `operation(T, T)`. The grouping depends only on the team's size.
+  template <class T, class Operation, class... Trailing>
+  auto allreduce(T&& value, Operation&& operation, Trailing&&... trailing) const {
+    using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>>;
+    return detail::begin_operation(start<side>{this, signature<T>(kind::allreduce)},
+                                   std::forward<T>(value), std::forward<Operation>(operation),
+                                   std::forward<Trailing>(trailing)...);
+  }
+
+  /// Gives a `std::optional<T>`: on the root what `allreduce` would give, and elsewhere nothing.
+  template <class T, class Operation, class... Trailing>
+  auto reduce(T&& value, Operation&& operation, int root, Trailing&&... trailing) const {
+    using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>,
+                                   std::optional<detail::owned_t<T>>>;
+    return detail::begin_operation(start<side>{this, signature<T>(kind::reduce, root)},
+                                   std::forward<T>(value), std::forward<Operation>(operation),
+                                   std::forward<Trailing>(trailing)...);
+  }
+
+  /// Gives every rank a `std::vector<T>` of all the ranks' values, in rank order.
+  template <class T, class... Trailing>
+  auto allgather(T&& value, Trailing&&... trailing) const {
+    using side = detail::gathering<detail::owned_t<T>>;
+    return detail::begin_operation(start<side>{this, signature<T>(kind::allgather)},
+                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
+  }
+
+  /// The same for the root only. Elsewhere the vector is empty.
+  template <class T, class... Trailing>
+  auto gather(T&& value, int root, Trailing&&... trailing) const {
+    using side = detail::gathering<detail::owned_t<T>>;
+    return detail::begin_operation(start<side>{this, signature<T>(kind::gather, root)},
+                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
+  }
+
+  /// Sends `parts[r]` to each rank r, and gives a `std::vector<T>` of the parts that came, by their
+  /// sender's rank. Parts that are containers may differ in length.
+  template <class T, class... Trailing>
+  auto alltoallv(std::vector<T> parts, Trailing&&... trailing) const {
+    return detail::begin_operation(
+        start<detail::exchange_of<T>>{this, signature<T>(kind::alltoallv)}, std::move(parts),
+        std::forward<Trailing>(trailing)...);
+  }
+
+  /// Gives the `team` of the ranks that name the same colour, ordered by key and then by their rank
+  /// here. A negative colour joins none.
+  template <class... Trailing>
+  auto split(int color, int key, Trailing&&... trailing) const {
+    return detail::begin_operation(split_start{this, color, key},
+                                   std::forward<Trailing>(trailing)...);
   }
 
  private:
   template <class T>
   friend class dist;
 
-  struct barrier_start {
+  using kind = detail::collective_kind;
+
+  template <class Side>
+  struct start {
     template <class...>
-    using value = void;
+    using value = typename Side::outcome;
 
-    void operator()(detail::completion<void> done, bool) const {
-      self->start(std::make_unique<detail::barrier_reduction>(std::move(done)));
-    }
-
-    team* self;
-  };
-
-  struct allreduce_start {
     template <class... Args>
-    using value = std::remove_cvref_t<std::tuple_element_t<0, std::tuple<Args...>>>;
-
-    template <class T, class Value, class Operation>
-    void operator()(detail::completion<T> done, bool, Value&& mine, Operation&& operation) const {
-      self->start(std::make_unique<detail::value_reduction<T, std::decay_t<Operation>>>(
-          std::forward<Value>(mine), std::forward<Operation>(operation), std::move(done)));
+    void operator()(detail::completion<typename Side::outcome> done, bool, Args&&... args) const {
+      self->run(std::make_unique<Side>(std::move(done), agreed, std::forward<Args>(args)...));
     }
 
-    team* self;
+    const team* self;
+    detail::collective_signature agreed;
   };
 
-  void start(std::unique_ptr<detail::reduction> operation);
-  /// Throws `errc::misuse` off the master persona.
-  [[nodiscard]] detail::dist_table& dists() const;
+  struct split_start {
+    template <class...>
+    using value = team;
 
-  detail::collectives& engine_;
-  detail::dist_table& dists_;
+    void operator()(detail::completion<team> done, bool) const;
+
+    const team* self;
+    int color;
+    int key;
+  };
+
+  template <class T>
+  static detail::collective_signature signature(kind which, int root = 0) noexcept {
+    return {which, detail::type_hash<detail::owned_t<T>>(), root};
+  }
+
+  void run(std::unique_ptr<detail::collective> side) const;
+  /// Throws `errc::misuse` off the master persona, and for a rank that joined no team.
+  [[nodiscard]] detail::dist_table& dists() const;
+  [[nodiscard]] std::uint64_t id() const noexcept;
+
+  std::shared_ptr<detail::team_core> core_;
 };
 
 }  // namespace odeon

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/runtime/detail/collective.hpp"
+#include "teams/plan.hpp"
+
+namespace odeon::detail {
+
+class team_table;
+
+/// Who is in a team, as one rank sees it.
+struct team_members {
+  /// The same on all members, and no other team's.
+  std::uint64_t id = 0;
+  int rank = -1;
+  int size = 0;
+  /// By rank in the team. Empty for the whole job in its own order.
+  std::vector<int> world_ranks{};
+};
+
+/// Runs one team's collectives. Each is known by its place in the team's sequence. A failure goes
+/// through the remaining steps in place of the value, so that nobody waits for ever.
+///
+/// It belongs to the master persona, except where marked. Any thread may destroy it.
+class team_core : public std::enable_shared_from_this<team_core> {
+ public:
+  /// Unless the table `keeps` it, it keeps itself alive while a collective is under way.
+  team_core(team_table& table, team_members members, lane which, bool keeps);
+
+  /// Any thread.
+  [[nodiscard]] team_table& table() const noexcept { return table_; }
+  [[nodiscard]] const team_members& members() const noexcept { return members_; }
+  [[nodiscard]] int world_rank(int member) const noexcept {
+    const std::vector<int>& ranks = members_.world_ranks;
+    return ranks.empty() ? member : ranks[static_cast<std::size_t>(member)];
+  }
+  [[nodiscard]] bool on_master() const noexcept { return find_home() == &master_; }
+  void start(std::unique_ptr<collective> call);
+
+  /// Takes a record, after the team's id.
+  void on_message(int sender, reader& in);
+
+  /// Fails what is under way.
+  void close();
+  void describe_waits(std::vector<std::string>& waits) const;
+
+ private:
+  void run(std::unique_ptr<collective> call);
+  [[nodiscard]] result<> check_arguments(const collective& call) const;
+  /// Each returns whether the collective is over.
+  bool advance(collective& call);
+  bool send_parts(part_exchange& call);
+  bool receive_part(part_exchange& call, int sender, reader& in);
+
+  void send(collective& call, int peer);
+  bool try_send_flat(const collective& call, connection& link, fabric::bytes value);
+  template <class Fill>
+  void send_or_fail(connection& link, std::uint64_t number, result<>& status, Fill fill);
+  void receive(collective& call, reader& in);
+  void finish(collective& call) const;
+
+  team_table& table_;
+  network& net_;
+  home& master_;
+  team_members members_;
+  lane lane_;
+  bool kept_by_table_;
+  plan plan_;
+  /// Taken by the calling thread, so that calls keep their order on the way to the master.
+  std::atomic<std::uint64_t> started_{0};
+  /// Sorted by number.
+  std::vector<std::unique_ptr<collective>> under_way_;
+  std::shared_ptr<team_core> busy_;
+  /// Messages that came before their step, by number and the sender's rank in the job.
+  std::map<std::pair<std::uint64_t, int>, fabric::buffer> early_;
+};
+
+}  // namespace odeon::detail
