@@ -385,6 +385,52 @@ BOOST_AUTO_TEST_CASE(a_collective_from_another_persona_keeps_its_place) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(the_local_team_holds_the_ranks_of_one_host) {
+  simulate({.ranks = 8, .ranks_per_host = 3}, [](runtime& rt) -> task<> {
+    std::vector<int> expected;
+    for (int rank = 0; rank < rt.size(); ++rank)
+      if (rank / 3 == rt.rank() / 3) expected.push_back(rank);
+    co_await dawdle(rt);
+    const team& host = rt.local_team();
+    BOOST_TEST(host.rank() == rt.rank() % 3);
+    BOOST_TEST(members_of(host) == expected);
+    const std::vector<int> gathered = co_await host.allgather(rt.rank());
+    BOOST_TEST(gathered == expected);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_promise_counts_collectives) {
+  simulate(3, [](runtime& rt) -> task<> {
+    promise<> all;
+    rt.world().barrier(all);
+    rt.world().gather(1, 0, all);
+    rt.world().split(0, 0, all);
+    rt.world().broadcast(1, 3, all);
+    check_error(co_await all.finalize().result(), errc::invalid_argument, "root 3");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_collective_that_ends_early_keeps_its_place_in_the_sequence) {
+  simulate(3, [](runtime& rt) -> task<> {
+    const team& world = rt.world();
+    const std::plus<> add;
+    if (rt.rank() == 0) {
+      const options soon{.deadline = 1ms};
+      check_error(co_await world.allreduce(1, add, soon).result(), errc::timed_out, "allreduce");
+    } else {
+      co_await rt.sleep(2ms);
+      BOOST_TEST(co_await world.allreduce(1, add) == 3);
+    }
+
+    std::stop_source stop;
+    if (rt.rank() == 1) stop.request_stop();
+    const options stoppable{.stop = stop};
+    check_error(co_await world.allreduce(2, add, stoppable).result(), errc::cancelled,
+                rt.rank() == 1 ? "allreduce" : "rank 1 gave up before it started");
+    BOOST_TEST(co_await world.allreduce(3, add) == 9);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_deadlock_names_the_collective_of_a_smaller_team) {
   const result<int> ended = try_job({.ranks = 4}, [](runtime& rt) -> task<> {
     const team half = co_await rt.world().split(rt.rank() % 2, 0);

@@ -53,11 +53,21 @@ class split_receiver final : public receiver<std::vector<ballot>> {
   completion<team> done_;
 };
 
+/// Takes the place of a collective that ended before it started.
+class abstention final : public collective {
+ public:
+  explicit abstention(int rank) : collective{{collective_kind::barrier}} {
+    status = error{errc::cancelled, fmt::format("rank {} gave up before it started", rank)};
+  }
+
+  void finish(bool) noexcept override {}
+};
+
 }  // namespace
 }  // namespace detail
 
 team& runtime::local_team() {
-  return parts_.teams().local();
+  return parts_->teams().local();
 }
 
 int team::rank() const noexcept {
@@ -83,12 +93,19 @@ void team::run(std::unique_ptr<detail::collective> side) const {
   core_->start(std::move(side));
 }
 
+detail::operation_info team::any_start::about() const noexcept {
+  return {&self->core_->table().host().engine(), name_of(agreed.kind)};
+}
+
+void team::abstain() const {
+  run(std::make_unique<detail::abstention>(core_->table().host().rank()));
+}
+
 void team::split_start::operator()(detail::completion<team> done, bool) const {
   const detail::ballot mine{color, key, self->core_->table().draw_id()};
   detail::completion<std::vector<detail::ballot>> gathered{
       *new detail::split_receiver{self->core_, std::move(done)}};
-  self->run(std::make_unique<detail::gathering<detail::ballot>>(
-      std::move(gathered), detail::collective_signature{kind::split}, mine));
+  self->run(std::make_unique<detail::gathering<detail::ballot>>(std::move(gathered), agreed, mine));
 }
 
 detail::dist_table& team::dists() const {

@@ -26,6 +26,7 @@ class team_core;
 /// Collectives do not block, and several may be under way. Each keeps its own copy of its
 /// arguments, and completes as any operation does: see `runtime`. If ranks differ in the
 /// collective, its type or its root, or one of them gives a bad argument, it fails on all of them.
+/// A deadline or a stop ends only this rank's wait: a collective that has started still goes on.
 class team {
  public:
   /// Teams come from `runtime::world`, `runtime::local_team` and `split`.
@@ -44,7 +45,7 @@ class team {
   /// Completes once every rank has called it. It does not wait for messages: `quiesce` does.
   template <class... Trailing>
   auto barrier(Trailing&&... trailing) const {
-    return detail::begin_operation(start<detail::barrier_collective>{this, {kind::barrier}},
+    return detail::begin_operation(start<detail::barrier_collective>{{this, {kind::barrier}}},
                                    std::forward<Trailing>(trailing)...);
   }
 
@@ -52,7 +53,7 @@ class team {
   template <class T, class... Trailing>
   auto broadcast(T&& value, int root, Trailing&&... trailing) const {
     using side = detail::reduction<detail::owned_t<T>, detail::keep_first>;
-    return detail::begin_operation(start<side>{this, signature<T>(kind::broadcast, root)},
+    return detail::begin_operation(start<side>{{this, signature<T>(kind::broadcast, root)}},
                                    std::forward<T>(value), std::forward<Trailing>(trailing)...);
   }
 
@@ -61,7 +62,7 @@ class team {
   template <class T, class Operation, class... Trailing>
   auto allreduce(T&& value, Operation&& operation, Trailing&&... trailing) const {
     using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>>;
-    return detail::begin_operation(start<side>{this, signature<T>(kind::allreduce)},
+    return detail::begin_operation(start<side>{{this, signature<T>(kind::allreduce)}},
                                    std::forward<T>(value), std::forward<Operation>(operation),
                                    std::forward<Trailing>(trailing)...);
   }
@@ -71,7 +72,7 @@ class team {
   auto reduce(T&& value, Operation&& operation, int root, Trailing&&... trailing) const {
     using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>,
                                    std::optional<detail::owned_t<T>>>;
-    return detail::begin_operation(start<side>{this, signature<T>(kind::reduce, root)},
+    return detail::begin_operation(start<side>{{this, signature<T>(kind::reduce, root)}},
                                    std::forward<T>(value), std::forward<Operation>(operation),
                                    std::forward<Trailing>(trailing)...);
   }
@@ -80,7 +81,7 @@ class team {
   template <class T, class... Trailing>
   auto allgather(T&& value, Trailing&&... trailing) const {
     using side = detail::gathering<detail::owned_t<T>>;
-    return detail::begin_operation(start<side>{this, signature<T>(kind::allgather)},
+    return detail::begin_operation(start<side>{{this, signature<T>(kind::allgather)}},
                                    std::forward<T>(value), std::forward<Trailing>(trailing)...);
   }
 
@@ -88,7 +89,7 @@ class team {
   template <class T, class... Trailing>
   auto gather(T&& value, int root, Trailing&&... trailing) const {
     using side = detail::gathering<detail::owned_t<T>>;
-    return detail::begin_operation(start<side>{this, signature<T>(kind::gather, root)},
+    return detail::begin_operation(start<side>{{this, signature<T>(kind::gather, root)}},
                                    std::forward<T>(value), std::forward<Trailing>(trailing)...);
   }
 
@@ -97,7 +98,7 @@ class team {
   template <class T, class... Trailing>
   auto alltoallv(std::vector<T> parts, Trailing&&... trailing) const {
     return detail::begin_operation(
-        start<detail::exchange_of<T>>{this, signature<T>(kind::alltoallv)}, std::move(parts),
+        start<detail::exchange_of<T>>{{this, signature<T>(kind::alltoallv)}}, std::move(parts),
         std::forward<Trailing>(trailing)...);
   }
 
@@ -105,7 +106,7 @@ class team {
   /// here. A negative colour joins none.
   template <class... Trailing>
   auto split(int color, int key, Trailing&&... trailing) const {
-    return detail::begin_operation(split_start{this, color, key},
+    return detail::begin_operation(split_start{{this, {kind::split}}, color, key},
                                    std::forward<Trailing>(trailing)...);
   }
 
@@ -115,8 +116,16 @@ class team {
 
   using kind = detail::collective_kind;
 
+  struct any_start {
+    [[nodiscard]] detail::operation_info about() const noexcept;
+    void abandon(const auto&...) const { self->abstain(); }
+
+    const team* self;
+    detail::collective_signature agreed;
+  };
+
   template <class Side>
-  struct start {
+  struct start : any_start {
     template <class...>
     using value = typename Side::outcome;
 
@@ -124,18 +133,14 @@ class team {
     void operator()(detail::completion<typename Side::outcome> done, bool, Args&&... args) const {
       self->run(std::make_unique<Side>(std::move(done), agreed, std::forward<Args>(args)...));
     }
-
-    const team* self;
-    detail::collective_signature agreed;
   };
 
-  struct split_start {
+  struct split_start : any_start {
     template <class...>
     using value = team;
 
     void operator()(detail::completion<team> done, bool) const;
 
-    const team* self;
     int color;
     int key;
   };
@@ -146,6 +151,8 @@ class team {
   }
 
   void run(std::unique_ptr<detail::collective> side) const;
+  /// Fails a collective that never starts here, or the others would pair it with this rank's next.
+  void abstain() const;
   /// Throws `errc::misuse` off the master persona, and for a rank that joined no team.
   [[nodiscard]] detail::dist_table& dists() const;
   [[nodiscard]] std::uint64_t id() const noexcept;
