@@ -1,5 +1,6 @@
 add_subdirectory(odeon)
 add_subdirectory(examples/fabric_pipe)
 add_subdirectory(examples/first)
+add_subdirectory(examples/heat)
 add_subdirectory(examples/kmer)
 add_subdirectory(bench)

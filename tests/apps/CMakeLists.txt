@@ -7,6 +7,15 @@ odeon_add_test(kmer
 target_compile_definitions(test_kmer PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(test_kmer odeon odeon-kmer)
 
+odeon_add_test(heat
+  SOURCES heat_test.cpp
+  LIBRARIES odeon_heat_solver odeon_test_process fmt::fmt
+  SUITES simulated on_shm on_tcp refusals
+  SLOW_SUITES every_job_on_tcp)
+target_compile_definitions(test_heat PRIVATE
+  ODEON_COMMAND="$<TARGET_FILE:odeon>" HEAT_PROGRAM="$<TARGET_FILE:odeon-heat>")
+add_dependencies(test_heat odeon odeon-heat)
+
 find_package(nlohmann_json REQUIRED)
 odeon_add_test(bench
   SOURCES bench_test.cpp
