@@ -19,6 +19,7 @@ odeon_add_layer(fabric
   src/ofi/library.cpp
   src/ofi/ofi_transport.cpp
   src/ofi/port.cpp
+  src/ofi/port_rdma.cpp
   src/outbox.cpp
   src/peer_table.cpp
   src/self/self_transport.cpp

@@ -83,7 +83,7 @@ class endpoint::state final : public packet_sink {
   std::shared_ptr<region_table> regions = std::make_shared<region_table>(transports, out, pool);
   map_cache maps{transports.id, peers, *regions};
   responder server{*regions, peers, out, pool};
-  initiator one_sided{peers, maps, out, pool, *driver};
+  initiator one_sided{peers, maps, out, pool, *driver, transports.max_payload};
 };
 
 result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options) {

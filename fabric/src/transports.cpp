@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "memory/wire.hpp"
 #include "ofi/ofi_transport.hpp"
 #include "random.hpp"
 #include "self/self_transport.hpp"
@@ -66,8 +65,7 @@ result<transport_list> open_transports(const endpoint_options& options, sleeper&
       return error{opened.error().code(),
                    fmt::format("transport '{}': {}", name, opened.error().what())};
     }
-    odeon::detail::check((*opened)->max_payload() >= largest_memory_message,
-                         "a one-sided message is one packet");
+    list.max_payload = std::min(list.max_payload, (*opened)->max_payload());
     list.members.push_back(std::move(*opened));
   }
   return list;

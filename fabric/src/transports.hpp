@@ -13,6 +13,8 @@ namespace odeon::fabric {
 struct transport_list {
   endpoint_id id = 0;
   bool simulated = false;
+  /// The least among the members.
+  std::size_t max_payload = ~std::size_t{0};
   std::vector<std::unique_ptr<transport>> members;
 };
 

@@ -3,6 +3,10 @@ odeon_add_test(fabric
     bad_peer_test.cpp
     closing_test.cpp
     example_test.cpp
+    memory_bed.cpp
+    memory_faults_test.cpp
+    memory_test.cpp
+    memory_ways_test.cpp
     messages_test.cpp
     peers_test.cpp
     shm_test.cpp
@@ -11,7 +15,8 @@ odeon_add_test(fabric
     threads_test.cpp
     values_test.cpp
   LIBRARIES odeon::fabric odeon_test_process
-  SUITES bad_peer closing example messages peers shm_processes simulation threads values
+  SUITES bad_peer closing example memory memory_faults memory_ways messages peers shm_processes
+    simulation threads values
   SLOW_SUITES huge_messages)
 
 # bad_peer plays a peer that speaks the wire formats wrongly.

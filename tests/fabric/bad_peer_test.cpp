@@ -5,6 +5,7 @@
 
 #include "address.hpp"
 #include "fabric/testbed.hpp"
+#include "memory/wire.hpp"
 #include "ofi/port.hpp"
 #include "ofi/session.hpp"
 #include "shm/ring.hpp"
@@ -165,6 +166,49 @@ BOOST_FIXTURE_TEST_CASE(a_reader_that_claims_too_much, shm_host) {
   BOOST_TEST((writer.write({}) == shm::ring_writer::outcome::full));
   ring.cells_read = shm::cell_count + 1;
   BOOST_TEST((writer.write({}) == shm::ring_writer::outcome::corrupt));
+}
+
+BOOST_AUTO_TEST_CASE(one_sided_messages_that_make_no_sense) {
+  using enum memory_message;
+  const std::vector<std::pair<memory_header, std::ptrdiff_t>> headers_and_extra_bytes{
+      {{.kind = update}, -1},
+      {{.kind = memory_message{99}}, 0},
+      {{.kind = put, .size = 8, .first = 8}, 7},
+      {{.kind = put, .detail = 1}, 15},
+      {{.kind = get, .detail = 8}, 128},
+      {{.kind = get, .size = 1 << 30, .first = 1 << 30}, 0},
+      {{.kind = answer}, 0},
+      {{.kind = grant}, 0},
+      {{.kind = recall}, 0}};
+  for (const auto& [header, extra] : headers_and_extra_bytes) {
+    shm_host with;
+    buffer message = start_message(with.b.buffers(), header, 128);
+    std::ranges::fill_n(message.data() + sizeof header, 128, std::byte{});
+    message.resize(static_cast<std::size_t>(std::ptrdiff_t{sizeof header} + extra));
+    with.write({reserved_tag, message.size(), message.view()});
+    with.greet(with.segment);
+    BOOST_TEST(with.loses_mock(errc::malformed));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_piece_outside_its_pattern_changes_nothing, ofi_host) {
+  std::array<std::uint64_t, 2> words{};
+  const region first = b.register_memory(std::as_writable_bytes(std::span{words}.first(1))).value();
+  greet();
+  for (const std::uint64_t position : {std::uint64_t{1}, std::uint64_t{8}, ~std::uint64_t{0}}) {
+    buffer message = start_message(b.buffers(),
+                                   {.kind = memory_message::put,
+                                    .size = 8,
+                                    .region = first.key().id,
+                                    .first = 8,
+                                    .second = position},
+                                   8);
+    std::ranges::fill_n(message.data() + sizeof(memory_header), 8, std::byte{1});
+    write(ofi::frame_kind::data, {reserved_tag, message.size(), message.view()});
+  }
+  write(ofi::frame_kind::data, {7, 8, pattern(8)});
+  BOOST_TEST(next(inbox).kind == event::message);
+  BOOST_TEST((words[0] == 0 && words[1] == 0));
 }
 
 BOOST_FIXTURE_TEST_CASE(frames_before_a_good_hello_are_ignored, ofi_host) {

@@ -102,7 +102,7 @@ ODEON_CONTRACT(both_ends_flood_each_other) {
 ODEON_CONTRACT(a_receive_takes_only_its_tag) {
   // Enough tags that idle ones are swept while others wait.
   constexpr tag count = 500;
-  const auto label = [](tag i) { return ~tag{0} - (i << 32); };
+  const auto label = [](tag i) { return reserved_tag - 1 - (i << 32); };
   std::vector<std::array<std::byte, 8>> into(count);
   for (tag i = 0; i < count; i += 2)
     ends.b.receive(ends.to_a, label(i), into[i], ends.inbox).value();

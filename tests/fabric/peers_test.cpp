@@ -105,7 +105,7 @@ ODEON_REMOTE_CONTRACT(a_link_opens_on_first_use) {
 }
 
 BOOST_AUTO_TEST_CASE(closing_leaves_no_descriptor) {
-  for (const char* transport : {"self", "shm", "ofi:tcp"}) {
+  for (const char* transport : {"self", "shm", ofi_under_test()}) {
     // libfabric keeps a few of its own once it is loaded.
     two_ends{transport}.fence();
     const auto before = open_descriptors();

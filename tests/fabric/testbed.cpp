@@ -17,7 +17,15 @@ std::uint64_t word_at(std::size_t offset, std::uint64_t salt) {
   return (offset + 1 + (salt << 40)) * 0x9e3779b97f4a7c15 + salt;
 }
 
+const char* verbs_device() {
+  return std::getenv("ODEON_TEST_VERBS");
+}
+
 }  // namespace
+
+const char* ofi_under_test() {
+  return verbs_device() != nullptr ? "ofi:verbs" : "ofi:tcp";
+}
 
 std::uint64_t draw_seed() {
   const char* const given = std::getenv("ODEON_TEST_SEED");
@@ -62,7 +70,8 @@ testbed::testbed(std::string transport, std::uint64_t seed)
     : transport_{std::move(transport)}, seed_{seed}, network_{{.seed = seed}} {}
 
 endpoint_options testbed::options() {
-  return {.transports = {transport_}, .interface = "lo", .network = &network_};
+  const char* const interface = transport_ == "ofi:verbs" ? verbs_device() : "lo";
+  return {.transports = {transport_}, .interface = interface, .network = &network_};
 }
 
 endpoint& testbed::open(const endpoint_options& options) {

@@ -40,6 +40,9 @@ inline constexpr duration patience = std::chrono::seconds{60};
 /// From `ODEON_TEST_SEED`, or else random. It is printed.
 std::uint64_t draw_seed();
 
+/// `ofi:tcp` on the loopback interface, or `ofi:verbs` on the device that `ODEON_TEST_VERBS` names.
+const char* ofi_under_test();
+
 /// Bytes that differ with `salt`, and from place to place.
 std::vector<std::byte> pattern(std::size_t size, std::uint64_t salt = 0);
 bool is_pattern(bytes contents, std::size_t size, std::uint64_t salt = 0);
@@ -62,7 +65,7 @@ class testbed {
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_; }
   [[nodiscard]] sim_network& network() noexcept { return network_; }
 
-  /// For this transport, on the loopback interface.
+  /// For this transport.
   [[nodiscard]] endpoint_options options();
   endpoint& open(const endpoint_options& options);
   endpoint& open() { return open(options()); }
@@ -106,11 +109,11 @@ struct two_ends : testbed {
   }
 
 /// A case for each transport that joins two endpoints. The body that follows gets `ends`.
-#define ODEON_REMOTE_CONTRACT(name)       \
-  static void name(two_ends&);            \
-  ODEON_CASE_ON(name, shm, "shm")         \
-  ODEON_CASE_ON(name, ofi_tcp, "ofi:tcp") \
-  ODEON_CASE_ON(name, sim, "sim")         \
+#define ODEON_REMOTE_CONTRACT(name)          \
+  static void name(two_ends&);               \
+  ODEON_CASE_ON(name, shm, "shm")            \
+  ODEON_CASE_ON(name, ofi, ofi_under_test()) \
+  ODEON_CASE_ON(name, sim, "sim")            \
   static void name(two_ends& ends)
 
 /// The same for every transport.

@@ -136,7 +136,7 @@ bool initiator::issue_transfer(target& to, job& next, lease& held) {
 }
 
 void initiator::issue_message(target& to, job& next) {
-  const std::size_t size = std::min(next.size - next.issued, next.piece_size());
+  const std::size_t size = std::min(next.size - next.issued, next.piece_size(max_payload_));
   try {
     const result<> posted = out_.post_reserved(next.peer, next.request(pool_, next.issued, size));
     if (!posted) return fail(next, posted.error());

@@ -20,9 +20,15 @@ namespace odeon::fabric {
 /// calls marked "any thread".
 class initiator {
  public:
-  initiator(peer_table& peers, map_cache& maps, sender& out, buffer_pool& pool,
-            sleeper& driver) noexcept
-      : peers_{peers}, maps_{maps}, out_{out}, pool_{pool}, driver_{driver} {}
+  /// `max_payload` fits every transport of the endpoint, since an answer may come back on any.
+  initiator(peer_table& peers, map_cache& maps, sender& out, buffer_pool& pool, sleeper& driver,
+            std::size_t max_payload) noexcept
+      : peers_{peers},
+        maps_{maps},
+        out_{out},
+        pool_{pool},
+        driver_{driver},
+        max_payload_{max_payload} {}
 
   /// Accepts it or says why not. It fills in the size. Any thread.
   result<> start(operation& wanted);
@@ -120,6 +126,7 @@ class initiator {
   sender& out_;
   buffer_pool& pool_;
   sleeper& driver_;
+  std::size_t max_payload_;
   std::atomic<bool> has_completions_{false};
   /// The jobs that wait, and the transfers.
   std::atomic<std::size_t> unflushed_{0};

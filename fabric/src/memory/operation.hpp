@@ -21,9 +21,9 @@ struct operation {
   /// Carries it out on a region that this process has mapped.
   [[nodiscard]] verdict perform(std::span<std::byte> memory) const noexcept;
 
-  /// How many bytes one message may move.
-  [[nodiscard]] std::size_t piece_size() const noexcept {
-    return largest_memory_message - sizeof(memory_header) - shape.axis_count * sizeof(wire_axis);
+  /// How many bytes one message may move, if a packet holds `max_payload`.
+  [[nodiscard]] std::size_t piece_size(std::size_t max_payload) const noexcept {
+    return max_payload - sizeof(memory_header) - shape.axis_count * sizeof(wire_axis);
   }
 
   /// The message that asks for `count` bytes from `position` on.

@@ -44,6 +44,8 @@ result<std::uint64_t> region_table::choose_id(const shared_pages::state* pages) 
 }
 
 void region_table::remove(std::uint64_t id) noexcept {
+  // A forked child shares our connections and cards, and its copy of the lock may be held.
+  if (::getpid() != process_) return;
   // Freeing pages takes long, so this outlives the lock.
   entry_map::node_type ending;
   const std::lock_guard guard{lock_};

@@ -62,6 +62,7 @@ class region_table {
   void forget_endpoint() noexcept;
 
   endpoint_id owner_;
+  pid_t process_ = ::getpid();
   bool has_shm_ = false;
   std::vector<card*> cards_;
   sender& out_;

@@ -50,8 +50,9 @@ result<> responder::handle(peer_id from, const memory_header& request, bytes res
 result<> responder::move_bytes(peer_id from, const memory_header& request, bytes rest) {
   const bool is_put = request.kind == memory_message::put;
   const std::optional<pattern> shape = read_pattern(request, rest);
-  if (!shape || rest.size() != (is_put ? request.size : 0) ||
-      sizeof request + request.size > largest_memory_message)
+  if (!shape || rest.size() != (is_put ? request.size : 0)) return malformed();
+  // An answer is one packet.
+  if (!is_put && sizeof request + request.size > peers_[from].via->max_payload())
     return malformed();
   const std::uint64_t position = request.second;
   const std::optional<std::uint64_t> size = size_of(*shape);

@@ -15,9 +15,6 @@
 /// `release` once its transfers have ended.
 namespace odeon::fabric {
 
-/// It fits a packet of every transport, since an answer may come back on another one.
-inline constexpr std::size_t largest_memory_message = std::size_t{32} << 10;
-
 enum class memory_message : std::uint8_t {
   put = 1,  ///< Then the axes, then the packed bytes.
   get,      ///< Then the axes.

@@ -10,6 +10,9 @@ using namespace std::chrono_literals;
 
 /// So that a few peers that have stopped reading do not hold every slot.
 constexpr std::uint32_t slots_per_session = port::send_slots / 4;
+constexpr std::uint32_t transfers_per_session = port::bare_slots / 4;
+/// A transfer that needs a copy starts only below this, so that it holds up no message.
+constexpr std::uint32_t copies_per_session = slots_per_session / 2;
 /// How long to sleep when nothing will signal the end of a wait.
 constexpr duration nap = 500us;
 /// After a failed send, the peer's last frames may still be in the socket.
@@ -49,7 +52,8 @@ bool exchange::send(session& to, frame_kind kind, const packet& piece) {
   const port::outcome outcome =
       port_.send(to.address, std::as_bytes(std::span{&header, 1}), piece.payload, to);
   set_refused(to, outcome == port::outcome::busy);
-  if (outcome == port::outcome::failed) mark_broken(to);
+  to.is_starved |= outcome == port::outcome::starved;
+  if (outcome == port::outcome::failed || to.is_starved) mark_broken(to);
   if (outcome != port::outcome::injected && outcome != port::outcome::posted) return false;
   if (outcome == port::outcome::posted) ++to.slots_in_use;
   if (kind != frame_kind::receipt) to.sent += session::load_of(piece.payload);
@@ -59,10 +63,22 @@ bool exchange::send(session& to, frame_kind kind, const packet& piece) {
   return true;
 }
 
+std::size_t exchange::start(endpoint_id id, const transfer& wanted) {
+  const auto known = sessions_.find(id);
+  if (known == sessions_.end()) return 0;
+  session& to = known->second;
+  if (to.has_ended || to.ends_at || to.transfers == transfers_per_session) return 0;
+  const slot* const started =
+      port_.start(to.address, wanted, to.transfers < copies_per_session, to);
+  if (started == nullptr) return 0;
+  ++to.transfers;
+  return started->part.local.size();
+}
+
 bool exchange::reap() {
   const std::span<slot* const> completed = port_.reap();
   for (slot* done : completed) {
-    if (done->is_receive) {
+    if (done->is_receive || done->part.token != nullptr) {
       received_.push_back(done);
       has_unseen_receives_ = true;
       continue;
@@ -80,7 +96,9 @@ bool exchange::collect(std::vector<arrival>& arrivals) {
   bool moved = reap();
   if (std::exchange(has_unseen_receives_, false)) {
     // Completions may come in any order, but each peer's frames took the receives in theirs.
-    std::ranges::sort(received_, {}, &slot::serial);
+    // A transfer keeps its place among them, which shows whether its region was recalled before.
+    std::ranges::sort(received_, {},
+                      [](const slot* each) { return std::pair{each->serial, each->is_receive}; });
     std::size_t waiting = 0;
     for (slot* frame : received_)
       if (!sort(*frame, arrivals)) received_[waiting++] = frame;
@@ -92,6 +110,12 @@ bool exchange::collect(std::vector<arrival>& arrivals) {
 }
 
 bool exchange::sort(slot& frame, std::vector<arrival>& arrivals) {
+  if (!frame.is_receive) {
+    --frame.owner->transfers;
+    if (frame.has_failed) mark_broken(*frame.owner);
+    arrivals.push_back({arrival::kind::transferred, frame.owner, {}, &frame});
+    return true;
+  }
   const auto drop = [&] {
     port_.release(frame);
     return true;
@@ -146,7 +170,8 @@ bool exchange::handle_chores(std::vector<arrival>& arrivals) {
     } else if (real_clock{}.now() < *with->ends_at) {
       add_chore(*with);
     } else {
-      arrivals.push_back({arrival::kind::broken, with, {}, nullptr});
+      arrivals.push_back(
+          {with->is_starved ? arrival::kind::starved : arrival::kind::broken, with, {}, nullptr});
     }
   }
   return arrivals.size() != before;
@@ -154,7 +179,8 @@ bool exchange::handle_chores(std::vector<arrival>& arrivals) {
 
 void exchange::end(session& with) {
   if (std::exchange(with.has_ended, true)) return;
-  if (!with.has_said_farewell && !with.ends_at) send(with, frame_kind::farewell, {});
+  if (!with.has_said_farewell && (!with.ends_at || with.is_starved))
+    send(with, frame_kind::farewell, {});
   with.has_said_farewell = true;
   set_refused(with, false);
   recount(with);

@@ -15,13 +15,13 @@ namespace odeon::fabric::ofi {
 
 /// What the endpoint must hear of, in the order of each peer's stream.
 struct arrival {
-  enum class kind : std::uint8_t { hello, packet, farewell, broken };
+  enum class kind : std::uint8_t { hello, packet, farewell, broken, starved, transferred };
 
   kind what = kind::packet;
   session* from = nullptr;
   /// For a hello, the payload is the sender's name.
   packet contents;
-  /// Holds the payload until `release`.
+  /// Holds the payload, or the transfer, until `release`.
   slot* holder = nullptr;
 };
 
@@ -29,8 +29,6 @@ struct arrival {
 /// for `flushed`.
 class exchange {
  public:
-  static constexpr std::size_t largest_payload = port::slot_bytes - sizeof(frame_header);
-
   exchange(endpoint_id id, port& wire, sleeper& driver) noexcept
       : id_{id}, port_{wire}, driver_{driver} {}
 
@@ -38,6 +36,9 @@ class exchange {
   session* meet(endpoint_id id, bytes name);
 
   [[nodiscard]] bool try_send(session& to, const packet& piece);
+
+  /// As `card::start`.
+  [[nodiscard]] std::size_t start(endpoint_id id, const transfer& wanted);
 
   /// Lets the provider work, and appends what has come. Returns whether anything moved.
   bool collect(std::vector<arrival>& arrivals);
@@ -72,7 +73,7 @@ class exchange {
   port& port_;
   sleeper& driver_;
   std::unordered_map<endpoint_id, session> sessions_;
-  /// Receives that have completed and have not been sorted.
+  /// Receives and transfers that have completed and have not been sorted.
   std::vector<slot*> received_;
   /// Sessions that owe a receipt which could not leave, or that are broken.
   std::vector<session*> chores_;

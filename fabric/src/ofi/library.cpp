@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <new>
 #include <set>
 #include <string>
@@ -20,6 +21,15 @@ void set_default(const char* name, const char* value) {
   ::setenv(name, value, /*replace=*/0);
 }
 
+/// Only soft-RoCE devices have a parent interface.
+bool has_soft_roce() {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  for (const fs::directory_entry& device : fs::directory_iterator{"/sys/class/infiniband", ignored})
+    if (fs::exists(device.path() / "parent", ignored)) return true;
+  return false;
+}
+
 /// libfabric takes these settings from nowhere but the environment.
 void set_defaults(std::string_view provider) {
   // Or the PSM libraries take over SIGINT, SIGTERM, SIGSEGV and SIGABRT as they load.
@@ -27,6 +37,18 @@ void set_defaults(std::string_view provider) {
   set_default("HFI_NO_BACKTRACE", "1");
   // In microseconds. A first message otherwise waits 10 ms for the receiver to accept it.
   set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
+  // A cache keeps memory registered after its region has gone, and watches `munmap` to find out
+  // when its pages go stale.
+  set_default("FI_MR_CACHE_MAX_COUNT", "0");
+  set_default("FI_MR_CACHE_MONITOR", "disabled");
+  if (provider.starts_with("verbs")) {
+    // One receive queue for all peers, so that locked memory does not grow with their number.
+    // Without it, rxm 1.17 crashes when it closes a connection that has an unread message.
+    set_default("FI_OFI_RXM_USE_SRX", "1");
+    set_default("FI_OFI_RXM_MSG_RX_SIZE", "512");
+    // rxm asks for a queue of up to 256 entries for each of this many peers. Soft-RoCE has 32767.
+    if (has_soft_roce()) set_default("FI_UNIVERSE_SIZE", "127");
+  }
   if (provider != "tcp" && provider != "tcp;ofi_rxm") return;
   // Over TCP, rxm moves bytes straight between our buffers and the socket. So a whole packet can
   // go without a rendezvous, and rxm's own buffers, 85 MiB by default, can be few and small.
@@ -44,10 +66,10 @@ bool resolve(void* handle, const char* name, const char* version, Function& func
 }
 
 /// What we need, and every demand of the verbs provider and its like that we meet.
-owned_info make_hints(const library& api, std::string_view provider) {
+owned_info make_hints(const library& api, std::string_view provider, std::uint64_t caps) {
   owned_info hints{api.dupinfo(nullptr), api.freeinfo};
   if (!hints) throw std::bad_alloc{};
-  hints->caps = FI_MSG;
+  hints->caps = caps;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;
@@ -59,6 +81,12 @@ owned_info make_hints(const library& api, std::string_view provider) {
   hints->fabric_attr->prov_name = ::strndup(provider.data(), provider.size());
   if (hints->fabric_attr->prov_name == nullptr) throw std::bad_alloc{};
   return hints;
+}
+
+std::string_view device_of(const fi_info& offer) noexcept {
+  const bool is_named = offer.nic != nullptr && offer.nic->device_attr != nullptr &&
+                        offer.nic->device_attr->name != nullptr;
+  return is_named ? offer.nic->device_attr->name : "";
 }
 
 }  // namespace
@@ -92,8 +120,12 @@ void library::unload::operator()(void* handle) const noexcept {
 result<owned_info> find_provider(const library& api, std::string_view provider,
                                  std::string_view interface) {
   fi_info* first = nullptr;
-  const int code =
-      api.getinfo(api_version, nullptr, nullptr, 0, make_hints(api, provider).get(), &first);
+  const auto ask = [&](std::uint64_t caps) {
+    return api.getinfo(api_version, nullptr, nullptr, 0, make_hints(api, provider, caps).get(),
+                       &first);
+  };
+  int code = ask(FI_MSG | FI_RMA);
+  if (code == -FI_ENODATA) code = ask(FI_MSG);
   const owned_info offers{first, api.freeinfo};
   if (code != 0 && code != -FI_ENODATA) return api.failure("fi_getinfo", code);
 
@@ -102,7 +134,7 @@ result<owned_info> find_provider(const library& api, std::string_view provider,
     // rxd advertises reliable messages over datagrams, but does not keep the promise.
     if (offer->ep_attr->protocol == FI_PROTO_RXD) continue;
     const char* const name = offer->domain_attr->name != nullptr ? offer->domain_attr->name : "";
-    if (interface.empty() || interface == name) {
+    if (interface.empty() || interface == name || interface == device_of(*offer)) {
       owned_info chosen{api.dupinfo(offer), api.freeinfo};
       if (!chosen) throw std::bad_alloc{};
       return chosen;

@@ -35,7 +35,8 @@ class library {
 
 using owned_info = std::unique_ptr<fi_info, decltype(&::fi_freeinfo)>;
 
-/// The provider's first reliable endpoint on that interface, or on any if it is empty.
+/// The provider's first reliable endpoint on the domain or device `interface`, or on any if that is
+/// empty. It has RDMA if the provider does.
 result<owned_info> find_provider(const library& api, std::string_view provider,
                                  std::string_view interface);
 

@@ -39,7 +39,7 @@ class port_lock {
 
 /// Joins an `exchange` to the endpoint, and guards it. The sink takes locks that come before ours,
 /// so it is called with ours released.
-class ofi_transport final : public transport {
+class ofi_transport final : public transport, card {
  public:
   ofi_transport(endpoint_id id, std::string name, std::unique_ptr<port> opened, sleeper& driver)
       : name_{std::move(name)}, port_{std::move(opened)}, exchange_{id, *port_, driver} {}
@@ -62,7 +62,7 @@ class ofi_transport final : public transport {
   [[nodiscard]] int descriptor() const noexcept override { return port_->descriptor(); }
   [[nodiscard]] bool flushed() const noexcept override { return exchange_.flushed(); }
   [[nodiscard]] std::size_t max_payload() const noexcept override {
-    return exchange::largest_payload;
+    return port_->largest_message() - sizeof(frame_header);
   }
 
   std::optional<route> route_to(endpoint_id /*id*/, bytes name) override {
@@ -79,6 +79,24 @@ class ofi_transport final : public transport {
     session* const to = exchange_.meet(id, bytes{names_}.subspan(way * size, size));
     if (to == nullptr) return error{errc::unavailable, "libfabric does not take its address"};
     return std::unique_ptr<link>{std::make_unique<ofi_link>(*this, *to)};
+  }
+
+  [[nodiscard]] card* rdma() noexcept override { return port_->has_rdma() ? this : nullptr; }
+  [[nodiscard]] bool withdraws_at_once() const noexcept override { return port_->pins_memory(); }
+
+  std::optional<enrolment> enrol(std::span<std::byte> memory) override {
+    const std::lock_guard guard{lock_};
+    return port_->enrol(memory);
+  }
+
+  void withdraw(const enrolment& known) noexcept override {
+    const std::lock_guard guard{lock_};
+    port_->withdraw(known);
+  }
+
+  std::size_t start(endpoint_id to, const transfer& wanted) override {
+    const std::lock_guard guard{lock_};
+    return exchange_.start(to, wanted);
   }
 
   bool poll(packet_sink& sink) override {
@@ -119,11 +137,16 @@ class ofi_transport final : public transport {
   };
 
   static bool ends_session(const arrival& news) noexcept {
-    return news.what == arrival::kind::farewell || news.what == arrival::kind::broken;
+    return news.what == arrival::kind::farewell || news.what == arrival::kind::broken ||
+           news.what == arrival::kind::starved;
   }
 
   /// False, if the peer is lost.
   bool hand_over(const arrival& news, packet_sink& sink) {
+    if (news.what == arrival::kind::transferred) {
+      sink.transferred(news.holder->part.token, !news.holder->has_failed);
+      return true;
+    }
     session& from = *news.from;
     if (from.peer == any_peer) {
       // Without a hello, the session is one that our own link began, so the endpoint knows it.
@@ -133,8 +156,12 @@ class ofi_transport final : public transport {
     }
     if (news.what == arrival::kind::packet) return sink.deliver(from.peer, news.contents);
     if (!ends_session(news)) return true;
-    sink.lose(from.peer, errc::peer_lost,
-              news.what == arrival::kind::farewell ? "it has gone" : "the connection broke");
+    if (news.what == arrival::kind::starved) {
+      sink.lose(from.peer, errc::unavailable, "libfabric cannot lock its buffers (see ulimit -l)");
+    } else {
+      sink.lose(from.peer, errc::peer_lost,
+                news.what == arrival::kind::farewell ? "it has gone" : "the connection broke");
+    }
     return false;
   }
 

@@ -10,7 +10,7 @@ namespace odeon::fabric::ofi {
 
 inline constexpr std::string_view name_prefix = "ofi:";
 
-/// Reliable messages of a libfabric provider. `driver` must outlive the transport.
+/// Reliable messages and RDMA of a libfabric provider. `driver` must outlive the transport.
 result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_view provider,
                                                   std::string_view interface, sleeper& driver);
 

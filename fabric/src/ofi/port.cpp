@@ -41,8 +41,15 @@ result<std::unique_ptr<port>> port::open(std::string_view provider, std::string_
     return error{errc::unavailable, "the provider's messages are too small"};
 
   std::unique_ptr<port> opened{new port{std::move(*api), std::move(*info)}};
-  for (auto step : {&port::open_queue, &port::open_endpoint, &port::learn_name, &port::open_slots})
-    if (auto done = (*opened.*step)(); !done) return done.error();
+  for (auto step : {&port::open_queue, &port::open_endpoint, &port::learn_name, &port::open_slots,
+                    &port::check_headroom}) {
+    const result<> done = (*opened.*step)();
+    if (done) continue;
+    if (!opened->is_locking_limited()) return done.error();
+    // A card's queues are locked memory too, so any step may be the one that runs out.
+    return error{done.error().code(),
+                 std::string{done.error().what()} + " (ulimit -l should allow at least 64 MiB)"};
+  }
   return opened;
 }
 
@@ -107,19 +114,14 @@ result<> port::open_slots() {
       ::mmap(nullptr, memory_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return system_failure("mmap");
   memory_.reset(static_cast<std::byte*>(memory));
-  auto done = create(region_, "fi_mr_reg (see ulimit -l)", [&](auto out) {
-    return fi_mr_reg(domain_.get(), memory, memory_bytes, FI_SEND | FI_RECV, 0, 0, 0, out, nullptr);
-  });
-  if (!done) return done;
-  if ((info_->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
-    int code = fi_mr_bind(region_.get(), &endpoint_->fid, 0);
-    if (code == 0) code = fi_mr_enable(region_.get());
-    if (code != 0) return api_.failure("fi_mr_bind", code);
-  }
+  auto registered =
+      register_memory({memory_.get(), memory_bytes}, FI_SEND | FI_RECV | FI_READ | FI_WRITE);
+  if (!registered) return registered.error();
+  region_ = std::move(*registered);
   region_descriptor_ = fi_mr_desc(region_.get());
 
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    slots_[i].data = memory_.get() + i * slot_stride;
+    if (i < receive_slots + send_slots) slots_[i].data = memory_.get() + i * slot_stride;
     slots_[i].is_receive = i < receive_slots;
     release(slots_[i]);
   }
@@ -155,7 +157,9 @@ port::outcome port::send(fi_addr_t to, bytes header, bytes payload, session& own
   const std::size_t size = join(next.data, header, payload);
   const ssize_t code =
       fi_send(endpoint_.get(), next.data, size, region_descriptor_, to, &next.context);
+  if (code == -FI_EAGAIN && !has_posted_slot_ && !check_headroom()) return outcome::starved;
   if (code != 0) return refusal(code);
+  has_posted_slot_ = true;
   next.owner = &owner;
   next.is_posted = true;
   idle_sends_.pop_back();
@@ -171,10 +175,17 @@ std::span<slot* const> port::reap() {
     if (done == nullptr || !std::exchange(done->is_posted, false)) return;
     done->size = std::min(size, slot_bytes);
     done->has_failed = has_failed;
+    if (done->is_receive) {
+      receives_seen_ = std::max(receives_seen_, done->serial + 1);
+    } else if (const transfer& part = done->part; part.token != nullptr) {
+      done->serial = receives_seen_;
+      if (!part.is_write && done->data != nullptr && !has_failed)
+        copy_bytes({done->data, part.local.size()}, part.local.data());
+    }
     reaped_[count++] = done;
   };
 
-  std::array<fi_cq_msg_entry, receive_slots + send_slots> entries;
+  std::array<fi_cq_msg_entry, slot_count> entries;
   const ssize_t found = fi_cq_read(queue_.get(), entries.data(), entries.size());
   if (found > 0) {
     for (const fi_cq_msg_entry& entry : std::span{entries}.first(static_cast<std::size_t>(found)))
@@ -187,7 +198,9 @@ std::span<slot* const> port::reap() {
 }
 
 void port::release(slot& done) {
-  (done.is_receive ? idle_receives_ : idle_sends_).push_back(&done);
+  if (done.is_receive) return idle_receives_.push_back(&done);
+  done.part.token = nullptr;
+  (done.data != nullptr ? idle_sends_ : idle_bare_).push_back(&done);
 }
 
 void port::post_receives() {

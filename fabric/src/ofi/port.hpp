@@ -6,11 +6,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "card.hpp"
 #include "odeon/fabric/buffer.hpp"
 #include "ofi/library.hpp"
 
@@ -18,28 +20,33 @@ namespace odeon::fabric::ofi {
 
 struct session;
 
-/// A registered buffer, and the operation that uses it.
+/// An operation of the provider, and its registered buffer.
 struct slot {
   /// First, because a completion names the slot by this address.
   fi_context2 context{};
+  /// Null in the slots for transfers that need no copy.
   std::byte* data = nullptr;
   std::size_t size = 0;
   bool is_receive = false;
   bool is_posted = false;
   bool has_failed = false;
   /// Of a receive: how many were posted before it. Messages match receives in that order.
+  /// Of a transfer that has completed: above that of every receive that completed before it.
   std::uint64_t serial = 0;
-  /// Of a send.
+  /// Of a send or transfer.
   session* owner = nullptr;
+  /// What it carries, if it has a token.
+  transfer part;
 };
 
 /// One libfabric endpoint, with its queue and its registered buffers. One thread at a time may
-/// call it, but for `name`, `is_compatible` and `descriptor`.
+/// call it, but for those that only describe it.
 class port {
  public:
   static constexpr std::size_t slot_bytes = std::size_t{64} << 10;
   static constexpr std::size_t receive_slots = 32;
   static constexpr std::size_t send_slots = 32;
+  static constexpr std::size_t bare_slots = 64;
 
   enum class outcome : std::uint8_t {
     injected,  ///< The provider has its own copy, and no completion follows.
@@ -47,6 +54,7 @@ class port {
     no_slot,
     busy,  ///< The provider is full or still connecting, and will not say when that ends.
     failed,
+    starved,  ///< The provider cannot lock the memory that it needs to send.
   };
 
   static result<std::unique_ptr<port>> open(std::string_view provider, std::string_view interface);
@@ -57,11 +65,30 @@ class port {
   /// Readable when there is work, after `may_sleep`. It is -1 if the provider has none.
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
 
+  /// On verbs, rxm sends anything above 16 KiB in segments or by rendezvous. Version 1.17 spins for
+  /// ever when it closes a connection in the middle of that.
+  [[nodiscard]] std::size_t largest_message() const noexcept {
+    return is_verbs() ? std::size_t{16} << 10 : slot_bytes;
+  }
+
   /// Only for a compatible name.
   [[nodiscard]] std::optional<fi_addr_t> resolve(bytes other_name);
 
-  /// Copies `header` and `payload`, together at most `slot_bytes`, into one message.
+  /// Copies `header` and `payload`, together at most `largest_message`, into one message.
   [[nodiscard]] outcome send(fi_addr_t to, bytes header, bytes payload, session& owner);
+
+  [[nodiscard]] bool has_rdma() const noexcept { return (info_->caps & FI_RMA) != 0; }
+  /// True of a real card, which checks each access against what is registered.
+  [[nodiscard]] bool pins_memory() const noexcept { return demands(FI_MR_ALLOCATED); }
+
+  /// As in `card`.
+  [[nodiscard]] std::optional<enrolment> enrol(std::span<std::byte> memory);
+  void withdraw(const enrolment& known) noexcept;
+
+  /// Starts a first part of the transfer, and returns its slot, or null if there is no room.
+  /// Memory that the provider cannot use goes through a send slot, if `may_copy`.
+  [[nodiscard]] const slot* start(fi_addr_t to, const transfer& wanted, bool may_copy,
+                                  session& owner);
 
   /// Lets the provider work. The list of slots that completed is valid until the next call.
   [[nodiscard]] std::span<slot* const> reap();
@@ -86,6 +113,13 @@ class port {
     void operator()(std::byte* memory) const noexcept;
   };
 
+  static constexpr std::size_t slot_count = receive_slots + send_slots + bare_slots;
+
+  struct registration {
+    std::size_t size = 0;
+    owned<fid_mr> handle;
+  };
+
   port(library api, owned_info info) noexcept : api_{std::move(api)}, info_{std::move(info)} {}
 
   template <class T, class Open>
@@ -95,27 +129,46 @@ class port {
   result<> learn_name();
   result<> open_slots();
   void post_receives();
+  [[nodiscard]] bool is_verbs() const noexcept {
+    return std::string_view{info_->fabric_attr->prov_name}.starts_with("verbs");
+  }
+  [[nodiscard]] bool demands(int mode) const noexcept {
+    return (info_->domain_attr->mr_mode & mode) != 0;
+  }
+  result<owned<fid_mr>> register_memory(std::span<std::byte> memory, std::uint64_t access);
+  [[nodiscard]] bool is_locking_limited() const noexcept;
+  /// Fails if `ulimit -l` leaves the provider no room for more buffers.
+  result<> check_headroom();
+  /// Nothing, if the provider needs one and no registration holds that memory.
+  [[nodiscard]] std::optional<void*> descriptor_of(std::span<std::byte> memory) const noexcept;
 
   // The endpoint closes first, which ends its operations on the slots.
   library api_;
   owned_info info_;
   std::unique_ptr<std::byte, unmap> memory_;
-  std::array<slot, receive_slots + send_slots> slots_;
+  std::array<slot, slot_count> slots_;
   owned<fid_fabric> fabric_;
   owned<fid_domain> domain_;
   owned<fid_cq> queue_;
   owned<fid_av> addresses_;
   owned<fid_mr> region_;
+  /// By their first byte.
+  std::multimap<const std::byte*, registration> enrolled_;
   owned<fid_ep> endpoint_;
 
   void* region_descriptor_ = nullptr;
+  /// The provider takes its buffers for sending with the first slot.
+  bool has_posted_slot_ = false;
   int descriptor_ = -1;
   std::vector<std::byte> name_;
   std::uint64_t receives_posted_ = 0;
+  /// One more than the highest serial of a receive that has completed.
+  std::uint64_t receives_seen_ = 0;
   std::vector<slot*> idle_receives_;
   /// A stack, so that light traffic keeps to a few warm buffers.
   std::vector<slot*> idle_sends_;
-  std::array<slot*, receive_slots + send_slots> reaped_{};
+  std::vector<slot*> idle_bare_;
+  std::array<slot*, slot_count> reaped_{};
 };
 
 }  // namespace odeon::fabric::ofi

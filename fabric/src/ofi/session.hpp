@@ -69,6 +69,7 @@ struct session {
   std::uint32_t received = 0;
   std::uint32_t reported = 0;
   std::uint32_t slots_in_use = 0;
+  std::uint32_t transfers = 0;
 
   /// A frame has passed, one way or the other.
   bool is_connected = false;
@@ -78,6 +79,8 @@ struct session {
   bool has_ended = false;
   /// The provider turned the last frame away.
   bool is_refused = false;
+  /// It is broken because the provider cannot lock memory here.
+  bool is_starved = false;
   bool counts_as_flushed = true;
   /// Set once a send has failed: when to give up on what the peer had sent before.
   std::optional<time_point> ends_at;

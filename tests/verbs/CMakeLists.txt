@@ -1,0 +1,29 @@
+# odeon_add_guest_test(NAME COMMAND...): the test verbs.NAME, which runs the command in a guest of its
+# own that has a soft-RoCE device. The guest sees /usr, this folder and the build folder.
+function(odeon_add_guest_test name)
+  add_test(NAME verbs.${name}
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/guest.sh" "${PROJECT_BINARY_DIR}" ${ARGN})
+  # A little above the script's own limit, so that the script ends the guest.
+  set_tests_properties(verbs.${name} PROPERTIES LABELS verbs TIMEOUT 700 RUN_SERIAL ON)
+endfunction()
+
+# odeon_add_guest_job(NAME ARG...): `odeon run ARG...` must print the same over ofi:verbs as over shm.
+function(odeon_add_guest_job name)
+  odeon_add_guest_test(${name}
+    "${CMAKE_CURRENT_SOURCE_DIR}/same_as_shm.sh" $<TARGET_FILE:odeon> ${ARGN})
+endfunction()
+
+# Every contract on ofi, and the cases that loop over transports or need a card.
+odeon_add_guest_test(fabric env ODEON_TEST_VERBS=rxe0 $<TARGET_FILE:test_fabric>
+  --run_test=*/*_on_ofi --run_test=*/*_on_verbs
+  --run_test=memory/an_operation_finishes_while_both_drivers_sleep
+  --run_test=peers/closing_leaves_no_descriptor
+  --run_test=threads/an_idle_endpoint_sleeps,a_message_wakes_a_sleeper
+  --run_test=threads/a_backlog_moves_while_its_driver_sleeps,posts_on_an_open_link_need_no_driver)
+
+odeon_add_guest_test(pipe $<TARGET_FILE:odeon-fabric-pipe> ofi:verbs)
+odeon_add_guest_job(first -n 2 $<TARGET_FILE:odeon-first>)
+
+string(RANDOM LENGTH 200000 ALPHABET ACGT RANDOM_SEED 1 bases)
+file(CONFIGURE OUTPUT small.fa CONTENT ">random\n${bases}\n")
+odeon_add_guest_job(kmer -n 2 $<TARGET_FILE:odeon-kmer> -k 9 "${CMAKE_CURRENT_BINARY_DIR}/small.fa")
