@@ -2,6 +2,8 @@ odeon_add_layer(runtime
   src/life/cluster.cpp
   src/life/deadlock_watch.cpp
   src/life/drain.cpp
+  src/life/embedding.cpp
+  src/life/process.cpp
   src/life/quiescence.cpp
   src/life/rank.cpp
   src/life/run.cpp
@@ -20,18 +22,22 @@ odeon_add_layer(runtime
   src/teams/team_core.cpp
   src/teams/team_table.cpp
   src/placement/affinity.cpp
+  src/placement/cards.cpp
   src/placement/cpu_shares.cpp
   src/placement/memory_limit.cpp
   src/placement/placement.cpp
   src/placement/topology.cpp
   src/start/bootstrap.cpp
   src/start/launch_protocol.cpp
+  src/start/meeting.cpp
   src/start/odeon_run_bootstrap.cpp
   src/start/pmix_bootstrap.cpp
-  src/start/process.cpp
   src/start/setting_sources.cpp
   src/start/setting_values.cpp
-  src/start/settings.cpp)
+  src/start/settings.cpp
+  src/start/survey.cpp
+  src/start/this_process.cpp
+  src/start/transport_choice.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix tomlplusplus::tomlplusplus)

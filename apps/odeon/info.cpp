@@ -12,6 +12,7 @@
 #include "commands.hpp"
 #include "odeon/fabric/detail/posix.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "odeon/runtime/detail/cards.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "odeon/runtime/detail/settings.hpp"
 
@@ -19,7 +20,7 @@ namespace odeon::command {
 namespace {
 
 void print_row(std::string_view name, std::string_view value) {
-  fmt::print("  {:<12} {}\n", name, value);
+  fmt::print("  {:<13} {}\n", name, value);
 }
 
 /// As in "0-3,8". The list is sorted.
@@ -68,7 +69,7 @@ std::map<std::string, std::vector<std::string>> addresses_by_interface() {
   return found;
 }
 
-void print_devices() {
+void print_devices(const detail::card_names& usable) {
   fmt::print("\nDevices\n");
   for (const auto& [name, addresses] : addresses_by_interface())
     print_row(name, fmt::to_string(fmt::join(addresses, " ")));
@@ -78,6 +79,8 @@ void print_devices() {
   for (const auto& card : std::filesystem::directory_iterator{"/sys/class/infiniband", no_driver})
     cards.push_back(card.path().filename());
   std::ranges::sort(cards);
+  for (std::string& name : cards)
+    if (std::ranges::count(usable, name) == 0) name += "(unused)";
   print_row("RDMA", cards.empty() ? "none" : fmt::to_string(fmt::join(cards, " ")));
 }
 
@@ -93,14 +96,39 @@ void print_topology(const detail::topology& host) {
   print_row("allowed CPUs", show_cpus(host.allowed));
 }
 
-void print_placement(const detail::topology& host, int ranks, const config& settings) {
-  const bool crowded = detail::share_of(host, 0, ranks, settings).oversubscribed;
-  fmt::print("\nPlacement{}\n", crowded ? " (more workers than CPUs)" : "");
-  for (int rank = 0; rank < ranks; ++rank) {
-    int worker = 0;
-    for (const detail::cpu_list& cpus : detail::share_of(host, rank, ranks, settings).worker_cpus)
-      fmt::print("  rank {} worker {}: {}\n", rank, worker++,
-                 cpus.empty() ? "unbound" : "CPU " + show_cpus(cpus));
+std::string show_binding(const detail::cpu_list& cpus) {
+  return cpus.empty() ? "unbound" : "CPU " + show_cpus(cpus);
+}
+
+/// What each rank would use for `ofi:verbs`, or an empty name.
+detail::card_names choose_cards(const std::vector<detail::placement>& shares,
+                                detail::card_names usable, const config& settings) {
+  if (!settings.interface.empty())
+    std::erase_if(usable, [&](const std::string& name) { return name != settings.interface; });
+  const std::vector<detail::card> cards = detail::locate_cards(usable);
+  std::vector<detail::card_names> nearest;
+  nearest.reserve(shares.size());
+  for (const detail::placement& share : shares)
+    nearest.push_back(detail::nearest_cards(cards, share.cpus));
+  return detail::share_out(nearest);
+}
+
+void print_placement(const detail::topology& host, const detail::card_names& usable, int ranks,
+                     const config& settings) {
+  std::vector<detail::placement> shares;
+  shares.reserve(static_cast<std::size_t>(ranks));
+  for (int rank = 0; rank < ranks; ++rank)
+    shares.push_back(detail::share_of(host, rank, ranks, settings));
+  const detail::card_names cards = choose_cards(shares, usable, settings);
+
+  fmt::print("\nPlacement{}\n", shares.front().oversubscribed ? " (more threads than CPUs)" : "");
+  fmt::print("  scheduler: {}\n", settings.scheduler == "auto" ? "floating" : settings.scheduler);
+  for (std::size_t rank = 0; rank < shares.size(); ++rank) {
+    for (int worker = 0; const detail::cpu_list& cpus : shares[rank].worker_cpus)
+      fmt::print("  rank {} worker {}: {}\n", rank, worker++, show_binding(cpus));
+    if (settings.scheduler == "dedicated")
+      fmt::print("  rank {} scheduler: {}\n", rank, show_binding(shares[rank].scheduler_cpu));
+    if (!cards[rank].empty()) fmt::print("  rank {} card: {}\n", rank, cards[rank]);
   }
 }
 
@@ -112,9 +140,10 @@ int info(int ranks, const config& settings) {
   for (const detail::setting& each : detail::all_settings())
     print_row(each.name, each.show(settings));
   print_transports(settings);
-  print_devices();
+  const detail::card_names usable = detail::active_cards();
+  print_devices(usable);
   print_topology(host);
-  print_placement(host, ranks, settings);
+  print_placement(host, usable, ranks, settings);
   if (std::fflush(stdout) != 0) throw detail::system_failure("cannot write to standard output");
   return 0;
 }

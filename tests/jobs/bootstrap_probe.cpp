@@ -10,11 +10,12 @@
 #include <thread>
 
 #include "placement/placement.hpp"
-#include "start/bootstrap.hpp"
+#include "start/survey.hpp"
 
 namespace {
 
 using odeon::detail::bootstrap;
+using odeon::detail::job_shape;
 
 [[noreturn]] void wait_for_ever() {
   while (true) ::pause();
@@ -27,8 +28,8 @@ std::vector<std::byte> part_of(int rank, std::size_t unit) {
   return part;
 }
 
-void gather(bootstrap& job) {
-  const auto [rank, size, local_rank, local_size, local_cpus] = job.shape();
+void gather(bootstrap& job, const job_shape& shape) {
+  const auto [rank, size, local_rank, local_size, local_cpus] = shape;
   for (const std::size_t unit : {0UL, 1UL, 300'000UL, 7UL}) {
     std::vector<std::vector<std::byte>> expected;
     expected.reserve(static_cast<std::size_t>(size));
@@ -42,10 +43,10 @@ void gather(bootstrap& job) {
   fmt::print("{} of {}, here {} of {}\n", rank, size, local_rank, local_size);
 }
 
-void show_placement(bootstrap& job) {
+void show_placement(const job_shape& shape) {
   const auto share =
-      place(*odeon::detail::read_topology(), job.shape(), *odeon::config::from_environment());
-  std::string line = fmt::format("{}{}:", job.shape().rank, share.oversubscribed ? " crowded" : "");
+      place_rank(*odeon::detail::read_topology(), shape, *odeon::config::from_environment());
+  std::string line = fmt::format("{}{}:", shape.rank, share.oversubscribed ? " crowded" : "");
   for (const auto& cpus : share.worker_cpus)
     std::thread{[&] {
       odeon::detail::bind_this_thread(cpus).value();
@@ -56,15 +57,17 @@ void show_placement(bootstrap& job) {
 
 [[noreturn]] void announce_and_wait(bootstrap& job) {
   static_cast<void>(job.allgather({}));
-  fmt::print("{} {}\n", job.shape().rank, ::getpid());
+  fmt::print("{} {}\n", job.rank(), ::getpid());
   static_cast<void>(std::fflush(stdout));
   wait_for_ever();
 }
 
 int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
+  odeon::detail::meeting talks{job, odeon::detail::meeting::failing::at_once};
+  const job_shape shape = take_survey(talks, "probe", "auto").shape;
   if (mode == "wait") announce_and_wait(job);
-  if (mode == "gather") gather(job);
-  if (mode == "place") show_placement(job);
+  if (mode == "gather") gather(job, shape);
+  if (mode == "place") show_placement(shape);
   if (mode == "exit" || mode == "abort") {
     if (!chosen) wait_for_ever();
     if (mode == "exit") return status;
@@ -73,7 +76,7 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
     static_cast<void>(job.allgather({}));
     wait_for_ever();
   }
-  if (mode == "skip" && !chosen) gather(job);
+  if (mode == "skip" && !chosen) gather(job, shape);
   job.finish();
   return chosen ? status : 0;
 }
@@ -82,11 +85,12 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words{argv, argv + argc};
-  const auto job = odeon::detail::open_bootstrap();
-  if (!job) {
-    fmt::print(stderr, "probe: {}\n", job.error().what());
+  try {
+    const auto job = odeon::detail::open_bootstrap().value();
+    const bool chosen = argc > 2 && std::stoi(words[2]) == job->rank();
+    return act(*job, words.at(1), chosen, argc > 3 ? std::stoi(words[3]) : 0);
+  } catch (const odeon::error& failure) {
+    fmt::print(stderr, "probe: {}\n", failure.what());
     return 9;
   }
-  const bool chosen = argc > 2 && std::stoi(words[2]) == (*job)->shape().rank;
-  return act(**job, words.at(1), chosen, argc > 3 ? std::stoi(words[3]) : 0);
 }

@@ -66,8 +66,8 @@ BOOST_AUTO_TEST_CASE(a_flag_is_stronger_than_a_variable_and_that_than_the_file) 
                       "ODEON_SOFT_LIMIT=1GiB"};
   const words flags{"--workers", "5", "--hard-limit=2GiB"};
   const outcome ended = run(sources + odeon_run(1) + flags + words{ODEON_COMMAND, "info"});
-  for (const char* row : {"workers      5\n", "exit_grace   2s\n", "bind         false\n",
-                          "soft_limit   1GiB\n", "hard_limit   2GiB\n"})
+  for (const char* row : {"workers       5\n", "exit_grace    2s\n", "bind          false\n",
+                          "soft_limit    1GiB\n", "hard_limit    2GiB\n"})
     BOOST_TEST(contains(ended.out, row), row << ended);
 }
 
@@ -103,9 +103,9 @@ BOOST_AUTO_TEST_CASE(info_shows_transports_devices_topology_and_placement) {
                              "-n", "2", "--workers", "1", "--transport", "ofi:pigeon"});
   check_ending(ended, 0, "");
   for (const char* row :
-       {"shm          opens\n", "ofi:tcp      opens\n",
-        "ofi:pigeon   does not open: ", "lo           127.0.0.1", "packages     2\n",
-        "allowed CPUs 0-7\n", "rank 0 worker 0: CPU 0-3\n  rank 1 worker 0: CPU 4-7\n"})
+       {"shm           opens\n", "ofi:tcp       opens\n",
+        "ofi:pigeon    does not open: ", "lo            127.0.0.1", "packages      2\n",
+        "allowed CPUs  0-7\n", "rank 0 worker 0: CPU 0-3\n  rank 1 worker 0: CPU 4-7\n"})
     BOOST_TEST(contains(ended.out, row), row << ended);
 }
 

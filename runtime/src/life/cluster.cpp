@@ -77,9 +77,12 @@ class simulation {
 
   bool step_all() {
     bool busy = false;
-    for (const auto& each : ranks_)
+    for (const auto& each : ranks_) {
+      if (each->mode() == detail::scheduler_mode::dedicated && !failure_)
+        busy |= each->host().step_scheduler();
       for (int worker = 0; worker < each->outside().settings.workers && !failure_; ++worker)
         busy |= each->host().step(worker);
+    }
     return busy;
   }
 

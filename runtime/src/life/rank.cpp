@@ -8,6 +8,11 @@
 namespace odeon::detail {
 namespace {
 
+scheduler_mode mode_of(const config& settings) noexcept {
+  if (settings.scheduler == "dedicated") return scheduler_mode::dedicated;
+  return settings.scheduler == "manual" ? scheduler_mode::manual : scheduler_mode::floating;
+}
+
 node_settings settings_for(const surroundings& outside) {
   const config& settings = outside.settings;
   return {.net = {.self = {.id = static_cast<std::uint32_t>(outside.rank),
@@ -17,7 +22,9 @@ node_settings settings_for(const surroundings& outside) {
                   .limits = {.soft = settings.soft_limit, .hard = settings.hard_limit},
                   .max_message = std::min(settings.max_message, qos::max_record_size)},
           .workers = settings.workers,
-          .oversubscribed = outside.oversubscribed};
+          .oversubscribed = outside.oversubscribed,
+          .mode = mode_of(settings),
+          .embedded = outside.embedded_in != nullptr};
 }
 
 struct do_nothing {
@@ -29,6 +36,7 @@ struct do_nothing {
 rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     : outside_{std::move(outside)},
       random_state_{outside_.seed},
+      face_{outside_.embedded_in != nullptr ? *outside_.embedded_in : own_face_},
       calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); }},
       host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
@@ -40,6 +48,10 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
+  if (outside_.embedded_in != nullptr) {
+    host_->master().core().lock();
+    host_->master().core().enter();
+  }
 }
 
 rank::~rank() {
@@ -48,6 +60,10 @@ rank::~rank() {
   quiescence_.close();
   face_.detach();
   host_.reset();
+}
+
+scheduler_mode rank::mode() const noexcept {
+  return mode_of(outside_.settings);
 }
 
 /// SplitMix64, whose state is a counter and so needs no lock.
@@ -61,22 +77,42 @@ std::uint64_t rank::random() noexcept {
 
 void rank::launch(const application& app) {
   host_->master().post([this, &app] {
-    const auto fail_on_error = [this](result<>&& outcome) {
-      if (!outcome && !host_->stopping()) outside_.fail(outcome.error());
-    };
-    drive(deadlock_watch_.watch(), fail_on_error).launch(this_home());
-    drive(live(app), fail_on_error).launch(this_home());
+    start(deadlock_watch_.watch());
+    start(live(app));
   });
+}
+
+void rank::launch_exit(bool may_give_up) {
+  host_->master().post([this, may_give_up] { start(leave(may_give_up)); });
+}
+
+void rank::start(task<> life) {
+  drive(std::move(life), [this](result<>&& outcome) {
+    if (!outcome && !host_->stopping()) outside_.fail(outcome.error());
+  }).launch(this_home());
 }
 
 task<> rank::live(const application& app) {
   status_ = co_await app(face_);
+  co_await wind_down();
+  outside_.on_finished(*status_);
+}
+
+task<> rank::leave(bool may_give_up) {
+  // The last call on each link then greets them all.
+  for (int other = 0; may_give_up && other < outside_.size; ++other) host_->net().to(other);
+  co_await wind_down();
+  // Whoever leaves this knows that every rank expects it to go.
+  co_await teams_.exit_waves().barrier();
+  outside_.on_finished(0);
+}
+
+task<> rank::wind_down() {
   co_await let_messages_arrive();
   deadlock_watch_.stop();
   outside_.on_leaving();
   co_await dismiss_actors();
   host_->net().expect_departures();
-  outside_.on_finished(*status_);
 }
 
 task<> rank::let_messages_arrive() {

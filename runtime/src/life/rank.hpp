@@ -30,6 +30,9 @@ struct surroundings {
   std::vector<std::string> args;
   const clock* time = nullptr;
   fabric::endpoint* endpoint = nullptr;
+  /// The runtime that another program has made, if this rank is to stand behind it. The thread that
+  /// makes the rank then holds its master.
+  runtime* embedded_in = nullptr;
 
   /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
   std::function<void(std::span<std::byte>)> localise;
@@ -53,8 +56,12 @@ class rank {
 
   /// Queues `app`, which must outlive the rank, on the master persona.
   void launch(const application& app);
+  /// For an embedded rank: queues what follows `app`, and then a barrier. A rank that `may_give_up`
+  /// first opens a link to every other, so that they all notice if it goes.
+  void launch_exit(bool may_give_up);
 
   [[nodiscard]] const surroundings& outside() const noexcept { return outside_; }
+  [[nodiscard]] scheduler_mode mode() const noexcept;
   [[nodiscard]] node& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
@@ -64,7 +71,11 @@ class rank {
   [[nodiscard]] error overstay() const;
 
  private:
+  /// On the master. The job fails if `life` does.
+  void start(task<> life);
   task<> live(const application& app);
+  task<> leave(bool may_give_up);
+  task<> wind_down();
   task<> let_messages_arrive();
   task<> dismiss_actors();
   [[nodiscard]] std::string describe_waits() const;
@@ -72,7 +83,8 @@ class rank {
   surroundings outside_;
   std::atomic<std::uint64_t> random_state_;
   std::optional<int> status_;
-  runtime face_;
+  runtime own_face_;
+  runtime& face_;
   dispatcher calls_;
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<node> host_;

@@ -5,7 +5,7 @@
 
 namespace odeon::detail {
 
-placement place(const topology& host, const job_shape& job, const config& settings) {
+placement place_rank(const topology& host, const job_shape& job, const config& settings) {
   const std::vector<cpu_list>& sets = job.local_cpus;
   if (sets.empty()) return share_of(host, job.local_rank, job.local_size, settings);
 
@@ -19,6 +19,14 @@ placement place(const topology& host, const job_shape& job, const config& settin
   const int threads = std::max(1, settings.workers) + (settings.scheduler == "dedicated" ? 1 : 0);
   if (std::ssize(sets) * threads > std::ssize(all))
     return unbound(host, share.worker_cpus.size(), true);
+  return share;
+}
+
+placement place_embedded(const topology& host, const job_shape& job, config settings) {
+  ++settings.workers;
+  placement share = place_rank(host, job, settings);
+  share.worker_cpus.erase(share.worker_cpus.begin());
+  share.cpus = host.allowed;
   return share;
 }
 

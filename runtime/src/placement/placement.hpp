@@ -6,13 +6,17 @@
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "placement/affinity.hpp"
-#include "start/bootstrap.hpp"
+#include "start/job_shape.hpp"
 
 namespace odeon::detail {
 
 /// Divides `host.allowed` among the ranks of this host that have the same CPUs. So a rank that its
 /// launcher bound to a set of its own keeps all of it.
-placement place(const topology& host, const job_shape& job, const config& settings);
+placement place_rank(const topology& host, const job_shape& job, const config& settings);
+
+/// The same for a runtime inside another program. That program's thread counts as one more worker,
+/// which stays unbound, and `workers` of 0 means none.
+placement place_embedded(const topology& host, const job_shape& job, config settings);
 
 /// A function for any thread, which makes untouched pages prefer the NUMA nodes of `cpus`.
 std::function<void(std::span<std::byte>)> localiser(const topology& host, const cpu_list& cpus);

@@ -29,10 +29,10 @@ topology_handle create_without_plugins() {
 }
 
 /// Caches and the rest would cost several more file reads for every CPU.
-bool load_cores_only(hwloc_topology_t host) {
-  constexpr unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING |
-                                  HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
-                                  HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+bool load_without_caches(hwloc_topology_t host, unsigned long more_flags = 0) {
+  const unsigned long flags = more_flags | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING |
+                              HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+                              HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
   return hwloc_topology_set_cache_types_filter(host, HWLOC_TYPE_FILTER_KEEP_NONE) == 0 &&
          hwloc_topology_set_flags(host, flags) == 0 && hwloc_topology_load(host) == 0;
 }
@@ -58,13 +58,28 @@ std::string model_of(hwloc_topology_t host) {
   return name ? name : "unknown";
 }
 
+std::vector<cpu_list> surroundings_of(hwloc_topology_t host, const std::string& name) {
+  std::vector<cpu_list> parts;
+  for (hwloc_obj_t device = hwloc_get_next_osdev(host, nullptr); device != nullptr;
+       device = hwloc_get_next_osdev(host, device)) {
+    if (device->attr->osdev.type != HWLOC_OBJ_OSDEV_OPENFABRICS || device->name == nullptr ||
+        device->name != name)
+      continue;
+    // hwloc hangs a device that is on no bus from the root, as if it were near every CPU.
+    if (device->parent->parent == nullptr) continue;
+    for (hwloc_obj_t part = hwloc_get_non_io_ancestor_obj(host, device); part; part = part->parent)
+      parts.push_back(to_list(part->cpuset));
+  }
+  return parts;
+}
+
 }  // namespace
 
 result<topology> read_topology() {
   topology_handle owner = create_without_plugins();
   hwloc_topology_t host = owner.get();
   const bitmap_handle bound = to_bitmap({});
-  if (!host || !load_cores_only(host) ||
+  if (!host || !load_without_caches(host) ||
       hwloc_get_cpubind(host, bound.get(), HWLOC_CPUBIND_THREAD) != 0 ||
       hwloc_bitmap_and(bound.get(), bound.get(), hwloc_topology_get_allowed_cpuset(host)) != 0)
     return system_failure("hwloc cannot read this host's topology");
@@ -80,6 +95,21 @@ result<topology> read_topology() {
   for (hwloc_obj_t core = hwloc_get_obj_by_depth(host, depth, 0); core; core = core->next_cousin)
     found.cores.push_back(to_list(core->cpuset));
   return found;
+}
+
+std::vector<card> locate_cards(const std::vector<std::string>& names) {
+  topology_handle host{nullptr, hwloc_topology_destroy};
+  if (names.size() > 1) host = create_without_plugins();
+  // A cgroup would otherwise hide the CPUs that a card is near.
+  const bool loaded =
+      host &&
+      hwloc_topology_set_io_types_filter(host.get(), HWLOC_TYPE_FILTER_KEEP_IMPORTANT) == 0 &&
+      load_without_caches(host.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  std::vector<card> cards;
+  cards.reserve(names.size());
+  for (const std::string& name : names)
+    cards.push_back({name, loaded ? surroundings_of(host.get(), name) : std::vector<cpu_list>{}});
+  return cards;
 }
 
 std::vector<int> nodes_of(const topology& host, const cpu_list& cpus) {

@@ -2,37 +2,88 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 
 #include "odeon/runtime/detail/launch_protocol.hpp"
-#include "placement/affinity.hpp"
 #include "start/launchers.hpp"
 #include "start/setting_values.hpp"
 
 namespace odeon::detail {
 namespace {
 
-class lone_rank final : public bootstrap {
+/// A rank that no launcher of Odeon's watches. The others find it gone when its links close.
+class unwatched_rank : public bootstrap {
  public:
-  [[nodiscard]] job_shape shape() const noexcept override { return {}; }
+  void finish() noexcept final {}
 
-  result<part_list> allgather(fabric::bytes mine) override {
-    return part_list{{mine.begin(), mine.end()}};
-  }
-
-  void finish() noexcept override {}
-
-  [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
+  [[noreturn]] void abort(int status, std::string_view reason) noexcept final {
     const std::scoped_lock only_one{aborting_};
-    print_failure(0, reason);
+    print_failure(rank(), reason);
     std::_Exit(failure_status(status));
   }
 
  private:
   std::mutex aborting_;
+};
+
+class lone_rank final : public unwatched_rank {
+ public:
+  [[nodiscard]] int rank() const noexcept override { return 0; }
+  [[nodiscard]] int size() const noexcept override { return 1; }
+
+  result<part_list> allgather(fabric::bytes mine) override {
+    return part_list{{mine.begin(), mine.end()}};
+  }
+};
+
+class member_rank final : public unwatched_rank {
+ public:
+  explicit member_rank(const membership& members)
+      : rank_{members.rank}, size_{members.size}, gather_{members.allgather} {}
+
+  [[nodiscard]] int rank() const noexcept override { return rank_; }
+  [[nodiscard]] int size() const noexcept override { return size_; }
+
+  /// The program's allgather takes parts of one length, so the lengths go first.
+  result<part_list> allgather(fabric::bytes mine) override {
+    const heading own{rank_, size_, mine.size()};
+    std::vector<heading> headings(static_cast<std::size_t>(size_));
+    gather_(std::as_bytes(std::span{&own, 1}), std::as_writable_bytes(std::span{headings}));
+    std::size_t longest = 1;
+    for (int place = 0; const heading& each : headings) {
+      if (each.rank != place || each.size != size_)
+        return error{errc::invalid_argument,
+                     fmt::format("the membership's allgather put rank {} of {} in place {} of {}",
+                                 each.rank, each.size, place, size_)};
+      longest = std::max(longest, each.bytes);
+      ++place;
+    }
+
+    std::vector<std::byte> padded{mine.begin(), mine.end()};
+    padded.resize(longest);
+    std::vector<std::byte> all(longest * headings.size());
+    gather_(padded, all);
+    part_list parts;
+    for (const heading& each : headings) {
+      const auto part = std::span{all}.subspan(parts.size() * longest, each.bytes);
+      parts.emplace_back(part.begin(), part.end());
+    }
+    return parts;
+  }
+
+ private:
+  struct heading {
+    int rank = -1;
+    int size = 0;
+    std::size_t bytes = 0;
+  };
+
+  int rank_;
+  int size_;
+  const decltype(membership::allgather)& gather_;
 };
 
 /// Launchers without PMIx would start many lone ranks, each of which does the whole job.
@@ -52,28 +103,24 @@ result<> refuse_other_launchers() {
 }  // namespace
 
 result<std::unique_ptr<bootstrap>> open_bootstrap() {
-  const result<std::vector<int>> cpus = allowed_cpus();
-  if (!cpus) return cpus.error();
-
   if (const char* text = std::getenv(launch::door_variable)) {
     int door = -1;
     if (!parse_value(text, door))
       return error{errc::invalid_argument,
                    fmt::format("{} is for odeon run to set", launch::door_variable)};
-    return join_odeon_run(door, *cpus);
+    return join_odeon_run(door);
   }
-  if (std::getenv("PMIX_NAMESPACE") != nullptr) return join_pmix(*cpus);
+  if (std::getenv("PMIX_NAMESPACE") != nullptr) return join_pmix();
   if (auto alone = refuse_other_launchers(); !alone) return alone.error();
   return std::unique_ptr<bootstrap>{std::make_unique<lone_rank>()};
 }
 
-std::vector<std::vector<int>> to_cpu_lists(const part_list& parts) {
-  std::vector<std::vector<int>> lists;
-  for (const auto& part : parts) {
-    auto& cpus = lists.emplace_back(part.size() / sizeof(int));
-    if (!cpus.empty()) std::memcpy(cpus.data(), part.data(), cpus.size() * sizeof(int));
-  }
-  return lists;
+result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members) {
+  if (members.rank < 0 || members.rank >= members.size)
+    return error{errc::invalid_argument,
+                 fmt::format("a membership cannot be rank {} of {}", members.rank, members.size)};
+  if (!members.allgather) return error{errc::invalid_argument, "the membership has no allgather"};
+  return std::unique_ptr<bootstrap>{std::make_unique<member_rank>(members)};
 }
 
 void flush_output() noexcept {

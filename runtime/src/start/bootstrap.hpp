@@ -7,24 +7,18 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/result.hpp"
+#include "odeon/runtime/membership.hpp"
 
 namespace odeon::detail {
 
-struct job_shape {
-  int rank = 0;
-  int size = 1;
-  int local_rank = 0;  ///< Among the ranks on this host.
-  int local_size = 1;
-  /// The allowed CPUs of each rank on this host, by local rank. Empty means the same for all.
-  std::vector<std::vector<int>> local_cpus{};
-};
-
-/// This process's line to whatever started the job: `odeon run`, a PMIx launcher, or nothing.
+/// This process's line to whatever started the job: `odeon run`, a PMIx launcher, the program that
+/// embeds it, or nothing.
 class bootstrap {
  public:
   virtual ~bootstrap() = default;
 
-  [[nodiscard]] virtual job_shape shape() const noexcept = 0;
+  [[nodiscard]] virtual int rank() const noexcept = 0;
+  [[nodiscard]] virtual int size() const noexcept = 0;
 
   /// Blocks until every rank has given its part, and returns them by rank. It may be called many
   /// times, by one thread at a time, but not always the same one.
@@ -38,7 +32,10 @@ class bootstrap {
   [[noreturn]] virtual void abort(int status, std::string_view reason) noexcept = 0;
 };
 
-/// Joins the job, which waits for its other ranks on this host.
+/// Joins the job that the environment describes.
 result<std::unique_ptr<bootstrap>> open_bootstrap();
+
+/// A line through the program's own allgather. `members` must outlive its last `allgather`.
+result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members);
 
 }  // namespace odeon::detail

@@ -11,14 +11,11 @@ namespace odeon::detail {
 
 using part_list = std::vector<std::vector<std::byte>>;
 
-/// Joins the job of `odeon run`. `cpus` are this rank's allowed ones.
-result<std::unique_ptr<bootstrap>> join_odeon_run(int door, const std::vector<int>& cpus);
+/// Joins the job of `odeon run`.
+result<std::unique_ptr<bootstrap>> join_odeon_run(int door);
 
 /// Joins the job of `mpirun` or `srun --mpi=pmix`.
-result<std::unique_ptr<bootstrap>> join_pmix(const std::vector<int>& cpus);
-
-/// Turns parts that each hold an array of `int` into `job_shape::local_cpus`.
-std::vector<std::vector<int>> to_cpu_lists(const part_list& parts);
+result<std::unique_ptr<bootstrap>> join_pmix();
 
 /// Writes out what the program has printed, unless another thread is in the middle of printing.
 void flush_output() noexcept;

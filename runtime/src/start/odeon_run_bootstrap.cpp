@@ -32,25 +32,20 @@ class odeon_run_rank final : public bootstrap {
  public:
   explicit odeon_run_rank(launch::connection line) : line_{std::move(line)} {}
 
-  result<> join(const std::vector<int>& cpus) {
+  result<> join() {
     const result<launch::message> welcome = expect(kind::welcome);
     if (!welcome) return welcome.error();
-    if (auto parsed = parse_value(welcome->body, shape_.size); !parsed) return parsed;
-    shape_.rank = shape_.local_rank = welcome->number;
-    shape_.local_size = shape_.size;
-
-    const result<part_list> sets = allgather(std::as_bytes(std::span{cpus}));
-    if (!sets) return sets.error();
-    shape_.local_cpus = to_cpu_lists(*sets);
-    return {};
+    rank_ = welcome->number;
+    return parse_value(welcome->body, size_);
   }
 
-  [[nodiscard]] job_shape shape() const noexcept override { return shape_; }
+  [[nodiscard]] int rank() const noexcept override { return rank_; }
+  [[nodiscard]] int size() const noexcept override { return size_; }
 
   result<part_list> allgather(fabric::bytes mine) override {
     send(kind::part, 0, {reinterpret_cast<const char*>(mine.data()), mine.size()});
     part_list parts;
-    for (int rank = 0; rank < shape_.size; ++rank) {
+    for (int giver = 0; giver < size_; ++giver) {
       const result<launch::message> part = expect(kind::part);
       if (!part) return part.error();
       const auto body = std::as_bytes(std::span{part->body});
@@ -88,18 +83,19 @@ class odeon_run_rank final : public bootstrap {
   }
 
   launch::connection line_;
-  job_shape shape_;
+  int rank_ = 0;
+  int size_ = 1;
   std::mutex sending_;
   std::mutex aborting_;
 };
 
 }  // namespace
 
-result<std::unique_ptr<bootstrap>> join_odeon_run(int door, const std::vector<int>& cpus) {
+result<std::unique_ptr<bootstrap>> join_odeon_run(int door) {
   result<launch::connection> line = launch::knock(door);
   if (!line) return line.error();
   auto rank = std::make_unique<odeon_run_rank>(std::move(*line));
-  if (auto joined = rank->join(cpus); !joined) return joined.error();
+  if (auto joined = rank->join(); !joined) return joined.error();
   if (auto watching = die_with_launcher(door); !watching) return watching.error();
   // The kernel says nothing of a launcher that went before it was asked to watch.
   if (pollfd watched{door, 0, 0}; ::poll(&watched, 1, 0) > 0)

@@ -2,14 +2,13 @@
 #include <pmix.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <numeric>
-#include <sstream>
+#include <utility>
 
 #include "start/launchers.hpp"
 
@@ -49,10 +48,17 @@ void linger_on_sigterm() {
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
+/// PMIx keeps one store for the whole process, and would answer a later runtime with an earlier
+/// one's values. So this count belongs to the process too.
+std::string fresh_key() {
+  static std::atomic<unsigned> exchanges{0};
+  return fmt::format("odeon.{}", exchanges++);
+}
+
 /// Only `finish` calls `PMIx_Finalize`: its absence is how the launcher knows that a rank failed.
 class pmix_rank final : public bootstrap {
  public:
-  result<> join(const std::vector<int>& cpus) {
+  result<> join() {
     if (const pmix_status_t status = PMIx_Init(&self_, nullptr, 0); status != PMIX_SUCCESS)
       return pmix_failure("reach the job's launcher", status);
     std::array<pmix_status_t, 2> lost{PMIX_ERR_LOST_CONNECTION, PMIX_ERR_UNREACH};
@@ -63,25 +69,33 @@ class pmix_rank final : public bootstrap {
 
     const result<value_handle> size = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
     if (!size) return size.error();
-    const result<std::vector<pmix_rank_t>> local = ranks_on_this_host();
-    if (!local) return local.error();
-    shape_.rank = static_cast<int>(self_.rank);
-    shape_.size = static_cast<int>((*size)->data.uint32);
-    shape_.local_rank = static_cast<int>(std::ranges::find(*local, self_.rank) - local->begin());
-    shape_.local_size = static_cast<int>(local->size());
-
-    const result<part_list> sets = exchange(std::as_bytes(std::span{cpus}), *local);
-    if (!sets) return sets.error();
-    shape_.local_cpus = to_cpu_lists(*sets);
+    size_ = (*size)->data.uint32;
     return {};
   }
 
-  [[nodiscard]] job_shape shape() const noexcept override { return shape_; }
+  [[nodiscard]] int rank() const noexcept override { return static_cast<int>(self_.rank); }
+  [[nodiscard]] int size() const noexcept override { return static_cast<int>(size_); }
 
   result<part_list> allgather(fabric::bytes mine) override {
-    std::vector<pmix_rank_t> all(static_cast<std::size_t>(shape_.size));
-    std::iota(all.begin(), all.end(), 0);
-    return exchange(mine, all);
+    const std::string key = fresh_key();
+    if (auto published = publish(key, mine); !published) return published.error();
+
+    const pmix_proc_t everyone = process(PMIX_RANK_WILDCARD);
+    const bool yes = true;
+    pmix_info_t collect{};
+    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL);
+    if (const pmix_status_t status = PMIx_Fence(&everyone, 1, &collect, 1); status != PMIX_SUCCESS)
+      return pmix_failure("wait for the other ranks", status);
+
+    part_list parts;
+    for (pmix_rank_t giver = 0; giver < size_; ++giver) {
+      const result<value_handle> value = get(giver, key.c_str(), PMIX_BYTE_OBJECT);
+      if (!value) return value.error();
+      const auto padded = std::as_bytes(std::span{(*value)->data.bo.bytes, (*value)->data.bo.size});
+      if (padded.empty()) return pmix_failure("read " + key, PMIX_ERR_UNPACK_FAILURE);
+      parts.emplace_back(padded.begin(), padded.end() - 1);
+    }
+    return parts;
   }
 
   void finish() noexcept override {
@@ -93,7 +107,7 @@ class pmix_rank final : public bootstrap {
 
   [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
     const std::scoped_lock only_one{ending_};
-    print_failure(shape_.rank, reason);
+    print_failure(rank(), reason);
     if (!finished_) PMIx_Abort(failure_status(status), "", nullptr, 0);
     std::_Exit(failure_status(status));
   }
@@ -115,46 +129,6 @@ class pmix_rank final : public bootstrap {
     return value;
   }
 
-  result<std::vector<pmix_rank_t>> ranks_on_this_host() const {
-    const result<value_handle> list = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);
-    if (!list) return list.error();
-    std::vector<pmix_rank_t> ranks;
-    std::istringstream text{(*list)->data.string};
-    for (pmix_rank_t rank = 0; text >> rank; text.ignore()) ranks.push_back(rank);
-    std::ranges::sort(ranks);
-    if (!std::ranges::binary_search(ranks, self_.rank))
-      return pmix_failure("find this rank among those of its host", PMIX_ERR_NOT_FOUND);
-    return ranks;
-  }
-
-  /// An allgather among `ranks`, which include this one.
-  result<part_list> exchange(fabric::bytes mine, const std::vector<pmix_rank_t>& ranks) {
-    const std::string key = fmt::format("odeon.{}", exchanges_++);
-    if (auto published = publish(key, mine); !published) return published.error();
-
-    std::vector<pmix_proc_t> members;
-    members.reserve(ranks.size());
-    for (const pmix_rank_t rank : ranks) members.push_back(process(rank));
-    // Launchers have a faster collective for the whole job than for a list of its ranks.
-    if (std::ssize(ranks) == shape_.size) members = {process(PMIX_RANK_WILDCARD)};
-    const bool yes = true;
-    pmix_info_t collect{};
-    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL);
-    if (const pmix_status_t status = PMIx_Fence(members.data(), members.size(), &collect, 1);
-        status != PMIX_SUCCESS)
-      return pmix_failure("wait for the other ranks", status);
-
-    part_list parts;
-    for (const pmix_rank_t rank : ranks) {
-      const result<value_handle> value = get(rank, key.c_str(), PMIX_BYTE_OBJECT);
-      if (!value) return value.error();
-      const auto padded = std::as_bytes(std::span{(*value)->data.bo.bytes, (*value)->data.bo.size});
-      if (padded.empty()) return pmix_failure("read " + key, PMIX_ERR_UNPACK_FAILURE);
-      parts.emplace_back(padded.begin(), padded.end() - 1);
-    }
-    return parts;
-  }
-
   /// Adds a byte, because PMIx does not tell an empty value from a missing one.
   static result<> publish(const std::string& key, fabric::bytes mine) {
     std::string padded{reinterpret_cast<const char*>(mine.data()), mine.size()};
@@ -170,17 +144,16 @@ class pmix_rank final : public bootstrap {
 
   pmix_proc_t self_{};
   pmix_status_t handler_ = 0;
-  job_shape shape_;
-  int exchanges_ = 0;
+  pmix_rank_t size_ = 1;
   std::mutex ending_;
   bool finished_ = false;
 };
 
 }  // namespace
 
-result<std::unique_ptr<bootstrap>> join_pmix(const std::vector<int>& cpus) {
+result<std::unique_ptr<bootstrap>> join_pmix() {
   auto rank = std::make_unique<pmix_rank>();
-  if (auto joined = rank->join(cpus); !joined) return joined.error();
+  if (auto joined = rank->join(); !joined) return joined.error();
   return std::unique_ptr<bootstrap>{std::move(rank)};
 }
 

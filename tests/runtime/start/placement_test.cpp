@@ -30,7 +30,7 @@ std::string layout(const topology& host, int ranks, const config& settings = {})
   std::vector<std::string> all;
   for (int rank = 0; rank < ranks; ++rank) {
     std::vector<std::string> workers;
-    for (const cpu_list& cpus : place(host, {rank, ranks, rank, ranks}, settings).worker_cpus)
+    for (const cpu_list& cpus : place_rank(host, {rank, ranks, rank, ranks}, settings).worker_cpus)
       workers.push_back(cpus.empty() ? "-" : fmt::to_string(fmt::join(cpus, ",")));
     all.push_back(fmt::to_string(fmt::join(workers, " ")));
   }
@@ -45,8 +45,8 @@ config with_workers(int workers) {
 
 detail::placement place_bound(const std::vector<cpu_list>& sets, int rank, int workers = 0) {
   const auto size = static_cast<int>(sets.size());
-  return place(two_sockets(sets[static_cast<std::size_t>(rank)]),
-               job_shape{rank, size, rank, size, sets}, with_workers(workers));
+  return place_rank(two_sockets(sets[static_cast<std::size_t>(rank)]),
+                    job_shape{rank, size, rank, size, sets}, with_workers(workers));
 }
 
 }  // namespace
@@ -89,8 +89,8 @@ BOOST_AUTO_TEST_CASE(more_workers_than_cpus_are_left_unbound) {
   const topology host = two_sockets({2, 3});
   BOOST_TEST(layout(host, 3) == "- | - | -");
   BOOST_TEST(layout(host, 2, with_workers(2)) == "- - | - -");
-  BOOST_TEST(place(host, {0, 3, 0, 3}, {}).oversubscribed);
-  BOOST_TEST(!place(host, {0, 2, 0, 2}, {}).oversubscribed);
+  BOOST_TEST(place_rank(host, {0, 3, 0, 3}, {}).oversubscribed);
+  BOOST_TEST(!place_rank(host, {0, 2, 0, 2}, {}).oversubscribed);
 }
 
 BOOST_AUTO_TEST_CASE(binding_can_be_turned_off) {
@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(binding_can_be_turned_off) {
 }
 
 BOOST_AUTO_TEST_CASE(only_the_ranks_of_this_host_count) {
-  const detail::placement share = place(two_sockets({0, 1, 2, 3}), {41, 64, 1, 2}, {});
+  const detail::placement share = place_rank(two_sockets({0, 1, 2, 3}), {41, 64, 1, 2}, {});
   BOOST_TEST((share.worker_cpus == std::vector<cpu_list>{{2}, {3}}));
 }
 
@@ -123,6 +123,30 @@ BOOST_AUTO_TEST_CASE(overlapping_sets_can_be_too_few_together) {
   BOOST_TEST(place_bound({{0, 1}, {1, 2}}, 0, 2).oversubscribed);
 }
 
+BOOST_AUTO_TEST_CASE(a_dedicated_scheduler_takes_a_core_from_the_workers) {
+  const config dedicated{.scheduler = "dedicated"};
+  BOOST_TEST(layout(two_sockets(), 2, dedicated) == "0,8 1,9 2,10 | 4,12 5,13 6,14");
+  BOOST_TEST(place_rank(two_sockets(), {1, 2, 1, 2}, dedicated).scheduler_cpu == cpu_list{7});
+  BOOST_TEST(layout(two_sockets({0, 8}), 1, dedicated) == "0");
+  BOOST_TEST(place_rank(two_sockets({0, 8}), {}, dedicated).scheduler_cpu == cpu_list{8});
+}
+
+BOOST_AUTO_TEST_CASE(a_dedicated_scheduler_can_be_one_thread_too_many) {
+  const auto share = place_rank(two_sockets({0, 1}), {0, 2, 0, 2}, {.scheduler = "dedicated"});
+  BOOST_TEST(share.oversubscribed);
+  BOOST_TEST(share.worker_cpus.size() == 1U);
+  BOOST_TEST(share.scheduler_cpu.empty());
+}
+
+BOOST_AUTO_TEST_CASE(an_embedded_runtime_leaves_room_for_its_caller) {
+  const topology host = two_sockets({0, 1, 2});
+  BOOST_TEST(place_embedded(host, {}, {}).worker_cpus.empty());
+  const detail::placement share = place_embedded(host, {}, with_workers(2));
+  BOOST_TEST((share.worker_cpus == std::vector<cpu_list>{{1}, {2}}));
+  BOOST_TEST(share.cpus == host.allowed);
+  BOOST_TEST(place_embedded(host, {}, with_workers(3)).oversubscribed);
+}
+
 BOOST_AUTO_TEST_CASE(any_job_that_fits_is_bound_apart_inside_any_mask) {
   topology host = two_sockets();
   for (unsigned seed = 0; seed < 2000; ++seed) {
@@ -137,7 +161,7 @@ BOOST_AUTO_TEST_CASE(any_job_that_fits_is_bound_apart_inside_any_mask) {
 
     std::set<int> unused{host.allowed.begin(), host.allowed.end()};
     for (int rank = 0; rank < ranks; ++rank) {
-      const auto share = place(host, {rank, ranks, rank, ranks}, with_workers(workers));
+      const auto share = place_rank(host, {rank, ranks, rank, ranks}, with_workers(workers));
       BOOST_TEST(share.oversubscribed == !fits);
       BOOST_TEST(std::ssize(share.worker_cpus) == workers);
       for (const cpu_list& cpus : share.worker_cpus) {

@@ -1,4 +1,4 @@
-#include "start/process.hpp"
+#include "start/this_process.hpp"
 
 #include <unistd.h>
 

@@ -32,6 +32,18 @@ struct topology {
 /// process has started a thread.
 result<topology> read_topology();
 
+/// Where an RDMA device is plugged in.
+struct card {
+  std::string name;
+  /// The CPUs of each part of the host that holds it, smallest first. Empty for a card that hwloc
+  /// cannot place, such as soft-RoCE.
+  std::vector<cpu_list> surroundings;
+};
+
+/// Has hwloc walk the host's buses, which takes milliseconds. With fewer than two names there is
+/// nothing to choose, and they are left unplaced.
+std::vector<card> locate_cards(const std::vector<std::string>& names);
+
 /// The NUMA nodes of `cpus`, by the operating system's numbers. Any thread.
 std::vector<int> nodes_of(const topology& host, const cpu_list& cpus);
 

@@ -1,12 +1,16 @@
-#include "start/process.hpp"
+#include "start/this_process.hpp"
 
 #include <fmt/format.h>
 #include <link.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <span>
+
+#include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -45,6 +49,20 @@ std::string binary_identity() {
     if (!id.empty()) return id;
   }
   return {};
+}
+
+std::string kernel_identity() {
+  constexpr const char* path = "/proc/sys/kernel/random/boot_id";
+  std::string boot;
+  if (std::ifstream file{path}; !(file >> boot)) throw system_failure(path);
+  return boot;
+}
+
+std::string container_identity() {
+  constexpr const char* path = "/proc/thread-self/ns/net";
+  struct stat network{};
+  if (::stat(path, &network) != 0) throw system_failure(path);
+  return fmt::format("{:x}/{:x}", network.st_ino, ::geteuid());
 }
 
 std::vector<int> thread_ids() {

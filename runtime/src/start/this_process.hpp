@@ -9,6 +9,13 @@ namespace odeon::detail {
 /// the text is empty for a program that was linked without.
 std::string binary_identity();
 
+/// Equal for the processes of one running kernel. Throws if `/proc` cannot be read.
+std::string kernel_identity();
+
+/// The calling thread's network namespace and user. On one kernel, `shm` reaches the processes for
+/// which it is equal. Throws if `/proc` cannot be read.
+std::string container_identity();
+
 /// The ids of this process's threads, sorted. Throws if `/proc` cannot be read.
 std::vector<int> thread_ids();
 

@@ -1,0 +1,162 @@
+// A runtime inside another program: its constructors, and the exit that its destructor runs.
+
+#include <atomic>
+#include <exception>
+#include <optional>
+#include <thread>
+
+#include "life/process.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/runtime/membership.hpp"
+#include "start/launchers.hpp"
+
+namespace odeon {
+namespace detail {
+namespace {
+
+/// Added to `exit_grace` for waits that only a broken job outlasts, however loaded its hosts are.
+constexpr duration generous_slack = std::chrono::seconds{30};
+
+/// Returns whether `done` came true before the deadline. `step` says whether it did anything.
+template <class Step, class Done>
+bool step_until(Step step, Done done, time_point deadline) {
+  constexpr int steps_before_napping = 1000;
+  for (int idle_steps = 0; !done();) {
+    if (real_clock{}.now() > deadline) return false;
+    if (step()) {
+      idle_steps = 0;
+    } else if (idle_steps < steps_before_napping) {
+      ++idle_steps;
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds{200});
+    }
+  }
+  return true;
+}
+
+/// All that stands behind an embedded runtime. The thread that destroys it need not be the one that
+/// made it.
+class embedding {
+ public:
+  embedding(runtime& face, const config& settings, std::unique_ptr<bootstrap> line)
+      : line_{std::move(line)}, grace_{settings.exit_grace} {
+    try {
+      meeting talks{*line_, meeting::failing::together};
+      process_.emplace(talks, surroundings_of(face, settings));
+      talks.attempt([this] { process_->start_threads(0); });
+      talks.share(0, [] { return meeting::fields{}; });
+    } catch (...) {
+      process_.reset();
+      // The launcher must not take this for a death: the program decides what follows.
+      line_->finish();
+      throw;
+    }
+  }
+
+  embedding(const embedding&) = delete;
+  embedding& operator=(const embedding&) = delete;
+
+  ~embedding() {
+    try {
+      const bool in_order = leave();
+      process_.reset();
+      if (in_order) line_->finish();
+    } catch (...) {
+      fail(to_error(std::current_exception()));
+    }
+  }
+
+ private:
+  surroundings surroundings_of(runtime& face, const config& settings) {
+    surroundings outside;
+    outside.settings = settings;
+    outside.embedded_in = &face;
+    outside.fail = [this](const error& cause) { fail(cause); };
+    outside.outside_threads = [] { return true; };
+    outside.on_leaving = [this] { all_have_come_.store(true); };
+    outside.on_finished = [this](int) { finished_.store(true); };
+    return outside;
+  }
+
+  void fail(const error& cause) const noexcept { line_->abort(1, cause.what()); }
+
+  [[nodiscard]] node& host() const noexcept { return process_->parts().host(); }
+  static time_point after(duration time) noexcept { return real_clock{}.now() + time; }
+
+  /// Returns false if it had to leave without the other ranks.
+  bool leave() {
+    if (this_context().called_back)
+      throw error{errc::misuse, "a runtime was destroyed inside a task, callback or actor"};
+    // The others may be waiting for something that the exception has skipped.
+    const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+    process_->parts().launch_exit(unwinding);
+    const bool together = progress_until([this] { return all_have_come_.load(); },
+                                         unwinding ? after(grace_) : time_point::max());
+    if (together &&
+        !progress_until([this] { return finished_.load(); }, after(grace_ + generous_slack)))
+      throw error{errc::timed_out, "the other ranks did not finish closing the runtime"};
+    if (!progress_until([this] { return take_master(); }, after(grace_)))
+      throw error{errc::misuse, "the runtime was destroyed while another thread held its master"};
+
+    process_->stop_threads();
+    if (together)
+      flush();
+    else
+      print_failure(line_->rank(),
+                    "an exception has destroyed this rank's runtime, and the other "
+                    "ranks did not follow within exit_grace");
+    return together;
+  }
+
+  template <class Done>
+  bool progress_until(Done done, time_point deadline) {
+    return step_until(
+        [this] {
+          take_master();
+          return host().engine().progress();
+        },
+        done, deadline);
+  }
+
+  /// Returns whether this thread holds the master now. It keeps it until the node closes.
+  bool take_master() const {
+    persona_core& master = host().master().core();
+    if (master.held_by(this_context())) return true;
+    if (!master.try_lock()) return false;
+    master.enter();
+    return true;
+  }
+
+  /// The other ranks' barriers need what this one sent. Whatever a rank that has gone cannot take,
+  /// it did not need.
+  void flush() const {
+    for (connection* link : host().net().connections()) link->flush();
+    fabric::endpoint& wire = process_->endpoint();
+    step_until([&] { return wire.progress(); }, [&] { return wire.flushed(); },
+               after(grace_ + generous_slack));
+  }
+
+  std::unique_ptr<bootstrap> line_;
+  duration grace_;
+  int exceptions_at_start_ = std::uncaught_exceptions();
+  /// Set by whichever thread holds the master.
+  std::atomic<bool> all_have_come_{false};
+  std::atomic<bool> finished_{false};
+  std::optional<process> process_;
+};
+
+}  // namespace
+}  // namespace detail
+
+runtime::runtime(const config& settings) {
+  embedding_ =
+      std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap().value());
+}
+
+runtime::runtime(const config& settings, const membership& members) {
+  embedding_ =
+      std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap(members).value());
+}
+
+}  // namespace odeon

@@ -1,0 +1,79 @@
+#include "life/process.hpp"
+
+#include <fmt/core.h>
+
+#include "placement/memory_limit.hpp"
+#include "placement/placement.hpp"
+#include "rpc/function_table.hpp"
+#include "start/survey.hpp"
+#include "start/this_process.hpp"
+#include "start/transport_choice.hpp"
+
+namespace odeon::detail {
+
+process::process(meeting& talks, surroundings outside) {
+  config& settings = outside.settings;
+  const bool embedded = outside.embedded_in != nullptr;
+  topology machine;
+  talks.attempt([&] {
+    settings.validate().value();
+    check_registered_elements().value();
+    machine = read_topology().value();
+  });
+  survey ranks = take_survey(
+      talks, fmt::format("{}-{:x}", binary_identity(), function_table_hash()), settings.transport);
+
+  if (settings.scheduler == "auto") settings.scheduler = embedded ? "manual" : "floating";
+  if (settings.global_memory == 0)
+    settings.global_memory = memory_limit_bytes() / ranks.local_ranks.size();
+  placement_ = embedded ? place_embedded(machine, ranks.shape, settings)
+                        : place_rank(machine, ranks.shape, settings);
+  settings.workers = static_cast<int>(placement_.worker_cpus.size());
+  endpoint_ = open_endpoint(talks, ranks, settings, placement_.cpus);
+
+  outside.rank = talks.rank();
+  outside.size = talks.size();
+  outside.incarnation = ranks.job.members[static_cast<std::size_t>(talks.rank())].incarnation;
+  qos::fill_random(std::as_writable_bytes(std::span{&outside.seed, 1}));
+  outside.oversubscribed = placement_.oversubscribed;
+  outside.time = &clock_;
+  outside.endpoint = endpoint_.get();
+  outside.localise = localiser(machine, placement_.cpus);
+  talks.attempt([&] {
+    rank_ = std::make_unique<rank>(std::move(outside),
+                                   std::make_shared<const roster>(std::move(ranks.job)));
+  });
+}
+
+process::~process() {
+  stop_threads();
+}
+
+void process::start_threads(int first_worker) {
+  for (int worker = first_worker; worker < rank_->outside().settings.workers; ++worker)
+    threads_.emplace_back([this, worker] { work(worker); });
+  if (rank_->mode() == scheduler_mode::dedicated)
+    threads_.emplace_back(
+        [this] { run_on(placement_.scheduler_cpu, [this] { rank_->host().run_scheduler(); }); });
+}
+
+void process::work(int worker) noexcept {
+  run_on(placement_.worker_cpus[static_cast<std::size_t>(worker)],
+         [this, worker] { rank_->host().work(worker); });
+}
+
+void process::stop_threads() noexcept {
+  if (rank_) rank_->host().stop();
+  threads_.clear();
+}
+
+void process::run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept {
+  try {
+    bind_this_thread(cpus).value();
+    loop();
+  } catch (...) {
+    rank_->outside().fail(to_error(std::current_exception()));
+  }
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "life/rank.hpp"
+#include "odeon/runtime/detail/cpu_shares.hpp"
+#include "start/meeting.hpp"
+
+namespace odeon::detail {
+
+/// One rank on real threads and a real network. It belongs to the thread that made it, except where
+/// marked.
+class process {
+ public:
+  /// Collective. `outside` has the settings as they were asked for, and whatever depends on the
+  /// kind of program: `args`, `embedded_in` and the functions from `fail` on.
+  process(meeting& talks, surroundings outside);
+  process(const process&) = delete;
+  process& operator=(const process&) = delete;
+  ~process();
+
+  /// Starts the workers from `first_worker` on, and a dedicated scheduler.
+  void start_threads(int first_worker);
+  /// Binds the calling thread and makes it that worker, until the node stops.
+  void work(int worker) noexcept;
+  /// Stops the node, and waits for the threads.
+  void stop_threads() noexcept;
+
+  /// Any thread. If the ranks fail together, making the rank is one of their steps.
+  [[nodiscard]] rank& parts() const noexcept { return *rank_; }
+  [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return *endpoint_; }
+
+ private:
+  void run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept;
+
+  real_clock clock_;
+  placement placement_;
+  std::unique_ptr<fabric::endpoint> endpoint_;
+  std::unique_ptr<rank> rank_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,97 @@
+#include "start/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "placement/affinity.hpp"
+#include "start/this_process.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// The fields of a rank's answer.
+namespace field {
+enum : std::size_t { binary, transport, kernel, container, cpus, incarnation, key, count };
+}
+
+std::string random_text(std::size_t size) {
+  std::string text(size, '\0');
+  qos::fill_random(std::as_writable_bytes(std::span{text}));
+  return text;
+}
+
+template <class T>
+T from_text(const std::string& text) {
+  T value{};
+  if (text.size() != sizeof value) throw error{errc::malformed, "a rank's secret has a wrong size"};
+  std::memcpy(&value, text.data(), sizeof value);
+  return value;
+}
+
+/// A bit for each CPU, since every rank hears every other's.
+std::string to_mask(const std::vector<int>& cpus) {
+  std::string mask(cpus.empty() ? 0 : static_cast<std::size_t>(cpus.back() / 8) + 1, '\0');
+  for (const int cpu : cpus) {
+    char& bits = mask[static_cast<std::size_t>(cpu / 8)];
+    bits = static_cast<char>(bits | 1 << cpu % 8);
+  }
+  return mask;
+}
+
+std::vector<int> from_mask(const std::string& mask) {
+  std::vector<int> cpus;
+  for (std::size_t cpu = 0; cpu < 8 * mask.size(); ++cpu)
+    if ((mask[cpu / 8] >> cpu % 8 & 1) != 0) cpus.push_back(static_cast<int>(cpu));
+  return cpus;
+}
+
+void compare(const meeting::fields& first, const meeting::fields& theirs, int rank) {
+  if (theirs[field::binary] != first[field::binary])
+    throw error{errc::refused, fmt::format("ranks 0 and {} run different binaries: every rank must "
+                                           "run the same build",
+                                           rank)};
+  if (theirs[field::transport] != first[field::transport])
+    throw error{errc::invalid_argument,
+                fmt::format("the setting transport is {:?} on rank 0, but {:?} on rank {}",
+                            first[field::transport], theirs[field::transport], rank)};
+}
+
+}  // namespace
+
+survey take_survey(meeting& ranks, std::string_view binary, std::string_view transport) {
+  const std::vector<meeting::fields> answers = ranks.share(field::count, [&] {
+    return meeting::fields{std::string{binary},
+                           std::string{transport},
+                           kernel_identity(),
+                           container_identity(),
+                           to_mask(allowed_cpus().value()),
+                           random_text(sizeof roster::member::incarnation),
+                           random_text(ranks.rank() == 0 ? sizeof roster::key : 0)};
+  });
+  const meeting::fields& mine = answers[static_cast<std::size_t>(ranks.rank())];
+
+  survey found;
+  found.shape = {.rank = ranks.rank(), .size = ranks.size()};
+  std::unordered_map<std::string, std::uint64_t> hosts;
+  for (int rank = 0; const meeting::fields& theirs : answers) {
+    compare(answers.front(), theirs, rank);
+    const auto host = hosts.try_emplace(theirs[field::kernel] + theirs[field::container], rank);
+    found.job.members.push_back(
+        {from_text<std::uint64_t>(theirs[field::incarnation]), {}, host.first->second});
+    if (theirs[field::kernel] == mine[field::kernel]) {
+      if (rank == ranks.rank()) found.shape.local_rank = static_cast<int>(found.local_ranks.size());
+      found.local_ranks.push_back(rank);
+      found.shape.local_cpus.push_back(from_mask(theirs[field::cpus]));
+    }
+    ++rank;
+  }
+  found.shape.local_size = static_cast<int>(found.local_ranks.size());
+  found.job.key = from_text<qos::job_key>(answers.front()[field::key]);
+  found.one_host = hosts.size() == 1;
+  return found;
+}
+
+}  // namespace odeon::detail

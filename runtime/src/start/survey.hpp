@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "odeon/actors/detail/network.hpp"
+#include "start/job_shape.hpp"
+#include "start/meeting.hpp"
+
+namespace odeon::detail {
+
+/// Who is in a job, and where.
+struct survey {
+  job_shape shape;
+  /// The ranks that `shape` counts as local.
+  std::vector<int> local_ranks;
+  /// Without addresses. A host is as far as `shm` reaches, and has its lowest rank's number.
+  roster job;
+  bool one_host = true;
+};
+
+/// The first round. Throws unless every rank gives the same `binary` and `transport`.
+survey take_survey(meeting& ranks, std::string_view binary, std::string_view transport);
+
+}  // namespace odeon::detail

@@ -1,0 +1,146 @@
+#include "start/transport_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+#include "odeon/qos/batch.hpp"
+#include "odeon/runtime/detail/cards.hpp"
+
+namespace odeon::detail {
+namespace {
+
+using endpoint_handle = std::unique_ptr<fabric::endpoint>;
+
+card_names split(const std::string& words) {
+  std::istringstream text{words};
+  return {std::istream_iterator<std::string>{text}, {}};
+}
+
+class chooser {
+ public:
+  chooser(meeting& talks, survey& ranks, const config& settings, const cpu_list& cpus)
+      : talks_{talks}, ranks_{ranks}, settings_{settings}, cpus_{cpus} {}
+
+  endpoint_handle choose() {
+    const std::string& wanted = settings_.transport;
+    if (wanted.starts_with("ofi:verbs")) return insist({"self", wanted}, offer_cards().mine);
+    if (wanted != "auto") {
+      // Only providers over IP have a loopback interface.
+      const bool loopback = settings_.interface.empty() && ranks_.one_host && wanted == "ofi:tcp";
+      return insist({"self", wanted}, {loopback ? "lo" : settings_.interface});
+    }
+    if (ranks_.one_host) return insist({"self", "shm"}, {""});
+    if (const offer cards = offer_cards(); cards.everyone_has_one)
+      if (endpoint_handle opened = try_verbs(cards.mine)) return opened;
+    // A card's name means nothing to TCP.
+    const bool names_card = std::ranges::count(cards_, settings_.interface) != 0;
+    return insist({"self", "shm", "ofi:tcp"}, {names_card ? "" : settings_.interface});
+  }
+
+ private:
+  struct offer {
+    /// The interfaces to try, best first. There is at least one.
+    card_names mine;
+    bool everyone_has_one = false;
+  };
+
+  offer offer_cards() {
+    const std::vector<meeting::fields> offers = talks_.share(1, [&] {
+      cards_ = active_cards();
+      if (!settings_.interface.empty())
+        return meeting::fields{
+            std::ranges::count(cards_, settings_.interface) != 0 ? settings_.interface : ""};
+      return meeting::fields{
+          fmt::to_string(fmt::join(nearest_cards(locate_cards(cards_), cpus_), " "))};
+    });
+    const bool everyone = std::ranges::none_of(offers, [](auto& each) { return each[0].empty(); });
+    if (!settings_.interface.empty() || cards_.empty()) return {{settings_.interface}, everyone};
+
+    std::vector<card_names> nearest;
+    nearest.reserve(ranks_.local_ranks.size());
+    for (const int rank : ranks_.local_ranks)
+      nearest.push_back(split(offers[static_cast<std::size_t>(rank)][0]));
+    // The others stay as spares: an active card does not open unless it also has an IP address.
+    card_names mine = cards_;
+    const auto best = std::ranges::find(
+        mine, share_out(nearest)[static_cast<std::size_t>(ranks_.shape.local_rank)]);
+    std::ranges::rotate(mine, best);
+    return {std::move(mine), everyone};
+  }
+
+  /// On the first of `interfaces` that opens. Otherwise gives the first one's error.
+  [[nodiscard]] result<endpoint_handle> open(const std::vector<std::string>& transports,
+                                             const card_names& interfaces) const {
+    // A frame is a message, or a batch of small ones, with their headers.
+    fabric::endpoint_options options{
+        .transports = transports,
+        .interface = interfaces.front(),
+        .max_message = settings_.max_message + 4 * qos::full_batch_size};
+    result<endpoint_handle> first = fabric::endpoint::open(options);
+    for (std::size_t spare = 1; !first && spare < interfaces.size(); ++spare) {
+      options.interface = interfaces[spare];
+      if (result<endpoint_handle> opened = fabric::endpoint::open(options)) return opened;
+    }
+    return first;
+  }
+
+  endpoint_handle insist(const std::vector<std::string>& transports, const card_names& interfaces) {
+    endpoint_handle opened;
+    note_addresses(talks_.share(1, [&] {
+      opened = open(transports, interfaces).value();
+      return meeting::fields{address_of(*opened)};
+    }));
+    return opened;
+  }
+
+  /// Null unless it opens on every rank.
+  endpoint_handle try_verbs(const card_names& cards) {
+    endpoint_handle opened;
+    const std::vector<meeting::fields> outcomes = talks_.share(2, [&] {
+      result<endpoint_handle> tried = open({"self", "shm", "ofi:verbs"}, cards);
+      if (!tried) return meeting::fields{"", tried.error().what()};
+      opened = std::move(*tried);
+      return meeting::fields{address_of(*opened), ""};
+    });
+    const auto failed = std::ranges::find_if(outcomes, [](auto& each) { return each[0].empty(); });
+    if (failed == outcomes.end()) {
+      note_addresses(outcomes);
+      return opened;
+    }
+    // The job would otherwise be many times slower than its hardware, with no hint why.
+    if (talks_.rank() == 0)
+      fmt::print(stderr, "odeon: using ofi:tcp, because the card of rank {} does not open: {}\n",
+                 failed - outcomes.begin(), (*failed)[1]);
+    return nullptr;
+  }
+
+  static std::string address_of(const fabric::endpoint& opened) {
+    const fabric::bytes address = opened.address();
+    return {reinterpret_cast<const char*>(address.data()), address.size()};
+  }
+
+  void note_addresses(const std::vector<meeting::fields>& by_rank) {
+    for (std::size_t rank = 0; rank < by_rank.size(); ++rank) {
+      const fabric::bytes address = std::as_bytes(std::span{by_rank[rank][0]});
+      ranks_.job.members[rank].address.assign(address.begin(), address.end());
+    }
+  }
+
+  meeting& talks_;
+  survey& ranks_;
+  const config& settings_;
+  const cpu_list& cpus_;
+  card_names cards_;
+};
+
+}  // namespace
+
+endpoint_handle open_endpoint(meeting& talks, survey& ranks, const config& settings,
+                              const cpu_list& cpus) {
+  return chooser{talks, ranks, settings, cpus}.choose();
+}
+
+}  // namespace odeon::detail
