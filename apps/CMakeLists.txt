@@ -1,6 +1,7 @@
 add_subdirectory(odeon)
 add_subdirectory(examples/fabric_pipe)
 add_subdirectory(examples/first)
+add_subdirectory(examples/halo)
 add_subdirectory(examples/heat)
 add_subdirectory(examples/kmer)
 add_subdirectory(bench)

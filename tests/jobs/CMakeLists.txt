@@ -19,17 +19,42 @@ add_probe(runtime_probe $<TARGET_OBJECTS:runtime_probe_code>)
 add_probe(runtime_probe_twin $<TARGET_OBJECTS:runtime_probe_code>)
 target_link_options(runtime_probe_twin PRIVATE LINKER:--hash-style=sysv)
 
+add_probe(embedded_probe embedded_probe.cpp)
+target_include_directories(embedded_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
+
 odeon_add_test(jobs
-  SOURCES command_test.cpp ending_test.cpp joining_test.cpp runtime_test.cpp verdict_test.cpp
+  SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp
+    runtime_test.cpp verdict_test.cpp
   LIBRARIES odeon::runtime odeon_launcher odeon_test_process fmt::fmt
-  SUITES command ending ending_under_mpirun first_cause first_program joining runtime_end
-    runtime_start)
+  SUITES command embedding ending ending_under_mpirun first_cause first_program joining runtime_end
+    runtime_start two_hosts)
+# Boost.Test says why it skips a suite only at this level.
+set_tests_properties(jobs.two_hosts PROPERTIES
+  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 target_compile_definitions(test_jobs PRIVATE
   ODEON_VERSION="${PROJECT_VERSION}"
   ODEON_COMMAND="$<TARGET_FILE:odeon>"
   BOOTSTRAP_PROBE="$<TARGET_FILE:bootstrap_probe>"
+  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
+  EMBEDDED_PROBE="$<TARGET_FILE:embedded_probe>"
   RUNTIME_PROBE="$<TARGET_FILE:runtime_probe>"
   RUNTIME_PROBE_TWIN="$<TARGET_FILE:runtime_probe_twin>"
   FIRST_PROGRAM="$<TARGET_FILE:odeon-first>")
-add_dependencies(test_jobs odeon odeon-first bootstrap_probe runtime_probe runtime_probe_twin)
+add_dependencies(test_jobs
+  odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)
+
+if(TARGET odeon-halo)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(embedded_probe PRIVATE OpenMP::OpenMP_CXX)
+  target_compile_definitions(test_jobs PRIVATE HALO_PROGRAM="$<TARGET_FILE:odeon-halo>")
+  add_dependencies(test_jobs odeon-halo)
+endif()
+
+# Open MPI leaks as it ends, so a sanitizer would fail every rank.
+pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
+if(openmpi_FOUND AND NOT ODEON_SANITIZE)
+  target_link_libraries(embedded_probe PRIVATE PkgConfig::openmpi)
+  target_compile_definitions(embedded_probe PRIVATE WITH_MPI OMPI_SKIP_MPICXX)
+  target_compile_definitions(test_jobs PRIVATE WITH_MPI)
+endif()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 #include <string>
 
@@ -7,6 +8,12 @@
 
 /// What the tests of whole jobs share. The build defines the programs' paths.
 namespace odeon::test {
+
+namespace data = boost::unit_test::data;
+
+inline auto transports() {
+  return data::make({"shm", "ofi:tcp"});
+}
 
 inline words odeon_run(int ranks) {
   return {ODEON_COMMAND, "run", "-n", std::to_string(ranks)};

@@ -28,6 +28,8 @@ odeon::task<int> app(odeon::runtime& rt) {
     fmt::print("{}: {} on CPU {}\n", rt.rank(), rt.workers(), ::sched_getcpu());
     co_return 0;
   }
+  if (mode == "stuck" && rt.rank() == 0) co_await rt.world().barrier();
+  if (mode == "stuck") co_return 0;
   if (mode == "throw" && chosen) throw std::runtime_error{"no more coffee"};
   if (mode == "exit" && chosen) std::_Exit(0);
   fmt::print("{} {}\n", rt.rank(), ::getpid());

@@ -1,6 +1,5 @@
 // Jobs on the whole runtime, over each real transport.
 
-#include <boost/test/data/test_case.hpp>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -10,12 +9,6 @@
 
 namespace odeon::test {
 namespace {
-
-namespace data = boost::unit_test::data;
-
-auto transports() {
-  return data::make({"shm", "ofi:tcp"});
-}
 
 words over(const std::string& transport) {
   return {"env", "ODEON_TRANSPORT=" + transport, "ODEON_INTERFACE=lo"};
@@ -47,6 +40,11 @@ BOOST_DATA_TEST_CASE(runs_under_odeon_run, transports() * data::make({1, 2, 3, 8
 
 BOOST_DATA_TEST_CASE(runs_under_mpirun, transports() * data::make({1, 2, 3, 8}), transport, ranks) {
   check_ending(run(over(transport) + mpirun(ranks) + words{FIRST_PROGRAM}), 0, "");
+}
+
+BOOST_DATA_TEST_CASE(runs_in_each_mode, data::make({"dedicated", "manual"}) * data::make({1, 3}),
+                     mode, ranks) {
+  check_ending(run(odeon_run(ranks) + words{"--scheduler", mode, FIRST_PROGRAM}), 0, "");
 }
 
 BOOST_DATA_TEST_CASE(runs_on_two_workers, transports(), transport) {
@@ -112,6 +110,11 @@ BOOST_DATA_TEST_CASE(an_exception_is_reported_once, transports(), transport) {
   check_failure(ended, "no more coffee");
   BOOST_TEST((ended.err.starts_with("odeon: rank 1: ") && sorted_lines(ended.err).size() == 1),
              ended);
+}
+
+BOOST_AUTO_TEST_CASE(a_dedicated_scheduler_does_not_hide_a_deadlock) {
+  check_failure(run(odeon_run(2) + words{"--scheduler", "dedicated", RUNTIME_PROBE, "stuck"}),
+                "deadlock");
 }
 
 BOOST_DATA_TEST_CASE(an_early_exit_fails_the_job, transports(), transport) {

@@ -6,7 +6,7 @@ namespace odeon::test {
 namespace {
 
 using namespace std::chrono_literals;
-using command::verdict;
+using odeon::command::verdict;
 using enum verdict::kind;
 
 constexpr time_point start{1h};

@@ -1,0 +1,5 @@
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  odeon_add_program(odeon-halo halo.cpp)
+  target_link_libraries(odeon-halo PRIVATE odeon::odeon OpenMP::OpenMP_CXX)
+endif()
