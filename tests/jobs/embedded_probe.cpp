@@ -3,6 +3,7 @@
 // Each rank prints one line. In the modes that fail, only RANK does, or all if it is not given.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -165,6 +166,8 @@ void throw_inside(int chosen) {
     fmt::print("caught {}\n", failure.what());
     static_cast<void>(std::fflush(stdout));
   }
+  // The others must find out without this process ending.
+  if (chosen >= 0) ::pause();
 }
 
 void start_wrongly(int chosen) {

@@ -69,8 +69,11 @@ BOOST_AUTO_TEST_CASE(an_exception_on_every_rank_leaves_in_order) {
 }
 
 BOOST_DATA_TEST_CASE(an_exception_on_one_rank_ends_the_job, transports(), transport) {
-  const words job = odeon_run(3) + words{"--transport", transport, "--exit-grace", "200ms"};
-  check_failure(run(job + embedded({"throw", "1"})), "rank 1: an exception has destroyed");
+  const words settings{"env", "ODEON_EXIT_GRACE=200ms",
+                       fmt::format("ODEON_TRANSPORT={}", transport)};
+  for (const words& launcher : {odeon_run(3), mpirun(3)})
+    check_failure(run(launcher + settings + embedded({"throw", "1"})),
+                  "rank 1: an exception has destroyed");
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_to_start_is_thrown_on_every_rank_and_can_be_survived) {
