@@ -154,9 +154,9 @@ runtime::runtime(const config& settings) {
       std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap().value());
 }
 
-runtime::runtime(const config& settings, const membership& members) {
+runtime::runtime(const config& settings, const membership& job) {
   embedding_ =
-      std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap(members).value());
+      std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap(job).value());
 }
 
 }  // namespace odeon
