@@ -27,3 +27,6 @@ odeon_add_guest_job(first -n 2 $<TARGET_FILE:odeon-first>)
 string(RANDOM LENGTH 200000 ALPHABET ACGT RANDOM_SEED 1 bases)
 file(CONFIGURE OUTPUT small.fa CONTENT ">random\n${bases}\n")
 odeon_add_guest_job(kmer -n 2 $<TARGET_FILE:odeon-kmer> -k 9 "${CMAKE_CURRENT_BINARY_DIR}/small.fa")
+
+odeon_add_guest_test(chosen_by_itself "${CMAKE_CURRENT_SOURCE_DIR}/chosen_by_itself.sh"
+  $<TARGET_FILE:odeon> $<TARGET_FILE:embedded_probe>)
