@@ -1,58 +1,90 @@
 #include "odeon/personas/detail/callback_lane.hpp"
 
-namespace odeon::detail {
+#include <mutex>
 
-callback_lane::callback_lane() noexcept {
-  for (std::size_t position = 0; position < slot_count; ++position)
-    slots_[position].turn.store(position, std::memory_order_relaxed);
+#include "odeon/fabric/detail/count_up.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// Claiming a slot waits for the store to the one before, so that line must be ours by then.
+constexpr std::uint64_t prefetch_distance = 8;
+/// A spill that grew past this gives its memory back.
+constexpr std::size_t largest_kept_spill = 1 << 14;
+
+void prefetch_for_writing(const void* line) noexcept {
+#if defined(__x86_64__)
+  // Without -march, the builtin asks only to read.
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
+}  // namespace
+
+callback_lane::~callback_lane() {
+  while (!empty()) static_cast<void>(pop());
 }
 
 void callback_lane::push(callback&& work) {
   // Once one callback has spilled, later ones follow it until the consumer has caught up.
   if (!spilling_.load(std::memory_order_acquire) && try_ring(work)) return;
   const std::lock_guard guard{spill_lock_};
+  if (spill_.empty()) spilling_.store(true, std::memory_order_release);
+  if (spill_.size() + prefetch_distance < spill_.capacity())
+    prefetch_for_writing(spill_.data() + spill_.size() + prefetch_distance);
   spill_.push_back(std::move(work));
-  spilling_.store(true, std::memory_order_release);
   spilled_.fetch_add(1);
 }
 
 bool callback_lane::try_ring(callback& work) noexcept {
   std::uint64_t position = tail_.load(std::memory_order_relaxed);
-  for (;;) {
-    slot& target = slots_[position % slot_count];
-    // Pairs with `pop`: the slot's last callback has been moved out.
-    const std::uint64_t turn = target.turn.load(std::memory_order_acquire);
-    if (turn < position) return false;
-    if (turn > position) {
-      position = tail_.load(std::memory_order_relaxed);
-    } else if (tail_.compare_exchange_weak(position, position + 1)) {
-      target.work = std::move(work);
-      target.turn.store(position + 1, std::memory_order_release);
-      return true;
+  // These acquires pair with `pop`, by way of other producers: the slot's last callback is gone.
+  std::uint64_t limit = limit_.load(std::memory_order_acquire);
+  do {
+    if (position >= limit) {
+      limit = freed_.load(std::memory_order_acquire) + slot_count;
+      if (position >= limit) return false;
+      limit_.store(limit, std::memory_order_release);
     }
-  }
+  } while (!tail_.compare_exchange_weak(position, position + 1));
+  if (position + prefetch_distance < limit)
+    prefetch_for_writing(&slots_[(position + prefetch_distance) % slot_count]);
+  slot& target = slots_[position % slot_count];
+  new (&target.work) callback{std::move(work)};
+  target.stamp.store(position + 1, std::memory_order_release);
+  return true;
 }
 
 callback callback_lane::pop() {
   slot& source = slots_[head_ % slot_count];
-  // Pairs with `try_ring`: the callback is in the slot.
-  if (source.turn.load(std::memory_order_acquire) != head_ + 1)
-    return spilling_.load(std::memory_order_relaxed) ? pop_spilled() : callback{};
-  callback work = std::move(source.work);
-  source.turn.store(head_++ + slot_count, std::memory_order_release);
-  popped_.store(popped_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  if (next_taken_ == taken_.size()) {
+    // Pairs with `try_ring`: the callback is in the slot.
+    if (source.stamp.load(std::memory_order_acquire) == head_ + 1) {
+      callback work = callback::salvage(source.work);
+      freed_.store(++head_, std::memory_order_release);
+      count_up(popped_);
+      return work;
+    }
+    if (!spilling_.load(std::memory_order_relaxed) || !take_spilled()) return {};
+  }
+  callback work = std::move(taken_[next_taken_++]);
+  count_up(popped_);
+  if (next_taken_ == taken_.size()) {
+    taken_.clear();
+    if (std::exchange(next_taken_, 0) > largest_kept_spill) taken_.shrink_to_fit();
+  }
   return work;
 }
 
-callback callback_lane::pop_spilled() {
+bool callback_lane::take_spilled() {
   const std::lock_guard guard{spill_lock_};
   // A slot that is claimed and not yet filled may hide older callbacks behind it.
-  if (tail_.load() != head_) return {};
-  callback work = std::move(spill_.front());
-  spill_.pop_front();
-  spilling_.store(!spill_.empty(), std::memory_order_release);
-  popped_.store(popped_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-  return work;
+  if (tail_.load() != head_) return false;
+  taken_.swap(spill_);
+  spilling_.store(false, std::memory_order_release);
+  return true;
 }
 
 }  // namespace odeon::detail

@@ -44,7 +44,7 @@ void persona_core::enter() {
 void persona_core::leave() noexcept {
   // Nobody may come to send its batches.
   if (staged) staged->flush(true);
-  if (!has_ready() && inlet_ == nullptr) stirred_.store(false, std::memory_order_release);
+  if (!has_ready() && inlet_ == nullptr) stirred().store(false, std::memory_order_release);
   std::erase(holder_.exchange(nullptr, std::memory_order_relaxed)->held, this);
   holding_worker_.store(-1, std::memory_order_relaxed);
   // Its owner may destroy it as soon as it is free.
@@ -68,7 +68,7 @@ void persona_core::take_turn(context& thread) noexcept {
     }
     const bool more = has_ready() || lane_.ready();
     const bool unsent = staged && staged->flush(!more);
-    if (!has_ready() && !unsent) stirred_.store(false, std::memory_order_release);
+    if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
   } catch (...) {
     const error thrown = to_error(std::current_exception());
     engine().fail(

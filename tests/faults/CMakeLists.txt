@@ -1,11 +1,11 @@
 # The runtime under stress, on real processes and threads.
 
-add_probe(fault_probe probe.cpp floods.cpp threads.cpp)
+add_probe(fault_probe probe.cpp floods.cpp memory.cpp personas.cpp threads.cpp)
 
 odeon_add_test(faults
   SOURCES faults_test.cpp
   LIBRARIES odeon_test_process
-  SUITES bounded_memory real_threads stuck_jobs
+  SUITES bounded_memory contention one_sided real_threads stuck_jobs
   SLOW_SUITES huge_messages)
 target_compile_definitions(test_faults PRIVATE
   ODEON_COMMAND="$<TARGET_FILE:odeon>"

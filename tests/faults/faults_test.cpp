@@ -23,6 +23,16 @@ void check_succeeds(const words& arguments, int ranks = 2) {
       [&](const words& settings) { check_ending(probe(arguments, settings, ranks), 0, ""); });
 }
 
+/// On two workers, in each scheduler mode, which the situations get as their argument.
+void check_in_every_mode(const std::string& situations, const char* transport = "shm",
+                         int ranks = 2) {
+  for (const char* mode : {"floating", "dedicated", "manual"})
+    BOOST_TEST_CONTEXT(situations << " on " << transport << ", " << mode) {
+      const words settings{"--transport", transport, "--workers", "2", "--scheduler", mode};
+      check_ending(probe({situations, mode}, settings, ranks), 0, "");
+    }
+}
+
 /// Each flood is at least 200 MB each way.
 void check_bounded(const char* situation) {
   in_every_setting([&](const words& settings) {
@@ -120,6 +130,52 @@ BOOST_AUTO_TEST_CASE(quiescence_is_never_early_and_no_wake_up_is_lost) {
 
 BOOST_AUTO_TEST_CASE(an_outside_thread_is_no_deadlock) {
   check_succeeds({"outside_thread"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(contention)
+
+BOOST_AUTO_TEST_CASE(a_persona_floats_between_threads) {
+  check_in_every_mode("floating_persona");
+}
+
+BOOST_AUTO_TEST_CASE(no_wake_up_is_lost) {
+  check_in_every_mode("sleep_and_wake");
+  // One rank has a core for each worker, and so spins before it sleeps.
+  check_in_every_mode("sleep_and_wake,quiescence_under_stress", "shm", 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_deadline_a_stop_and_an_end_race) {
+  check_in_every_mode("racing_ends", "shm", 1);
+}
+
+BOOST_AUTO_TEST_CASE(the_master_is_lent_and_comes_back) {
+  check_in_every_mode("master_is_lent");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_to_any_worker_passes_a_busy_master) {
+  check_in_every_mode("busy_master");
+}
+
+BOOST_AUTO_TEST_CASE(the_mode_decides_who_schedules) {
+  check_in_every_mode("who_schedules,idle_with_timers", "shm", 1);
+}
+
+BOOST_AUTO_TEST_CASE(threads_drain_put_and_add) {
+  check_in_every_mode("drained_thread,puts_from_threads,shared_counters", "shm", 3);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(one_sided)
+
+BOOST_AUTO_TEST_CASE(threads_drain_put_and_add_over_libfabric) {
+  check_in_every_mode("drained_thread,puts_from_threads,shared_counters", "ofi:tcp", 3);
+}
+
+BOOST_AUTO_TEST_CASE(reused_addresses_and_forks_do_no_harm) {
+  check_succeeds({"reused_addresses"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

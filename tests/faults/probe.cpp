@@ -49,7 +49,13 @@ task<int> app(runtime& rt) {
                  {"blocked_actor", stubborn_actor<true>}};
   all.merge(flood_situations());
   all.merge(thread_situations());
-  co_await all.at(rt.args().front())(rt);
+  all.merge(persona_situations());
+  all.merge(memory_situations());
+  std::vector<std::string> names;
+  // Several, joined by commas, share one start-up.
+  for (const auto name : std::views::split(rt.args().front(), ','))
+    names.emplace_back(name.begin(), name.end());
+  for (const std::string& name : names) co_await all.at(name)(rt);
   co_return 0;
 }
 

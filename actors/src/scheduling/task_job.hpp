@@ -1,5 +1,7 @@
 #pragma once
 
+// Extends CAF's internals: a resumable that is no actor.
+
 #include <caf/resumable.hpp>
 #include <utility>
 

@@ -96,6 +96,13 @@ settings ucx(const std::string& transport) {
       {"OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self," + transport}};
 }
 
+settings one_sided(const std::string& component) {
+  settings chosen = ob1("vader");
+  chosen.name = "osc " + component;
+  chosen.options.insert(chosen.options.end(), {"--mca", "osc", component});
+  return chosen;
+}
+
 side caf_io(const std::string& workload) {
   const std::string one_worker = "--scheduler.max-threads=1";
   const std::string decode_in_place = "--middleman.workers=0";
@@ -144,6 +151,14 @@ std::vector<row> all_rows() {
        versus(runtime("actor-latency", {"--workers", "2"}, 1), caf_scheduler("local-latency"))},
       {"kmer", seconds, 3, "Jellyfish",
        [](const programs& at, metric) { return kmer_contest(at); }},
+      {"persona-rate", million_per_second, 10, "CAF messages",
+       versus(runtime("persona-rate", {"--workers", "1"}, 1), caf_scheduler("local-rate"))},
+      {"put-latency", microseconds, 1.0, "Open MPI",
+       versus(runtime("put-latency"), mpi("put", {one_sided("sm"), one_sided("rdma")}))},
+      {"put-bandwidth", gigabytes_per_second, 0.9, "memcpy",
+       versus(runtime("put-bandwidth"), standalone("memcpy", "bandwidth", {{"glibc"}}))},
+      {"allreduce", microseconds, 1.0, "Open MPI",
+       versus(runtime("allreduce"), mpi("allreduce", {ob1("vader"), ucx("sm")}))},
   };
 }
 

@@ -47,11 +47,12 @@ stopwatch drive(caf::actor_system& system, driver behavior, const caf::actor& ta
   return watch;
 }
 
-void local_latency(std::span<char*> arguments) {
+template <driver Behavior, void (*Print)(const stopwatch&)>
+void local(std::span<char*> arguments) {
   caf::actor_system_config config;
   configure(config, arguments);
   caf::actor_system system{config};
-  print_latency(drive(system, pinger, system.spawn(responder)));
+  Print(drive(system, Behavior, system.spawn(responder)));
 }
 
 /// Neither process is bound: each has an I/O thread beside its workers, and may use both cores.
@@ -78,7 +79,8 @@ void over_tcp(std::span<char*> arguments) {
 
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(std::span<char*>)> workloads{
-      {"local-latency", local_latency},
+      {"local-latency", local<pinger, print_latency>},
+      {"local-rate", local<streamer, print_rate>},
       {"tcp-latency", over_tcp<pinger, print_latency>},
       {"tcp-rate", over_tcp<streamer, print_rate>},
   };

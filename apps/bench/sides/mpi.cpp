@@ -71,11 +71,51 @@ void measure_rate(mpi_link& link, int rank) {
   if (rank == 0) print_figure(1e-6 * window / watch.seconds(), "M/s");
 }
 
+/// Into a window that MPI allocates, which lets it map the target's memory.
+void measure_put(mpi_link& link, int rank) {
+  std::uint64_t* word = nullptr;
+  MPI_Win target = MPI_WIN_NULL;
+  MPI_Win_allocate(sizeof *word, sizeof *word, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   static_cast<void*>(&word), &target);
+  if (rank == 0) {
+    MPI_Win_lock_all(0, target);
+    stopwatch watch;
+    while (const auto puts = watch.next_batch()) {
+      for (std::uint64_t i = 1; i <= puts; ++i) {
+        MPI_Put(&i, 1, MPI_UINT64_T, link.peer, 0, 1, MPI_UINT64_T, target);
+        MPI_Win_flush(link.peer, target);
+      }
+      std::uint64_t last = 0;
+      MPI_Get(&last, 1, MPI_UINT64_T, link.peer, 0, 1, MPI_UINT64_T, target);
+      MPI_Win_flush(link.peer, target);
+      verify(last == puts, "the last put is there");
+    }
+    MPI_Win_unlock_all(target);
+    print_latency(watch);
+  }
+  MPI_Win_free(&target);
+}
+
+void measure_allreduce(mpi_link&, int rank) {
+  stopwatch watch;
+  for (;;) {
+    std::uint64_t rounds = watch.next_batch();
+    MPI_Bcast(&rounds, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    if (rounds == 0) break;
+    for (std::uint64_t i = 0; i < rounds; ++i) {
+      const auto mine = static_cast<double>(i);
+      double sum = 0;
+      MPI_Allreduce(&mine, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+      verify(sum == mine * 2, "the sum is right");
+    }
+  }
+  if (rank == 0) print_latency(watch);
+}
+
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(mpi_link&, int)> workloads{
-      {"latency", measure_latency},
-      {"bandwidth", measure_bandwidth},
-      {"rate", measure_rate},
+      {"latency", measure_latency}, {"bandwidth", measure_bandwidth}, {"rate", measure_rate},
+      {"put", measure_put},         {"allreduce", measure_allreduce},
   };
   const auto workload = pick_workload(workloads, arguments);
   int rank = 0;

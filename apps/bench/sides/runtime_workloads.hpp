@@ -13,6 +13,12 @@ odeon::task<> post_rate(odeon::runtime& rt);
 odeon::task<> actor_latency(odeon::runtime& rt);
 odeon::task<> actor_rate(odeon::runtime& rt);
 
+/// From a thread of the program's own to the master.
+odeon::task<> persona_rate(odeon::runtime& rt);
+odeon::task<> put_latency(odeon::runtime& rt);
+odeon::task<> put_bandwidth(odeon::runtime& rt);
+odeon::task<> allreduce(odeon::runtime& rt);
+
 /// Does and prints nothing, so that start and exit can be timed from outside.
 odeon::task<> nothing(odeon::runtime& rt);
 /// The busiest rank's share of a core, then the largest resident set, while timers are pending.

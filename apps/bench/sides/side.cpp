@@ -25,6 +25,10 @@ void print_bandwidth(const stopwatch& round_trip) {
   print_figure(2e-9 * bulk_bytes / round_trip.seconds(), "GB/s");
 }
 
+void print_copy_rate(const stopwatch& copy) {
+  print_figure(1e-9 * bulk_bytes / copy.seconds(), "GB/s");
+}
+
 void bind_to_cpu(int index) {
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) {

@@ -23,6 +23,8 @@ void print_latency(const stopwatch& round_trip);
 void print_rate(const stopwatch& message);
 /// A round trip moves `bulk_bytes` each way.
 void print_bandwidth(const stopwatch& round_trip);
+/// A copy moves them once.
+void print_copy_rate(const stopwatch& copy);
 
 /// Throws unless a workload's result is right.
 inline void verify(bool right, const char* expectation) {

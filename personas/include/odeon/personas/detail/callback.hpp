@@ -38,6 +38,14 @@ class callback {
   }
   ~callback() { reset(); }
 
+  /// Moves from one that is then as good as destroyed, without writing to it.
+  [[nodiscard]] static callback salvage(callback& ended) noexcept {
+    callback taken;
+    taken.operations_ = ended.operations_;
+    if (taken) taken.operations_->relocate(ended.storage_.data(), taken.storage_.data());
+    return taken;
+  }
+
   explicit operator bool() const noexcept { return operations_ != nullptr; }
   void operator()() { operations_->call(storage_.data()); }
 

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <mutex>
+#include <vector>
 
+#include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/personas/detail/callback.hpp"
 
 namespace odeon::detail {
@@ -15,7 +15,10 @@ namespace odeon::detail {
 /// allocation, and spills into a locked queue while the ring is full.
 class callback_lane {
  public:
-  callback_lane() noexcept;
+  callback_lane() noexcept = default;
+  callback_lane(const callback_lane&) = delete;
+  callback_lane& operator=(const callback_lane&) = delete;
+  ~callback_lane();
 
   /// Any thread. Sequentially consistent with `empty`: a consumer that says it will sleep and then
   /// finds the lane empty is seen to be asleep by the next pusher.
@@ -26,7 +29,8 @@ class callback_lane {
 
   /// A hint for the consumer, which leaves the producers' cache line alone.
   [[nodiscard]] bool ready() const noexcept {
-    return slots_[head_ % slot_count].turn.load(std::memory_order_relaxed) == head_ + 1 ||
+    return next_taken_ != taken_.size() ||
+           slots_[head_ % slot_count].stamp.load(std::memory_order_relaxed) == head_ + 1 ||
            spilling_.load(std::memory_order_relaxed);
   }
 
@@ -44,23 +48,42 @@ class callback_lane {
  private:
   static constexpr std::size_t slot_count = 256;
 
-  /// At position `p`, `turn` is `p` while the slot is free and `p + 1` once it is filled.
+  /// The consumer only reads it, so its line crosses between the cores once each way.
   struct alignas(64) slot {
-    std::atomic<std::uint64_t> turn;
-    callback work;
+    slot() noexcept {}
+    slot(const slot&) = delete;
+    slot& operator=(const slot&) = delete;
+    ~slot() {}
+
+    /// `p + 1` once it holds the callback at position `p`.
+    std::atomic<std::uint64_t> stamp{0};
+    union {
+      callback work;
+    };
   };
 
   bool try_ring(callback& work) noexcept;
-  callback pop_spilled();
+  bool take_spilled();
 
   std::array<slot, slot_count> slots_;
+
+  // The producers'.
   alignas(64) std::atomic<std::uint64_t> tail_{0};
+  /// Positions below it are known to be free.
+  std::atomic<std::uint64_t> limit_{slot_count};
+
+  // The consumer's.
   alignas(64) std::uint64_t head_ = 0;
+  std::atomic<std::uint64_t> freed_{0};
   std::atomic<std::uint64_t> popped_{0};
+  /// What had spilled when it last looked, which comes before the ring.
+  std::vector<callback> taken_;
+  std::size_t next_taken_ = 0;
+
   alignas(64) std::atomic<bool> spilling_{false};
-  std::atomic<std::uint64_t> spilled_{0};
-  std::mutex spill_lock_;
-  std::deque<callback> spill_;
+  alignas(64) std::atomic<std::uint64_t> spilled_{0};
+  spin_lock spill_lock_;
+  std::vector<callback> spill_;
 };
 
 }  // namespace odeon::detail

@@ -61,26 +61,29 @@ class home {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
 
-  /// For the layer above: the batch that a persona last wrote in.
-  stage* latest_stage = nullptr;
-
  protected:
   home(progress_engine& engine, std::string name, bool is_persona)
       : engine_{engine}, is_persona_{is_persona}, name_{std::move(name)} {}
   virtual ~home() = default;
 
-  std::atomic<bool> stirred_{false};
+  [[nodiscard]] std::atomic<bool>& stirred() const noexcept { return stirred_; }
 
  private:
   void destroy() noexcept;
 
+  // Threads that post read these and write `references_`, so the owner's own are on a third line.
   progress_engine& engine_;
   bool is_persona_;
-  std::atomic<std::size_t> references_{0};
+  std::string name_;
+  alignas(64) std::atomic<std::size_t> references_{0};
+  std::recursive_mutex abandon_lock_;
+  alignas(64) mutable std::atomic<bool> stirred_{false};
   waiter_list ready_;
   waiter_list tasks_;
-  std::string name_;
-  std::recursive_mutex abandon_lock_;
+
+ public:
+  /// For the layer above: the batch that a persona last wrote in.
+  stage* latest_stage = nullptr;
 };
 
 /// A counted reference to anything with `retain` and `release`.

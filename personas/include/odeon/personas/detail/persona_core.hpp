@@ -79,13 +79,13 @@ class persona_core final : public home {
 
   /// A cheap hint for polling.
   [[nodiscard]] bool has_work() const noexcept {
-    return stirred_.load(std::memory_order_relaxed) || lane_.ready();
+    return stirred().load(std::memory_order_relaxed) || lane_.ready();
   }
 
   /// Whether nothing is queued, running or staged. Any thread.
   [[nodiscard]] bool idle() const noexcept {
     // A callback leaves the lane only after `stirred_` is set, so look at the lane first.
-    return lane_.empty() && !stirred_.load(std::memory_order_acquire);
+    return lane_.empty() && !stirred().load(std::memory_order_acquire);
   }
 
   /// How many callbacks were ever posted. Any thread.

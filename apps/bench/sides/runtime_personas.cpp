@@ -1,0 +1,90 @@
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include "runtime_workloads.hpp"
+#include "side.hpp"
+
+namespace bench {
+namespace {
+
+/// Rank 0 gets the last rank's allocation.
+template <class T>
+odeon::future<odeon::global_ptr<T>> remote_allocation(odeon::runtime& rt, std::size_t count) {
+  return rt.world().broadcast(rt.allocate<T>(count), rt.size() - 1);
+}
+
+}  // namespace
+
+odeon::task<> persona_rate(odeon::runtime& rt) {
+  odeon::persona& master = rt.master();
+  stopwatch watch;
+  while (const auto callbacks = watch.next_batch()) {
+    // On a line of its own, away from what the producer reads.
+    struct alignas(64) total {
+      std::uint64_t value = 0;
+    };
+    const auto sum = std::make_unique<total>();
+    odeon::promise<> handled;
+    const std::jthread producer{[&master, &handled, to = sum.get(), callbacks] {
+      for (std::uint64_t i = 0; i < callbacks; ++i) master.post([to, i] { to->value += i; });
+      master.post([&handled] { handled.set_value(); });
+    }};
+    co_await handled.get_future();
+    verify(sum->value == sum_below(callbacks), "every callback ran once");
+  }
+  print_rate(watch);
+}
+
+odeon::task<> put_latency(odeon::runtime& rt) {
+  const auto word = co_await remote_allocation<std::uint64_t>(rt, 1);
+  if (rt.rank() == 0) {
+    stopwatch watch;
+    while (const auto puts = watch.next_batch()) {
+      for (std::uint64_t i = 1; i <= puts; ++i) co_await rt.put(i, word);
+      verify(co_await rt.get(word) == puts, "the last put is there");
+    }
+    print_latency(watch);
+  }
+  co_await rt.world().barrier();
+}
+
+odeon::task<> put_bandwidth(odeon::runtime& rt) {
+  std::vector<std::uint64_t> data(bulk_bytes / sizeof(std::uint64_t));
+  std::iota(data.begin(), data.end(), 0);
+  const auto target = co_await remote_allocation<std::uint64_t>(rt, data.size());
+  if (rt.rank() == 0) {
+    stopwatch watch;
+    while (const auto puts = watch.next_batch()) {
+      for (std::uint64_t i = 0; i < puts; ++i) {
+        data.back() = i;
+        co_await rt.put(data, target);
+      }
+    }
+    std::vector<std::uint64_t> back(data.size());
+    co_await rt.get(target, back);
+    verify(back == data, "the last put is there");
+    print_copy_rate(watch);
+  }
+  co_await rt.world().barrier();
+}
+
+odeon::task<> allreduce(odeon::runtime& rt) {
+  odeon::team& world = rt.world();
+  stopwatch watch;
+  for (;;) {
+    const std::uint64_t wanted = watch.next_batch();
+    const std::uint64_t rounds = co_await world.broadcast(wanted, 0);
+    if (rounds == 0) break;
+    for (std::uint64_t i = 0; i < rounds; ++i) {
+      const auto mine = static_cast<double>(i);
+      verify(co_await world.allreduce(mine, std::plus<>{}) == mine * 2, "the sum is right");
+    }
+  }
+  if (rt.rank() == 0) print_latency(watch);
+}
+
+}  // namespace bench
