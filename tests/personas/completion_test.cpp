@@ -93,6 +93,8 @@ BOOST_AUTO_TEST_CASE(a_collective_takes_them_too) {
     if (rt.rank() == 2) co_await rt.sleep(1s);
     const result<> met = co_await rt.world().barrier(options{.deadline = 1ms}).result();
     if (rt.rank() != 2) check_error(met, errc::timed_out, "barrier: its deadline passed");
+    const options first_is_late{.deadline = rt.rank() == 0 ? 0s : 10s};
+    BOOST_TEST(static_cast<bool>(co_await rt.quiesce(first_is_late).result()) == (rt.rank() != 0));
     promise<> counted;
     rt.world().allreduce(1, std::plus<>{}, counted);
     rt.quiesce(counted);

@@ -7,10 +7,6 @@
 namespace odeon {
 namespace {
 
-struct do_nothing {
-  void operator()() const noexcept {}
-};
-
 /// Learns that all which was sent so far has arrived, from an answer on each link.
 class fence final : detail::receiver<void> {
  public:
@@ -20,8 +16,8 @@ class fence final : detail::receiver<void> {
     std::shared_ptr<std::atomic<bool>> flag = answered->flag_;
     auto* const answers = new detail::tally{detail::completion<void>{*answered}};
     for (const detail::connection* link : host.net().connections())
-      detail::rpc_start<do_nothing>{host, {link->rank(), place::scheduler}, {"drain", true}}(
-          answers->expect<void>(), false);
+      detail::rpc_start<detail::do_nothing>{
+          host, {link->rank(), place::scheduler}, {"drain", true}}(answers->expect<void>(), false);
     answers->complete({});
     return flag;
   }

@@ -27,10 +27,6 @@ node_settings settings_for(const surroundings& outside) {
           .embedded = outside.embedded_in != nullptr};
 }
 
-struct do_nothing {
-  void operator()() const noexcept {}
-};
-
 }  // namespace
 
 rank::rank(surroundings outside, std::shared_ptr<const roster> job)

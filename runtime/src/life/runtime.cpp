@@ -3,6 +3,7 @@
 #include "life/rank.hpp"
 #include "memory/global_memory.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/on.hpp"
 
 namespace odeon {
 
@@ -85,6 +86,10 @@ void runtime::sleep_start::operator()(detail::completion<void> done, bool) const
   self->node_->timers().add(now + std::min(time, time_point::max() - now),
                             detail::timer_use::program,
                             [done = std::move(done)]() mutable { done({}); });
+}
+
+void runtime::quiesce_start::join_unheard() const {
+  self->quiesce(on(self->master(), [](const result<>&) {}));
 }
 
 void runtime::quiesce_start::operator()(detail::completion<void> done, bool) const {

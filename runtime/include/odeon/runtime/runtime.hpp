@@ -202,6 +202,9 @@ class runtime : public memory_operations {
     [[nodiscard]] detail::operation_info about() const noexcept {
       return {&self->node_->engine(), "quiesce"};
     }
+    /// The other ranks still count on this one.
+    void abandon(const auto&...) const { join_unheard(); }
+    void join_unheard() const;
     runtime* self;
   };
 

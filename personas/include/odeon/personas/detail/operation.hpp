@@ -71,29 +71,31 @@ inline constexpr auto own_places = [] {
   return places;
 }();
 
+template <std::size_t Place, class... Args>
+decltype(auto) forward_at(std::tuple<Args&...>& all) noexcept {
+  return static_cast<std::tuple_element_t<Place, std::tuple<Args&&...>>>(std::get<Place>(all));
+}
+
 template <class Start, std::size_t... Index, class... Args>
 auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&... args) {
   using value = typename Start::template value<
       std::tuple_element_t<own_places<Args...>[Index], std::tuple<Args...>>...>;
   constexpr bool gives_future = count_of<is_listener, Args...> == 0;
+  [[maybe_unused]] std::tuple<Args&...> all{args...};
+  const auto run = [&](completion<value> done) {
+    start(std::move(done), gives_future, forward_at<own_places<Args...>[Index], Args...>(all)...);
+  };
   const auto launch = [&](completion<value> done) {
-    [[maybe_unused]] std::tuple<Args&&...> all{std::forward<Args>(args)...};
     if constexpr (count_of<is_options, Args...> == 0) {
-      start(std::move(done), gives_future, std::get<own_places<Args...>[Index]>(std::move(all))...);
+      run(std::move(done));
     } else {
       const auto racing = std::make_shared<guard<value>>(start.about(), std::move(done));
-      if (racing->arm(pick<is_options>(args...))) {
-        start(completion<value>{*racing}, gives_future,
-              std::get<own_places<Args...>[Index]>(std::move(all))...);
-      } else if constexpr (requires { start.abandon(); }) {
-        start.abandon(args...);
-      }
+      if (racing->arm(pick<is_options>(args...))) return run(completion<value>{*racing});
+      if constexpr (requires { start.abandon(); }) start.abandon(args...);
     }
   };
-  if constexpr (requires { start.about(); }) {
-    if (context& thread = this_context(); !thread.called_back) [[unlikely]]
-      start.about().engine->introduce(thread);
-  }
+  if (context& thread = this_context(); !thread.called_back) [[unlikely]]
+    start.about().engine->introduce(thread);
   if constexpr (gives_future) {
     refuse_miscompiled_temporaries<Args...>();
     auto [outcome, done] = make_future<value>();
@@ -107,7 +109,8 @@ auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&
 /// The one way in which operations complete. Calls `start(completion<T>, is_future, own...)`, where
 /// `own` are the arguments other than `options`, a counting promise and `odeon::on`, and `T` is
 /// `Start::value<Own...>`. Returns a future, unless one of the last two takes the outcome.
-/// `start.about()` gives an `operation_info`.
+/// `start.about()` gives an `operation_info`. `start.abandon(args...)`, if there is one, is called
+/// instead of `start` for an operation whose options have already ended it.
 template <class Start, class... Args>
 auto begin_operation(const Start& start, Args&&... args) {
   return begin_with_places(start, std::make_index_sequence<own_places<Args...>.size()>{},

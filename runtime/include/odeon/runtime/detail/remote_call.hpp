@@ -18,6 +18,11 @@ struct call_options {
   bool always_admitted = false;
 };
 
+/// Its answer follows all that was sent before on its link.
+struct do_nothing {
+  void operator()() const noexcept {}
+};
+
 struct open_call {
   connection* link;
   std::uint64_t token;
