@@ -1,7 +1,5 @@
-#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,29 +11,21 @@
 namespace odeon::fabric::test {
 namespace {
 
-/// While it lives, this thread has that `ulimit -l`, and no privilege to exceed it.
+/// While it lives, the process has that `ulimit -l`. It binds only without CAP_IPC_LOCK, which must
+/// be dropped before we start: the kernel refuses a card to a process whose credentials change.
 class locked_memory_limit {
  public:
   explicit locked_memory_limit(rlim_t size) {
-    BOOST_TEST_REQUIRE(::getrlimit(RLIMIT_MEMLOCK, &limit_) == 0);
-    BOOST_TEST_REQUIRE(::syscall(SYS_capget, &header_, privileges_.data()) == 0);
-    const rlimit lower{std::min(size, limit_.rlim_max), limit_.rlim_max};
-    auto fewer = privileges_;
-    fewer[0].effective &= ~(1U << CAP_IPC_LOCK);
+    BOOST_TEST_REQUIRE(::getrlimit(RLIMIT_MEMLOCK, &before_) == 0);
+    const rlimit lower{std::min(size, before_.rlim_max), before_.rlim_max};
     BOOST_TEST_REQUIRE(::setrlimit(RLIMIT_MEMLOCK, &lower) == 0);
-    BOOST_TEST_REQUIRE(::syscall(SYS_capset, &header_, fewer.data()) == 0);
   }
   locked_memory_limit(const locked_memory_limit&) = delete;
   locked_memory_limit& operator=(const locked_memory_limit&) = delete;
-  ~locked_memory_limit() {
-    ::setrlimit(RLIMIT_MEMLOCK, &limit_);
-    ::syscall(SYS_capset, &header_, privileges_.data());
-  }
+  ~locked_memory_limit() { ::setrlimit(RLIMIT_MEMLOCK, &before_); }
 
  private:
-  rlimit limit_{};
-  __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> privileges_{};
+  rlimit before_{};
 };
 
 /// Fresh pages, always at one address.
@@ -87,8 +77,10 @@ ODEON_CONTRACT(a_reused_address_never_means_stale_pages) {
 
 ODEON_CONTRACT(regions_work_when_registration_has_run_out) {
   // The provider gets its own buffers at both ends first.
-  target{ends, backing::own_buffer, mib}.get(0, kib).value();
   ends.a.post(ends.to_b, 7, pattern(kib)).value();
+  ends.b.post(ends.to_a, 7, pattern(kib)).value();
+  ends.fence();
+  ends.drive_until([&] { return ends.b.flushed(); });
   auto local = pattern(mib);
   const locked_memory_limit limit{64 * kib};
   const region source = ends.a.register_memory(local).value();

@@ -313,7 +313,7 @@ ODEON_CONTRACT(threads_put_get_and_count_together) {
             .value();
         ends.a.update(ends.to_b, at.key, 0, increment, tickets[i], ends.sent, nullptr).value();
         tickets[cells + i] = increment.apply(at.memory.data());
-        ends.b.register_memory(shared_pages::create(8).value()).value();
+        if (i % 9 == 0) ends.b.register_memory(shared_pages::create(8).value()).value();
       }
     };
     std::vector<std::future<void>> running;

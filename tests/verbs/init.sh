@@ -28,11 +28,13 @@ export PATH=/usr/bin:/usr/sbin HOME=/tmp
 /busybox ip address add 192.0.2.1/24 dev ib0
 /usr/bin/rdma link add rxe0 type rxe netdev ib0
 
+# Without CAP_IPC_LOCK, so that a lower ulimit -l binds as it does for a user.
 # Through a pipe, so that programs do not take their output for a terminal.
 cd /tmp
 {
   status=0
-  /usr/bin/bash -c 'ulimit -l unlimited && source /command' </dev/null 2>&1 || status=$?
+  /usr/bin/setpriv --bounding-set -ipc_lock \
+    /usr/bin/bash -c 'ulimit -l unlimited && source /command' </dev/null 2>&1 || status=$?
   echo "$status" >/dev/ttyS1
 } | /busybox cat
 # Changing a setting waits until the console has sent all.

@@ -157,7 +157,7 @@ port::outcome port::send(fi_addr_t to, bytes header, bytes payload, session& own
   const std::size_t size = join(next.data, header, payload);
   const ssize_t code =
       fi_send(endpoint_.get(), next.data, size, region_descriptor_, to, &next.context);
-  if (code == -FI_EAGAIN && !has_posted_slot_ && !check_headroom()) return outcome::starved;
+  if (code == -FI_EAGAIN && is_starved()) return outcome::starved;
   if (code != 0) return refusal(code);
   has_posted_slot_ = true;
   next.owner = &owner;

@@ -14,6 +14,7 @@
 
 #include "card.hpp"
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/clock.hpp"
 #include "ofi/library.hpp"
 
 namespace odeon::fabric::ofi {
@@ -139,6 +140,8 @@ class port {
   [[nodiscard]] bool is_locking_limited() const noexcept;
   /// Fails if `ulimit -l` leaves the provider no room for more buffers.
   result<> check_headroom();
+  /// Whether the provider turns a slot away because it can get no buffers.
+  [[nodiscard]] bool is_starved();
   /// Nothing, if the provider needs one and no registration holds that memory.
   [[nodiscard]] std::optional<void*> descriptor_of(std::span<std::byte> memory) const noexcept;
 
@@ -159,6 +162,7 @@ class port {
   void* region_descriptor_ = nullptr;
   /// The provider takes its buffers for sending with the first slot.
   bool has_posted_slot_ = false;
+  std::optional<time_point> refused_since_;
   int descriptor_ = -1;
   std::vector<std::byte> name_;
   std::uint64_t receives_posted_ = 0;

@@ -63,6 +63,15 @@ result<> port::check_headroom() {
   return {};
 }
 
+bool port::is_starved() {
+  if (has_posted_slot_) return false;
+  // A queue that is only full has room again long before this.
+  constexpr duration patience = std::chrono::seconds{1};
+  const time_point now = real_clock{}.now();
+  if (!refused_since_) refused_since_ = now;
+  return now - *refused_since_ > patience && !check_headroom();
+}
+
 std::optional<enrolment> port::enrol(std::span<std::byte> memory) {
   auto handle = register_memory(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE);
   if (!handle || !check_headroom()) return std::nullopt;
@@ -116,6 +125,7 @@ const slot* port::start(fi_addr_t to, const transfer& wanted, bool may_copy, ses
       part.is_write ? fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
                     : fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
   if (code != 0) return nullptr;
+  has_posted_slot_ = true;
   next.part = part;
   next.owner = &owner;
   next.is_posted = true;

@@ -21,7 +21,7 @@ struct endpoint_options {
   /// Any of `self`, `shm`, `ofi:PROVIDER` and `sim`. Each peer gets the first that reaches it.
   /// `self` reaches only the endpoint itself, and `shm` every endpoint of this user on this host.
   std::vector<std::string> transports{"self", "shm"};
-  /// The network interface or device for `ofi`. Empty lets the provider choose.
+  /// The network interface, device or domain for `ofi`. Empty lets the provider choose.
   std::string interface;
   /// The network for `sim`, which must outlive the endpoint.
   sim_network* network = nullptr;
@@ -75,8 +75,9 @@ class endpoint {
   result<region> register_memory(shared_pages pages);
 
   /// The region's memory, if this process can use it directly for as long as the endpoint lives:
-  /// shared pages of its own, or of a peer on `shm`. Otherwise empty. After the first call for a
-  /// key it takes no lock. Any thread.
+  /// shared pages of its own, or of a peer on `shm`. Otherwise empty, as it is once the region has
+  /// gone, whose memory then reads as zeros. After the first call for a key it takes no lock. Any
+  /// thread.
   [[nodiscard]] std::span<std::byte> mapped(peer_id peer, const memory_key& key) noexcept;
 
   // One-sided operations, at an offset in a peer's region. They borrow `local` until they complete,
@@ -101,8 +102,8 @@ class endpoint {
   /// Moves what can move, without blocking. Returns whether anything did.
   bool progress();
 
-  /// Whether everything that was sent or posted has left this process, so that closing would not
-  /// lose it. More than a transport holds needs the receiver's progress. Any thread.
+  /// Whether everything that was sent, posted or started has left this process, so that closing
+  /// would not lose it. More than a transport holds needs the receiver's progress. Any thread.
   [[nodiscard]] bool flushed() const noexcept;
 
   /// Arms every transport, looks once more, then sleeps until `progress` has work, `wake` is
