@@ -101,7 +101,8 @@ ODEON_REMOTE_CONTRACT(a_link_opens_on_first_use) {
   c.subscribe(7, ends.inbox);
   ends.a.post(to_c, 7, bytes{}).value();
   ends.next(ends.inbox);
-  BOOST_TEST((open_descriptors() > before) == (ends.transport() != "sim"));
+  const bool has_sockets = ends.transport() != "sim" && ends.transport() != "ofi:verbs";
+  BOOST_TEST((open_descriptors() > before) == has_sockets);
 }
 
 BOOST_AUTO_TEST_CASE(closing_leaves_no_descriptor) {

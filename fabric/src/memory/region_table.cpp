@@ -54,10 +54,11 @@ void region_table::remove(std::uint64_t id) noexcept {
   entry& region = ending.mapped();
   if (region.pages) region.pages->retire();
   // The link is open since the grant, so this fails only for a peer that is lost.
-  std::erase_if(region.holders, [&](peer_id holder) {
+  const std::size_t lost = std::erase_if(region.holders, [&](peer_id holder) {
     return !out_.post_reserved(
         holder, start_message(pool_, {.kind = memory_message::recall, .region = id}));
   });
+  if (lost != 0) abandon(region);
   if (region.pages && !region.holders.empty()) {
     recalled_.insert(std::move(ending));
   } else {
@@ -97,7 +98,14 @@ void region_table::take_back(std::uint64_t id, peer_id peer) {
 
 void region_table::lose(peer_id peer) {
   const std::lock_guard guard{lock_};
-  for (auto each = recalled_.begin(); each != recalled_.end();) each = drop_holder(each, peer);
+  for (auto each = recalled_.begin(); each != recalled_.end();) {
+    if (std::ranges::count(each->second.holders, peer) != 0) abandon(each->second);
+    each = drop_holder(each, peer);
+  }
+}
+
+void region_table::abandon(const entry& ending) {
+  if (ending.pages) abandoned_.push_back(ending.pages->view().mapping);
 }
 
 region_table::entry_map::iterator region_table::drop_holder(entry_map::iterator recalled,
@@ -115,6 +123,7 @@ void region_table::withdraw(const entry& ending) noexcept {
 
 void region_table::forget_endpoint() noexcept {
   recalled_.clear();
+  abandoned_.clear();
   for (auto& [id, region] : live_) {
     // A peer that had mapped the pages then tries a message, and so learns that we have gone.
     if (region.pages) region.pages->retire();

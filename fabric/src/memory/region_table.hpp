@@ -58,6 +58,7 @@ class region_table {
 
   result<std::uint64_t> choose_id(const shared_pages::state* pages);
   static void withdraw(const entry& ending) noexcept;
+  void abandon(const entry& ending);
   entry_map::iterator drop_holder(entry_map::iterator recalled, peer_id peer);
   void forget_endpoint() noexcept;
 
@@ -76,6 +77,9 @@ class region_table {
   /// Shared pages that stay with their cards until every lease is back, so that a transfer that is
   /// under way breaks nothing.
   entry_map recalled_;
+  /// A lost peer returns no lease, and its connection may still carry a transfer. These addresses
+  /// hold no pages, and are only kept from reuse.
+  std::vector<std::shared_ptr<shm::mapping>> abandoned_;
 };
 
 class region::state {
