@@ -13,13 +13,15 @@ function(odeon_add_guest_job name)
     "${CMAKE_CURRENT_SOURCE_DIR}/same_as_shm.sh" $<TARGET_FILE:odeon> ${ARGN})
 endfunction()
 
-# Every contract on ofi, and the cases that loop over transports or need a card.
+# Every contract on ofi, and the cases that loop over transports or need a card. Huge messages do
+# not fit the guest's memory.
 odeon_add_guest_test(fabric env ODEON_TEST_VERBS=rxe0 $<TARGET_FILE:test_fabric>
   --run_test=*/*_on_ofi --run_test=*/*_on_verbs
   --run_test=memory/an_operation_finishes_while_both_drivers_sleep
   --run_test=peers/closing_leaves_no_descriptor
   --run_test=threads/an_idle_endpoint_sleeps,a_message_wakes_a_sleeper
-  --run_test=threads/a_backlog_moves_while_its_driver_sleeps,posts_on_an_open_link_need_no_driver)
+  --run_test=threads/a_backlog_moves_while_its_driver_sleeps,posts_on_an_open_link_need_no_driver
+  --run_test=!huge_messages)
 
 odeon_add_guest_test(pipe $<TARGET_FILE:odeon-fabric-pipe> ofi:verbs)
 odeon_add_guest_job(first -n 2 $<TARGET_FILE:odeon-first>)
