@@ -41,6 +41,7 @@ node::~node() = default;
 void node::close() {
   net_.expect_departures();
   scheduler_->stop();
+  scheduler_->dismiss_visitors();
   scheduler_->timers().close();
   fail_pending();
   {
@@ -185,8 +186,8 @@ void node::watch_idleness(std::function<bool()> watch) {
 traffic node::count_traffic() const {
   traffic sum;
   // A one-sided operation counts as a message that is on its way until it completes.
-  sum.arrived = net_.transfers_ended();
-  sum.charged = net_.transfers_begun();
+  sum.arrived = net_.transfers().ended();
+  sum.charged = net_.transfers().begun();
   for (const connection* link : net_.connections()) {
     sum.charged += link->credit().charged();
     sum.arrived += link->arrived();

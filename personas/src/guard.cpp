@@ -4,27 +4,43 @@
 
 namespace odeon::detail {
 
-bool guard_base::arm(const options& given) {
-  std::stop_token token = given.stop.token();
+bool guard_base::admit(const options& given) {
+  const bool stopped = given.stop.token().stop_requested();
   const time_point now = about_.engine->now();
-  const time_point due = given.deadline.from(now);
-  if (token.stop_requested() || due <= now) {
-    end_early(token.stop_requested() ? errc::cancelled : errc::timed_out);
+  due_ = given.deadline.from(now);
+  if (stopped || due_ <= now) {
+    end_early(stopped ? errc::cancelled : errc::timed_out);
     return false;
   }
   self_ = shared_from_this();
-  // In this order, since a stop cancels the alarm.
-  if (due != time_point::max())
-    alarm_ = about_.engine->set_alarm(due, [guard = self_] { guard->end_early(errc::timed_out); });
-  stop_.emplace(std::move(token), on_stop{self_});
   return true;
+}
+
+void guard_base::arm(const options& given) {
+  if (winner_.load() != winner::nobody) return;
+  if (due_ != time_point::max()) {
+    const alarm_id alarm = about_.engine->set_alarm(
+        due_, [guard = shared_from_this()] { guard->end_early(errc::timed_out); });
+    alarm_lock_.lock();
+    alarm_ = alarm;
+    alarm_lock_.unlock();
+    if (winner_.load() != winner::nobody) cancel_alarm();
+  }
+  stop_.emplace(given.stop.token(), on_stop{weak_from_this()});
+}
+
+void guard_base::cancel_alarm() noexcept {
+  alarm_lock_.lock();
+  const std::optional<alarm_id> alarm = std::exchange(alarm_, std::nullopt);
+  alarm_lock_.unlock();
+  if (alarm) about_.engine->cancel_alarm(*alarm);
 }
 
 bool guard_base::win() noexcept {
   winner before = winner::nobody;
   if (!winner_.compare_exchange_strong(before, winner::operation))
     return before == winner::operation;
-  if (alarm_) about_.engine->cancel_alarm(*alarm_);
+  cancel_alarm();
   return true;
 }
 
@@ -35,7 +51,8 @@ void guard_base::on_stop::operator()() const noexcept {
 void guard_base::end_early(errc code) noexcept {
   winner before = winner::nobody;
   if (!winner_.compare_exchange_strong(before, winner::other)) return;
-  if (code == errc::cancelled && alarm_) about_.engine->cancel_alarm(*alarm_);
+  cancel_alarm();
+  if (after_early_end_) after_early_end_();
   fail({code, fmt::format("{}{}: {}", about_.name,
                           about_.rank >= 0 ? fmt::format(" to rank {}", about_.rank) : "",
                           code == errc::cancelled ? "it was cancelled" : "its deadline passed")});

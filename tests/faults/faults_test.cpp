@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_call_to_any_worker_passes_a_busy_master) {
 }
 
 BOOST_AUTO_TEST_CASE(the_mode_decides_who_schedules) {
-  check_in_every_mode("who_schedules,idle_with_timers", "shm", 1);
+  check_in_every_mode("who_schedules,idle_with_timers,tasks_wake_all_workers", "shm", 1);
 }
 
 BOOST_AUTO_TEST_CASE(threads_drain_put_and_add) {

@@ -29,8 +29,15 @@ task<> puts_from_threads(runtime& rt) {
     static_cast<void>(rt.put(data, part, at_target(check, notices, part)));
   };
   co_await on_threads(rt, threads, body);
+  // The scheduler's own callback can drain too.
+  const auto put_and_drain = [&] {
+    body(0);
+    rt.drain();
+  };
   co_await rt.quiesce();
-  expect(*notices == threads);
+  co_await rt.scheduler().call(put_and_drain);
+  co_await rt.quiesce();
+  expect(*notices == threads + 1);
 }
 
 /// Local and remote callers, and a plain `std::atomic_ref`, add to the same words.

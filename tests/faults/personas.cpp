@@ -122,6 +122,20 @@ task<> busy_master(runtime& rt) {
   co_await rt.world().barrier();
 }
 
+/// Each task waits for the other, so one wake-up must lead to the next.
+task<> tasks_wake_all_workers(runtime& rt) {
+  const auto body = [&](int) {
+    for (int round = 0; round < 50; ++round) {
+      std::this_thread::sleep_for(1ms);
+      std::latch both{2};
+      promise<> tasks;
+      for (int count = 0; count < 2; ++count) rt.submit([&both] { both.arrive_and_wait(); }, tasks);
+      tasks.finalize().wait();
+    }
+  };
+  co_await on_threads(rt, 1, body);
+}
+
 /// Only the mode's own threads run the scheduler's callbacks.
 task<> who_schedules(runtime& rt) {
   const std::string& mode = rt.args()[1];
@@ -164,10 +178,11 @@ task<> drained_thread(runtime& rt) {
 }  // namespace
 
 situations persona_situations() {
-  return {{"floating_persona", floating_persona}, {"sleep_and_wake", sleep_and_wake},
-          {"racing_ends", racing_ends},           {"master_is_lent", master_is_lent},
-          {"busy_master", busy_master},           {"who_schedules", who_schedules},
-          {"drained_thread", drained_thread}};
+  return {
+      {"floating_persona", floating_persona}, {"sleep_and_wake", sleep_and_wake},
+      {"racing_ends", racing_ends},           {"master_is_lent", master_is_lent},
+      {"busy_master", busy_master},           {"tasks_wake_all_workers", tasks_wake_all_workers},
+      {"who_schedules", who_schedules},       {"drained_thread", drained_thread}};
 }
 
 }  // namespace odeon::test

@@ -84,6 +84,8 @@ BOOST_AUTO_TEST_CASE(what_has_ended_before_it_starts_never_starts) {
     check_error(co_await task.result(), errc::cancelled, "submit");
     co_await rt.sleep(1ms);
     BOOST_TEST(!ran);
+    check_error(co_await rt.sleep(1h, options{.deadline = 1ms}).result(), errc::timed_out, "sleep");
+    BOOST_TEST((co_await statistics_of(rt)).timers == 0U);
     co_await rt.rpc<nap>(1, 1h, options{.deadline = std::chrono::hours::max()});
   });
 }

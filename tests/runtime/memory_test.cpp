@@ -241,6 +241,19 @@ BOOST_AUTO_TEST_CASE(an_operation_that_ends_early_leaves_the_callers_buffers_alo
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_later_operation_does_not_stand_in_for_an_earlier_one) {
+  detail::transfer_count count;
+  const auto early = count.begin();
+  const auto mark = count.mark();
+  count.end(count.begin());
+  BOOST_TEST(!count.all_ended_before(mark));
+  const auto late = count.begin();
+  count.end(early);
+  BOOST_TEST((count.all_ended_before(mark) && !count.all_ended_before(count.mark())));
+  count.end(late);
+  BOOST_TEST(count.all_ended_before(count.mark()));
+}
+
 BOOST_AUTO_TEST_CASE(operations_under_way_stop_at_the_hard_limit) {
   simulate_first({.settings = small_limits()}, [](runtime& rt) -> task<> {
     const global_ptr<int> remote = co_await allocate_on<int>(rt, 1, 1);

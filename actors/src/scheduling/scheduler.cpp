@@ -1,6 +1,7 @@
 #include "scheduling/scheduler.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "scheduling/actor_host.hpp"
 
@@ -41,7 +42,6 @@ scheduler::scheduler(node& owner, const node_settings& settings,
 }
 
 scheduler::~scheduler() {
-  life_.reset();
   persona_.reset();
   core_ = nullptr;
   host_.reset();
@@ -55,7 +55,10 @@ bool scheduler::progress() {
   introduce(thread);
   bool busy = poll(thread, time().now());
   busy |= serve_held_personas(thread);
-  if (workers_.empty()) busy |= run_shared_jobs();
+  if (workers_.empty()) {
+    busy |= run_shared_jobs();
+    busy |= task_homes_.serve(thread);
+  }
   flush(thread);
   if (busy) note_idleness();
   return busy;
@@ -70,6 +73,8 @@ void scheduler::flush(context& thread) {
 
 bool scheduler::run_shared_jobs() {
   if (shared_jobs_.empty()) return false;
+  const persona_scope home = task_homes_.take(*this);
+  if (!home) return false;
   worker visitor{*this, -1, watch_duty::never};
   const bool ran = visitor.visit(shared_jobs_);
   finished_outside_.fetch_add(visitor.counts.finished.load());
@@ -78,11 +83,11 @@ bool scheduler::run_shared_jobs() {
 
 void scheduler::introduce(context& thread) {
   const auto is_this = [this](const auto& each) {
-    return !each.owner_before(life_) && !life_.owner_before(each);
+    return !each.owner_before(seen_life_) && !seen_life_.owner_before(each);
   };
   if (std::ranges::any_of(thread.used, is_this)) return;
   std::erase_if(thread.used, [](const auto& each) { return each.expired(); });
-  thread.used.push_back(life_);
+  thread.used.push_back(seen_life_);
 }
 
 void scheduler::wake_holder(const persona_core& persona) noexcept {
@@ -146,7 +151,13 @@ void scheduler::run_leftovers() {
   }
 }
 
+void scheduler::dismiss_visitors() noexcept {
+  life_.reset();
+  while (!seen_life_.expired()) std::this_thread::yield();
+}
+
 void scheduler::close_threads() noexcept {
+  task_homes_.close();
   for (const auto& each : workers_) each->close();
   if (dedicated_) dedicated_->close();
 }

@@ -14,6 +14,7 @@
 #include "scheduling/census.hpp"
 #include "scheduling/holdback.hpp"
 #include "scheduling/sleep_control.hpp"
+#include "scheduling/task_homes.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
@@ -48,7 +49,7 @@ class scheduler final : public progress_engine {
   /// if asked to, serves the scheduler's persona. Returns whether anything happened.
   bool poll(context& thread, time_point now, bool callbacks = true) {
     const bool taken = !core_->wanted() && core_->try_lock();
-    if (!taken && !core_->held_by(thread)) return false;
+    if (!taken && !core_->held_by(thread) && !core_->is_serving(thread)) return false;
     bool busy = false;
     {
       const callback_scope inside{thread, nullptr};
@@ -72,6 +73,8 @@ class scheduler final : public progress_engine {
   void requeue(caf::resumable* job);
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
+  /// Before that: waits until no thread drives it from a `wait()` that is for something else.
+  void dismiss_visitors() noexcept;
   /// After that: ends the personas that their threads hold.
   void close_threads() noexcept;
 
@@ -116,6 +119,7 @@ class scheduler final : public progress_engine {
   bool embedded_;
   /// Owns nothing: threads that outlive the scheduler see by it that it has gone.
   std::shared_ptr<progress_engine> life_{this, [](progress_engine*) {}};
+  const std::weak_ptr<progress_engine> seen_life_{life_};
   std::atomic<bool> stopping_{false};
   std::atomic<bool> watching_idleness_{false};
 
@@ -127,6 +131,7 @@ class scheduler final : public progress_engine {
   std::vector<std::unique_ptr<worker>> workers_;
   std::unique_ptr<worker> dedicated_;
   run_queue shared_jobs_;
+  task_homes task_homes_;
   alignas(64) std::atomic<std::uint64_t> enqueued_outside_{0};
   std::atomic<std::uint64_t> finished_outside_{0};
   std::atomic<std::size_t> next_queue_{0};

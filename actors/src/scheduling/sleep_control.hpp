@@ -44,6 +44,7 @@ class sleep_control {
     if (sleeping_.load() != 0 && searching_.load() == 0) wake_one();
   }
 
+  [[nodiscard]] bool any_asleep() const noexcept { return sleeping_.load() != 0; }
   void wake(int worker) noexcept;
   void wake_watcher() noexcept;
 

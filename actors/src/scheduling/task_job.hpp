@@ -18,7 +18,9 @@ class task_job final : public caf::resumable, public recycled {
 
   resume_result resume(caf::execution_unit*, std::size_t) override {
     context& thread = this_context();
-    persona_core& home = thread.default_persona().core();
+    // A thread that is no worker has just taken one of the `task_homes`.
+    persona_core& home =
+        thread.worker_index >= 0 ? thread.default_persona().core() : *thread.held.back();
     const callback_scope inside{thread, &home};
     // Its next turn sends what the task has staged.
     home.stir();

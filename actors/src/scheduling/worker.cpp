@@ -145,7 +145,11 @@ void worker::count_work() noexcept {
 }
 
 void worker::found_work() noexcept {
-  if (std::exchange(searching_, false)) owner_.sleepers().stop_searching();
+  if (!std::exchange(searching_, false)) return;
+  owner_.sleepers().stop_searching();
+  // Whoever offered jobs meanwhile woke nobody, since this worker was searching.
+  if (owner_.sleepers().any_asleep() && std::ranges::any_of(owner_.workers(), &worker::has_jobs))
+    owner_.sleepers().offer_work();
 }
 
 void worker::sleep(const std::atomic<bool>& stop) {
@@ -230,7 +234,7 @@ bool worker::visit(run_queue& jobs) {
 
 [[gnu::noinline]] void worker::run(caf::resumable* job) {
   found_work();
-  // Whoever offered these jobs woke nobody, since this worker was searching.
+  // What it has stolen beside this job is for others to steal in turn.
   if (!queue_.empty()) owner_.sleepers().offer_work();
   const callback_scope inside{this_context(), nullptr};
   if (job->subtype() == caf::resumable::scheduled_actor) {

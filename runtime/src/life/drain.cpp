@@ -37,11 +37,12 @@ void runtime::drain() {
   // Other threads may keep the endpoint from ever being empty, so a long wait also asks the peers.
   constexpr int polls_before_fence = 10'000;
   detail::network& net = node_->net();
-  const std::uint64_t transfers = net.transfers_begun();
+  const auto mark = net.transfers().mark();
   std::shared_ptr<std::atomic<bool>> arrived;
   for (int polls = 0; !node_->stopping(); polls += arrived ? 0 : 1) {
     const bool busy = node_->poll_network();
-    if (net.transfers_ended() >= transfers && (net.endpoint().flushed() || (arrived && *arrived)))
+    if (net.transfers().all_ended_before(mark) &&
+        (net.endpoint().flushed() || (arrived && *arrived)))
       return;
     if (polls == polls_before_fence && !arrived) arrived = fence::send(*node_);
     if (!busy) std::this_thread::yield();

@@ -88,6 +88,8 @@ class embedding {
   bool leave() {
     if (this_context().called_back)
       throw error{errc::misuse, "a runtime was destroyed inside a task, callback or actor"};
+    if (!progress_until([this] { return take_master(); }, after(grace_)))
+      throw error{errc::misuse, "the runtime was destroyed while another thread held its master"};
     // The others may be waiting for something that the exception has skipped.
     const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
     process_->parts().launch_exit(unwinding);
@@ -96,8 +98,6 @@ class embedding {
     if (together &&
         !progress_until([this] { return finished_.load(); }, after(grace_ + generous_slack)))
       throw error{errc::timed_out, "the other ranks did not finish closing the runtime"};
-    if (!progress_until([this] { return take_master(); }, after(grace_)))
-      throw error{errc::misuse, "the runtime was destroyed while another thread held its master"};
 
     process_->stop_threads();
     if (together)

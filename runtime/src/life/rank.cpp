@@ -112,8 +112,8 @@ task<> rank::wind_down() {
 }
 
 task<> rank::let_messages_arrive() {
-  for (const std::uint64_t puts = host_->net().transfers_begun();
-       host_->net().transfers_ended() < puts;)
+  transfer_count& transfers = host_->net().transfers();
+  for (const auto mark = transfers.mark(); !transfers.all_ended_before(mark);)
     co_await face_.sleep(std::chrono::microseconds{50});
 
   // A link keeps its order, so the answer to this call follows all that `app` sent.

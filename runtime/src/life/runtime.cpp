@@ -83,9 +83,13 @@ runtime::operator detail::progress_engine&() noexcept {
 
 void runtime::sleep_start::operator()(detail::completion<void> done, bool) const {
   const time_point now = self->now();
-  self->node_->timers().add(now + std::min(time, time_point::max() - now),
-                            detail::timer_use::program,
-                            [done = std::move(done)]() mutable { done({}); });
+  // One that may end early outlives this call.
+  detail::receiver<void>* const guard = done->may_end_early() ? done.operator->() : nullptr;
+  detail::timers& timers = self->node_->timers();
+  const detail::timers::id timer =
+      timers.add(now + std::min(time, time_point::max() - now), detail::timer_use::program,
+                 [done = std::move(done)]() mutable { done({}); });
+  if (guard != nullptr) guard->on_early_end([&timers, timer] { timers.cancel(timer); });
 }
 
 void runtime::quiesce_start::join_unheard() const {

@@ -83,8 +83,6 @@ class operation final : public transfer, public recycled {
 
   [[nodiscard]] bool may_end_early() const noexcept { return done_->may_end_early(); }
 
-  [[nodiscard]] bool claim() noexcept { return done_->claim(); }
-
   /// A buffer of its own, for the elements with no gaps.
   std::byte* stand_in(std::uint64_t size) {
     if (size > memory_.host.net().settings().max_message)
@@ -99,7 +97,7 @@ class operation final : public transfer, public recycled {
   bool launch(Call call) {
     network& net = memory_.host.net();
     const fabric::peer_id route = net.to(static_cast<int>(remote_.rank)).route();
-    net.begin_transfer();
+    epoch_ = net.transfers().begin();
     held_ = operation_overhead + copy_.size();
     if (const std::size_t before = memory_.bytes_under_way.fetch_add(held_);
         before >= net.settings().limits.hard)
@@ -142,7 +140,7 @@ class operation final : public transfer, public recycled {
     }
     network& net = memory_.host.net();
     done_(std::move(status));
-    if (held_ != 0) net.end_transfer();
+    if (held_ != 0) net.transfers().end(epoch_);
   }
 
   global_memory& memory_;
@@ -151,6 +149,7 @@ class operation final : public transfer, public recycled {
   completion<void> done_;
   fabric::buffer copy_;
   std::size_t held_ = 0;
+  transfer_count::epoch epoch_ = 0;
 };
 
 }  // namespace
@@ -206,7 +205,7 @@ void start_get(global_memory& memory, const access& elements, std::byte* into,
     if (shape.run == 0) return false;
     get.finish_needs_caller = true;
     if (const std::byte* const mapped = find_mapped(memory, source, shape.remote_extent())) {
-      if (get.claim()) shape.copy_in(mapped, into);
+      shape.copy_in(mapped, into);
       return false;
     }
     if (get.may_end_early()) {

@@ -10,6 +10,7 @@
 
 #include "odeon/actors/detail/connection.hpp"
 #include "odeon/actors/detail/timers.hpp"
+#include "odeon/actors/detail/transfer_count.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/qos/handshake.hpp"
@@ -94,11 +95,8 @@ class network {
 
   /// Where a `transfer` asks for its completions.
   [[nodiscard]] fabric::completion_queue& completions() noexcept { return arrivals_; }
-  /// A transfer ends only once whatever it leads to has been set going.
-  void begin_transfer() noexcept { transfers_begun_.fetch_add(1); }
-  void end_transfer() noexcept { transfers_ended_.fetch_add(1); }
-  [[nodiscard]] std::uint64_t transfers_begun() const noexcept { return transfers_begun_.load(); }
-  [[nodiscard]] std::uint64_t transfers_ended() const noexcept { return transfers_ended_.load(); }
+  [[nodiscard]] transfer_count& transfers() noexcept { return transfers_; }
+  [[nodiscard]] const transfer_count& transfers() const noexcept { return transfers_; }
 
   /// From now on a peer that goes is no failure: this rank has nothing more to hear.
   void expect_departures() noexcept { leaving_.store(true); }
@@ -142,8 +140,7 @@ class network {
   mutable std::mutex open_lock_;
   std::vector<std::unique_ptr<connection>> open_;
 
-  alignas(64) std::atomic<std::uint64_t> transfers_begun_{0};
-  std::atomic<std::uint64_t> transfers_ended_{0};
+  alignas(64) transfer_count transfers_;
 
   alignas(64) fabric::completion_queue arrivals_;
   /// By the fabric's number: those who have proved that they have the key.

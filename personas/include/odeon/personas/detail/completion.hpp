@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
+#include "odeon/personas/detail/callback.hpp"
 
 namespace odeon::detail {
 
@@ -17,6 +18,8 @@ class receiver {
   /// Whether a deadline or a stop may end the operation before `complete`.
   [[nodiscard]] virtual bool may_end_early() const noexcept { return false; }
   [[nodiscard]] virtual bool has_ended() const noexcept { return false; }
+  /// While the operation starts, and only if it may: what to do if it does end early.
+  virtual void on_early_end(callback&&) noexcept {}
   /// Rules that out from now on. False if it has happened.
   [[nodiscard]] virtual bool claim() noexcept { return true; }
 

@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <utility>
 
+#include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/personas/detail/completion.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "odeon/personas/options.hpp"
@@ -27,7 +28,9 @@ class guard_base : public std::enable_shared_from_this<guard_base> {
   guard_base& operator=(const guard_base&) = delete;
 
   /// Returns false, having failed the operation, if it must not even start.
-  [[nodiscard]] bool arm(const options& given);
+  [[nodiscard]] bool admit(const options& given);
+  /// Once it has started, and so no longer reads its arguments: lets it end early.
+  void arm(const options& given);
 
  protected:
   explicit guard_base(const operation_info& about) noexcept : about_{about} {}
@@ -40,6 +43,7 @@ class guard_base : public std::enable_shared_from_this<guard_base> {
 
   /// The operation's own reference.
   std::shared_ptr<guard_base> self_;
+  callback after_early_end_;
 
  private:
   enum class winner : std::uint8_t { nobody, operation, other };
@@ -50,9 +54,12 @@ class guard_base : public std::enable_shared_from_this<guard_base> {
   };
 
   void end_early(errc code) noexcept;
+  void cancel_alarm() noexcept;
 
   operation_info about_;
   std::atomic<winner> winner_{winner::nobody};
+  time_point due_{};
+  spin_lock alarm_lock_;
   std::optional<alarm_id> alarm_;
   std::optional<std::stop_callback<on_stop>> stop_;
 };
@@ -69,6 +76,7 @@ class guard final : public guard_base, public receiver<T> {
   }
   [[nodiscard]] bool may_end_early() const noexcept override { return true; }
   [[nodiscard]] bool has_ended() const noexcept override { return has_lost(); }
+  void on_early_end(callback&& work) noexcept override { after_early_end_ = std::move(work); }
   [[nodiscard]] bool claim() noexcept override { return win(); }
 
  private:

@@ -90,8 +90,12 @@ auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&
       run(std::move(done));
     } else {
       const auto racing = std::make_shared<guard<value>>(start.about(), std::move(done));
-      if (racing->arm(pick<is_options>(args...))) return run(completion<value>{*racing});
-      if constexpr (requires { start.abandon(); }) start.abandon(args...);
+      if (racing->admit(pick<is_options>(args...))) {
+        run(completion<value>{*racing});
+        racing->arm(pick<is_options>(args...));
+      } else if constexpr (requires { start.abandon(); }) {
+        start.abandon(args...);
+      }
     }
   };
   if (context& thread = this_context(); !thread.called_back) [[unlikely]]

@@ -64,6 +64,11 @@ class persona_core final : public home {
     return holder_.load(std::memory_order_relaxed) == &thread;
   }
 
+  /// Whether that thread is inside one of its callbacks.
+  [[nodiscard]] bool is_serving(const context& thread) const noexcept {
+    return thread.active == this;
+  }
+
   /// A way past the lane for the holder, which keeps the lane's order: `work` is served first in
   /// the next turn. Returns false, having done nothing, if `post` must be used instead.
   [[nodiscard]] bool try_inlet(inlet& work) noexcept {
