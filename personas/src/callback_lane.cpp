@@ -57,11 +57,19 @@ bool callback_lane::try_ring(callback& work) noexcept {
   return true;
 }
 
+/// Never past the tail, where it would take lines from a producer that is about to fill them.
+inline void callback_lane::read_ahead() noexcept {
+  if (head_ % (4 * prefetch_distance) == 0) seen_tail_ = tail_.load(std::memory_order_relaxed);
+  if (head_ + prefetch_distance < seen_tail_)
+    __builtin_prefetch(&slots_[(head_ + prefetch_distance) % slot_count]);
+}
+
 callback callback_lane::pop() {
   slot& source = slots_[head_ % slot_count];
   if (next_taken_ == taken_.size()) {
     // Pairs with `try_ring`: the callback is in the slot.
     if (source.stamp.load(std::memory_order_acquire) == head_ + 1) {
+      read_ahead();
       callback work = callback::salvage(source.work);
       freed_.store(++head_, std::memory_order_release);
       count_up(popped_);
@@ -69,6 +77,8 @@ callback callback_lane::pop() {
     }
     if (!spilling_.load(std::memory_order_relaxed) || !take_spilled()) return {};
   }
+  if (next_taken_ + prefetch_distance < taken_.size())
+    prefetch_for_writing(&taken_[next_taken_ + prefetch_distance]);
   callback work = std::move(taken_[next_taken_++]);
   count_up(popped_);
   if (next_taken_ == taken_.size()) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -42,7 +43,7 @@ class callback {
   [[nodiscard]] static callback salvage(callback& ended) noexcept {
     callback taken;
     taken.operations_ = ended.operations_;
-    if (taken) taken.operations_->relocate(ended.storage_.data(), taken.storage_.data());
+    taken.relocate_from(ended);
     return taken;
   }
 
@@ -50,7 +51,8 @@ class callback {
   void operator()() { operations_->call(storage_.data()); }
 
   void reset() noexcept {
-    if (operations_ != nullptr) std::exchange(operations_, nullptr)->destroy(storage_.data());
+    const operations* const ending = std::exchange(operations_, nullptr);
+    if (ending != nullptr && !ending->is_trivial) ending->destroy(storage_.data());
   }
 
  private:
@@ -61,6 +63,8 @@ class callback {
                                std::is_nothrow_move_constructible_v<F>;
 
   struct operations {
+    /// Whether copying its bytes moves it, and nothing destroys it.
+    bool is_trivial;
     void (*call)(void*);
     void (*relocate)(void* from, void* to) noexcept;
     void (*destroy)(void*) noexcept;
@@ -68,6 +72,7 @@ class callback {
 
   template <class F>
   static constexpr operations operations_for{
+      std::is_trivially_copyable_v<F>,
       [](void* stored) { static_cast<void>((*static_cast<F*>(stored))()); },
       [](void* from, void* to) noexcept {
         new (to) F{std::move(*static_cast<F*>(from))};
@@ -77,7 +82,16 @@ class callback {
 
   void take(callback& other) noexcept {
     operations_ = std::exchange(other.operations_, nullptr);
-    if (operations_ != nullptr) operations_->relocate(other.storage_.data(), storage_.data());
+    relocate_from(other);
+  }
+
+  void relocate_from(callback& other) noexcept {
+    if (operations_ == nullptr) return;
+    if (operations_->is_trivial) {
+      std::memcpy(storage_.data(), other.storage_.data(), capacity);
+    } else {
+      operations_->relocate(other.storage_.data(), storage_.data());
+    }
   }
 
   const operations* operations_ = nullptr;

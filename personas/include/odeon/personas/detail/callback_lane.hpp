@@ -63,6 +63,7 @@ class callback_lane {
   };
 
   bool try_ring(callback& work) noexcept;
+  void read_ahead() noexcept;
   bool take_spilled();
 
   std::array<slot, slot_count> slots_;
@@ -74,6 +75,8 @@ class callback_lane {
 
   // The consumer's.
   alignas(64) std::uint64_t head_ = 0;
+  /// Slots below it are known to be claimed.
+  std::uint64_t seen_tail_ = 0;
   std::atomic<std::uint64_t> freed_{0};
   std::atomic<std::uint64_t> popped_{0};
   /// What had spilled when it last looked, which comes before the ring.
