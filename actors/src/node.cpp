@@ -42,6 +42,12 @@ void node::close() {
   net_.expect_departures();
   scheduler_->stop();
   scheduler_->dismiss_visitors();
+  if (net_.transfers().ended() != net_.transfers().begun()) {
+    // Only closing makes the fabric give their memory back, before the tasks that own it unwind.
+    net_.endpoint().close();
+    const callback_scope inside{this_context(), nullptr};
+    net_.poll();
+  }
   scheduler_->timers().close();
   fail_pending();
   {

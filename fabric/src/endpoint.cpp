@@ -65,6 +65,7 @@ class endpoint::state final : public packet_sink {
 
   result<std::unique_ptr<region::state>> add_region(std::span<std::byte> memory,
                                                     std::unique_ptr<shared_pages::state> pages) {
+    if (is_closed) return error{errc::shutdown, "register_memory: the endpoint closed"};
     auto added = std::make_unique<region::state>(regions, memory);
     const result<memory_key> key = regions->add(memory, std::move(pages));
     if (!key) return key.error();
@@ -72,6 +73,13 @@ class endpoint::state final : public packet_sink {
     return added;
   }
 
+  result<> start(operation& wanted) {
+    if (is_closed)
+      return failure(errc::shutdown, wanted.name(), wanted.peer, "the endpoint closed");
+    return one_sided.start(wanted);
+  }
+
+  bool is_closed = false;
   buffer_pool pool;
   std::unique_ptr<sleeper> driver;
   transport_list transports;
@@ -103,6 +111,11 @@ result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options
 endpoint::endpoint(std::unique_ptr<state> opened) : state_{std::move(opened)} {}
 
 endpoint::~endpoint() {
+  close();
+}
+
+void endpoint::close() {
+  if (std::exchange(state_->is_closed, true)) return;
   const error cause{errc::shutdown, "the endpoint closed"};
   state_->regions->close([&] {
     state_->out.close_all(cause);
@@ -131,7 +144,7 @@ result<peer_id> endpoint::add_peer(bytes address) {
 }
 
 std::string_view endpoint::transport_of(peer_id peer) const {
-  if (!state_->peers.contains(peer))
+  if (state_->is_closed || !state_->peers.contains(peer))
     throw failure(errc::invalid_argument, "transport of", peer, "no such peer");
   return state_->peers[peer].via->name();
 }
@@ -163,6 +176,8 @@ result<> endpoint::receive(peer_id peer, tag label, std::span<std::byte> into,
                            completion_queue& queue, void* context) {
   if (peer != any_peer && !state_->peers.contains(peer))
     return failure(errc::invalid_argument, "receive from", peer, "no such peer");
+  if (state_->is_closed)
+    return failure(errc::shutdown, "receive from", peer, "the endpoint closed");
   return state_->matches.receive(label, {peer, into, &queue, context});
 }
 
@@ -185,7 +200,7 @@ result<region> endpoint::register_memory(shared_pages pages) {
 }
 
 std::span<std::byte> endpoint::mapped(peer_id peer, const memory_key& key) noexcept {
-  return state_->maps.find(peer, key);
+  return state_->is_closed ? std::span<std::byte>{} : state_->maps.find(peer, key);
 }
 
 result<> endpoint::put(peer_id peer, const memory_key& key, std::uint64_t offset,
@@ -194,13 +209,13 @@ result<> endpoint::put(peer_id peer, const memory_key& key, std::uint64_t offset
   operation wanted{event::put, peer,    key,         offset,
                    &queue,     context, report_sent, const_cast<std::byte*>(local),
                    shape};
-  return state_->one_sided.start(wanted);
+  return state_->start(wanted);
 }
 
 result<> endpoint::get(peer_id peer, const memory_key& key, std::uint64_t offset, std::byte* local,
                        const pattern& shape, completion_queue& queue, void* context) {
   operation wanted{event::got, peer, key, offset, &queue, context, false, local, shape};
-  return state_->one_sided.start(wanted);
+  return state_->start(wanted);
 }
 
 result<> endpoint::update(peer_id peer, const memory_key& key, std::uint64_t offset,
@@ -209,7 +224,7 @@ result<> endpoint::update(peer_id peer, const memory_key& key, std::uint64_t off
   operation wanted{event::updated, peer, key, offset, &queue, context};
   wanted.step = step;
   wanted.before = &before;
-  return state_->one_sided.start(wanted);
+  return state_->start(wanted);
 }
 
 bool endpoint::progress() {

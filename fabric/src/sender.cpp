@@ -95,6 +95,7 @@ void sender::close(peer_id peer, const error& cause) {
 }
 
 void sender::close_all(const error& cause) {
+  status_ = cause;
   for (const auto& box : outboxes_) close(*box, cause);
 }
 
@@ -110,6 +111,7 @@ outbox& sender::outbox_of(peer_id peer) {
 }
 
 result<> sender::open(peer_id peer, outbox& box) {
+  if (!status_) return status_;
   if (!box.status()) return box.status();
   const peer_record& record = peers_[peer];
   auto opened = record.via->open(peer, record.id, record.way);

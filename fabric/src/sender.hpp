@@ -75,6 +75,8 @@ class sender {
   buffer_pool& pool_;
   sleeper& driver_;
   std::size_t max_message_;
+  /// Failed once all are closed.
+  result<> status_;
 
   /// How many outboxes are in `newly_listed_` and `busy_`, and how many have a backlog.
   std::atomic<std::size_t> listed_{0};

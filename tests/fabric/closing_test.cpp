@@ -30,6 +30,20 @@ ODEON_CONTRACT(each_pending_operation_completes_once) {
   BOOST_TEST(completed.size() == contexts.size());
 }
 
+ODEON_CONTRACT(a_closed_endpoint_refuses_work) {
+  std::array<std::byte, 8> word{};
+  const region lent = ends.b.register_memory(word).value();
+  ends.a.close();
+  BOOST_TEST(failed_with(ends.a.post(ends.to_b, 7, pattern(8)), errc::shutdown, "closed"));
+  BOOST_TEST(failed_with(ends.a.receive(ends.to_b, 7, word, ends.sent), errc::shutdown, "closed"));
+  BOOST_TEST(
+      failed_with(ends.a.get(ends.to_b, lent.key(), 0, word.data(), {.run = 8}, ends.sent, nullptr),
+                  errc::shutdown, "closed"));
+  BOOST_TEST(ends.a.mapped(ends.to_b, lent.key()).empty());
+  BOOST_TEST(!ends.a.register_memory(word));
+  BOOST_TEST(!ends.a.progress());
+}
+
 ODEON_CONTRACT(a_half_filled_receive_completes_once) {
   const auto message = pattern(beyond_any_ring);
   std::vector<std::byte> into(beyond_any_ring);

@@ -12,10 +12,6 @@
 namespace odeon::fabric::test {
 namespace {
 
-std::ptrdiff_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
-}
-
 std::ptrdiff_t resident_pages(std::span<std::byte> memory) {
   std::vector<unsigned char> flags(memory.size() / static_cast<std::size_t>(::getpagesize()));
   BOOST_TEST_REQUIRE(::mincore(memory.data(), memory.size(), flags.data()) == 0);

@@ -12,10 +12,6 @@
 namespace odeon::fabric::test {
 namespace {
 
-std::ptrdiff_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
-}
-
 std::size_t heap_bytes() {
   const auto heap = ::mallinfo2();
   return heap.uordblks + heap.hblkhd;

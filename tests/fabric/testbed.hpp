@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <ostream>
@@ -99,6 +100,10 @@ struct two_ends : testbed {
   completion_queue& sent = new_queue();
   completion_queue& inbox = new_queue();
 };
+
+inline std::ptrdiff_t open_descriptors() {
+  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
+}
 
 }  // namespace odeon::fabric::test
 

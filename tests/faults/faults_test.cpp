@@ -128,12 +128,17 @@ BOOST_AUTO_TEST_CASE(quiescence_is_never_early_and_no_wake_up_is_lost) {
   check_ending(probe({"quiescence_under_stress"}, {"--workers", "2"}, 1), 0, "");
 }
 
+BOOST_AUTO_TEST_CASE(actors_quiesce_and_sleep_in_every_mode) {
+  check_in_every_mode("idle_with_timers,quiescence_under_stress", "shm", 1);
+}
+
 BOOST_AUTO_TEST_CASE(an_outside_thread_is_no_deadlock) {
   check_succeeds({"outside_thread"});
 }
 
 BOOST_AUTO_TEST_SUITE_END()
 
+// It also runs under ThreadSanitizer, which cannot see into CAF's library. So it uses no actors.
 BOOST_AUTO_TEST_SUITE(contention)
 
 BOOST_AUTO_TEST_CASE(a_persona_floats_between_threads) {
@@ -143,7 +148,7 @@ BOOST_AUTO_TEST_CASE(a_persona_floats_between_threads) {
 BOOST_AUTO_TEST_CASE(no_wake_up_is_lost) {
   check_in_every_mode("sleep_and_wake");
   // One rank has a core for each worker, and so spins before it sleeps.
-  check_in_every_mode("sleep_and_wake,quiescence_under_stress", "shm", 1);
+  check_in_every_mode("sleep_and_wake", "shm", 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_deadline_a_stop_and_an_end_race) {
@@ -159,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_call_to_any_worker_passes_a_busy_master) {
 }
 
 BOOST_AUTO_TEST_CASE(the_mode_decides_who_schedules) {
-  check_in_every_mode("who_schedules,idle_with_timers,tasks_wake_all_workers", "shm", 1);
+  check_in_every_mode("who_schedules,tasks_wake_all_workers", "shm", 1);
 }
 
 BOOST_AUTO_TEST_CASE(threads_drain_put_and_add) {

@@ -32,3 +32,9 @@ odeon_add_guest_job(kmer -n 2 $<TARGET_FILE:odeon-kmer> -k 9 "${CMAKE_CURRENT_BI
 
 odeon_add_guest_test(chosen_by_itself "${CMAKE_CURRENT_SOURCE_DIR}/chosen_by_itself.sh"
   $<TARGET_FILE:odeon> $<TARGET_FILE:embedded_probe>)
+
+odeon_add_guest_job(memory -n 2 $<TARGET_FILE:fault_probe>
+  puts_from_threads,shared_counters,reused_addresses,drained_thread)
+if(TARGET odeon-halo)
+  odeon_add_guest_job(halo -n 2 $<TARGET_FILE:odeon-halo>)
+endif()

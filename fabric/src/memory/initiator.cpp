@@ -19,7 +19,7 @@ constexpr std::size_t message_cost = 256;
 /// Below this, packing many runs into a message costs less than a transfer for each.
 constexpr std::uint64_t shortest_strided_transfer = 4096;
 
-error malformed() {
+error stray_answer() {
   return {errc::malformed, "it sent a one-sided answer that fits no request"};
 }
 
@@ -152,7 +152,7 @@ void initiator::issue_message(target& to, job& next) {
 result<> initiator::handle(peer_id from, const memory_header& reply, bytes rest) {
   const std::lock_guard guard{lock_};
   const auto known = targets_.find(from);
-  if (known == targets_.end()) return malformed();
+  if (known == targets_.end()) return stray_answer();
   target& with = known->second;
   if (reply.kind == memory_message::answer) return take_answer(with, reply, rest);
 
@@ -160,7 +160,7 @@ result<> initiator::handle(peer_id from, const memory_header& reply, bytes rest)
   const bool is_recall = reply.kind == memory_message::recall;
   if (found == with.leases.end() ||
       found->second.now != (is_recall ? lease::stage::granted : lease::stage::asked))
-    return malformed();
+    return stray_answer();
   if (is_recall) {
     found->second.now = lease::stage::recalled;
     release_if_idle(with, from, reply.region);
@@ -174,13 +174,13 @@ result<> initiator::handle(peer_id from, const memory_header& reply, bytes rest)
 }
 
 result<> initiator::take_answer(target& from, const memory_header& answer, bytes rest) {
-  if (from.unanswered.empty()) return malformed();
+  if (from.unanswered.empty()) return stray_answer();
   const piece oldest = from.unanswered.front();
   job& answered = *oldest.of;
   if (const verdict outcome{answer.detail}; outcome != verdict::allowed) {
     fail(answered, error_of(outcome));
   } else if (!answered.accept(answer, rest, oldest.position, oldest.size)) {
-    return malformed();
+    return stray_answer();
   }
   from.unanswered.pop();
   from.message_load -= oldest.size + message_cost;

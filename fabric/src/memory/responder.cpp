@@ -7,7 +7,7 @@
 namespace odeon::fabric {
 namespace {
 
-error malformed() {
+error senseless_request() {
   return {errc::malformed, "it sent a one-sided request that makes no sense"};
 }
 
@@ -43,17 +43,17 @@ result<> responder::handle(peer_id from, const memory_header& request, bytes res
       regions_.take_back(request.region, from);
       return {};
     default:
-      return malformed();
+      return senseless_request();
   }
 }
 
 result<> responder::move_bytes(peer_id from, const memory_header& request, bytes rest) {
   const bool is_put = request.kind == memory_message::put;
   const std::optional<pattern> shape = read_pattern(request, rest);
-  if (!shape || rest.size() != (is_put ? request.size : 0)) return malformed();
+  if (!shape || rest.size() != (is_put ? request.size : 0)) return senseless_request();
   // An answer is one packet.
   if (!is_put && sizeof request + request.size > peers_[from].via->max_payload())
-    return malformed();
+    return senseless_request();
   const std::uint64_t position = request.second;
   const std::optional<std::uint64_t> size = size_of(*shape);
   if (!size || judge(*size, position, request.size) != verdict::allowed)

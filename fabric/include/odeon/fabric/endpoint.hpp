@@ -37,8 +37,11 @@ class endpoint {
  public:
   static result<std::unique_ptr<endpoint>> open(const endpoint_options& options = {});
 
-  /// Operations still pending complete with `errc::shutdown`.
   ~endpoint();
+
+  /// Ends every link, as destruction does. Operations still pending complete with `errc::shutdown`,
+  /// and later ones are refused. No other call may run beside it.
+  void close();
 
   /// Opaque bytes for another endpoint's `add_peer`. Any thread.
   [[nodiscard]] bytes address() const noexcept;
