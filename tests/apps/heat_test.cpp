@@ -178,6 +178,28 @@ BOOST_AUTO_TEST_CASE(the_field_equals_the_serial_one) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+// Only the soft-RoCE guest runs it, one case at a time.
+BOOST_AUTO_TEST_SUITE(on_verbs, *boost::unit_test::disabled())
+
+void check_on_verbs(const char* mode) {
+  for (int ranks = 1; ranks <= 8; ++ranks) check_job("ofi:verbs", ranks, mode, grids[0], 5);
+  check_job("ofi:verbs", 2, mode, {4, 4, 20'000}, 5);
+}
+
+BOOST_AUTO_TEST_CASE(floating) {
+  check_on_verbs("floating");
+}
+
+BOOST_AUTO_TEST_CASE(dedicated) {
+  check_on_verbs("dedicated");
+}
+
+BOOST_AUTO_TEST_CASE(manual) {
+  check_on_verbs("manual");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
 BOOST_AUTO_TEST_SUITE(refusals)
 
 BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {

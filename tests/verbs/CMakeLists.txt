@@ -38,3 +38,7 @@ odeon_add_guest_job(memory -n 2 $<TARGET_FILE:fault_probe>
 if(TARGET odeon-halo)
   odeon_add_guest_job(halo -n 2 $<TARGET_FILE:odeon-halo>)
 endif()
+
+foreach(mode floating dedicated manual)
+  odeon_add_guest_test(heat_${mode} $<TARGET_FILE:test_heat> --run_test=on_verbs/${mode})
+endforeach()
