@@ -28,8 +28,7 @@ callback_lane::~callback_lane() {
 }
 
 void callback_lane::push(callback&& work) {
-  // Once one callback has spilled, later ones follow it until the consumer has caught up.
-  if (!spilling_.load(std::memory_order_acquire) && try_ring(work)) return;
+  if (std::uint64_t position = 0; try_claim(position)) return fill(position, std::move(work));
   const std::lock_guard guard{spill_lock_};
   if (spill_.empty()) spilling_.store(true, std::memory_order_release);
   if (spill_.size() + prefetch_distance < spill_.capacity())
@@ -38,12 +37,14 @@ void callback_lane::push(callback&& work) {
   spilled_.fetch_add(1);
 }
 
-bool callback_lane::try_ring(callback& work) noexcept {
-  std::uint64_t position = tail_.load(std::memory_order_relaxed);
+bool callback_lane::try_claim(std::uint64_t& position) noexcept {
+  // Once one callback has spilled, later ones follow it until the consumer has caught up.
+  if (spilling_.load(std::memory_order_acquire)) return false;
+  position = tail_.load(std::memory_order_relaxed);
   // These acquires pair with `pop`, by way of other producers: the slot's last callback is gone.
   std::uint64_t limit = limit_.load(std::memory_order_acquire);
   do {
-    if (position >= limit) {
+    if (position + prefetch_distance >= limit) {
       limit = freed_.load(std::memory_order_acquire) + slot_count;
       if (position >= limit) return false;
       limit_.store(limit, std::memory_order_release);
@@ -51,10 +52,13 @@ bool callback_lane::try_ring(callback& work) noexcept {
   } while (!tail_.compare_exchange_weak(position, position + 1));
   if (position + prefetch_distance < limit)
     prefetch_for_writing(&slots_[(position + prefetch_distance) % slot_count]);
+  return true;
+}
+
+void callback_lane::fill(std::uint64_t position, callback&& work) noexcept {
   slot& target = slots_[position % slot_count];
   new (&target.work) callback{std::move(work)};
   target.stamp.store(position + 1, std::memory_order_release);
-  return true;
 }
 
 /// Never past the tail, where it would take lines from a producer that is about to fill them.
@@ -67,7 +71,7 @@ inline void callback_lane::read_ahead() noexcept {
 callback callback_lane::pop() {
   slot& source = slots_[head_ % slot_count];
   if (next_taken_ == taken_.size()) {
-    // Pairs with `try_ring`: the callback is in the slot.
+    // Pairs with `fill`: the callback is in the slot.
     if (source.stamp.load(std::memory_order_acquire) == head_ + 1) {
       read_ahead();
       callback work = callback::salvage(source.work);

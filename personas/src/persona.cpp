@@ -33,9 +33,7 @@ const std::string& persona::name() const noexcept {
 }
 
 void persona::post(detail::callback function) {
-  // The callback may destroy this persona before `post` returns.
-  const detail::retained<detail::persona_core> alive = core_;
-  alive->post(std::move(function));
+  core_->post(std::move(function));
 }
 
 persona_scope persona::try_hold() {

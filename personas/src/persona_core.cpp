@@ -12,16 +12,34 @@ namespace {
 /// Bounds a turn, so that a busy persona starves neither the network nor the thread's actors.
 constexpr std::size_t callbacks_in_a_turn = 64;
 
+constexpr std::size_t shortest_burst = 3;
+
+/// For a holder that has caught up with a burst. Right behind its producer, it would take each
+/// slot's line away before that is filled, and both would run at the speed of the cache's round
+/// trip.
+void stand_back() noexcept {
+  constexpr int pauses = 48;
+  for (int count = 0; count < pauses; ++count) cpu_relax();
+}
+
 }  // namespace
 
 void persona_core::post(callback&& work) {
-  lane_.push(std::move(work));
+  // The callback may destroy this persona, so nothing here may follow its publication unprotected.
+  std::uint64_t position = 0;
+  const bool claimed = lane_.try_claim(position);
   // Sequentially consistent with `close`: one of the two sees the callback.
-  if (closed_.load()) [[unlikely]] {
-    discard_posted();
-  } else if (current_context == nullptr || !held_by(*current_context)) {
-    engine().wake_holder(*this);
+  if (claimed && !closed_.load()) [[likely]] {
+    wake_if_elsewhere();
+    return lane_.fill(position, std::move(work));
   }
+  const retained<persona_core> alive{this};
+  claimed ? lane_.fill(position, std::move(work)) : lane_.push(std::move(work));
+  closed_.load() ? discard_posted() : wake_if_elsewhere();
+}
+
+void persona_core::wake_if_elsewhere() noexcept {
+  if (current_context == nullptr || !held_by(*current_context)) engine().wake_holder(*this);
 }
 
 void persona_core::lock() noexcept {
@@ -60,7 +78,8 @@ void persona_core::take_turn(context& thread) noexcept {
   try {
     run_ready(callbacks_in_a_turn);
     if (inlet_ != nullptr) std::exchange(inlet_, nullptr)->serve();
-    for (std::size_t count = 0; count < callbacks_in_a_turn && lane_.ready(); ++count) {
+    std::size_t count = 0;
+    for (; count < callbacks_in_a_turn && lane_.ready(); ++count) {
       callback work = lane_.pop();
       if (!work) break;
       work();
@@ -69,6 +88,7 @@ void persona_core::take_turn(context& thread) noexcept {
     const bool more = has_ready() || lane_.ready();
     const bool unsent = staged && staged->flush(!more);
     if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
+    if (count >= shortest_burst && !more) stand_back();
   } catch (...) {
     const error thrown = to_error(std::current_exception());
     engine().fail(

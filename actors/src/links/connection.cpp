@@ -52,7 +52,8 @@ void connection::greet() {
   if (!sent) owner_.lose(*this, sent.error());
 }
 
-[[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame) {
+[[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame,
+                                                        bool urgent) {
   if (!link_.greeted()) [[unlikely]]
     greet();
   if (which == lane::calls) link_.sending().charge(call_frame_overhead);
@@ -65,14 +66,14 @@ void connection::greet() {
   if (!sent) [[unlikely]]
     owner_.lose(*this, sent.error());
   // The clock is read once the frame is on its way, where it adds nothing to the latency.
-  if (which != lane::credit) bursts_.sent(owner_.time().now());
+  if (which != lane::credit && !urgent) bursts_.sent(owner_.time().now());
 }
 
-void connection::submit(fabric::buffer& frame) {
+void connection::submit(fabric::buffer& frame, bool urgent) {
   const std::lock_guard guard{send_lock_};
   if (queue_.size() != 0) transmit_queue();
   link_.sending().charge(frame.size() - header_size);
-  transmit(lane::calls, frame);
+  transmit(lane::calls, frame, urgent);
 }
 
 bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <numeric>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime_workloads.hpp"
@@ -20,23 +21,26 @@ odeon::future<odeon::global_ptr<T>> remote_allocation(odeon::runtime& rt, std::s
 }  // namespace
 
 odeon::task<> persona_rate(odeon::runtime& rt) {
-  odeon::persona& master = rt.master();
-  stopwatch watch;
-  while (const auto callbacks = watch.next_batch()) {
-    // On a line of its own, away from what the producer reads.
-    struct alignas(64) total {
-      std::uint64_t value = 0;
-    };
-    const auto sum = std::make_unique<total>();
-    odeon::promise<> handled;
-    const std::jthread producer{[&master, &handled, to = sum.get(), callbacks] {
+  // On a line of its own, away from what the producer reads.
+  struct alignas(64) total {
+    std::uint64_t value = 0;
+  };
+  const auto sum = std::make_unique<total>();
+  odeon::promise<> finished;
+  const std::jthread producer{[&master = rt.master(), &finished, to = sum.get()] {
+    bind_to_cpu(1);
+    const auto take_sum = [to] { return std::exchange(to->value, 0); };
+    stopwatch watch;
+    while (const auto callbacks = watch.next_batch()) {
       for (std::uint64_t i = 0; i < callbacks; ++i) master.post([to, i] { to->value += i; });
-      master.post([&handled] { handled.set_value(); });
-    }};
-    co_await handled.get_future();
-    verify(sum->value == sum_below(callbacks), "every callback ran once");
-  }
-  print_rate(watch);
+      verify(master.call(take_sum).wait() == sum_below(callbacks), "every callback ran once");
+    }
+    print_rate(watch);
+    master.post([&finished] { finished.set_value(); });
+  }};
+  // Only now, since a new thread starts with its maker's CPUs.
+  bind_to_cpu(0);
+  co_await finished.get_future();
 }
 
 odeon::task<> put_latency(odeon::runtime& rt) {

@@ -200,7 +200,7 @@ inline bool team_core::try_send_flat(const collective& call, connection& link,
   const auto size = static_cast<std::size_t>(out.next - body);
   qos::write_record_header(body - qos::record_header_size, collective_record, size);
   place->frame.resize(start + size);
-  place->submit();
+  place->submit(true);
   return true;
 }
 

@@ -65,7 +65,8 @@ class connection {
   [[nodiscard]] error overload() const;
 
   /// Sends a persona's batch of calls, after whatever is queued. A large buffer is taken.
-  void submit(fabric::buffer& frame);
+  /// One that is `urgent` does not count as the start of a burst.
+  void submit(fabric::buffer& frame, bool urgent = false);
 
   /// Adds a frame's one record to the shared queue. Returns whether it still waits there, which it
   /// does only if `may_batch`: the caller then owes a `flush`.
@@ -112,7 +113,7 @@ class connection {
   [[nodiscard]] std::uint64_t frames_received() const noexcept { return frames_received_.load(); }
 
  private:
-  void transmit(lane which, fabric::buffer& frame);
+  void transmit(lane which, fabric::buffer& frame, bool urgent = false);
   void transmit_queue();
   void greet();
   void offer_room();

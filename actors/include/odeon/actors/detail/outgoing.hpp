@@ -13,8 +13,8 @@ namespace odeon::detail {
 
 /// A persona's batch of calls for one peer.
 struct stage {
-  void submit() {
-    if (frame.size() > sizeof(qos::frame_header)) link->submit(frame);
+  void submit(bool urgent = false) {
+    if (frame.size() > sizeof(qos::frame_header)) link->submit(frame, urgent);
     batch.clear();
     // The link keeps a large frame, and then there is none to write in.
     if (frame.size() != 0) frame.resize(sizeof(qos::frame_header));
@@ -121,7 +121,8 @@ class outgoing : record_place, public writer {
     fabric::buffer& frame = *std::exchange(frame_, nullptr);
     qos::write_record_header(frame.data() + record_start_, kind, written());
     if (stage_ == nullptr) return append(urgent);
-    if (urgent || stage_->batch.add(frame.size(), link_.bursts(), net_.time())) stage_->submit();
+    if (urgent || stage_->batch.add(frame.size(), link_.bursts(), net_.time()))
+      stage_->submit(urgent);
   }
 
  private:

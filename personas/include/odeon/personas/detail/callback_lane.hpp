@@ -24,6 +24,11 @@ class callback_lane {
   /// finds the lane empty is seen to be asleep by the next pusher.
   void push(callback&& work);
 
+  /// `push` in two steps, unless the ring is full. Once it has a place the lane is not `empty`, but
+  /// the consumer cannot run the callback, nor pass it, before `fill`.
+  [[nodiscard]] bool try_claim(std::uint64_t& position) noexcept;
+  void fill(std::uint64_t position, callback&& work) noexcept;
+
   /// The oldest callback, or none.
   [[nodiscard]] callback pop();
 
@@ -62,7 +67,6 @@ class callback_lane {
     };
   };
 
-  bool try_ring(callback& work) noexcept;
   void read_ahead() noexcept;
   bool take_spilled();
 

@@ -108,6 +108,7 @@ class persona_core final : public home {
   std::unique_ptr<staging> staged;
 
  private:
+  void wake_if_elsewhere() noexcept;
   void discard_posted() noexcept;
 
   persona& face_;
