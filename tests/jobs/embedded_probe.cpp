@@ -157,6 +157,21 @@ void leave_at_once(int) {
   fmt::print("{}\n", tally().load());
 }
 
+odeon::task<> sleep_past_the_end(odeon::runtime& rt) {
+  const std::shared_ptr<void> counts_its_end{nullptr, [](void*) { tally() += 10; }};
+  ++tally();
+  co_await rt.sleep(std::chrono::hours{1});
+}
+
+void leave_a_task(int) {
+  {
+    odeon::runtime rt{settings()};
+    static_cast<void>(rt.submit([&rt] { return sleep_past_the_end(rt); }));
+    progress_until(rt, [] { return tally() != 0; });
+  }
+  fmt::print("{}\n", tally().load());
+}
+
 void throw_inside(int chosen) {
   try {
     odeon::runtime rt{settings()};
@@ -247,7 +262,7 @@ int main(int argc, char** argv) {
   std::map<std::string, void (*)(int)> modes{
       {"count", count_threads},        {"threads", use_threads}, {"hand_over", hand_over_master},
       {"keep", keep_master_elsewhere}, {"turns", start_in_turn}, {"leave", leave_at_once},
-      {"throw", throw_inside},         {"wrong", start_wrongly}, {"hosts", show_hosts}};
+      {"throw", throw_inside},         {"wrong", start_wrongly}, {"hosts", show_hosts}, {"task", leave_a_task}};
 #if defined(_OPENMP)
   modes["openmp"] = use_openmp;
 #endif

@@ -64,6 +64,10 @@ BOOST_DATA_TEST_CASE(the_destructor_delivers_messages_and_dismisses_actors, tran
   check_lines(run(job + embedded({"leave"})), words(3, "1100"));
 }
 
+BOOST_DATA_TEST_CASE(a_waiting_task_ends_with_its_runtime, data::make({"0", "2"}), workers) {
+  check_lines(run(odeon_run(2) + words{"--workers", workers} + embedded({"task"})), words(2, "11"));
+}
+
 BOOST_AUTO_TEST_CASE(an_exception_on_every_rank_leaves_in_order) {
   check_lines(run(odeon_run(3) + embedded({"throw"})), words(3, "caught no more coffee"));
 }
