@@ -15,7 +15,7 @@ class own_thread_engine final : public progress_engine {
   bool progress() override {
     context& thread = this_context();
     bool busy = false;
-    // By index: a callback may use another runtime.
+    // NOLINTNEXTLINE(modernize-loop-convert): a callback may use another runtime, which adds one.
     for (std::size_t index = 0; index < thread.used.size(); ++index)
       if (const auto engine = thread.used[index].lock()) busy |= engine->progress();
     return serve_held_personas(thread) || busy;

@@ -262,7 +262,8 @@ int main(int argc, char** argv) {
   std::map<std::string, void (*)(int)> modes{
       {"count", count_threads},        {"threads", use_threads}, {"hand_over", hand_over_master},
       {"keep", keep_master_elsewhere}, {"turns", start_in_turn}, {"leave", leave_at_once},
-      {"throw", throw_inside},         {"wrong", start_wrongly}, {"hosts", show_hosts}, {"task", leave_a_task}};
+      {"throw", throw_inside},         {"wrong", start_wrongly}, {"hosts", show_hosts},
+      {"task", leave_a_task}};
 #if defined(_OPENMP)
   modes["openmp"] = use_openmp;
 #endif

@@ -71,13 +71,16 @@ class operation final : public transfer, public recycled {
             completion<void> done) noexcept
       : memory_{memory}, name_{name}, remote_{remote}, done_{std::move(done)} {}
 
-  /// `start(*this)` returns what `launch` does, or false if it has done the work itself.
+  /// `start(self)` returns what `launch` does, or false if it has done the work itself.
   template <class Start>
-  void run(Start start) noexcept {
+  static void run(global_memory& memory, const char* name, const global_address& remote,
+                  completion<void>&& done, Start start) noexcept {
+    // NOLINTNEXTLINE(*-unhandled-exception-at-new): an error would need memory too.
+    operation& self = *new operation{memory, name, remote, std::move(done)};
     try {
-      if (!start(*this)) end({});
+      if (!start(self)) self.end({});
     } catch (...) {
-      end(to_error(std::current_exception()));
+      self.end(to_error(std::current_exception()));
     }
   }
 
@@ -170,7 +173,7 @@ std::byte* find_mapped(global_memory& memory, const global_address& address,
 
 void start_put(global_memory& memory, put_request&& request, completion<void> done) noexcept {
   const global_address& target = request.elements.remote;
-  (new operation{memory, "put", target, std::move(done)})->run([&](operation& put) {
+  operation::run(memory, "put", target, std::move(done), [&](operation& put) {
     if (request.source_free) put.source_free.emplace(std::move(*request.source_free));
     put.finish = std::move(request.notice);
     fabric::pattern shape = checked_pattern(request.elements);
@@ -200,7 +203,7 @@ void start_put(global_memory& memory, put_request&& request, completion<void> do
 void start_get(global_memory& memory, const access& elements, std::byte* into,
                completion<void> done) noexcept {
   const global_address& source = elements.remote;
-  (new operation{memory, "get", source, std::move(done)})->run([&](operation& get) {
+  operation::run(memory, "get", source, std::move(done), [&](operation& get) {
     fabric::pattern shape = checked_pattern(elements);
     if (shape.run == 0) return false;
     get.finish_needs_caller = true;
@@ -230,7 +233,7 @@ void start_update(global_memory& memory, const global_address& word, std::size_t
     before = step.apply(mapped);
     return done({});
   }
-  (new operation{memory, "atomic", word, std::move(done)})->run([&](operation& update) {
+  operation::run(memory, "atomic", word, std::move(done), [&](operation& update) {
     check_remote(word, size);
     return update.launch(
         [&](fabric::endpoint& endpoint, fabric::peer_id peer, auto& queue, void* context) {
