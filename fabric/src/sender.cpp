@@ -104,7 +104,9 @@ outbox& sender::outbox_of(peer_id peer) {
   const std::lock_guard guard{lock_};
   if (outbox* const known = find(peer)) return *known;
   peer_record& record = peers_[peer];
-  outbox& box = *outboxes_.emplace_back(std::make_unique<outbox>(peer, record.via->max_payload()));
+  // After `close_all` the transports are gone, and the box never opens.
+  const std::size_t max_payload = status_ ? record.via->max_payload() : 0;
+  outbox& box = *outboxes_.emplace_back(std::make_unique<outbox>(peer, max_payload));
   // Partner: the acquire in `find`.
   record.out.store(&box, std::memory_order_release);
   return box;
