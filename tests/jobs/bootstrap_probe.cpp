@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <string>
 #include <thread>
@@ -81,11 +82,28 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
   return chosen ? status : 0;
 }
 
+/// Ranks fall out of step, so that one gathers anew while another still says goodbye.
+void join_again_and_again() {
+  constexpr int rounds = 100;
+  int gathered = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const auto job = odeon::detail::open_bootstrap().value();
+    const auto parts = job->allgather(part_of(round, 1)).value();
+    gathered += std::ranges::count(parts, part_of(round, 1)) == job->size() ? 1 : 0;
+    job->finish();
+  }
+  fmt::print("{} of {}\n", gathered, rounds);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words{argv, argv + argc};
   try {
+    if (words.at(1) == "again") {
+      join_again_and_again();
+      return 0;
+    }
     const auto job = odeon::detail::open_bootstrap().value();
     const bool chosen = argc > 2 && std::stoi(words[2]) == job->rank();
     return act(*job, words.at(1), chosen, argc > 3 ? std::stoi(words[3]) : 0);

@@ -24,12 +24,6 @@ std::string content_of(const std::string& path) {
   return (std::ostringstream{} << file.rdbuf()).str();
 }
 
-/// A second `PMIx_Init` leaks through glibc. Only the slow unwinder gets past glibc to libpmix,
-/// whose leaks LeakSanitizer is told to ignore.
-words mpirun_for_restarts(int ranks) {
-  return mpirun(ranks) + words{"env", "ASAN_OPTIONS=fast_unwind_on_malloc=0"};
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(embedding)
@@ -58,7 +52,7 @@ BOOST_AUTO_TEST_CASE(a_master_that_is_never_given_back_is_named) {
 }
 
 BOOST_DATA_TEST_CASE(runtimes_follow_each_other, transports(), transport) {
-  for (const words& launcher : {odeon_run(3), mpirun_for_restarts(3)})
+  for (const words& launcher : {odeon_run(3), mpirun(3)})
     check_lines(run(launcher + words{"env", fmt::format("ODEON_TRANSPORT={}", transport)} +
                     embedded({"turns"})),
                 words(3, "3 -1 3 -1 3"));
@@ -89,7 +83,7 @@ BOOST_DATA_TEST_CASE(an_exception_on_one_rank_ends_the_job, transports(), transp
 BOOST_AUTO_TEST_CASE(a_failure_to_start_is_thrown_on_every_rank_and_can_be_survived) {
   const std::string cause = R"(the setting workers is "-1", but must be from 0 to 4096; then 3)";
   const std::string others = "rank 1 cannot start: " + cause;
-  for (const words& launcher : {odeon_run(3), mpirun_for_restarts(3)})
+  for (const words& launcher : {odeon_run(3), mpirun(3)})
     check_lines(run(launcher + embedded({"wrong", "1"})), {others, others, cause});
 }
 

@@ -45,6 +45,11 @@ BOOST_AUTO_TEST_CASE(ranks_gather_under_mpirun) {
     check_lines(run(mpirun(ranks) + words{BOOTSTRAP_PROBE, "gather"}), gathered(ranks));
 }
 
+BOOST_AUTO_TEST_CASE(a_rank_that_leaves_late_does_not_spoil_the_next_gathering) {
+  for (const words& launcher : {odeon_run(6), mpirun(6)})
+    check_lines(run(launcher + words{BOOTSTRAP_PROBE, "again"}), words(6, "100 of 100"));
+}
+
 BOOST_AUTO_TEST_CASE(plain_srun_is_an_error_not_many_lone_ranks) {
   const words slurm{"env", "SLURM_NTASKS=4"};
   check_failure(run(slurm + words{BOOTSTRAP_PROBE, "gather"}), "srun --mpi=pmix");

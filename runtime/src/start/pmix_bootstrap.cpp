@@ -55,12 +55,32 @@ std::string fresh_key() {
   return fmt::format("odeon.{}", exchanges++);
 }
 
-/// Only `finish` calls `PMIx_Finalize`: its absence is how the launcher knows that a rank failed.
+/// Keeps the process connected until it exits. The server takes a closed connection, even a
+/// finalized one, for a rank that is lost to every open fence, such as the next runtime's first.
+class lasting_connection {
+ public:
+  lasting_connection() noexcept : held_{PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS} {}
+  lasting_connection(const lasting_connection&) = delete;
+  lasting_connection& operator=(const lasting_connection&) = delete;
+  ~lasting_connection() {
+    // A forked child shares the socket, and lacks the thread that serves it.
+    if (held_ && ::getpid() == owner_) PMIx_Finalize(nullptr, 0);
+  }
+
+ private:
+  bool held_;
+  pid_t owner_ = ::getpid();
+};
+
+/// Only `finish` balances its `PMIx_Init`. So a rank that failed is never finalized, which is how
+/// the launcher knows.
 class pmix_rank final : public bootstrap {
  public:
   result<> join() {
+    const bool is_first_user = PMIx_Initialized() == 0;
     if (const pmix_status_t status = PMIx_Init(&self_, nullptr, 0); status != PMIX_SUCCESS)
       return pmix_failure("reach the job's launcher", status);
+    if (is_first_user) static const lasting_connection until_exit;
     std::array<pmix_status_t, 2> lost{PMIX_ERR_LOST_CONNECTION, PMIX_ERR_UNREACH};
     handler_ = PMIx_Register_event_handler(lost.data(), lost.size(), nullptr, 0, on_launcher_lost,
                                            nullptr, nullptr);
