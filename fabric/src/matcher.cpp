@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t idle_mailboxes_kept = 64;
 
 void fill(const posted_receive& wanted, peer_id from, tag label, bytes message) {
-  copy_bytes(message.first(std::min(message.size(), wanted.into.size())), wanted.into.data());
+  copy_short(message.first(std::min(message.size(), wanted.into.size())), wanted.into.data());
   wanted.complete(from, label, message.size());
 }
 
@@ -63,7 +63,8 @@ std::optional<posted_receive> matcher::claim(peer_id from, tag label) {
   return claim(mailbox_of(label), from);
 }
 
-void matcher::deliver(mailbox& box, peer_id from, tag label, bytes message) {
+[[gnu::flatten, gnu::noinline]] void matcher::deliver(mailbox& box, peer_id from, tag label,
+                                                      bytes message) {
   if (const auto wanted = claim(box, from)) {
     fill(*wanted, from, label, message);
   } else {
@@ -114,7 +115,7 @@ matcher::mailbox& matcher::look_up(tag label) {
   return *recent_;
 }
 
-void matcher::take_spare() {
+[[gnu::flatten, gnu::noinline]] void matcher::take_spare() {
   spare_ = pool_.take(spare_bytes);
 }
 

@@ -38,11 +38,11 @@ class matcher {
   /// A message that still lies in the transport.
   void deliver(peer_id from, tag label, bytes message) {
     mailbox& box = mailbox_of(label);
-    if (!box.receives.empty() || box.subscriber == nullptr || spare_.data() == nullptr ||
-        message.size() > spare_bytes)
+    if (!box.receives.empty() || box.subscriber == nullptr || message.size() > spare_bytes)
       return deliver(box, from, label, message);
+    prepare();
     spare_.resize(message.size());
-    copy_bytes(message, spare_.data());
+    copy_short(message, spare_.data());
     box.subscriber->emplace(event::message, from, label, message.size(), box.context,
                             std::move(spare_));
   }

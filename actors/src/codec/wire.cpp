@@ -24,6 +24,11 @@ void reader::reject(const char* reason) {
   throw error{errc::malformed, reason};
 }
 
+void writer::write_long_size(std::uint64_t size) {
+  for (; size >= 0x80; size >>= 7) write_byte(static_cast<std::uint8_t>(size | 0x80));
+  write_byte(static_cast<std::uint8_t>(size));
+}
+
 void writer::truncate(std::size_t size) {
   const auto undo = [&](const pin& each) {
     if (each.end > size) handles().unwrite(peer(), each.rank, each.id);

@@ -36,7 +36,7 @@ class alignas(cache_line) outbound final : public link {
     std::erase(owner_.members_, this);
   }
 
-  bool try_send(const packet& piece) override {
+  [[gnu::flatten]] bool try_send(const packet& piece) override {
     if (stage_.load() != stage::open && !establish()) [[unlikely]]
       return false;
     const ring_writer::outcome outcome = writer_.write(piece);

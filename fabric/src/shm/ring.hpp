@@ -135,7 +135,7 @@ class ring_writer {
   static void fill(cell& next, bytes payload) noexcept {
     constexpr std::size_t first = cell::first_line_bytes;
     if (payload.size() <= first) {
-      copy_bytes(payload, next.data.data());
+      copy_short(payload, next.data.data());
       return;
     }
     std::memcpy(&next.data[first], &payload[first], payload.size() - first);

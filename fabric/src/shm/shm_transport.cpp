@@ -62,6 +62,7 @@ class shm_transport final : public transport {
       return poll_everything(sink);
     for (inbound& from : inbound_)
       if (from.reader.has_packet()) return read_rings(&from, sink);
+    was_empty_ = true;
     return false;
   }
 
@@ -78,6 +79,7 @@ class shm_transport final : public transport {
   void disarm(bool signalled) override {
     set_reader_asleep(0);
     outbound_.disarm();
+    was_empty_ = false;
     if (signalled) timer_.expire();
   }
 
@@ -97,20 +99,23 @@ class shm_transport final : public transport {
 
   /// Gives a turn to `from` and each ring after it.
   [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink) {
+    // A packet that was waited for is mostly alone, and a look for the next is a cache miss.
+    const std::size_t most = was_empty_ ? 1 : turn_packets;
     bool moved = false;
     for (const inbound* end = inbound_.data() + inbound_.size(); from != end; ++from) {
       if (!from->reader.has_packet()) continue;
       moved = true;
-      if (!read_turn(*from, sink)) [[unlikely]] {
+      if (!read_turn(*from, sink, most)) [[unlikely]] {
         close_inbound(from->peer);
         break;
       }
     }
+    was_empty_ = !moved;
     return moved;
   }
 
   /// Only for a ring that has a packet. False, if the peer is lost.
-  [[gnu::always_inline]] static bool read_turn(inbound& from, packet_sink& sink) {
+  [[gnu::always_inline]] static bool read_turn(inbound& from, packet_sink& sink, std::size_t most) {
     std::size_t packets = 0;
     std::size_t size = 0;
     do {
@@ -124,7 +129,7 @@ class shm_transport final : public transport {
       if (from.reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep))
         ring_doorbell(from.socket);
       size += piece.payload.size();
-    } while (++packets < turn_packets && size < turn_bytes && from.reader.has_packet());
+    } while (++packets < most && size < turn_bytes && from.reader.has_packet());
     return true;
   }
 
@@ -200,7 +205,7 @@ class shm_transport final : public transport {
   void bury(peer_id peer, packet_sink& sink) {
     if (const auto from = find_inbound(peer); from != inbound_.end()) {
       for (std::size_t turns = 0; turns < cell_count && from->reader.has_packet(); ++turns)
-        if (!read_turn(*from, sink)) break;
+        if (!read_turn(*from, sink, turn_packets)) break;
       close_inbound(peer);
     }
     sink.lose(peer, errc::peer_lost, "it has gone");
@@ -218,6 +223,7 @@ class shm_transport final : public transport {
   }
 
   look_timer timer_;
+  bool was_empty_ = false;
   std::vector<inbound> inbound_;
   endpoint_id id_;
   std::atomic<route> neighbours_{0};

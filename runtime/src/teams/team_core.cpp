@@ -53,6 +53,10 @@ collective_signature read_signature(std::uint8_t tag, reader& in) {
   return {cause.code(), fmt::format("on rank {}: {}", rank, cause.what())};
 }
 
+[[gnu::cold]] error failure_of(collective_kind kind, const error& cause) {
+  return {cause.code(), fmt::format("{}: {}", name_of(kind), cause.what())};
+}
+
 [[gnu::cold]] error mismatch(int one, collective_signature first, int other,
                              collective_signature second) {
   if (one > other) {
@@ -178,6 +182,10 @@ void team_core::send(collective& call, int peer) {
   if (call.status && (!carries || !call.flat_value.empty()) &&
       try_send_flat(call, link, carries ? call.flat_value : fabric::bytes{})) [[likely]]
     return;
+  send_encoded(call, link, carries);
+}
+
+[[gnu::noinline]] void team_core::send_encoded(collective& call, connection& link, bool carries) {
   send_or_fail(link, call.number, call.status, [&](writer& out, std::size_t) {
     write_signature(out, call.signature);
     if (carries) call.write(out);
@@ -264,17 +272,19 @@ void team_core::finish(collective& call) const {
   const collective_kind kind = call.signature.kind;
   if (kind == collective_kind::alltoallv && call.status)
     call.status = static_cast<part_exchange&>(call).part_status;
-  if (!call.status) [[unlikely]] {
-    const error& cause = call.status.error();
-    call.status = error{cause.code(), fmt::format("{}: {}", name_of(kind), cause.what())};
-  }
+  if (!call.status) [[unlikely]]
+    call.status = failure_of(kind, call.status.error());
   const bool for_root = kind == collective_kind::reduce || kind == collective_kind::gather;
   call.finish(!for_root || call.signature.root == members_.rank);
 }
 
 void team_core::on_message(int sender, reader& in) {
   const std::uint64_t number = in.read_size();
-  const auto place = [&] { return std::ranges::lower_bound(under_way_, number, {}, number_of); };
+  const auto place = [&] {
+    if (!under_way_.empty() && under_way_.front()->number == number) [[likely]]
+      return under_way_.begin();
+    return std::ranges::lower_bound(under_way_, number, {}, number_of);
+  };
   const auto found = place();
   collective* const call =
       found != under_way_.end() && (*found)->number == number ? found->get() : nullptr;
@@ -289,15 +299,18 @@ void team_core::on_message(int sender, reader& in) {
     receive(*call, in);
     if (!advance(*call)) return;
   } else {
-    fabric::buffer copy = net_.endpoint().buffers().copy(in.take(in.remaining()));
-    if (!early_.emplace(std::pair{number, sender}, std::move(copy)).second)
-      reader::reject("a collective's message came twice");
-    return;
+    return keep_early(number, sender, in);
   }
   finish(*call);
   // Found anew, since the program's own code has run and may have started another.
   under_way_.erase(place());
   if (under_way_.empty()) busy_.reset();
+}
+
+[[gnu::noinline]] void team_core::keep_early(std::uint64_t number, int sender, reader& in) {
+  fabric::buffer copy = net_.endpoint().buffers().copy(in.take(in.remaining()));
+  if (!early_.emplace(std::pair{number, sender}, std::move(copy)).second)
+    reader::reject("a collective's message came twice");
 }
 
 void team_core::close() {

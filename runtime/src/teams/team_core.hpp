@@ -61,10 +61,12 @@ class team_core : public std::enable_shared_from_this<team_core> {
   bool receive_part(part_exchange& call, int sender, reader& in);
 
   void send(collective& call, int peer);
+  void send_encoded(collective& call, connection& link, bool carries);
   bool try_send_flat(const collective& call, connection& link, fabric::bytes value);
   template <class Fill>
   void send_or_fail(connection& link, std::uint64_t number, result<>& status, Fill fill);
   void receive(collective& call, reader& in);
+  void keep_early(std::uint64_t number, int sender, reader& in);
   void finish(collective& call) const;
 
   team_table& table_;

@@ -51,8 +51,8 @@ class completion_queue {
   void push(completion&& entry) { entries_.push_back(std::move(entry)); }
 
   /// Adds a successful entry. Unlike `push`, it builds it in place.
-  completion& emplace(event kind, peer_id peer, tag label, std::size_t size, void* context,
-                      buffer&& data = {}) {
+  [[gnu::flatten]] completion& emplace(event kind, peer_id peer, tag label, std::size_t size,
+                                       void* context, buffer&& data = {}) {
     struct in_place {
       operator completion() const noexcept {
         return {kind, peer, label, size, context, std::move(data), {}};

@@ -67,8 +67,7 @@ class writer : public wire_end {
 
   /// Seven bits a byte, lowest first.
   void write_size(std::uint64_t size) {
-    for (; size >= 0x80; size >>= 7) write_byte(static_cast<std::uint8_t>(size | 0x80));
-    write_byte(static_cast<std::uint8_t>(size));
+    size < 0x80 ? write_byte(static_cast<std::uint8_t>(size)) : write_long_size(size);
   }
 
   void write_byte(std::uint8_t byte) { write(&byte, 1); }
@@ -94,6 +93,7 @@ class writer : public wire_end {
     std::uint64_t id;
   };
 
+  void write_long_size(std::uint64_t size);
   [[noreturn]] void throw_too_large() const;
   void note_further_pin(const pin& further);
 

@@ -37,7 +37,7 @@ class completion {
   completion(completion&& other) noexcept : target_{std::exchange(other.target_, nullptr)} {}
   completion& operator=(completion&&) = delete;
   ~completion() {
-    if (target_ != nullptr) target_->complete(ended_early());
+    if (target_ != nullptr) cut_short(*target_);
   }
 
   void operator()(result<T>&& outcome) noexcept { release().complete(std::move(outcome)); }
@@ -49,6 +49,11 @@ class completion {
   receiver<T>& release() noexcept { return *std::exchange(target_, nullptr); }
 
  private:
+  /// Out of line, so that the destructor of one that was moved from is compiled away.
+  [[gnu::cold, gnu::noinline]] static void cut_short(receiver<T>& target) noexcept {
+    target.complete(ended_early());
+  }
+
   receiver<T>* target_;
 };
 

@@ -123,10 +123,14 @@ class future_state : public future_base, public receiver<T> {
         (outcome || outcome.error().code() != errc::shutdown)) {
       finish(std::move(outcome));
     } else {
-      // The owner may free this state, and with it the home, before `post` returns.
-      const retained<home> target{&owner()};
-      target->post(delivery{*this, std::move(outcome)});
+      send_home(std::move(outcome));
     }
+  }
+
+  [[gnu::noinline]] void send_home(result<T>&& outcome) noexcept {
+    // The owner may free this state, and with it the home, before `post` returns.
+    const retained<home> target{&owner()};
+    target->post(delivery{*this, std::move(outcome)});
   }
 };
 
