@@ -87,6 +87,16 @@ BOOST_FIXTURE_TEST_CASE(a_burst_leaves_when_old, just_sent) {
   BOOST_TEST(add());
 }
 
+BOOST_FIXTURE_TEST_CASE(a_batch_that_fills_quickly_has_longer_inside_its_turn, just_sent) {
+  const time_point opened = time.now();
+  for (int count = 0; count < 8; ++count) BOOST_TEST(!add());
+  time.advance_to(opened + max_batch_age);
+  BOOST_TEST(waiting.old(time.now()));
+  for (int count = 8; count < 63; ++count) BOOST_TEST(!add());
+  time.advance_to(opened + max_filling_age);
+  BOOST_TEST(add());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(pending)

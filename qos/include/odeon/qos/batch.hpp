@@ -15,6 +15,9 @@ inline constexpr std::size_t full_batch_size = std::size_t{16} << 10;
 /// The longest that a batch waits for more records while its owner is busy.
 inline constexpr duration max_batch_age = std::chrono::microseconds{20};
 
+/// The same inside one turn that keeps adding records. A frame by TCP costs its sender up to 10 µs.
+inline constexpr duration max_filling_age = 5 * max_batch_age;
+
 /// Tells a message on a quiet link, which leaves at once, from one in a burst. Any thread may call
 /// it: a race only changes whether one record is batched.
 class burst_detector {
@@ -54,8 +57,9 @@ class batch {
       opened_ = time.now();
       return false;
     }
+    if (records_ <= 4) return old(time.now());
     // The clock costs more than a record, so a long burst only samples it.
-    return (records_ <= 4 || records_ % 32 == 0) && old(time.now());
+    return records_ % 32 == 0 && time.now() - opened_ >= max_filling_age;
   }
 
   [[nodiscard]] bool old(time_point now) const noexcept { return now - opened_ >= max_batch_age; }
