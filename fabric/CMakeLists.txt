@@ -3,7 +3,6 @@ odeon_add_layer(fabric
   src/assembler.cpp
   src/buffer.cpp
   src/endpoint.cpp
-  src/epoll_set.cpp
   src/error.cpp
   src/failure.cpp
   src/matcher.cpp
@@ -24,6 +23,7 @@ odeon_add_layer(fabric
   src/peer_table.cpp
   src/self/self_transport.cpp
   src/sender.cpp
+  src/shm/epoll_set.cpp
   src/shm/outbound.cpp
   src/shm/segment.cpp
   src/shm/shm_transport.cpp

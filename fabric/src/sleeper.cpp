@@ -2,27 +2,16 @@
 
 #include <sys/eventfd.h>
 
-#include <array>
+#include <algorithm>
 
 namespace odeon::fabric {
-namespace {
-
-constexpr std::uint64_t bell_key = 0;
-
-}  // namespace
 
 result<> sleeper::open(std::span<const std::unique_ptr<transport>> transports) {
-  auto set = epoll_set::open();
-  if (!set) return set.error();
   bell_ = unique_fd{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   if (!bell_) return system_failure("eventfd");
-  if (auto added = set->add(bell_.get(), bell_key); !added) return added;
-  for (std::size_t i = 0; i < transports.size(); ++i) {
-    const int fd = transports[i]->descriptor();
-    if (fd < 0) continue;
-    if (auto added = set->add(fd, transport_set{1} << i); !added) return added;
-  }
-  set_ = std::move(*set);
+  // `ppoll` passes over a descriptor of -1.
+  for (const auto& each : transports) watched_.push_back({each->descriptor(), POLLIN, 0});
+  watched_.push_back({bell_.get(), POLLIN, 0});
   return {};
 }
 
@@ -34,13 +23,16 @@ bool sleeper::enter() noexcept {
 }
 
 sleeper::transport_set sleeper::sleep(duration timeout) noexcept {
-  if (!set_) return 0;
-  std::array<epoll_event, most_transports + 1> events{};
+  if (watched_.empty()) return 0;
+  timeout = std::max(timeout, duration::zero());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
+  const timespec span{seconds.count(), std::chrono::nanoseconds{timeout - seconds}.count()};
+  const timespec* const limit = timeout == duration::max() ? nullptr : &span;
+  if (::ppoll(watched_.data(), watched_.size(), limit, nullptr) <= 0) return 0;
+  if (eventfd_t rings = 0; watched_.back().revents != 0) ::eventfd_read(bell_.get(), &rings);
   transport_set readable = 0;
-  for (const epoll_event& ready : set_->wait(events, timeout)) {
-    readable |= ready.data.u64;
-    if (eventfd_t rings = 0; ready.data.u64 == bell_key) ::eventfd_read(bell_.get(), &rings);
-  }
+  for (std::size_t i = 0; i + 1 < watched_.size(); ++i)
+    if (watched_[i].revents != 0) readable |= transport_set{1} << i;
   return readable;
 }
 

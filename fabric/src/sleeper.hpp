@@ -1,12 +1,13 @@
 #pragma once
 
+#include <poll.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
+#include <vector>
 
-#include "epoll_set.hpp"
 #include "system.hpp"
 #include "transport.hpp"
 
@@ -41,7 +42,9 @@ class sleeper {
   void ring() noexcept;
 
   std::atomic<unsigned> state_{0};
-  std::optional<epoll_set> set_;
+  /// Each transport's descriptor, then the bell. An epoll set of them would be told of every packet
+  /// while the driver is awake too, which costs a round trip by TCP nearly 2 µs.
+  std::vector<pollfd> watched_;
   unique_fd bell_;
 };
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "epoll_set.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
+#include "shm/epoll_set.hpp"
 #include "shm/ring.hpp"
 #include "shm/segment.hpp"
 #include "shm/socket.hpp"

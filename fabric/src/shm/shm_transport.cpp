@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "epoll_set.hpp"
+#include "shm/epoll_set.hpp"
 #include "shm/look_timer.hpp"
 #include "shm/outbound.hpp"
 #include "shm/ring.hpp"
@@ -135,7 +135,7 @@ class shm_transport final : public transport {
 
   [[gnu::noinline]] bool look_at_sockets(packet_sink& sink) {
     std::array<epoll_event, 64> room;  // NOLINT(*-member-init): the kernel fills it.
-    const std::span<epoll_event> events = sockets_.wait(room, duration::zero());
+    const std::span<epoll_event> events = sockets_.look(room);
     if (events.size() == room.size()) timer_.expire();
     bool has_callers = false;
     std::vector<peer_id> gone;

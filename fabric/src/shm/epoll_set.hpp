@@ -5,11 +5,10 @@
 #include <cstdint>
 #include <span>
 
-#include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/result.hpp"
 #include "system.hpp"
 
-namespace odeon::fabric {
+namespace odeon::fabric::shm {
 
 /// A level-triggered set of descriptors. Any thread may call it.
 class epoll_set {
@@ -24,9 +23,8 @@ class epoll_set {
   /// Closing `fd` is not enough while a forked child holds a copy.
   void remove(int fd) const noexcept;
 
-  /// The part of `events` that it filled. A signal ends the wait early.
-  [[nodiscard]] std::span<epoll_event> wait(std::span<epoll_event> events,
-                                            duration timeout) const noexcept;
+  /// The part of `events` that it filled. It never blocks.
+  [[nodiscard]] std::span<epoll_event> look(std::span<epoll_event> events) const noexcept;
 
  private:
   explicit epoll_set(unique_fd fd) noexcept : fd_{std::move(fd)} {}
@@ -34,4 +32,4 @@ class epoll_set {
   unique_fd fd_;
 };
 
-}  // namespace odeon::fabric
+}  // namespace odeon::fabric::shm
