@@ -8,7 +8,7 @@ namespace odeon::detail {
 namespace {
 
 /// Claiming a slot waits for the store to the one before, so that line must be ours by then.
-constexpr std::uint64_t prefetch_distance = 8;
+constexpr std::uint64_t prefetch_distance = 16;
 /// A spill that grew past this gives its memory back.
 constexpr std::size_t largest_kept_spill = 1 << 14;
 

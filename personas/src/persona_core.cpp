@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "odeon/personas/detail/completion.hpp"
@@ -16,10 +17,12 @@ constexpr std::size_t shortest_burst = 3;
 
 /// For a holder that has caught up with a burst. Right behind its producer, it would take each
 /// slot's line away before that is filled, and both would run at the speed of the cache's round
-/// trip.
-void stand_back() noexcept {
-  constexpr int pauses = 48;
-  for (int count = 0; count < pauses; ++count) cpu_relax();
+/// trip. The pause grows with the burst, so that a short one delays the next poll little.
+void stand_back(std::size_t burst) noexcept {
+  constexpr std::size_t pauses_for_each = 12;
+  constexpr std::size_t most_pauses = 144;
+  for (std::size_t left = std::min(burst * pauses_for_each, most_pauses); left > 0; --left)
+    cpu_relax();
 }
 
 }  // namespace
@@ -88,7 +91,7 @@ void persona_core::take_turn(context& thread) noexcept {
     const bool more = has_ready() || lane_.ready();
     const bool unsent = staged && staged->flush(!more);
     if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
-    if (count >= shortest_burst && !more) stand_back();
+    if (count >= shortest_burst && !more) stand_back(count);
   } catch (...) {
     const error thrown = to_error(std::current_exception());
     engine().fail(
