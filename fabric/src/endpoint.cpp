@@ -119,6 +119,7 @@ void endpoint::close() {
   const error cause{errc::shutdown, "the endpoint closed"};
   state_->regions->close([&] {
     state_->out.close_all(cause);
+    state_->driver->forget_transports();
     state_->transports.members.clear();
   });
   state_->one_sided.close(cause);

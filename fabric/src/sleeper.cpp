@@ -15,6 +15,10 @@ result<> sleeper::open(std::span<const std::unique_ptr<transport>> transports) {
   return {};
 }
 
+void sleeper::forget_transports() noexcept {
+  std::erase_if(watched_, [this](const pollfd& each) { return each.fd != bell_.get(); });
+}
+
 bool sleeper::enter() noexcept {
   const unsigned before = state_.fetch_or(asleep);
   // Partner: the fence in `nudge`. Either it sees `asleep`, or our last look sees its work.

@@ -21,6 +21,8 @@ class sleeper {
   static constexpr std::size_t most_transports = 8;
 
   result<> open(std::span<const std::unique_ptr<transport>> transports);
+  /// For when they close: `ppoll` returns at once for a closed descriptor.
+  void forget_transports() noexcept;
 
   /// Announces a sleep, after which the driver looks for work once more. False, if a `wake` was
   /// waiting. `leave` follows either way.

@@ -194,6 +194,17 @@ BOOST_AUTO_TEST_CASE(a_link_that_cannot_open_is_an_error_and_may_be_tried_again)
   BOOST_TEST(await(inbox).size == 2U);
 }
 
+BOOST_AUTO_TEST_CASE(a_closed_endpoint_sleeps_instead_of_spinning) {
+  endpoint_options options;
+  options.transports = {"shm"};
+  const auto closed = endpoint::open(options).value();
+  closed->close();
+  const time_point end = real_clock{}.now() + std::chrono::milliseconds{20};
+  int waits = 0;
+  for (; real_clock{}.now() < end; ++waits) closed->wait(std::chrono::milliseconds{20});
+  BOOST_TEST(waits <= 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::fabric::test
