@@ -48,8 +48,8 @@ class matcher {
   }
   void deliver(peer_id from, tag label, buffer&& message);
 
-  /// For when there is nothing to do: takes the pool's lock now, so that the next small message
-  /// need not.
+  /// Takes the buffer for the next small message. Called while idle, it spares that message the
+  /// pool's lock.
   void prepare() {
     if (spare_.data() == nullptr) [[unlikely]]
       take_spare();

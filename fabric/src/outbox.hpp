@@ -28,7 +28,7 @@ class alignas(cache_line) outbox {
   /// The most that one call copies, so that nobody holds the lock for long.
   static constexpr std::size_t turn_bytes = std::size_t{1} << 20;
 
-  outbox(peer_id peer, std::size_t max_payload) noexcept : peer_{peer}, max_payload_{max_payload} {}
+  explicit outbox(peer_id peer) noexcept : peer_{peer} {}
 
   void lock() noexcept { lock_.lock(); }
   void unlock() noexcept { lock_.unlock(); }
@@ -39,7 +39,10 @@ class alignas(cache_line) outbox {
   [[nodiscard]] bool has_backlog() const noexcept { return !backlog_.empty(); }
   [[nodiscard]] bool has_completions() const noexcept { return !finished_.empty(); }
 
-  void open(std::unique_ptr<link> opened) noexcept { link_ = std::move(opened); }
+  void open(std::unique_ptr<link> opened, std::size_t max_payload) noexcept {
+    link_ = std::move(opened);
+    max_payload_ = max_payload;
+  }
 
   /// Sends a message of one packet, if nothing stands in its way.
   [[nodiscard]] bool try_send_whole(tag label, bytes message) {
@@ -72,7 +75,7 @@ class alignas(cache_line) outbox {
 
   odeon::detail::spin_lock lock_;
   peer_id peer_;
-  std::size_t max_payload_;
+  std::size_t max_payload_ = 0;
   std::unique_ptr<link> link_;
   fifo<outgoing> backlog_;
   /// Sends that have left. Whoever pushed them may not be the driver, so may not touch a queue.

@@ -104,9 +104,7 @@ outbox& sender::outbox_of(peer_id peer) {
   const std::lock_guard guard{lock_};
   if (outbox* const known = find(peer)) return *known;
   peer_record& record = peers_[peer];
-  // After `close_all` the transports are gone, and the box never opens.
-  const std::size_t max_payload = status_ ? record.via->max_payload() : 0;
-  outbox& box = *outboxes_.emplace_back(std::make_unique<outbox>(peer, max_payload));
+  outbox& box = *outboxes_.emplace_back(std::make_unique<outbox>(peer));
   // Partner: the acquire in `find`.
   record.out.store(&box, std::memory_order_release);
   return box;
@@ -118,7 +116,7 @@ result<> sender::open(peer_id peer, outbox& box) {
   const peer_record& record = peers_[peer];
   auto opened = record.via->open(peer, record.id, record.way);
   if (!opened) return opened.error();
-  box.open(std::move(*opened));
+  box.open(std::move(*opened), record.via->max_payload());
   return {};
 }
 
