@@ -150,6 +150,12 @@ std::string_view endpoint::transport_of(peer_id peer) const {
   return state_->peers[peer].via->name();
 }
 
+void endpoint::drop(peer_id peer, std::string_view why) {
+  if (state_->is_closed || !state_->peers.contains(peer)) return;
+  state_->lose(peer, errc::peer_lost, why);
+  state_->peers[peer].via->drop(state_->peers[peer].id);
+}
+
 result<> endpoint::send(peer_id peer, tag label, bytes message, completion_queue& queue,
                         void* context) {
   if (!state_->out.try_send(peer, label, message))

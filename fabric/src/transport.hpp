@@ -79,6 +79,9 @@ class transport {
   /// Fails only for want of local resources. Any thread.
   virtual result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) = 0;
 
+  /// The endpoint has given up on this peer. Whatever the card is doing for it must end soon.
+  virtual void drop(endpoint_id /*id*/) {}
+
   /// Whether its peers are on this host, and may map each other's pages. Any thread.
   [[nodiscard]] virtual bool shares_memory() const noexcept { return false; }
 

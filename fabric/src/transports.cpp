@@ -45,7 +45,7 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
   if (name == "self") return open_self_transport(id, driver);
   if (name == "shm") return shm::open_transport(id);
   if (name == "sim") return open_sim_transport(id, *options.network);
-  return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options.interface, driver);
+  return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
 }
 
 }  // namespace

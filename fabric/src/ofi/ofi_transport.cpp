@@ -178,8 +178,9 @@ class ofi_transport final : public transport, card {
 }  // namespace
 
 result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_view provider,
-                                                  std::string_view interface, sleeper& driver) {
-  auto opened = port::open(provider, interface);
+                                                  const endpoint_options& options,
+                                                  sleeper& driver) {
+  auto opened = port::open(provider, options.interface);
   if (!opened) return opened.error();
   return std::unique_ptr<transport>{std::make_unique<ofi_transport>(
       id, std::string{name_prefix}.append(provider), std::move(*opened), driver)};

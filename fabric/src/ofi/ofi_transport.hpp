@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "odeon/fabric/endpoint.hpp"
 #include "sleeper.hpp"
 #include "transport.hpp"
 
@@ -12,6 +13,6 @@ inline constexpr std::string_view name_prefix = "ofi:";
 
 /// Reliable messages and RDMA of a libfabric provider. `driver` must outlive the transport.
 result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_view provider,
-                                                  std::string_view interface, sleeper& driver);
+                                                  const endpoint_options& options, sleeper& driver);
 
 }  // namespace odeon::fabric::ofi

@@ -27,6 +27,9 @@ struct endpoint_options {
   sim_network* network = nullptr;
   /// Larger messages are refused by the sender, and end the link at the receiver.
   std::size_t max_message = std::size_t{64} << 30;
+  /// A peer that does not answer for this long, after its connection broke or while datagrams wait
+  /// for it, is lost. With `duration::max()` only `drop` decides.
+  duration patience = std::chrono::seconds{10};
 };
 
 /// Sends and receives tagged messages of any size. Messages from one endpoint to another arrive
@@ -52,6 +55,10 @@ class endpoint {
 
   /// The name of the transport that was picked. Throws for an unknown number. Any thread.
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;
+
+  /// Takes the peer for lost, as if it had gone: for a program that knows better than the
+  /// transport.
+  void drop(peer_id peer, std::string_view why);
 
   /// Borrows `message` until its completion. If the call fails there is no completion.
   result<> send(peer_id peer, tag label, bytes message, completion_queue& queue,
