@@ -2,6 +2,10 @@ odeon_add_layer(fabric
   src/address.cpp
   src/assembler.cpp
   src/buffer.cpp
+  src/datagram/datagram_transport.cpp
+  src/datagram/envelope.cpp
+  src/datagram/fragments.cpp
+  src/datagram/mailroom.cpp
   src/endpoint.cpp
   src/error.cpp
   src/failure.cpp
@@ -15,10 +19,12 @@ odeon_add_layer(fabric
   src/memory/runs.cpp
   src/memory/shared_pages.cpp
   src/ofi/exchange.cpp
+  src/ofi/interface.cpp
   src/ofi/library.cpp
   src/ofi/ofi_transport.cpp
   src/ofi/port.cpp
   src/ofi/port_rdma.cpp
+  src/ofi/udp_port.cpp
   src/outbox.cpp
   src/peer_table.cpp
   src/self/self_transport.cpp
@@ -28,14 +34,18 @@ odeon_add_layer(fabric
   src/shm/segment.cpp
   src/shm/shm_transport.cpp
   src/shm/socket.cpp
+  src/sim/sim_faults.cpp
   src/sim/sim_network.cpp
+  src/sim/sim_port.cpp
   src/sim/sim_transport.cpp
   src/sleeper.cpp
   src/transports.cpp)
 target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
-# Only libfabric's headers: the library is loaded when an endpoint asks for it.
-target_include_directories(odeon_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+# Only headers: libfabric is loaded when an endpoint asks for it, and xxHash is inlined.
+pkg_check_modules(libxxhash REQUIRED libxxhash>=0.8)
+target_include_directories(odeon_fabric SYSTEM PRIVATE
+  ${libfabric_INCLUDE_DIRS} ${libxxhash_INCLUDE_DIRS})
 
 # Merging the fields of a small struct into wide loads stalls on the narrow stores just before them,
 # several times for each message.

@@ -1,14 +1,19 @@
 #include "odeon/fabric/endpoint.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "address.hpp"
 #include "assembler.hpp"
+#include "datagram/fragments.hpp"
 #include "failure.hpp"
 #include "matcher.hpp"
 #include "memory/initiator.hpp"
 #include "memory/responder.hpp"
+#include "ofi/interface.hpp"
+#include "ofi/ofi_transport.hpp"
 #include "peer_table.hpp"
 #include "sender.hpp"
 #include "sleeper.hpp"
@@ -39,6 +44,12 @@ class endpoint::state final : public packet_sink {
     return static_cast<bool>(added);
   }
 
+  bool deliver_loose(peer_id from, tag label, buffer&& message) override {
+    if (matches.is_lost(from)) return false;
+    if (label != reserved_tag) matches.deliver(from, label, std::move(message));
+    return true;
+  }
+
   void lose(peer_id peer, errc code, std::string_view why) override {
     if (matches.is_lost(peer)) return;
     const error cause{code, std::string{why}};
@@ -46,6 +57,7 @@ class endpoint::state final : public packet_sink {
     parts.abandon(peer, cause);
     one_sided.lose(peer, cause);
     regions->lose(peer);
+    maps.lose(peer);
     matches.lose(peer, cause);
   }
 
@@ -76,7 +88,15 @@ class endpoint::state final : public packet_sink {
   result<> start(operation& wanted) {
     if (is_closed)
       return failure(errc::shutdown, wanted.name(), wanted.peer, "the endpoint closed");
+    if (peers.contains(wanted.peer) && !peers[wanted.peer].via->is_reliable()) [[unlikely]]
+      return failure(errc::unavailable, wanted.name(), wanted.peer, "its datagrams have no repair");
     return one_sided.start(wanted);
+  }
+
+  transport& transport_of(peer_id peer) {
+    if (is_closed || !peers.contains(peer))
+      throw failure(errc::invalid_argument, "transport of", peer, "no such peer");
+    return *peers[peer].via;
   }
 
   bool is_closed = false;
@@ -98,8 +118,10 @@ result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options
   auto driver = std::make_unique<sleeper>();
   auto transports = open_transports(options, *driver);
   if (!transports) return transports.error();
-  auto opened =
-      std::make_unique<state>(std::move(driver), std::move(*transports), options.max_message);
+  std::size_t max_message = options.max_message;
+  if (!std::ranges::all_of(transports->members, &transport::is_reliable))
+    max_message = std::min(max_message, datagram::largest_loose_message);
+  auto opened = std::make_unique<state>(std::move(driver), std::move(*transports), max_message);
   const transport_list& list = opened->transports;
   if (!list.simulated) {
     if (auto ready = opened->driver->open(list.members); !ready) return ready.error();
@@ -145,9 +167,19 @@ result<peer_id> endpoint::add_peer(bytes address) {
 }
 
 std::string_view endpoint::transport_of(peer_id peer) const {
-  if (state_->is_closed || !state_->peers.contains(peer))
-    throw failure(errc::invalid_argument, "transport of", peer, "no such peer");
-  return state_->peers[peer].via->name();
+  return state_->transport_of(peer).name();
+}
+
+peer_path endpoint::path_to(peer_id peer) const {
+  transport& via = state_->transport_of(peer);
+  return {via.is_reliable(), via.rdma() != nullptr && via.rdma()->withdraws_at_once(),
+          via.datagrams() != nullptr ? via.datagrams()->largest_whole() : 0};
+}
+
+std::string endpoint::interface() const {
+  for (const auto& via : state_->transports.members)
+    if (via->name().starts_with(ofi::name_prefix)) return ofi::interface_of(via->contact());
+  return {};
 }
 
 void endpoint::drop(peer_id peer, std::string_view why) {
@@ -177,6 +209,26 @@ result<> endpoint::post(peer_id peer, tag label, buffer&& message) {
     return {};
   return state_->out.submit(peer,
                             {label, contents, contents.size(), std::move(owned), nullptr, nullptr});
+}
+
+bool endpoint::try_post(peer_id peer, tag label, bytes message) {
+  return state_->out.try_post(peer, label, message);
+}
+
+result<> endpoint::post_loose(peer_id peer, tag label, bytes message) {
+  const bool is_known = !state_->is_closed && state_->peers.contains(peer);
+  loose_carrier* const carrier = is_known ? state_->peers[peer].via->datagrams() : nullptr;
+  if (carrier == nullptr || label == reserved_tag) return post(peer, label, message);
+  if (message.size() > datagram::largest_loose_message)
+    return failure(errc::too_large, "post to", peer,
+                   fmt::format("{} bytes are above the limit of {}", message.size(),
+                               datagram::largest_loose_message));
+  carrier->send_loose(state_->peers[peer].id, state_->peers[peer].way, label, message);
+  return {};
+}
+
+void endpoint::cancel(tag label) {
+  state_->matches.cancel(label);
 }
 
 result<> endpoint::receive(peer_id peer, tag label, std::span<std::byte> into,

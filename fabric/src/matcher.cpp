@@ -48,6 +48,11 @@ result<> matcher::receive(tag label, const posted_receive& wanted) {
   return {};
 }
 
+void matcher::cancel(tag label) {
+  for (const posted_receive& wanted : std::exchange(mailbox_of(label).receives, {}))
+    wanted.fail(wanted.peer, label, {errc::cancelled, "it was cancelled"});
+}
+
 void matcher::subscribe(tag label, completion_queue& queue, void* context) {
   mailbox& box = mailbox_of(label);
   const bool is_first = box.subscriber == nullptr;

@@ -30,6 +30,7 @@ class matcher {
   explicit matcher(buffer_pool& pool) noexcept : pool_{pool} {}
 
   result<> receive(tag label, const posted_receive& wanted);
+  void cancel(tag label);
   void subscribe(tag label, completion_queue& queue, void* context);
 
   /// Takes the oldest receive that waits for this message.

@@ -38,6 +38,17 @@ class link {
   [[nodiscard]] virtual bool try_send(const packet& piece) = 0;
 };
 
+/// The datagrams of a transport that has them. Any thread may call it.
+class loose_carrier {
+ public:
+  virtual ~loose_carrier() = default;
+
+  /// The largest message that takes one datagram.
+  [[nodiscard]] virtual std::size_t largest_whole() const noexcept = 0;
+  /// It arrives whole or not at all, beside the link and in no order.
+  virtual void send_loose(endpoint_id id, route way, tag label, bytes message) = 0;
+};
+
 class transport;
 
 /// What a transport tells its endpoint, from inside `poll`.
@@ -51,6 +62,9 @@ class packet_sink {
   /// Checks the packet and copies its payload. False says that the peer is lost.
   virtual bool deliver(peer_id from, const packet& piece) = 0;
 
+  /// The same for a whole message that came beside the link.
+  virtual bool deliver_loose(peer_id from, tag label, buffer&& message) = 0;
+
   /// Comes after the peer's last packet, and destroys the link to it. Repeats are ignored.
   virtual void lose(peer_id peer, errc code, std::string_view why) = 0;
 
@@ -58,8 +72,8 @@ class packet_sink {
   virtual void transferred(void* token, bool has_succeeded) = 0;
 };
 
-/// Moves packets reliably and in order. It belongs to the endpoint's driver, but for the calls
-/// marked "any thread".
+/// Moves packets, reliably and in order unless it says otherwise. It belongs to the endpoint's
+/// driver, but for the calls marked "any thread".
 class transport {
  public:
   virtual ~transport() = default;
@@ -87,6 +101,12 @@ class transport {
 
   /// Null, if it has no RDMA. Any thread.
   [[nodiscard]] virtual card* rdma() noexcept { return nullptr; }
+
+  /// Null, if it has none. Any thread.
+  [[nodiscard]] virtual loose_carrier* datagrams() noexcept { return nullptr; }
+
+  /// If not, its links carry only messages of one packet, and as loose ones. Any thread.
+  [[nodiscard]] virtual bool is_reliable() const noexcept { return true; }
 
   /// Does a bounded amount of work. Returns whether there was any.
   virtual bool poll(packet_sink& sink) = 0;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "datagram/datagram_transport.hpp"
 #include "ofi/ofi_transport.hpp"
+#include "ofi/udp_port.hpp"
 #include "random.hpp"
 #include "self/self_transport.hpp"
 #include "shm/shm_transport.hpp"
@@ -44,7 +46,16 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
                                             const endpoint_options& options, sleeper& driver) {
   if (name == "self") return open_self_transport(id, driver);
   if (name == "shm") return shm::open_transport(id);
-  if (name == "sim") return open_sim_transport(id, *options.network);
+  if (name == "sim") {
+    if (auto wire = open_sim_port(id, *options.network))
+      return datagram::open_transport(id, std::move(wire), options, driver);
+    return open_sim_transport(id, *options.network);
+  }
+  if (name == ofi::udp_name) {
+    auto wire = ofi::open_udp_port(options.interface);
+    if (!wire) return wire.error();
+    return datagram::open_transport(id, std::move(*wire), options, driver);
+  }
   return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
 }
 

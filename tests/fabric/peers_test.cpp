@@ -166,8 +166,15 @@ BOOST_AUTO_TEST_CASE(bad_options_are_named) {
   BOOST_TEST(failed_with(open_with({"sim"}), errc::invalid_argument, "network"));
   BOOST_TEST(failed_with(open_with({"sim", "shm"}), errc::invalid_argument, "'shm'"));
   BOOST_TEST(failed_with(open_with({"ofi:pigeon"}), errc::unavailable, "provider 'pigeon'"));
-  BOOST_TEST(failed_with(open_with({"ofi:udp"}), errc::unavailable, "reliable"));
   BOOST_TEST(failed_with(open_with({"ofi:tcp"}, "loft0"), errc::invalid_argument, "'loft0'"));
+}
+
+BOOST_AUTO_TEST_CASE(datagrams_with_no_repair_say_that_they_are_unreliable) {
+  const auto first = open_with({"ofi:udp"}).value();
+  const auto second = open_with({"ofi:udp"}).value();
+  const peer_path path = first->path_to(first->add_peer(second->address()).value());
+  BOOST_TEST(!path.is_reliable);
+  BOOST_TEST(path.datagram_size > 1000U);
 }
 
 BOOST_AUTO_TEST_CASE(libfabric_leaves_signals_alone) {

@@ -6,7 +6,7 @@ set(layers fabric qos personas actors runtime io apps)
 # Each outside library: the headers that are its own, and the paths that may include them. The
 # benchmarks use some directly, for their baselines.
 set(libraries caf_io caf cli11 formatting hdf5 hwloc json libfabric lua mpi pmix prometheus
-  sequences sodium toml)
+  sequences sodium toml xxhash)
 set(caf_io     "^caf/io/"                   "^apps/bench/")
 set(caf        "^caf/"                      "^(personas|actors|runtime|io|apps)/")
 set(cli11      "^CLI/"                      "^apps/")
@@ -22,6 +22,7 @@ set(prometheus "^prometheus/"               "^runtime/src/")
 set(sequences  "(^|/)(kseq|zlib)\\.h$"      "^apps/")
 set(sodium     "^sodium[./]"                "^qos/src/")
 set(toml       "^toml\\+\\+/"               "^runtime/src/")
+set(xxhash     "^xxhash\\.h$"               "^fabric/src/")
 
 # The C++ library, the compiler's headers, the C library and Linux.
 string(JOIN "|" system_headers

@@ -1,5 +1,6 @@
 #include "memory/map_cache.hpp"
 
+#include <algorithm>
 #include <new>
 
 namespace odeon::fabric {
@@ -31,6 +32,7 @@ std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexc
   if (record.id != route.owner || !(is_own || record.via->shares_memory())) return {};
 
   const std::lock_guard guard{lock_};
+  if (std::ranges::count(lost_, peer) != 0) return {};
   if (look_up(key.id) == nullptr) {
     try {
       make_room();
@@ -47,6 +49,15 @@ std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexc
     }
   }
   return look_up(key.id)->memory_for(peer);
+}
+
+void map_cache::lose(peer_id peer) {
+  if (!peers_[peer].via->shares_memory()) return;
+  const std::lock_guard guard{lock_};
+  lost_.push_back(peer);
+  if (tables_.empty()) return;
+  for (entry& each : tables_.back()->entries)
+    if (each.peer == peer) each.peer = any_peer;
 }
 
 void map_cache::make_room() {

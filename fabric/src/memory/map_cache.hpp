@@ -26,18 +26,22 @@ class map_cache {
     return known->memory_for(peer);
   }
 
+  /// From now on that peer's pages count as unmapped, since a killed owner leaves them sealed.
+  void lose(peer_id peer);
+
  private:
-  /// Written once, `id` last.
+  /// Written once, `id` last, until its peer is lost.
   struct entry {
     [[nodiscard]] std::span<std::byte> memory_for(peer_id asked) const noexcept {
       // A racing end of the region may be missed, and then costs only that access.
       const bool is_live =
           seal->load(std::memory_order_relaxed) == id.load(std::memory_order_relaxed);
-      return is_live && asked == peer ? memory : std::span<std::byte>{};
+      return is_live && asked == peer.load(std::memory_order_relaxed) ? memory
+                                                                      : std::span<std::byte>{};
     }
 
     std::atomic<std::uint64_t> id{0};
-    peer_id peer = any_peer;
+    std::atomic<peer_id> peer{any_peer};
     const std::atomic<std::uint64_t>* seal = nullptr;
     std::span<std::byte> memory;
   };
@@ -79,6 +83,7 @@ class map_cache {
   /// Guards what follows.
   std::mutex lock_;
   std::size_t count_ = 0;
+  std::vector<peer_id> lost_;
   /// The last is current. A reader may still be in any other.
   std::vector<std::unique_ptr<table>> tables_;
   std::vector<std::shared_ptr<shm::mapping>> mappings_;

@@ -66,14 +66,14 @@ bool resolve(void* handle, const char* name, const char* version, Function& func
 }
 
 /// What we need, and every demand of the verbs provider and its like that we meet.
-owned_info make_hints(const library& api, std::string_view provider, std::uint64_t caps) {
+owned_info make_hints(const library& api, std::string_view provider, std::uint64_t caps,
+                      fi_ep_type type) {
   owned_info hints{api.dupinfo(nullptr), api.freeinfo};
   if (!hints) throw std::bad_alloc{};
   hints->caps = caps;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
-  hints->ep_attr->type = FI_EP_RDM;
-  hints->tx_attr->msg_order = FI_ORDER_SAS;
-  hints->rx_attr->msg_order = FI_ORDER_SAS;
+  hints->ep_attr->type = type;
+  if (type == FI_EP_RDM) hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
   hints->domain_attr->threading = FI_THREAD_DOMAIN;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode =
@@ -118,11 +118,11 @@ void library::unload::operator()(void* handle) const noexcept {
 }
 
 result<owned_info> find_provider(const library& api, std::string_view provider,
-                                 std::string_view interface) {
+                                 std::string_view interface, fi_ep_type type) {
   fi_info* first = nullptr;
   const auto ask = [&](std::uint64_t caps) {
-    return api.getinfo(api_version, nullptr, nullptr, 0, make_hints(api, provider, caps).get(),
-                       &first);
+    return api.getinfo(api_version, nullptr, nullptr, 0,
+                       make_hints(api, provider, caps, type).get(), &first);
   };
   int code = ask(FI_MSG | FI_RMA);
   if (code == -FI_ENODATA) code = ask(FI_MSG);
@@ -143,8 +143,8 @@ result<owned_info> find_provider(const library& api, std::string_view provider,
   }
   if (interfaces.empty()) {
     return error{errc::unavailable,
-                 fmt::format("libfabric has no provider '{}' with reliable messages on this host",
-                             provider)};
+                 fmt::format("libfabric has no provider '{}' with {} on this host", provider,
+                             type == FI_EP_RDM ? "reliable messages" : "datagrams")};
   }
   return error{errc::invalid_argument, fmt::format("there is no interface '{}', only {}", interface,
                                                    fmt::join(interfaces, ", "))};

@@ -35,9 +35,9 @@ class library {
 
 using owned_info = std::unique_ptr<fi_info, decltype(&::fi_freeinfo)>;
 
-/// The provider's first reliable endpoint on the domain or device `interface`, or on any if that is
-/// empty. It has RDMA if the provider does.
+/// The provider's first endpoint of that type on the domain or device `interface`, or on any if
+/// that is empty. It has RDMA if the provider does.
 result<owned_info> find_provider(const library& api, std::string_view provider,
-                                 std::string_view interface);
+                                 std::string_view interface, fi_ep_type type = FI_EP_RDM);
 
 }  // namespace odeon::fabric::ofi

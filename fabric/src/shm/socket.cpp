@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <array>
 #include <cstring>
 #include <fstream>
@@ -95,7 +98,10 @@ result<std::string> host_identity() {
   if (std::ifstream file{boot_path}; !(file >> boot)) return system_failure(boot_path);
   struct stat network{};
   if (::stat(namespace_path, &network) != 0) return system_failure(namespace_path);
-  return fmt::format("{}/{:x}/{:x}", boot, network.st_ino, ::geteuid());
+  // A hash, because every rank of a job keeps every other's.
+  const std::string whole = fmt::format("{}/{:x}/{:x}", boot, network.st_ino, ::geteuid());
+  const XXH64_hash_t hash = XXH3_64bits(whole.data(), whole.size());
+  return std::string{reinterpret_cast<const char*>(&hash), sizeof hash};
 }
 
 result<unique_fd> open_socket() {

@@ -19,6 +19,7 @@ sim_network::sim_network(const sim_options& options) {
   if (options.latency < duration::zero() || options.jitter < duration::zero())
     throw error{errc::invalid_argument, "sim_network: latency and jitter cannot be negative"};
   state_ = std::make_unique<state>(options);
+  set_faults(options.faults);
 }
 
 sim_network::~sim_network() = default;
@@ -35,8 +36,17 @@ sim_network::state::state(const sim_options& options) noexcept
     : options_{options}, id_stream_{options.seed}, jitter_stream_{draw(id_stream_)} {}
 
 std::optional<time_point> sim_network::state::next_arrival() const {
-  if (flights_.empty()) return std::nullopt;
-  return flights_.front().arrival;
+  time_point next = flights_.empty() ? time_point::max() : flights_.front().arrival;
+  // An alarm that has passed belongs to an endpoint that is not being driven.
+  if (const auto alarm = alarms_.upper_bound(clock_.now()); alarm != alarms_.end())
+    next = std::min(next, *alarm);
+  return next != time_point::max() ? std::optional{next} : std::nullopt;
+}
+
+void sim_network::state::set_alarm(sim_node& node, time_point due) {
+  if (node.alarm != time_point::max()) alarms_.erase(alarms_.find(node.alarm));
+  node.alarm = due;
+  if (due != time_point::max()) alarms_.insert(due);
 }
 
 endpoint_id sim_network::state::next_id() noexcept {
@@ -57,6 +67,7 @@ sim_node* sim_network::state::find_node(endpoint_id id) {
 void sim_network::state::close(sim_node& node) {
   node.is_open = false;
   node.arrived = {};
+  set_alarm(node, time_point::max());
   for (sim_node* neighbour : std::exchange(node.neighbours, {})) announce_closing(node, *neighbour);
 }
 

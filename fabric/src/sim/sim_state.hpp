@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <set>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "fifo.hpp"
@@ -28,7 +30,7 @@ struct sim_lane {
 };
 
 struct sim_packet {
-  /// Null for the news that `closed` has gone.
+  /// Null for a datagram, and for the news that `closed` has gone.
   sim_lane* lane = nullptr;
   const sim_node* closed = nullptr;
   tag label = 0;
@@ -42,6 +44,7 @@ struct sim_node {
   bool is_open = true;
   /// Of all that it has sent.
   time_point last_arrival;
+  time_point alarm = time_point::max();
   fifo<sim_packet> arrived;
   /// The nodes that hear of it when it closes.
   std::vector<sim_node*> neighbours;
@@ -68,6 +71,14 @@ class sim_network::state {
   /// False while the lane is full.
   [[nodiscard]] bool try_send(sim_lane& lane, const packet& piece);
 
+  [[nodiscard]] bool has_datagrams() const noexcept { return options_.datagrams; }
+  void send_datagram(sim_node& from, sim_node& to, bytes datagram);
+  void set_alarm(sim_node& node, time_point due);
+  void set_faults(const sim_faults& faults);
+  void cut(endpoint_id from, endpoint_id to);
+  void heal() noexcept { cuts_.clear(); }
+  [[nodiscard]] const sim_counts& counts() const noexcept { return counts_; }
+
   /// Hands the packets that are due to their nodes. Returns whether there were any.
   bool land();
 
@@ -85,6 +96,7 @@ class sim_network::state {
 
   static bool is_later(const flight& left, const flight& right) noexcept;
   [[nodiscard]] time_point draw_arrival() noexcept;
+  [[nodiscard]] bool happens(double chance) noexcept;
   void launch(time_point arrival, sim_node& to, sim_packet&& contents);
   void announce_closing(const sim_node& closed, sim_node& to);
 
@@ -97,6 +109,9 @@ class sim_network::state {
   std::vector<flight> flights_;
   std::unordered_map<endpoint_id, sim_node> nodes_;
   std::deque<sim_lane> lanes_;
+  std::multiset<time_point> alarms_;
+  std::set<std::pair<endpoint_id, endpoint_id>> cuts_;
+  sim_counts counts_;
 };
 
 }  // namespace odeon::fabric

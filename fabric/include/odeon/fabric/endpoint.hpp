@@ -11,6 +11,7 @@
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
 #include "odeon/fabric/memory.hpp"
+#include "odeon/fabric/repair.hpp"
 #include "odeon/fabric/result.hpp"
 
 namespace odeon::fabric {
@@ -30,10 +31,23 @@ struct endpoint_options {
   /// A peer that does not answer for this long, after its connection broke or while datagrams wait
   /// for it, is lost. With `duration::max()` only `drop` decides.
   duration patience = std::chrono::seconds{10};
+  /// Makes `ofi:udp` and a `sim` of datagrams reliable, if both ends have it. Without one, their
+  /// messages are as those of `post_loose`, and they have no one-sided operations.
+  repair_factory repair = nullptr;
+};
+
+/// What the transport to a peer offers.
+struct peer_path {
+  /// Whether messages arrive once and in order.
+  bool is_reliable = true;
+  /// Whether its card moves the bytes of any registered memory, with no copy.
+  bool has_rdma = false;
+  /// The largest message that takes one datagram, or 0 if the transport has no datagrams.
+  std::size_t datagram_size = 0;
 };
 
 /// Sends and receives tagged messages of any size. Messages from one endpoint to another arrive
-/// whole, once and in order.
+/// whole, once and in order, unless they travel as datagrams with no repair.
 ///
 /// One thread at a time drives an endpoint. Calls marked "any thread" may run beside it.
 class endpoint {
@@ -53,8 +67,12 @@ class endpoint {
   /// twice, or that wrote to us first, keeps its number. Any thread.
   result<peer_id> add_peer(bytes address);
 
-  /// The name of the transport that was picked. Throws for an unknown number. Any thread.
+  /// The transport that was picked. These throw for an unknown number. Any thread.
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;
+  [[nodiscard]] peer_path path_to(peer_id peer) const;
+
+  /// The IP interface that its first `ofi` transport uses, or nothing. Any thread.
+  [[nodiscard]] std::string interface() const;
 
   /// Takes the peer for lost, as if it had gone: for a program that knows better than the
   /// transport.
@@ -69,10 +87,19 @@ class endpoint {
   /// The same, keeping the buffer instead of a copy. Any thread.
   result<> post(peer_id peer, tag label, buffer&& message);
 
+  /// Posts only if the link is open and takes the whole message now, as one packet. Any thread.
+  [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message);
+  /// Posts up to 1 MiB as bare datagrams, if the transport has them. The message then arrives whole
+  /// or not at all, in no order, and perhaps twice. Any thread.
+  result<> post_loose(peer_id peer, tag label, bytes message);
+
   /// Takes the oldest message with that tag from that peer, whether or not it has come yet. A
   /// longer one fills `into`, and completes with `errc::too_large`.
   result<> receive(peer_id peer, tag label, std::span<std::byte> into, completion_queue& queue,
                    void* context = nullptr);
+
+  /// Fails with `errc::cancelled` each `receive` of that tag whose message has not begun to arrive.
+  void cancel(tag label);
 
   /// From now on, every message with that tag that no `receive` waits for goes to `queue`.
   /// So do those that have already come, and the news of peers already lost.

@@ -1,0 +1,160 @@
+#include "datagram/datagram_transport.hpp"
+
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "datagram/mailroom.hpp"
+#include "polling_lock.hpp"
+
+namespace odeon::fabric::datagram {
+namespace {
+
+/// Joins a `mailroom` to the endpoint, and guards it. The sink takes locks that come before ours,
+/// so it is called with ours released.
+class datagram_transport final : public transport, loose_carrier {
+ public:
+  datagram_transport(endpoint_id id, std::unique_ptr<port> wire, const endpoint_options& options,
+                     sleeper& driver)
+      : port_{std::move(wire)},
+        driver_{driver},
+        is_repaired_{options.repair != nullptr},
+        room_{id, *port_, options} {}
+  datagram_transport(const datagram_transport&) = delete;
+  datagram_transport& operator=(const datagram_transport&) = delete;
+  ~datagram_transport() override { room_.end_all(); }
+
+  [[nodiscard]] std::string_view name() const noexcept override { return port_->name(); }
+  [[nodiscard]] bytes contact() const noexcept override { return port_->contact(); }
+  [[nodiscard]] int descriptor() const noexcept override { return port_->descriptor(); }
+  [[nodiscard]] bool flushed() const noexcept override { return room_.flushed(); }
+  [[nodiscard]] bool is_reliable() const noexcept override { return is_repaired_; }
+  [[nodiscard]] loose_carrier* datagrams() noexcept override { return this; }
+  [[nodiscard]] std::size_t largest_whole() const noexcept override {
+    return room_.largest_whole();
+  }
+  [[nodiscard]] std::size_t max_payload() const noexcept override {
+    return is_repaired_ ? repair::largest_message - mailroom::packet_header_size
+                        : largest_loose_message;
+  }
+
+  std::optional<route> route_to(endpoint_id id, bytes contact) override {
+    if (!port_->reaches(id, contact)) return std::nullopt;
+    const std::lock_guard guard{lock_};
+    contacts_.insert(contacts_.end(), contact.begin(), contact.end());
+    return routes_++;
+  }
+
+  result<std::unique_ptr<link>> open(peer_id /*peer*/, endpoint_id id, route way) override {
+    const std::lock_guard guard{lock_};
+    correspondent* const to = meet(id, way);
+    if (to == nullptr) return error{errc::unavailable, "libfabric does not take its address"};
+    return std::unique_ptr<link>{std::make_unique<datagram_link>(*this, *to)};
+  }
+
+  void send_loose(endpoint_id id, route way, tag label, bytes message) override {
+    const std::lock_guard guard{lock_};
+    if (correspondent* const to = meet(id, way)) room_.send_loose(*to, label, message);
+  }
+
+  void drop(endpoint_id id) override {
+    const std::lock_guard guard{lock_};
+    room_.end(id);
+  }
+
+  bool poll(packet_sink& sink) override {
+    std::unique_lock guard{lock_, std::try_to_lock};
+    if (!guard) return false;
+    const bool moved = room_.collect(arrived_);
+    guard.unlock();
+    for (delivery& each : arrived_)
+      if (!hand_over(each, sink)) drop(each.from->id);
+    arrived_.clear();
+    return moved;
+  }
+
+  duration arm() override {
+    const std::lock_guard guard{lock_};
+    if (!port_->may_sleep()) return duration::zero();
+    if (room_.due() == time_point::max()) return duration::max();
+    return std::max(room_.due() - port_->time().now(), duration::zero());
+  }
+
+ private:
+  class datagram_link final : public link {
+   public:
+    datagram_link(datagram_transport& owner, correspondent& to) noexcept : owner_{owner}, to_{to} {}
+    bool try_send(const packet& piece) override { return owner_.try_send(to_, piece); }
+
+   private:
+    datagram_transport& owner_;
+    correspondent& to_;
+  };
+
+  correspondent* meet(endpoint_id id, route way) {
+    const std::size_t size = port_->contact().size();
+    return room_.meet(id, bytes{contacts_}.subspan(way * size, size));
+  }
+
+  bool try_send(correspondent& to, const packet& piece) {
+    const std::lock_guard guard{lock_};
+    if (!is_repaired_) {
+      room_.send_loose(to, piece.label, piece.payload);
+      return true;
+    }
+    const time_point before = room_.due();
+    const bool taken = room_.try_send(to, piece);
+    // The driver may have armed for a longer sleep.
+    if (room_.due() < before) driver_.nudge();
+    return taken;
+  }
+
+  /// False, if the peer is lost.
+  bool hand_over(delivery& news, packet_sink& sink) {
+    correspondent& from = *news.from;
+    if (from.peer == any_peer)
+      from.peer = sink.introduce(*this, from.id, from.contact).value_or(any_peer);
+    if (from.peer == any_peer) return false;
+    switch (news.what) {
+      case delivery::kind::loose:
+        return sink.deliver_loose(from.peer, news.message.label, std::move(news.message.data));
+      case delivery::kind::packet: {
+        const bytes whole = news.message.data.view();
+        packet piece{.payload = whole.subspan(mailroom::packet_header_size)};
+        std::memcpy(&piece.label, whole.data(), sizeof piece.label);
+        std::memcpy(&piece.remaining, &whole[sizeof piece.label], sizeof piece.remaining);
+        return sink.deliver(from.peer, piece);
+      }
+      case delivery::kind::farewell:
+        sink.lose(from.peer, errc::peer_lost, "it has gone");
+        break;
+      case delivery::kind::silence:
+        sink.lose(from.peer, errc::peer_lost, "it does not answer");
+        break;
+      case delivery::kind::nonsense:
+        sink.lose(from.peer, errc::malformed, "its datagrams make no sense");
+        break;
+    }
+    return false;
+  }
+
+  std::unique_ptr<port> port_;
+  sleeper& driver_;
+  bool is_repaired_;
+  std::vector<delivery> arrived_;
+
+  polling_lock lock_;
+  mailroom room_;
+  /// The peers' contacts end to end, by route. The port sees one only when it is first used.
+  std::vector<std::byte> contacts_;
+  route routes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<transport> open_transport(endpoint_id id, std::unique_ptr<port> wire,
+                                          const endpoint_options& options, sleeper& driver) {
+  return std::make_unique<datagram_transport>(id, std::move(wire), options, driver);
+}
+
+}  // namespace odeon::fabric::datagram
