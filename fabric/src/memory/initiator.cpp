@@ -86,6 +86,7 @@ void initiator::ask_for_lease(target& to, const operation& wanted) {
 }
 
 void initiator::pump(target& to) {
+  if (!repeat_transfers(to)) return;
   while (!to.waiting.empty()) {
     job& next = *to.waiting.front();
     if (next.status && !issue_piece(to, next)) return;
@@ -97,6 +98,24 @@ void initiator::pump(target& to) {
   }
 }
 
+bool initiator::repeat_transfers(target& to) {
+  while (!to.to_repeat.empty()) {
+    piece& rest = to.to_repeat.front();
+    job& owner = *rest.of;
+    while (owner.status && rest.size != 0) {
+      if (to.message_load >= window) return false;
+      const std::size_t taken = issue_message(to, owner, rest.position, rest.size);
+      rest.position += taken;
+      rest.size -= taken;
+    }
+    to.to_repeat.pop();
+    --owner.transfers;
+    settle(owner);
+    --unflushed_;
+  }
+  return true;
+}
+
 bool initiator::issue_piece(target& to, job& next) {
   if (lease* const held = lease_for(to, next)) {
     if (issue_transfer(to, next, *held)) return true;
@@ -104,7 +123,7 @@ bool initiator::issue_piece(target& to, job& next) {
     if (to.transfers != 0 || !to.unanswered.empty()) return false;
   }
   if (to.message_load >= window) return false;
-  issue_message(to, next);
+  next.issued += issue_message(to, next, next.issued, next.size - next.issued);
   return true;
 }
 
@@ -121,12 +140,17 @@ initiator::lease* initiator::lease_for(target& to, const job& next) {
 bool initiator::issue_transfer(target& to, job& next, lease& held) {
   const peer_record& record = peers_[next.peer];
   const run_place at = locate(next.shape, next.issued);
+  if (idle_tokens_.empty())
+    idle_tokens_.push_back(tokens_.emplace_back(std::make_unique<piece>()).get());
+  piece& token = *idle_tokens_.back();
   const transfer wanted{next.kind == event::put,
                         {next.local + at.local, at.bytes_left_in_run},
                         {held.start.address + next.offset + at.remote, held.start.key},
-                        &next};
+                        &token};
   const std::size_t taken = record.via->rdma()->start(record.id, wanted);
   if (taken == 0) return false;
+  token = {&next, next.issued, taken};
+  idle_tokens_.pop_back();
   next.issued += taken;
   ++next.transfers;
   ++held.transfers;
@@ -135,18 +159,20 @@ bool initiator::issue_transfer(target& to, job& next, lease& held) {
   return true;
 }
 
-void initiator::issue_message(target& to, job& next) {
-  const std::size_t size = std::min(next.size - next.issued, next.piece_size(max_payload_));
+std::size_t initiator::issue_message(target& to, job& next, std::uint64_t position,
+                                     std::uint64_t size) {
+  const std::size_t taken = std::min(size, next.piece_size(max_payload_));
   try {
-    const result<> posted = out_.post_reserved(next.peer, next.request(pool_, next.issued, size));
-    if (!posted) return fail(next, posted.error());
+    const result<> posted = out_.post_reserved(next.peer, next.request(pool_, position, taken));
+    if (!posted) fail(next, posted.error());
   } catch (const std::bad_alloc&) {
-    return fail(next, {errc::out_of_memory, "there is no memory for a message"});
+    fail(next, {errc::out_of_memory, "there is no memory for a message"});
   }
-  to.unanswered.push({&next, next.issued, size});
-  to.message_load += size + message_cost;
-  next.issued += size;
+  if (!next.status) return 0;
+  to.unanswered.push({&next, position, taken});
+  to.message_load += taken + message_cost;
   ++next.messages;
+  return taken;
 }
 
 result<> initiator::handle(peer_id from, const memory_header& reply, bytes rest) {
@@ -192,18 +218,23 @@ result<> initiator::take_answer(target& from, const memory_header& answer, bytes
 
 void initiator::transferred(void* token, bool has_succeeded) {
   const std::lock_guard guard{lock_};
-  job& owner = *static_cast<job*>(token);
+  const piece moved = *idle_tokens_.emplace_back(static_cast<piece*>(token));
+  job& owner = *moved.of;
   target& with = targets_.at(owner.peer);
   lease& held = with.leases.at(owner.key.id);
-  --owner.transfers;
   --held.transfers;
   --with.transfers;
+  if (!with.status) fail(owner, with.status.error());
   if (held.now == lease::stage::recalled) {
     fail(owner, error_of(verdict::unknown_key));
     release_if_idle(with, owner.peer, owner.key.id);
-  } else if (!has_succeeded) {
-    fail(owner, {errc::peer_lost, "the connection broke"});
   }
+  if (!has_succeeded && owner.status) {
+    // Messages outlast a broken connection, and the target answers them even for a bad key.
+    with.to_repeat.push({moved.of, moved.position, moved.size});
+    return pump(with);
+  }
+  --owner.transfers;
   settle(owner);
   pump(with);
   --unflushed_;
@@ -222,6 +253,7 @@ void initiator::lose(peer_id peer, const error& cause) {
   target& lost = targets_[peer];
   lost.status = cause;
   for (job* each : lost.waiting) fail(*each, cause);
+  for (const piece& each : lost.to_repeat) fail(*each.of, cause);
   for (const piece& each : std::exchange(lost.unanswered, {})) {
     fail(*each.of, cause);
     --each.of->messages;

@@ -35,7 +35,7 @@ class initiator {
 
   /// After a failure, nothing more from that peer can be believed.
   result<> handle(peer_id from, const memory_header& reply, bytes rest);
-  /// As in `packet_sink`.
+  /// As in `packet_sink`. The bytes of a transfer that failed go again, as messages.
   void transferred(void* token, bool has_succeeded);
 
   [[nodiscard]] bool has_completions() const noexcept {
@@ -60,6 +60,7 @@ class initiator {
     /// The position of the first byte that is in no piece yet.
     std::uint64_t issued = 0;
     std::uint32_t messages = 0;
+    /// With the card, or failed there and not yet repeated.
     std::uint32_t transfers = 0;
     bool is_waiting = false;
     /// The first failure.
@@ -86,6 +87,8 @@ class initiator {
     /// Jobs with bytes that are in no piece yet.
     fifo<job*> waiting;
     fifo<piece> unanswered;
+    /// What is left of transfers that failed.
+    fifo<piece> to_repeat;
     std::size_t message_load = 0;
     std::size_t transfers = 0;
     /// By region.
@@ -113,7 +116,10 @@ class initiator {
   /// False, if the job must wait for a piece of this peer to end.
   bool issue_piece(target& to, job& next);
   bool issue_transfer(target& to, job& next, lease& held);
-  void issue_message(target& to, job& next);
+  /// Returns how many of those bytes it took.
+  std::size_t issue_message(target& to, job& next, std::uint64_t position, std::uint64_t size);
+  /// False, if the window filled first.
+  bool repeat_transfers(target& to);
   [[nodiscard]] static lease* lease_for(target& to, const job& next);
 
   static void fail(job& failed, const error& cause);
@@ -137,6 +143,9 @@ class initiator {
   std::unordered_map<peer_id, target> targets_;
   std::vector<std::unique_ptr<job>> jobs_;
   std::vector<job*> idle_jobs_;
+  /// The token of a transfer is its piece.
+  std::vector<std::unique_ptr<piece>> tokens_;
+  std::vector<piece*> idle_tokens_;
   std::vector<report> reports_;
 };
 
