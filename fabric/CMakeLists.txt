@@ -19,10 +19,13 @@ odeon_add_layer(fabric
   src/memory/runs.cpp
   src/memory/shared_pages.cpp
   src/ofi/exchange.cpp
+  src/ofi/exchange_checks.cpp
+  src/ofi/exchange_receive.cpp
   src/ofi/interface.cpp
   src/ofi/library.cpp
   src/ofi/ofi_transport.cpp
   src/ofi/port.cpp
+  src/ofi/port_closing.cpp
   src/ofi/port_rdma.cpp
   src/ofi/udp_port.cpp
   src/outbox.cpp

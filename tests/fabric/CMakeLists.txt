@@ -9,14 +9,15 @@ odeon_add_test(fabric
     memory_ways_test.cpp
     messages_test.cpp
     peers_test.cpp
+    reset_test.cpp
     shm_test.cpp
     sim_test.cpp
     testbed.cpp
     threads_test.cpp
     values_test.cpp
   LIBRARIES odeon::fabric odeon_test_process
-  SUITES bad_peer closing example memory memory_faults memory_ways messages peers shm_processes
-    simulation threads values
+  SUITES bad_peer closing example memory memory_faults memory_ways messages peers resets
+    shm_processes simulation threads values
   SLOW_SUITES huge_messages)
 
 # bad_peer plays a peer that speaks the wire formats wrongly.

@@ -1,6 +1,8 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <cstring>
+#include <deque>
 #include <random>
 
 #include "address.hpp"
@@ -60,16 +62,41 @@ struct ofi_host : host {
 
   void write_raw(bytes header, bytes payload) {
     drive_until([&] {
-      for (ofi::slot* done : port->reap()) port->release(*done);
-      const auto outcome = port->send(address, header, payload, stream);
-      return outcome == ofi::port::outcome::injected || outcome == ofi::port::outcome::posted;
+      listen();
+      return port->send(address, header, payload, stream) == ofi::port::outcome::posted;
     });
   }
 
+  void listen() {
+    for (ofi::slot* done : port->reap()) {
+      if (done->is_receive && !done->has_failed)
+        std::memcpy(&heard.emplace_back(), done->data, sizeof(ofi::frame_header));
+      port->release(*done);
+    }
+  }
+
+  /// Passes over frames of other kinds.
+  ofi::frame_header read(ofi::frame_kind kind) {
+    drive_until([&] {
+      listen();
+      while (!heard.empty() && heard.front().kind != kind) heard.pop_front();
+      return !heard.empty();
+    });
+    const ofi::frame_header found = heard.front();
+    heard.pop_front();
+    return found;
+  }
+
   void write(ofi::frame_kind kind, const packet& piece) {
-    const ofi::frame_header header{mock_id, stream.sent, 0, piece.label, piece.remaining, kind};
+    const ofi::frame_header header{mock_id, sent, received, piece.label, piece.remaining, kind};
     write_raw(std::as_bytes(std::span{&header, 1}), piece.payload);
-    stream.sent += ofi::session::load_of(piece.payload);
+    sent += ofi::load_of(piece.payload);
+  }
+
+  /// For a frame that has no place in the stream.
+  void signal(ofi::frame_kind kind) {
+    const ofi::frame_header header{mock_id, sent, received, target.id(), 0, kind};
+    write_raw(std::as_bytes(std::span{&header, 1}), port->name());
   }
 
   void greet() { write(ofi::frame_kind::hello, {target.id(), 0, port->name()}); }
@@ -77,6 +104,9 @@ struct ofi_host : host {
   std::unique_ptr<ofi::port> port = ofi::port::open("tcp", "lo").value();
   fi_addr_t address = port->resolve(target.contact("ofi:tcp").value()).value();
   ofi::session stream;
+  std::uint32_t sent = 0;
+  std::uint32_t received = 0;
+  std::deque<ofi::frame_header> heard;
 };
 
 }  // namespace
@@ -216,17 +246,60 @@ BOOST_FIXTURE_TEST_CASE(frames_before_a_good_hello_are_ignored, ofi_host) {
   write(ofi::frame_kind::data, {7, 1, pattern(1)});
   write(ofi::frame_kind::hello, {target.id() + 1, 0, port->name()});
   write(ofi::frame_kind::hello, {target.id(), 0, port->name().first(5)});
-  stream.sent = 0;
+  sent = 0;
   greet();
   write(ofi::frame_kind::data, {7, 8, pattern(8)});
   BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_gap_in_the_stream_ends_the_link, ofi_host) {
+BOOST_FIXTURE_TEST_CASE(a_gap_is_asked_for_until_it_is_filled_and_repeats_are_dropped, ofi_host) {
   greet();
-  stream.sent += ofi::session::frame_load;
+  const std::uint32_t gap = sent;
+  sent += ofi::load_of(pattern(8));
+  write(ofi::frame_kind::data, {7, 8, pattern(8, 1)});
+  for (int i = 0; i < 2; ++i) BOOST_TEST(read(ofi::frame_kind::resend).received == gap);
+  BOOST_TEST(inbox.empty());
+
+  for (const std::uint64_t count : {2U, 3U}) {
+    sent = gap;
+    for (std::uint64_t i = 0; i < count; ++i) write(ofi::frame_kind::data, {7, 8, pattern(8, i)});
+  }
+  for (std::uint64_t i = 0; i < 3; ++i) BOOST_TEST(is_pattern(next(inbox).data.view(), 8, i));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_probe_shows_that_the_hello_was_lost, ofi_host) {
+  sent = ofi::load_of(port->name());
+  signal(ofi::frame_kind::probe);
+  BOOST_TEST(read(ofi::frame_kind::resend).received == 0U);
+  sent = 0;
+  greet();
+  write(ofi::frame_kind::data, {7, 8, pattern(8)});
+  BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_position_beyond_the_window_ends_the_link, ofi_host) {
+  greet();
+  sent += 2 * ofi::session::window;
   write(ofi::frame_kind::data, {7, 8, pattern(8)});
   BOOST_TEST(loses_mock(errc::peer_lost));
+  read(ofi::frame_kind::dismissal);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_position_that_was_never_sent_confirms_nothing, ofi_host) {
+  greet();
+  write(ofi::frame_kind::data, {7, 8, pattern(8)});
+  b.post(next(inbox).peer, 9, pattern(8)).value();
+  const std::uint32_t start = read(ofi::frame_kind::data).position;
+  const std::uint32_t end = start + ofi::load_of(pattern(8));
+  for (const std::uint32_t claimed : {end + 1, ~std::uint32_t{0}, end - 1, start}) {
+    received = claimed;
+    signal(ofi::frame_kind::resend);
+  }
+  const ofi::frame_header again = read(ofi::frame_kind::data);
+  BOOST_TEST((again.position == start && again.label == 9U));
+  // Without a receipt, it keeps asking for one.
+  for (int i = 0; i < 2; ++i) BOOST_TEST(read(ofi::frame_kind::probe).position == end);
+  BOOST_TEST(inbox.empty());
 }
 
 BOOST_FIXTURE_TEST_CASE(a_farewell_inside_a_message_fails_its_receive, ofi_host) {

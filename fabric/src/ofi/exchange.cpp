@@ -1,7 +1,6 @@
 #include "ofi/exchange.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace odeon::fabric::ofi {
 namespace {
@@ -13,10 +12,11 @@ constexpr std::uint32_t slots_per_session = port::send_slots / 4;
 constexpr std::uint32_t transfers_per_session = port::bare_slots / 4;
 /// A transfer that needs a copy starts only below this, so that it holds up no message.
 constexpr std::uint32_t copies_per_session = slots_per_session / 2;
+/// An injection leaves no trace, so after this many a frame takes a slot. A queue that is full then
+/// holds a slot of ours, which tells it from a connection that has gone. No queue is this short.
+constexpr std::uint32_t most_injections = 24;
 /// How long to sleep when nothing will signal the end of a wait.
 constexpr duration nap = 500us;
-/// After a failed send, the peer's last frames may still be in the socket.
-constexpr duration last_words = 100ms;
 
 }  // namespace
 
@@ -32,44 +32,122 @@ session* exchange::meet(endpoint_id id, bytes name) {
 }
 
 bool exchange::try_send(session& to, const packet& piece) {
-  if (to.has_ended || to.ends_at) return false;
-  if (!to.has_greeted) to.has_greeted = send(to, frame_kind::hello, {to.id, 0, port_.name()});
+  if (to.has_ended || to.is_resting()) return false;
+  if (!to.has_greeted) to.has_greeted = append(to, frame_kind::hello, {to.id, 0, port_.name()});
   if (!to.has_greeted) return false;
-  const auto attempt = [&] {
-    return !to.ends_at && to.slots_in_use < slots_per_session && send(to, frame_kind::data, piece);
-  };
-  if (to.unconfirmed() + session::load_of(piece.payload) > session::window) return false;
-  if (attempt()) return true;
+  if (to.log.unconfirmed() + load_of(piece.payload) > session::window) return false;
+  if (append(to, frame_kind::data, piece)) return true;
   // The driver may be busy or asleep, so free the slots ourselves. What else we reap no longer
   // shows on the descriptor.
   if (!reap()) return false;
   driver_.nudge();
-  return attempt();
+  return append(to, frame_kind::data, piece);
+}
+
+bool exchange::append(session& to, frame_kind kind, const packet& piece) {
+  if (to.log.is_rewound()) catch_up(to);
+  if (to.log.is_rewound()) return false;
+  buffer room = to.log.make_room(pool_, piece.payload);
+  if (!send(to, kind, piece)) return false;
+  to.log.keep(kind, piece, std::move(room));
+  recount(to);
+  if (!to.is_watched) watch(to);
+  return true;
 }
 
 bool exchange::send(session& to, frame_kind kind, const packet& piece) {
-  const frame_header header{id_, to.sent, to.received, piece.label, piece.remaining, kind};
-  const port::outcome outcome =
-      port_.send(to.address, std::as_bytes(std::span{&header, 1}), piece.payload, to);
-  set_refused(to, outcome == port::outcome::busy);
-  to.is_starved |= outcome == port::outcome::starved;
-  if (outcome == port::outcome::failed || to.is_starved) mark_broken(to);
-  if (outcome != port::outcome::injected && outcome != port::outcome::posted) return false;
+  const frame_header header{id_,         to.log.position(), to.received,
+                            piece.label, piece.remaining,   kind};
+  // The fewer slots are idle, the fewer a session may hold.
+  const std::size_t idle = port_.idle_send_slots();
+  const bool may_hold = to.slots_in_use < slots_per_session && 2 * to.slots_in_use < idle;
+  const bool wants_trace =
+      to.injections >= most_injections && idle > port::send_slots / 2 && !to.has_ended;
+  port::outcome outcome = port::outcome::no_slot;
+  if (const bytes start = std::as_bytes(std::span{&header, 1});
+      !wants_trace && port_.can_inject(start.size() + piece.payload.size())) {
+    outcome = port_.inject(to.address, start, piece.payload);
+  } else if (may_hold) {
+    outcome = port_.send(to.address, start, piece.payload, to);
+  }
+  if (outcome != port::outcome::injected && outcome != port::outcome::posted) {
+    note_refusal(to, outcome);
+    return false;
+  }
+  set_refused(to, false);
+  if (to.state == health::doubtful && !to.is_resting()) set_state(to, health::sound);
   if (outcome == port::outcome::posted) ++to.slots_in_use;
-  if (kind != frame_kind::receipt) to.sent += session::load_of(piece.payload);
+  to.injections = outcome == port::outcome::posted ? 0 : to.injections + 1;
   to.reported = to.received;
+  to.is_receipt_due = false;
   to.is_connected = true;
-  recount(to);
   return true;
+}
+
+void exchange::note_refusal(session& to, port::outcome why) {
+  if (to.has_ended) return;
+  if (why == port::outcome::starved) set_state(to, health::starved);
+  if (why == port::outcome::failed) mark_broken(to);
+  if (why == port::outcome::busy && to.state == health::sound && to.is_connected &&
+      to.slots_in_use == 0 && to.transfers == 0 && to.injections <= most_injections)
+    set_state(to, health::doubtful);
+  set_refused(to, why != port::outcome::no_slot && !to.is_resting());
+}
+
+bool exchange::catch_up(session& with) {
+  if (!with.is_behind()) return false;
+  bool has_sent = false;
+  const auto sends = [&](frame_kind kind, const packet& piece) {
+    const bool has_left = send(with, kind, piece);
+    has_sent |= has_left;
+    return has_left;
+  };
+  if (with.is_request_due && sends(frame_kind::resend, {})) with.is_request_due = false;
+  while (with.log.is_rewound() && sends(with.log.next().kind, with.log.next().piece()))
+    with.log.advance();
+  if (with.is_probe_due && sends(frame_kind::probe, {with.id, 0, port_.name()}))
+    with.is_probe_due = false;
+  if (with.owes_receipt()) sends(frame_kind::receipt, {});
+  recount(with);
+  if (!with.is_behind()) return has_sent;
+  // One that waits for a slot of its own comes back when that completes.
+  if (!with.is_resting() && (with.is_refused || with.slots_in_use == 0)) add_chore(with);
+  watch(with);
+  return has_sent;
+}
+
+bool exchange::handle_chores() {
+  bool has_sent = false;
+  // Those that are still behind join the end of the list.
+  const std::size_t count = chores_.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    session& with = *chores_[i];
+    with.is_chore = false;
+    // A packet that is still turned away sets it again.
+    if (!with.is_behind()) set_refused(with, false);
+    has_sent |= catch_up(with);
+  }
+  chores_.erase(chores_.begin(), chores_.begin() + static_cast<std::ptrdiff_t>(count));
+  return has_sent;
+}
+
+void exchange::add_chore(session& with) {
+  if (with.is_chore) return;
+  chores_.push_back(&with);
+  with.is_chore = true;
 }
 
 std::size_t exchange::start(endpoint_id id, const transfer& wanted) {
   const auto known = sessions_.find(id);
   if (known == sessions_.end()) return 0;
   session& to = known->second;
-  if (to.has_ended || to.ends_at || to.transfers == transfers_per_session) return 0;
-  const slot* const started =
-      port_.start(to.address, wanted, to.transfers < copies_per_session, to);
+  // The recall of the region may be in a gap.
+  if (to.has_ended || to.state != health::sound || to.has_gap ||
+      to.transfers == transfers_per_session)
+    return 0;
+  const bool may_copy =
+      to.transfers < copies_per_session && port_.idle_send_slots() > slots_per_session;
+  const slot* const started = port_.start(to.address, wanted, may_copy, to);
   if (started == nullptr) return 0;
   ++to.transfers;
   return started->part.local.size();
@@ -78,6 +156,7 @@ std::size_t exchange::start(endpoint_id id, const transfer& wanted) {
 bool exchange::reap() {
   const std::span<slot* const> completed = port_.reap();
   for (slot* done : completed) {
+    if (done->has_failed && !done->is_receive) mark_broken(*done->owner);
     if (done->is_receive || done->part.token != nullptr) {
       received_.push_back(done);
       has_unseen_receives_ = true;
@@ -85,7 +164,7 @@ bool exchange::reap() {
     }
     session& to = *done->owner;
     --to.slots_in_use;
-    if (done->has_failed) mark_broken(to);
+    if (to.is_behind() && !to.is_resting()) add_chore(to);
     recount(to);
     port_.release(*done);
   }
@@ -95,123 +174,59 @@ bool exchange::reap() {
 bool exchange::collect(std::vector<arrival>& arrivals) {
   bool moved = reap();
   if (std::exchange(has_unseen_receives_, false)) {
-    // Completions may come in any order, but each peer's frames took the receives in theirs.
-    // A transfer keeps its place among them, which shows whether its region was recalled before.
-    std::ranges::sort(received_, {},
-                      [](const slot* each) { return std::pair{each->serial, each->is_receive}; });
-    std::size_t waiting = 0;
-    for (slot* frame : received_)
-      if (!sort(*frame, arrivals)) received_[waiting++] = frame;
-    received_.resize(waiting);
+    sort_received(arrivals);
     moved = true;
   }
-  if (!chores_.empty()) moved |= handle_chores(arrivals);
+  if (!watched_.empty() && looks_.count() && looks_.is_due()) moved |= run_checks(arrivals);
+  if (!chores_.empty()) moved |= handle_chores();
   return moved;
-}
-
-bool exchange::sort(slot& frame, std::vector<arrival>& arrivals) {
-  if (!frame.is_receive) {
-    --frame.owner->transfers;
-    if (frame.has_failed) mark_broken(*frame.owner);
-    arrivals.push_back({arrival::kind::transferred, frame.owner, {}, &frame});
-    return true;
-  }
-  const auto drop = [&] {
-    port_.release(frame);
-    return true;
-  };
-  // If it was a peer's frame, that shows as a gap in the peer's stream.
-  if (frame.has_failed || frame.size < sizeof(frame_header)) return drop();
-  frame_header header;
-  std::memcpy(&header, frame.data, sizeof header);
-  const bytes payload = bytes{frame.data, frame.size}.subspan(sizeof header);
-
-  const bool is_hello = header.kind == frame_kind::hello;
-  // It was meant for an earlier endpoint that had our name.
-  if (is_hello && header.label != id_) return drop();
-  const auto known = sessions_.find(header.from);
-  session* from = known != sessions_.end() ? &known->second : nullptr;
-  if (from == nullptr && is_hello) from = meet(header.from, payload);
-  if (from == nullptr) return !is_hello && port_.has_earlier_receive(frame) ? false : drop();
-
-  from->is_connected = true;
-  from->confirm(header.received);
-  recount(*from);
-  if (from->has_ended || header.kind == frame_kind::receipt) return drop();
-
-  const bool is_next = header.position == from->received;
-  if (!is_next && port_.has_earlier_receive(frame)) return false;
-  from->received += session::load_of(payload);
-  if (from->ends_at) from->ends_at = real_clock{}.now() + last_words;
-
-  auto what = arrival::kind::broken;
-  if (is_next && is_hello) what = arrival::kind::hello;
-  if (is_next && header.kind == frame_kind::data) what = arrival::kind::packet;
-  if (is_next && header.kind == frame_kind::farewell) what = arrival::kind::farewell;
-  arrivals.push_back({what, from, {header.label, header.remaining, payload}, &frame});
-  return true;
 }
 
 void exchange::release(std::span<const arrival> arrivals) {
   for (const arrival& each : arrivals) {
     if (each.holder != nullptr) port_.release(*each.holder);
     // At once, since our caller may never poll again and the peer's `flushed` waits for this.
-    session& from = *each.from;
-    if (from.owes_receipt() && !send(from, frame_kind::receipt, {})) add_chore(from);
+    if (each.from->owes_receipt()) catch_up(*each.from);
   }
-}
-
-bool exchange::handle_chores(std::vector<arrival>& arrivals) {
-  const std::size_t before = arrivals.size();
-  for (session* with : std::exchange(chores_, {})) {
-    if (with->has_ended) continue;
-    if (!with->ends_at) {
-      if (with->owes_receipt() && !send(*with, frame_kind::receipt, {})) add_chore(*with);
-    } else if (real_clock{}.now() < *with->ends_at) {
-      add_chore(*with);
-    } else {
-      arrivals.push_back(
-          {with->is_starved ? arrival::kind::starved : arrival::kind::broken, with, {}, nullptr});
-    }
-  }
-  return arrivals.size() != before;
 }
 
 void exchange::end(session& with) {
   if (std::exchange(with.has_ended, true)) return;
-  if (!with.has_said_farewell && (!with.ends_at || with.is_starved))
-    send(with, frame_kind::farewell, {});
-  with.has_said_farewell = true;
+  const bool has_connection = with.state == health::sound || with.state == health::starved;
+  if (with.is_connected && has_connection) send(with, frame_kind::dismissal, {});
+  with.log.clear();
   set_refused(with, false);
   recount(with);
+  restart_pause(with);
+  watch(with);
+}
+
+void exchange::end(endpoint_id id) {
+  // Without a session, the endpoint refuses the peer's first packet, which ends the one it makes.
+  if (const auto known = sessions_.find(id); known != sessions_.end()) end(known->second);
 }
 
 bool exchange::say_farewell() {
   bool has_arrived = true;
   for (auto& [id, with] : sessions_) {
-    if (with.has_ended || with.ends_at || !with.is_connected) continue;
-    if (!with.has_said_farewell) with.has_said_farewell = send(with, frame_kind::farewell, {});
+    if (with.has_ended || with.is_resting() || !with.is_connected) continue;
+    if (!with.has_said_farewell) with.has_said_farewell = append(with, frame_kind::farewell, {});
     // The farewell itself needs no receipt.
-    has_arrived &= with.has_said_farewell && with.slots_in_use == 0 &&
-                   with.unconfirmed() <= session::frame_load;
+    has_arrived &= with.has_said_farewell && with.slots_in_use == 0 && !with.log.is_rewound() &&
+                   with.log.unconfirmed() <= frame_load;
   }
   return has_arrived;
 }
 
 duration exchange::arm() {
   if (has_unseen_receives_ || !port_.may_sleep()) return duration::zero();
-  return refused_ != 0 || !chores_.empty() || port_.descriptor() < 0 ? nap : duration::max();
-}
-
-void exchange::mark_broken(session& with) {
-  if (with.has_ended || with.ends_at) return;
-  with.ends_at = real_clock{}.now() + last_words;
-  add_chore(with);
-  driver_.nudge();
-}
-
-void exchange::add_chore(session& with) {
-  if (std::ranges::find(chores_, &with) == chores_.end()) chores_.push_back(&with);
+  const duration safe =
+      refused_ != 0 || !chores_.empty() || port_.descriptor() < 0 ? nap : duration::max();
+  if (watched_.empty()) return safe;
+  const time_point now = real_clock{}.now();
+  const time_point first = first_check_ ? *first_check_ : schedule(now);
+  looks_.expire();
+  return std::clamp(first - now, duration::zero(), safe);
 }
 
 void exchange::set_refused(session& to, bool is_refused) noexcept {

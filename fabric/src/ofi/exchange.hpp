@@ -9,13 +9,24 @@
 
 #include "ofi/port.hpp"
 #include "ofi/session.hpp"
+#include "shm/look_timer.hpp"
 #include "sleeper.hpp"
 
 namespace odeon::fabric::ofi {
 
 /// What the endpoint must hear of, in the order of each peer's stream.
 struct arrival {
-  enum class kind : std::uint8_t { hello, packet, farewell, broken, starved, transferred };
+  enum class kind : std::uint8_t {
+    hello,
+    packet,
+    transferred,
+    farewell,
+    silent,
+    senseless,
+    starved,
+  };
+
+  [[nodiscard]] bool ends_session() const noexcept { return what >= kind::farewell; }
 
   kind what = kind::packet;
   session* from = nullptr;
@@ -25,12 +36,12 @@ struct arrival {
   slot* holder = nullptr;
 };
 
-/// Ordered streams of frames with many peers over one port. One thread at a time may call it, but
-/// for `flushed`.
+/// Ordered streams of frames with many peers over one port, which outlast the provider's
+/// connections. One thread at a time may call it, but for `flushed`.
 class exchange {
  public:
-  exchange(endpoint_id id, port& wire, sleeper& driver) noexcept
-      : id_{id}, port_{wire}, driver_{driver} {}
+  exchange(endpoint_id id, port& wire, sleeper& driver, duration patience)
+      : id_{id}, port_{wire}, driver_{driver}, patience_{patience} {}
 
   /// The session with that endpoint, which never moves. Null, if the name is no good.
   session* meet(endpoint_id id, bytes name);
@@ -46,8 +57,10 @@ class exchange {
   /// Takes back the buffers of arrivals, and sends the receipts that they call for.
   void release(std::span<const arrival> arrivals);
 
-  /// Tells the peer, if it can, and ignores it from now on.
+  /// Tells the peer, if it can, and ignores it from now on. What the provider is doing for it ends
+  /// soon, whatever the peer does.
   void end(session& with);
+  void end(endpoint_id id);
 
   /// Says farewell to every peer. Returns whether all that was sent is known to have arrived.
   bool say_farewell();
@@ -58,25 +71,56 @@ class exchange {
   [[nodiscard]] duration arm();
 
  private:
+  // Sending, in exchange.cpp.
+  /// Adds a frame to the stream, if it can leave now.
+  bool append(session& to, frame_kind kind, const packet& piece);
   bool send(session& to, frame_kind kind, const packet& piece);
+  void note_refusal(session& to, port::outcome why);
+  /// Sends what the session is behind with. Returns whether anything left.
+  bool catch_up(session& with);
+  bool handle_chores();
+  void add_chore(session& with);
   /// Returns whether anything completed.
   bool reap();
-  /// False, if the frame must wait for an earlier one.
-  bool sort(slot& frame, std::vector<arrival>& arrivals);
-  bool handle_chores(std::vector<arrival>& arrivals);
-  void mark_broken(session& with);
-  void add_chore(session& with);
   void set_refused(session& to, bool is_refused) noexcept;
   void recount(session& changed) noexcept;
+
+  // Receiving, in exchange_receive.cpp.
+  void sort_received(std::vector<arrival>& arrivals);
+  /// False, if the frame must wait for an earlier one.
+  bool sort(slot& frame, bool may_wait, std::vector<arrival>& arrivals);
+  void hear(session& from, const frame_header& header);
+  /// Nothing, if the endpoint need not hear of the frame.
+  std::optional<arrival::kind> take(session& from, const frame_header& header, bytes payload);
+
+  // What takes a timer, in exchange_checks.cpp.
+  void watch(session& with);
+  void restart_pause(session& with);
+  void set_state(session& with, health state);
+  void mark_broken(session& with);
+  /// Gives each watched session a time for its check, and returns the first.
+  time_point schedule(time_point now) noexcept;
+  bool run_checks(std::vector<arrival>& arrivals);
+  /// Each returns whether the session needs another check.
+  bool check(session& with, std::vector<arrival>& arrivals);
+  bool check_ended(session& with);
 
   endpoint_id id_;
   port& port_;
   sleeper& driver_;
+  duration patience_;
+  /// For the logs.
+  buffer_pool pool_;
   std::unordered_map<endpoint_id, session> sessions_;
   /// Receives and transfers that have completed and have not been sorted.
   std::vector<slot*> received_;
-  /// Sessions that owe a receipt which could not leave, or that are broken.
+  /// Sessions that the next poll helps to catch up.
   std::vector<session*> chores_;
+  /// Sessions that have a check coming.
+  std::vector<session*> watched_;
+  /// Empty while one of them has no time for it.
+  std::optional<time_point> first_check_;
+  shm::look_timer looks_;
   bool has_unseen_receives_ = false;
   std::size_t refused_ = 0;
   std::atomic<std::size_t> unflushed_{0};

@@ -41,8 +41,9 @@ class port_lock {
 /// so it is called with ours released.
 class ofi_transport final : public transport, card {
  public:
-  ofi_transport(endpoint_id id, std::string name, std::unique_ptr<port> opened, sleeper& driver)
-      : name_{std::move(name)}, port_{std::move(opened)}, exchange_{id, *port_, driver} {}
+  ofi_transport(endpoint_id id, std::string name, std::unique_ptr<port> opened, sleeper& driver,
+                duration patience)
+      : name_{std::move(name)}, port_{std::move(opened)}, exchange_{id, *port_, driver, patience} {}
   ofi_transport(const ofi_transport&) = delete;
   ofi_transport& operator=(const ofi_transport&) = delete;
 
@@ -52,7 +53,7 @@ class ofi_transport final : public transport, card {
       arrivals_.clear();
       if (!exchange_.collect(arrivals_)) std::this_thread::sleep_for(linger_step);
       for (const arrival& each : arrivals_)
-        if (ends_session(each)) exchange_.end(*each.from);
+        if (each.ends_session()) exchange_.end(*each.from);
       exchange_.release(arrivals_);
     }
   }
@@ -79,6 +80,11 @@ class ofi_transport final : public transport, card {
     session* const to = exchange_.meet(id, bytes{names_}.subspan(way * size, size));
     if (to == nullptr) return error{errc::unavailable, "libfabric does not take its address"};
     return std::unique_ptr<link>{std::make_unique<ofi_link>(*this, *to)};
+  }
+
+  void drop(endpoint_id id) override {
+    const std::lock_guard guard{lock_};
+    exchange_.end(id);
   }
 
   [[nodiscard]] card* rdma() noexcept override { return port_->has_rdma() ? this : nullptr; }
@@ -136,9 +142,10 @@ class ofi_transport final : public transport, card {
     session& to_;
   };
 
-  static bool ends_session(const arrival& news) noexcept {
-    return news.what == arrival::kind::farewell || news.what == arrival::kind::broken ||
-           news.what == arrival::kind::starved;
+  static std::string_view reason_for(arrival::kind loss) noexcept {
+    if (loss == arrival::kind::farewell) return "it has gone";
+    return loss == arrival::kind::silent ? "the connection broke, and it has not answered since"
+                                         : "it sent a frame that makes no sense";
   }
 
   /// False, if the peer is lost.
@@ -150,17 +157,17 @@ class ofi_transport final : public transport, card {
     session& from = *news.from;
     if (from.peer == any_peer) {
       // Without a hello, the session is one that our own link began, so the endpoint knows it.
+      // Or a probe began it, and then there is nobody to lose.
       const bytes name = news.what == arrival::kind::hello ? news.contents.payload : bytes{};
       from.peer = sink.introduce(*this, from.id, name).value_or(any_peer);
       if (from.peer == any_peer) return false;
     }
     if (news.what == arrival::kind::packet) return sink.deliver(from.peer, news.contents);
-    if (!ends_session(news)) return true;
+    if (!news.ends_session()) return true;
     if (news.what == arrival::kind::starved) {
       sink.lose(from.peer, errc::unavailable, "libfabric cannot lock its buffers (see ulimit -l)");
     } else {
-      sink.lose(from.peer, errc::peer_lost,
-                news.what == arrival::kind::farewell ? "it has gone" : "the connection broke");
+      sink.lose(from.peer, errc::peer_lost, reason_for(news.what));
     }
     return false;
   }
@@ -183,7 +190,7 @@ result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_vi
   auto opened = port::open(provider, options.interface);
   if (!opened) return opened.error();
   return std::unique_ptr<transport>{std::make_unique<ofi_transport>(
-      id, std::string{name_prefix}.append(provider), std::move(*opened), driver)};
+      id, std::string{name_prefix}.append(provider), std::move(*opened), driver, options.patience)};
 }
 
 }  // namespace odeon::fabric::ofi

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "copy.hpp"
@@ -16,8 +17,6 @@ namespace {
 /// Not a power of two, or the headers of all slots would share one set of the cache.
 constexpr std::size_t slot_stride = port::slot_bytes + 2 * cache_line;
 constexpr std::size_t memory_bytes = (port::receive_slots + port::send_slots) * slot_stride;
-/// Above this, a slot saves the provider a copy of its own.
-constexpr std::size_t largest_injection = 256;
 /// A name starts with the provider's format of addresses.
 constexpr std::size_t format_bytes = sizeof(fi_info::addr_format);
 
@@ -33,6 +32,8 @@ port::outcome refusal(ssize_t code) noexcept {
 }  // namespace
 
 result<std::unique_ptr<port>> port::open(std::string_view provider, std::string_view interface) {
+  // Or `fi_av_remove` leaves the connection open. libfabric reads this once, as it starts.
+  ::setenv("FI_AV_REMOVE_CLEANUP", "1", /*replace=*/0);
   auto api = library::load(provider);
   if (!api) return api.error();
   auto info = find_provider(*api, provider, interface);
@@ -145,13 +146,14 @@ std::optional<fi_addr_t> port::resolve(bytes other_name) {
   return address;
 }
 
+port::outcome port::inject(fi_addr_t to, bytes header, bytes payload) {
+  std::array<std::byte, largest_injection> message;
+  const std::size_t size = join(message.data(), header, payload);
+  const ssize_t code = fi_inject(endpoint_.get(), message.data(), size, to);
+  return code == 0 ? outcome::injected : refusal(code);
+}
+
 port::outcome port::send(fi_addr_t to, bytes header, bytes payload, session& owner) {
-  if (header.size() + payload.size() <= std::min(largest_injection, info_->tx_attr->inject_size)) {
-    std::array<std::byte, largest_injection> message;
-    const std::size_t size = join(message.data(), header, payload);
-    const ssize_t code = fi_inject(endpoint_.get(), message.data(), size, to);
-    return code == 0 ? outcome::injected : refusal(code);
-  }
   if (idle_sends_.empty()) return outcome::no_slot;
   slot& next = *idle_sends_.back();
   const std::size_t size = join(next.data, header, payload);

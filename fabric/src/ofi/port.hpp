@@ -36,8 +36,9 @@ struct slot {
   std::uint64_t serial = 0;
   /// Of a send or transfer.
   session* owner = nullptr;
-  /// What it carries, if it has a token.
+  /// What it carries, if it has a token, and where to.
   transfer part;
+  fi_addr_t peer = FI_ADDR_NOTAVAIL;
 };
 
 /// One libfabric endpoint, with its queue and its registered buffers. One thread at a time may
@@ -59,6 +60,9 @@ class port {
   };
 
   static result<std::unique_ptr<port>> open(std::string_view provider, std::string_view interface);
+  port(const port&) = delete;
+  port& operator=(const port&) = delete;
+  ~port();
 
   /// Ports that can talk to each other have names of one size, which `is_compatible` checks.
   [[nodiscard]] bytes name() const noexcept { return name_; }
@@ -77,6 +81,13 @@ class port {
 
   /// Copies `header` and `payload`, together at most `largest_message`, into one message.
   [[nodiscard]] outcome send(fi_addr_t to, bytes header, bytes payload, session& owner);
+  [[nodiscard]] std::size_t idle_send_slots() const noexcept { return idle_sends_.size(); }
+
+  /// The same without a slot, for a size that `can_inject`.
+  [[nodiscard]] outcome inject(fi_addr_t to, bytes header, bytes payload);
+  [[nodiscard]] bool can_inject(std::size_t size) const noexcept {
+    return size <= largest_injection && size <= info_->tx_attr->inject_size;
+  }
 
   [[nodiscard]] bool has_rdma() const noexcept { return (info_->caps & FI_RMA) != 0; }
   /// True of a real card, which checks each access against what is registered.
@@ -103,7 +114,26 @@ class port {
 
   [[nodiscard]] bool may_sleep();
 
+  /// Whether a send or transfer of that session has still to complete.
+  [[nodiscard]] bool works_for(const session& owner) const noexcept;
+
+  /// Has the provider close its connection, which fails all that is under way on it. `fi_cancel`
+  /// takes only receives. The address may change, and stays usable.
+  ///
+  /// rxm 1.17 crashes if its last attempt to connect was turned down. So this must directly follow
+  /// a frame that it took, or a `reap` that found nothing while it `works_for` the peer.
+  void remove_connection(fi_addr_t& address);
+  /// The `tcp` provider of 1.17 crashes if it closes a connection in the middle of a read.
+  [[nodiscard]] bool may_remove(fi_addr_t address) const noexcept;
+
+  /// On `tcp`, does the same by shutting the socket. An accepted socket does not say whose it is,
+  /// so the others from that host are shut too, and their sessions recover.
+  void shut_connection(fi_addr_t address) noexcept;
+
  private:
+  /// Above this, a slot saves the provider a copy of its own.
+  static constexpr std::size_t largest_injection = 256;
+
   struct closer {
     void operator()(auto* object) const noexcept { fi_close(&object->fid); }
   };
@@ -132,6 +162,9 @@ class port {
   void post_receives();
   [[nodiscard]] bool is_verbs() const noexcept {
     return std::string_view{info_->fabric_attr->prov_name}.starts_with("verbs");
+  }
+  [[nodiscard]] bool is_tcp() const noexcept {
+    return std::string_view{info_->fabric_attr->prov_name}.starts_with("tcp");
   }
   [[nodiscard]] bool demands(int mode) const noexcept {
     return (info_->domain_attr->mr_mode & mode) != 0;

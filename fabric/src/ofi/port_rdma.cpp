@@ -127,6 +127,7 @@ const slot* port::start(fi_addr_t to, const transfer& wanted, bool may_copy, ses
   if (code != 0) return nullptr;
   has_posted_slot_ = true;
   next.part = part;
+  next.peer = to;
   next.owner = &owner;
   next.is_posted = true;
   idle.pop_back();

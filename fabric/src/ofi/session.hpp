@@ -2,61 +2,62 @@
 
 #include <rdma/fabric.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 
+#include "ofi/frame.hpp"
+#include "ofi/send_log.hpp"
 #include "transport.hpp"
 
 namespace odeon::fabric::ofi {
 
-enum class frame_kind : std::uint64_t {
-  hello = 1,     ///< First from a link. `label` is the receiver's id, the payload our name.
-  data = 2,      ///< A packet.
-  receipt = 3,   ///< Only carries `received`, and has no place in the stream.
-  farewell = 4,  ///< Last in the stream: the sender has closed, or reads no more.
-};
-
-/// What starts every libfabric message. It is small enough to leave room in an injection.
-struct frame_header {
-  endpoint_id from = 0;
-  /// The sender's `session::sent` before this frame, and its `session::received`.
-  std::uint32_t position = 0;
-  std::uint32_t received = 0;
-  tag label = 0;
-  std::uint64_t remaining = 0;
-  frame_kind kind = frame_kind::data;
+/// What is known of the connection under a session.
+enum class health : std::uint8_t {
+  sound,
+  /// The provider turns frames away although none of ours are queued, so it is connecting again.
+  doubtful,
+  /// Something failed, and the peer has not been heard since.
+  broken,
+  /// The provider cannot lock memory here.
+  starved,
 };
 
 /// What is known of one peer. Each direction is a stream of frames, measured in a load that wraps.
 ///
 /// Receipts do two jobs that libfabric does not. They bound what the provider queues for a
 /// receiver, and they say what has arrived: over TCP, a send completes while its bytes are still in
-/// this process, or in a socket that closing would reset.
+/// this process, or in a socket that a reset empties without a word to either end.
 struct session {
-  /// What a frame weighs beside its payload: about what the provider spends to queue one.
-  static constexpr std::uint32_t frame_load = 1024;
-  /// The most load that may be on its way.
+  /// The most load that may be on its way. A farewell may come on top.
   static constexpr std::uint32_t window = 1U << 20;
   /// A receiver never sits on this much without a receipt. Less than this fits in the first buffer
   /// of its socket, so it arrives even if the receiver is not polling.
   static constexpr std::uint32_t receipt_load = 48U << 10;
+  /// Many round trips, so that steady traffic needs no probes, and an answer usually comes first.
+  static constexpr duration first_pause = std::chrono::milliseconds{10};
+  /// A peer that polls has accepted a new connection long before this.
+  static constexpr duration reconnection = std::chrono::milliseconds{100};
 
-  static constexpr std::uint32_t load_of(bytes payload) noexcept {
-    return frame_load + static_cast<std::uint32_t>(payload.size());
-  }
-
-  [[nodiscard]] std::uint32_t unconfirmed() const noexcept { return sent - confirmed; }
   [[nodiscard]] bool owes_receipt() const noexcept {
-    return !has_ended && received - reported >= receipt_load;
+    return is_receipt_due || received - reported >= receipt_load;
+  }
+  /// Whether it has something to send besides new packets.
+  [[nodiscard]] bool is_behind() const noexcept {
+    return !has_ended && (owes_receipt() || is_request_due || is_probe_due || log.is_rewound());
+  }
+  /// Each try would start a connection, so only probes try.
+  [[nodiscard]] bool is_resting() const noexcept {
+    return silence >= reconnection || state == health::starved;
   }
   [[nodiscard]] bool is_flushed() const noexcept {
-    return has_ended || (slots_in_use == 0 && unconfirmed() < receipt_load);
+    return log.unconfirmed() == 0 || (slots_in_use == 0 && log.unconfirmed() < receipt_load &&
+                                      state == health::sound && !log.is_rewound());
   }
-
-  /// Takes the peer's `received`, unless it is stale or was never sent.
-  void confirm(std::uint32_t position) noexcept {
-    if (position - confirmed <= unconfirmed()) confirmed = position;
+  /// Whether only an answer can show that all is well.
+  [[nodiscard]] bool awaits_answer() const noexcept {
+    return log.unconfirmed() != 0 || has_gap || state != health::sound;
   }
 
   endpoint_id id = 0;
@@ -64,12 +65,22 @@ struct session {
   /// Only the driver touches this, and it needs no lock.
   peer_id peer = any_peer;
 
-  std::uint32_t sent = 0;
-  std::uint32_t confirmed = 0;
+  send_log log;
   std::uint32_t received = 0;
   std::uint32_t reported = 0;
   std::uint32_t slots_in_use = 0;
   std::uint32_t transfers = 0;
+  /// Since the last frame in a slot, or since the peer had all that we sent.
+  std::uint32_t injections = 0;
+
+  health state = health::sound;
+  /// The sum of the pauses since it stopped being sound. Time in which the driver did not poll, and
+  /// so could not have heard the peer, does not count.
+  duration silence{};
+  /// From one check to the next.
+  duration pause = first_pause;
+  /// Empty until the driver next reads the clock.
+  std::optional<time_point> check_at;
 
   /// A frame has passed, one way or the other.
   bool is_connected = false;
@@ -77,13 +88,22 @@ struct session {
   bool has_said_farewell = false;
   /// Its loss has been reported.
   bool has_ended = false;
+  /// The peer ended it, and closes the connection itself.
+  bool has_left = false;
   /// The provider turned the last frame away.
   bool is_refused = false;
-  /// It is broken because the provider cannot lock memory here.
-  bool is_starved = false;
+  /// The peer has sent more than `received`, and the next frame is not among what came.
+  bool has_gap = false;
+  /// The peer has confirmed a frame since the last check.
+  bool has_advanced = false;
+  bool is_receipt_due = false;
+  bool is_request_due = false;
+  bool is_probe_due = false;
+  bool is_chore = false;
+  bool is_watched = false;
   bool counts_as_flushed = true;
-  /// Set once a send has failed: when to give up on what the peer had sent before.
-  std::optional<time_point> ends_at;
+  /// How often it has been checked since it ended.
+  std::uint8_t last_checks = 0;
 };
 
 }  // namespace odeon::fabric::ofi

@@ -1,0 +1,381 @@
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <future>
+#include <random>
+#include <set>
+
+#include "fabric/memory_bed.hpp"
+#include "support/reset_connections.hpp"
+
+namespace odeon::fabric::test {
+namespace {
+
+using odeon::test::reset_connections;
+using std::chrono::milliseconds;
+
+/// Two endpoints on TCP, whose connection is reset at moments that the seed picks.
+struct shaken : two_ends {
+  shaken() : two_ends{"ofi:tcp"} {}
+
+  /// Only after `steps` has grown, so that the work ends however slowly the provider connects.
+  void shake(std::size_t steps, std::size_t one_in) {
+    if (steps == steps_at_reset || random() % one_in != 0 || reset_connections() == 0) return;
+    steps_at_reset = steps;
+    ++resets;
+  }
+
+  /// Each end sends `count` messages, a few ahead of those that have arrived.
+  void stream_both_ways(std::size_t count, std::size_t ahead, std::size_t least, std::size_t most) {
+    const auto size_of = [&](std::size_t i) {
+      return least + (seed() + i * 7919) % (most - least + 1);
+    };
+    struct direction {
+      endpoint& from;
+      peer_id to;
+      completion_queue& arrived;
+      std::size_t posted = 0;
+      std::size_t seen = 0;
+    };
+    std::array ways{direction{a, to_b, inbox}, direction{b, to_a, sent}};
+    b.subscribe(7, inbox);
+    a.subscribe(7, sent);
+    drive_until([&] {
+      for (direction& way : ways) {
+        for (; way.posted < std::min(count, way.seen + ahead); ++way.posted)
+          way.from.post(way.to, 7, pattern(size_of(way.posted), way.posted)).value();
+        for (; const auto in = way.arrived.pop(); ++way.seen) {
+          in->status.value();
+          BOOST_TEST_REQUIRE(is_pattern(in->data.view(), size_of(way.seen), way.seen), way.seen);
+        }
+      }
+      shake(ways[0].seen + ways[1].seen, 8);
+      return ways[0].seen == count && ways[1].seen == count;
+    });
+    fence();
+    BOOST_TEST((inbox.empty() && sent.empty()));
+    BOOST_TEST(resets > 0U);
+    BOOST_TEST_MESSAGE(resets << " resets");
+  }
+
+  std::mt19937_64 random{seed()};
+  std::size_t steps_at_reset = 0;
+  std::size_t resets = 0;
+};
+
+/// A process that lends a region to `parent`, and then only polls.
+class lender {
+ public:
+  static constexpr std::size_t size = 32 * mib;
+  static constexpr tag key_tag = 1;
+
+  /// It waits for `start`, so that it can be forked before this process opens a card.
+  explicit lender(const endpoint_options& options) {
+    BOOST_TEST_REQUIRE(::pipe(addresses_.data()) == 0);
+    pid_ = ::fork();
+    if (pid_ == 0) serve(options);
+    BOOST_TEST_REQUIRE(pid_ > 0);
+  }
+  lender(const lender&) = delete;
+  lender& operator=(const lender&) = delete;
+  ~lender() {
+    halt(SIGKILL);
+    for (const int end : addresses_) ::close(end);
+  }
+
+  /// Returns once `parent` may use RDMA.
+  void start(testbed& bed, endpoint& parent) {
+    const bytes address = parent.address();
+    BOOST_TEST_REQUIRE(::write(addresses_[1], address.data(), address.size()) > 0);
+    completion_queue& done = bed.new_queue();
+    parent.receive(any_peer, key_tag, std::as_writable_bytes(std::span{&key, 1}), done).value();
+    peer = bed.next(done).peer;
+    std::byte first{};
+    parent.get(peer, key, 0, &first, {1}, done, nullptr).value();
+    bed.next(done).status.value();
+  }
+
+  /// Returns once the signal has stopped or ended it.
+  void halt(int signal) {
+    if (pid_ <= 0) return;
+    ::kill(pid_, signal);
+    ::waitpid(pid_, nullptr, signal == SIGSTOP ? WUNTRACED : 0);
+    if (signal == SIGKILL) pid_ = -1;
+  }
+  void resume() const { ::kill(pid_, SIGCONT); }
+
+  peer_id peer = any_peer;
+  memory_key key;
+
+ private:
+  [[noreturn]] void serve(const endpoint_options& options) const {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    try {
+      std::array<std::byte, 1024> address{};
+      const ssize_t length = ::read(addresses_[0], address.data(), address.size());
+      const auto here = endpoint::open(options).value();
+      const peer_id parent =
+          here->add_peer(bytes{address}.first(static_cast<std::size_t>(length))).value();
+      const region lent = here->register_memory(shared_pages::create(size).value()).value();
+      here->post(parent, key_tag, std::as_bytes(std::span{&lent.key(), 1})).value();
+      for (const time_point end = real_clock{}.now() + 5 * patience; real_clock{}.now() < end;)
+        if (!here->progress()) here->wait(patience);
+    } catch (...) {
+      ::_exit(1);
+    }
+    ::_exit(0);
+  }
+
+  std::array<int, 2> addresses_{};
+  pid_t pid_ = -1;
+};
+
+/// An endpoint, and processes that lend to it.
+struct borrower : testbed {
+  borrower(std::size_t count, duration its_patience) : testbed{ofi_under_test()} {
+    for (std::size_t i = 0; i < count; ++i) lenders.emplace_back(options());
+    endpoint_options chosen = options();
+    chosen.patience = its_patience;
+    here = &open(chosen);
+    for (lender& each : lenders) each.start(*this, *here);
+  }
+
+  completion await(completion_queue& queue) const {
+    sleep_until(*here, [&] { return !queue.empty(); });
+    return *queue.pop();
+  }
+
+  /// Drives the endpoint for at least that long.
+  void idle_for(duration span) const {
+    for (const time_point end = real_clock{}.now() + span; real_clock{}.now() < end;)
+      if (!here->progress()) here->wait(end - real_clock{}.now());
+  }
+
+  /// Returns once a get from that lender has brought some of its bytes, which are zeros.
+  void begin_get(const lender& from) {
+    std::ranges::fill(local, std::byte{1});
+    here->get(from.peer, from.key, 0, local.data(), {local.size()}, done, nullptr).value();
+    drive_until([&] { return local.front() == std::byte{}; });
+  }
+
+  std::vector<std::byte> local = std::vector<std::byte>(lender::size);
+  std::deque<lender> lenders;
+  endpoint* here = nullptr;
+  completion_queue& done = new_queue();
+};
+
+/// More peers than it takes to hold every slot.
+void drop_halted_peers(int signal) {
+  constexpr std::size_t halted = 5;
+  constexpr std::size_t puts_each = 20;
+  borrower with{halted + 1, duration::max()};
+  endpoint& here = *with.here;
+  const region source = here.register_memory(std::span{with.local}.first(mib)).value();
+  std::array<char, halted * puts_each> contexts{};
+  for (std::size_t i = 0; i < contexts.size(); ++i) {
+    lender& to = with.lenders[i / puts_each];
+    if (i % puts_each == 0) to.halt(signal);
+    here.put(to.peer, to.key, 0, with.local.data(), {mib}, with.done, &contexts.at(i)).value();
+    here.post(to.peer, 7, pattern(60 * kib)).value();
+    here.progress();
+  }
+  for (std::size_t i = 0; i < halted; ++i) here.drop(with.lenders[i].peer, "it is dead");
+
+  std::set<void*> completed;
+  for (std::size_t i = 0; i < contexts.size(); ++i) {
+    const completion put = with.await(with.done);
+    // A card needs no help from a process that is stopped.
+    if (!has_card({}) || signal != SIGSTOP || !put.status)
+      BOOST_TEST(failed_with(put.status, errc::peer_lost, "it is dead"));
+    completed.insert(put.context);
+  }
+  BOOST_TEST(completed.size() == contexts.size());
+
+  const lender& alive = with.lenders.back();
+  here.post(alive.peer, 7, pattern(2 * mib)).value();
+  here.put(alive.peer, alive.key, 0, with.local.data(), {2 * mib}, with.done, nullptr).value();
+  with.await(with.done).status.value();
+  sleep_until(here, [&] { return here.flushed(); });
+  BOOST_TEST(with.done.empty());
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(resets)
+
+BOOST_FIXTURE_TEST_CASE(small_messages_arrive_once_and_in_order, shaken) {
+  stream_both_ways(10000, 300, 0, 100);
+}
+
+BOOST_FIXTURE_TEST_CASE(large_messages_arrive_once_and_in_order, shaken) {
+  stream_both_ways(40, 3, mib, mib);
+}
+
+BOOST_FIXTURE_TEST_CASE(one_sided_operations_succeed_once, shaken) {
+  constexpr std::size_t size = 3 * mib;
+  constexpr std::size_t updates = 20;
+  constexpr std::size_t rounds = 12;
+  target at{*this, backing::shared, size + 8};
+  std::set<std::uint64_t> counts;
+  std::size_t steps = 0;
+  const auto finish = [&](std::size_t count) {
+    drive_until([&] {
+      shake(steps + 1, 2);
+      return sent.size() >= count;
+    });
+    BOOST_TEST_REQUIRE(sent.size() == count);
+    while (const auto done = sent.pop()) done->status.value();
+    ++steps;
+  };
+  const atomic_step add_one{atomic_type::uint64, atomic_action::add, 1};
+  for (std::size_t round = 0; round < rounds; ++round) {
+    // Runs that are long enough for RDMA, in the other order at the target.
+    const shape moved =
+        round % 2 == 0 ? shape{size}
+                       : shape{size / 4, 2, {{{2, size / 4, size / 2}, {2, size / 2, size / 4}}}};
+    const auto source = pattern(size, round);
+    std::vector<std::byte> expected(size);
+    model_put(moved, source.data(), expected.data());
+    std::array<std::uint64_t, updates> before{};
+    a.put(to_b, at.key, 0, source.data(), moved, sent, nullptr, /*report_sent=*/true).value();
+    for (std::uint64_t& each : before)
+      a.update(to_b, at.key, size, add_one, each, sent, nullptr).value();
+    finish(2 + updates);
+    BOOST_TEST_REQUIRE(same(at.memory.first(size), expected));
+    counts.insert(before.begin(), before.end());
+
+    std::vector<std::byte> back(size);
+    a.get(to_b, at.key, 0, back.data(), moved, sent, nullptr).value();
+    finish(1);
+    BOOST_TEST_REQUIRE(same(back, source));
+  }
+  BOOST_TEST(counts.size() == rounds * updates);
+  BOOST_TEST(at.update(size, add_one).value() == rounds * updates);
+  BOOST_TEST(resets > 0U);
+  drive_until([&] { return a.flushed(); });
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reset_that_eats_only_the_last_message_wakes_the_sender, shaken) {
+  b.subscribe(7, inbox);
+  for (const std::size_t size : {std::size_t{8}, 10 * kib}) {
+    fence();
+    a.post(to_b, 7, pattern(size)).value();
+    sleep_until(a, [&] { return a.flushed(); });
+    BOOST_TEST_REQUIRE(reset_connections() > 0U);
+    std::atomic<bool> has_arrived{false};
+    auto sender =
+        std::async(std::launch::async, [&] { sleep_until(a, [&] { return has_arrived.load(); }); });
+    sleep_until(b, [&] { return !inbox.empty(); });
+    has_arrived = true;
+    a.wake();
+    sender.get();
+    BOOST_TEST(is_pattern(inbox.pop()->data.view(), size));
+  }
+  fence();
+  BOOST_TEST(inbox.empty());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reset_may_eat_the_hello, shaken) {
+  b.subscribe(7, inbox);
+  a.post(to_b, 7, pattern(8)).value();
+  // The receiver does not poll between the hello and the reset.
+  for (const time_point end = real_clock{}.now() + patience; real_clock{}.now() < end;) {
+    a.progress();
+    if (a.flushed()) break;
+    b.progress();
+  }
+  BOOST_TEST_REQUIRE(reset_connections() > 0U);
+  BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
+}
+
+BOOST_AUTO_TEST_CASE(puts_to_killed_peers_fail_once_they_are_dropped_on_ofi) {
+  drop_halted_peers(SIGKILL);
+}
+
+BOOST_AUTO_TEST_CASE(puts_to_stopped_peers_fail_once_they_are_dropped_on_ofi) {
+  drop_halted_peers(SIGSTOP);
+}
+
+BOOST_AUTO_TEST_CASE(half_a_get_from_a_stopped_peer_ends_by_dropping_or_closing_on_ofi) {
+  for (const bool closes : {false, true}) {
+    borrower with{2, duration::max()};
+    lender& from = with.lenders.front();
+    with.begin_get(from);
+    from.halt(SIGSTOP);
+    with.idle_for(milliseconds{20});
+    if (closes) {
+      with.here->close();
+    } else {
+      with.here->drop(from.peer, "it is dead");
+    }
+    const completion got = with.await(with.done);
+    // It may have been quick enough.
+    BOOST_TEST((got.status || failed_with(got.status, closes ? errc::shutdown : errc::peer_lost)));
+    if (closes) continue;
+    with.begin_get(with.lenders.back());
+    with.await(with.done).status.value();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_dropped_peer_is_ignored_and_learns_of_it_on_ofi) {
+  two_ends ends{ofi_under_test()};
+  ends.fence();
+  ends.a.subscribe(7, ends.sent);
+  ends.b.subscribe(7, ends.inbox);
+  ends.b.drop(ends.to_a, "it is dead");
+  reset_connections();
+  ends.a.post(ends.to_b, 7, pattern(8)).value();
+  BOOST_TEST(failed_with(ends.next(ends.sent).status, errc::peer_lost, "it has gone"));
+  BOOST_TEST(ends.next(ends.inbox).kind == event::peer_lost);
+  BOOST_TEST(ends.inbox.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_peer_is_lost_when_the_patience_ends_on_ofi) {
+  // A frame that fails says so, unless it is small enough to be injected.
+  for (const std::size_t size : {std::size_t{8}, mib}) {
+    borrower with{1, milliseconds{has_card({}) ? 2000 : 300}};
+    with.here->subscribe(7, with.done);
+    with.lenders.front().halt(SIGKILL);
+    with.here->post(with.lenders.front().peer, 7, pattern(size)).value();
+    BOOST_TEST(failed_with(with.await(with.done).status, errc::peer_lost, "connection broke"));
+    BOOST_TEST(with.here->flushed());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(endless_patience_leaves_it_to_the_program_on_ofi) {
+  borrower with{1, duration::max()};
+  with.here->subscribe(7, with.done);
+  with.lenders.front().halt(SIGKILL);
+  with.here->post(with.lenders.front().peer, 7, pattern(mib)).value();
+  with.idle_for(milliseconds{400});
+  BOOST_TEST((with.done.empty() && !with.here->flushed()));
+  with.here->drop(with.lenders.front().peer, "it is dead");
+  BOOST_TEST(with.here->flushed());
+}
+
+BOOST_AUTO_TEST_CASE(a_peer_that_does_not_poll_outlasts_the_patience_on_ofi) {
+  // The second fills the provider's queue with injections.
+  for (const auto& [count, size] :
+       {std::pair<int, std::size_t>{1, 8}, {3000, 8}, {1, beyond_any_ring}}) {
+    borrower with{1, milliseconds{100}};
+    lender& busy = with.lenders.front();
+    busy.halt(SIGSTOP);
+    for (int i = 0; i < count; ++i) with.here->post(busy.peer, 7, pattern(size)).value();
+    with.idle_for(milliseconds{400});
+    busy.resume();
+    std::uint64_t before = 0;
+    with.here
+        ->update(busy.peer, busy.key, 0, {atomic_type::uint64, atomic_action::add, 1}, before,
+                 with.done, nullptr)
+        .value();
+    with.await(with.done).status.value();
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::fabric::test
