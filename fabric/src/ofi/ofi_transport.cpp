@@ -1,14 +1,13 @@
 #include "ofi/ofi_transport.hpp"
 
-#include <atomic>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "odeon/fabric/detail/spin_lock.hpp"
 #include "ofi/exchange.hpp"
 #include "ofi/port.hpp"
+#include "polling_lock.hpp"
 
 namespace odeon::fabric::ofi {
 namespace {
@@ -19,23 +18,6 @@ using namespace std::chrono_literals;
 /// in the socket of a peer that is not polling.
 constexpr duration linger = 100ms;
 constexpr duration linger_step = 100us;
-
-/// A lock at which posting threads go before a driver that polls without pause.
-class port_lock {
- public:
-  void lock() noexcept {
-    if (inner_.try_lock()) return;
-    ++waiting_;
-    inner_.lock();
-    --waiting_;
-  }
-  bool try_lock() noexcept { return waiting_.load() == 0 && inner_.try_lock(); }
-  void unlock() noexcept { inner_.unlock(); }
-
- private:
-  odeon::detail::spin_lock inner_;
-  std::atomic<unsigned> waiting_{0};
-};
 
 /// Joins an `exchange` to the endpoint, and guards it. The sink takes locks that come before ours,
 /// so it is called with ours released.
@@ -176,7 +158,7 @@ class ofi_transport final : public transport, card {
   std::unique_ptr<port> port_;
   std::vector<arrival> arrivals_;
 
-  port_lock lock_;
+  polling_lock lock_;
   exchange exchange_;
   /// The peers' names end to end, by route. The provider sees one only when its link opens.
   std::vector<std::byte> names_;
