@@ -74,10 +74,10 @@ class lender {
   static constexpr tag key_tag = 1;
 
   /// It waits for `start`, so that it can be forked before this process opens a card.
-  explicit lender(const endpoint_options& options) {
+  lender(const endpoint_options& options, backing kind) {
     BOOST_TEST_REQUIRE(::pipe(addresses_.data()) == 0);
     pid_ = ::fork();
-    if (pid_ == 0) serve(options);
+    if (pid_ == 0) serve(options, kind);
     BOOST_TEST_REQUIRE(pid_ > 0);
   }
   lender(const lender&) = delete;
@@ -112,7 +112,7 @@ class lender {
   memory_key key;
 
  private:
-  [[noreturn]] void serve(const endpoint_options& options) const {
+  [[noreturn]] void serve(const endpoint_options& options, backing kind) const {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     try {
       std::array<std::byte, 1024> address{};
@@ -120,7 +120,10 @@ class lender {
       const auto here = endpoint::open(options).value();
       const peer_id parent =
           here->add_peer(bytes{address}.first(static_cast<std::size_t>(length))).value();
-      const region lent = here->register_memory(shared_pages::create(size).value()).value();
+      std::vector<std::byte> own(kind == backing::own_buffer ? size : 0);
+      const region lent = own.empty()
+                              ? here->register_memory(shared_pages::create(size).value()).value()
+                              : here->register_memory(own).value();
       here->post(parent, key_tag, std::as_bytes(std::span{&lent.key(), 1})).value();
       for (const time_point end = real_clock{}.now() + 5 * patience; real_clock{}.now() < end;)
         if (!here->progress()) here->wait(patience);
@@ -136,8 +139,10 @@ class lender {
 
 /// An endpoint, and processes that lend to it.
 struct borrower : testbed {
-  borrower(std::size_t count, duration its_patience) : testbed{ofi_under_test()} {
-    for (std::size_t i = 0; i < count; ++i) lenders.emplace_back(options());
+  borrower(std::size_t count, duration its_patience, const char* over = ofi_under_test(),
+           backing kind = backing::shared)
+      : testbed{over} {
+    for (std::size_t i = 0; i < count; ++i) lenders.emplace_back(options(), kind);
     endpoint_options chosen = options();
     chosen.patience = its_patience;
     here = &open(chosen);
@@ -201,6 +206,50 @@ void drop_halted_peers(int signal) {
   with.await(with.done).status.value();
   sleep_until(here, [&] { return here.flushed(); });
   BOOST_TEST(with.done.empty());
+}
+
+/// Long enough for a card in an emulator to give up on a peer.
+duration short_patience() {
+  return milliseconds{has_card({}) ? 2000 : 300};
+}
+
+/// Takes a completion for each context, and then closes, which must bring no more.
+void expect_each_lost_once(borrower& with, std::span<char> contexts, std::string_view why) {
+  std::set<void*> pending;
+  for (char& each : contexts) pending.insert(&each);
+  while (!pending.empty()) {
+    const completion done = with.await(with.done);
+    BOOST_TEST(failed_with(done.status, errc::peer_lost, why));
+    BOOST_TEST_REQUIRE(pending.erase(done.context) == 1U);
+  }
+  sleep_until(*with.here, [&] { return with.here->flushed(); });
+  with.here->close();
+  BOOST_TEST(with.done.empty());
+}
+
+/// Nobody tells the endpoint of the death.
+void kill_with_puts_queued(const char* transport, backing kind) {
+  borrower with{1, short_patience(), transport, kind};
+  lender& to = with.lenders.front();
+  to.halt(SIGSTOP);
+  std::array<char, 40> contexts{};
+  // Nothing polls in between, so that not even a card completes one.
+  for (char& each : contexts)
+    with.here->put(to.peer, to.key, 0, with.local.data(), {lender::size}, with.done, &each).value();
+  to.halt(SIGKILL);
+  expect_each_lost_once(with, contexts, "put to peer 0");
+}
+
+void cancel_sends_to_a_halted_peer(const char* transport) {
+  for (const int signal : {SIGKILL, SIGSTOP}) {
+    borrower with{1, duration::max(), transport};
+    lender& to = with.lenders.front();
+    to.halt(signal);
+    std::array<char, 3> contexts{};
+    for (char& each : contexts) with.here->send(to.peer, 7, with.local, with.done, &each).value();
+    for (int i = 0; i < 2; ++i) with.here->drop(to.peer, "it is dead");
+    expect_each_lost_once(with, contexts, "it is dead");
+  }
 }
 
 }  // namespace
@@ -292,6 +341,34 @@ BOOST_FIXTURE_TEST_CASE(a_reset_may_eat_the_hello, shaken) {
   BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
 }
 
+// On verbs, the put meets a key that the card no longer knows, which stops the queue pair.
+BOOST_AUTO_TEST_CASE(the_link_outlasts_a_put_into_a_region_that_has_just_gone_on_ofi) {
+  two_ends ends{ofi_under_test()};
+  target gone{ends, backing::own_buffer, mib};
+  gone.withdraw();
+  BOOST_TEST(failed_with(gone.put(0, pattern(mib)), errc::invalid_argument));
+  target next{ends, backing::own_buffer, mib};
+  next.put(0, pattern(mib)).value();
+  BOOST_TEST(is_pattern(next.memory, mib));
+}
+
+BOOST_AUTO_TEST_CASE(queued_puts_fail_once_when_their_target_is_killed_on_shm) {
+  // A put into shared pages is never queued.
+  kill_with_puts_queued("shm", backing::own_buffer);
+}
+
+BOOST_AUTO_TEST_CASE(queued_puts_fail_once_when_their_target_is_killed_on_ofi) {
+  for (const backing kind : backings) kill_with_puts_queued(ofi_under_test(), kind);
+}
+
+BOOST_AUTO_TEST_CASE(a_cancelled_send_to_a_dead_peer_completes_once_on_shm) {
+  cancel_sends_to_a_halted_peer("shm");
+}
+
+BOOST_AUTO_TEST_CASE(a_cancelled_send_to_a_dead_peer_completes_once_on_ofi) {
+  cancel_sends_to_a_halted_peer(ofi_under_test());
+}
+
 BOOST_AUTO_TEST_CASE(puts_to_killed_peers_fail_once_they_are_dropped_on_ofi) {
   drop_halted_peers(SIGKILL);
 }
@@ -337,13 +414,23 @@ BOOST_AUTO_TEST_CASE(a_dropped_peer_is_ignored_and_learns_of_it_on_ofi) {
 BOOST_AUTO_TEST_CASE(a_killed_peer_is_lost_when_the_patience_ends_on_ofi) {
   // A frame that fails says so, unless it is small enough to be injected.
   for (const std::size_t size : {std::size_t{8}, mib}) {
-    borrower with{1, milliseconds{has_card({}) ? 2000 : 300}};
+    borrower with{1, short_patience()};
     with.here->subscribe(7, with.done);
     with.lenders.front().halt(SIGKILL);
     with.here->post(with.lenders.front().peer, 7, pattern(size)).value();
     BOOST_TEST(failed_with(with.await(with.done).status, errc::peer_lost, "connection broke"));
     BOOST_TEST(with.here->flushed());
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_peer_that_is_never_reached_is_lost_when_the_patience_ends_on_ofi) {
+  borrower with{0, short_patience()};
+  // It holds its port, and nobody drives it.
+  const auto deaf = endpoint::open(with.options()).value();
+  const peer_id peer = with.here->add_peer(deaf->address()).value();
+  std::array<char, 1> context{};
+  with.here->send(peer, 7, {}, with.done, context.data()).value();
+  expect_each_lost_once(with, context, "never opened");
 }
 
 BOOST_AUTO_TEST_CASE(endless_patience_leaves_it_to_the_program_on_ofi) {

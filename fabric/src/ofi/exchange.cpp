@@ -12,9 +12,6 @@ constexpr std::uint32_t slots_per_session = port::send_slots / 4;
 constexpr std::uint32_t transfers_per_session = port::bare_slots / 4;
 /// A transfer that needs a copy starts only below this, so that it holds up no message.
 constexpr std::uint32_t copies_per_session = slots_per_session / 2;
-/// An injection leaves no trace, so after this many a frame takes a slot. A queue that is full then
-/// holds a slot of ours, which tells it from a connection that has gone. No queue is this short.
-constexpr std::uint32_t most_injections = 24;
 /// How long to sleep when nothing will signal the end of a wait.
 constexpr duration nap = 500us;
 
@@ -56,13 +53,15 @@ bool exchange::append(session& to, frame_kind kind, const packet& piece) {
 }
 
 bool exchange::send(session& to, frame_kind kind, const packet& piece) {
+  if (to.must_reconnect && !reconnect(to)) [[unlikely]]
+    return false;
   const frame_header header{id_,         to.log.position(), to.received,
                             piece.label, piece.remaining,   kind};
   // The fewer slots are idle, the fewer a session may hold.
   const std::size_t idle = port_.idle_send_slots();
   const bool may_hold = to.slots_in_use < slots_per_session && 2 * to.slots_in_use < idle;
   const bool wants_trace =
-      to.injections >= most_injections && idle > port::send_slots / 2 && !to.has_ended;
+      to.injections >= session::most_injections && idle > port::send_slots / 2 && !to.has_ended;
   port::outcome outcome = port::outcome::no_slot;
   if (const bytes start = std::as_bytes(std::span{&header, 1});
       !wants_trace && port_.can_inject(start.size() + piece.payload.size())) {
@@ -75,7 +74,8 @@ bool exchange::send(session& to, frame_kind kind, const packet& piece) {
     return false;
   }
   set_refused(to, false);
-  if (to.state == health::doubtful && !to.is_resting()) set_state(to, health::sound);
+  if (to.state == health::unreached || (to.state == health::doubtful && !to.is_resting()))
+    set_state(to, health::sound);
   if (outcome == port::outcome::posted) ++to.slots_in_use;
   to.injections = outcome == port::outcome::posted ? 0 : to.injections + 1;
   to.reported = to.received;
@@ -84,13 +84,24 @@ bool exchange::send(session& to, frame_kind kind, const packet& piece) {
   return true;
 }
 
+bool exchange::reconnect(session& to) {
+  // What the removal itself made fail would ask for another.
+  if (port_.works_for(to)) return false;
+  to.must_reconnect = false;
+  // If the provider refuses a frame, it is connecting again by itself.
+  const frame_header header{id_, to.log.position(), to.received, 0, 0, frame_kind::receipt};
+  if (port_.inject(to.address, std::as_bytes(std::span{&header, 1}), {}) == port::outcome::injected)
+    port_.remove_connection(to.address);
+  return true;
+}
+
 void exchange::note_refusal(session& to, port::outcome why) {
   if (to.has_ended) return;
   if (why == port::outcome::starved) set_state(to, health::starved);
   if (why == port::outcome::failed) mark_broken(to);
-  if (why == port::outcome::busy && to.state == health::sound && to.is_connected &&
-      to.slots_in_use == 0 && to.transfers == 0 && to.injections <= most_injections)
-    set_state(to, health::doubtful);
+  if (why == port::outcome::busy && to.state == health::sound && to.slots_in_use == 0 &&
+      to.transfers == 0 && to.injections <= session::most_injections)
+    set_state(to, to.is_connected ? health::doubtful : health::unreached);
   set_refused(to, why != port::outcome::no_slot && !to.is_resting());
 }
 
@@ -142,7 +153,7 @@ std::size_t exchange::start(endpoint_id id, const transfer& wanted) {
   if (known == sessions_.end()) return 0;
   session& to = known->second;
   // The recall of the region may be in a gap.
-  if (to.has_ended || to.state != health::sound || to.has_gap ||
+  if (to.has_ended || to.state != health::sound || to.must_reconnect || to.has_gap ||
       to.transfers == transfers_per_session)
     return 0;
   const bool may_copy =
@@ -156,7 +167,10 @@ std::size_t exchange::start(endpoint_id id, const transfer& wanted) {
 bool exchange::reap() {
   const std::span<slot* const> completed = port_.reap();
   for (slot* done : completed) {
-    if (done->has_failed && !done->is_receive) mark_broken(*done->owner);
+    if (done->has_failed && !done->is_receive) {
+      done->owner->must_reconnect = port_.keeps_failed_connections();
+      mark_broken(*done->owner);
+    }
     if (done->is_receive || done->part.token != nullptr) {
       received_.push_back(done);
       has_unseen_receives_ = true;

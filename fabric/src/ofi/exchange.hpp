@@ -75,6 +75,8 @@ class exchange {
   /// Adds a frame to the stream, if it can leave now.
   bool append(session& to, frame_kind kind, const packet& piece);
   bool send(session& to, frame_kind kind, const packet& piece);
+  /// Returns whether the connection that failed is out of the way.
+  bool reconnect(session& to);
   void note_refusal(session& to, port::outcome why);
   /// Sends what the session is behind with. Returns whether anything left.
   bool catch_up(session& with);

@@ -7,6 +7,8 @@ namespace {
 
 /// How late a break can show that happens while the peer is not polling.
 constexpr duration longest_pause = std::chrono::seconds{1};
+/// After this long without an answer, probes take slots, since a failed injection tells nobody.
+constexpr duration suspicious_pause = 16 * session::first_pause;
 /// One is enough, unless the provider needs its socket shut.
 constexpr std::uint8_t most_last_checks = 4;
 
@@ -28,7 +30,7 @@ void exchange::restart_pause(session& with) {
 }
 
 void exchange::set_state(session& with, health state) {
-  if (with.state == health::sound) {
+  if (with.state == health::sound || state == health::sound) {
     restart_pause(with);
     watch(with);
   }
@@ -100,6 +102,8 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
   if (with.slots_in_use == 0) {
     with.is_probe_due = true;
     with.is_request_due |= with.has_gap;
+    if (with.state == health::sound && with.pause >= suspicious_pause)
+      with.injections = std::max(with.injections, session::most_injections);
   }
   add_chore(with);
   with.pause = std::min(2 * with.pause, longest_pause);

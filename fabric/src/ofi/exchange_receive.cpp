@@ -82,7 +82,7 @@ void exchange::hear(session& from, const frame_header& header) {
   from.is_connected = true;
   from.has_advanced |= from.log.confirm(header.received);
   if (from.log.unconfirmed() == 0) from.injections = 0;
-  if (from.state == health::doubtful || from.state == health::broken) {
+  if (from.state != health::sound && from.state != health::starved) {
     set_state(from, health::sound);
     add_chore(from);
   }

@@ -126,8 +126,9 @@ class ofi_transport final : public transport, card {
 
   static std::string_view reason_for(arrival::kind loss) noexcept {
     if (loss == arrival::kind::farewell) return "it has gone";
-    return loss == arrival::kind::silent ? "the connection broke, and it has not answered since"
-                                         : "it sent a frame that makes no sense";
+    return loss == arrival::kind::silent
+               ? "the connection broke or never opened, and it does not answer"
+               : "it sent a frame that makes no sense";
   }
 
   /// False, if the peer is lost.

@@ -117,6 +117,10 @@ class port {
   /// Whether a send or transfer of that session has still to complete.
   [[nodiscard]] bool works_for(const session& owner) const noexcept;
 
+  /// On verbs, version 1.17 keeps a queue pair that an error has stopped, and fails every later
+  /// send on it. A socket is closed by the provider, once the peer's last words have been read.
+  [[nodiscard]] bool keeps_failed_connections() const noexcept { return is_verbs(); }
+
   /// Has the provider close its connection, which fails all that is under way on it. `fi_cancel`
   /// takes only receives. The address may change, and stays usable.
   ///

@@ -16,6 +16,8 @@ namespace odeon::fabric::ofi {
 /// What is known of the connection under a session.
 enum class health : std::uint8_t {
   sound,
+  /// The provider has taken no frame yet, since it is making the first connection.
+  unreached,
   /// The provider turns frames away although none of ours are queued, so it is connecting again.
   doubtful,
   /// Something failed, and the peer has not been heard since.
@@ -35,6 +37,10 @@ struct session {
   /// A receiver never sits on this much without a receipt. Less than this fits in the first buffer
   /// of its socket, so it arrives even if the receiver is not polling.
   static constexpr std::uint32_t receipt_load = 48U << 10;
+  /// An injection leaves no trace, so after this many a frame takes a slot. A queue that is full
+  /// then holds a slot of ours, which tells it from a connection that has gone. No queue is this
+  /// short.
+  static constexpr std::uint32_t most_injections = 24;
   /// Many round trips, so that steady traffic needs no probes, and an answer usually comes first.
   static constexpr duration first_pause = std::chrono::milliseconds{10};
   /// A peer that polls has accepted a new connection long before this.
@@ -47,9 +53,10 @@ struct session {
   [[nodiscard]] bool is_behind() const noexcept {
     return !has_ended && (owes_receipt() || is_request_due || is_probe_due || log.is_rewound());
   }
-  /// Each try would start a connection, so only probes try.
+  /// Each try would start a connection, so only probes try. A first connection never rests, since
+  /// a peer that is late to poll would then wait for the next probe.
   [[nodiscard]] bool is_resting() const noexcept {
-    return silence >= reconnection || state == health::starved;
+    return (silence >= reconnection && state != health::unreached) || state == health::starved;
   }
   [[nodiscard]] bool is_flushed() const noexcept {
     return log.unconfirmed() == 0 || (slots_in_use == 0 && log.unconfirmed() < receipt_load &&
@@ -90,6 +97,8 @@ struct session {
   bool has_ended = false;
   /// The peer ended it, and closes the connection itself.
   bool has_left = false;
+  /// Nothing may leave until the connection that failed has been removed.
+  bool must_reconnect = false;
   /// The provider turned the last frame away.
   bool is_refused = false;
   /// The peer has sent more than `received`, and the next frame is not among what came.
