@@ -9,7 +9,7 @@ namespace odeon::fabric {
 namespace {
 
 /// The last byte is the version of the address and of every transport's wire format.
-constexpr std::array magic{std::byte{'o'}, std::byte{'d'}, std::byte{'n'}, std::byte{1}};
+constexpr std::array magic{std::byte{'o'}, std::byte{'d'}, std::byte{'n'}, std::byte{2}};
 constexpr std::size_t id_offset = magic.size();
 constexpr std::size_t count_offset = id_offset + sizeof(endpoint_id);
 constexpr std::size_t entries_offset = count_offset + 1;
