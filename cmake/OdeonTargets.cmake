@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 option(ODEON_BUILD_TESTS "Build Odeon's tests" ${PROJECT_IS_TOP_LEVEL})
 option(ODEON_STRICT "Turn warnings in Odeon's own code into errors" ${PROJECT_IS_TOP_LEVEL})
 set(ODEON_SANITIZE "" CACHE STRING "Sanitizers for a build with clang, such as address,undefined")
+option(ODEON_FUZZ "Give all code the coverage counters that guide libFuzzer" OFF)
 
 find_program(ODEON_CCACHE ccache)
 if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
@@ -15,6 +16,10 @@ if(ODEON_SANITIZE)
   add_compile_options(-fsanitize=${ODEON_SANITIZE} -fno-sanitize-recover=all
     "-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizers/ignored.txt")
   add_link_options(-fsanitize=${ODEON_SANITIZE})
+endif()
+
+if(ODEON_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
