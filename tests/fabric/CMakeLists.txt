@@ -2,6 +2,7 @@ odeon_add_test(fabric
   SOURCES
     bad_peer_test.cpp
     closing_test.cpp
+    datagram_test.cpp
     example_test.cpp
     memory_bed.cpp
     memory_faults_test.cpp
@@ -15,12 +16,12 @@ odeon_add_test(fabric
     testbed.cpp
     threads_test.cpp
     values_test.cpp
-  LIBRARIES odeon::fabric odeon_test_process
-  SUITES bad_peer closing example memory memory_faults memory_ways messages peers resets
-    shm_processes simulation threads values
+  LIBRARIES odeon::fabric odeon::qos odeon_test_process
+  SUITES bad_peer closing datagrams example memory memory_faults memory_ways messages peers
+    resets shm_processes simulation threads values
   SLOW_SUITES huge_messages)
 
-# bad_peer plays a peer that speaks the wire formats wrongly.
+# bad_peer and datagrams speak the wire formats wrongly.
 target_include_directories(test_fabric PRIVATE "${PROJECT_SOURCE_DIR}/fabric/src")
 target_include_directories(test_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 

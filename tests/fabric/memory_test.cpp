@@ -276,7 +276,7 @@ ODEON_CONTRACT(closing_completes_each_operation_once) {
 ODEON_REMOTE_CONTRACT(a_lost_peer_completes_each_operation_once) {
   std::vector<std::byte> local(16 * mib);
   for (const backing kind : backings) {
-    two_ends fresh{ends.transport()};
+    two_ends fresh{ends.kind()};
     std::array<std::uint64_t, 9> contexts{};
     target at{fresh, kind, local.size()};
     const bool is_mapped = !fresh.a.mapped(fresh.to_b, at.key).empty();

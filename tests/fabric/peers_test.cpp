@@ -97,7 +97,7 @@ ODEON_REMOTE_CONTRACT(a_link_opens_on_first_use) {
   c.subscribe(7, ends.inbox);
   ends.a.post(to_c, 7, bytes{}).value();
   ends.next(ends.inbox);
-  const bool has_sockets = ends.transport() != "sim" && ends.transport() != "ofi:verbs";
+  const bool has_sockets = ends.transport() == "shm" || ends.transport() == "ofi:tcp";
   BOOST_TEST((open_descriptors() > before) == has_sockets);
 }
 

@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "odeon/qos/ack_repair.hpp"
+
 namespace odeon::fabric::test {
 namespace {
 
@@ -15,6 +17,13 @@ constexpr tag fence_tag = 0xfe9ce;
 
 std::uint64_t word_at(std::size_t offset, std::uint64_t salt) {
   return (offset + 1 + (salt << 40)) * 0x9e3779b97f4a7c15 + salt;
+}
+
+sim_options network_for(const std::string& kind, std::uint64_t seed) {
+  if (kind != lossy_sim) return {.seed = seed};
+  return {.seed = seed,
+          .datagrams = true,
+          .faults = {.drop = 0.05, .duplicate = 0.02, .reorder = 0.05, .corrupt = 0.01}};
 }
 
 const char* verbs_device() {
@@ -66,12 +75,18 @@ void sleep_until(endpoint& driven, const std::function<bool()>& is_done) {
   }
 }
 
-testbed::testbed(std::string transport, std::uint64_t seed)
-    : transport_{std::move(transport)}, seed_{seed}, network_{{.seed = seed}} {}
+testbed::testbed(std::string kind, std::uint64_t seed)
+    : kind_{std::move(kind)},
+      transport_{kind_ == lossy_sim ? "sim" : kind_},
+      seed_{seed},
+      network_{network_for(kind_, seed)} {}
 
 endpoint_options testbed::options() {
   const char* const interface = transport_ == "ofi:verbs" ? verbs_device() : "lo";
-  return {.transports = {transport_}, .interface = interface, .network = &network_};
+  return {.transports = {transport_},
+          .interface = interface,
+          .network = &network_,
+          .repair = qos::ack_repair};
 }
 
 endpoint& testbed::open(const endpoint_options& options) {
@@ -104,10 +119,10 @@ completion testbed::next(completion_queue& queue) {
   return *queue.pop();
 }
 
-two_ends::two_ends(std::string transport)
-    : testbed{std::move(transport)},
+two_ends::two_ends(std::string kind)
+    : testbed{std::move(kind)},
       a{open()},
-      b{this->transport() == "self" ? a : open()},
+      b{transport() == "self" ? a : open()},
       to_b{a.add_peer(b.address()).value()},
       to_a{b.add_peer(a.address()).value()} {}
 

@@ -44,6 +44,9 @@ std::uint64_t draw_seed();
 /// `ofi:tcp` on the loopback interface, or `ofi:verbs` on the device that `ODEON_TEST_VERBS` names.
 const char* ofi_under_test();
 
+/// Stands for a transport in a `testbed`: `sim`, as datagrams with every kind of fault.
+inline constexpr const char* lossy_sim = "lossy sim";
+
 /// Bytes that differ with `salt`, and from place to place.
 std::vector<std::byte> pattern(std::size_t size, std::uint64_t salt = 0);
 bool is_pattern(bytes contents, std::size_t size, std::uint64_t salt = 0);
@@ -60,8 +63,10 @@ void sleep_until(endpoint& driven, const std::function<bool()>& is_done);
 /// Endpoints on one transport, driven by the calling thread.
 class testbed {
  public:
-  explicit testbed(std::string transport, std::uint64_t seed = draw_seed());
+  /// `kind` is a transport's name, or `lossy_sim`. Datagrams are repaired.
+  explicit testbed(std::string kind, std::uint64_t seed = draw_seed());
 
+  [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
   [[nodiscard]] const std::string& transport() const noexcept { return transport_; }
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_; }
   [[nodiscard]] sim_network& network() noexcept { return network_; }
@@ -79,6 +84,7 @@ class testbed {
   completion next(completion_queue& queue);
 
  private:
+  std::string kind_;
   std::string transport_;
   std::uint64_t seed_;
   sim_network network_;
@@ -88,7 +94,7 @@ class testbed {
 
 /// Two endpoints that know each other. On `self`, they are one and the same.
 struct two_ends : testbed {
-  explicit two_ends(std::string transport);
+  explicit two_ends(std::string kind);
 
   /// Returns once all that `a` has sent so far has arrived.
   void fence();
@@ -118,7 +124,9 @@ inline std::ptrdiff_t open_descriptors() {
   static void name(two_ends&);               \
   ODEON_CASE_ON(name, shm, "shm")            \
   ODEON_CASE_ON(name, ofi, ofi_under_test()) \
+  ODEON_CASE_ON(name, udp, "ofi:udp")        \
   ODEON_CASE_ON(name, sim, "sim")            \
+  ODEON_CASE_ON(name, lossy_sim, lossy_sim)  \
   static void name(two_ends& ends)
 
 /// The same for every transport.
