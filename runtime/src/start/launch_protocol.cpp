@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -22,7 +23,8 @@ struct knock_packet {
     envelope.msg_iov = &data;
     envelope.msg_iovlen = 1;
     envelope.msg_control = control.data();
-    envelope.msg_controllen = control.size();
+    // The padding would be room for a second descriptor. The kernel closes those that do not fit.
+    envelope.msg_controllen = CMSG_LEN(sizeof(int));
   }
   knock_packet(const knock_packet&) = delete;
   knock_packet& operator=(const knock_packet&) = delete;
@@ -71,8 +73,10 @@ std::optional<message> connection::next() {
   if (incoming_.size() < sizeof head) return std::nullopt;
   std::memcpy(&head, incoming_.data(), sizeof head);
   if (incoming_.size() - sizeof head < head.size) return std::nullopt;
-  message whole{head.what, head.number, time_point{duration{head.sent}},
-                incoming_.substr(sizeof head, head.size)};
+  // The launcher waits until shortly after this time, so it must not lie in the future.
+  const time_point sent =
+      std::clamp(time_point{duration{head.sent}}, time_point{}, real_clock{}.now());
+  message whole{head.what, head.number, sent, incoming_.substr(sizeof head, head.size)};
   incoming_.erase(0, sizeof head + head.size);
   // Or a rank would keep room for every other rank's card for as long as it runs.
   if (incoming_.empty()) incoming_.shrink_to_fit();
@@ -108,12 +112,15 @@ result<connection> knock(int door) {
 
 std::optional<visitor> answer(int door) {
   knock_packet packet;
-  if (::recvmsg(door, &packet.envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) <= 0) return std::nullopt;
+  const ssize_t size = ::recvmsg(door, &packet.envelope, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (size < 0) return std::nullopt;
   const cmsghdr* rights = CMSG_FIRSTHDR(&packet.envelope);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return std::nullopt;
   int theirs = -1;
   std::memcpy(&theirs, CMSG_DATA(rights), sizeof theirs);
-  return visitor{packet.version, connection{unique_fd{theirs}}};
+  unique_fd line{theirs};
+  if (size != sizeof packet.version) return std::nullopt;
+  return visitor{packet.version, connection{std::move(line)}};
 }
 
 }  // namespace odeon::detail::launch
