@@ -8,3 +8,20 @@ odeon_add_fuzzer(launch
   SOURCES launch.cpp "${runtime}/src/start/launch_protocol.cpp" "${runtime}/src/start/meeting.cpp"
   LIBRARIES odeon::fabric fmt::fmt)
 target_include_directories(fuzz_launch PRIVATE "${runtime}/include" "${runtime}/src")
+
+# The targets for the transports play a peer with fabric's own encoders.
+add_library(odeon_fuzz_endpoint STATIC EXCLUDE_FROM_ALL endpoint_user.cpp)
+odeon_set_options(odeon_fuzz_endpoint)
+target_include_directories(odeon_fuzz_endpoint
+  PUBLIC "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/fabric/src")
+target_link_libraries(odeon_fuzz_endpoint PUBLIC odeon::fabric)
+
+odeon_add_fuzzer(shm SOURCES shm.cpp LIBRARIES odeon_fuzz_endpoint fmt::fmt)
+
+odeon_add_fuzzer(ofi SOURCES ofi.cpp mock_provider.cpp LIBRARIES odeon_fuzz_endpoint)
+target_include_directories(fuzz_ofi SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+# The mock takes the place of libfabric and of the steady clock.
+target_link_options(fuzz_ofi PRIVATE
+  LINKER:--wrap=dlopen,--wrap=dlvsym,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+
+odeon_add_fuzzer(datagram SOURCES datagram.cpp LIBRARIES odeon_fuzz_endpoint odeon::qos)
