@@ -215,6 +215,10 @@ bool endpoint::try_post(peer_id peer, tag label, bytes message) {
   return state_->out.try_post(peer, label, message);
 }
 
+bool endpoint::has_backlog(peer_id peer) {
+  return state_->out.has_backlog(peer);
+}
+
 result<> endpoint::post_loose(peer_id peer, tag label, bytes message) {
   const bool is_known = !state_->is_closed && state_->peers.contains(peer);
   loose_carrier* const carrier = is_known ? state_->peers[peer].via->datagrams() : nullptr;

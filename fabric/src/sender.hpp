@@ -53,6 +53,14 @@ class sender {
   /// Whether no backlog is left. Any thread.
   [[nodiscard]] bool flushed() const noexcept { return backlogs_.load() == 0; }
 
+  /// Any thread.
+  [[nodiscard]] bool has_backlog(peer_id peer) {
+    outbox* const box = flushed() ? nullptr : find(peer);
+    if (box == nullptr) return false;
+    const std::lock_guard guard{*box};
+    return box->has_backlog();
+  }
+
   /// Fails the peer's sends, now and from now on.
   void close(peer_id peer, const error& cause);
   void close_all(const error& cause);

@@ -139,8 +139,11 @@ ODEON_CONTRACT(try_post_takes_only_what_leaves_at_once) {
   while (taken * message.size() < beyond_any_ring && ends.a.try_post(ends.to_b, 7, message))
     ++taken;
   BOOST_TEST(taken * message.size() < beyond_any_ring);
+  BOOST_TEST(!ends.a.has_backlog(ends.to_b));
+  ends.a.post(ends.to_b, 8, pattern(beyond_any_ring)).value();
+  BOOST_TEST(ends.a.has_backlog(ends.to_b));
   ends.fence();
-  BOOST_TEST(ends.inbox.size() == taken);
+  BOOST_TEST((ends.inbox.size() == taken && !ends.a.has_backlog(ends.to_b)));
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_or_incomplete_loose_message_never_arrives) {

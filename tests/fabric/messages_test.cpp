@@ -235,9 +235,19 @@ ODEON_CONTRACT(the_sender_refuses_a_message_above_its_limit) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+/// Millions of system calls would take `ofi:udp` too long. The simulation runs the same code.
+#define ODEON_HUGE_CONTRACT(name)            \
+  static void name(two_ends&);               \
+  ODEON_CASE_ON(name, self, "self")          \
+  ODEON_CASE_ON(name, shm, "shm")            \
+  ODEON_CASE_ON(name, ofi, ofi_under_test()) \
+  ODEON_CASE_ON(name, sim, "sim")            \
+  ODEON_CASE_ON(name, lossy_sim, lossy_sim)  \
+  static void name(two_ends& ends)
+
 BOOST_AUTO_TEST_SUITE(huge_messages)
 
-ODEON_CONTRACT(above_2_gib_into_a_subscription) {
+ODEON_HUGE_CONTRACT(above_2_gib_into_a_subscription) {
   constexpr std::size_t size = 2048 * mib + 5;
   const auto message = pattern(size);
   ends.b.subscribe(7, ends.inbox);
@@ -246,7 +256,7 @@ ODEON_CONTRACT(above_2_gib_into_a_subscription) {
   BOOST_TEST(is_pattern(ends.next(ends.inbox).data.view(), size));
 }
 
-ODEON_CONTRACT(above_4_gib_into_a_receive) {
+ODEON_HUGE_CONTRACT(above_4_gib_into_a_receive) {
   constexpr std::size_t size = 4096 * mib + 5;
   const auto message = pattern(size);
   std::vector<std::byte> into(size);

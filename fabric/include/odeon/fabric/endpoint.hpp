@@ -89,6 +89,9 @@ class endpoint {
 
   /// Posts only if the link is open and takes the whole message now, as one packet. Any thread.
   [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message);
+  /// Whether messages wait here for room on the link. When they have left, a `progress` returns
+  /// true. Any thread.
+  [[nodiscard]] bool has_backlog(peer_id peer);
   /// Posts up to 1 MiB as bare datagrams, if the transport has them. The message then arrives whole
   /// or not at all, in no order, and perhaps twice. Any thread.
   result<> post_loose(peer_id peer, tag label, bytes message);
