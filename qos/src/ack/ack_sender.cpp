@@ -11,6 +11,8 @@ constexpr duration shortest_try = std::chrono::milliseconds{100};
 }  // namespace
 
 void ack_sender::take(const message& next) {
+  // The silence that earlier messages met does not count against this one.
+  if (live_ == 0) silent_since_ = never;
   pieces_.add(next);
   ++live_;
   live_bytes_ += next.payload.size();
@@ -48,13 +50,14 @@ time_point ack_sender::probe_due() const noexcept {
 
 time_point ack_sender::give_up_due() const noexcept {
   if (settings_.retries == ack::unlimited || live_ == 0 || flight_.segments().empty() ||
-      settings_.is_reliable)
+      settings_.is_reliable || silent_since_ == never)
     return never;
   return silent_since_ +
          (settings_.retries + 1) * std::max(flight_.trip().timeout(0), shortest_try);
 }
 
 void ack_sender::run_timers(time_point now) {
+  silent_since_ = std::min(silent_since_, now);
   if (now >= flight_.loss_due()) find_losses(now);
   if (now >= give_up_due()) {
     silent_since_ = now;
@@ -157,7 +160,7 @@ void ack_sender::read(fabric::bytes record, time_point now) {
 
 void ack_sender::read_handled(wire_reader& in) {
   const std::uint64_t handled = in.count(handled_);
-  if (handled > pieces_.position().number) reject("an ACK is for a message that was never sent");
+  if (handled > pieces_.held().next()) reject("an ACK is for a message that was never sent");
   for (auto refusals = in.fixed<std::uint8_t>(); refusals != 0; --refusals) {
     const std::uint64_t number = in.count(handled);
     if (number >= handled) reject("an ACK refuses a message that it has not handled");
