@@ -1,6 +1,8 @@
 include(add_fuzzer.cmake)
 
 odeon_add_fuzzer(link SOURCES link.cpp LIBRARIES odeon::qos)
+odeon_add_fuzzer(ack SOURCES ack.cpp LIBRARIES odeon::qos)
+odeon_add_fuzzer(channels SOURCES channels.cpp LIBRARIES odeon::qos)
 
 # These two sources of the runtime need none of the layers that take long to build.
 set(runtime "${PROJECT_SOURCE_DIR}/runtime")
