@@ -41,8 +41,8 @@ ODEON_CHANNEL_CONTRACT(a_refused_send_leaves_no_gap) {
   for (int round = 0; round < 5; ++round) {
     while (accepted < 1000 && ends.send(accepted, 872)) ++accepted;
     fabric::buffer kept = pattern(ends.pool, 872, 0);
-    BOOST_TEST(failed_with(ends.a.set.send(ends.here, 0, 0, std::move(kept), ends.now()),
-                           errc::overloaded, "queue of 10000 bytes"));
+    const result<> refused = ends.a.set.send(ends.here, 0, 0, std::move(kept), ends.now());
+    BOOST_TEST(failed_with(refused, errc::overloaded, "queue of 10000 bytes"));
     BOOST_TEST(kept.size() == 872U);  // NOLINT(bugprone-use-after-move): it was refused.
     ends.settle();
   }

@@ -18,10 +18,12 @@ class congestion_window {
   void grow(std::size_t acknowledged) noexcept {
     if (size_ < threshold_) {
       size_ = std::min(size_ + acknowledged, threshold_);
-    } else if ((growth_ += acknowledged) >= size_) {
-      growth_ -= size_;
-      size_ = std::min(size_ + 1, most_segments);
+      return;
     }
+    growth_ += acknowledged;
+    if (growth_ < size_) return;
+    growth_ -= size_;
+    size_ = std::min(size_ + 1, most_segments);
   }
 
   /// Counts once for all that was in flight together. Returns whether this was a new round.
