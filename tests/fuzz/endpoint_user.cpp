@@ -1,5 +1,7 @@
 #include "fuzz/endpoint_user.hpp"
 
+#include <string_view>
+
 #include "memory/key.hpp"
 #include "memory/wire.hpp"
 
@@ -17,6 +19,8 @@ constexpr std::size_t region_size = 256;
 constexpr std::size_t largest_payload = 16000;
 /// The id of the one region that peers are said to have.
 constexpr std::uint64_t remote_region = 5;
+/// The only transport here that grants leases.
+constexpr std::string_view card_name = "ofi:mock";
 
 enum class verb : std::uint8_t {
   receive,
@@ -202,6 +206,12 @@ std::vector<endpoint_user::conversation> endpoint_user::conversations() {
   const blob last = join(shape::whole, byte{1}, blob(8));
   const std::array axes{fabric::wire_axis{2, 16}, fabric::wire_axis{2, 64}};
   const memory_header answer{.kind = memory_message::answer};
+  std::vector<blob> updates;
+  for (byte action = 0; action <= static_cast<byte>(fabric::atomic_action::bit_xor); ++action) {
+    updates.push_back(one_sided(
+        {.kind = memory_message::update, .action = fabric::atomic_action{action}, .first = 1}));
+  }
+  updates.push_back(last);
   return {
       {{receive_call()},
        {join(shape::whole, byte{0}, blob(60)),
@@ -212,10 +222,9 @@ std::vector<endpoint_user::conversation> endpoint_user::conversations() {
                   blob(32)),
         one_sided({.kind = memory_message::get, .detail = 2, .size = 9, .first = 4, .second = 3},
                   axes),
-        one_sided(
-            {.kind = memory_message::update, .action = fabric::atomic_action::add, .first = 1}),
-        one_sided({.kind = memory_message::ask}, std::string_view{"ofi:mock"}),
+        one_sided({.kind = memory_message::ask}, card_name),
         one_sided({.kind = memory_message::release}), last}},
+      {{receive_call()}, updates},
       {{join(verb::get, call_fields{}, byte{8}, byte{1}, std::array<byte, 3>{2, 16, 32}),
         join(verb::put, call_fields{}, byte{40}, byte{0}), join(verb::update, call_fields{}),
         join(verb::send, call_fields{}, byte{248}),
@@ -232,6 +241,17 @@ endpoint_user::conversation endpoint_user::lease() {
            join(shape::one_sided, memory_header{.kind = memory_message::answer}),
            join(shape::one_sided,
                 memory_header{.kind = memory_message::recall, .region = remote_region})}};
+}
+
+std::vector<endpoint_user::conversation> endpoint_user::lending() {
+  const blob new_pages = join(verb::replace_region, call_fields{}, std::uint8_t{0});
+  const auto bare = [](memory_message kind, std::uint64_t region) {
+    return join(shape::one_sided, memory_header{.kind = kind, .region = region});
+  };
+  return {{{new_pages}, {join(bare(memory_message::ask, 0), card_name)}},
+          {{new_pages}, {bare(memory_message::release, 1)}},
+          {lease().calls,
+           {bare(memory_message::denial, remote_region), bare(memory_message::answer, 0)}}};
 }
 
 }  // namespace odeon::fuzz

@@ -55,6 +55,8 @@ class endpoint_user {
   static std::vector<conversation> conversations();
   /// A put, and then its lease's grant, its answer and the recall. It needs a card.
   static conversation lease();
+  /// To be had in turn: shared pages are lent, destroyed and given back, and a lease is denied.
+  static std::vector<conversation> lending();
   /// The fields of a call to `receive` from anyone, with tag 1.
   static blob receive_call();
 

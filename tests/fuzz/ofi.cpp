@@ -189,6 +189,8 @@ std::vector<script> seeds() {
   for (const bool is_like_verbs : {false, true}) {
     for (const auto& talk : endpoint_user::conversations())
       all.push_back(spoken(greeted(is_like_verbs), talk));
+    script& lent = all.emplace_back(greeted(is_like_verbs));
+    for (const auto& talk : endpoint_user::lending()) lent = spoken(lent, talk);
     // A transfer fails, and is repeated as a message.
     all.push_back(
         spoken(greeted(is_like_verbs), {lease.calls, {lease.packets[0], lease.packets[1]}})
