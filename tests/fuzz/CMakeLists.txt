@@ -27,3 +27,8 @@ target_link_options(fuzz_ofi PRIVATE
   LINKER:--wrap=dlopen,--wrap=dlvsym,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
 
 odeon_add_fuzzer(datagram SOURCES datagram.cpp LIBRARIES odeon_fuzz_endpoint odeon::qos)
+
+odeon_add_fuzzer(records
+  SOURCES records.cpp scenes.cpp wiretap.cpp
+  LIBRARIES odeon::runtime
+  RUNS 300)
