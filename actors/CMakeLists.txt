@@ -3,6 +3,16 @@ odeon_add_layer(actors
   src/codec/caf_values.cpp
   src/codec/type_registry.cpp
   src/codec/wire.cpp
+  src/delivery/bulk_core.cpp
+  src/delivery/bulk_desk.cpp
+  src/delivery/bulk_note.cpp
+  src/delivery/bulk_receivers.cpp
+  src/delivery/bulk_sender.cpp
+  src/delivery/channel.cpp
+  src/delivery/channel_link.cpp
+  src/delivery/status_actor.cpp
+  src/delivery/switchboard.cpp
+  src/delivery/tag_table.cpp
   src/links/connection.cpp
   src/links/network.cpp
   src/links/outgoing.cpp
@@ -10,6 +20,7 @@ odeon_add_layer(actors
   src/remote/envelope.cpp
   src/remote/proxy.cpp
   src/remote/request_desk.cpp
+  src/remote/request_log.cpp
   src/scheduling/actor_clock.cpp
   src/scheduling/actor_host.cpp
   src/scheduling/census.cpp

@@ -16,6 +16,7 @@ odeon_add_layer(qos
   src/credit.cpp
   src/handshake.cpp
   src/link.cpp
+  src/liveness.cpp
   src/noop/noop_component.cpp
   src/pieces/cutter.cpp
   src/pieces/joiner.cpp

@@ -1,4 +1,7 @@
 odeon_add_layer(runtime
+  src/failure/agreement.cpp
+  src/failure/council.cpp
+  src/failure/sentinel.cpp
   src/life/cluster.cpp
   src/life/deadlock_watch.cpp
   src/life/drain.cpp
@@ -8,10 +11,12 @@ odeon_add_layer(runtime
   src/life/rank.cpp
   src/life/run.cpp
   src/life/runtime.cpp
+  src/life/waves.cpp
   src/memory/memory.cpp
   src/memory/notices.cpp
   src/memory/one_sided.cpp
   src/memory/segment_heap.cpp
+  src/rpc/channels.cpp
   src/rpc/dispatcher.cpp
   src/rpc/dist_table.cpp
   src/rpc/function_table.cpp

@@ -5,12 +5,15 @@
 #include <caf/behavior.hpp>
 #include <thread>
 
+#include "delivery/switchboard.hpp"
 #include "links/master_inbox.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/statistics.hpp"
 #include "remote/directory.hpp"
+#include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
 #include "remote/request_desk.hpp"
+#include "remote/request_log.hpp"
 #include "scheduling/actor_host.hpp"
 #include "scheduling/scheduler.hpp"
 #include "scheduling/task_job.hpp"
@@ -26,6 +29,8 @@ node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
       net_{endpoint, time, settings.net, *this, *directory_, fail},
       scheduler_{std::make_unique<scheduler>(*this, settings, std::move(fail))},
       requests_{std::make_unique<request_desk>(scheduler_->system())},
+      sent_requests_{settings.net.survives ? std::make_unique<request_log>() : nullptr},
+      board_{std::make_unique<switchboard>(*this, *directory_)},
       master_{std::make_unique<persona>(*scheduler_, "master")},
       master_inbox_{std::make_unique<master_inbox>(master_->core(), calls)} {
   if (!settings.embedded) scheduler_->workers().front()->keep(master_->core());
@@ -48,6 +53,7 @@ void node::close() {
     const callback_scope inside{this_context(), nullptr};
     net_.poll();
   }
+  board_->close();
   scheduler_->timers().close();
   fail_pending();
   {
@@ -130,6 +136,7 @@ bool node::stopping() const noexcept {
 
 void node::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
   if (record.kind >> call_place_shift != 0) return calls_.forward(from, record, cost);
+  if (record.kind == tagged_record) return board_->tags().on_record(from, record.body, cost);
   if (record.kind >= first_lane_record) return directory_->on_record(from, record, cost);
   from.take_reply(record);
   from.release(cost);
@@ -137,6 +144,13 @@ void node::on_record(connection& from, const qos::record& record, std::uint64_t 
 
 void node::on_calls(connection& from, fabric::buffer&& frame, bool charged) {
   master_inbox_->add(from, std::move(frame), charged);
+}
+
+void node::on_loss(connection& link) {
+  master_->post([this, &link] { calls_.on_loss(link); });
+  sent_requests_->answer_all(link);
+  directory_->lose(link);
+  board_->lose(link);
 }
 
 int node::rank_of(const caf::abstract_actor& actor) const noexcept {
@@ -195,12 +209,14 @@ traffic node::count_traffic() const {
   sum.arrived = net_.transfers().ended();
   sum.charged = net_.transfers().begun();
   for (const connection* link : net_.connections()) {
+    if (link->is_lost()) continue;
     sum.charged += link->credit().charged();
     sum.arrived += link->arrived();
     sum.frames_sent += link->frames_sent();
     sum.frames_received += link->frames_received();
     sum.waiting_for_room += link->waiting_for_room();
   }
+  for (const std::shared_ptr<channel_link>& each : board_->links()) each->add_traffic(sum);
   return sum;
 }
 
@@ -209,6 +225,7 @@ statistics node::count_all() const {
                  .timers = scheduler_->timers().pending_for_program(),
                  .sleeps = scheduler_->sleepers().sleeps()};
   for (const connection* link : net_.connections()) {
+    if (link->is_lost()) continue;
     ++sum.links;
     sum.frames_sent += link->frames_sent();
     sum.frames_received += link->frames_received();
@@ -229,6 +246,7 @@ bool node::settle_accounts() {
 void node::describe_waits(std::vector<std::string>& waits) const {
   for (const connection* link : net_.connections()) link->describe_waits(waits);
   requests_->describe_waits(waits);
+  board_->describe_waits(waits);
   scheduler_->describe_waits(waits);
   if (const std::size_t parked = scheduler_->held_back().parked(); parked != 0)
     waits.push_back(fmt::format("credit for {} held-back actor", parked));

@@ -56,8 +56,8 @@ endfunction()
 
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
-  SOURCES sides/runtime.cpp sides/runtime_footprint.cpp sides/runtime_messages.cpp
-    sides/runtime_personas.cpp
+  SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
+    sides/runtime_messages.cpp sides/runtime_personas.cpp
   LIBRARIES odeon_bench_actors odeon::odeon)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)
 odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)

@@ -54,8 +54,17 @@ int keeper::run(const program& each) {
     }
     take_signals();
   }
-  while (!running_.empty() && now() < outcome_.deadline()) step(outcome_.deadline());
-  if (!outcome_.cause()) return roster_.status();
+  const auto is_awaited = [this](const auto& child) {
+    return !roster_.is_written_off(child.second);
+  };
+  while (std::ranges::any_of(running_, is_awaited) && now() < outcome_.deadline())
+    step(outcome_.deadline());
+  if (!outcome_.cause()) {
+    for (const verdict::failure& death : roster_.deaths())
+      complain(fmt::format("rank {}: {}", death.rank, death.text));
+    const bool all_died = !roster_.deaths().empty() && !roster_.anyone_finished();
+    return all_died ? roster_.deaths().front().status : roster_.status();
+  }
 
   const verdict::failure cause = *outcome_.cause();
   stop_ranks();

@@ -79,6 +79,12 @@ void roster::handle(int rank, launch::message news) {
   } else if (news.what == kind::finish && one.now == stage::joined) {
     one.now = stage::finished;
     ++one.programs_finished;
+    one.may_die = one.is_written_off = false;
+  } else if (news.what == kind::may_die) {
+    one.may_die = true;
+  } else if (news.what == kind::write_off && news.number >= 0 &&
+             news.number < std::ssize(members_)) {
+    at(news.number).is_written_off = at(news.number).may_die;
   } else if (news.what == kind::part) {
     one.part = std::move(news.body);
     complete_allgather();
@@ -101,6 +107,7 @@ void roster::refuse_hopeless_allgather() {
     if (!waiter.part || !waiter.line) continue;
     const auto absent = std::ranges::find_if(members_, [&waiter](const member& other) {
       return other.programs_finished > waiter.programs_finished ||
+             (other.may_die && other.now == stage::vanished) ||
              (other.exited && (other.now == stage::outside || other.now == stage::finished));
     });
     if (absent == members_.end()) continue;
@@ -108,10 +115,12 @@ void roster::refuse_hopeless_allgather() {
     const auto rank = static_cast<int>(absent - members_.begin());
     const char* how = absent->programs_finished > waiter.programs_finished
                           ? "finished while other ranks waited for it"
-                          : "exited without joining the job";
+                      : absent->may_die ? "died in an earlier program"
+                                        : "exited without joining the job";
     waiter.part.reset();
     waiter.line->queue(kind::refusal, 0, fmt::format("rank {} {}", rank, how));
     waiter.line->flush();
+    absent->may_die = false;
     if (!outcome_.cause()) report_leaving(rank, std::max(status_, 1), how, false);
   }
 }
@@ -137,7 +146,19 @@ void roster::exited(int rank, int wait_status) {
 }
 
 void roster::report_leaving(int rank, int status, std::string_view how, bool certain) {
-  outcome_.add({verdict::kind::left, rank, status, std::string{how}, real_clock{}.now(), certain});
+  verdict::failure left{verdict::kind::left, rank,   status, std::string{how},
+                        real_clock{}.now(),  certain};
+  if (!at(rank).may_die) return outcome_.add(std::move(left));
+  if (certain) deaths_.push_back(std::move(left));
+}
+
+bool roster::is_written_off(int rank) const {
+  return members_[static_cast<std::size_t>(rank)].is_written_off;
+}
+
+bool roster::anyone_finished() const {
+  return std::ranges::any_of(members_,
+                             [](const member& one) { return one.programs_finished != 0; });
 }
 
 }  // namespace odeon::command

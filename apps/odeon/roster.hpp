@@ -29,6 +29,12 @@ class roster {
   /// The rank's process has ended, with a status from `waitpid`.
   void exited(int rank, int wait_status);
 
+  /// Whether the job has ended without that rank, whose process may never end by itself.
+  [[nodiscard]] bool is_written_off(int rank) const;
+  /// The deaths that the job has outlived, in order.
+  [[nodiscard]] const std::vector<verdict::failure>& deaths() const noexcept { return deaths_; }
+  [[nodiscard]] bool anyone_finished() const;
+
   /// The first non-zero status of a rank that had finished in order, or else 0.
   [[nodiscard]] int status() const noexcept { return status_; }
 
@@ -43,6 +49,8 @@ class roster {
     int programs_finished = 0;
     std::optional<std::string> part;
     bool exited = false;
+    bool may_die = false;
+    bool is_written_off = false;
   };
 
   member& at(int rank) { return members_[static_cast<std::size_t>(rank)]; }
@@ -56,6 +64,7 @@ class roster {
   std::vector<member> members_;
   verdict& outcome_;
   int status_ = 0;
+  std::vector<verdict::failure> deaths_;
 };
 
 }  // namespace odeon::command

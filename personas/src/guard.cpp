@@ -13,6 +13,7 @@ bool guard_base::admit(const options& given) {
     return false;
   }
   self_ = shared_from_this();
+  has_started_ = true;
   return true;
 }
 
@@ -53,9 +54,10 @@ void guard_base::end_early(errc code) noexcept {
   if (!winner_.compare_exchange_strong(before, winner::other)) return;
   cancel_alarm();
   if (after_early_end_) after_early_end_();
-  fail({code, fmt::format("{}{}: {}", about_.name,
+  fail({code, fmt::format("{}{}: {}{}", about_.name,
                           about_.rank >= 0 ? fmt::format(" to rank {}", about_.rank) : "",
-                          code == errc::cancelled ? "it was cancelled" : "its deadline passed")});
+                          code == errc::cancelled ? "it was cancelled" : "its deadline passed",
+                          has_started_ ? about_.if_cut_short : "")});
 }
 
 }  // namespace odeon::detail

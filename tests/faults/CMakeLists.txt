@@ -1,6 +1,7 @@
 # The runtime under stress, on real processes and threads.
 
-add_probe(fault_probe probe.cpp floods.cpp memory.cpp personas.cpp threads.cpp)
+add_probe(fault_probe probe.cpp deaths.cpp floods.cpp memory.cpp personas.cpp streams.cpp threads.cpp)
+target_include_directories(fault_probe PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 
 odeon_add_test(faults
   SOURCES faults_test.cpp
@@ -14,3 +15,21 @@ add_dependencies(test_faults odeon fault_probe)
 if(ODEON_SANITIZE)
   target_compile_definitions(test_faults PRIVATE ODEON_SANITIZED)
 endif()
+
+odeon_add_test(failures
+  SOURCES failures_test.cpp
+  LIBRARIES odeon_test_process
+  SUITES killed_ranks lossy_network reset_connections silent_ranks
+  SLOW_SUITES a_minute_of_computing lossy_network_at_length
+  TIMEOUT 300)
+# Boost.Test says why it skips a suite only at this level.
+set_tests_properties(failures.lossy_network failures.lossy_network_at_length PROPERTIES
+  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
+target_compile_definitions(test_failures PRIVATE
+  ODEON_COMMAND="$<TARGET_FILE:odeon>"
+  ODEON_GENOME="${ODEON_GENOME}"
+  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
+  FAULT_PROBE="$<TARGET_FILE:fault_probe>"
+  HEAT_PROGRAM="$<TARGET_FILE:odeon-heat>"
+  KMER_PROGRAM="$<TARGET_FILE:odeon-kmer>")
+add_dependencies(test_failures odeon odeon-heat odeon-kmer fault_probe)

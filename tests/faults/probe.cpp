@@ -51,6 +51,8 @@ task<int> app(runtime& rt) {
   all.merge(thread_situations());
   all.merge(persona_situations());
   all.merge(memory_situations());
+  all.merge(death_situations());
+  all.merge(stream_situations());
   std::vector<std::string> names;
   // Several, joined by commas, share one start-up.
   for (const auto name : std::views::split(rt.args().front(), ','))

@@ -16,6 +16,8 @@ situations flood_situations();
 situations thread_situations();
 situations persona_situations();
 situations memory_situations();
+situations death_situations();
+situations stream_situations();
 
 /// Runs `body(index)` on threads of the program's own, while the master goes on serving.
 template <class Body>

@@ -4,3 +4,9 @@ odeon_add_test(runtime
   SOURCES bad_frames_test.cpp life_test.cpp memory_test.cpp rpc_test.cpp team_test.cpp
   LIBRARIES odeon::odeon
   SUITES bad_frames calls deadlocks dists endings global_memory quiescence simulation teams)
+
+odeon_add_test(delivery
+  SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp
+  LIBRARIES odeon::odeon
+  SUITES agreements bulk_transfers channels lost_ranks)
+target_include_directories(test_delivery PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")

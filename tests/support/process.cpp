@@ -39,9 +39,9 @@ stream file_of(std::string_view content) {
 
 }  // namespace
 
-process::process(const words& command, std::string_view input)
+process::process(const words& command, std::string_view input, std::chrono::minutes limit)
     : streams_{stream{nullptr, std::fclose}, stream{nullptr, std::fclose}},
-      deadline_{steady_clock::now() + std::chrono::minutes{1}} {
+      deadline_{steady_clock::now() + limit} {
   std::array<stream, 3> theirs{file_of(input), stream{nullptr, std::fclose},
                                stream{nullptr, std::fclose}};
   streams_ = {make_pipe(theirs[1]), make_pipe(theirs[2])};

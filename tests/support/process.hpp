@@ -25,11 +25,12 @@ struct outcome {
 std::ostream& operator<<(std::ostream& stream, const outcome& ended);
 
 /// A program in a process group of its own, which is killed if the test leaves early. Every wait
-/// throws, with the output so far, once the process has run for a minute.
+/// throws, with the output so far, once the process has run for its `limit`.
 class process {
  public:
   /// No shell reads `command`. To set variables, begin it with `env`.
-  explicit process(const words& command, std::string_view input = {});
+  explicit process(const words& command, std::string_view input = {},
+                   std::chrono::minutes limit = std::chrono::minutes{1});
   process(const process&) = delete;
   process& operator=(const process&) = delete;
   ~process();

@@ -39,6 +39,9 @@ if(TARGET odeon-halo)
   odeon_add_guest_job(halo -n 2 $<TARGET_FILE:odeon-halo>)
 endif()
 
+odeon_add_guest_test(killed_ranks $<TARGET_FILE:test_failures> --run_test=killed_on_verbs)
+odeon_add_guest_job(ring -n 2 $<TARGET_FILE:fault_probe> ring 4000)
+
 foreach(mode floating dedicated manual)
   odeon_add_guest_test(heat_${mode} $<TARGET_FILE:test_heat> --run_test=on_verbs/${mode})
 endforeach()

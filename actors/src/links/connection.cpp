@@ -40,7 +40,16 @@ error undeliverable(const connection& from, const error& cause) {
                                     from.rank(), cause.what())};
 }
 
-error connection::overload() const {
+void connection::lose(const error& cause) {
+  loss_ = cause;
+  is_lost_.store(true);
+  link_.sending().write_off();
+  fail_operations(cause);
+  offer_room();
+}
+
+error connection::refusal() const {
+  if (is_lost()) return *loss_;
   return {errc::overloaded,
           fmt::format("the link is overloaded: {} bytes are outstanding, and hard_limit is {}",
                       credit().outstanding(), credit().limits().hard)};
@@ -49,7 +58,23 @@ error connection::overload() const {
 void connection::greet() {
   const result<> sent =
       owner_.endpoint().post(route_, network::link_tag, link_.greet(owner_.job().key));
+  is_introduced_.store(true);
   if (!sent) owner_.lose(*this, sent.error());
+}
+
+void connection::introduce_now() {
+  const std::lock_guard guard{send_lock_};
+  if (!link_.greeted()) greet();
+}
+
+[[gnu::noinline]] result<> connection::post_large(lane which, fabric::buffer& frame) {
+  fabric::buffer sent = std::move(frame);
+  if (sent.size() >= smallest_bulk_frame && link_.other().id != owner_.settings().self.id) {
+    sent = owner_.carrier->carry(*this, which, std::move(sent));
+    which = lane::bulk;
+  }
+  link_.seal({sent.data(), sent.size()}, static_cast<std::uint8_t>(which));
+  return owner_.endpoint().post(route_, network::link_tag, std::move(sent));
 }
 
 [[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame,
@@ -58,11 +83,10 @@ void connection::greet() {
     greet();
   if (which == lane::calls) link_.sending().charge(call_frame_overhead);
   if (which != lane::probe) count_up(frames_sent_);
-  link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
-  fabric::endpoint& endpoint = owner_.endpoint();
-  const result<> sent = frame.size() > largest_copied_frame
-                            ? endpoint.post(route_, network::link_tag, std::move(frame))
-                            : endpoint.post(route_, network::link_tag, frame.view());
+  const bool is_large = frame.size() > largest_copied_frame;
+  if (!is_large) link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
+  const result<> sent = is_large ? post_large(which, frame)
+                                 : owner_.endpoint().post(route_, network::link_tag, frame.view());
   if (!sent) [[unlikely]]
     owner_.lose(*this, sent.error());
   // The clock is read once the frame is on its way, where it adds nothing to the latency.
@@ -153,7 +177,19 @@ void connection::forgive_debt() {
 
 std::uint64_t connection::await_reply(const pending_operation& operation) {
   const std::lock_guard guard{pending_lock_};
+  if (is_lost()) [[unlikely]]
+    throw refusal();
   return pending_.add(operation);
+}
+
+/// Empty if the loss of the link has failed it already.
+inline std::optional<pending_operation> connection::take_pending(std::uint64_t token,
+                                                                 const char* complaint) {
+  pending_lock_.lock();
+  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
+  pending_lock_.unlock();
+  if (!operation && !is_lost()) reader::reject(complaint);
+  return operation;
 }
 
 void connection::take_reply(const qos::record& reply) {
@@ -161,32 +197,34 @@ void connection::take_reply(const qos::record& reply) {
   std::uint64_t token = 0;
   in.read(&token, sizeof token);
   if (reply.kind == error_reply) return withdraw(token, read_error(in));
-  pending_lock_.lock();
-  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
-  pending_lock_.unlock();
-  if (!operation) reader::reject("a reply answers no pending operation");
-  operation->finish(*operation, &in, nullptr);
+  if (const auto operation = take_pending(token, "a reply answers no pending operation"))
+    operation->finish(*operation, &in, nullptr);
 }
 
 void connection::withdraw(std::uint64_t token, const error& cause) {
-  pending_lock_.lock();
-  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
-  pending_lock_.unlock();
-  if (!operation) reader::reject("an error answers no pending operation");
+  const auto operation = take_pending(token, "an error answers no pending operation");
+  if (!operation) return;
   const error named = name_failure(operation->name, rank(), cause);
   operation->finish(*operation, nullptr, &named);
 }
 
-void connection::fail_pending(const error& cause) {
+void connection::fail_operations(const error& cause) {
   std::vector<std::uint64_t> tokens;
+  {
+    const std::lock_guard guard{pending_lock_};
+    pending_.for_each([&](std::uint64_t token, const auto&) { tokens.push_back(token); });
+  }
+  for (const std::uint64_t token : tokens) withdraw(token, cause);
+}
+
+void connection::fail_pending(const error& cause) {
   std::vector<callback> dropped;
   {
-    const std::scoped_lock guard{pending_lock_, send_lock_};
-    pending_.for_each([&](std::uint64_t token, const auto&) { tokens.push_back(token); });
+    const std::lock_guard guard{send_lock_};
     dropped.swap(room_waiters_);
   }
   waiting_.fetch_sub(dropped.size());
-  for (const std::uint64_t token : tokens) withdraw(token, cause);
+  fail_operations(cause);
 }
 
 void connection::describe_waits(std::vector<std::string>& waits) const {

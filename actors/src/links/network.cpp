@@ -56,20 +56,30 @@ std::vector<connection*> network::connections() const {
 
 inline void network::take(fabric::completion& event) {
   if (event.context != nullptr) return static_cast<transfer*>(event.context)->on_completion(event);
-  connection* from = event.peer < proven_.size() ? proven_[event.peer] : nullptr;
+  connection* from = proven(event.peer);
   if (from == nullptr || event.kind != fabric::event::message ||
       (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))
     return take_from_stranger(event);
   try {
-    take_frame(*from, event.data);
+    const lane which = from->receive(event.data.view());
+    if (which == lane::bulk || (from->holds_frames && which != lane::credit)) [[unlikely]]
+      return carrier->hold(*from, which, std::move(event.data));
+    take_frame(*from, which, event.data);
   } catch (...) {
-    proven_[event.peer] = nullptr;
-    fail_(undeliverable(*from, to_error(std::current_exception())));
+    reject(*from, to_error(std::current_exception()));
   }
 }
 
-inline void network::take_frame(connection& from, fabric::buffer& frame) {
-  const lane which = from.receive(frame.view());
+[[gnu::noinline]] void network::reject(const connection& from, const error& cause) {
+  proven_[from.route()] = nullptr;
+  fail_(undeliverable(from, cause));
+}
+
+void network::deliver(connection& from, lane which, fabric::buffer& frame) {
+  take_frame(from, which, frame);
+}
+
+inline void network::take_frame(connection& from, lane which, fabric::buffer& frame) {
   fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
   std::uint64_t cost = 0;
   switch (which) {
@@ -123,6 +133,7 @@ result<> network::admit(fabric::peer_id route, fabric::bytes hello) {
   if (!greeting) return greeting.error();
   return attempt<void>([&] {
     connection& link = to(static_cast<int>(greeting->from));
+    if (link.is_lost()) throw error{errc::refused, "it was taken for dead"};
     if (link.route() != route) throw error{errc::refused, "the hello came from another address"};
     link.accept_hello(*greeting).value();
     if (proven_.size() <= route) proven_.resize(std::size_t{route} + 1);
@@ -142,8 +153,38 @@ void network::plan_credit_return() {
 }
 
 void network::lose(const connection& link, const error& cause) noexcept {
-  if (leaving_.load()) return;
-  fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
+  if (link.is_lost()) return;
+  if (settings_.survives && on_doubt) return on_doubt(link.rank());
+  if (!leaving_.load())
+    fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
+}
+
+void network::declare_lost(int rank, const error& cause) noexcept {
+  // A rank that leaves in order has sent its last words first, and they may still be on their way.
+  constexpr duration last_words = std::chrono::milliseconds{100};
+  const error named{cause.code(), fmt::format("lost rank {}: {}", rank, cause.what())};
+  const bool leaving = leaving_.load();
+  if (!settings_.survives && !leaving) return fail_(named);
+  timers->add(time_.now() + (leaving ? last_words : duration{}), timer_use::upkeep,
+              [this, rank, named] {
+                if (const result<> done = attempt<void>([&] { cut_off(rank, named); }); !done)
+                  fail_(done.error());
+              });
+}
+
+void network::cut_off(int rank, const error& cause) {
+  connection& link = to(rank);
+  if (settings_.survives) {
+    if (link.route() < proven_.size()) proven_[link.route()] = nullptr;
+    link.lose(cause);
+    handler_.on_loss(link);
+  }
+  endpoint_.drop(link.route(), cause.what());
+}
+
+const connection* network::lost_link(int rank) const noexcept {
+  const connection* link = by_rank_[static_cast<std::size_t>(rank)].load();
+  return link != nullptr && link->is_lost() ? link : nullptr;
 }
 
 }  // namespace odeon::detail

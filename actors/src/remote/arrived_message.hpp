@@ -15,9 +15,9 @@
 namespace odeon::detail {
 
 /// An actor message from a peer, which holds its link's credit. A small one is a single allocation.
-class arrived_message final : public caf::mailbox_element,
-                              public caf::type_erased_tuple,
-                              public recycled {
+class arrived_message : public caf::mailbox_element,
+                        public caf::type_erased_tuple,
+                        public recycled {
  public:
   arrived_message(connection& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
   arrived_message(const arrived_message&) = delete;

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/make_actor.hpp>
+#include <map>
 #include <mutex>
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
+#include "remote/request_log.hpp"
 #include "scheduling/actor_host.hpp"
 
 namespace odeon::detail {
@@ -115,7 +117,10 @@ caf::strong_actor_ptr directory::import(const name& actor, int giver) {
   if (kept) ++entry.count;
   guard.unlock();
   if (!kept) send_unpin(giver, actor, host_.rank(), 1);
-  if (is_new) plan_sweep(first_sweep);
+  if (!is_new) return handle;
+  if (const connection* link = host_.net().lost_link(actor.rank))
+    proxy::from(*handle->get())->lose(*link);
+  plan_sweep(first_sweep);
   return handle;
 }
 
@@ -125,14 +130,20 @@ caf::strong_actor_ptr directory::find_proxy(const name& actor) {
   return found != imports_.end() ? found->second.proxy : nullptr;
 }
 
-caf::strong_actor_ptr directory::find_export(const connection& from, caf::actor_id id) {
+caf::strong_actor_ptr directory::exported_to(const connection& from, caf::actor_id id) {
   const std::lock_guard guard{lock_};
   const auto found = exports_.find({host_.rank(), id});
   if (found == exports_.end() ||
       !(from.may().any_address ||
         std::ranges::binary_search(found->second.holders, from.rank(), {}, &pins::holder)))
-    reader::reject("an actor is named that was not handed out");
+    return nullptr;
   return found->second.actor;
+}
+
+caf::strong_actor_ptr directory::find_export(const connection& from, caf::actor_id id) {
+  caf::strong_actor_ptr found = exported_to(from, id);
+  if (!found) reader::reject("an actor is named that was not handed out");
+  return found;
 }
 
 void directory::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
@@ -140,9 +151,10 @@ void directory::on_record(connection& from, const qos::record& record, std::uint
   const caf::actor_id id = in.read_size();
   if (record.kind == message_record) {
     const caf::strong_actor_ptr target = find_export(from, id);
-    if (caf::mailbox_element_ptr message = read_envelope(in, from, cost))
-      target->enqueue(std::move(message), nullptr);
-    return;
+    caf::mailbox_element_ptr message = read_envelope(in, from, cost);
+    if (!message) return;
+    if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
+    return target->enqueue(std::move(message), nullptr);
   }
   on_control(from, record.kind, id, in);
   in.expect_end();
@@ -215,6 +227,16 @@ void directory::unpin(const name& actor, int holder, std::uint64_t count) {
   if (holders.empty()) released = exports_.extract(entry);
 }
 
+void directory::lose(const connection& link) {
+  std::map<caf::actor_id, caf::strong_actor_ptr> ended;
+  {
+    const std::lock_guard guard{lock_};
+    for (const auto& [actor, entry] : imports_)
+      if (actor.rank == link.rank()) ended.emplace(actor.id, entry.proxy);
+  }
+  for (const auto& [id, handle] : ended) proxy::from(*handle->get())->lose(link);
+}
+
 std::size_t directory::sweep() {
   std::vector<std::pair<name, imported>> unused;
   {
@@ -233,6 +255,10 @@ std::size_t directory::sweep() {
     });
   }
   for (const auto& [actor, entry] : unused) {
+    if (host_.net().lost_link(actor.rank) != nullptr) {
+      send_unpin(entry.giver, actor, host_.rank(), entry.count);
+      continue;
+    }
     outgoing out{host_.net(), host_.net().to(actor.rank), lane::direct};
     for (const std::uint64_t field :
          {actor.id, static_cast<std::uint64_t>(entry.giver), entry.count})

@@ -29,6 +29,13 @@ class directory final : public handle_table {
   /// The poller only. Throws for a record that makes no sense.
   void on_record(connection& from, const qos::record& record, std::uint64_t cost);
 
+  /// This rank's actor with that id, if the peer may name it. Otherwise null.
+  caf::strong_actor_ptr exported_to(const connection& from, caf::actor_id id);
+
+  /// Ends the proxies of that rank's actors. What it holds stays pinned, since it may have passed
+  /// that on.
+  void lose(const connection& link);
+
   /// Frees the proxies that nothing refers to. Returns how many there were.
   std::size_t sweep();
 

@@ -18,18 +18,38 @@ bool category_fits(caf::message_id id, const caf::type_erased_tuple& content) {
   return !id.is_downstream_message() || content.match_elements<caf::downstream_msg>();
 }
 
-}  // namespace
+class channel_message final : public arrived_message {
+ public:
+  channel_message(connection& from, credit_note credit, std::uint64_t receipt)
+      : arrived_message{from, 0}, credit_{std::move(credit)}, receipt_{receipt} {}
+  channel_message(const channel_message&) = delete;
+  channel_message& operator=(const channel_message&) = delete;
+  ~channel_message() override {
+    if (receipt_ != 0) credit_.to()->handled(receipt_, was_taken_);
+  }
 
-void write_envelope(writer& out, const caf::mailbox_element& message) {
-  // The flags are in the top four bits, and a small id is the usual one.
-  out.write_size(std::rotl(message.mid.integer_value(), 4));
-  encode(out, message.sender);
-  encode(out, message.stages);
-  encode_elements(out, message.content());
-}
+  // CAF does not say that a handler has run, but only one that matches asks for the values.
+  void* get_mutable(std::size_t index) override {
+    was_taken_ = true;
+    return arrived_message::get_mutable(index);
+  }
+  [[nodiscard]] const void* get(std::size_t index) const noexcept override {
+    was_taken_ = true;
+    return arrived_message::get(index);
+  }
+  caf::message move_content_to_message() override {
+    was_taken_ = true;
+    return arrived_message::move_content_to_message();
+  }
 
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost) {
-  auto message = std::make_unique<arrived_message>(from, cost);
+ private:
+  credit_note credit_;
+  std::uint64_t receipt_;
+  mutable bool was_taken_ = false;
+};
+
+[[gnu::always_inline]] inline caf::mailbox_element_ptr read_into(
+    std::unique_ptr<arrived_message> message, reader& in) {
   message->mid = caf::message_id{std::rotr(in.read_size(), 4)};
   decode(in, message->sender);
   decode(in, message->stages);
@@ -45,6 +65,25 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64
     return nullptr;
   }
   return caf::mailbox_element_ptr{message.release()};
+}
+
+}  // namespace
+
+void write_envelope(writer& out, const caf::mailbox_element& message) {
+  // The flags are in the top four bits, and a small id is the usual one.
+  out.write_size(std::rotl(message.mid.integer_value(), 4));
+  encode(out, message.sender);
+  encode(out, message.stages);
+  encode_elements(out, message.content());
+}
+
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost) {
+  return read_into(std::make_unique<arrived_message>(from, cost), in);
+}
+
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
+                                       std::uint64_t receipt) {
+  return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in);
 }
 
 void settle_request(caf::mailbox_element* request) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/credit_note.hpp"
 #include "odeon/actors/detail/wire.hpp"
 
 namespace odeon::detail {
@@ -18,6 +19,7 @@ enum actor_record : std::uint32_t {
   unlink_record,
   drop_record,   ///< No more messages for the receiver's actor: who gave its handle, and how often.
   unpin_record,  ///< Give up references to an actor: its rank, the holder's rank, and how many.
+  tagged_record,  ///< For no actor: a tag in the place of the id, and a payload.
 };
 
 /// Writes a message's id, sender, forwarding stack and content.
@@ -26,6 +28,9 @@ void write_envelope(writer& out, const caf::mailbox_element& message);
 /// The message returns `cost` to the link when it is destroyed. If a request's content cannot be
 /// decoded, its sender is told, and this gives null.
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost);
+/// The same for one that came on a channel. With a `receipt`, it says whether a handler took it.
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
+                                       std::uint64_t receipt);
 
 /// Whether a message from a peer waits in the mailbox. Only for an actor that is not running.
 bool holds_credit(caf::scheduled_actor& actor);

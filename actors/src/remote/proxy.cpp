@@ -11,6 +11,7 @@
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/envelope.hpp"
+#include "remote/request_log.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
@@ -31,10 +32,11 @@ bool always_admitted(const caf::mailbox_element& message) {
 connection& proxy::forward(const caf::mailbox_element& message) {
   try {
     connection& link = host_.net().to(rank_);
-    if (!link.credit().admits() && !always_admitted(message)) throw link.overload();
+    if (!link.credit().admits() && !always_admitted(message)) throw link.refusal();
     outgoing out{host_.net(), link, lane::direct};
     out.write_size(id());
     write_envelope(out, message);
+    if (request_log* log = host_.sent_requests()) log->note_sent(link, message);
     out.send(message_record);
     return link;
   } catch (...) {
@@ -70,6 +72,8 @@ void proxy::refuse(caf::mailbox_element& message, const error& cause) {
                             caf::make_message(std::move(reason)), nullptr);
     return;
   }
+  // As for any actor that has ended.
+  if (cause.code() == errc::peer_lost && host_.net().settings().survives) return;
   if (message.mid.is_response() && !holds(message, caf::make_type_token<caf::error>())) {
     enqueue(std::move(message.sender), message.mid, caf::make_message(std::move(reason)), nullptr);
     return;
@@ -106,7 +110,12 @@ bool proxy::set_linked(const caf::actor_addr& other, bool linked) {
 
 bool proxy::change_link(caf::abstract_actor& other, bool linked) {
   if (!set_linked(other.address(), linked)) return false;
-  outgoing out{host_.net(), host_.net().to(rank_), lane::direct};
+  connection& link = host_.net().to(rank_);
+  if (link.is_lost()) {
+    break_links(link);
+    return !linked;
+  }
+  outgoing out{host_.net(), link, lane::direct};
   out.write_size(id());
   encode(out, other.address());
   out.send(linked ? link_record : unlink_record);
@@ -124,6 +133,22 @@ bool proxy::remove_backlink(caf::abstract_actor* other) {
 void proxy::kill_proxy(caf::execution_unit* unit, caf::error reason) {
   watched_.store(true);
   cleanup(std::move(reason), unit);
+}
+
+void proxy::lose(const connection& link) {
+  break_links(link);
+  kill_proxy(nullptr, make_error(link.refusal()));
+}
+
+void proxy::break_links(const connection& link) {
+  std::unique_lock guard{links_lock_};
+  const std::set<caf::actor_addr> broken = std::exchange(links_, {});
+  guard.unlock();
+  for (const caf::actor_addr& each : broken)
+    if (const auto other = caf::actor_cast<caf::strong_actor_ptr>(each))
+      other->enqueue(ctrl(), caf::make_message_id(),
+                     caf::make_message(caf::exit_msg{address(), make_error(link.refusal())}),
+                     nullptr);
 }
 
 }  // namespace odeon::detail

@@ -42,9 +42,12 @@ class proxy final : public caf::actor_proxy {
   bool set_linked(const caf::actor_addr& other, bool linked);
 
   void kill_proxy(caf::execution_unit* unit, caf::error reason) override;
+  /// Its rank is lost, so this tells the actors that monitor it or are linked to it.
+  void lose(const connection& link);
 
  private:
   bool change_link(caf::abstract_actor& other, bool linked);
+  void break_links(const connection& link);
   void refuse(caf::mailbox_element& message, const error& cause);
 
   detail::node& host_;

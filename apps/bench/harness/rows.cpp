@@ -35,6 +35,22 @@ side runtime(const std::string& workload, const words& options = {}, int ranks =
   };
 }
 
+/// On `ofi:udp`, in a network namespace of its own whose loopback has Ethernet's MTU, and in which
+/// nftables drops that share of the datagrams each way.
+side lossy(const std::string& workload, int percent) {
+  const std::string script = R"(PATH=$PATH:/usr/sbin:/sbin
+ip link set lo mtu 1500 up && nft "add table ip lossy;
+  add chain ip lossy arrivals { type filter hook input priority 0; };
+  add rule ip lossy arrivals ip protocol udp numgen random mod 100 < $0 drop" && exec "$@")";
+  return [=](const programs& at) -> variants {
+    const command job = runtime(workload, {"--transport", "ofi:udp"})(at).at(0).second;
+    const command network{{"unshare", "--user", "--map-root-user", "--net", "sh", "-c", script,
+                           std::to_string(percent)},
+                          job.environment};
+    return {{"", network.with(job.words)}};
+  };
+}
+
 side mpi(const std::string& workload, const std::vector<settings>& choices) {
   return [=](const programs& at) {
     variants found;
@@ -159,6 +175,12 @@ std::vector<row> all_rows() {
        versus(runtime("put-bandwidth"), standalone("memcpy", "bandwidth", {{"glibc"}}))},
       {"allreduce", microseconds, 1.0, "Open MPI",
        versus(runtime("allreduce"), mpi("allreduce", {ob1("vader"), ucx("sm")}))},
+      {"channel-ack", million_per_second, 0.8, "no-op channel",
+       versus(runtime("ack-rate"), runtime("noop-rate"))},
+      {"channel-loss", million_per_second, 0.6, "no loss",
+       versus(lossy("ack-rate", 1), lossy("ack-rate", 0))},
+      {"transfer", gigabytes_per_second, 1.0, "Open MPI",
+       versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying(), ucx("sm")}))},
   };
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "ping_pong.hpp"
+#include "transfer_memory.hpp"
 
 namespace bench {
 namespace {
@@ -71,6 +72,23 @@ void measure_rate(mpi_link& link, int rank) {
   if (rank == 0) print_figure(1e-6 * window / watch.seconds(), "M/s");
 }
 
+void measure_transfer(mpi_link& link, int rank) {
+  transfer_memory memory{rank};
+  stopwatch watch;
+  for (;;) {
+    std::uint64_t transfers = watch.next_batch();
+    MPI_Bcast(&transfers, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    if (transfers == 0) break;
+    for (std::uint64_t i = 0; i < transfers; ++i) {
+      memory.before();
+      rank == 0 ? link.send(memory.words) : link.receive(memory.words);
+      memory.after();
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  memory.finish(watch);
+}
+
 /// Into a window that MPI allocates, which lets it map the target's memory.
 void measure_put(mpi_link& link, int rank) {
   std::uint64_t* word = nullptr;
@@ -114,8 +132,9 @@ void measure_allreduce(mpi_link&, int rank) {
 
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(mpi_link&, int)> workloads{
-      {"latency", measure_latency}, {"bandwidth", measure_bandwidth}, {"rate", measure_rate},
-      {"put", measure_put},         {"allreduce", measure_allreduce},
+      {"latency", measure_latency},     {"bandwidth", measure_bandwidth},
+      {"rate", measure_rate},           {"put", measure_put},
+      {"allreduce", measure_allreduce}, {"transfer", measure_transfer},
   };
   const auto workload = pick_workload(workloads, arguments);
   int rank = 0;

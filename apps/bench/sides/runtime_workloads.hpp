@@ -19,6 +19,11 @@ odeon::task<> put_latency(odeon::runtime& rt);
 odeon::task<> put_bandwidth(odeon::runtime& rt);
 odeon::task<> allreduce(odeon::runtime& rt);
 
+/// Messages of 1 KiB on a channel.
+odeon::task<> ack_rate(odeon::runtime& rt);
+odeon::task<> noop_rate(odeon::runtime& rt);
+odeon::task<> transfer(odeon::runtime& rt);
+
 /// Does and prints nothing, so that start and exit can be timed from outside.
 odeon::task<> nothing(odeon::runtime& rt);
 /// The busiest rank's share of a core, then the largest resident set, while timers are pending.

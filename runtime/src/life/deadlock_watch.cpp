@@ -11,14 +11,24 @@ constexpr duration sample_interval = std::chrono::milliseconds{250};
 }  // namespace
 
 task<> deadlock_watch::watch() {
+  // A rank whose last wave succeeded finds the next one failed, and so comes to regroup too.
+  for (;;) {
+    const future<> watched = start(watch_until_loss());
+    const result<> outcome = co_await watched.result();
+    if (!waves::is_loss(outcome)) co_return;
+    co_await waves_.regroup(true);
+  }
+}
+
+task<> deadlock_watch::watch_until_loss() {
   std::optional<sample> previous;
   while (!stopped_) {
     const std::optional<sample> mine = co_await sample_later();
     if (!mine || stopped_) continue;
-    const sample total = co_await sum_over(waves_, *mine);
+    const sample total = co_await waves_.sum(*mine);
     if (total == previous && total[charged] == total[arrived] &&
         total[frames_sent] == total[frames_received]) {
-      if (total[relievable] == 0) co_return co_await report();
+      if (total[relievable] == 0) co_await report();
       host_.forgive_debts();
     }
     previous = total;
@@ -39,8 +49,9 @@ std::optional<deadlock_watch::sample> deadlock_watch::sample_if_stuck() {
   if (!mark || has_timers() || ask_.outside_threads() || host_.settle_accounts())
     return std::nullopt;
   const traffic sums = host_.count_traffic();
-  if (host_.idle_mark(false) != mark || has_timers()) return std::nullopt;
-  return sample{sums.charged, sums.arrived, sums.frames_sent, sums.frames_received,
+  if (host_.idle_mark(false) != mark || has_timers() || sums.busy_channels != 0)
+    return std::nullopt;
+  return sample{sums.charged, sums.arrived + sums.stalled, sums.frames_sent, sums.frames_received,
                 host_.count_relievable()};
 }
 
@@ -52,9 +63,9 @@ task<> deadlock_watch::report() {
     if (lower.ends_with(cut)) return lower;
     return lower.append(lower.size() > longest ? cut : higher);
   };
-  const std::string waits = co_await waves_.allreduce(mine, join);
+  const std::string waits = co_await waves_.ranks().allreduce(mine, join);
   // The other ranks wait to be ended, so that the report is printed once.
-  if (host_.rank() == 0)
+  if (waves_.ranks().rank() == 0)
     host_.engine().fail(
         {errc::deadlock, "deadlock: every rank waits for something that cannot come" + waits});
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "life/counts.hpp"
+#include "life/waves.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/personas/task.hpp"
 
@@ -21,8 +21,8 @@ class deadlock_watch {
     std::function<std::string()> describe;
   };
 
-  deadlock_watch(node& host, team& waves, hooks ask)
-      : host_{host}, waves_{waves}, ask_{std::move(ask)} {}
+  deadlock_watch(node& host, waves own, hooks ask)
+      : host_{host}, waves_{std::move(own)}, ask_{std::move(ask)} {}
 
   /// Runs on the master persona until `stop`.
   task<> watch();
@@ -34,10 +34,11 @@ class deadlock_watch {
 
   future<std::optional<sample>> sample_later();
   std::optional<sample> sample_if_stuck();
+  task<> watch_until_loss();
   task<> report();
 
   node& host_;
-  team& waves_;
+  waves waves_;
   hooks ask_;
   bool stopped_ = false;
 };

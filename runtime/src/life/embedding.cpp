@@ -46,6 +46,7 @@ class embedding {
       process_.emplace(talks, surroundings_of(face, settings));
       talks.attempt([this] { process_->start_threads(0); });
       talks.share(0, [] { return meeting::fields{}; });
+      process_->start_sentinel(*line_);
     } catch (...) {
       process_.reset();
       // The launcher must not take this for a death: the program decides what follows.
@@ -75,7 +76,11 @@ class embedding {
     outside.fail = [this](const error& cause) { fail(cause); };
     outside.outside_threads = [] { return true; };
     outside.on_leaving = [this] { all_have_come_.store(true); };
-    outside.on_finished = [this](int) { finished_.store(true); };
+    outside.on_finished = [](int) {};
+    outside.on_parted = [this](const std::vector<int>& lost) {
+      line_->write_off(lost);
+      finished_.store(true);
+    };
     return outside;
   }
 
@@ -96,13 +101,11 @@ class embedding {
     const bool together = progress_until([this] { return all_have_come_.load(); },
                                          unwinding ? after(grace_) : time_point::max());
     if (together &&
-        !progress_until([this] { return finished_.load(); }, after(grace_ + generous_slack)))
+        !progress_until([this] { return finished_.load(); }, after(2 * grace_ + generous_slack)))
       throw error{errc::timed_out, "the other ranks did not finish closing the runtime"};
 
     process_->stop_threads();
-    if (together)
-      flush();
-    else
+    if (!together)
       print_failure(line_->rank(),
                     "an exception has destroyed this rank's runtime, and the other "
                     "ranks did not follow within exit_grace");
@@ -126,15 +129,6 @@ class embedding {
     if (!master.try_lock()) return false;
     master.enter();
     return true;
-  }
-
-  /// The other ranks' barriers need what this one sent. Whatever a rank that has gone cannot take,
-  /// it did not need.
-  void flush() const {
-    for (connection* link : host().net().connections()) link->flush();
-    fabric::endpoint& wire = process_->endpoint();
-    step_until([&] { return wire.progress(); }, [&] { return wire.flushed(); },
-               after(grace_ + generous_slack));
   }
 
   std::unique_ptr<bootstrap> line_;

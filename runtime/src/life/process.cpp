@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+#include <cstdlib>
+
 #include "placement/memory_limit.hpp"
 #include "placement/placement.hpp"
 #include "rpc/function_table.hpp"
+#include "start/launchers.hpp"
 #include "start/survey.hpp"
 #include "start/this_process.hpp"
 #include "start/transport_choice.hpp"
@@ -30,6 +34,8 @@ process::process(meeting& talks, surroundings outside) {
                         : place_rank(machine, ranks.shape, settings);
   settings.workers = static_cast<int>(placement_.worker_cpus.size());
   endpoint_ = open_endpoint(talks, ranks, settings, placement_.cpus);
+  if (talks.size() > 1)
+    watch_post_ = open_watch_post(talks, ranks, settings, *endpoint_, outside.watch_post);
 
   outside.rank = talks.rank();
   outside.size = talks.size();
@@ -39,6 +45,13 @@ process::process(meeting& talks, surroundings outside) {
   outside.time = &clock_;
   outside.endpoint = endpoint_.get();
   outside.localise = localiser(machine, placement_.cpus);
+  outside.shut_out = [self = talks.rank()](const error& cause) {
+    print_failure(self, cause.what());
+    std::_Exit(1);
+  };
+  outside.report_loss = [self = talks.rank()](const error& cause) {
+    print_failure(self, fmt::format("{}; the job goes on", cause.what()));
+  };
   talks.attempt([&] {
     rank_ = std::make_unique<rank>(std::move(outside),
                                    std::make_shared<const roster>(std::move(ranks.job)));
@@ -57,6 +70,19 @@ void process::start_threads(int first_worker) {
         [this] { run_on(placement_.scheduler_cpu, [this] { rank_->host().run_scheduler(); }); });
 }
 
+void process::start_sentinel(bootstrap& line) {
+  if (rank_->lookout() == nullptr) return;
+  if (rank_->host().net().settings().survives) line.allow_death();
+  sentinel_thread_ = std::jthread{[this, lookout = rank_->lookout()](const std::stop_token& stop) {
+    // A handler of the program's could keep it from answering.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    if (const result<> ended = attempt<void>([&] { lookout->work(stop); }); !ended)
+      rank_->outside().fail(ended.error());
+  }};
+}
+
 void process::work(int worker) noexcept {
   run_on(placement_.worker_cpus[static_cast<std::size_t>(worker)],
          [this, worker] { rank_->host().work(worker); });
@@ -65,6 +91,7 @@ void process::work(int worker) noexcept {
 void process::stop_threads() noexcept {
   if (rank_) rank_->host().stop();
   threads_.clear();
+  sentinel_thread_ = {};
 }
 
 void process::run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept {

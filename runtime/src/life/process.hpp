@@ -16,7 +16,7 @@ namespace odeon::detail {
 class process {
  public:
   /// Collective. `outside` has the settings as they were asked for, and whatever depends on the
-  /// kind of program: `args`, `embedded_in` and the functions from `fail` on.
+  /// kind of program: `args`, `embedded_in`, `fail` and the functions from `outside_threads` on.
   process(meeting& talks, surroundings outside);
   process(const process&) = delete;
   process& operator=(const process&) = delete;
@@ -24,6 +24,9 @@ class process {
 
   /// Starts the workers from `first_worker` on, and a dedicated scheduler.
   void start_threads(int first_worker);
+  /// After the last round of the meeting, when every rank is sure to answer. From then on the job
+  /// may outlive this process, which `line` is told.
+  void start_sentinel(bootstrap& line);
   /// Binds the calling thread and makes it that worker, until the node stops.
   void work(int worker) noexcept;
   /// Stops the node, and waits for the threads.
@@ -39,8 +42,10 @@ class process {
   real_clock clock_;
   placement placement_;
   std::unique_ptr<fabric::endpoint> endpoint_;
+  std::unique_ptr<fabric::endpoint> watch_post_;
   std::unique_ptr<rank> rank_;
   std::vector<std::jthread> threads_;
+  std::jthread sentinel_thread_;
 };
 
 }  // namespace odeon::detail

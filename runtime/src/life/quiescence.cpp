@@ -11,7 +11,7 @@ void quiescence::request(completion<void> done) {
 }
 
 void quiescence::serve_next() {
-  drive(detect(), [this](result<>&& status) {
+  drive(waves_.complete([this] { return detect(); }), [this](result<>&& status) {
     requests_.front()(std::move(status));
     requests_.pop_front();
     if (!requests_.empty()) serve_next();
@@ -22,7 +22,7 @@ task<> quiescence::detect() {
   std::optional<counts<2>> previous;
   for (;;) {
     const counts<2> mine = co_await sample_when_idle();
-    const counts<2> total = co_await sum_over(waves_, mine);
+    const counts<2> total = co_await waves_.sum(mine);
     if (total[0] == total[1] && total == previous) co_return;
     previous = total;
   }

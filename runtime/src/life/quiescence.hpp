@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "life/counts.hpp"
+#include "life/waves.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/personas/task.hpp"
 #include "rpc/dispatcher.hpp"
@@ -14,8 +14,8 @@ namespace odeon::detail {
 /// the master persona.
 class quiescence {
  public:
-  quiescence(node& host, const dispatcher& calls, team& waves)
-      : host_{host}, calls_{calls}, waves_{waves} {}
+  quiescence(node& host, const dispatcher& calls, waves own)
+      : host_{host}, calls_{calls}, waves_{std::move(own)} {}
 
   /// Requests are served one after another, since their waves share one sequence.
   void request(completion<void> done);
@@ -32,7 +32,7 @@ class quiescence {
 
   node& host_;
   const dispatcher& calls_;
-  team& waves_;
+  waves waves_;
   std::deque<completion<void>> requests_;
 };
 

@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 
 #include "odeon/personas/detail/persona_core.hpp"
-#include "odeon/personas/when_all.hpp"
 
 namespace odeon::detail {
 namespace {
+
+/// For what has to be looked at now and then.
+constexpr duration first_pause = std::chrono::microseconds{20};
+duration longer(duration pause) noexcept {
+  return std::min<duration>(2 * pause, std::chrono::milliseconds{10});
+}
 
 scheduler_mode mode_of(const config& settings) noexcept {
   if (settings.scheduler == "dedicated") return scheduler_mode::dedicated;
@@ -20,7 +25,8 @@ node_settings settings_for(const surroundings& outside) {
                            .may = {}},
                   .size = outside.size,
                   .limits = {.soft = settings.soft_limit, .hard = settings.hard_limit},
-                  .max_message = std::min(settings.max_message, qos::max_record_size)},
+                  .max_message = std::min(settings.max_message, qos::max_record_size),
+                  .survives = settings.on_failure == "continue"},
           .workers = settings.workers,
           .oversubscribed = outside.oversubscribed,
           .mode = mode_of(settings),
@@ -33,17 +39,24 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     : outside_{std::move(outside)},
       random_state_{outside_.seed},
       face_{outside_.embedded_in != nullptr ? *outside_.embedded_in : own_face_},
-      calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); }},
+      calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); },
+             [this](const connection& link) { on_loss(link); }},
       host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
-      quiescence_{*host_, calls_, teams_.quiesce_waves()},
-      deadlock_watch_{*host_, teams_.deadlock_waves(), {outside_.outside_threads, [this] {
-                                                          return describe_waits();
-                                                        }}} {
+      quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}},
+      deadlock_watch_{*host_,
+                      waves{teams_.deadlock_waves()},
+                      {outside_.outside_threads, [this] { return describe_waits(); }}},
+      exit_waves_{teams_.exit_waves()} {
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
+  if (outside_.watch_post.endpoint != nullptr) {
+    sentinel_.emplace(outside_.watch_post, host_->net(), outside_.settings.failure_timeout,
+                      outside_.shut_out);
+    host_->net().on_doubt = [this](int other) { sentinel_->doubt(other); };
+  }
   if (outside_.embedded_in != nullptr) {
     host_->master().core().lock();
     host_->master().core().enter();
@@ -53,6 +66,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
 rank::~rank() {
   teams_.close();
   host_->close();
+  host_->net().on_doubt = nullptr;
   quiescence_.close();
   face_.detach();
   host_.reset();
@@ -60,6 +74,18 @@ rank::~rank() {
 
 scheduler_mode rank::mode() const noexcept {
   return mode_of(outside_.settings);
+}
+
+bool rank::parts_by_itself() const noexcept {
+  return outside_.embedded_in != nullptr || host_->net().settings().survives;
+}
+
+void rank::on_loss(const connection& link) {
+  teams_.lose(link.rank());
+  const std::set<int>& lost = teams_.agreements().lost();
+  const bool is_first =
+      std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
+  if (is_first && !host_->net().expects_departures()) outside_.report_loss(link.refusal());
 }
 
 /// SplitMix64, whose state is a counter and so needs no lock.
@@ -90,41 +116,68 @@ void rank::start(task<> life) {
 
 task<> rank::live(const application& app) {
   status_ = co_await app(face_);
-  co_await wind_down();
-  outside_.on_finished(*status_);
+  co_await wind_down(*status_);
 }
 
 task<> rank::leave(bool may_give_up) {
   // The last call on each link then greets them all.
   for (int other = 0; may_give_up && other < outside_.size; ++other) host_->net().to(other);
-  co_await wind_down();
-  // Whoever leaves this knows that every rank expects it to go.
-  co_await teams_.exit_waves().barrier();
-  outside_.on_finished(0);
+  co_await wind_down(0);
 }
 
-task<> rank::wind_down() {
+task<> rank::wind_down(int status) {
   co_await let_messages_arrive();
   deadlock_watch_.stop();
   outside_.on_leaving();
   co_await dismiss_actors();
   host_->net().expect_departures();
+  outside_.on_finished(status);
+  if (parts_by_itself()) co_await part();
+}
+
+task<> rank::part() {
+  // Whoever gets past this knows that every rank expects it to go.
+  if (host_->net().settings().survives) {
+    co_await exit_waves_.regroup(false);
+  } else {
+    co_await exit_waves_.ranks().barrier();
+  }
+  // The others still need what this rank sent. The sentinel cuts off any that has gone without it.
+  for (connection* link : host_->net().connections()) link->flush();
+  const time_point deadline = face_.now() + outside_.settings.exit_grace + std::chrono::seconds{10};
+  for (duration pause = first_pause; !outside_.endpoint->flushed() && face_.now() < deadline;
+       pause = longer(pause))
+    co_await face_.sleep(pause);
+  outside_.on_parted(exit_waves_.left_out());
 }
 
 task<> rank::let_messages_arrive() {
   transfer_count& transfers = host_->net().transfers();
-  for (const auto mark = transfers.mark(); !transfers.all_ended_before(mark);)
-    co_await face_.sleep(std::chrono::microseconds{50});
+  const auto mark = transfers.mark();
+  for (duration pause = first_pause; !transfers.all_ended_before(mark); pause = longer(pause)) {
+    // With a timer of the runtime's own, so that sends which nobody takes show as a deadlock.
+    auto [later, done] = make_future<void>();
+    host_->timers().add(face_.now() + pause, timer_use::upkeep,
+                        [done = std::move(done)]() mutable { done({}); });
+    co_await later;
+  }
 
   // A link keeps its order, so the answer to this call follows all that `app` sent.
   std::vector<future<>> fences;
   for (const connection* link : host_->net().connections())
     fences.push_back(begin_operation(rpc_start<do_nothing>{
         *host_, link->rank(), {.name = "last message", .always_admitted = true}}));
-  co_await when_all(std::move(fences));
+  for (future<>& each : fences) {
+    const result<> answer = co_await each.result();
+    if (!answer && answer.error().code() != errc::peer_lost) throw error{answer.error()};
+  }
+  const std::function<task<>()> sum = [this] { return sum_until_balanced(); };
+  co_await exit_waves_.complete(sum);
+}
 
-  // What those messages led to gets its chance too, but traffic that never stops cannot hold the
-  // job open.
+/// What the last messages led to gets its chance too, but traffic that never stops cannot hold the
+/// job open.
+task<> rank::sum_until_balanced() {
   constexpr int most_waves = 64;
   std::optional<counts<2>> previous;
   for (int wave = 0; wave < most_waves; ++wave) {
@@ -135,7 +188,7 @@ task<> rank::let_messages_arrive() {
     if (const auto& staged = host_->master().core().staged) staged->flush(true);
     const traffic sums = host_->count_traffic();
     const counts<2> mine{sums.charged, sums.arrived};
-    const counts<2> total = co_await sum_over(teams_.exit_waves(), mine);
+    const counts<2> total = co_await exit_waves_.sum(mine);
     if (total[0] == total[1] && total == previous) break;
     previous = total;
   }
@@ -144,11 +197,9 @@ task<> rank::let_messages_arrive() {
 task<> rank::dismiss_actors() {
   const time_point deadline = face_.now() + outside_.settings.exit_grace;
   // Nothing announces the end of an actor that has its own thread, so this looks now and then.
-  duration pause = std::chrono::microseconds{20};
-  while (host_->dismiss_actors() != 0) {
+  for (duration pause = first_pause; host_->dismiss_actors() != 0; pause = longer(pause)) {
     if (face_.now() > deadline) throw overstay();
     co_await face_.sleep(pause);
-    pause = std::min<duration>(2 * pause, std::chrono::milliseconds{10});
   }
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "failure/sentinel.hpp"
 #include "life/deadlock_watch.hpp"
 #include "life/quiescence.hpp"
 #include "odeon/runtime/config.hpp"
@@ -30,6 +31,8 @@ struct surroundings {
   std::vector<std::string> args;
   const clock* time = nullptr;
   fabric::endpoint* endpoint = nullptr;
+  /// Without an endpoint, nothing watches the other ranks.
+  sentinel_post watch_post{};
   /// The runtime that another program has made, if this rank is to stand behind it. The thread that
   /// makes the rank then holds its master.
   runtime* embedded_in = nullptr;
@@ -38,11 +41,18 @@ struct surroundings {
   std::function<void(std::span<std::byte>)> localise;
   /// Ends the job. It returns only in a simulation.
   std::function<void(const error&)> fail;
+  /// Ends this rank alone, which the others have taken for dead. It returns as `fail` does.
+  std::function<void(const error&)> shut_out;
+  /// A rank is lost, and the job goes on. Only the first of the survivors is told.
+  std::function<void(const error&)> report_loss;
   std::function<bool()> outside_threads;
   /// Every `app` has returned, and this rank's actors are being told to quit.
   std::function<void()> on_leaving;
   /// They have. The rank must go on stepping until every other has got this far.
   std::function<void(int status)> on_finished;
+  /// They all have, apart from the `lost`, and need nothing more of this rank. Only a rank that
+  /// `parts_by_itself` finds that out.
+  std::function<void(const std::vector<int>& lost)> on_parted;
 };
 
 /// The parts behind one `odeon::runtime`, and its life from `app` to the last actor. It starts no
@@ -56,12 +66,16 @@ class rank {
 
   /// Queues `app`, which must outlive the rank, on the master persona.
   void launch(const application& app);
-  /// For an embedded rank: queues what follows `app`, and then a barrier. A rank that `may_give_up`
+  /// For an embedded rank: queues what follows `app`. A rank that `may_give_up`
   /// first opens a link to every other, so that they all notice if it goes.
   void launch_exit(bool may_give_up);
 
   [[nodiscard]] const surroundings& outside() const noexcept { return outside_; }
   [[nodiscard]] scheduler_mode mode() const noexcept;
+  /// Otherwise its launcher tells it when all have finished.
+  [[nodiscard]] bool parts_by_itself() const noexcept;
+  /// Null if it has none. Its owner steps it, on any one thread.
+  [[nodiscard]] sentinel* lookout() noexcept { return sentinel_ ? &*sentinel_ : nullptr; }
   [[nodiscard]] node& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
@@ -75,9 +89,12 @@ class rank {
   void start(task<> life);
   task<> live(const application& app);
   task<> leave(bool may_give_up);
-  task<> wind_down();
+  task<> wind_down(int status);
   task<> let_messages_arrive();
+  task<> sum_until_balanced();
   task<> dismiss_actors();
+  task<> part();
+  void on_loss(const connection& link);
   [[nodiscard]] std::string describe_waits() const;
 
   surroundings outside_;
@@ -91,6 +108,8 @@ class rank {
   team_table teams_;
   quiescence quiescence_;
   deadlock_watch deadlock_watch_;
+  waves exit_waves_;
+  std::optional<sentinel> sentinel_;
 };
 
 }  // namespace odeon::detail

@@ -26,6 +26,7 @@ class program {
 
   int run(const application& app) {
     try {
+      process_.start_sentinel(line_);
       process_.start_threads(1);
     } catch (...) {
       fail(to_error(std::current_exception()));
@@ -48,6 +49,7 @@ class program {
     outside.outside_threads = [this] { return !std::ranges::includes(own_threads_, thread_ids()); };
     outside.on_leaving = [this] { usher_ = std::jthread{[this] { see_out(); }}; };
     outside.on_finished = [this](int status) { status_.set_value(status); };
+    outside.on_parted = [this](const std::vector<int>& lost) { parting_.set_value(lost); };
     return outside;
   }
 
@@ -61,7 +63,11 @@ class program {
     if (finished_.wait_for(parts.outside().settings.exit_grace + slack) ==
         std::future_status::timeout)
       fail(parts.overstay());
-    if (const auto all = line_.allgather({}); !all) fail(all.error());
+    if (parts.parts_by_itself()) {
+      line_.write_off(parted_.get());
+    } else if (const auto all = line_.allgather({}); !all) {
+      fail(all.error());
+    }
     parts.host().stop();
   }
 
@@ -71,6 +77,8 @@ class program {
   std::vector<int> own_threads_;
   std::promise<int> status_;
   std::future<int> finished_ = status_.get_future();
+  std::promise<std::vector<int>> parting_;
+  std::future<std::vector<int>> parted_ = parting_.get_future();
   process process_;
   std::jthread usher_;
 };

@@ -1,5 +1,7 @@
 #include "odeon/runtime/runtime.hpp"
 
+#include <algorithm>
+
 #include "life/rank.hpp"
 #include "memory/global_memory.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
@@ -17,7 +19,7 @@ runtime::~runtime() {
 
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
-  node_ = &parts.host();
+  host_ = node_ = &parts.host();
   memory_ = std::make_shared<detail::global_memory>(*node_, parts.outside().settings.global_memory,
                                                     parts.outside().localise);
 }
@@ -40,6 +42,14 @@ int runtime::workers() const noexcept {
 
 std::span<const std::string> runtime::args() const noexcept {
   return parts_->outside().args;
+}
+
+std::vector<int> runtime::lost_ranks() const {
+  std::vector<int> lost;
+  for (const detail::connection* link : node_->net().connections())
+    if (link->is_lost()) lost.push_back(link->rank());
+  std::ranges::sort(lost);
+  return lost;
 }
 
 team& runtime::world() noexcept {

@@ -13,7 +13,7 @@ class deferred_call : public recycled {
         where_{to.where},
         frame_{net.endpoint().buffers().take(sizeof(qos::frame_header) + qos::record_header_size)},
         out_{frame_, net.settings().max_message, &net.handles(), to.rank} {
-    if (!link_.credit().admits()) throw link_.overload();
+    if (!link_.credit().admits()) throw link_.refusal();
   }
   deferred_call(const deferred_call&) = delete;
   deferred_call& operator=(const deferred_call&) = delete;

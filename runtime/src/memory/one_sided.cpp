@@ -99,7 +99,8 @@ class operation final : public transfer, public recycled {
   template <class Call>
   bool launch(Call call) {
     network& net = memory_.host.net();
-    const fabric::peer_id route = net.to(static_cast<int>(remote_.rank)).route();
+    const connection& link = net.to(static_cast<int>(remote_.rank));
+    if (link.is_lost()) throw link.refusal();
     epoch_ = net.transfers().begin();
     held_ = operation_overhead + copy_.size();
     if (const std::size_t before = memory_.bytes_under_way.fetch_add(held_);
@@ -107,7 +108,7 @@ class operation final : public transfer, public recycled {
       throw error{errc::overloaded,
                   fmt::format("one-sided operations under way hold {} bytes, and hard_limit is {}",
                               before, net.settings().limits.hard)};
-    call(net.endpoint(), route, net.completions(), static_cast<transfer*>(this)).value();
+    call(net.endpoint(), link.route(), net.completions(), static_cast<transfer*>(this)).value();
     return true;
   }
 
@@ -162,8 +163,9 @@ std::byte* find_mapped(global_memory& memory, const global_address& address,
   if (address.key.id == 0 || !address.holds(size)) return nullptr;
   network& net = memory.host.net();
   try {
-    const std::span<std::byte> region =
-        net.endpoint().mapped(net.to(static_cast<int>(address.rank)).route(), address.key);
+    const connection& link = net.to(static_cast<int>(address.rank));
+    if (link.is_lost()) return nullptr;
+    const std::span<std::byte> region = net.endpoint().mapped(link.route(), address.key);
     return !region.empty() && address.end <= region.size() ? region.data() + address.offset
                                                            : nullptr;
   } catch (const error&) {

@@ -13,9 +13,11 @@ constexpr std::size_t continuations_between_records = 64;
 
 }  // namespace
 
-dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective)
+dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective,
+                       std::function<void(const connection&)> on_loss)
     : rt_{rt},
       on_collective_{std::move(on_collective)},
+      on_loss_{std::move(on_loss)},
       functions_{registered_functions()},
       dists_{[this] {
         host_->master().post([this] {

@@ -20,7 +20,8 @@ namespace odeon::detail {
 /// Replies and collectives pass them, since `app` may need one before it makes that `dist`.
 class dispatcher final : public call_server {
  public:
-  dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective);
+  dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective,
+             std::function<void(const connection&)> on_loss);
 
   /// Before the first frame.
   void attach(node& host) noexcept {
@@ -32,6 +33,7 @@ class dispatcher final : public call_server {
   void forward(connection& from, const qos::record& call, std::uint64_t cost) override {
     placed_.take(from, call, cost);
   }
+  void on_loss(const connection& link) override { on_loss_(link); }
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }
 
@@ -51,6 +53,7 @@ class dispatcher final : public call_server {
   runtime& rt_;
   node* host_ = nullptr;
   std::function<void(connection&, reader&)> on_collective_;
+  std::function<void(const connection&)> on_loss_;
   std::span<const invoker> functions_;
   dist_table dists_;
   placed_calls placed_{rt_, dists_};

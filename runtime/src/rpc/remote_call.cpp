@@ -8,11 +8,13 @@
 namespace odeon::detail {
 namespace {
 
-/// Nothing is dropped silently, not even by a caller who casts the future away.
+/// Nothing is dropped silently, not even by a caller who casts the future away. The loss of a rank
+/// is reported once, and not for each message.
 class unread_failure final : public future_state<void> {
  public:
   ~unread_failure() override {
-    if (!observed_) owner().engine().fail(outcome_->error());
+    if (!observed_ && outcome_->error().code() != errc::peer_lost)
+      owner().engine().fail(outcome_->error());
   }
 };
 
@@ -41,7 +43,7 @@ open_call begin_call(node& host, int rank, const pending_operation& operation, b
   try {
     connection& link = host.net().to(rank);
     if (!link.credit().admits() && !always_admitted) [[unlikely]]
-      throw link.overload();
+      throw link.refusal();
     const bool on_master = is_future && find_home() == &host.master().core();
     return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
   } catch (...) {
@@ -63,12 +65,17 @@ future<> wait_for_room(node& host, connection& link) {
   }
   host.engine().introduce(this_context());
   auto [room, done] = make_future<void>();
-  link.when_room([done = std::move(done)]() mutable { done({}); });
+  link.when_room([&link, done = std::move(done)]() mutable {
+    done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
+  });
   return std::move(room);
 }
 
 future<> failed_post(const error& cause) {
-  if (find_home() == nullptr) throw error{cause};
+  if (find_home() == nullptr) {
+    if (cause.code() == errc::peer_lost) return {};
+    throw error{cause};
+  }
   state_ptr<void> state{new unread_failure};
   state->set(cause);
   return future_access::wrap(std::move(state));

@@ -24,6 +24,11 @@ class bootstrap {
   /// times, by one thread at a time, but not always the same one.
   virtual result<std::vector<std::vector<std::byte>>> allgather(fabric::bytes mine) = 0;
 
+  /// Says that the job goes on if this rank dies. There is no `allgather` after it.
+  virtual void allow_death() noexcept {}
+  /// Says that the job has ended without these ranks, whose processes may be stopped but not gone.
+  virtual void write_off(const std::vector<int>& /*lost*/) noexcept {}
+
   /// Says that this rank ends in order. A rank that exits without it has died.
   virtual void finish() noexcept = 0;
 

@@ -54,6 +54,14 @@ class odeon_run_rank final : public bootstrap {
     return parts;
   }
 
+  void allow_death() noexcept override { send(kind::may_die, 0, {}); }
+
+  void write_off(const std::vector<int>& lost) noexcept override {
+    // It is the smaller part of a split job that has to go.
+    if (2 * std::ssize(lost) > size_) return;
+    for (const int rank : lost) send(kind::write_off, rank, {});
+  }
+
   void finish() noexcept override { send(kind::finish, 0, {}); }
 
   /// The launcher prints the reason, if it is the job's first.

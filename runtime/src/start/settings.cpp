@@ -39,12 +39,16 @@ constexpr std::array table{
         "global_memory", "SIZE", "The most global memory of a rank; 0 is its share of the host's"),
     describe<&config::exit_grace>("exit_grace", "DURATION",
                                   "How long an actor may take to quit at the end of the job"),
+    describe<&config::on_failure>("on_failure", "ACTION", "When a rank dies: abort or continue"),
+    describe<&config::failure_timeout>("failure_timeout", "DURATION",
+                                       "The silence after which a rank is dead; 0 is never"),
 };
 
 // These bounds catch slips, such as a size without its unit.
 constexpr int most_workers = 4096;
 constexpr std::size_t smallest_limit = 1024;
 constexpr duration longest_grace = std::chrono::hours{24};
+constexpr duration shortest_timeout = std::chrono::milliseconds{10};
 
 template <class T>
 error out_of_range(std::string_view name, const T& value, std::string_view wanted) {
@@ -96,6 +100,13 @@ result<> config::validate() const {
     return out_of_range("global_memory", global_memory, "0 or " + large_enough);
   if (exit_grace < duration::zero() || exit_grace > longest_grace)
     return out_of_range("exit_grace", exit_grace, "from 0 to " + show_value(longest_grace));
+  if (on_failure != "abort" && on_failure != "continue")
+    return out_of_range("on_failure", on_failure, "abort or continue");
+  if (failure_timeout != duration::zero() &&
+      (failure_timeout < shortest_timeout || failure_timeout > longest_grace))
+    return out_of_range("failure_timeout", failure_timeout,
+                        fmt::format("0, or from {} to {}", show_value(shortest_timeout),
+                                    show_value(longest_grace)));
   return {};
 }
 

@@ -6,8 +6,9 @@
 #include <iterator>
 #include <sstream>
 
-#include "odeon/qos/batch.hpp"
+#include "odeon/qos/ack_repair.hpp"
 #include "odeon/runtime/detail/cards.hpp"
+#include "start/setting_values.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -17,6 +18,11 @@ using endpoint_handle = std::unique_ptr<fabric::endpoint>;
 card_names split(const std::string& words) {
   std::istringstream text{words};
   return {std::istream_iterator<std::string>{text}, {}};
+}
+
+std::string address_of(const fabric::endpoint& opened) {
+  const fabric::bytes address = opened.address();
+  return {reinterpret_cast<const char*>(address.data()), address.size()};
 }
 
 class chooser {
@@ -29,7 +35,8 @@ class chooser {
     if (wanted.starts_with("ofi:verbs")) return insist({"self", wanted}, offer_cards().mine);
     if (wanted != "auto") {
       // Only providers over IP have a loopback interface.
-      const bool loopback = settings_.interface.empty() && ranks_.one_host && wanted == "ofi:tcp";
+      const bool loopback = settings_.interface.empty() && ranks_.one_host &&
+                            (wanted == "ofi:tcp" || wanted == "ofi:udp");
       return insist({"self", wanted}, {loopback ? "lo" : settings_.interface});
     }
     if (ranks_.one_host) return insist({"self", "shm"}, {""});
@@ -74,11 +81,13 @@ class chooser {
   /// On the first of `interfaces` that opens. Otherwise gives the first one's error.
   [[nodiscard]] result<endpoint_handle> open(const std::vector<std::string>& transports,
                                              const card_names& interfaces) const {
-    // A frame is a message, or a batch of small ones, with their headers.
     fabric::endpoint_options options{
         .transports = transports,
         .interface = interfaces.front(),
-        .max_message = settings_.max_message + 4 * qos::full_batch_size};
+        .max_message = largest_frame(settings_.max_message),
+        // A rank that computes does not answer here, so only its sentinel's silence counts.
+        .patience = duration::max(),
+        .repair = qos::ack_repair};
     result<endpoint_handle> first = fabric::endpoint::open(options);
     for (std::size_t spare = 1; !first && spare < interfaces.size(); ++spare) {
       options.interface = interfaces[spare];
@@ -117,11 +126,6 @@ class chooser {
     return nullptr;
   }
 
-  static std::string address_of(const fabric::endpoint& opened) {
-    const fabric::bytes address = opened.address();
-    return {reinterpret_cast<const char*>(address.data()), address.size()};
-  }
-
   void note_addresses(const std::vector<meeting::fields>& by_rank) {
     for (std::size_t rank = 0; rank < by_rank.size(); ++rank) {
       const fabric::bytes address = std::as_bytes(std::span{by_rank[rank][0]});
@@ -141,6 +145,36 @@ class chooser {
 endpoint_handle open_endpoint(meeting& talks, survey& ranks, const config& settings,
                               const cpu_list& cpus) {
   return chooser{talks, ranks, settings, cpus}.choose();
+}
+
+endpoint_handle open_watch_post(meeting& talks, const survey& ranks, const config& settings,
+                                const fabric::endpoint& main, sentinel_post& post) {
+  const std::string policy = fmt::format("on_failure {} and failure_timeout {}",
+                                         settings.on_failure, show_value(settings.failure_timeout));
+  endpoint_handle opened;
+  const std::vector<meeting::fields> all = talks.share(2, [&] {
+    fabric::endpoint_options options{
+        .transports = {"shm"}, .interface = main.interface(), .patience = duration::max()};
+    if (!ranks.one_host &&
+        (settings.failure_timeout != duration::zero() || settings.on_failure == "continue"))
+      options.transports.emplace_back("ofi:udp");
+    result<endpoint_handle> tried = fabric::endpoint::open(options);
+    if (!tried)
+      throw error{tried.error().code(),
+                  fmt::format("cannot watch the other ranks: {}", tried.error().what())};
+    opened = std::move(*tried);
+    return meeting::fields{address_of(*opened), policy};
+  });
+  auto addresses = std::make_shared<address_book>();
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    if (all[rank][1] != all[0][1])
+      throw error{errc::invalid_argument,
+                  fmt::format("rank 0 has {}, but rank {} has {}", all[0][1], rank, all[rank][1])};
+    addresses->add(std::as_bytes(std::span{all[rank][0]}));
+  }
+  addresses->shrink_to_fit();
+  post = {opened.get(), std::move(addresses)};
+  return opened;
 }
 
 }  // namespace odeon::detail

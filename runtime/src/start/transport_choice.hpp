@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "failure/sentinel.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/topology.hpp"
@@ -14,5 +15,12 @@ namespace odeon::detail {
 /// needs one, and fills in the addresses of `ranks.job`.
 std::unique_ptr<fabric::endpoint> open_endpoint(meeting& talks, survey& ranks,
                                                 const config& settings, const cpu_list& cpus);
+
+/// Opens the endpoint of this rank's sentinel, on the network of `main`, and fills in `post`.
+/// Throws unless all ranks treat a failure alike.
+std::unique_ptr<fabric::endpoint> open_watch_post(meeting& talks, const survey& ranks,
+                                                  const config& settings,
+                                                  const fabric::endpoint& main,
+                                                  sentinel_post& post);
 
 }  // namespace odeon::detail

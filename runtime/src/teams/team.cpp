@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "life/rank.hpp"
+#include "odeon/personas/on.hpp"
 #include "teams/team_table.hpp"
 
 namespace odeon {
@@ -36,21 +37,65 @@ team_members count_ballots(const team_core& parent, const std::vector<ballot>& b
   return members;
 }
 
+/// Any thread. It keeps the calling thread's order with the team's collectives.
+std::shared_ptr<council::motion> put_forward(const std::shared_ptr<team_core>& team,
+                                             council::motion wanted) {
+  auto shared = std::make_shared<council::motion>(std::move(wanted));
+  const auto propose = [team, shared] { team->table().agreements().propose(*team, shared); };
+  if (team->on_master()) {
+    propose();
+  } else {
+    team->table().host().master().post(propose);
+  }
+  return shared;
+}
+
+/// A loss could fail a split on some members only, and the rest would wait for those in their new
+/// teams. So they first agree that it has succeeded.
+bool confirms_splits(const team_core& parent) {
+  return parent.table().host().net().settings().survives && parent.members().size != 0;
+}
+
 /// Makes the new team from the gathered ballots, on the master persona.
 class split_receiver final : public receiver<std::vector<ballot>> {
  public:
   split_receiver(std::shared_ptr<team_core> parent, completion<team> done)
-      : parent_{std::move(parent)}, done_{std::move(done)} {}
+      : state_{std::make_shared<state>(std::move(parent), std::move(done))} {
+    if (!confirms_splits(*state_->parent)) return;
+    const auto then = [own = state_](const agreement::decision& agreed) {
+      if (own->ballots && agreed.objected)
+        own->ballots = error{errc::peer_lost, "split: a rank of the team is lost"};
+      own->finish();
+    };
+    confirmation_ = put_forward(state_->parent, {"split", std::nullopt, then});
+  }
 
   void complete(result<std::vector<ballot>>&& ballots) noexcept override {
     const std::unique_ptr<split_receiver> self{this};
-    if (!ballots) return done_(ballots.error());
-    done_(attempt<team>([&] { return parent_->table().add(count_ballots(*parent_, *ballots)); }));
+    state_->ballots = std::move(ballots);
+    if (!confirmation_) return state_->finish();
+    confirmation_->objects = !state_->ballots;
+    state_->parent->table().agreements().advance(*state_->parent);
   }
 
  private:
-  std::shared_ptr<team_core> parent_;
-  completion<team> done_;
+  struct state {
+    state(std::shared_ptr<team_core> all, completion<team> waiting)
+        : parent{std::move(all)}, done{std::move(waiting)} {}
+
+    void finish() {
+      if (!ballots) return done(ballots.error());
+      done(attempt<team>(
+          [&] { return team{parent->table().add(count_ballots(*parent, *ballots))}; }));
+    }
+
+    std::shared_ptr<team_core> parent;
+    completion<team> done;
+    result<std::vector<ballot>> ballots{std::vector<ballot>{}};
+  };
+
+  std::shared_ptr<state> state_;
+  std::shared_ptr<council::motion> confirmation_;
 };
 
 /// Takes the place of a collective that ended before it started.
@@ -106,6 +151,32 @@ void team::split_start::operator()(detail::completion<team> done, bool) const {
   detail::completion<std::vector<detail::ballot>> gathered{
       *new detail::split_receiver{self->core_, std::move(done)}};
   self->run(std::make_unique<detail::gathering<detail::ballot>>(std::move(gathered), agreed, mine));
+}
+
+void team::split_start::stay_out() const {
+  if (detail::confirms_splits(*self->core_))
+    detail::put_forward(self->core_, {"split", true, [](const detail::agreement::decision&) {}});
+  self->abstain();
+}
+
+void team::shrink_start::operator()(detail::completion<team> done, bool) const {
+  if (self->size() == 0) return done(error{errc::misuse, "shrink: this rank joined no team"});
+  const auto then = [core = self->core_, done = std::make_shared<decltype(done)>(std::move(done))](
+                        const detail::agreement::decision& agreed) {
+    if (agreed.has_majority) return (*done)(team{core->table().without_lost(core, agreed)});
+    (*done)(error{errc::peer_lost,
+                  fmt::format("shrink: no more than half of the team's {} ranks are left",
+                              core->members().size)});
+  };
+  detail::put_forward(self->core_, {"shrink", false, then});
+}
+
+detail::operation_info team::shrink_start::about() const noexcept {
+  return {&self->core_->table().host().engine(), "shrink"};
+}
+
+void team::shrink_start::join_unheard() const {
+  self->shrink(on(self->core_->table().host().master(), [](const result<team>&) {}));
 }
 
 detail::dist_table& team::dists() const {

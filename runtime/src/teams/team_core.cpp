@@ -102,9 +102,16 @@ void team_core::start(std::unique_ptr<collective> call) {
   });
 }
 
+/// A team may be made after a loss, and by another thread.
+inline bool team_core::has_ended() {
+  if (losses_reviewed_ != table_.agreements().lost().size()) [[unlikely]]
+    review_losses();
+  return ended_.has_value();
+}
+
 void team_core::run(std::unique_ptr<collective> call) {
-  if (table_.closed()) [[unlikely]] {
-    call->status = ended_early();
+  if (table_.closed() || has_ended()) [[unlikely]] {
+    call->status = ended_.value_or(ended_early());
     return finish(*call);
   }
   const collective_kind kind = call->signature.kind;
@@ -279,6 +286,8 @@ void team_core::finish(collective& call) const {
 }
 
 void team_core::on_message(int sender, reader& in) {
+  if (has_ended()) [[unlikely]]
+    return;
   const std::uint64_t number = in.read_size();
   const auto place = [&] {
     if (!under_way_.empty() && under_way_.front()->number == number) [[likely]]
@@ -313,9 +322,17 @@ void team_core::on_message(int sender, reader& in) {
     reader::reject("a collective's message came twice");
 }
 
-void team_core::close() {
+void team_core::review_losses() {
+  const std::set<int>& lost = table_.agreements().lost();
+  losses_reviewed_ = lost.size();
+  for (int member = 0; member < members_.size && !ended_; ++member)
+    if (lost.contains(world_rank(member))) return close(net_.to(world_rank(member)).refusal());
+}
+
+void team_core::close(const error& cause) {
+  ended_ = cause;
   for (const std::unique_ptr<collective>& call : std::exchange(under_way_, {})) {
-    call->status = ended_early();
+    call->status = cause;
     finish(*call);
   }
   early_.clear();

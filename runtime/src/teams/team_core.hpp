@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,7 +28,8 @@ struct team_members {
 };
 
 /// Runs one team's collectives. Each is known by its place in the team's sequence. A failure goes
-/// through the remaining steps in place of the value, so that nobody waits for ever.
+/// through the remaining steps in place of the value, so that nobody waits for ever. The loss of a
+/// member, which every other hears of by itself, fails all that is under way and all that follows.
 ///
 /// It belongs to the master persona, except where marked. Any thread may destroy it.
 class team_core : public std::enable_shared_from_this<team_core> {
@@ -42,18 +44,22 @@ class team_core : public std::enable_shared_from_this<team_core> {
     const std::vector<int>& ranks = members_.world_ranks;
     return ranks.empty() ? member : ranks[static_cast<std::size_t>(member)];
   }
+  [[nodiscard]] lane which_lane() const noexcept { return lane_; }
   [[nodiscard]] bool on_master() const noexcept { return find_home() == &master_; }
   void start(std::unique_ptr<collective> call);
 
   /// Takes a record, after the team's id.
   void on_message(int sender, reader& in);
 
-  /// Fails what is under way.
-  void close();
+  /// Fails what is under way, if a member is among the ranks that are lost.
+  void review_losses();
+  /// Fails what is under way, and whatever starts later.
+  void close(const error& cause);
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
   void run(std::unique_ptr<collective> call);
+  [[nodiscard]] bool has_ended();
   [[nodiscard]] result<> check_arguments(const collective& call) const;
   /// Each returns whether the collective is over.
   bool advance(collective& call);
@@ -81,6 +87,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Sorted by number.
   std::vector<std::unique_ptr<collective>> under_way_;
   std::shared_ptr<team_core> busy_;
+  std::size_t losses_reviewed_ = 0;
+  std::optional<error> ended_;
   /// Messages that came before their step, by number and the sender's rank in the job.
   std::map<std::pair<std::uint64_t, int>, fabric::buffer> early_;
 };

@@ -1,13 +1,16 @@
 #include "teams/team_table.hpp"
 
+#include <algorithm>
+
 namespace odeon::detail {
 
 team_table::team_table(node& host, dist_table& dists)
     : host_{host},
       dists_{dists},
+      council_{host, council_id},
       fixed_{make_fixed(world_id, lane::calls), make_fixed(quiesce_id, lane::system),
              make_fixed(exit_id, lane::system), make_fixed(deadlock_id, lane::probe)},
-      faces_{team{fixed_[0]}, team{fixed_[1]}, team{fixed_[2]}, team{fixed_[3]}} {}
+      world_{fixed_[world_id]} {}
 
 std::shared_ptr<team_core> team_table::make_fixed(fixed_id id, lane which) {
   const team_members all{.id = id, .rank = host_.rank(), .size = host_.net().settings().size};
@@ -45,10 +48,10 @@ team& team_table::local() {
   return *local_face_;
 }
 
-team team_table::add(team_members members) {
+std::shared_ptr<team_core> team_table::add(team_members members, lane which) {
   const std::uint64_t id = members.id;
-  const auto core = std::make_shared<team_core>(*this, std::move(members), lane::calls, false);
-  if (core->members().size == 0) return team{core};
+  auto core = std::make_shared<team_core>(*this, std::move(members), which, false);
+  if (core->members().size == 0) return core;
   if (split_.size() >= next_sweep_) {
     std::erase_if(split_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * split_.size() + 1;
@@ -60,10 +63,32 @@ team team_table::add(team_members members) {
       core->on_message(each.sender, in);
     }
   }
-  return team{core};
+  return core;
+}
+
+std::shared_ptr<team_core> team_table::without_lost(const std::shared_ptr<team_core>& team,
+                                                    const agreement::decision& agreed) {
+  if (agreed.lost.empty()) return team;
+  team_members members{.id = agreed.name};
+  for (int member = 0; member < team->members().size; ++member) {
+    const int rank = team->world_rank(member);
+    if (std::ranges::binary_search(agreed.lost, rank)) continue;
+    if (rank == host_.rank()) members.rank = members.size;
+    members.world_ranks.push_back(rank);
+    ++members.size;
+  }
+  return add(std::move(members), team->which_lane());
+}
+
+void team_table::lose(int rank) {
+  if (closed_) return;
+  council_.lose(rank);
+  for (const auto& each : fixed_) each->review_losses();
+  for (const auto& each : later_teams()) each->review_losses();
 }
 
 void team_table::route(std::uint64_t id, int sender, reader& in) {
+  if (id == council_id) return council_.on_message(sender, in);
   if (id < id_of(1, 0)) {
     static_cast<void>(local());
     if (id != local_->members().id) reader::reject("a collective names another host's team");
@@ -88,14 +113,17 @@ std::vector<std::shared_ptr<team_core>> team_table::later_teams() const {
 
 void team_table::close() {
   closed_ = true;
-  for (const auto& each : fixed_) each->close();
-  for (const auto& each : later_teams()) each->close();
+  council_.close();
+  for (const auto& each : fixed_) each->close(ended_early());
+  for (const auto& each : later_teams()) each->close(ended_early());
   waiting_.clear();
 }
 
 void team_table::describe_waits(std::vector<std::string>& waits) const {
   fixed_[world_id]->describe_waits(waits);
-  for (const auto& each : later_teams()) each->describe_waits(waits);
+  for (const auto& each : later_teams())
+    if (each->which_lane() == lane::calls) each->describe_waits(waits);
+  council_.describe_waits(waits);
 }
 
 }  // namespace odeon::detail

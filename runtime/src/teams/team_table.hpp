@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "failure/council.hpp"
 #include "odeon/runtime/team.hpp"
 #include "teams/team_core.hpp"
 
@@ -24,21 +25,27 @@ class team_table {
   team_table(node& host, dist_table& dists);
 
   /// Any thread.
-  [[nodiscard]] team& world() noexcept { return faces_[world_id]; }
+  [[nodiscard]] team& world() noexcept { return world_; }
   [[nodiscard]] team& local();
   /// Each has its own sequence, so the runtime's waves never meet the program's collectives.
-  [[nodiscard]] team& quiesce_waves() noexcept { return faces_[quiesce_id]; }
-  [[nodiscard]] team& exit_waves() noexcept { return faces_[exit_id]; }
-  [[nodiscard]] team& deadlock_waves() noexcept { return faces_[deadlock_id]; }
+  [[nodiscard]] auto quiesce_waves() const noexcept { return fixed_[quiesce_id]; }
+  [[nodiscard]] auto exit_waves() const noexcept { return fixed_[exit_id]; }
+  [[nodiscard]] auto deadlock_waves() const noexcept { return fixed_[deadlock_id]; }
   [[nodiscard]] node& host() const noexcept { return host_; }
   [[nodiscard]] dist_table& dists() const noexcept { return dists_; }
   [[nodiscard]] std::uint64_t draw_id() noexcept;
 
   /// Makes a team, and gives it the messages that have waited for it.
-  team add(team_members members);
+  std::shared_ptr<team_core> add(team_members members, lane which = lane::calls);
+  /// The team itself, if the decision names no loss.
+  std::shared_ptr<team_core> without_lost(const std::shared_ptr<team_core>& team,
+                                          const agreement::decision& agreed);
+
+  [[nodiscard]] council& agreements() noexcept { return council_; }
+  void lose(int rank);
 
   void on_message(connection& from, reader& in) {
-    if (closed_) return;
+    if (closed_ || from.is_lost()) return;
     const std::uint64_t id = in.read_size();
     if (id < fixed_.size()) return fixed_[id]->on_message(from.rank(), in);
     route(id, from.rank(), in);
@@ -50,7 +57,14 @@ class team_table {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  enum fixed_id : std::uint8_t { world_id, quiesce_id, exit_id, deadlock_id, first_drawn_id };
+  enum fixed_id : std::uint8_t {
+    world_id,
+    quiesce_id,
+    exit_id,
+    deadlock_id,
+    council_id,
+    first_drawn_id
+  };
 
   struct waiting_message {
     int sender;
@@ -66,8 +80,9 @@ class team_table {
   node& host_;
   dist_table& dists_;
   bool closed_ = false;
-  std::array<std::shared_ptr<team_core>, first_drawn_id> fixed_;
-  std::array<team, first_drawn_id> faces_;
+  council council_;
+  std::array<std::shared_ptr<team_core>, council_id> fixed_;
+  team world_;
 
   /// Draw 0 is for the host's team, which is made on first use.
   std::atomic<std::uint64_t> draws_{1};

@@ -26,6 +26,9 @@ class callback_at {
     return completion<T>{*new forwarder<T>{place_.open(), std::move(function_)}};
   }
 
+  /// For what calls the function many times.
+  [[nodiscard]] std::pair<Place, F> split() && { return {place_, std::move(function_)}; }
+
  private:
   using door = decltype(std::declval<Place&>().open());
 

@@ -19,7 +19,8 @@ struct credit_limits {
 /// `refund` one caller at a time. Any thread may read.
 class send_credit {
  public:
-  explicit send_credit(credit_limits limits) noexcept : limits_{limits} {}
+  explicit send_credit(credit_limits limits) noexcept
+      : limits_{limits}, soft_{limits.soft}, hard_{limits.hard} {}
 
   [[nodiscard]] const credit_limits& limits() const noexcept { return limits_; }
 
@@ -34,11 +35,21 @@ class send_credit {
     return charged() - returned;
   }
 
-  [[nodiscard]] bool has_room() const noexcept { return outstanding() < limits_.soft; }
+  [[nodiscard]] bool has_room() const noexcept {
+    return outstanding() < soft_.load(std::memory_order_acquire);
+  }
 
   /// Whatever its size, a message is admitted below the hard limit. So at most one message sticks
   /// out past it, and an oversized one never fails for credit that is on its way back.
-  [[nodiscard]] bool admits() const noexcept { return outstanding() < limits_.hard; }
+  [[nodiscard]] bool admits() const noexcept {
+    return outstanding() < hard_.load(std::memory_order_acquire);
+  }
+
+  /// The peer is lost. From now on nothing is admitted, and nobody has to wait for room.
+  void write_off() noexcept {
+    hard_.store(0);
+    soft_.store(~std::uint64_t{0});
+  }
 
   void charge(std::uint64_t cost) noexcept {
     charged_.store(charged_.load(std::memory_order_relaxed) + cost, std::memory_order_release);
@@ -61,6 +72,9 @@ class send_credit {
 
  private:
   credit_limits limits_;
+  /// The limits in force, so that a message pays nothing to learn of a loss.
+  std::atomic<std::uint64_t> soft_;
+  std::atomic<std::uint64_t> hard_;
   std::atomic<std::uint64_t> charged_{0};
   std::atomic<std::uint64_t> returned_{0};
 

@@ -17,7 +17,7 @@ class pending_table {
     const std::uint32_t index = first_free_;
     slot& taken = slots_[index];
     first_free_ = taken.next_free;
-    taken.operation = std::move(operation);
+    taken.operation.emplace(std::move(operation));
     return std::uint64_t{taken.generation} << 32 | index;
   }
 
@@ -28,7 +28,9 @@ class pending_table {
     if (!found.operation || found.generation != token >> 32) return std::nullopt;
     found.generation = (found.generation + 1) & 0xff'ffff;
     found.next_free = std::exchange(first_free_, index);
-    return std::exchange(found.operation, std::nullopt);
+    std::optional<Operation> taken = std::move(found.operation);
+    found.operation.reset();
+    return taken;
   }
 
   /// Calls `visit(token, operation)`, which may `take` that token.

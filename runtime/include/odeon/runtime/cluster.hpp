@@ -1,12 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "odeon/fabric/result.hpp"
+#include "odeon/fabric/sim_network.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/run.hpp"
 
 namespace odeon::testing {
+
+/// What happens to a rank, at a time after the start of the job.
+struct mishap {
+  enum class kind : std::uint8_t {
+    kill,    ///< As by SIGKILL.
+    pause,   ///< As by SIGSTOP: it does nothing, and answers nobody.
+    resume,  ///< As by SIGCONT.
+  };
+
+  kind what = kind::kill;
+  int rank = 0;
+  duration at{};
+};
 
 struct cluster_options {
   int ranks = 2;
@@ -17,6 +32,10 @@ struct cluster_options {
   config settings{};
   /// How many consecutive ranks count as one host. 0 puts them all on one.
   int ranks_per_host = 0;
+  /// Whether the network carries datagrams, as `ofi:udp` does. Only those can have `faults`.
+  bool datagrams = false;
+  fabric::sim_faults faults{};
+  std::vector<mishap> mishaps{};
 };
 
 /// Runs a job's ranks in the calling thread, on the transport `sim` and under its virtual clock.

@@ -22,7 +22,7 @@ struct config {
   /// every rank has a card, or else `ofi:tcp`.
   std::string transport = "auto";
   /// The network interface or card for `ofi`. Empty means the nearest card for `ofi:verbs`,
-  /// loopback for `ofi:tcp` on one host, and otherwise the provider's choice.
+  /// loopback for `ofi:tcp` and `ofi:udp` on one host, and otherwise the provider's choice.
   std::string interface{};
   /// Whether workers are bound to their cores.
   bool bind = true;
@@ -37,6 +37,10 @@ struct config {
   std::size_t global_memory = 0;
   /// How long an actor may take to quit at the end of the job.
   duration exit_grace = std::chrono::seconds{5};
+  /// When a rank dies: `abort` ends the job, and with `continue` the other ranks go on.
+  std::string on_failure = "abort";
+  /// A rank whose process has not answered for this long is dead. With 0, none is for its silence.
+  duration failure_timeout = std::chrono::seconds{10};
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();

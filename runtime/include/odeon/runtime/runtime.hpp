@@ -6,11 +6,13 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "odeon/actors/message.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/personas/detail/operation.hpp"
 #include "odeon/personas/persona.hpp"
+#include "odeon/runtime/channels.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
 #include "odeon/runtime/memory.hpp"
 #include "odeon/runtime/team.hpp"
@@ -58,7 +60,7 @@ enum class progress_level : std::uint8_t {
 /// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
 /// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
 /// call returns.
-class runtime : public memory_operations {
+class runtime : public memory_operations, public channel_operations {
  public:
   /// A runtime inside another program, whose calling thread then holds the master persona. Making
   /// and destroying it are collective. It finds its job as `odeon::run` does, or else through
@@ -76,6 +78,9 @@ class runtime : public memory_operations {
   [[nodiscard]] int workers() const noexcept;
   /// The program's arguments, without its name.
   [[nodiscard]] std::span<const std::string> args() const noexcept;
+
+  /// The ranks that this one knows to be dead, sorted. Only with `on_failure` set to `continue`.
+  [[nodiscard]] std::vector<int> lost_ranks() const;
 
   [[nodiscard]] team& world() noexcept;
   /// The ranks on this host.

@@ -27,9 +27,11 @@ class team_core;
 /// arguments, and completes as any operation does: see `runtime`. If ranks differ in the
 /// collective, its type or its root, or one of them gives a bad argument, it fails on all of them.
 /// A deadline or a stop ends only this rank's wait: a collective that has started still goes on.
+/// Once a member is lost, each collective gives the right result or `errc::peer_lost`, which may
+/// differ between ranks, and later ones all fail. `shrink` gives a team that works again.
 class team {
  public:
-  /// Teams come from `runtime::world`, `runtime::local_team` and `split`.
+  /// Teams come from `runtime::world`, `runtime::local_team`, `split` and `shrink`.
   explicit team(std::shared_ptr<detail::team_core> core) noexcept : core_{std::move(core)} {}
   // A move copies too, so that no handle is ever null.
   team(const team&) noexcept = default;
@@ -110,6 +112,14 @@ class team {
                                    std::forward<Trailing>(trailing)...);
   }
 
+  /// Collective over the members that live, wherever the loss found them. Gives all of them the
+  /// same `team`, in this one's order and without the lost members: this team itself, if there are
+  /// none. Fails with `errc::peer_lost` unless more than half of this team take part.
+  template <class... Trailing>
+  auto shrink(Trailing&&... trailing) const {
+    return detail::begin_operation(shrink_start{this}, std::forward<Trailing>(trailing)...);
+  }
+
  private:
   template <class T>
   friend class dist;
@@ -140,9 +150,24 @@ class team {
     using value = team;
 
     void operator()(detail::completion<team> done, bool) const;
+    void abandon(const auto&...) const { stay_out(); }
+    void stay_out() const;
 
     int color;
     int key;
+  };
+
+  struct shrink_start {
+    template <class...>
+    using value = team;
+
+    void operator()(detail::completion<team> done, bool) const;
+    [[nodiscard]] detail::operation_info about() const noexcept;
+    /// The other ranks still count on this one.
+    void abandon(const auto&...) const { join_unheard(); }
+    void join_unheard() const;
+
+    const team* self;
   };
 
   template <class T>

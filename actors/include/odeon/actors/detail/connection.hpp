@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,16 @@ enum class lane : std::uint8_t {
   direct,  ///< The poller, record by record: actor messages, and replies that the master ignores.
   system,  ///< As `calls`, but with no credit, so that `quiesce` does not see its own messages.
   probe,   ///< As `system`, and not even counted, for the same reason in deadlock detection.
+  bulk,    ///< Stands for a large frame, which a bulk transfer brings: its lane, number and size.
 };
+
+/// From this size on, a frame to another rank goes by a bulk transfer, which leaves the link free.
+inline constexpr std::size_t smallest_bulk_frame = std::size_t{4} << 20;
+
+/// A frame is a message, or a batch of small ones, with their headers.
+constexpr std::size_t largest_frame(std::size_t max_message) noexcept {
+  return max_message + 4 * qos::full_batch_size;
+}
 
 /// Record kinds that mean the same in every lane. A lane's own start at `first_lane_record`.
 inline constexpr std::uint32_t value_reply = 0;
@@ -61,8 +71,13 @@ class connection {
   [[nodiscard]] const qos::send_credit& credit() const noexcept { return link_.sending(); }
   [[nodiscard]] const qos::burst_detector& bursts() const noexcept { return bursts_; }
 
-  /// Why the link admits nothing more.
-  [[nodiscard]] error overload() const;
+  /// Only in a job that survives losses. All that is sent on a lost link vanishes.
+  [[nodiscard]] bool is_lost() const noexcept { return is_lost_.load(std::memory_order_acquire); }
+  /// The poller only, once. Fails what is pending, and frees whoever waits for room.
+  void lose(const error& cause);
+
+  /// Why the link admits nothing more: it is lost, or else overloaded.
+  [[nodiscard]] error refusal() const;
 
   /// Sends a persona's batch of calls, after whatever is queued. A large buffer is taken.
   /// One that is `urgent` does not count as the start of a burst.
@@ -72,6 +87,11 @@ class connection {
   /// does only if `may_batch`: the caller then owes a `flush`.
   bool append(lane which, fabric::buffer& frame, bool may_batch);
   void flush();
+  /// Sends the hello, if no frame has.
+  void introduce() {
+    if (!is_introduced_.load(std::memory_order_acquire)) [[unlikely]]
+      introduce_now();
+  }
 
   /// A message from the peer is gone.
   void release(std::uint64_t cost);
@@ -83,7 +103,7 @@ class connection {
   [[nodiscard]] bool relieve(time_point now);
   void forgive_debt();
 
-  /// Returns the token that the reply must carry.
+  /// Returns the token that the reply must carry. Throws if the link is lost.
   std::uint64_t await_reply(const pending_operation& operation);
   /// Completes the operation that a reply record names. Throws if there is none.
   void take_reply(const qos::record& reply);
@@ -108,21 +128,32 @@ class connection {
     if (which != lane::probe) count_up(frames_received_);
   }
 
+  /// The poller's: whether frames wait for a bulk transfer that was sent before them.
+  bool holds_frames = false;
+
   [[nodiscard]] std::uint64_t arrived() const noexcept { return arrived_.load(); }
   [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_.load(); }
   [[nodiscard]] std::uint64_t frames_received() const noexcept { return frames_received_.load(); }
 
  private:
   void transmit(lane which, fabric::buffer& frame, bool urgent = false);
+  result<> post_large(lane which, fabric::buffer& frame);
   void transmit_queue();
+  void introduce_now();
   void greet();
   void offer_room();
+  std::optional<pending_operation> take_pending(std::uint64_t token, const char* complaint);
+  void fail_operations(const error& cause);
 
   network& owner_;
   fabric::peer_id route_;
   std::size_t ordinal_;
   qos::link link_;
   qos::burst_detector bursts_;
+  std::atomic<bool> is_introduced_{false};
+  std::atomic<bool> is_lost_{false};
+  /// Set before the flag above.
+  std::optional<error> loss_;
 
   /// Guards the link's sending half, the queue and the waiters.
   spin_lock send_lock_;

@@ -32,19 +32,34 @@ struct roster {
   std::vector<member> members;
 };
 
-/// Takes what the poller finds. Either call may throw, which ends the job.
+/// Takes what the poller finds. Any call may throw, which ends the job.
 class frame_handler {
  public:
   /// A record in the lane `direct`. The handler owes the link its `cost`.
   virtual void on_record(connection& from, const qos::record& record, std::uint64_t cost) = 0;
   /// A frame in one of the master's lanes. Only those in `calls` are `charged`.
   virtual void on_calls(connection& from, fabric::buffer&& frame, bool charged) = 0;
+  /// The link has just been lost, and the job goes on. Nothing more comes from it.
+  virtual void on_loss(connection& link) = 0;
 
  protected:
   ~frame_handler() = default;
 };
 
-/// The context of a one-sided operation on the fabric. The poller tells it of each completion.
+/// Moves the large frames of links.
+class frame_carrier {
+ public:
+  /// Any thread. Takes a frame, and gives the one in the lane `bulk` that stands for it.
+  virtual fabric::buffer carry(connection& to, lane which, fabric::buffer&& frame) = 0;
+  /// By the poller: such a frame, or any behind one. Each goes to `network::deliver` in its turn.
+  virtual void hold(connection& from, lane which, fabric::buffer&& frame) = 0;
+
+ protected:
+  ~frame_carrier() = default;
+};
+
+/// The context of an operation or a subscription on the fabric. The poller tells it of each
+/// completion.
 class transfer {
  public:
   virtual void on_completion(fabric::completion& event) noexcept = 0;
@@ -58,6 +73,8 @@ struct network_settings {
   int size = 1;
   qos::credit_limits limits;
   std::size_t max_message = 0;
+  /// Whether the job goes on when a rank is lost.
+  bool survives = false;
 };
 
 /// A rank's links, which open on first use. Any thread may call it, except where marked.
@@ -87,6 +104,17 @@ class network {
   /// Whoever holds the scheduler's persona only. Returns whether anything moved.
   bool poll() { return (endpoint_.progress() || !arrivals_.empty()) && take_arrivals(); }
 
+  // These three are the poller's.
+
+  /// The link to the peer with that number on the fabric, if it has proved that it has the key.
+  [[nodiscard]] connection* proven(fabric::peer_id route) const noexcept {
+    return route < proven_.size() ? proven_[route] : nullptr;
+  }
+  /// Hands a frame's records on. Throws if they make no sense.
+  void deliver(connection& from, lane which, fabric::buffer& frame);
+  /// The peer has broken the protocol, which ends the job.
+  void reject(const connection& from, const error& cause);
+
   /// Some link has credit that is not worth a frame yet. It returns soon all the same.
   void owe_credit() {
     if (!credit_planned_.load()) [[unlikely]]
@@ -101,8 +129,14 @@ class network {
   /// From now on a peer that goes is no failure: this rank has nothing more to hear.
   void expect_departures() noexcept { leaving_.store(true); }
 
-  /// Ends the job, naming the rank.
+  [[nodiscard]] bool expects_departures() const noexcept { return leaving_.load(); }
+
+  /// The link has broken. That ends the job, unless it survives losses: then `on_doubt` decides.
   void lose(const connection& link, const error& cause) noexcept;
+  /// The rank is dead. That ends the job, or else the poller soon cuts the rank off.
+  void declare_lost(int rank, const error& cause) noexcept;
+  /// The link to that rank, if it is lost.
+  [[nodiscard]] const connection* lost_link(int rank) const noexcept;
 
   [[nodiscard]] const network_settings& settings() const noexcept { return settings_; }
   [[nodiscard]] const roster& job() const noexcept { return *roster_; }
@@ -113,6 +147,10 @@ class network {
   /// The scheduler sets these before any link is used. Its personas stage their own batches.
   progress_engine* engine = nullptr;
   detail::timers* timers = nullptr;
+  /// Set as early.
+  frame_carrier* carrier = nullptr;
+  /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
+  std::function<void(int rank)> on_doubt;
 
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
@@ -120,9 +158,10 @@ class network {
  private:
   connection& open(int rank);
   void plan_credit_return();
+  void cut_off(int rank, const error& cause);
   bool take_arrivals();
   void take(fabric::completion& event);
-  void take_frame(connection& from, fabric::buffer& frame);
+  void take_frame(connection& from, lane which, fabric::buffer& frame);
   void take_from_stranger(const fabric::completion& event);
   result<> admit(fabric::peer_id route, fabric::bytes hello);
 

@@ -22,7 +22,9 @@ namespace odeon::detail {
 class directory;
 class master_inbox;
 class request_desk;
+class request_log;
 class scheduler;
+class switchboard;
 
 /// In the lane `direct`, a call's kind says above this bit where it runs, which is never 0.
 inline constexpr int call_place_shift = qos::record_kind_bits - 2;
@@ -34,6 +36,8 @@ class call_server {
   virtual void serve(connection& from, fabric::buffer& frame, bool charged) = 0;
   /// By the poller: a call for somewhere else than the master. The server owes the link its `cost`.
   virtual void forward(connection& from, const qos::record& call, std::uint64_t cost) = 0;
+  /// The link is lost, and the job goes on.
+  virtual void on_loss(const connection& link) = 0;
 
  protected:
   ~call_server() = default;
@@ -61,17 +65,21 @@ struct pending_request {
   void (*finish)(void* receiver, caf::mailbox_element& answer, int rank) noexcept;
 };
 
-/// Sums over a rank's links.
+/// Sums over a rank's links, without those that are lost.
 struct traffic {
   std::uint64_t charged = 0;
   std::uint64_t arrived = 0;
   std::uint64_t frames_sent = 0;
   std::uint64_t frames_received = 0;
   std::uint64_t waiting_for_room = 0;
+  /// Of those charged: operations on channels that only their peer's program can bring to an end.
+  std::uint64_t stalled = 0;
+  /// Peers whose channels have work or a timer.
+  std::uint64_t busy_channels = 0;
 };
 
 /// One rank's actor machinery, as the layer above sees it: links, scheduler, workers, the master
-/// persona and remote actors. Any thread may call it, except where marked.
+/// persona, remote actors and channels. Any thread may call it, except where marked.
 class node final : frame_handler {
  public:
   /// `fail` ends the job. It returns only in a simulation.
@@ -88,6 +96,7 @@ class node final : frame_handler {
   [[nodiscard]] persona& master() const noexcept { return *master_; }
   [[nodiscard]] persona& scheduler_persona() const noexcept;
   [[nodiscard]] detail::timers& timers() const noexcept;
+  [[nodiscard]] switchboard& board() const noexcept { return *board_; }
   [[nodiscard]] int rank() const noexcept { return static_cast<int>(net_.settings().self.id); }
 
   /// One pass of a worker, without blocking. Worker 0 holds the master persona. Returns whether it
@@ -116,6 +125,9 @@ class node final : frame_handler {
   /// ending the sender if the message is refused.
   connection* send(caf::abstract_actor& target, caf::mailbox_element_ptr message);
   void request(caf::abstract_actor& target, caf::message content, const pending_request& pending);
+
+  /// Null unless the job survives losses.
+  [[nodiscard]] request_log* sent_requests() const noexcept { return sent_requests_.get(); }
 
   /// For a sender that cannot await room on a full link: an actor loses its next turns, and a
   /// thread of the program's own waits here.
@@ -146,6 +158,7 @@ class node final : frame_handler {
  private:
   void on_record(connection& from, const qos::record& record, std::uint64_t cost) override;
   void on_calls(connection& from, fabric::buffer&& frame, bool charged) override;
+  void on_loss(connection& link) override;
   void fail_pending();
 
   runtime& face_;
@@ -154,6 +167,8 @@ class node final : frame_handler {
   network net_;
   std::unique_ptr<scheduler> scheduler_;
   std::unique_ptr<request_desk> requests_;
+  std::unique_ptr<request_log> sent_requests_;
+  std::unique_ptr<switchboard> board_;
   std::unique_ptr<persona> master_;
   std::unique_ptr<master_inbox> master_inbox_;
 };

@@ -18,7 +18,8 @@ namespace odeon::detail {
 struct operation_info {
   progress_engine* engine;
   const char* name;
-  int rank = -1;  ///< Of its peer, if it has one.
+  int rank = -1;                  ///< Of its peer, if it has one.
+  const char* if_cut_short = "";  ///< Added to the error of an early end.
 };
 
 /// Lets an operation's end, its deadline and its stop race, and tells only the first. Any thread.
@@ -58,6 +59,7 @@ class guard_base : public std::enable_shared_from_this<guard_base> {
 
   operation_info about_;
   std::atomic<winner> winner_{winner::nobody};
+  bool has_started_ = false;
   time_point due_{};
   spin_lock alarm_lock_;
   std::optional<alarm_id> alarm_;

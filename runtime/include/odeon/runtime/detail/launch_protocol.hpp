@@ -26,11 +26,13 @@ inline constexpr const char* size_variable = "ODEON_SIZE";
 inline constexpr std::uint32_t version = 1;
 
 enum class kind : std::uint32_t {
-  refusal = 0,  ///< To a rank, instead of `welcome` or the parts. The body says why.
-  welcome = 1,  ///< To a rank. The number is its rank, and the body the job's size in decimal.
-  part = 2,     ///< From a rank, its part of an allgather; to it, each rank's in turn.
-  finish = 3,   ///< From a rank.
-  abort = 4,    ///< From a rank. The number is the exit status, and the body the reason.
+  refusal = 0,    ///< To a rank, instead of `welcome` or the parts. The body says why.
+  welcome = 1,    ///< To a rank. The number is its rank, and the body the job's size in decimal.
+  part = 2,       ///< From a rank, its part of an allgather; to it, each rank's in turn.
+  finish = 3,     ///< From a rank.
+  abort = 4,      ///< From a rank. The number is the exit status, and the body the reason.
+  may_die = 5,    ///< From a rank: the job has started, and goes on if this rank dies.
+  write_off = 6,  ///< From a rank: the job has ended without the rank of that number.
 };
 
 struct message {

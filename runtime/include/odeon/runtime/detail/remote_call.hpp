@@ -95,7 +95,7 @@ future<> post_call(node& host, destination to, const Args&... args) {
   try {
     link = &host.net().to(to.rank);
     if (!link->credit().admits()) [[unlikely]]
-      throw link->overload();
+      throw link->refusal();
     function::template send<false>(host.net(), *link, to.where, 0, args...);
   } catch (...) {
     return failed_post(to.rank, std::current_exception());

@@ -1,0 +1,33 @@
+#pragma once
+
+// What the layer above calls for channels, tagged messages and bulk transfers. Any thread may.
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "odeon/actors/bulk_transfer.hpp"
+#include "odeon/actors/channel.hpp"
+#include "odeon/actors/detail/subscriber.hpp"
+
+namespace odeon::detail {
+
+class connection;
+class node;
+
+using channel_policy = std::function<result<>(int rank, const qos::attributes& settings)>;
+
+result<> register_qos(node& host, qos::component added);
+void set_channel_policy(node& host, channel_policy policy);
+void open_channel(node& host, int rank, const qos::attributes& wanted, completion<channel> done);
+std::vector<channel> open_channels(node& host);
+
+subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listener);
+/// It takes credit without asking.
+void send_tagged(node& host, connection& link, tag label, fabric::bytes payload);
+
+bulk_transfer send_bulk(node& host, int rank, tag label, fabric::bytes data,
+                        const bulk_options& options);
+bulk_transfer receive_bulk(node& host, int rank, tag label, std::span<std::byte> into);
+
+}  // namespace odeon::detail

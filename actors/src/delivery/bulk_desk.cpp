@@ -1,0 +1,183 @@
+#include "delivery/bulk_desk.hpp"
+
+#include <fmt/core.h>
+
+#include "delivery/switchboard.hpp"
+
+namespace odeon::detail {
+
+bulk_desk::bulk_desk(switchboard& board) : board_{board}, net_{board.host().net()} {
+  net_.carrier = this;
+}
+
+void bulk_desk::leave_errand(callback work) {
+  std::unique_lock guard{lock_};
+  if (closed_) {
+    // Nobody polls any more, and the errand only finds that out.
+    guard.unlock();
+    return work();
+  }
+  errands_.push_back({std::move(work), net_.transfers().begin()});
+  if (errands_.size() == 1)
+    net_.timers->add(net_.time().now(), timer_use::upkeep, [this] { run_errands(); });
+}
+
+void bulk_desk::run_errands() {
+  std::unique_lock guard{lock_};
+  std::vector<errand> due = std::exchange(errands_, {});
+  guard.unlock();
+  for (errand& each : due) {
+    each.work();
+    net_.transfers().end(each.epoch);
+  }
+}
+
+std::optional<error> bulk_desk::refusal(const connection& link) const {
+  return link.is_lost() ? link.refusal() : closed_;
+}
+
+bulk_transfer bulk_desk::hand_out(const std::shared_ptr<bulk_core>& core) {
+  const std::lock_guard guard{lock_};
+  if (started_.size() >= next_sweep_) {
+    std::erase_if(started_, [](const auto& each) { return each.expired(); });
+    next_sweep_ = 2 * started_.size() + 16;
+  }
+  started_.push_back(core);
+  return bulk_transfer{core};
+}
+
+bulk_transfer bulk_desk::send(int rank, tag label, fabric::bytes data,
+                              const bulk_options& options) {
+  connection& link = net_.to(rank);
+  if (options.chunk == 0) throw error{errc::invalid_argument, "a chunk cannot have 0 bytes"};
+  const std::uint64_t id = ++last_id_;
+  const auto core = bulk_core::make(*net_.engine, true, rank, [this, id](const bulk_core&) {
+    leave_errand([this, id] {
+      if (const auto found = senders_.find(id); found != senders_.end())
+        found->second.fail({errc::cancelled, "its sender has stopped it"}, true);
+    });
+  });
+  core->report({0, data.size()});
+  leave_errand([this, &link, id, label, data, options, core] {
+    if (const std::optional<error> cause = refusal(link)) return core->finish(*cause);
+    add_sender(link, id, data, options, core, [] {});
+    tell(link, {.id = id, .label = label.value(), .bytes = data.size()});
+  });
+  return hand_out(core);
+}
+
+bulk_transfer bulk_desk::receive(int rank, tag label, std::span<std::byte> into) {
+  connection& link = net_.to(rank);
+  const auto core = bulk_core::make(*net_.engine, false, rank, [this, &link](const bulk_core& own) {
+    leave_errand(
+        [this, &link, own = own.shared_from_this()] { receivers_from(link).cancel(own.get()); });
+  });
+  leave_errand([this, &link, label, into, core] {
+    if (const std::optional<error> cause = refusal(link)) return core->finish(*cause);
+    receivers_from(link).receive(label.value(), into, core);
+  });
+  return hand_out(core);
+}
+
+fabric::buffer bulk_desk::carry(connection& to, lane which, fabric::buffer&& frame) {
+  const std::uint64_t id = ++last_id_;
+  fabric::buffer placeholder = net_.endpoint().buffers().take(sizeof(qos::frame_header));
+  writer out{placeholder, net_.settings().max_message};
+  out.write_byte(static_cast<std::uint8_t>(which));
+  out.write_size(id);
+  out.write_size(frame.size());
+  leave_errand([this, &to, id, kept = std::make_shared<fabric::buffer>(std::move(frame))] {
+    if (refusal(to)) return;
+    add_sender(to, id, kept->view(), {}, nullptr,
+               [this, kept, epoch = net_.transfers().begin()] { net_.transfers().end(epoch); });
+  });
+  return placeholder;
+}
+
+void bulk_desk::add_sender(connection& link, std::uint64_t id, fabric::bytes data,
+                           const bulk_options& options, std::shared_ptr<bulk_core> core,
+                           std::function<void()> on_end) {
+  senders_.try_emplace(
+      id, net_, link, id, data, options, std::move(core),
+      bulk_sender::hooks{[this, &link](const bulk_note& note) { tell(link, note); },
+                         [this, id, on_end = std::move(on_end)] {
+                           senders_.erase(id);
+                           on_end();
+                         }});
+}
+
+bulk_receivers& bulk_desk::receivers_from(connection& link) {
+  return receivers_
+      .try_emplace(link.rank(), net_, link,
+                   [this, &link](const bulk_note& note) { tell(link, note); })
+      .first->second;
+}
+
+void bulk_desk::tell(const connection& link, const bulk_note& note) {
+  if (refusal(link)) return;
+  const result<> told = attempt<void>([&] {
+    std::shared_ptr<channel_core>& channel = channels_[link.rank()];
+    std::optional<completion<odeon::channel>> nobody;
+    if (!channel)
+      channel = board_.to(link.rank()).open(qos::ack{.priority = 7}, channel_purpose::bulk, nobody);
+    fabric::buffer body = net_.endpoint().buffers().take(0);
+    writer out{body, net_.settings().max_message};
+    note.write(out);
+    if (!channel->link->send(*channel, static_cast<std::uint64_t>(note.what), body, std::nullopt))
+      throw error{errc::refused, "the channel for its transfers takes nothing more"};
+  });
+  if (!told) net_.lose(link, told.error());
+}
+
+void bulk_desk::hold(connection& from, lane which, fabric::buffer&& frame) {
+  receivers_from(from).hold(which, std::move(frame));
+}
+
+void bulk_desk::on_note(connection& from, std::uint64_t label, fabric::bytes body) {
+  // The answer to a placeholder may be here before the timer for its errand.
+  run_errands();
+  const bulk_note note = bulk_note::read(label, body);
+  if (note.what != bulk_note::kind::accept && note.what != bulk_note::kind::turn_down)
+    return receivers_from(from).on_note(note);
+  // One that has failed here is in no table.
+  const auto found = senders_.find(note.id);
+  if (found == senders_.end()) return;
+  if (&found->second.link() != &from) reader::reject("a note names another rank's transfer");
+  if (note.what == bulk_note::kind::accept) return found->second.accept(note.key);
+  found->second.fail({note.code, note.text}, false);
+}
+
+/// Those on that link, or all.
+void bulk_desk::fail_senders(const connection* link, const error& cause) {
+  for (auto next = senders_.begin(); next != senders_.end();) {
+    bulk_sender& each = next++->second;
+    if (link == nullptr || &each.link() == link) each.fail(cause, false);
+  }
+}
+
+void bulk_desk::lose(const connection& link) {
+  fail_senders(&link, link.refusal());
+  if (const auto found = receivers_.find(link.rank()); found != receivers_.end())
+    found->second.fail_all(link.refusal());
+}
+
+void bulk_desk::close(const error& cause) {
+  {
+    const std::lock_guard guard{lock_};
+    closed_ = cause;
+  }
+  run_errands();
+  fail_senders(nullptr, cause);
+  for (auto& [rank, each] : receivers_) each.fail_all(cause);
+  channels_.clear();
+}
+
+void bulk_desk::describe_waits(std::vector<std::string>& waits) const {
+  std::map<std::string, std::size_t> counts;
+  const std::lock_guard guard{lock_};
+  for (const std::weak_ptr<bulk_core>& each : started_)
+    if (const auto core = each.lock(); core && !core->has_ended()) ++counts[core->name()];
+  for (const auto& [name, count] : counts) waits.push_back(fmt::format("{} {}", count, name));
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delivery/bulk_receivers.hpp"
+#include "delivery/bulk_sender.hpp"
+#include "odeon/actors/tagged_message.hpp"
+
+namespace odeon::detail {
+
+class channel_core;
+class switchboard;
+
+/// A rank's bulk transfers: the program's, and those that carry its links' large frames. They
+/// belong to the poller, and other threads leave it errands.
+class bulk_desk final : public frame_carrier {
+ public:
+  explicit bulk_desk(switchboard& board);
+
+  /// Any thread. The first two throw for a rank that is not in the job, and for bad options.
+  bulk_transfer send(int rank, tag label, fabric::bytes data, const bulk_options& options);
+  bulk_transfer receive(int rank, tag label, std::span<std::byte> into);
+  fabric::buffer carry(connection& to, lane which, fabric::buffer&& frame) override;
+  void describe_waits(std::vector<std::string>& waits) const;
+
+  /// The poller only. The first two throw for what makes no sense.
+  void hold(connection& from, lane which, fabric::buffer&& frame) override;
+  void on_note(connection& from, std::uint64_t label, fabric::bytes body);
+  void lose(const connection& link);
+  void close(const error& cause);
+
+ private:
+  struct errand {
+    callback work;
+    transfer_count::epoch epoch;
+  };
+
+  void leave_errand(callback work);
+  void run_errands();
+  [[nodiscard]] std::optional<error> refusal(const connection& link) const;
+  void add_sender(connection& link, std::uint64_t id, fabric::bytes data,
+                  const bulk_options& options, std::shared_ptr<bulk_core> core,
+                  std::function<void()> on_end);
+  bulk_receivers& receivers_from(connection& link);
+  void tell(const connection& link, const bulk_note& note);
+  void fail_senders(const connection* link, const error& cause);
+  bulk_transfer hand_out(const std::shared_ptr<bulk_core>& core);
+
+  switchboard& board_;
+  network& net_;
+  std::atomic<std::uint64_t> last_id_{0};
+
+  mutable spin_lock lock_;
+  std::vector<errand> errands_;
+  std::optional<error> closed_;
+  /// For a report of deadlock. Those that have gone are swept out whenever it has doubled.
+  std::vector<std::weak_ptr<bulk_core>> started_;
+  std::size_t next_sweep_ = 0;
+
+  std::map<std::uint64_t, bulk_sender> senders_;
+  std::map<int, bulk_receivers> receivers_;
+  /// By rank: the channel that this end's notes take.
+  std::map<int, std::shared_ptr<channel_core>> channels_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,77 @@
+#include "odeon/actors/channel.hpp"
+
+#include <fmt/core.h>
+
+#include "delivery/switchboard.hpp"
+#include "remote/envelope.hpp"
+
+namespace odeon {
+
+int channel::peer() const noexcept {
+  return core_->link->rank();
+}
+
+const qos::attributes& channel::settings() const noexcept {
+  return core_->settings;
+}
+
+qos::channel_statistics channel::statistics() const {
+  return core_->link->statistics(*core_);
+}
+
+caf::actor channel::actor() const {
+  return core_->actor;
+}
+
+detail::operation_info channel::any_send::about() const noexcept {
+  const detail::channel_link& link = *self->core_->link;
+  return {&link.owner().host().engine(), "send", link.rank(), "; delivery is unknown"};
+}
+
+void channel::send_bytes::operator()(detail::completion<void> done, bool) const {
+  detail::channel_link& link = *self->core_->link;
+  detail::network& net = link.owner().host().net();
+  if (payload.size() > net.settings().max_message)
+    return done(detail::name_failure(
+        "send", link.rank(),
+        {errc::too_large, fmt::format("{} bytes are more than max_message", payload.size())}));
+  fabric::buffer copy = net.endpoint().buffers().copy(payload);
+  link.send(*self->core_, label.value(), copy, std::move(done));
+}
+
+void channel::send_message::start(detail::completion<void> done,
+                                  const caf::mailbox_element& message) const {
+  detail::channel_link& link = *self->core_->link;
+  detail::node& host = link.owner().host();
+  fabric::buffer encoded = host.net().endpoint().buffers().take(0);
+  detail::writer out{encoded, host.net().settings().max_message, &host.net().handles(),
+                     link.rank()};
+  try {
+    if (target == nullptr) throw error{errc::invalid_argument, "the actor is null"};
+    if (host.rank_of(*target) != link.rank())
+      throw error{errc::invalid_argument,
+                  fmt::format("the actor is on rank {}", host.rank_of(*target))};
+    // An actor of this rank's own is in no table, until a handle of it is written.
+    if (link.rank() == host.rank()) detail::encode(out, caf::strong_actor_ptr{target->ctrl()});
+    detail::write_envelope(out, message);
+  } catch (...) {
+    out.truncate(0);
+    return done(
+        detail::name_failure("send", link.rank(), detail::to_error(std::current_exception())));
+  }
+  // While its proxy lives here, the peer keeps the actor in its table.
+  if (!link.send(*self->core_, detail::actor_label | target->id(), encoded, std::move(done),
+                 target->ctrl()))
+    out.truncate(0);
+}
+
+void channel::close_start::operator()(detail::completion<void> done, bool) const {
+  self->core_->link->close(*self->core_, std::move(done));
+}
+
+detail::operation_info channel::close_start::about() const noexcept {
+  const detail::channel_link& link = *self->core_->link;
+  return {&link.owner().host().engine(), "close of a channel", link.rank()};
+}
+
+}  // namespace odeon

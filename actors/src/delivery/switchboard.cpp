@@ -1,0 +1,151 @@
+#include "delivery/switchboard.hpp"
+
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
+#include "remote/directory.hpp"
+#include "remote/envelope.hpp"
+
+namespace odeon::detail {
+
+switchboard::switchboard(node& host, directory& actors)
+    : host_{host}, actors_{actors}, tags_{host.net()}, bulk_{*this} {
+  for (const fabric::tag each : {sure_frame_tag, bare_frame_tag})
+    host.net().endpoint().subscribe(each, host.net().completions(), static_cast<transfer*>(this));
+}
+
+result<> switchboard::admit(int rank, const qos::attributes& settings,
+                            std::uint64_t purpose) const {
+  if (purpose == static_cast<std::uint64_t>(channel_purpose::bulk)) return {};
+  if (purpose != static_cast<std::uint64_t>(channel_purpose::program))
+    return error{errc::refused, "its purpose is unknown"};
+  if (!policy_) return {};
+  return attempt<void>([&] { policy_(rank, settings).value(); });
+}
+
+result<> switchboard::add_type(qos::component added) {
+  const std::lock_guard guard{types_lock_};
+  return types_.add(std::move(added));
+}
+
+void switchboard::set_policy(channel_policy policy) {
+  const std::lock_guard guard{types_lock_};
+  policy_.swap(policy);
+}
+
+channel_link& switchboard::to(int rank) {
+  connection& link = host_.net().to(rank);
+  const std::lock_guard guard{lock_};
+  if (closed_) throw ended_early();
+  if (link.is_lost()) throw link.refusal();
+  std::shared_ptr<channel_link>& known = links_[rank];
+  if (!known) known = std::make_shared<channel_link>(*this, link);
+  return *known;
+}
+
+std::vector<std::shared_ptr<channel_link>> switchboard::links() const {
+  std::vector<std::shared_ptr<channel_link>> all;
+  const std::lock_guard guard{lock_};
+  for (const auto& [rank, each] : links_)
+    if (each) all.push_back(each);
+  return all;
+}
+
+void switchboard::on_completion(fabric::completion& event) noexcept {
+  connection* const from = host_.net().proven(event.peer);
+  if (from == nullptr || event.kind != fabric::event::message || host_.stopping()) return;
+  try {
+    to(from->rank()).read(event.data.view(), event.tag == sure_frame_tag);
+  } catch (...) {
+    host_.net().reject(*from, to_error(std::current_exception()));
+  }
+}
+
+void switchboard::deliver(connection& from, std::shared_ptr<channel_core> channel,
+                          qos::channel_event& message) {
+  const bool is_for_bulk = channel->purpose == channel_purpose::bulk;
+  credit_note credit{std::move(channel), message.payload.size()};
+  if (is_for_bulk) return bulk_.on_note(from, message.label, message.payload.view());
+  if ((message.label & actor_label) != 0) return deliver_to_actor(from, std::move(credit), message);
+  if (message.label >> tag::bits != 0) reader::reject("a tag has too many bits");
+  tags_.deliver(message.label, from.rank(), std::move(message.payload), std::move(credit),
+                message.token);
+}
+
+void switchboard::deliver_to_actor(connection& from, credit_note credit,
+                                   const qos::channel_event& message) {
+  reader in{message.payload.view(), &actors_, from.rank()};
+  // A send that has failed at its sender may still arrive, when nobody keeps its actor any more.
+  const caf::strong_actor_ptr target = from.rank() == host_.rank()
+                                           ? actors_.read(in)
+                                           : actors_.exported_to(from, message.label ^ actor_label);
+  caf::mailbox_element_ptr element = read_envelope(in, from, std::move(credit), message.token);
+  if (target && element) target->enqueue(std::move(element), nullptr);
+}
+
+void switchboard::lose(const connection& link) {
+  for (const std::shared_ptr<channel_link>& each : links())
+    if (each->rank() == link.rank()) each->end(link.refusal());
+  bulk_.lose(link);
+}
+
+void switchboard::close() {
+  {
+    const std::lock_guard guard{lock_};
+    closed_ = true;
+  }
+  const error cause{errc::shutdown, "the runtime closed first"};
+  for (const std::shared_ptr<channel_link>& each : links()) each->end(cause);
+  bulk_.close(cause);
+  tags_.close();
+}
+
+void switchboard::describe_waits(std::vector<std::string>& waits) const {
+  for (const std::shared_ptr<channel_link>& each : links()) each->describe_waits(waits);
+  bulk_.describe_waits(waits);
+  tags_.describe_waits(waits);
+}
+
+result<> register_qos(node& host, qos::component added) {
+  return host.board().add_type(std::move(added));
+}
+
+void set_channel_policy(node& host, channel_policy policy) {
+  host.board().set_policy(std::move(policy));
+}
+
+void open_channel(node& host, int rank, const qos::attributes& wanted, completion<channel> done) {
+  std::optional<completion<channel>> waiting{std::move(done)};
+  try {
+    host.board().to(rank).open(wanted, channel_purpose::program, waiting);
+  } catch (...) {
+    (*waiting)(name_failure("open_channel", rank, to_error(std::current_exception())));
+  }
+}
+
+std::vector<channel> open_channels(node& host) {
+  std::vector<channel> all;
+  for (const std::shared_ptr<channel_link>& each : host.board().links()) each->list_open(all);
+  return all;
+}
+
+subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listener) {
+  return host.board().tags().subscribe(label, std::move(listener));
+}
+
+void send_tagged(node& host, connection& link, tag label, fabric::bytes payload) {
+  outgoing out{host.net(), link, lane::direct};
+  out.write_size(label.value());
+  out.write(payload.data(), payload.size());
+  out.send(tagged_record);
+}
+
+bulk_transfer send_bulk(node& host, int rank, tag label, fabric::bytes data,
+                        const bulk_options& options) {
+  return host.board().bulk().send(rank, label, data, options);
+}
+
+bulk_transfer receive_bulk(node& host, int rank, tag label, std::span<std::byte> into) {
+  return host.board().bulk().receive(rank, label, into);
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "delivery/bulk_desk.hpp"
+#include "delivery/channel_link.hpp"
+#include "delivery/tag_table.hpp"
+#include "odeon/actors/detail/delivery.hpp"
+
+namespace odeon::detail {
+
+class directory;
+
+/// A rank's channels, and where their messages go. Any thread may call it, except where marked.
+class switchboard final : transfer {
+ public:
+  switchboard(node& host, directory& actors);
+
+  [[nodiscard]] node& host() const noexcept { return host_; }
+  [[nodiscard]] tag_table& tags() noexcept { return tags_; }
+  [[nodiscard]] bulk_desk& bulk() noexcept { return bulk_; }
+
+  /// Whoever reads the types, or calls `admit`, shares the lock.
+  [[nodiscard]] const qos::registry& types() const noexcept { return types_; }
+  [[nodiscard]] std::shared_mutex& types_lock() noexcept { return types_lock_; }
+  result<> admit(int rank, const qos::attributes& settings, std::uint64_t purpose) const;
+  result<> add_type(qos::component added);
+  void set_policy(channel_policy policy);
+
+  /// Throws for a rank that is not in the job or is lost, and once this has closed.
+  channel_link& to(int rank);
+  [[nodiscard]] std::vector<std::shared_ptr<channel_link>> links() const;
+
+  /// These three are the poller's. The first throws for a message that makes no sense.
+  void deliver(connection& from, std::shared_ptr<channel_core> channel,
+               qos::channel_event& message);
+  void lose(const connection& link);
+  void close();
+
+  void describe_waits(std::vector<std::string>& waits) const;
+
+ private:
+  void on_completion(fabric::completion& event) noexcept override;
+  void deliver_to_actor(connection& from, credit_note credit, const qos::channel_event& message);
+
+  node& host_;
+  directory& actors_;
+  tag_table tags_;
+  bulk_desk bulk_;
+
+  std::shared_mutex types_lock_;
+  qos::registry types_;
+  channel_policy policy_;
+
+  mutable spin_lock lock_;
+  std::map<int, std::shared_ptr<channel_link>> links_;
+  bool closed_ = false;
+};
+
+}  // namespace odeon::detail

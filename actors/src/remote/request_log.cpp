@@ -1,0 +1,50 @@
+// Extends CAF's internals: message ids and reference counts.
+
+#include "remote/request_log.hpp"
+
+#include <caf/abstract_actor.hpp>
+#include <caf/make_message.hpp>
+#include <mutex>
+#include <vector>
+
+#include "odeon/actors/errors.hpp"
+#include "remote/proxy.hpp"
+
+namespace odeon::detail {
+
+void request_log::note_sent(const connection& link, const caf::mailbox_element& message) {
+  // The answer to a request from another rank never passes through this one.
+  if (!message.mid.is_request() || !message.sender || proxy::from(*message.sender->get())) return;
+  const std::lock_guard guard{lock_};
+  if (link.is_lost()) throw link.refusal();
+  if (open_.size() >= next_sweep_) {
+    std::erase_if(open_, [](const auto& each) { return each.second.sender->strong_refs == 0; });
+    next_sweep_ = 2 * open_.size() + 64;
+  }
+  open_.insert_or_assign(
+      {message.sender->aid, message.mid.request_id().integer_value()},
+      open_request{message.sender.get(), message.mid.response_id(), link.rank()});
+}
+
+void request_log::note_arrived(caf::actor_id target, const caf::mailbox_element& message) {
+  if (!message.mid.is_response()) return;
+  const std::lock_guard guard{lock_};
+  open_.erase({target, message.mid.request_id().integer_value()});
+}
+
+void request_log::answer_all(const connection& link) {
+  std::vector<open_request> failed;
+  {
+    const std::lock_guard guard{lock_};
+    std::erase_if(open_, [&](const auto& each) {
+      if (each.second.rank == link.rank()) failed.push_back(each.second);
+      return each.second.rank == link.rank();
+    });
+  }
+  const caf::error reason = make_error(name_failure("request", link.rank(), link.refusal()));
+  for (const open_request& each : failed)
+    if (const caf::strong_actor_ptr sender = each.sender.lock())
+      sender->enqueue(nullptr, each.answer, caf::make_message(reason), nullptr);
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "failure/agreement.hpp"
+#include "odeon/actors/detail/node.hpp"
+
+namespace odeon::detail {
+
+class team_core;
+
+/// Knows who is lost, and runs the agreements of a rank's teams over its links. It belongs to the
+/// master persona.
+class council {
+ public:
+  /// One rank's part in one agreement.
+  struct motion {
+    /// What the rank waits for, in a report of deadlock. Null for the runtime's own.
+    const char* name = nullptr;
+    /// The motion keeps its place in the team's sequence until this is known.
+    std::optional<bool> objects;
+    /// Destroyed without a call if the runtime closes first.
+    std::function<void(const agreement::decision&)> then;
+  };
+
+  /// Its records start with `heading`, in the place of a team's id.
+  council(node& host, std::uint64_t heading) noexcept : host_{host}, heading_{heading} {}
+
+  /// Every member must make its motions in the same order.
+  void propose(const team_core& team, std::shared_ptr<motion> next);
+  /// After a motion's `objects` is set.
+  void advance(const team_core& team);
+
+  void on_message(int sender, reader& in);
+  void lose(int rank);
+  [[nodiscard]] const std::set<int>& lost() const noexcept { return lost_; }
+
+  void close();
+  void describe_waits(std::vector<std::string>& waits) const;
+
+ private:
+  /// It outlives its team, since a member whose leader died may still ask for the last decision.
+  class sitting final : public agreement::actions {
+   public:
+    sitting(council& owner, std::uint64_t team_id)
+        : machine{owner.host_.rank(), *this}, owner_{owner}, team_id_{team_id} {}
+
+    agreement machine;
+    lane which = lane::calls;
+    std::vector<int> members;
+    std::deque<std::pair<std::shared_ptr<motion>, std::uint64_t>> motions;
+    bool has_begun = false;
+
+   private:
+    [[nodiscard]] bool is_lost(int rank) const override { return owner_.lost_.contains(rank); }
+    void send(int to, const agreement::note& said) override;
+
+    council& owner_;
+    std::uint64_t team_id_;
+  };
+
+  sitting& sitting_of(std::uint64_t team_id);
+  static void run(sitting& team);
+
+  node& host_;
+  std::uint64_t heading_;
+  std::set<int> lost_;
+  std::map<std::uint64_t, sitting> sittings_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,112 @@
+#include "failure/sentinel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "start/setting_values.hpp"
+
+namespace odeon::detail {
+namespace {
+
+constexpr fabric::tag liveness_tag = 0x6f64'656f'6e00'0002;
+
+/// The ranks of a host stand together, so that each has a watcher who sees its end at once.
+std::vector<qos::liveness::member> ring_of(const roster& job) {
+  std::vector<qos::liveness::member> ring(job.members.size());
+  std::iota(ring.begin(), ring.end(), 0);
+  std::ranges::stable_sort(ring, {}, [&](std::size_t rank) { return job.members[rank].host; });
+  return ring;
+}
+
+std::string explain(qos::liveness::evidence why, duration timeout) {
+  switch (why) {
+    case qos::liveness::evidence::gone:
+    case qos::liveness::evidence::cut_off:
+      return "its link closed";
+    case qos::liveness::evidence::silence:
+      return fmt::format("it has not answered within failure_timeout ({})", show_value(timeout));
+    case qos::liveness::evidence::never_heard:
+      return fmt::format(
+          "it has not answered at all within failure_timeout ({}); between hosts, that needs UDP",
+          show_value(timeout));
+    case qos::liveness::evidence::hearsay:
+      break;
+  }
+  return "another rank found it dead";
+}
+
+}  // namespace
+
+sentinel::sentinel(sentinel_post post, network& net, duration timeout,
+                   std::function<void(const error&)> shut_out)
+    : post_{std::move(post)},
+      net_{net},
+      timeout_{timeout},
+      shut_out_{std::move(shut_out)},
+      machine_{net.settings().self.id, ring_of(net.job()), net.job().key, timeout, *this} {
+  post_.endpoint->subscribe(liveness_tag, arrivals_);
+}
+
+bool sentinel::step() {
+  // All that has come is read before any silence is counted.
+  bool busy = false;
+  for (int turn = 0; turn < 64 && post_.endpoint->progress(); ++turn) busy = true;
+  while (const std::optional<fabric::completion> event = arrivals_.pop()) {
+    take(*event);
+    busy = true;
+  }
+  std::unique_lock guard{doubts_lock_};
+  const std::vector<member> doubted = std::exchange(doubts_, {});
+  guard.unlock();
+  for (const member who : doubted) machine_.doubt(who);
+  const time_point now = net_.time().now();
+  busy |= !doubted.empty() || machine_.due() <= now;
+  machine_.tick(now);
+  return busy;
+}
+
+void sentinel::take(const fabric::completion& event) {
+  if (event.kind == fabric::event::message) {
+    if (const auto from = machine_.read(event.data.view())) ranks_.emplace(event.peer, *from);
+  } else if (const auto known = ranks_.find(event.peer); known != ranks_.end()) {
+    machine_.lose(member{known->second});
+  }
+}
+
+void sentinel::work(const std::stop_token& stop) {
+  const std::stop_callback wake{stop, [this] { post_.endpoint->wake(); }};
+  while (!stop.stop_requested())
+    if (!step()) post_.endpoint->wait(due() - net_.time().now());
+}
+
+void sentinel::doubt(int rank) {
+  {
+    const std::lock_guard guard{doubts_lock_};
+    if (std::ranges::count(doubts_, rank) == 0) doubts_.push_back(static_cast<member>(rank));
+  }
+  post_.endpoint->wake();
+}
+
+void sentinel::send(member to, fabric::bytes frame) {
+  auto route = routes_.find(to);
+  if (route == routes_.end()) {
+    const result<fabric::peer_id> added = post_.endpoint->add_peer((*post_.addresses)[to]);
+    if (!added) return;
+    route = routes_.emplace(to, *added).first;
+    ranks_.emplace(*added, to);
+  }
+  // A frame that cannot leave is as one that was lost on its way.
+  static_cast<void>(post_.endpoint->post_loose(route->second, liveness_tag, frame));
+}
+
+void sentinel::on_dead(member who, qos::liveness::evidence why) {
+  net_.declare_lost(static_cast<int>(who), {errc::peer_lost, explain(why, timeout_)});
+}
+
+void sentinel::on_shut_out(member by) {
+  shut_out_({errc::peer_lost, fmt::format("shut out of the job: rank {} took it for dead", by)});
+}
+
+}  // namespace odeon::detail

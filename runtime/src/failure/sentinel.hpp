@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <unordered_map>
+#include <vector>
+
+#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/liveness.hpp"
+
+namespace odeon::detail {
+
+/// The addresses of a job's sentinels, by rank, packed so that a silent peer costs little.
+class address_book {
+ public:
+  void add(fabric::bytes address) {
+    all_.insert(all_.end(), address.begin(), address.end());
+    ends_.push_back(static_cast<std::uint32_t>(all_.size()));
+  }
+
+  void shrink_to_fit() {
+    all_.shrink_to_fit();
+    ends_.shrink_to_fit();
+  }
+
+  [[nodiscard]] fabric::bytes operator[](std::size_t rank) const noexcept {
+    return fabric::bytes{all_}.first(ends_[rank]).subspan(rank == 0 ? 0 : ends_[rank - 1]);
+  }
+
+ private:
+  std::vector<std::byte> all_;
+  std::vector<std::uint32_t> ends_;
+};
+
+/// An endpoint that only a sentinel drives, so that it answers while the rank's workers compute.
+struct sentinel_post {
+  fabric::endpoint* endpoint = nullptr;
+  std::shared_ptr<const address_book> addresses;
+};
+
+/// Watches the other ranks for one rank, answers for it, and tells its network who is dead. One
+/// thread steps it.
+class sentinel final : qos::liveness::actions {
+ public:
+  /// `shut_out` ends this rank alone.
+  sentinel(sentinel_post post, network& net, duration timeout,
+           std::function<void(const error&)> shut_out);
+
+  /// Never blocks. Returns whether it did anything.
+  bool step();
+  [[nodiscard]] time_point due() const noexcept { return machine_.due(); }
+  /// Loops over its steps on the calling thread, until it is told to stop.
+  void work(const std::stop_token& stop);
+
+  /// Any thread.
+  void doubt(int rank);
+
+ private:
+  using member = qos::liveness::member;
+
+  void send(member to, fabric::bytes frame) override;
+  void on_dead(member who, qos::liveness::evidence why) override;
+  void on_shut_out(member by) override;
+  void take(const fabric::completion& event);
+
+  sentinel_post post_;
+  network& net_;
+  duration timeout_;
+  std::function<void(const error&)> shut_out_;
+  qos::liveness machine_;
+  fabric::completion_queue arrivals_;
+  std::unordered_map<member, fabric::peer_id> routes_;
+  std::unordered_map<fabric::peer_id, member> ranks_;
+
+  std::mutex doubts_lock_;
+  std::vector<member> doubts_;
+};
+
+}  // namespace odeon::detail

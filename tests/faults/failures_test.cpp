@@ -1,0 +1,192 @@
+// Dead ranks and bad networks, on real processes.
+
+#include <fstream>
+#include <random>
+
+#include "jobs/jobs.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace odeon::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+words going_on() {
+  return {"--on-failure", "continue"};
+}
+
+void check_survivors(const outcome& ended, const words& lines, const words& said) {
+  BOOST_TEST((ended.status == 0 && sorted_lines(ended.out) == lines), ended);
+  for (const std::string& each : said) BOOST_TEST(contains(ended.err, each), ended);
+}
+
+void check_kills(const char* transport) {
+  for (const std::string during : {"rpcs", "puts", "transfers", "collectives"})
+    for (const std::string victim : {"0", "2"})
+      BOOST_TEST_CONTEXT("rank " << victim << " during " << during << " on " << transport) {
+        const words program{"--transport", transport, FAULT_PROBE, "killed_in_" + during, victim};
+        check_survivors(run(odeon_run(3) + going_on() + program),
+                        words(2, victim == "0" ? "1 2" : "0 1"),
+                        {"lost rank " + victim, "the job goes on", "killed by SIGKILL"});
+        if (victim == "2")
+          check_ending(run(odeon_run(3) + program), 137,
+                       "odeon: rank 2: killed by SIGKILL (Killed)\n");
+      }
+}
+
+void check_computes(const words& settings, const char* seconds) {
+  std::vector<std::unique_ptr<process>> jobs;
+  for (const char* transport : {"shm", "ofi:tcp", "ofi:udp"})
+    jobs.push_back(std::make_unique<process>(
+        odeon_run(3) + settings + words{"--transport", transport, FAULT_PROBE, "computes", seconds},
+        "", 3min));
+  for (const auto& each : jobs) check_ending(each->finish(), 0, "");
+}
+
+words in_own_network() {
+  return {"unshare", "--user", "--map-root-user", "--net", "--mount"};
+}
+
+words losing(const char* percent) {
+  return in_own_network() + words{"sh", PROJECT_FOLDER "/tests/faults/lossy.sh", percent};
+}
+
+boost::test_tools::assertion_result nftables(boost::unit_test::test_unit_id) {
+  const outcome tried = run(words{"env"} + losing("10") + words{"true"});
+  boost::test_tools::assertion_result possible{contains(tried.err, "no datagram was lost")};
+  possible.message() << "a network with nftables cannot be made here: " << tried.err;
+  return possible;
+}
+
+void check_ring(const std::string& messages) {
+  const words job = odeon_run(8) + words{"--transport", "ofi:udp", FAULT_PROBE, "ring", messages};
+  check_lines(process{losing("10") + job, "", 12min}.finish(), {messages + " checked"});
+}
+
+void check_usual_answer(int ranks, const words& program) {
+  const outcome usual = run(odeon_run(ranks) + program);
+  BOOST_TEST_REQUIRE((usual.status == 0 && !usual.out.empty()), usual);
+  const words job = odeon_run(ranks) + words{"--transport", "ofi:udp"} + program;
+  const outcome ended = process{losing("10") + job, "", 5min}.finish();
+  BOOST_TEST((ended.status == 0 && ended.out == usual.out), ended);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(killed_ranks)
+
+BOOST_DATA_TEST_CASE(no_survivor_hangs, data::make({"shm", "ofi:tcp", "ofi:udp"}), transport) {
+  check_kills(transport);
+}
+
+BOOST_AUTO_TEST_CASE(survivors_live_on_under_mpirun_with_recovery) {
+  const words program{"-x", "ODEON_ON_FAILURE=continue", FAULT_PROBE, "killed_in_rpcs", "1"};
+  check_survivors(run(mpirun(3) + words{"--enable-recovery"} + program), {"0 2", "0 2"},
+                  {"lost rank 1"});
+}
+
+BOOST_AUTO_TEST_CASE(ranks_must_treat_a_failure_alike) {
+  const words script{"sh", "-c", "ODEON_FAILURE_TIMEOUT=$((ODEON_RANK + 1))s exec \"$0\" ring 0",
+                     FAULT_PROBE};
+  check_failure(run(odeon_run(2) + script), "rank 1 has on_failure abort and failure_timeout 2s");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+// Only the soft-RoCE guest runs it.
+BOOST_AUTO_TEST_SUITE(killed_on_verbs, *boost::unit_test::disabled())
+
+BOOST_AUTO_TEST_CASE(no_survivor_hangs) {
+  check_kills("ofi:verbs");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(silent_ranks)
+
+BOOST_AUTO_TEST_CASE(a_stopped_rank_ends_the_job_and_is_named) {
+  check_failure(run(odeon_run(3) + words{"--failure-timeout", "1s", FAULT_PROBE, "stopped", "1"}),
+                "lost rank 1: it has not answered within failure_timeout (1s)");
+}
+
+BOOST_AUTO_TEST_CASE(the_job_ends_without_a_rank_that_stays_stopped) {
+  const words program{"--failure-timeout", "1s", FAULT_PROBE, "stopped", "0"};
+  check_survivors(run(odeon_run(3) + going_on() + program), {"1 2", "1 2"}, {"lost rank 0"});
+}
+
+BOOST_DATA_TEST_CASE(one_that_comes_back_is_shut_out, transports(), transport) {
+  const words program{"--failure-timeout", "1s", "--transport", transport, FAULT_PROBE,
+                      "stopped_and_woken", "1"};
+  check_survivors(run(odeon_run(3) + going_on() + program), {"0 2", "0 2"},
+                  {"odeon: rank 1: shut out of the job"});
+}
+
+BOOST_AUTO_TEST_CASE(one_that_computes_past_the_timeout_is_not_dead) {
+  check_computes({"--failure-timeout", "1s"}, "3");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(a_minute_of_computing)
+
+BOOST_AUTO_TEST_CASE(is_no_death) {
+  check_computes({}, "60");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(reset_connections)
+
+BOOST_AUTO_TEST_CASE(nothing_is_lost_or_repeated) {
+  check_ending(run(odeon_run(2) + words{"--transport", "ofi:tcp", FAULT_PROBE, "resets"}), 0, "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(lossy_network, *boost::unit_test::precondition(nftables))
+
+BOOST_AUTO_TEST_CASE(a_ring_passes_its_messages) {
+  check_ring("16000");
+}
+
+BOOST_AUTO_TEST_CASE(heat_and_kmers_give_their_usual_answers) {
+  check_usual_answer(4, {HEAT_PROGRAM, "--size", "24,24,24", "--steps", "10"});
+  const scratch_folder folder;
+  std::string bases(200'000, 'A');
+  std::ranges::generate(bases,
+                        [random = std::mt19937{1}]() mutable { return "ACGT"[random() % 4]; });
+  std::ofstream{folder.path() / "small.fa"} << ">random\n" << bases << '\n';
+  check_usual_answer(4, {KMER_PROGRAM, "-k", "9", folder.path() / "small.fa"});
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_on_another_host_is_found_by_its_silence) {
+  const scratch_folder folder;
+  const words job{"sh",
+                  PROJECT_FOLDER "/tests/jobs/two_hosts.sh",
+                  folder.path(),
+                  ODEON_COMMAND,
+                  "env",
+                  "ODEON_ON_FAILURE=continue",
+                  "ODEON_FAILURE_TIMEOUT=2s",
+                  FAULT_PROBE};
+  for (const char* situation : {"stopped_and_woken", "killed_in_rpcs"})
+    check_survivors(run(in_own_network() + job + words{situation, "1"}), words(3, "0 2 3"),
+                    {"lost rank 1"});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(lossy_network_at_length, *boost::unit_test::precondition(nftables))
+
+BOOST_AUTO_TEST_CASE(a_ring_passes_a_million_messages) {
+  check_ring("1000000");
+}
+
+BOOST_AUTO_TEST_CASE(heat_and_kmers_give_their_usual_answers) {
+  check_usual_answer(8, {HEAT_PROGRAM, "--size", "96,96,96", "--steps", "100"});
+  check_usual_answer(8, {KMER_PROGRAM, "-k", "21", ODEON_GENOME});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test

@@ -1,0 +1,158 @@
+// The agreement machine alone, under schedules that a network would rarely give.
+
+#include "failure/agreement.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <deque>
+#include <memory>
+#include <numeric>
+#include <random>
+
+namespace odeon::test {
+namespace {
+
+using detail::agreement;
+
+constexpr std::size_t rounds = 3;
+
+/// Members die, or the network splits in two, and each member hears of each loss at its own time.
+class schedule {
+ public:
+  explicit schedule(std::uint64_t seed) : random_{seed}, everyone_(3 + seed % 5) {
+    std::iota(everyone_.begin(), everyone_.end(), 0);
+    for (const int rank : everyone_) members.push_back(std::make_unique<member>(*this, rank));
+    mishaps_left_ = static_cast<int>(pick(4));
+  }
+
+  void run() {
+    for (int step = 0; step < 100'000; ++step) {
+      if (mishaps_left_ > 0 && pick(25) == 0) strike();
+      const std::vector<std::function<void()>> possible = next_steps();
+      if (possible.empty()) return;
+      possible[pick(possible.size())]();
+    }
+    BOOST_FAIL("the schedule does not end");
+  }
+
+  struct member final : agreement::actions {
+    member(schedule& all, int own) : world{all}, rank{own} {}
+    [[nodiscard]] bool is_lost(int other) const override { return lost.contains(other); }
+    void send(int to, const agreement::note& said) override {
+      world.wires_[{rank, to}].push_back(said);
+    }
+
+    schedule& world;
+    int rank;
+    /// Members hear only those on their own side. The dead are each on one of their own.
+    int side = 0;
+    bool is_dead = false;
+    bool has_begun = false;
+    std::set<int> lost;
+    std::vector<agreement::decision> decisions;
+    agreement machine{rank, *this};
+  };
+
+  std::vector<std::unique_ptr<member>> members;
+
+ private:
+  std::size_t pick(std::size_t count) { return random_() % count; }
+
+  void strike() {
+    const int side = 2 * mishaps_left_--;
+    if (pick(2) == 0) {
+      member& victim = *members[pick(members.size())];
+      victim.is_dead = true;
+      victim.side = -1 - victim.rank;
+    } else {
+      for (const auto& each : members)
+        if (!each->is_dead && pick(2) == 0) each->side += 1 << side;
+    }
+  }
+
+  std::vector<std::function<void()>> next_steps() {
+    std::vector<std::function<void()>> possible;
+    for (const auto& each : members) {
+      member& self = *each;
+      if (self.is_dead) continue;
+      if (!self.has_begun && self.decisions.size() < rounds)
+        possible.emplace_back([this, &self] {
+          self.has_begun = true;
+          self.machine.begin(everyone_, self.rank == 1, random_());
+          take(self);
+        });
+      for (const auto& other : members) {
+        const int from = other->rank;
+        if (self.is_lost(from)) continue;
+        if (other->side != self.side)
+          possible.emplace_back([&self, from] {
+            self.lost.insert(from);
+            self.machine.review();
+            take(self);
+          });
+        // What left before a split or a death may still arrive.
+        if (std::deque<agreement::note>& wire = wires_[{from, self.rank}]; !wire.empty())
+          possible.emplace_back([&self, &wire, from] {
+            const agreement::note next = wire.front();
+            wire.pop_front();
+            BOOST_TEST_REQUIRE(self.machine.read(from, next));
+            take(self);
+          });
+      }
+    }
+    return possible;
+  }
+
+  static void take(member& self) {
+    if (const auto decided = self.machine.take()) {
+      self.decisions.push_back(*decided);
+      self.has_begun = false;
+    }
+  }
+
+  std::mt19937_64 random_;
+  std::vector<int> everyone_;
+  std::map<std::pair<int, int>, std::deque<agreement::note>> wires_;
+  int mishaps_left_ = 0;
+};
+
+void check_round(const schedule& ended, std::size_t round) {
+  std::optional<agreement::decision> of_majority;
+  std::map<int, agreement::decision> by_side;
+  for (const auto& each : ended.members) {
+    if (each->decisions.size() <= round) continue;
+    const agreement::decision& own = each->decisions[round];
+    if (own.has_majority && !of_majority) of_majority = own;
+    BOOST_TEST((!own.has_majority || own == of_majority));
+    const bool is_alone = own.lost.size() + 1 == ended.members.size();
+    BOOST_TEST((is_alone || by_side.emplace(each->side, own).first->second == own));
+    BOOST_TEST(std::ranges::count(own.lost, each->rank) == 0);
+    const bool objector_lives = std::ranges::count(own.lost, 1) == 0;
+    BOOST_TEST((own.objected == objector_lives || (own.objected && !own.has_majority)));
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(agreements)
+
+BOOST_AUTO_TEST_CASE(all_who_live_decide_and_a_majority_decides_one_thing) {
+  // In the first, the decision reaches a rank that it takes for lost.
+  std::vector<std::uint64_t> seeds(15'000, 291'448);
+  std::iota(seeds.begin() + 1, seeds.end(), 0);
+  for (const std::uint64_t seed : seeds) BOOST_TEST_CONTEXT("seed " << seed) {
+      schedule play{seed};
+      play.run();
+      for (std::size_t round = 0; round < rounds; ++round) check_round(play, round);
+      for (const auto& each : play.members) {
+        if (each->is_dead) continue;
+        BOOST_TEST_REQUIRE(each->decisions.size() == rounds);
+        const auto with_it = std::ranges::count(play.members, each->side, &schedule::member::side);
+        BOOST_TEST(
+            (2 * with_it <= std::ssize(play.members) || each->decisions.back().has_majority));
+      }
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
