@@ -76,7 +76,11 @@ caf::behavior servant(caf::event_based_actor* self) {
     if (news.reason == caf::exit_reason::user_shutdown) self->quit(news.reason);
   });
   self->set_down_handler([](const caf::down_msg&) {});
-  self->set_default_handler(caf::reflect);
+  // It echoes only requests. A forged sender could have it answer its own answers for ever.
+  self->set_default_handler([](caf::scheduled_actor* it, caf::message_view& unknown) {
+    return it->current_message_id().is_request() ? caf::reflect(it, unknown)
+                                                 : caf::drop(it, unknown);
+  });
   return {
       [](const tree& root) { return root.name; },
       [self](caf::forward_atom, const caf::actor& to, const tree& root) {
