@@ -205,6 +205,15 @@ BOOST_AUTO_TEST_CASE(a_types_own_check_is_heard) {
   check_error(decoded<even>(encoded(even{3})), errc::malformed, "invalid_argument");
 }
 
+BOOST_AUTO_TEST_CASE(a_duration_has_a_unit_that_caf_can_print) {
+  const auto with_unit = [](std::uint32_t unit) {
+    return encoded(caf::make_message(caf::duration{caf::time_unit{unit}, 1}));
+  };
+  BOOST_TEST(to_string(decoded<caf::message>(with_unit(5)).value()) == "(1ns)");
+  for (const std::uint32_t unit : {6U, ~0U})
+    check_error(decoded<caf::message>(with_unit(unit)), errc::malformed, "unknown unit");
+}
+
 BOOST_AUTO_TEST_CASE(containers_in_messages_need_no_declaration) {
   using table = std::map<std::string, std::vector<point>>;
   const table sent{{"a", {{1, 2}}}};

@@ -163,6 +163,18 @@ ODEON_CONTRACT(a_longer_message_is_cut_to_its_receive) {
   }
 }
 
+ODEON_CONTRACT(a_cancelled_receive_fails_and_leaves_the_next_message_alone) {
+  std::array<std::byte, 9> first{};
+  std::array<std::byte, 9> second{};
+  ends.b.receive(ends.to_a, 7, first, ends.inbox).value();
+  ends.b.cancel(7);
+  BOOST_TEST(failed_with(ends.next(ends.inbox).status, errc::cancelled, "receive from peer 0"));
+  ends.a.post(ends.to_b, 7, pattern(9)).value();
+  ends.b.receive(ends.to_a, 7, second, ends.inbox).value();
+  BOOST_TEST(ends.next(ends.inbox).size == 9U);
+  BOOST_TEST((is_pattern(second, 9) && first == std::array<std::byte, 9>{}));
+}
+
 ODEON_CONTRACT(a_receive_goes_before_a_subscription) {
   completion_queue& subscribed = ends.new_queue();
   std::array<std::byte, 8> into{};

@@ -173,7 +173,7 @@ BOOST_AUTO_TEST_CASE(datagrams_with_no_repair_say_that_they_are_unreliable) {
   const auto first = open_with({"ofi:udp"}).value();
   const auto second = open_with({"ofi:udp"}).value();
   const peer_path path = first->path_to(first->add_peer(second->address()).value());
-  BOOST_TEST(!path.is_reliable);
+  BOOST_TEST((!path.is_reliable && !path.has_rdma));
   BOOST_TEST(path.datagram_size > 1000U);
 }
 

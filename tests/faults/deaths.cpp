@@ -121,6 +121,18 @@ task<> stopped(runtime& rt) {
   while (::kill(process, 0) == 0) co_await rt.sleep(10ms);
 }
 
+/// The victim stops while it dismisses its actors, when the others only wait for it to leave.
+task<> stopped_on_the_way_out(runtime& rt) {
+  if (rt.rank() != victim_of(rt)) co_return;
+  rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+    self->set_exit_handler([](const caf::exit_msg&) {
+      std::this_thread::sleep_for(200ms);
+      ::kill(::getpid(), SIGSTOP);
+    });
+    return {[itself = caf::actor{self}](int) {}};
+  });
+}
+
 /// The last rank makes no progress for as many seconds as the second argument says, while calls,
 /// a channel and a collective wait for it.
 task<> computes(runtime& rt) {
@@ -149,6 +161,7 @@ situations death_situations() {
           {"killed_in_collectives", killed_in_collectives},
           {"stopped", stopped<false>},
           {"stopped_and_woken", stopped<true>},
+          {"stopped_on_the_way_out", stopped_on_the_way_out},
           {"computes", computes}};
 }
 

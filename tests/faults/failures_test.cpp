@@ -109,6 +109,11 @@ BOOST_AUTO_TEST_CASE(a_stopped_rank_ends_the_job_and_is_named) {
                 "lost rank 1: it has not answered within failure_timeout (1s)");
 }
 
+BOOST_AUTO_TEST_CASE(so_does_one_that_stops_on_its_way_out) {
+  const words program{"--failure-timeout", "1s", FAULT_PROBE, "stopped_on_the_way_out", "1"};
+  check_failure(run(odeon_run(3) + program), "lost rank 1: it has not answered");
+}
+
 BOOST_AUTO_TEST_CASE(the_job_ends_without_a_rank_that_stays_stopped) {
   const words program{"--failure-timeout", "1s", FAULT_PROBE, "stopped", "0"};
   check_survivors(run(odeon_run(3) + going_on() + program), {"1 2", "1 2"}, {"lost rank 0"});

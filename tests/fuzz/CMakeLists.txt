@@ -32,3 +32,12 @@ odeon_add_fuzzer(records
   SOURCES records.cpp scenes.cpp wiretap.cpp
   LIBRARIES odeon::runtime
   RUNS 300)
+
+odeon_add_fuzzer(failure
+  SOURCES failure.cpp "${runtime}/src/failure/agreement.cpp"
+  LIBRARIES odeon::qos PkgConfig::libsodium)
+target_include_directories(fuzz_failure PRIVATE "${runtime}/src")
+
+odeon_add_fuzzer(delivery SOURCES delivery.cpp LIBRARIES odeon::runtime RUNS 300)
+target_include_directories(fuzz_delivery
+  PRIVATE "${PROJECT_SOURCE_DIR}/actors/src" "${runtime}/src")

@@ -63,6 +63,17 @@ BOOST_AUTO_TEST_CASE(channels_are_limited_and_closing_makes_room) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(spare_channels_are_for_those_with_a_purpose) {
+  const channel_set_options tight{.most_channels = 1, .spare_channels = 1};
+  set_pair ends{tight, tight};
+  ends.open(noop{});
+  BOOST_TEST(failed_with(ends.a.set.open(noop{}), errc::overloaded));
+  ends.a.set.open(noop{}, 7).value();
+  ends.settle();
+  BOOST_TEST(ends.b.count(kind::accepted) == 2U);
+  BOOST_TEST(failed_with(ends.a.set.open(noop{}, 7), errc::overloaded));
+}
+
 ODEON_CHANNEL_CONTRACT(closing_drains_both_directions) {
   ends.open(wanted);
   for (std::uint64_t i = 0; i < 300; ++i) {

@@ -49,6 +49,12 @@ caf::behavior listener(caf::stateful_actor<listener_state>* self) {
   return {[self](caf::get_atom) { return self->state.text; }};
 }
 
+caf::behavior failing_listener(caf::stateful_actor<listener_state>* self) {
+  self->state.heard = runtime_of(self).subscribe(
+      "words", on(self, [](const tagged_message&) { throw std::runtime_error{"no"}; }));
+  return {[](caf::get_atom) {}};
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(channels)
@@ -316,6 +322,43 @@ BOOST_AUTO_TEST_CASE(sends_that_nobody_takes_are_bounded_and_reported) {
   });
   check_error(ended, errc::deadlock, "operation on a channel to rank 1");
   check_error(ended, errc::deadlock, "message with tag 9");
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_for_a_handler_that_never_comes_is_reported) {
+  for (const testing::cluster_options& network : networks()) {
+    const result<int> ended = try_job(network, [](runtime& rt) -> task<> {
+      if (rt.rank() == 1) co_return;
+      const channel other = co_await rt.open_channel(1, qos::ack{.after_handler = true});
+      co_await other.send(9, 0);
+    });
+    check_error(ended, errc::deadlock, "operation on a channel to rank 1");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(lost_word_of_a_late_handler_is_no_deadlock) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed)
+    simulate({.seed = seed, .datagrams = true, .faults = {.drop = 0.3}}, [](runtime& rt) -> task<> {
+      std::vector<int> heard;
+      subscription late;
+      if (rt.rank() == 0) {
+        const channel other = co_await rt.open_channel(1, qos::ack{.after_handler = true});
+        co_await other.send(9, 5);
+      } else {
+        co_await rt.sleep(5s);
+        late = collect(rt, 9, heard);
+      }
+      co_await rt.world().barrier();
+      BOOST_TEST(heard.size() == static_cast<std::size_t>(rt.rank()));
+    });
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_that_throws_refuses_its_message) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const caf::actor thrower = co_await rt.spawn_on<failing_listener>(1);
+    co_await rt.request(thrower, caf::get_atom_v);
+    const channel other = co_await rt.open_channel(1, qos::ack{.after_handler = true});
+    check_error(co_await other.send("words", 0).result(), errc::refused, "could not deliver");
+  });
 }
 
 BOOST_AUTO_TEST_SUITE_END()

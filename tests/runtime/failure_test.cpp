@@ -146,6 +146,21 @@ BOOST_AUTO_TEST_CASE(every_pending_operation_fails_once_and_so_does_every_later_
   }
 }
 
+BOOST_AUTO_TEST_CASE(its_calls_that_wait_for_a_dist_hold_nobody_up) {
+  simulate(surviving(3, {kill(1, 10ms)}), [](runtime& rt) -> task<> {
+    if (rt.rank() == 1) {
+      dist<int> early{rt.world(), 0};
+      const auto touch = [](int&) {};
+      static_cast<void>(rt.post(0, touch, early));
+      static_cast<void>(rt.post({2, place::any_worker}, touch, early));
+      co_await rt.sleep(1h);
+    }
+    co_await rt.sleep(50ms);
+    co_await rt.quiesce();
+    BOOST_TEST(rt.lost_ranks() == ranks{1});
+  });
+}
+
 BOOST_AUTO_TEST_CASE(monitors_and_links_fire_and_requests_are_answered) {
   simulate_first(surviving(3, {kill(1, 10ms)}), [](runtime& rt) -> task<> {
     using texts = std::vector<std::string>;

@@ -89,7 +89,10 @@ fabric::buffer bulk_desk::carry(connection& to, lane which, fabric::buffer&& fra
   leave_errand([this, &to, id, kept = std::make_shared<fabric::buffer>(std::move(frame))] {
     if (refusal(to)) return;
     add_sender(to, id, kept->view(), {}, nullptr,
-               [this, kept, epoch = net_.transfers().begin()] { net_.transfers().end(epoch); });
+               [this, &to, kept, epoch = net_.transfers().begin()] {
+                 to.frame_has_left();
+                 net_.transfers().end(epoch);
+               });
   });
   return placeholder;
 }

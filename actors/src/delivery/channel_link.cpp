@@ -22,6 +22,7 @@ channel_link::channel_link(switchboard& owner, connection& link)
   const qos::channel_set_options options{
       .peer = fmt::format("rank {}", rank_),
       .datagram_size = net_.endpoint().path_to(link.route()).datagram_size,
+      .spare_channels = 64,
       .max_message = net_.settings().max_message,
       .admit = [this](const qos::attributes& settings, std::uint64_t purpose) {
         return owner_.admit(rank_, settings, purpose);
@@ -156,11 +157,13 @@ void channel_link::write_frames(time_point now) {
 }
 
 void channel_link::plan(time_point due) {
-  if (due >= planned_ || (due == qos::at_once && planned_ <= net_.time().now())) return;
+  if (due >= planned_) return;
   // A time in the past would keep the timers that are due behind it from ever firing.
-  planned_ = std::max(due, net_.time().now());
+  due = std::max(due, net_.time().now());
+  if (due >= planned_) return;
+  planned_ = due;
   net_.timers->add(planned_, timer_use::upkeep,
-                   [self = shared_from_this(), due = planned_] { self->on_timer(due); });
+                   [self = shared_from_this(), due] { self->on_timer(due); });
 }
 
 void channel_link::on_timer(time_point due) {

@@ -105,9 +105,19 @@ class tag_table::queue : public std::enable_shared_from_this<queue> {
       if (!next) break;
       const std::shared_ptr<creditor> owed =
           next->receipt != 0 ? next->message.credit_.to() : nullptr;
-      listener.call(std::move(next->message));
+      try {
+        listener.call(std::move(next->message));
+      } catch (...) {
+        if (owed) owed->handled(next->receipt, false);
+        end_turn(listener);
+        throw;
+      }
       if (owed) owed->handled(next->receipt, true);
     }
+    end_turn(listener);
+  }
+
+  void end_turn(subscriber& listener) {
     std::unique_lock guard{lock_};
     if (listener_.get() != &listener) return;
     listener.reopen();

@@ -70,6 +70,7 @@ void connection::introduce_now() {
 [[gnu::noinline]] result<> connection::post_large(lane which, fabric::buffer& frame) {
   fabric::buffer sent = std::move(frame);
   if (sent.size() >= smallest_bulk_frame && link_.other().id != owner_.settings().self.id) {
+    ++frames_in_transfer_;
     sent = owner_.carrier->carry(*this, which, std::move(sent));
     which = lane::bulk;
   }
@@ -166,6 +167,8 @@ void connection::offer_room() {
 }
 
 bool connection::relieve(time_point now) {
+  // Its credit is not overdue before it has arrived, which needs nothing of the producer.
+  if (frames_in_transfer_.load() != 0) return false;
   const std::lock_guard guard{send_lock_};
   return link_.sending().relieve(now);
 }

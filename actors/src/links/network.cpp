@@ -159,12 +159,12 @@ void network::lose(const connection& link, const error& cause) noexcept {
     fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
 }
 
-void network::declare_lost(int rank, const error& cause) noexcept {
+void network::declare_lost(int rank, const error& cause, bool is_silent) noexcept {
   // A rank that leaves in order has sent its last words first, and they may still be on their way.
   constexpr duration last_words = std::chrono::milliseconds{100};
   const error named{cause.code(), fmt::format("lost rank {}: {}", rank, cause.what())};
   const bool leaving = leaving_.load();
-  if (!settings_.survives && !leaving) return fail_(named);
+  if (!settings_.survives && (is_silent ? !has_parted_.load() : !leaving)) return fail_(named);
   timers->add(time_.now() + (leaving ? last_words : duration{}), timer_use::upkeep,
               [this, rank, named] {
                 if (const result<> done = attempt<void>([&] { cut_off(rank, named); }); !done)

@@ -31,7 +31,8 @@ side fabric(const words& arguments) {
 
 side runtime(const std::string& workload, const words& options = {}, int ranks = 2) {
   return [=](const programs& at) -> variants {
-    return {{"", at.odeon_run(ranks).with(options).with({at.side("runtime"), workload})}};
+    return {{"default settings",
+             at.odeon_run(ranks).with(options).with({at.side("runtime"), workload})}};
   };
 }
 
@@ -47,7 +48,7 @@ ip link set lo mtu 1500 up && nft "add table ip lossy;
     const command network{{"unshare", "--user", "--map-root-user", "--net", "sh", "-c", script,
                            std::to_string(percent)},
                           job.environment};
-    return {{"", network.with(job.words)}};
+    return {{"the same rule at 0%", network.with(job.words)}};
   };
 }
 

@@ -7,6 +7,8 @@ constexpr std::size_t largest_segment_header = 1 + 3 * sizeof(std::uint32_t);
 constexpr unsigned timeouts_before_collapse = 3;
 /// Silence uses up one try in this time. A peer that has only lost its core is back sooner.
 constexpr duration shortest_try = std::chrono::milliseconds{100};
+/// Word of a handler may be lost, so `awaits_handlers` may be out of date for this long.
+constexpr duration longest_between_pings = std::chrono::milliseconds{100};
 
 }  // namespace
 
@@ -40,12 +42,20 @@ sender_counters ack_sender::counters() const noexcept {
   return all;
 }
 
+bool ack_sender::awaits_handlers() const noexcept {
+  return settings_.after_handler && live_ != 0 && !pieces_.has_uncut() &&
+         flight_.segments().empty() && !wants_probe_ &&
+         (settings_.is_reliable || answered_ + 1 == flight_.next_serial());
+}
+
 bool ack_sender::awaits_answer() const noexcept {
   return !settings_.is_reliable && cursor{pieces_.held().first(), 0} < pieces_.position();
 }
 
 time_point ack_sender::probe_due() const noexcept {
-  return awaits_answer() ? timer_start_ + flight_.trip().timeout(timeouts_in_a_row_) : never;
+  if (!awaits_answer()) return never;
+  const duration wait = flight_.trip().timeout(timeouts_in_a_row_);
+  return timer_start_ + (flight_.segments().empty() ? std::min(wait, longest_between_pings) : wait);
 }
 
 time_point ack_sender::give_up_due() const noexcept {
@@ -147,6 +157,7 @@ void ack_sender::read(fabric::bytes record, time_point now) {
   if (report.bitmap.size() > most_segments / 8) reject("an ACK's bitmap is too long");
 
   const std::size_t news = flight_.absorb(report, now);
+  answered_ = std::max(answered_, report.echo);
   settle();
   const bool has_losses = find_losses(now);
   // Had the peer only been slow, it would have more to acknowledge than the last probe.

@@ -33,6 +33,7 @@ class ack_sender final : public sender {
   [[nodiscard]] time_point due() const noexcept override;
 
   [[nodiscard]] bool idle() const noexcept override { return pieces_.held().empty(); }
+  [[nodiscard]] bool awaits_handlers() const noexcept override;
   [[nodiscard]] sender_counters counters() const noexcept override;
 
  private:
@@ -72,6 +73,8 @@ class ack_sender final : public sender {
   time_point silent_since_{};
   unsigned timeouts_in_a_row_ = 0;
   bool wants_probe_ = false;
+  /// The highest serial that the peer has answered.
+  std::uint64_t answered_ = 0;
   sender_counters counters_;
 };
 

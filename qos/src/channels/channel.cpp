@@ -101,8 +101,10 @@ time_point channel_end::due(bool may_write) const noexcept {
 }
 
 bool channel_end::is_at_rest() const noexcept {
-  return has_ended() ||
-         (is_open() && sending().idle() && held_.due() == never && due(true) == never);
+  if (has_ended()) return true;
+  if (!is_open() || held_.due() != never) return false;
+  if (sending().awaits_handlers()) return due(false) == never && answer_due() == never;
+  return sending().idle() && due(true) == never;
 }
 
 bool channel_end::idle() const noexcept {

@@ -29,8 +29,9 @@ channel_set_options checked_options(channel_set_options options) {
     throw error{errc::invalid_argument, "channel_set: a frame is from 576 to 65535 bytes"};
   if (!options.has_stream && options.datagram_size == 0)
     throw error{errc::invalid_argument, "channel_set: it needs a stream or datagrams"};
-  if (options.most_channels > most_channels_allowed)
-    throw error{errc::invalid_argument, "channel_set: most_channels is at most 16384"};
+  if (options.most_channels > most_channels_allowed ||
+      options.spare_channels > most_channels_allowed - options.most_channels)
+    throw error{errc::invalid_argument, "channel_set: most_channels is at most 16384, with spares"};
   return options;
 }
 
@@ -61,7 +62,8 @@ class channel_set::state {
   result<detail::channel_end*> add(attributes wanted, std::uint64_t purpose, bool is_peers) {
     result<attributes> settings = types.check(std::move(wanted));
     if (!settings) return settings.error();
-    if (commons.living >= commons.options.most_channels)
+    const std::size_t spare = purpose != 0 ? commons.options.spare_channels : 0;
+    if (commons.living >= commons.options.most_channels + spare)
       return error{errc::overloaded, fmt::format("the limit of {} channels is reached",
                                                  commons.options.most_channels)};
     const component& type = *types.find(settings->type);

@@ -102,7 +102,9 @@ void sentinel::send(member to, fabric::bytes frame) {
 }
 
 void sentinel::on_dead(member who, qos::liveness::evidence why) {
-  net_.declare_lost(static_cast<int>(who), {errc::peer_lost, explain(why, timeout_)});
+  using enum qos::liveness::evidence;
+  net_.declare_lost(static_cast<int>(who), {errc::peer_lost, explain(why, timeout_)},
+                    why == silence || why == never_heard);
 }
 
 void sentinel::on_shut_out(member by) {

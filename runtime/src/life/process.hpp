@@ -34,7 +34,6 @@ class process {
 
   /// Any thread. If the ranks fail together, making the rank is one of their steps.
   [[nodiscard]] rank& parts() const noexcept { return *rank_; }
-  [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return *endpoint_; }
 
  private:
   void run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept;

@@ -142,6 +142,7 @@ task<> rank::part() {
   } else {
     co_await exit_waves_.ranks().barrier();
   }
+  host_->net().expect_silence();
   // The others still need what this rank sent. The sentinel cuts off any that has gone without it.
   for (connection* link : host_->net().connections()) link->flush();
   const time_point deadline = face_.now() + outside_.settings.exit_grace + std::chrono::seconds{10};

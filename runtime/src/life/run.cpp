@@ -68,6 +68,7 @@ class program {
     } else if (const auto all = line_.allgather({}); !all) {
       fail(all.error());
     }
+    parts.host().net().expect_silence();
     parts.host().stop();
   }
 

@@ -50,10 +50,8 @@ void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
           site.settle();
         } else {
           must_wait = true;
-          std::vector<std::byte>& queue = waiting_[from.rank()];
-          queue.insert(queue.end(), start, records.data());
           if (std::exchange(site.owed, 0) == 0) owed -= size;
-          has_waiting_.store(true);
+          park(from, {start, size});
         }
       } else if (record.kind == collective_record) {
         reader in{record.body, &net.handles(), from.rank()};
@@ -82,6 +80,21 @@ inline bool dispatcher::call(call_site& site, const qos::record& record) {
     site.from.fail(std::current_exception());
     return true;
   }
+}
+
+void dispatcher::park(const connection& from, fabric::bytes record) {
+  if (from.is_lost()) return;
+  std::vector<std::byte>& queue = waiting_[from.rank()];
+  queue.insert(queue.end(), record.begin(), record.end());
+  has_waiting_.store(true);
+}
+
+/// The survivors may never make the `dist` that a lost rank's call waits for.
+void dispatcher::on_loss(const connection& link) {
+  waiting_.erase(link.rank());
+  has_waiting_.store(!waiting_.empty());
+  placed_.forget(link);
+  on_loss_(link);
 }
 
 void dispatcher::retry_waiting() {

@@ -33,7 +33,7 @@ class dispatcher final : public call_server {
   void forward(connection& from, const qos::record& call, std::uint64_t cost) override {
     placed_.take(from, call, cost);
   }
-  void on_loss(const connection& link) override { on_loss_(link); }
+  void on_loss(const connection& link) override;
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }
 
@@ -48,6 +48,7 @@ class dispatcher final : public call_server {
   std::size_t run(connection& from, fabric::bytes records);
   /// Returns false if the call must wait.
   bool call(call_site& site, const qos::record& record);
+  void park(const connection& from, fabric::bytes record);
   void retry_waiting();
 
   runtime& rt_;

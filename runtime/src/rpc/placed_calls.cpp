@@ -44,9 +44,15 @@ void placed_calls::run(std::unique_ptr<call> next) {
   if (host_->stopping()) return;
   host_->master().post([this, retries, next = std::move(next)]() mutable {
     if (retries != retries_.load()) return dispatch(std::move(next));
+    if (next->from->is_lost()) return;
     waiting_.push_back(std::move(next));
     waiting_count_.store(waiting_.size());
   });
+}
+
+void placed_calls::forget(const connection& lost) {
+  std::erase_if(waiting_, [&](const std::unique_ptr<call>& each) { return each->from == &lost; });
+  waiting_count_.store(waiting_.size());
 }
 
 void placed_calls::retry() {

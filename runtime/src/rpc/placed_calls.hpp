@@ -21,6 +21,8 @@ class placed_calls {
   void take(connection& from, const qos::record& record, std::uint64_t cost);
   /// On the master, after a `dist` was made.
   void retry();
+  /// On the master. Drops the waiting calls of a lost rank.
+  void forget(const connection& lost);
 
   /// Any thread.
   [[nodiscard]] bool has_waiting() const noexcept { return waiting_count_.load() != 0; }

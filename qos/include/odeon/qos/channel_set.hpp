@@ -29,6 +29,8 @@ struct channel_set_options {
   std::size_t datagram_size = 0;
   /// Counts those that either end opened. At most 16,384.
   std::size_t most_channels = 1024;
+  /// A channel whose purpose is not 0 may be this many beyond that.
+  std::size_t spare_channels = 0;
   /// The peer learns this, and refuses to send a larger one.
   std::size_t max_message = std::size_t{64} << 30;
   /// Asked, from inside `read`, whether the peer may open a channel with those checked attributes.
@@ -134,8 +136,9 @@ class channel_set {
   /// Whether no operation is unfinished, and there is nothing to write or take. Sure frames that
   /// are still on their way do not count, here or in `is_stalled`.
   [[nodiscard]] bool idle() const noexcept;
-  /// Whether it is not idle, and only the peer can change that: by consuming messages, or by
-  /// finishing its own sends on a channel that is closing. No timer runs.
+  /// Whether it is not idle, and only the peer can change that: by consuming or handling messages,
+  /// or by finishing its own sends on a channel that is closing. No deadline runs. Where frames may
+  /// be lost, it can take 100 ms to see that a handler has run.
   [[nodiscard]] bool is_stalled() const noexcept;
 
   // These know a channel until the `take_events` after the one that gave its `closed`.

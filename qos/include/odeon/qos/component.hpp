@@ -67,6 +67,8 @@ class sender {
 
   /// Whether it holds no message, and waits for nothing from the peer.
   [[nodiscard]] virtual bool idle() const noexcept = 0;
+  /// Whether all that it holds has arrived, and only the peer's handlers can complete any of it.
+  [[nodiscard]] virtual bool awaits_handlers() const noexcept { return false; }
   [[nodiscard]] virtual sender_counters counters() const noexcept { return {}; }
 };
 

@@ -8,6 +8,7 @@
 #include <caf/actor_addr.hpp>
 #include <caf/actor_cast.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/duration.hpp>
 #include <caf/message.hpp>
 #include <caf/meta/annotation.hpp>
 #include <caf/meta/load_callback.hpp>
@@ -210,6 +211,9 @@ void decode(reader& in, T& value) {
   static_assert(!view<T>, "a view travels only as a whole argument, not inside another value");
   if constexpr (flat<T>) {
     in.read(&value, sizeof value);
+    // CAF uses it as an index when it prints a duration.
+    if constexpr (std::same_as<T, caf::time_unit>)
+      if (value > caf::time_unit::nanoseconds) reader::reject("a duration has an unknown unit");
   } else if constexpr (std::same_as<T, bool>) {
     const std::uint8_t byte = in.read_byte();
     if (byte > 1) reader::reject("a bool is neither 0 nor 1");

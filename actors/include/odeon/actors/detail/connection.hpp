@@ -102,6 +102,8 @@ class connection {
   [[nodiscard]] std::size_t waiting_for_room() const noexcept { return waiting_.load(); }
   [[nodiscard]] bool relieve(time_point now);
   void forgive_debt();
+  /// The bulk transfer of one of its frames has ended.
+  void frame_has_left() noexcept { --frames_in_transfer_; }
 
   /// Returns the token that the reply must carry. Throws if the link is lost.
   std::uint64_t await_reply(const pending_operation& operation);
@@ -163,6 +165,7 @@ class connection {
   std::vector<callback> room_waiters_;
   std::atomic<std::size_t> waiting_{0};
   std::atomic<std::uint64_t> frames_sent_{0};
+  std::atomic<std::size_t> frames_in_transfer_{0};
 
   mutable spin_lock pending_lock_;
   qos::pending_table<pending_operation> pending_;

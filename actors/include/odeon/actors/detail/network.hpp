@@ -128,13 +128,15 @@ class network {
 
   /// From now on a peer that goes is no failure: this rank has nothing more to hear.
   void expect_departures() noexcept { leaving_.store(true); }
+  /// Nor is one that falls silent: no rank waits for another any more.
+  void expect_silence() noexcept { has_parted_.store(true); }
 
   [[nodiscard]] bool expects_departures() const noexcept { return leaving_.load(); }
 
   /// The link has broken. That ends the job, unless it survives losses: then `on_doubt` decides.
   void lose(const connection& link, const error& cause) noexcept;
   /// The rank is dead. That ends the job, or else the poller soon cuts the rank off.
-  void declare_lost(int rank, const error& cause) noexcept;
+  void declare_lost(int rank, const error& cause, bool is_silent) noexcept;
   /// The link to that rank, if it is lost.
   [[nodiscard]] const connection* lost_link(int rank) const noexcept;
 
@@ -173,6 +175,7 @@ class network {
   std::function<void(const error&)> fail_;
   std::shared_ptr<const roster> roster_;
   std::atomic<bool> leaving_{false};
+  std::atomic<bool> has_parted_{false};
   std::atomic<bool> credit_planned_{false};
 
   std::vector<std::atomic<connection*>> by_rank_;
