@@ -153,6 +153,19 @@ BOOST_AUTO_TEST_CASE(all_who_live_decide_and_a_majority_decides_one_thing) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_leader_takes_over_no_proposal_that_names_strangers) {
+  for (const std::vector<int>& lost : {std::vector{7}, {2, 1}, {2, 2}}) {
+    schedule play{0};
+    agreement& leader = play.members[0]->machine;
+    const agreement::decision odd{.lost = lost, .has_majority = true, .name = 5};
+    BOOST_TEST(leader.read(1, {.accepted_from = 1, .accepted = odd}));
+    BOOST_TEST(leader.read(2, {}));
+    leader.begin({0, 1, 2}, false, 9);
+    for (const int voter : {1, 2}) BOOST_TEST(leader.read(voter, {agreement::kind::accept}));
+    BOOST_TEST((leader.take() == agreement::decision{.has_majority = true, .name = 9}));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test

@@ -104,7 +104,9 @@ void agreement::propose_if_all_voted() {
     // A voter that has gone deaf names the living. In the end it is lost itself, or they are.
     if (vote == votes.end() || !knows_of(vote->second.content.lost)) return;
     fresh.objected |= vote->second.content.objected;
-    if (vote->second.accepted_from > latest->accepted_from) latest = &vote->second;
+    // A vote may come before the members are known, so this is where its proposal is checked.
+    if (vote->second.accepted_from > latest->accepted_from && names_members(vote->second.accepted))
+      latest = &vote->second;
   }
   fresh.has_majority = 2 * living > members_.size();
   propose(latest->accepted_from >= 0 ? decision{latest->accepted} : fresh);
