@@ -166,8 +166,9 @@ BOOST_AUTO_TEST_CASE(heat_and_kmers_give_their_usual_answers) {
 
 BOOST_AUTO_TEST_CASE(a_rank_on_another_host_is_found_by_its_silence) {
   const scratch_folder folder;
+  const std::string two_hosts = PROJECT_FOLDER "/tests/jobs/two_hosts.sh";
   const words job{"sh",
-                  PROJECT_FOLDER "/tests/jobs/two_hosts.sh",
+                  two_hosts,
                   folder.path(),
                   ODEON_COMMAND,
                   "env",

@@ -40,7 +40,7 @@ class message_source {
 /// The second argument is the number of messages in the whole ring. Half take an ACK channel, and
 /// half the runtime's own link.
 task<> ring(runtime& rt) {
-  const auto seed = [](int rank, int way) { return static_cast<std::uint64_t>((2 * rank) + way); };
+  const auto seed = [](int rank, int way) { return static_cast<std::uint64_t>((2L * rank) + way); };
   const std::size_t each = std::stoul(rt.args()[1]) / static_cast<std::size_t>(2 * rt.size());
   const int next = (rt.rank() + 1) % rt.size();
   const int previous = (rt.rank() + rt.size() - 1) % rt.size();

@@ -58,9 +58,11 @@ odeon::task<> channel_rate(odeon::runtime& rt) {
     const int peer = rt.size() - 1;
     const odeon::channel line = co_await rt.open_channel(peer, Qos{});
     stopwatch watch;
-    for (std::uint64_t sent = 0; const auto messages = watch.next_batch(); sent += messages) {
+    std::uint64_t sent = 0;
+    while (const auto messages = watch.next_batch()) {
       co_await stream(line, sent, messages);
-      co_await rt.rpc<await_count>(peer, handled, sent + messages);
+      sent += messages;
+      co_await rt.rpc<await_count>(peer, handled, sent);
     }
     print_rate(watch);
   }

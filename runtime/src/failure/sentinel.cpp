@@ -16,7 +16,8 @@ constexpr fabric::tag liveness_tag = 0x6f64'656f'6e00'0002;
 std::vector<qos::liveness::member> ring_of(const roster& job) {
   std::vector<qos::liveness::member> ring(job.members.size());
   std::iota(ring.begin(), ring.end(), 0);
-  std::ranges::stable_sort(ring, {}, [&](std::size_t rank) { return job.members[rank].host; });
+  std::ranges::sort(ring, {},
+                    [&](std::size_t rank) { return std::pair{job.members[rank].host, rank}; });
   return ring;
 }
 

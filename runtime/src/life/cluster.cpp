@@ -20,9 +20,9 @@ class simulation {
  public:
   explicit simulation(const cluster_options& options)
       : network_{{.seed = options.seed, .datagrams = options.datagrams, .faults = options.faults}},
-        mishaps_{options.mishaps.begin(), options.mishaps.end()},
         members_(static_cast<std::size_t>(options.ranks)) {
-    std::ranges::stable_sort(mishaps_, {}, &mishap::at);
+    for (const mishap& each : options.mishaps)
+      mishaps_.insert(std::ranges::upper_bound(mishaps_, each.at, {}, &mishap::at), each);
     std::mt19937_64 random{options.seed};
     const auto job = std::make_shared<detail::roster>();
     const auto posts = std::make_shared<detail::address_book>();
