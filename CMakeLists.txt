@@ -10,6 +10,7 @@ add_subdirectory(qos)
 add_subdirectory(personas)
 add_subdirectory(actors)
 add_subdirectory(runtime)
+add_subdirectory(io)
 add_subdirectory(apps)
 
 include(OdeonPackage)

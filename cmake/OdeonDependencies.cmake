@@ -7,6 +7,8 @@ find_package(fmt REQUIRED)                                      # fmt::fmt
 find_package(spdlog REQUIRED)                                   # spdlog::spdlog
 find_package(CAF 0.17...<0.18 MODULE REQUIRED)                  # CAF::core
 find_package(tomlplusplus REQUIRED)                             # tomlplusplus::tomlplusplus
+find_package(ZLIB REQUIRED)                                     # ZLIB::ZLIB
+pkg_search_module(hdf5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5) # PkgConfig::hdf5
 pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric) # PkgConfig::libfabric
 pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium) # PkgConfig::libsodium
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)    # PkgConfig::hwloc

@@ -4,8 +4,10 @@ odeon_add_layer(runtime
   src/failure/sentinel.cpp
   src/life/cluster.cpp
   src/life/deadlock_watch.cpp
+  src/life/disk_thread.cpp
   src/life/drain.cpp
   src/life/embedding.cpp
+  src/life/io_support.cpp
   src/life/process.cpp
   src/life/quiescence.cpp
   src/life/rank.cpp

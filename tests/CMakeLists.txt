@@ -1,5 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 
+set(CMAKE_INSTALL_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+
 add_library(odeon_test_main OBJECT support/main.cpp)
 odeon_set_options(odeon_test_main)
 target_include_directories(odeon_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -17,6 +19,7 @@ add_subdirectory(runtime)
 add_subdirectory(apps)
 add_subdirectory(jobs)
 add_subdirectory(faults)
+add_subdirectory(io)
 add_subdirectory(fuzz)
 add_subdirectory(verbs)
 add_subdirectory(project)

@@ -11,6 +11,7 @@ set(sides_folder "../libexec/odeon")
 
 add_library(odeon_bench_harness STATIC
   harness/compare.cpp
+  harness/files.cpp
   harness/footprint.cpp
   harness/genome.cpp
   harness/process.cpp
@@ -49,7 +50,8 @@ function(odeon_add_bench_side name)
   target_link_libraries(${side} PRIVATE odeon_bench_side ${arg_LIBRARIES})
   cmake_path(SET built NORMALIZE "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${sides_folder}")
   cmake_path(SET installed NORMALIZE "${CMAKE_INSTALL_BINDIR}/${sides_folder}")
-  set_target_properties(${side} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${built}")
+  set_target_properties(${side} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${built}"
+    INSTALL_RPATH "$ORIGIN/../../${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS ${side} DESTINATION "${installed}")
   add_dependencies(odeon-bench ${side})
 endfunction()
@@ -59,6 +61,7 @@ odeon_add_bench_side(runtime
   SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
     sides/runtime_messages.cpp sides/runtime_personas.cpp
   LIBRARIES odeon_bench_actors odeon::odeon)
+odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)
 odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)
 
@@ -70,4 +73,10 @@ pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
 if(openmpi_FOUND)
   odeon_add_bench_side(mpi SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
   target_compile_definitions(odeon-bench-mpi PRIVATE OMPI_SKIP_MPICXX)
+endif()
+
+pkg_check_modules(parallel_hdf5 QUIET IMPORTED_TARGET hdf5-openmpi)
+if(parallel_hdf5_FOUND)
+  odeon_add_bench_side(hdf5 SOURCES sides/hdf5.cpp LIBRARIES PkgConfig::parallel_hdf5)
+  target_compile_definitions(odeon-bench-hdf5 PRIVATE OMPI_SKIP_MPICXX)
 endif()

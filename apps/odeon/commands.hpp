@@ -13,6 +13,9 @@ int run(int ranks, const config& settings, const std::vector<std::string>& words
 
 int info(int ranks, const config& settings);
 
+/// Finishes a flush of that HDF5 file which was cut short.
+int recover(const std::string& path);
+
 /// Becomes `odeon-bench`, and returns only if it cannot.
 int bench(const std::vector<std::string>& arguments);
 

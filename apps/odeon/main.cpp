@@ -76,12 +76,17 @@ int dispatch(words line) {
   CLI::App& info = *app.add_subcommand("info", "Show transports, devices, topology and placement");
   add_job_options(info, ranks)->default_str("1");
   CLI::App& bench = *app.add_subcommand("bench", "Measure Odeon against its baselines");
+  std::string path;
+  CLI::App& recover =
+      *app.add_subcommand("recover", "Finish a flush of an HDF5 file that was cut short");
+  recover.add_option("FILE", path, "The HDF5 file, not its journal")->required();
 
   const words foreign = take_foreign_words(line, run, bench);
   try {
     std::ranges::reverse(line);  // CLI11 takes words from the back.
     app.parse(line);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError{"One of run, info and bench"};
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError{"One of run, info, bench and recover"};
     if (run && foreign.empty()) throw CLI::RequiredError{"PROGRAM"};
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? 0 : usage_status;
@@ -89,6 +94,7 @@ int dispatch(words line) {
 
   if (run) return odeon::command::run(ranks, settings_of(run), foreign);
   if (info) return odeon::command::info(ranks, settings_of(info));
+  if (recover) return odeon::command::recover(path);
   return odeon::command::bench(foreign);
 }
 

@@ -41,6 +41,12 @@ std::string_view to_string(errc code) noexcept {
       return "out_of_bounds";
     case errc::out_of_memory:
       return "out_of_memory";
+    case errc::io_failure:
+      return "io_failure";
+    case errc::not_found:
+      return "not_found";
+    case errc::already_exists:
+      return "already_exists";
   }
   return "unknown";
 }

@@ -10,7 +10,7 @@ add_dependencies(test_kmer odeon odeon-kmer)
 odeon_add_test(heat
   SOURCES heat_test.cpp
   LIBRARIES odeon_heat_solver odeon_test_process fmt::fmt
-  SUITES simulated on_shm on_tcp refusals
+  SUITES simulated heat_files on_shm on_tcp refusals
   SLOW_SUITES every_job_on_tcp)
 target_compile_definitions(test_heat PRIVATE
   ODEON_COMMAND="$<TARGET_FILE:odeon>" HEAT_PROGRAM="$<TARGET_FILE:odeon-heat>")

@@ -60,21 +60,53 @@ std::uint64_t checksum_of(const std::vector<double>& field) {
   return sum;
 }
 
-std::string_view bits_of(const std::vector<double>& field) {
-  return {reinterpret_cast<const char*>(field.data()), field.size() * sizeof(double)};
+/// The bits of `/u`, as h5dump finds them, must be those of the field after each of those steps.
+void check_snapshots(const std::string& path, const triple& size,
+                     const std::vector<std::size_t>& steps) {
+  const std::string raw = path + ".raw";
+  const outcome dumped = run({"h5dump", "-d", "/u", "-b", "LE", "-o", raw, path});
+  const std::string shape = fmt::format("( {}, {} )", steps.size(), fmt::join(size, ", "));
+  BOOST_TEST((dumped.status == 0 && contains(dumped.out, shape)), dumped);
+  std::string expected;
+  for (const std::size_t each : steps) {
+    const std::vector<double> field = serial_field(size, each);
+    expected.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(double));
+  }
+  std::ifstream file{raw, std::ios::binary};
+  BOOST_TEST((std::string{std::istreambuf_iterator<char>{file}, {}} == expected));
 }
 
+/// With a snapshot after every second step.
 void check_simulated(const testing::cluster_options& options, const triple& size,
                      std::size_t steps) {
-  const heat::problem posed{.size = size, .steps = steps, .wants_field = true};
-  const std::vector<double> expected = serial_field(size, steps);
+  const scratch_folder folder;
+  const std::string path = folder.path() / "out.h5";
   BOOST_TEST_CONTEXT(fmt::format("size {}, {}", fmt::join(size, ","), options.settings.scheduler)) {
     simulate(options, [&](runtime& rt) -> task<> {
-      const heat::solution found = co_await heat::solve(rt, posed);
-      BOOST_TEST(found.checksum == checksum_of(expected));
-      if (rt.rank() == 0) BOOST_TEST((bits_of(found.field) == bits_of(expected)));
+      heat::problem posed{.size = size, .steps = steps, .every = 2};
+      posed.output = co_await heat::create_output(rt, path, size, false);
+      const std::uint64_t checksum = co_await heat::solve(rt, posed);
+      BOOST_TEST(checksum == checksum_of(serial_field(size, steps)));
     });
+    std::vector<std::size_t> snapshots;
+    for (std::size_t step = 2; step <= steps; step += 2) snapshots.push_back(step);
+    check_snapshots(path, size, snapshots);
   }
+}
+
+/// Has h5py write a file, in which `u` is the initial field as an array.
+std::string make_input(const scratch_folder& folder, const triple& size, const char* statement) {
+  const std::vector<double> field = serial_field(size, 0);
+  const std::string raw = folder.write(
+      "in.raw", {reinterpret_cast<const char*>(field.data()), field.size() * sizeof(double)});
+  std::string path = folder.path() / "in.h5";
+  const std::string script = fmt::format(
+      "import h5py, numpy, sys\nu = numpy.fromfile(sys.argv[1]).reshape({})\n"
+      "with h5py.File(sys.argv[2], 'w') as file: {}",
+      fmt::join(size, ","), statement);
+  const outcome made = run({"/usr/bin/python3", "-c", script, raw, path});
+  BOOST_TEST_REQUIRE(made.status == 0, made);
+  return path;
 }
 
 words heat_on(int ranks, const words& settings = {"--workers", "1"}) {
@@ -84,7 +116,7 @@ words heat_on(int ranks, const words& settings = {"--workers", "1"}) {
 void check_job(const std::string& transport, int ranks, const std::string& mode, const triple& size,
                std::size_t steps) {
   const scratch_folder folder;
-  const std::string path = folder.path() / "field";
+  const std::string path = folder.path() / "out.h5";
   const words command =
       heat_on(ranks, {"--transport", transport, "--scheduler", mode, "--workers", "2"}) +
       words{"--size",   fmt::format("{}", fmt::join(size, ",")),
@@ -95,9 +127,7 @@ void check_job(const std::string& transport, int ranks, const std::string& mode,
     BOOST_TEST((ended.status == 0 && ended.err.empty()), ended);
     const std::vector<double> expected = serial_field(size, steps);
     BOOST_TEST(ended.out == fmt::format("checksum {:016x}\n", checksum_of(expected)));
-    std::ifstream file{path, std::ios::binary};
-    const std::string written{std::istreambuf_iterator<char>{file}, {}};
-    BOOST_TEST((written == bits_of(expected)));
+    check_snapshots(path, size, {steps});
   }
 }
 
@@ -160,6 +190,52 @@ BOOST_AUTO_TEST_CASE(boxes_that_drift_apart_over_many_steps_stay_exact) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+BOOST_AUTO_TEST_SUITE(heat_files)
+
+BOOST_AUTO_TEST_CASE(an_input_gives_a_snapshot_after_every_k_steps) {
+  for (const char* statement :
+       {"file['u'] = u", "file.create_dataset('u', data=u, dtype='>f8', compression='gzip')"}) {
+    const scratch_folder folder;
+    const std::string input = make_input(folder, grids[0], statement);
+    const std::string output = folder.path() / "out.h5";
+    for (const int ranks : {1, 3}) {
+      const outcome ended = run(heat_on(ranks, {"--workers", "2"}) +
+                                words{"--input", input, "--steps", "11", "--every", "3", "--output",
+                                      output, "--overwrite"});
+      BOOST_TEST(
+          ended.out == fmt::format("checksum {:016x}\n", checksum_of(serial_field(grids[0], 11))),
+          ended);
+      check_snapshots(output, grids[0], {3, 6, 9});
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_input_is_what_is_diffused) {
+  const scratch_folder folder;
+  const std::string input = make_input(folder, grids[2], "file['u'] = (u * 0 + 4).astype('i2')");
+  const outcome ended = run(heat_on(8) + words{"--input", input, "--steps", "3"});
+  BOOST_TEST(ended.out == fmt::format("checksum {:016x}\n", checksum_of(std::vector(6, 4.0))),
+             ended);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_input_is_named_and_no_output_is_replaced_unasked) {
+  const scratch_folder folder;
+  const std::string output = folder.path() / "out.h5";
+  BOOST_TEST(
+      run(heat_on(2) + words{"--size", "2,1,3", "--steps", "0", "--output", output}).status == 0);
+  check_refused({"--size", "4,4,4", "--steps", "1", "--output", output}, "--overwrite replaces it");
+  const auto check_input = [&](const std::string& input, std::string_view complaint) {
+    check_refused({"--input", input, "--steps", "1", "--output", output, "--overwrite"}, complaint);
+  };
+  check_input(folder.write("notes.txt", "u"), "notes.txt\": it is not an HDF5 file");
+  check_input(make_input(folder, grids[2], "file['v'] = u"), "in.h5\": dataset \"/u\"");
+  check_input(make_input(folder, grids[2], "file['u'] = u[0]"), "has the shape {1, 3}");
+  check_input(make_input(folder, grids[2], "file['u'] = u[:0]"), "has the shape {0, 1, 3}");
+  check_snapshots(output, grids[2], {0});
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
 BOOST_AUTO_TEST_SUITE(on_tcp)
 
 BOOST_AUTO_TEST_CASE(the_field_equals_the_serial_one) {
@@ -209,14 +285,20 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named) {
   for (const char* steps : {"-1", "1.5", "99999999999999999999"})
     check_refused({"--size", "4,4,4", "--steps", steps}, "is not a number from 0 up");
   check_refused({"--size", "4,4,4"}, "--steps is required");
+  check_refused({"--steps", "1"}, "--input or --size is required");
+  check_refused({"--size", "4,4,4", "--input", "in.h5", "--steps", "1"}, "excludes");
+  check_refused({"--size", "4,4,4", "--steps", "1", "--every", "1"}, "requires --output");
+  check_refused({"--size", "4,4,4", "--steps", "1", "--every", "0", "--output", "out.h5"},
+                "is not a number from 1 up");
 }
 
 BOOST_AUTO_TEST_CASE(a_grid_beyond_memory_and_a_file_that_cannot_be_written_fail_the_job) {
   check_refused({"--size", "60000,60000,60000", "--steps", "1"}, "global_memory");
   const scratch_folder folder;
   const std::string path = folder.path() / "missing" / "field";
-  check_refused({"--size", "4,4,4", "--steps", "1", "--output", path}, path + ": No such file");
-  check_refused({"--size", "4,4,4", "--steps", "1", "--output", "/dev/full"}, "No space left");
+  check_refused({"--size", "4,4,4", "--steps", "1", "--output", path}, path + "\": No such file");
+  check_refused({"--size", "4,4,4", "--steps", "1", "--output", folder.path()},
+                "not a regular file");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(a_result_gives_its_value_or_throws_its_error) {
 
 BOOST_AUTO_TEST_CASE(each_error_code_has_its_own_name) {
   std::set<std::string_view> names{to_string(errc{})};
-  for (auto code = std::uint8_t{1}; code <= static_cast<std::uint8_t>(errc::out_of_memory); ++code)
+  for (auto code = std::uint8_t{1}; code <= static_cast<std::uint8_t>(errc::already_exists); ++code)
     BOOST_TEST(names.insert(to_string(static_cast<errc>(code))).second);
 }
 

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <random>
 
+#include "faults/lossy.hpp"
 #include "jobs/jobs.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -41,21 +42,6 @@ void check_computes(const words& settings, const char* seconds) {
         odeon_run(3) + settings + words{"--transport", transport, FAULT_PROBE, "computes", seconds},
         "", 3min));
   for (const auto& each : jobs) check_ending(each->finish(), 0, "");
-}
-
-words in_own_network() {
-  return {"unshare", "--user", "--map-root-user", "--net", "--mount"};
-}
-
-words losing(const char* percent) {
-  return in_own_network() + words{"sh", PROJECT_FOLDER "/tests/faults/lossy.sh", percent};
-}
-
-boost::test_tools::assertion_result nftables(boost::unit_test::test_unit_id) {
-  const outcome tried = run(words{"env"} + losing("10") + words{"true"});
-  boost::test_tools::assertion_result possible{contains(tried.err, "no datagram was lost")};
-  possible.message() << "a network with nftables cannot be made here: " << tried.err;
-  return possible;
 }
 
 void check_ring(const std::string& messages) {

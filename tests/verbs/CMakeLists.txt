@@ -45,3 +45,5 @@ odeon_add_guest_job(ring -n 2 $<TARGET_FILE:fault_probe> ring 4000)
 foreach(mode floating dedicated manual)
   odeon_add_guest_test(heat_${mode} $<TARGET_FILE:test_heat> --run_test=on_verbs/${mode})
 endforeach()
+
+odeon_add_guest_test(io $<TARGET_FILE:test_io> --run_test=patterns_on_verbs)

@@ -17,7 +17,7 @@ class channel_link;
 class switchboard;
 
 /// Why a channel was opened. The numbers cross the wire.
-enum class channel_purpose : std::uint8_t { program, bulk };
+enum class channel_purpose : std::uint8_t { program, bulk, io };
 
 /// The fabric's tags for a channel's frames: those on the stream, and those that may be lost.
 inline constexpr fabric::tag sure_frame_tag = 0x6f64'656f'6e00'0003;

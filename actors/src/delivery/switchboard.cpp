@@ -15,7 +15,9 @@ switchboard::switchboard(node& host, directory& actors)
 
 result<> switchboard::admit(int rank, const qos::attributes& settings,
                             std::uint64_t purpose) const {
-  if (purpose == static_cast<std::uint64_t>(channel_purpose::bulk)) return {};
+  if (purpose == static_cast<std::uint64_t>(channel_purpose::bulk) ||
+      purpose == static_cast<std::uint64_t>(channel_purpose::io))
+    return {};
   if (purpose != static_cast<std::uint64_t>(channel_purpose::program))
     return error{errc::refused, "its purpose is unknown"};
   if (!policy_) return {};
@@ -48,6 +50,17 @@ std::vector<std::shared_ptr<channel_link>> switchboard::links() const {
   for (const auto& [rank, each] : links_)
     if (each) all.push_back(each);
   return all;
+}
+
+std::shared_ptr<channel_core> switchboard::io_channel(int rank) {
+  constexpr std::int64_t no_limit = std::int64_t{1} << 36;
+  const std::lock_guard guard{io_lock_};
+  std::shared_ptr<channel_core>& known = io_channels_[rank];
+  std::optional<completion<channel>> nobody;
+  if (!known)
+    known =
+        to(rank).open(qos::ack{.credit = no_limit, .queue = no_limit}, channel_purpose::io, nobody);
+  return known;
 }
 
 void switchboard::on_completion(fabric::completion& event) noexcept {
@@ -137,6 +150,13 @@ void send_tagged(node& host, connection& link, tag label, fabric::bytes payload)
   out.write_size(label.value());
   out.write(payload.data(), payload.size());
   out.send(tagged_record);
+}
+
+void send_for_io(node& host, int rank, tag label, fabric::buffer payload, completion<void> done) {
+  const auto channel =
+      attempt<std::shared_ptr<channel_core>>([&] { return host.board().io_channel(rank); });
+  if (!channel) return done(channel.error());
+  (*channel)->link->send(**channel, label.value(), payload, std::move(done));
 }
 
 bulk_transfer send_bulk(node& host, int rank, tag label, fabric::bytes data,

@@ -36,6 +36,8 @@ class switchboard final : transfer {
   /// Throws for a rank that is not in the job or is lost, and once this has closed.
   channel_link& to(int rank);
   [[nodiscard]] std::vector<std::shared_ptr<channel_link>> links() const;
+  /// It opens on first use. Throws as `to` does.
+  std::shared_ptr<channel_core> io_channel(int rank);
 
   /// These three are the poller's. The first throws for a message that makes no sense.
   void deliver(connection& from, std::shared_ptr<channel_core> channel,
@@ -61,6 +63,9 @@ class switchboard final : transfer {
   mutable spin_lock lock_;
   std::map<int, std::shared_ptr<channel_link>> links_;
   bool closed_ = false;
+
+  std::mutex io_lock_;
+  std::map<int, std::shared_ptr<channel_core>> io_channels_;
 };
 
 }  // namespace odeon::detail

@@ -17,6 +17,7 @@ inline constexpr metric seconds{"s", true};
 inline constexpr metric microseconds{"us", true};
 inline constexpr metric million_per_second{"M/s", false};
 inline constexpr metric gigabytes_per_second{"GB/s", false};
+inline constexpr metric mebibytes_per_second{"MiB/s", false};
 
 /// Runs a workload once, and returns its figure. Throws if it fails, or gets a wrong result.
 using trial = std::function<double()>;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compare.hpp"
+#include "files.hpp"
 #include "genome.hpp"
 
 namespace bench {
@@ -53,6 +54,18 @@ void measure_footprint(const programs& at, const std::function<void(std::string_
   const auto flood = parse_figures(run_checked(job(at, 2, "flood")).out, {"MiB", "MiB"});
   on_cost({"footprint-flood", "MiB", flood[0], 128});
   on_cost({"footprint-flood-10x", "MiB", flood[1], 128});
+
+  on_step("ten times the data of io-records");
+  std::vector<double> slowdowns(3);
+  double buffers = 0;
+  for (double& each : slowdowns) {
+    const io_figures once = write_records(at, 256);
+    const io_figures tenfold = write_records(at, 2560);
+    each = tenfold.seconds / once.seconds;
+    buffers = std::max(buffers, tenfold.buffer_mebibytes);
+  }
+  on_cost({"footprint-io-buffers-10x", "MiB", buffers, 64});
+  on_cost({"footprint-io-time-10x", "x", median(slowdowns), 12});
 
   on_step("eight ranks on two cores");
   on_cost({"footprint-eight-ranks", "x", eight_ranks_over_two(at), 2});

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "files.hpp"
 #include "genome.hpp"
 
 namespace bench {
@@ -137,6 +138,10 @@ side caf_scheduler(const std::string& workload) {
                      {"work sharing", {two_workers, "--scheduler.policy=sharing"}}});
 }
 
+auto versus_hdf5(const std::string& pattern, const std::vector<hdf5_mode>& modes) {
+  return [=](const programs& at, metric) { return io_contest(at, pattern, modes); };
+}
+
 }  // namespace
 
 std::vector<row> all_rows() {
@@ -145,6 +150,9 @@ std::vector<row> all_rows() {
   // libfabric's psm libraries would otherwise take over the signals that end a program.
   const side libfabric =
       standalone("libfabric", "latency", {{"tcp", {}, {"IPATH_NO_BACKTRACE=1"}}});
+  const hdf5_mode romio_collective{"romio321", "collective"};
+  const hdf5_mode romio{"romio321", "independent"};
+  const hdf5_mode ompio{"ompio", "independent"};
   return {
       {"fabric-latency", microseconds, 1.3, "Open MPI",
        versus(fabric({"latency", "shm"}), mpi_latency)},
@@ -182,6 +190,14 @@ std::vector<row> all_rows() {
        versus(lossy("ack-rate", 1), lossy("ack-rate", 0))},
       {"transfer", gigabytes_per_second, 1.0, "Open MPI",
        versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying(), ucx("sm")}))},
+      {"io-records", mebibytes_per_second, 5, "parallel HDF5",
+       versus_hdf5("records", {romio, ompio})},
+      {"io-strided", mebibytes_per_second, 1.2, "parallel HDF5",
+       versus_hdf5("strided", {romio_collective})},
+      {"io-blocks", mebibytes_per_second, 1.2, "parallel HDF5",
+       versus_hdf5("blocks", {romio_collective})},
+      {"io-contiguous", mebibytes_per_second, 0.9, "parallel HDF5",
+       versus_hdf5("contiguous", {romio, ompio, romio_collective})},
   };
 }
 

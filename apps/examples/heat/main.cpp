@@ -1,78 +1,50 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <cerrno>
-#include <charconv>
 #include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <odeon/odeon.hpp>
-#include <string>
-#include <string_view>
 #include <system_error>
 
+#include "options.hpp"
 #include "solver.hpp"
 
 namespace {
 
-/// Beyond any memory, and low enough that no index overflows.
-constexpr std::size_t most_cells = std::size_t{1} << 48;
-
-/// CLI11 would take 010 as octal, and let a negative number wrap round.
-bool parse_number(std::string_view text, std::size_t& number) {
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-  return failure == std::errc{} && end == text.end();
-}
-
-heat::triple parse_size(const std::string& text) {
-  heat::triple size{};
-  std::size_t cells = 1;
-  std::string_view rest = text;
-  for (std::size_t& extent : size) {
-    const std::size_t end = &extent == &size.back() ? rest.size() : rest.find(',');
-    if (end == rest.npos || !parse_number(rest.substr(0, end), extent) || extent == 0)
-      throw CLI::ValidationError{"--size", "'" + text + "' is not three numbers above 0: NZ,NY,NX"};
-    if (extent > most_cells / cells)
-      throw CLI::ValidationError{"--size", "'" + text + "' is more than 2^48 cells"};
-    cells *= extent;
-    rest.remove_prefix(std::min(end + 1, rest.size()));
+/// The input comes first, so that a bad one leaves an old output alone.
+odeon::task<> open_files(odeon::runtime& rt, const heat::options& given, heat::problem& posed) {
+  if (given.input) {
+    const heat::stored_field input = co_await heat::open_input(rt, *given.input);
+    std::ranges::copy(input.u.shape(), posed.size.begin());
+    posed.input = input;
   }
-  return size;
-}
-
-void check_written(bool succeeded, const std::string& name) {
-  if (!succeeded) throw std::system_error{errno, std::generic_category(), name};
+  if (given.output)
+    posed.output = co_await heat::create_output(rt, *given.output, posed.size, given.overwrite);
 }
 
 odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
-  heat::problem posed;
-  std::string size;
-  std::string steps;
-  std::string path;
   CLI::App cli{
       "Diffuses heat on a periodic grid, and prints a checksum of the field.\n"
       "To use two processes: odeon run -n 2 odeon-heat --size 64,64,64 --steps 100",
       "odeon-heat"};
-  cli.add_option("--size", size, "Cells along each axis")->type_name("NZ,NY,NX")->required();
-  cli.add_option("--steps", steps, "Steps in time")->type_name("S")->required();
-  cli.add_option("--output", path, "Also write the field, as raw doubles")->type_name("FILE");
+  heat::options given;
+  heat::problem posed;
+  // Every rank meets the same refusal, and one explanation is enough.
   try {
-    cli.parse(argc, argv);
-    posed.size = parse_size(size);
-    posed.wants_field = cli.count("--output") != 0;
-    if (!parse_number(steps, posed.steps))
-      throw CLI::ValidationError{"--steps", "'" + steps + "' is not a number from 0 up"};
+    given = heat::parse_options(cli, argc, argv);
+    posed = {.size = given.size, .steps = given.steps, .every = given.every};
+    co_await open_files(rt, given, posed);
   } catch (const CLI::ParseError& stop) {
-    // Every rank has the same arguments, and one explanation is enough.
     co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+  } catch (const odeon::error& cause) {
+    if (rt.rank() != 0) co_return 0;
+    const bool is_in_the_way = cause.code() == odeon::errc::already_exists;
+    fmt::print(stderr, "odeon-heat: {}{}\n", cause.what(),
+               is_in_the_way ? "; --overwrite replaces it" : "");
+    co_return 1;
   }
 
-  std::ofstream file;
-  if (rt.rank() == 0 && posed.wants_field) {
-    file.open(path, std::ios::binary);
-    check_written(file.is_open(), path);
-  }
   if (::isatty(STDERR_FILENO) != 0) {
     posed.on_step = [&rt, &posed, shown = rt.now()](std::size_t step) mutable {
       if (rt.now() - shown < std::chrono::milliseconds{250}) return;
@@ -81,17 +53,12 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
     };
   }
 
-  const heat::solution found = co_await heat::solve(rt, posed);
+  const std::uint64_t checksum = co_await heat::solve(rt, posed);
   if (rt.rank() != 0) co_return 0;
   if (posed.on_step) fmt::print(stderr, "\033[K");
-  if (posed.wants_field) {
-    const auto bytes = std::as_bytes(std::span{found.field});
-    file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-    file.close();
-    check_written(file.good(), path);
-  }
-  fmt::print("checksum {:016x}\n", found.checksum);
-  check_written(std::fflush(stdout) == 0, "standard output");
+  fmt::print("checksum {:016x}\n", checksum);
+  if (std::fflush(stdout) != 0)
+    throw std::system_error{errno, std::generic_category(), "standard output"};
   co_return 0;
 }
 

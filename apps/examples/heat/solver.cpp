@@ -6,6 +6,8 @@
 #include "solver.hpp"
 
 #include <span>
+#include <utility>
+#include <vector>
 
 namespace heat {
 namespace {
@@ -21,6 +23,21 @@ odeon::strided shape(const triple& count, const triple& local, const triple& rem
                         {count[2], local[2], remote[2]}};
 }
 
+std::size_t count_snapshots(const problem& posed) {
+  if (!posed.output) return 0;
+  return posed.every == 0 ? 1 : posed.steps / posed.every;
+}
+
+/// The write copies the cells, and returns at once.
+void write_box(const odeon::io::blob<double>& u, std::size_t snapshot, const box& part,
+               std::span<const double> stored) {
+  const auto [plane, row, cell] = part.strides();
+  u.write({.start = {snapshot, part.origin[0], part.origin[1], part.origin[2]},
+           .count = {1, part.size[0], part.size[1], part.size[2]},
+           .memory = {part.stored_cells(), plane, row, cell}},
+          stored.subspan(part.first_cell()));
+}
+
 /// One rank's boxes.
 class solver {
  public:
@@ -31,9 +48,10 @@ class solver {
         first_{first_box(rt.rank())},
         end_{first_box(rt.rank() + 1)},
         events_(end_ - first_),
-        unfinished_{end_ - first_} {}
+        snapshots_{count_snapshots(posed)},
+        unfinished_{end_ - first_ + (snapshots_ != 0 ? 1 : 0)} {}
 
-  odeon::task<solution> run() {
+  odeon::task<std::uint64_t> run() {
     std::vector<cells> own;
     for (std::size_t number = first_; number < end_; ++number)
       own.push_back(rt_.allocate<double>(2 * grid_[number].stored_cells()));
@@ -41,19 +59,21 @@ class solver {
     for (const std::vector<cells>& each : by_rank)
       storage_.insert(storage_.end(), each.begin(), each.end());
 
-    for (std::size_t number = first_; number < end_; ++number) release(number, 0);
-    if (first_ != end_) co_await finished_.get_future();
+    // A neighbour's faces may come meanwhile, but only into the ghosts.
+    if (posed_.input) co_await read_input(*posed_.input);
 
-    solution found;
-    for (std::size_t number = first_; number < end_; ++number)
-      found.checksum += grid_.checksum(grid_[number], rt_.local(copy(number, posed_.steps)).data());
-    found.checksum = co_await rt_.world().allreduce(found.checksum, std::plus<>{});
-    if (posed_.wants_field) {
-      if (rt_.rank() == 0) found.field = co_await fetch_field();
-      co_await rt_.world().barrier();
+    if (unfinished_ != 0) {
+      rt_.scheduler().post([this] { begin(); });
+      co_await finished_.get_future();
     }
+    if (posed_.output) co_await posed_.output->file.close();
+
+    std::uint64_t sum = 0;
+    for (std::size_t number = first_; number < end_; ++number)
+      sum += grid_.checksum(grid_[number], rt_.local(copy(number, posed_.steps)).data());
+    sum = co_await rt_.world().allreduce(sum, std::plus<>{});
     for (const cells& each : own) rt_.deallocate(each);
-    co_return found;
+    co_return sum;
   }
 
  private:
@@ -75,21 +95,44 @@ class solver {
     });
   }
 
+  /// The number of the snapshot that is taken after that step.
+  [[nodiscard]] std::optional<std::size_t> snapshot_at(std::size_t step) const {
+    if (!posed_.output) return std::nullopt;
+    if (posed_.every == 0) return step == posed_.steps ? std::optional{0UL} : std::nullopt;
+    if (step == 0 || step % posed_.every != 0) return std::nullopt;
+    return step / posed_.every - 1;
+  }
+
+  void begin() {
+    for (std::size_t number = first_; number < end_; ++number) release(number, 0);
+    if (first_ == end_) count_copy();
+  }
+
+  /// On the scheduler's persona. A box waits for the disk only if it is a whole snapshot ahead, so
+  /// that one copy of the field is enough, and each flush commits one whole snapshot.
   void release(std::size_t number, std::size_t step) {
-    rt_.submit([this, number, step] { compute(number, step); }, counted(number, step));
+    const std::optional<std::size_t> snapshot = snapshot_at(step);
+    if (snapshot > saved_) return held_.push_back({number, step});
+    rt_.submit([this, number, step] { compute(number, step); },
+               odeon::on(rt_.scheduler(), [=, this](const odeon::result<>& outcome) {
+                 outcome.value();
+                 if (snapshot) count_copy();
+                 count(number, step);
+               }));
   }
 
   /// On any worker.
   void compute(std::size_t number, std::size_t step) {
     const std::span<double> now = rt_.local(copy(number, step));
-    if (step == 0) {
-      grid_.fill(grid_[number], now.data());
-    } else {
+    if (step != 0) {
       grid_[number].diffuse(rt_.local(copy(number, step - 1)).data(), now.data());
+    } else if (!posed_.input) {
+      grid_.fill(grid_[number], now.data());
     }
-    if (step == posed_.steps) return;
-    for (std::size_t axis = 0; axis < 3; ++axis)
+    for (std::size_t axis = 0; axis < 3 && step != posed_.steps; ++axis)
       for (const bool above : {false, true}) put_face(now, number, step, axis, above);
+    if (const auto snapshot = snapshot_at(step); snapshot && posed_.output)
+      write_box(posed_.output->u, *snapshot, grid_[number], now);
   }
 
   void put_face(std::span<const double> now, std::size_t number, std::size_t step, std::size_t axis,
@@ -116,7 +159,7 @@ class solver {
   /// six faces have gone, and six have come.
   void count(std::size_t number, std::size_t step) {
     if (step == posed_.steps) {
-      if (--unfinished_ == 0) rt_.master().post([this] { finished_.set_value(); });
+      finish_one();
     } else if (int& seen = events_[number - first_][step % 2]; ++seen == 1 + 6 + 6) {
       seen = 0;
       if (number == 0 && posed_.on_step) posed_.on_step(step);
@@ -124,16 +167,31 @@ class solver {
     }
   }
 
-  odeon::task<std::vector<double>> fetch_field() {
-    const auto [nz, ny, nx] = posed_.size;
-    std::vector<double> field(nz * ny * nx);
-    for (std::size_t number = 0; number < grid_.boxes(); ++number) {
+  /// On the scheduler's persona. The last box to copy itself sends the snapshot on its way.
+  void count_copy() {
+    if (++copies_ < end_ - first_) return;
+    copies_ = 0;
+    if (!posed_.output) return;
+    posed_.output->file.flush(odeon::on(rt_.scheduler(), [this](const odeon::result<>& outcome) {
+      outcome.value();
+      ++saved_;
+      for (const auto& [number, step] : std::exchange(held_, {})) release(number, step);
+      if (saved_ == snapshots_) return finish_one();
+      if (first_ == end_) count_copy();
+    }));
+  }
+
+  void finish_one() {
+    if (--unfinished_ == 0) rt_.master().post([this] { finished_.set_value(); });
+  }
+
+  odeon::task<> read_input(const stored_field& input) {
+    for (std::size_t number = first_; number < end_; ++number) {
       const box part = grid_[number];
-      const odeon::strided inside = shape(part.size, {ny * nx, nx, 1}, part.strides());
-      co_await rt_.get(copy(number, posed_.steps) + part.first_cell(),
-                       std::span{field}.subspan(grid_.index_of(part.origin)), inside);
+      input.u.read({.start = {part.origin}, .count = {part.size}, .memory = {part.strides()}},
+                   rt_.local(copy(number, 0)).subspan(part.first_cell()));
     }
-    co_return field;
+    co_await input.file.close();
   }
 
   odeon::runtime& rt_;
@@ -144,8 +202,15 @@ class solver {
   /// Of all boxes on all ranks. It does not change once tasks run.
   std::vector<cells> storage_;
 
-  /// The scheduler's persona owns these two. A neighbour can be one step ahead, but not two.
+  /// The scheduler's persona owns these. A neighbour can be one step ahead, but not two.
   std::vector<std::array<int, 2>> events_;
+  const std::size_t snapshots_;
+  std::size_t saved_ = 0;
+  /// Of boxes, for the snapshot that is being taken.
+  std::size_t copies_ = 0;
+  /// Each a box and its step.
+  std::vector<std::array<std::size_t, 2>> held_;
+  /// The boxes, and the snapshots as one.
   std::size_t unfinished_;
 
   odeon::promise<> finished_;
@@ -154,7 +219,7 @@ class solver {
 
 }  // namespace
 
-odeon::task<solution> solve(odeon::runtime& rt, const problem& posed) {
+odeon::task<std::uint64_t> solve(odeon::runtime& rt, const problem& posed) {
   const int workers = co_await rt.world().allreduce(std::max(rt.workers(), 1), std::plus<>{});
   solver part{rt, posed, static_cast<std::size_t>(workers)};
   co_return co_await part.run();

@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <functional>
 #include <odeon/odeon.hpp>
-#include <vector>
+#include <optional>
 
+#include "files.hpp"
 #include "grid.hpp"
 
 namespace heat {
@@ -13,19 +14,17 @@ namespace heat {
 struct problem {
   triple size{};  ///< None is 0.
   std::size_t steps = 0;
-  bool wants_field = false;
+  /// The initial field, of that size. Without one, it is made from each cell's index.
+  std::optional<stored_field> input{};
+  /// Gets a snapshot after each `every` steps. If that is 0, it gets the last field alone.
+  std::optional<stored_field> output{};
+  std::size_t every = 0;
   /// Told how many steps the first box has taken, on rank 0's scheduler. May be empty.
   std::function<void(std::size_t)> on_step{};
 };
 
-struct solution {
-  std::uint64_t checksum = 0;
-  /// On rank 0, if it is wanted: every cell, with x changing fastest.
-  std::vector<double> field{};
-};
-
-/// Diffuses the initial field on all ranks and workers. Collective: every rank passes the same
-/// problem, which must outlive the task.
-odeon::task<solution> solve(odeon::runtime& rt, const problem& posed);
+/// Diffuses the initial field on all ranks and workers, closes the files, and gives the last
+/// field's checksum. Collective: every rank passes the same problem, which must outlive the task.
+odeon::task<std::uint64_t> solve(odeon::runtime& rt, const problem& posed);
 
 }  // namespace heat

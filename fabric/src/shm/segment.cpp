@@ -1,12 +1,19 @@
 #include "shm/segment.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 namespace odeon::fabric::shm {
 
 result<unique_fd> create_segment(std::size_t size, const char* name) {
+  // Linux would answer with SIGXFSZ.
+  if (rlimit most{}; ::getrlimit(RLIMIT_FSIZE, &most) == 0 && size > most.rlim_cur)
+    return error{errc::out_of_memory,
+                 fmt::format("{} bytes of shared memory count as a file, and ulimit -f allows {}",
+                             size, most.rlim_cur)};
   unique_fd file{::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!file) return system_failure("memfd_create");
   if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) return system_failure("ftruncate");

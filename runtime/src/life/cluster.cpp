@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <random>
 
@@ -14,6 +15,8 @@ namespace {
 
 /// Virtual time for one step of every worker. Without it, one busy actor would stop the network.
 constexpr duration round_time = std::chrono::microseconds{1};
+/// Virtual time for one piece of work on a disk.
+constexpr duration disk_time = std::chrono::microseconds{50};
 constexpr std::size_t default_global_memory = std::size_t{4} << 30;
 
 class simulation {
@@ -71,6 +74,8 @@ class simulation {
     std::unique_ptr<fabric::endpoint> endpoint;
     std::unique_ptr<fabric::endpoint> watch_post;
     std::unique_ptr<detail::rank> parts;
+    /// When each lane of its disk will have done all that it has been given.
+    std::array<time_point, 2> disk_idle{};
     bool is_paused = false;
     bool is_dead = false;
     bool is_closed = false;
@@ -104,6 +109,13 @@ class simulation {
             .time = &network_.clock(),
             .endpoint = self.endpoint.get(),
             .localise = [](std::span<std::byte>) {},
+            .on_disk =
+                [this, &self](detail::disk_lane lane, detail::callback work) {
+                  if (!self.parts) return;  // It is being destroyed.
+                  time_point& idle = self.disk_idle[static_cast<std::size_t>(lane)];
+                  idle = std::max(idle, network_.clock().now()) + disk_time;
+                  self.parts->host().timers().add(idle, detail::timer_use::upkeep, std::move(work));
+                },
             .fail =
                 [this, index](const error& cause) {
                   if (!failure_)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
@@ -45,6 +46,12 @@ process::process(meeting& talks, surroundings outside) {
   outside.time = &clock_;
   outside.endpoint = endpoint_.get();
   outside.localise = localiser(machine, placement_.cpus);
+  const std::vector<int> nodes = nodes_of(machine, placement_.cpus);
+  outside.numa_node = nodes.empty() ? 0 : nodes.front();
+  // They may use any core near the rank's memory: a neighbour that waits for them leaves its own.
+  outside.on_disk = [this, cpus = cpus_near(machine, nodes)](disk_lane lane, callback work) {
+    disk_threads_[static_cast<std::size_t>(lane)].run(cpus, std::move(work));
+  };
   outside.shut_out = [self = talks.rank()](const error& cause) {
     print_failure(self, cause.what());
     std::_Exit(1);
@@ -92,6 +99,11 @@ void process::stop_threads() noexcept {
   if (rank_) rank_->host().stop();
   threads_.clear();
   sentinel_thread_ = {};
+  for (disk_thread& each : disk_threads_) each.stop();
+}
+
+bool process::is_disk_thread(int id) const noexcept {
+  return std::ranges::count(disk_threads_, id, &disk_thread::id) != 0;
 }
 
 void process::run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <thread>
 #include <vector>
 
+#include "life/disk_thread.hpp"
 #include "life/rank.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "start/meeting.hpp"
@@ -32,6 +34,8 @@ class process {
   /// Stops the node, and waits for the threads.
   void stop_threads() noexcept;
 
+  /// Any thread.
+  [[nodiscard]] bool is_disk_thread(int id) const noexcept;
   /// Any thread. If the ranks fail together, making the rank is one of their steps.
   [[nodiscard]] rank& parts() const noexcept { return *rank_; }
 
@@ -42,6 +46,7 @@ class process {
   placement placement_;
   std::unique_ptr<fabric::endpoint> endpoint_;
   std::unique_ptr<fabric::endpoint> watch_post_;
+  std::array<disk_thread, 2> disk_threads_;
   std::unique_ptr<rank> rank_;
   std::vector<std::jthread> threads_;
   std::jthread sentinel_thread_;

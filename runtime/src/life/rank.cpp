@@ -86,6 +86,18 @@ void rank::on_loss(const connection& link) {
   const bool is_first =
       std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
   if (is_first && !host_->net().expects_departures()) outside_.report_loss(link.refusal());
+
+  std::unique_lock guard{listeners_lock_};
+  const std::vector<std::weak_ptr<loss_listener>> listeners = loss_listeners_;
+  guard.unlock();
+  for (const std::weak_ptr<loss_listener>& each : listeners)
+    if (const auto alive = each.lock()) (*alive)(link.rank(), link.refusal());
+}
+
+void rank::watch_losses(std::weak_ptr<loss_listener> listener) {
+  const std::lock_guard guard{listeners_lock_};
+  std::erase_if(loss_listeners_, [](const auto& each) { return each.expired(); });
+  loss_listeners_.push_back(std::move(listener));
 }
 
 /// SplitMix64, whose state is a counter and so needs no lock.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "life/deadlock_watch.hpp"
 #include "life/quiescence.hpp"
 #include "odeon/runtime/config.hpp"
+#include "odeon/runtime/detail/io_support.hpp"
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "rpc/dispatcher.hpp"
@@ -28,6 +30,7 @@ struct surroundings {
   std::uint64_t incarnation = 0;
   std::uint64_t seed = 0;
   bool oversubscribed = false;
+  int numa_node = 0;
   std::vector<std::string> args;
   const clock* time = nullptr;
   fabric::endpoint* endpoint = nullptr;
@@ -39,6 +42,8 @@ struct surroundings {
 
   /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
   std::function<void(std::span<std::byte>)> localise;
+  /// Runs work that may block, in order within its lane.
+  std::function<void(disk_lane, callback)> on_disk;
   /// Ends the job. It returns only in a simulation.
   std::function<void(const error&)> fail;
   /// Ends this rank alone, which the others have taken for dead. It returns as `fail` does.
@@ -80,6 +85,8 @@ class rank {
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
   [[nodiscard]] std::uint64_t random() noexcept;
+  /// Any thread.
+  void watch_losses(std::weak_ptr<loss_listener> listener);
 
   /// For actors that are still alive at the end of the grace period. Any thread.
   [[nodiscard]] error overstay() const;
@@ -100,6 +107,8 @@ class rank {
   surroundings outside_;
   std::atomic<std::uint64_t> random_state_;
   std::optional<int> status_;
+  std::mutex listeners_lock_;
+  std::vector<std::weak_ptr<loss_listener>> loss_listeners_;
   runtime own_face_;
   runtime& face_;
   dispatcher calls_;

@@ -46,7 +46,11 @@ class program {
     outside.settings = config::from_environment().value();
     outside.args = std::move(args);
     outside.fail = [this](const error& cause) { fail(cause); };
-    outside.outside_threads = [this] { return !std::ranges::includes(own_threads_, thread_ids()); };
+    outside.outside_threads = [this] {
+      return std::ranges::any_of(thread_ids(), [this](int id) {
+        return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id);
+      });
+    };
     outside.on_leaving = [this] { usher_ = std::jthread{[this] { see_out(); }}; };
     outside.on_finished = [this](int status) { status_.set_value(status); };
     outside.on_parted = [this](const std::vector<int>& lost) { parting_.set_value(lost); };

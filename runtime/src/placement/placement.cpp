@@ -30,6 +30,14 @@ placement place_embedded(const topology& host, const job_shape& job, config sett
   return share;
 }
 
+cpu_list cpus_near(const topology& host, const std::vector<int>& nodes) {
+  cpu_list near = host.allowed;
+  if (host.numa_nodes > 1)
+    std::erase_if(near,
+                  [&](int cpu) { return !std::ranges::includes(nodes, nodes_of(host, {cpu})); });
+  return near;
+}
+
 std::function<void(std::span<std::byte>)> localiser(const topology& host, const cpu_list& cpus) {
   if (host.numa_nodes <= 1) return [](std::span<std::byte>) {};
   return [host, cpus](std::span<std::byte> pages) {

@@ -18,6 +18,9 @@ placement place_rank(const topology& host, const job_shape& job, const config& s
 /// which stays unbound, and `workers` of 0 means none.
 placement place_embedded(const topology& host, const job_shape& job, config settings);
 
+/// The allowed CPUs of those NUMA nodes.
+cpu_list cpus_near(const topology& host, const std::vector<int>& nodes);
+
 /// A function for any thread, which makes untouched pages prefer the NUMA nodes of `cpus`.
 std::function<void(std::span<std::byte>)> localiser(const topology& host, const cpu_list& cpus);
 

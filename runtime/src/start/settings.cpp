@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 
 #include "start/setting_values.hpp"
@@ -42,6 +43,11 @@ constexpr std::array table{
     describe<&config::on_failure>("on_failure", "ACTION", "When a rank dies: abort or continue"),
     describe<&config::failure_timeout>("failure_timeout", "DURATION",
                                        "The silence after which a rank is dead; 0 is never"),
+    describe<&config::io_aggregators>("io_aggregators", "COUNT",
+                                      "Ranks that gather a file's data; 0 is one a NUMA node"),
+    describe<&config::io_window>("io_window", "SIZE", "What an aggregator gathers for one write"),
+    describe<&config::io_alignment>("io_alignment", "SIZE", "Where windows start in a file"),
+    describe<&config::io_memory>("io_memory", "SIZE", "The most buffers of a rank for one file"),
 };
 
 // These bounds catch slips, such as a size without its unit.
@@ -54,6 +60,28 @@ template <class T>
 error out_of_range(std::string_view name, const T& value, std::string_view wanted) {
   return {errc::invalid_argument,
           fmt::format("the setting {} is {:?}, but must be {}", name, show_value(value), wanted)};
+}
+
+result<> validate_io(const config& settings) {
+  constexpr std::size_t smallest_alignment = 8;
+  constexpr std::size_t largest_window = std::size_t{1} << 30;
+  const std::size_t alignment = settings.io_alignment;
+  if (settings.io_aggregators < 0)
+    return out_of_range("io_aggregators", settings.io_aggregators, "0 or more");
+  if (!std::has_single_bit(alignment) || alignment < smallest_alignment ||
+      alignment > largest_window)
+    return out_of_range("io_alignment", alignment,
+                        fmt::format("a power of two from {} to {}", show_value(smallest_alignment),
+                                    show_value(largest_window)));
+  if (settings.io_window < alignment || settings.io_window > largest_window)
+    return out_of_range("io_window", settings.io_window,
+                        fmt::format("from io_alignment ({}) to {}", show_value(alignment),
+                                    show_value(largest_window)));
+  if (settings.io_memory / detail::windows_in_io_memory < alignment)
+    return out_of_range("io_memory", settings.io_memory,
+                        fmt::format("at least {} times io_alignment ({})",
+                                    detail::windows_in_io_memory, show_value(alignment)));
+  return {};
 }
 
 }  // namespace
@@ -107,7 +135,7 @@ result<> config::validate() const {
     return out_of_range("failure_timeout", failure_timeout,
                         fmt::format("0, or from {} to {}", show_value(shortest_timeout),
                                     show_value(longest_grace)));
-  return {};
+  return validate_io(*this);
 }
 
 }  // namespace odeon

@@ -5,7 +5,7 @@ project(consumer CXX)
 
 find_package(odeon 0.1 REQUIRED)
 
-foreach(layer fabric qos personas actors runtime)
+foreach(layer fabric qos personas actors runtime io)
   if(NOT TARGET odeon::${layer})
     message(FATAL_ERROR "the package has no odeon::${layer}")
   endif()

@@ -26,6 +26,9 @@ enum class errc : std::uint8_t {
   cancelled = 15,        ///< The program asked for the operation to stop.
   out_of_bounds = 16,    ///< An access lies outside its allocation, region or buffer.
   out_of_memory = 17,    ///< There is no room for an allocation.
+  io_failure = 18,       ///< A disk or a file does not do what was asked, or is damaged.
+  not_found = 19,        ///< There is no file, dataset or other thing with that name.
+  already_exists = 20,   ///< The name is taken.
 };
 
 /// The enumerator's name.

@@ -41,6 +41,14 @@ struct config {
   std::string on_failure = "abort";
   /// A rank whose process has not answered for this long is dead. With 0, none is for its silence.
   duration failure_timeout = std::chrono::seconds{10};
+  /// How many of a file's ranks gather the others' data. 0 is one for each NUMA node of each host.
+  int io_aggregators = 0;
+  /// The bytes of a dataset that an aggregator gathers for one write.
+  std::size_t io_window = std::size_t{2} << 20;
+  /// Windows and large datasets start at multiples of this power of two in a file.
+  std::size_t io_alignment = 4096;
+  /// The most that a rank's buffers for one file take. Windows shrink to a 32nd of it.
+  std::size_t io_memory = std::size_t{64} << 20;
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();

@@ -21,6 +21,7 @@ namespace odeon {
 
 namespace detail {
 
+class io_support;
 class process;
 class rank;
 
@@ -186,6 +187,7 @@ class runtime : public memory_operations, public channel_operations {
   operator detail::progress_engine&() noexcept;
 
  private:
+  friend class detail::io_support;
   friend class detail::process;
   friend class detail::rank;
 

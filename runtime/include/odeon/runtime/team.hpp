@@ -17,6 +17,7 @@ class dist;
 
 namespace detail {
 class dist_table;
+class io_support;
 class team_core;
 }  // namespace detail
 
@@ -123,6 +124,7 @@ class team {
  private:
   template <class T>
   friend class dist;
+  friend class detail::io_support;
 
   using kind = detail::collective_kind;
 

@@ -26,6 +26,10 @@ subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listen
 /// It takes credit without asking.
 void send_tagged(node& host, connection& link, tag label, fabric::bytes payload);
 
+/// To that rank's subscription, on an ACK channel that the program does not see. The channel sets
+/// no limit, so the two ends must bound what is on its way.
+void send_for_io(node& host, int rank, tag label, fabric::buffer payload, completion<void> done);
+
 bulk_transfer send_bulk(node& host, int rank, tag label, fabric::bytes data,
                         const bulk_options& options);
 bulk_transfer receive_bulk(node& host, int rank, tag label, std::span<std::byte> into);

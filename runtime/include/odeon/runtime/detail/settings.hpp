@@ -9,6 +9,10 @@
 
 namespace odeon::detail {
 
+/// A file's buffers hold this many windows at worst: those being filled and written, the messages
+/// in both directions with their descriptions, and compressed copies.
+inline constexpr std::size_t windows_in_io_memory = 32;
+
 /// One member of `config`, as flags, the environment and TOML files see it.
 struct setting {
   std::string_view name;  ///< The TOML key.

@@ -1,0 +1,56 @@
+# All that calls HDF5 is in a shared library of its own, so that a program can link another HDF5,
+# such as the parallel one.
+add_library(odeon_hdf5 SHARED
+  src/hdf5/catalog.cpp
+  src/hdf5/driver.cpp
+  src/hdf5/library.cpp
+  src/hdf5/objects.cpp
+  src/hdf5/stored_dataset.cpp
+  src/hdf5/survey_layout.cpp)
+odeon_set_options(odeon_hdf5)
+set_target_properties(odeon_hdf5 PROPERTIES
+  EXPORT_NAME hdf5 CXX_VISIBILITY_PRESET hidden)
+target_include_directories(odeon_hdf5 PRIVATE include src ../fabric/include)
+target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::hdf5)
+install(TARGETS odeon_hdf5 EXPORT odeon)
+
+odeon_add_layer(io
+  src/agent/accord.cpp
+  src/agent/agent.cpp
+  src/agent/names.cpp
+  src/agent/opening.cpp
+  src/agent/round.cpp
+  src/api/blob_core.cpp
+  src/api/file_core.cpp
+  src/file/batch.cpp
+  src/file/file_state.cpp
+  src/file/landing.cpp
+  src/file/limits.cpp
+  src/move/direct.cpp
+  src/move/mover.cpp
+  src/move/planning.cpp
+  src/move/read_stage.cpp
+  src/move/window.cpp
+  src/move/write_stage.cpp
+  src/select/convert.cpp
+  src/select/geometry.cpp
+  src/select/packing.cpp
+  src/select/portions.cpp
+  src/select/request_list.cpp
+  src/select/selection.cpp
+  src/site/keeper.cpp
+  src/site/post_office.cpp
+  src/site/site.cpp
+  src/storage/file_system.cpp
+  src/storage/files.cpp
+  src/storage/journal.cpp
+  src/storage/journaled_file.cpp)
+# The storage is an object of its own, so that a program that only recovers files links no HDF5.
+set_target_properties(odeon_io PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(group IN ITEMS "agent|api" "move|site" "file|select" storage)
+  get_target_property(sources odeon_io SOURCES)
+  list(FILTER sources INCLUDE REGEX "^src/(${group})/")
+  string(MAKE_C_IDENTIFIER "${group}" name)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endforeach()
+target_link_libraries(odeon_io PUBLIC odeon::runtime PRIVATE fmt::fmt odeon_hdf5 ZLIB::ZLIB)

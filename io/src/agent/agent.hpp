@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/accord.hpp"
+#include "agent/names.hpp"
+#include "agent/opening.hpp"
+
+namespace odeon::io::detail {
+
+/// The actor that a rank has for an open file. It runs the program's calls one after another, and
+/// behind them is an aggregator, a source of data and, on the first rank, the keeper.
+class agent {
+ public:
+  /// Any thread. It is a collective of that team.
+  static void launch(const team& ranks, opening wanted, completion<file_core> done);
+
+  agent(const agent&) = delete;
+  agent& operator=(const agent&) = delete;
+  ~agent();
+
+  [[nodiscard]] name_desk& names() noexcept { return names_; }
+  /// Null is every dataset.
+  task<> synchronize(const dataset* only, harvest& work);
+  task<> flush(bool is_durable, harvest& work);
+  task<> close(harvest& work);
+  task<> move_alone(dataset& target, std::shared_ptr<const batch> work);
+
+ private:
+  struct birth;
+
+  agent(const std::shared_ptr<file_state>& state, const team& ranks, const opening& wanted);
+
+  static task<> live(std::shared_ptr<birth> given, team ranks);
+  /// Starts a round once the last has landed. Gives what the call is to report.
+  task<fault> begin_round(accord& own, harvest& work);
+  task<> await_round();
+  task<fault> commit_round(accord& own, bool is_durable, harvest& work);
+  task<fault> commit(bool is_durable);
+  task<> release(const error& reason);
+
+  site here_;
+  name_desk names_{here_};
+  future<> errands_;
+  std::optional<future<fault>> moving_;
+  /// A failed read, until a collective call has reported it.
+  fault unreported_;
+  bool may_stay_durable_;
+  bool is_durable_;
+  bool is_released_ = false;
+};
+
+}  // namespace odeon::io::detail

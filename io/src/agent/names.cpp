@@ -1,0 +1,126 @@
+#include "agent/names.hpp"
+
+#include <algorithm>
+
+#include "agent/accord.hpp"
+#include "agent/consult.hpp"
+#include "select/convert.hpp"
+#include "storage/files.hpp"
+
+namespace odeon::io::detail {
+namespace {
+
+/// HDF5 keeps an attribute's name in a message of less than 64 KiB.
+constexpr std::size_t longest_name = 32 << 10;
+
+void check_name(const std::string& name) {
+  if (name.empty() || name.find('\0') != std::string::npos)
+    throw error{errc::invalid_argument, "a name is not empty, and holds no zero byte"};
+  if (name.size() > longest_name) throw error{errc::too_large, "a name has at most 32 KiB"};
+}
+
+std::string describe(const blob_wish& wish) {
+  double fill = 0;
+  copy_runs({reinterpret_cast<const std::byte*>(wish.fill.data()), {wish.type}, 1},
+            {reinterpret_cast<std::byte*>(&fill), {element::f64}, 1}, 1, 1);
+  std::string text = fmt::format("{}, shape {}", name_of(wish.type), to_string(wish.shape));
+  if (wish.extendible) text += ", extendible";
+  if (!wish.chunk.empty()) text += ", chunk " + to_string(wish.chunk);
+  if (wish.gzip != 0) text += fmt::format(", gzip {}", wish.gzip);
+  if (fill != 0) text += fmt::format(", fill {}", fill);
+  return text;
+}
+
+std::string kind_of(const attribute_value& value) {
+  if (!value.type) return "text";
+  return fmt::format("{}{}", value.is_list ? "list of " : "", name_of(*value.type));
+}
+
+}  // namespace
+
+template <class T, class F>
+task<T> name_desk::run(const request& asked, const F& work) {
+  accord own{asked.call};
+  const accord all = co_await agree(here_, own);
+  if (all.trouble) throw all.trouble.as_error();
+  try {
+    std::ranges::for_each(asked.names, check_name);
+    if (asked.is_change && !here_.state->who().is_writable)
+      throw error{errc::misuse, "the file was opened to read, and not to append"};
+    T answer = co_await consult<T>(here_, work);
+    here_.has_unflushed_changes |= asked.is_change;
+    co_return answer;
+  } catch (const error& cause) {
+    throw error{cause.code(), fmt::format("{}: {}", asked.subject, cause.what())};
+  }
+}
+
+task<blob_core> name_desk::create_blob(const std::string& name, const blob_wish& wish) {
+  const request asked{fmt::format("create_blob({:?}, {})", name, describe(wish)),
+                      fmt::format("dataset {:?}", name),
+                      {name},
+                      true};
+  const auto work = [name, wish, limits = here_.limits](keeper& books) {
+    return books.contents().create_dataset(name, design_of(wish, limits));
+  };
+  const layout made = co_await run<layout>(asked, work);
+  co_return blob_core{here_.state, here_.state->add(name, made)};
+}
+
+task<blob_core> name_desk::open_blob(const std::string& name) {
+  const request asked{
+      fmt::format("open_blob({:?})", name), fmt::format("dataset {:?}", name), {name}};
+  const auto work = [name](keeper& books) { return books.contents().open_dataset(name); };
+  const layout found = co_await run<layout>(asked, work);
+  co_return blob_core{here_.state, here_.state->add(name, found)};
+}
+
+task<> name_desk::create_group(const std::string& name) {
+  const request asked{
+      fmt::format("create_group({:?})", name), fmt::format("group {:?}", name), {name}, true};
+  const auto work = [name](keeper& books) {
+    books.contents().create_group(name);
+    return true;
+  };
+  co_await run<bool>(asked, work);
+}
+
+task<bool> name_desk::contains(const std::string& name) {
+  const request asked{fmt::format("contains({:?})", name), fmt::format("{:?}", name), {name}};
+  const auto work = [name](keeper& books) { return books.contents().contains(name); };
+  co_return co_await run<bool>(asked, work);
+}
+
+task<std::vector<std::string>> name_desk::list(const std::string& group) {
+  const request asked{fmt::format("list({:?})", group), fmt::format("group {:?}", group), {group}};
+  const auto work = [group](keeper& books) { return books.contents().list(group); };
+  co_return co_await run<std::vector<std::string>>(asked, work);
+}
+
+task<> name_desk::set_attribute(const std::string& owner, const std::string& name,
+                                const attribute_value& value) {
+  const request asked{
+      fmt::format("set_attribute({:?}, {:?}, {} with the checksum {:08x})", owner, name,
+                  kind_of(value), crc_of(std::as_bytes(std::span{value.bytes}))),
+      fmt::format("attribute {:?} of {:?}", name, owner),
+      {owner, name},
+      true};
+  const auto work = [owner, name, value](keeper& books) {
+    books.contents().set_attribute(owner, name, value);
+    return true;
+  };
+  co_await run<bool>(asked, work);
+}
+
+task<attribute_value> name_desk::attribute(const std::string& owner, const std::string& name,
+                                           const attribute_value& kind) {
+  const request asked{fmt::format("attribute({:?}, {:?}) as {}", owner, name, kind_of(kind)),
+                      fmt::format("attribute {:?} of {:?}", name, owner),
+                      {owner, name}};
+  const auto work = [owner, name, kind](keeper& books) {
+    return books.contents().attribute(owner, name, kind);
+  };
+  co_return co_await run<attribute_value>(asked, work);
+}
+
+}  // namespace odeon::io::detail

@@ -1,0 +1,127 @@
+#include "agent/opening.hpp"
+
+#include <array>
+
+#include "agent/accord.hpp"
+#include "move/aggregators.hpp"
+#include "storage/files.hpp"
+
+namespace odeon::io::detail {
+namespace {
+
+/// What tells a rank that it sees the keeper's file, and not another of that name.
+struct likeness {
+  bool operator==(const likeness&) const = default;
+
+  std::string path;
+  std::uint64_t size = 0;
+  std::uint32_t checksum = 0;
+};
+
+template <class Inspector>
+auto inspect(Inspector& visit, likeness& it) {
+  return visit(it.path, it.size, it.checksum);
+}
+
+likeness likeness_of(const std::filesystem::path& path, stored_file& file) {
+  std::array<std::byte, 4096> start{};
+  file.read(0, start);
+  return {path.native(), file.size(), crc_of(start)};
+}
+
+journaled_file::purpose purpose_of(const opening& wanted) noexcept {
+  using enum journaled_file::purpose;
+  if (wanted.is_new) return wanted.options.overwrite ? overwrite : create;
+  return wanted.options.append ? append : read;
+}
+
+storage& storage_of(const opening& wanted) {
+  return wanted.options.storage != nullptr ? *wanted.options.storage : file_system();
+}
+
+task<> agree_to_open(site& here, const opening& wanted) {
+  accord own;
+  try {
+    here.limits = limits_of(here.support.settings(), wanted.options);
+  } catch (const error& cause) {
+    own.trouble = fault_of(cause, false);
+  }
+  constexpr std::array purposes{"to read", "to append", "to create", "to overwrite"};
+  own.call = fmt::format(
+      "open({:?}, {}{}, aggregators {}, window {}, alignment {}, chunks up to {})",
+      wanted.path.native(), purposes[static_cast<std::size_t>(purpose_of(wanted))],
+      wanted.options.stay_durable ? "" : ", not staying durable", here.limits.aggregators,
+      here.limits.window, here.limits.alignment, here.limits.parcel);
+  const accord all = co_await agree(here, own);
+  if (all.trouble) throw all.trouble.as_error();
+}
+
+task<likeness> open_books(site& here, const opening& wanted) {
+  std::pair<fault, likeness> answer;
+  if (here.talk.rank() == 0) {
+    // Not the program's random numbers, which must not depend on its files.
+    const std::uint64_t nonce = here.support.host().net().settings().self.incarnation ^
+                                std::filesystem::hash_value(wanted.path);
+    auto work = [wanted, nonce, limits = here.limits] {
+      auto books = std::make_shared<keeper>(storage_of(wanted), wanted.path, purpose_of(wanted),
+                                            nonce, limits);
+      return std::pair{books, likeness_of(books->bytes().path(), *books->bytes().file())};
+    };
+    auto opened = here.on_disk(disk_lane::catalog, std::move(work));
+    const auto made = co_await std::move(opened).result();
+    if (made) {
+      std::tie(here.books, answer.second) = *made;
+      here.file = here.books->bytes().file();
+    } else {
+      answer.first = fault_of(made.error(), false);
+    }
+  }
+  answer = co_await here.talk.broadcast(std::move(answer), 0);
+  if (answer.first) throw answer.first.as_error();
+  co_return answer.second;
+}
+
+task<> open_elsewhere(site& here, const opening& wanted, const likeness& keepers) {
+  fault trouble;
+  if (!here.books) {
+    const auto how = here.state->who().is_writable ? storage::mode::write : storage::mode::read;
+    auto work = [where = &storage_of(wanted), keepers, how] {
+      std::shared_ptr<stored_file> file = open_if_there(*where, keepers.path, how);
+      if (!file || likeness_of(keepers.path, *file) != keepers)
+        throw error{errc::unavailable,
+                    "it does not see the file that the first rank sees, so they share no coherent "
+                    "file system there"};
+      return file;
+    };
+    auto opened = here.on_disk(disk_lane::data, std::move(work));
+    const auto made = co_await std::move(opened).result();
+    if (made) {
+      here.file = *made;
+    } else {
+      trouble = fault_of(on_rank(here.rank(), made.error()), false);
+    }
+  }
+  trouble = co_await here.spread(here.talk, trouble);
+  if (trouble) throw trouble.as_error();
+}
+
+}  // namespace
+
+task<> open_file(site& here, const opening& wanted) {
+  co_await agree_to_open(here, wanted);
+  here.moves = co_await here.talk.split(0, here.talk.rank());
+  const std::vector<locality> ranks = co_await here.talk.allgather(here.support.locality());
+  here.aggregators = choose_aggregators(ranks, here.limits.aggregators);
+  const likeness keepers = co_await open_books(here, wanted);
+  co_await open_elsewhere(here, wanted, keepers);
+}
+
+task<> release_file(site& here) {
+  // The work is destroyed before its future is ready, and holds the last references.
+  const future<> data = here.on_disk(disk_lane::data, [file = std::move(here.file)] {});
+  static_cast<void>(co_await data.result());
+  const future<> books = here.on_disk(disk_lane::catalog, [books = std::move(here.books)] {});
+  static_cast<void>(co_await books.result());
+}
+
+}  // namespace odeon::io::detail

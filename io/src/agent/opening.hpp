@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "odeon/io/options.hpp"
+#include "site/site.hpp"
+
+namespace odeon::io::detail {
+
+struct opening {
+  std::filesystem::path path;
+  file_options options;
+  bool is_new;
+};
+
+/// Collective: fills in the site. It throws on all ranks or on none.
+task<> open_file(site& here, const opening& wanted);
+
+/// Lets go of the file, on the disk's lanes. It does not throw.
+task<> release_file(site& here);
+
+}  // namespace odeon::io::detail

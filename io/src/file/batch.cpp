@@ -1,0 +1,55 @@
+#include "file/batch.hpp"
+
+#include <algorithm>
+
+namespace odeon::io::detail {
+
+void batch::add_same(const selection& chosen, const operand& data, bool leads) {
+  if (!writes_.empty() && writes_.overlaps(chosen.axes())) return add_write(chosen, data);
+  if (!leads) return same_elsewhere_.add({chosen.axes(), nullptr, data.type});
+  selection own = chosen;
+  add(same_, own, data);
+}
+
+void batch::repeat_if_overtaking(const selection& chosen, const operand& data) {
+  const auto is_overtaken = [&](const request_list* list) {
+    return !list->empty() && list->overlaps(chosen.axes());
+  };
+  if (std::ranges::any_of(std::array{&same_, &same_elsewhere_, &writes_}, is_overtaken))
+    add_write(chosen, {data.elements, data.size, data.type, data.owner != nullptr, data.owner});
+}
+
+void batch::land(const result<>& outcome) const {
+  written->land(outcome);
+  read->land(outcome);
+}
+
+void batch::add(request_list& list, selection& chosen, const operand& data) {
+  auto* memory = static_cast<std::byte*>(const_cast<void*>(data.elements));
+  if (!data.is_lent) {
+    std::byte* const copy = allocate(chosen.elements() * size_of(data.type), size_of(data.type));
+    chosen.gather(memory, copy, data.type);
+    chosen.pack();
+    memory = copy;
+  }
+  if (data.owner) owners_.push_back(data.owner);
+  list.add({chosen.axes(), memory, data.type});
+}
+
+std::byte* batch::allocate(std::size_t size, std::size_t alignment) {
+  constexpr std::size_t smallest_block = 4 << 10;
+  constexpr std::size_t largest_block = 8 << 20;
+  // Every block is a multiple of any alignment.
+  free_ = free_.last(free_.size() / alignment * alignment);
+  if (free_.size() < size) {
+    block_size_ = std::clamp(2 * block_size_, smallest_block, largest_block);
+    const std::size_t room = std::max(block_size_, divide_up(size, 8) * 8);
+    auto block = std::make_unique_for_overwrite<std::byte[]>(room);
+    const std::span fresh{block.get(), room};
+    owners_.emplace_back(std::move(block));
+    free_ = fresh;
+  }
+  return std::exchange(free_, free_.subspan(size)).data();
+}
+
+}  // namespace odeon::io::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+
+#include "odeon/fabric/error.hpp"
+
+namespace odeon::io::detail {
+
+/// An error that can travel, or none.
+struct fault {
+  explicit operator bool() const noexcept { return code != errc{}; }
+  [[nodiscard]] error as_error() const { return {code, text}; }
+
+  /// Keeps the first, unless a later one is the first that is fatal.
+  void add(const fault& other) {
+    if (other && (!*this || (other.is_fatal && !is_fatal))) *this = other;
+  }
+
+  errc code{};
+  std::string text{};
+  /// Whether the file can no longer be committed.
+  bool is_fatal = false;
+};
+
+template <class Inspector>
+auto inspect(Inspector& visit, fault& it) {
+  return visit(it.code, it.text, it.is_fatal);
+}
+
+inline fault fault_of(const error& cause, bool is_fatal) {
+  return {cause.code(), cause.what(), is_fatal};
+}
+
+inline error on_rank(int rank, const error& cause) {
+  return {cause.code(), fmt::format("on rank {}: {}", rank, cause.what())};
+}
+
+inline error about_dataset(std::string_view name, const error& cause) {
+  return {cause.code(), fmt::format("dataset {:?}: {}", name, cause.what())};
+}
+
+}  // namespace odeon::io::detail

@@ -1,0 +1,159 @@
+#include "file/file_state.hpp"
+
+#include <algorithm>
+
+namespace odeon::io::detail {
+namespace {
+
+void refuse_if_too_large(const dataset& target, axes_view selected) {
+  const auto fits = [](const axis& along, std::uint64_t length) { return along.end() <= length; };
+  if (std::ranges::equal(selected, target.shape, fits)) return;
+  std::uint64_t padded = volume_of(target.facts.chunk);
+  for (std::size_t at = 0; at < selected.size(); ++at)
+    padded = capped_product(
+        padded, divide_up(std::max(target.shape[at], selected[at].end()), target.facts.chunk[at]));
+  if (padded > most_elements) throw error{errc::too_large, "it would have more than 2^58 elements"};
+}
+
+}  // namespace
+
+error file_state::failure_of(const char* operation, const error& cause) const {
+  return {cause.code(), fmt::format("{} on {:?}: {}", operation, who_.path.native(), cause.what())};
+}
+
+std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const selection& chosen,
+                                           const operand& data, bool leads) {
+  const bool is_read = what == verb::read || what == verb::read_now;
+  if (!is_read && !who_.is_writable)
+    throw error{errc::misuse, "the file was opened to read, and not to append"};
+  const std::lock_guard guard{lock_};
+  if (ending_) throw error{*ending_};
+  if (chosen.elements() == 0) return std::make_shared<landing>(result<>{});
+  refuse_if_too_large(target, chosen.axes());
+  if (what == verb::read_now) return nullptr;
+
+  // Even an empty batch tells the other ranks how far `write_now` has extended the dataset.
+  if (!target.pending) {
+    pending_.push_back(&target);
+    target.pending = std::make_shared<batch>();
+  }
+  batch& next = *target.pending;
+  if (what == verb::write) {
+    next.add_write(chosen, data);
+  } else if (what == verb::write_same) {
+    next.add_same(chosen, data, leads);
+  } else if (what == verb::read) {
+    next.add_read(chosen, data);
+  } else {
+    next.repeat_if_overtaking(chosen, data);
+    return nullptr;
+  }
+  return is_read ? next.read : next.written;
+}
+
+void file_state::note_refusal(const error& cause) {
+  const std::lock_guard guard{lock_};
+  if (!refusal_) refusal_ = fault_of(cause, false);
+}
+
+harvest file_state::take(dataset* only) {
+  harvest taken{{}, std::exchange(refusal_, {})};
+  std::erase_if(pending_, [&](dataset* each) {
+    if (only != nullptr && each != only) return false;
+    taken.batches[each->facts.id] = std::move(each->pending);
+    return true;
+  });
+  return taken;
+}
+
+void file_state::push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard) {
+  if (ending_) {
+    const error cause = *ending_;
+    guard.unlock();
+    return next->refuse(cause);
+  }
+  commands_.push_back(std::move(next));
+  std::optional<completion<void>> waiting = std::move(idle_agent_);
+  idle_agent_.reset();
+  guard.unlock();
+  if (waiting) (*waiting)({});
+}
+
+task<std::unique_ptr<command>> file_state::next_command() {
+  for (;;) {
+    future<> posted;
+    {
+      const std::lock_guard guard{lock_};
+      if (!commands_.empty()) {
+        std::unique_ptr<command> first = std::move(commands_.front());
+        commands_.pop_front();
+        co_return first;
+      }
+      auto [outcome, done] = odeon::detail::make_future<void>();
+      idle_agent_.emplace(std::move(done));
+      posted = std::move(outcome);
+    }
+    co_await posted;
+  }
+}
+
+void file_state::end(const error& cause) {
+  std::unique_lock guard{lock_};
+  if (ending_) return;
+  ending_ = cause;
+  const std::deque<std::unique_ptr<command>> refused = std::exchange(commands_, {});
+  const harvest dropped = take(nullptr);
+  const std::optional<completion<void>> waiting = std::move(idle_agent_);
+  guard.unlock();
+  for (const std::unique_ptr<command>& each : refused) each->refuse(cause);
+  for (const auto& [id, each] : dropped.batches) each->land(failure_of("synchronize", cause));
+}
+
+dataset& file_state::add(const std::string& name, const layout& facts) {
+  const std::lock_guard guard{lock_};
+  dataset& known = datasets_.try_emplace(facts.id, dataset{name, facts, {}}).first->second;
+  cover(known.shape, facts.shape);
+  return known;
+}
+
+dataset& file_state::find(std::uint32_t id) {
+  const std::lock_guard guard{lock_};
+  const auto found = datasets_.find(id);
+  if (found == datasets_.end()) throw error{errc::malformed, "a rank names an unknown dataset"};
+  return found->second;
+}
+
+dims file_state::shape_of(const dataset& which) const {
+  const std::lock_guard guard{lock_};
+  return which.shape;
+}
+
+void file_state::grow(dataset& which, const dims& shape) {
+  const std::lock_guard guard{lock_};
+  cover(which.shape, shape);
+}
+
+bool file_state::has_waiting_writes() const {
+  const std::lock_guard guard{lock_};
+  return std::ranges::any_of(pending_, [](const dataset* each) {
+    return !each->pending->writes().empty() || !each->pending->same().empty();
+  });
+}
+
+void file_state::count(const file_statistics& more) {
+  const std::lock_guard guard{lock_};
+  counts_.bytes_shipped += more.bytes_shipped;
+  counts_.pieces_shipped += more.pieces_shipped;
+  counts_.bytes_direct += more.bytes_direct;
+  counts_.bytes_written += more.bytes_written;
+  counts_.disk_writes += more.disk_writes;
+}
+
+file_statistics file_state::statistics() const {
+  const std::lock_guard guard{lock_};
+  file_statistics all = counts_;
+  all.peak_memory = meter_->peak();
+  return all;
+}
+
+}  // namespace odeon::io::detail

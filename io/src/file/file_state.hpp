@@ -1,0 +1,144 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "file/batch.hpp"
+#include "file/fault.hpp"
+#include "file/memory_meter.hpp"
+#include "odeon/io/options.hpp"
+#include "odeon/personas/task.hpp"
+
+namespace odeon::io::detail {
+
+class agent;
+
+/// A dataset as one rank knows it. Its file's lock guards what changes.
+struct dataset {
+  const std::string name;
+  /// As it was opened.
+  const layout facts;
+  dims shape;
+  std::shared_ptr<batch> pending{};
+};
+
+/// What a `synchronize` takes on.
+struct harvest {
+  /// By the dataset's id.
+  std::map<std::uint32_t, std::shared_ptr<batch>> batches;
+  /// The first bad argument.
+  fault refusal;
+};
+
+/// An operation that waits for the file's agent.
+class command {
+ public:
+  virtual ~command() = default;
+  /// It does not throw.
+  virtual task<> run(agent& self) = 0;
+  virtual void refuse(const error& cause) = 0;
+};
+
+/// What the handles of a file share with its agent, on one rank. Any thread may call it.
+class file_state {
+ public:
+  struct identity {
+    std::filesystem::path path;
+    odeon::detail::progress_engine* engine;
+    /// In the job.
+    int rank;
+    bool is_first;
+    bool is_writable;
+  };
+
+  explicit file_state(identity who) : who_{std::move(who)} {}
+
+  [[nodiscard]] const identity& who() const noexcept { return who_; }
+  [[nodiscard]] error failure_of(const char* operation, const error& cause) const;
+
+  /// Adds a read or a write to the dataset's batch. For `write_now` it only keeps the order. Throws
+  /// if the file cannot take it.
+  std::shared_ptr<landing> queue(dataset& target, verb what, const selection& chosen,
+                                 const operand& data, bool leads);
+  /// The next `synchronize` fails with it.
+  void note_refusal(const error& cause);
+
+  /// Has the agent run `body(agent&)`, which gives a `task<T>`, after all earlier ones.
+  template <class T, class F>
+  void post(const char* operation, completion<T> done, F body) {
+    std::unique_lock guard{lock_};
+    push(std::make_unique<command_of<T, F>>(*this, operation, std::move(done), std::move(body)),
+         guard);
+  }
+
+  /// The same for `body(agent&, harvest&)`, with what has been asked of that dataset or of all.
+  template <class F>
+  void post_round(const char* operation, dataset* only, completion<void> done, F body) {
+    std::unique_lock guard{lock_};
+    auto bound = [body, taken = take(only)](agent& self) mutable { return body(self, taken); };
+    push(std::make_unique<command_of<void, decltype(bound)>>(*this, operation, std::move(done),
+                                                             std::move(bound)),
+         guard);
+  }
+
+  [[nodiscard]] dims shape_of(const dataset& which) const;
+  [[nodiscard]] file_statistics statistics() const;
+
+  // The rest is the agent's.
+
+  task<std::unique_ptr<command>> next_command();
+  /// Refuses all that waits, and all that comes later.
+  void end(const error& cause);
+
+  dataset& add(const std::string& name, const layout& facts);
+  /// Throws `errc::malformed` for one that is not open.
+  [[nodiscard]] dataset& find(std::uint32_t id);
+  void grow(dataset& which, const dims& shape);
+  [[nodiscard]] bool has_waiting_writes() const;
+  void count(const file_statistics& more);
+  [[nodiscard]] memory_meter::charge charge(std::uint64_t size) const { return {meter_, size}; }
+
+ private:
+  template <class T, class F>
+  class command_of final : public command {
+   public:
+    command_of(const file_state& file, const char* operation, completion<T> done, F body)
+        : file_{file}, operation_{operation}, done_{std::move(done)}, body_{std::move(body)} {}
+
+    task<> run(agent& self) override {
+      future<T> work = start(body_(self));
+      result<T> outcome = co_await std::move(work).result();
+      outcome ? done_(std::move(outcome)) : refuse(outcome.error());
+    }
+    void refuse(const error& cause) override { done_(file_.failure_of(operation_, cause)); }
+
+   private:
+    const file_state& file_;
+    const char* operation_;
+    completion<T> done_;
+    F body_;
+  };
+
+  harvest take(dataset* only);
+  void push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard);
+
+  const identity who_;
+  const std::shared_ptr<memory_meter> meter_ = std::make_shared<memory_meter>();
+
+  mutable std::mutex lock_;
+  std::map<std::uint32_t, dataset> datasets_;
+  /// Those that have a batch.
+  std::vector<dataset*> pending_;
+  fault refusal_;
+  std::deque<std::unique_ptr<command>> commands_;
+  std::optional<completion<void>> idle_agent_;
+  std::optional<error> ending_;
+  file_statistics counts_;
+};
+
+}  // namespace odeon::io::detail

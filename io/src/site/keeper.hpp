@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "file/fault.hpp"
+#include "file/limits.hpp"
+#include "hdf5/catalog.hpp"
+#include "storage/journaled_file.hpp"
+
+namespace odeon::io::detail {
+
+/// What a rank needs of the keeper to move a dataset's elements: see `catalog`.
+struct errand {
+  enum class kind : std::uint8_t { locate_to_read, locate_to_write, fetch, store };
+
+  kind what = kind::locate_to_read;
+  std::uint32_t id = 0;
+  dims shape{};
+  std::vector<interval> wanted{};
+  /// To fetch them, only their numbers.
+  std::vector<parcel> chunks{};
+};
+
+template <class Inspector>
+auto inspect(Inspector& visit, errand& it) {
+  return visit(it.what, it.id, it.shape, it.wanted, it.chunks);
+}
+
+struct findings {
+  fault trouble{};
+  dims shape{};
+  std::vector<place> places{};
+  std::vector<parcel> chunks{};
+};
+
+template <class Inspector>
+auto inspect(Inspector& visit, findings& it) {
+  return visit(it.trouble, it.shape, it.places, it.chunks);
+}
+
+/// The one rank's hold on a file's metadata. Its calls block, so they run on the catalog's lane.
+class keeper {
+ public:
+  /// A new file is committed at once.
+  keeper(storage& where, const std::filesystem::path& path, journaled_file::purpose why,
+         std::uint64_t nonce, const file_limits& limits);
+
+  [[nodiscard]] catalog& contents() noexcept { return contents_; }
+  [[nodiscard]] const journaled_file& bytes() const noexcept { return bytes_; }
+
+  /// It throws nothing.
+  findings run(const errand& wanted);
+  void commit(bool is_durable);
+
+ private:
+  journaled_file bytes_;
+  catalog contents_;
+};
+
+}  // namespace odeon::io::detail

@@ -1,0 +1,100 @@
+#include "site/post_office.hpp"
+
+#include <cstring>
+
+#include "odeon/actors/detail/delivery.hpp"
+
+namespace odeon::io::detail {
+namespace {
+
+/// As `odeon::on`, for the home of a task.
+struct home_place {
+  [[nodiscard]] odeon::detail::persona_place::door open() const { return {target}; }
+
+  odeon::detail::retained<odeon::detail::home> target;
+};
+
+}  // namespace
+
+// A home runs no callback once its tasks have ended, so none outlives this.
+post_office::post_office(const team& ranks, const file_state& file)
+    : support_{ranks},
+      file_{file},
+      label_{fmt::format("odeon.io.{}", odeon::detail::io_support::id_of(ranks))},
+      home_{&odeon::detail::this_home()} {
+  losses_ = std::make_shared<odeon::detail::loss_listener>(
+      [this, ranks, home = home_](int lost, const error& cause) {
+        for (int member = 0; member < ranks.size(); ++member)
+          if (ranks.world_rank(member) == lost) home->post([this, cause] { shut(cause); });
+      });
+  support_.watch_losses(losses_);
+  const auto take = [this](tagged_message message) { sort_in(std::move(message)); };
+  using listener = odeon::detail::subscriber_at<home_place, decltype(take)>;
+  arrivals_ = odeon::detail::subscribe(
+      support_.host(), label_,
+      std::make_unique<listener>(std::pair<home_place, decltype(take)>{{home_}, take}));
+}
+
+void post_office::sort_in(tagged_message&& message) {
+  if (ending_) return;
+  try {
+    const letterhead head = head_of(message.payload());
+    const int box = head.kind == letter_kind::portion ? message.rank() : 0;
+    boxes_[{head.kind, box}].push_back({head, std::move(message)});
+    stir();
+  } catch (const error& cause) {
+    support_.fail(cause);
+    shut(cause);
+  }
+}
+
+fabric::buffer post_office::draft(const letterhead& head, std::size_t size) const {
+  fabric::buffer whole = support_.host().net().endpoint().buffers().take(sizeof head + size);
+  whole.resize(sizeof head);
+  std::memcpy(whole.data(), &head, sizeof head);
+  return whole;
+}
+
+void post_office::send(int rank, fabric::buffer&& whole) {
+  unacknowledged_ += whole.capacity();
+  auto acknowledged = [this, held = file_.charge(whole.capacity())](const result<>& outcome) {
+    unacknowledged_ -= held.size();
+    outcome ? stir() : shut(outcome.error());
+  };
+  odeon::detail::send_for_io(
+      support_.host(), rank, label_, std::move(whole),
+      odeon::detail::callback_at{home_place{home_}, std::move(acknowledged)}.expect<void>());
+}
+
+task<> post_office::room_for(std::uint64_t size, std::uint64_t limit) {
+  while (unacknowledged_ != 0 && unacknowledged_ + size > limit) co_await change();
+}
+
+task<letter> post_office::next(letter_kind kind, int sender) {
+  const std::pair key{kind, sender};
+  while (!boxes_.contains(key)) co_await change();
+  const auto box = boxes_.find(key);
+  letter first = std::move(box->second.front());
+  box->second.pop_front();
+  if (box->second.empty()) boxes_.erase(box);
+  co_return first;
+}
+
+future<> post_office::change() {
+  if (ending_) throw error{*ending_};
+  auto [outcome, done] = odeon::detail::make_future<void>();
+  waiting_.push_back(std::move(done));
+  return std::move(outcome);
+}
+
+void post_office::stir() {
+  for (completion<void>& each : std::exchange(waiting_, {})) each({});
+}
+
+void post_office::shut(const error& cause) {
+  if (!ending_) ending_ = cause;
+  boxes_.clear();
+  stir();
+}
+
+}  // namespace odeon::io::detail

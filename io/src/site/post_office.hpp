@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "file/file_state.hpp"
+#include "odeon/actors/tagged_message.hpp"
+#include "odeon/runtime/detail/io_support.hpp"
+#include "select/letter.hpp"
+
+namespace odeon::io::detail {
+
+struct letter {
+  [[nodiscard]] int sender() const noexcept { return message.rank(); }
+  [[nodiscard]] fabric::bytes body() const noexcept {
+    return message.payload().subspan(sizeof head);
+  }
+
+  letterhead head;
+  tagged_message message;
+};
+
+/// The messages between the agents of one file, on ACK channels. Ranks are those of the job. It
+/// belongs to the task that makes it, and to those that this starts.
+class post_office {
+ public:
+  post_office(const team& ranks, const file_state& file);
+  post_office(const post_office&) = delete;
+  post_office& operator=(const post_office&) = delete;
+
+  /// A letter that has room for a body of that size.
+  [[nodiscard]] fabric::buffer draft(const letterhead& head, std::size_t size = 0) const;
+  void send(int rank, fabric::buffer&& whole);
+  /// Until that many bytes more would leave at most `limit` unacknowledged, or none are.
+  task<> room_for(std::uint64_t size, std::uint64_t limit);
+
+  /// The oldest of its kind. Only a `portion` is awaited from a given rank.
+  task<letter> next(letter_kind kind, int sender = 0);
+  /// Completes when something may have changed. Throws once the office is shut.
+  future<> change();
+  void stir();
+
+  /// Fails every wait from now on. A loss in the team does so too.
+  void shut(const error& cause);
+  [[nodiscard]] const std::optional<error>& ending() const noexcept { return ending_; }
+
+ private:
+  void sort_in(tagged_message&& message);
+
+  odeon::detail::io_support support_;
+  const file_state& file_;
+  tag label_;
+  odeon::detail::retained<odeon::detail::home> home_;
+
+  std::map<std::pair<letter_kind, int>, std::deque<letter>> boxes_;
+  std::uint64_t unacknowledged_ = 0;
+  std::vector<completion<void>> waiting_;
+  std::optional<error> ending_;
+
+  std::shared_ptr<odeon::detail::loss_listener> losses_;
+  subscription arrivals_;
+};
+
+}  // namespace odeon::io::detail

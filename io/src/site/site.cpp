@@ -1,0 +1,85 @@
+#include "site/site.hpp"
+
+namespace odeon::io::detail {
+namespace {
+
+template <class T>
+void send_value(site& here, int rank, letter_kind kind, const T& value) {
+  fabric::buffer whole = here.post.draft({kind});
+  odeon::detail::writer out{whole, std::numeric_limits<std::size_t>::max()};
+  odeon::detail::encode(out, value);
+  here.post.send(rank, std::move(whole));
+}
+
+template <class T>
+T value_in(const letter& arrived) {
+  odeon::detail::reader in{arrived.body()};
+  T value = odeon::detail::decode<T>(in);
+  in.expect_end();
+  return value;
+}
+
+task<> abort_on_failure(site& here, task<> work) {
+  try {
+    co_await std::move(work);
+  } catch (...) {
+    here.abort(odeon::detail::to_error(std::current_exception()));
+  }
+}
+
+}  // namespace
+
+task<fault> site::spread(const team& ranks, fault own) {
+  const auto first = [](fault one, const fault& other) {
+    one.add(other);
+    return one;
+  };
+  const fault shared = co_await ranks.allreduce(own, first);
+  note(shared);
+  co_return shared;
+}
+
+void site::abort(const error& cause) {
+  if (!post.ending() && cause.code() != errc::peer_lost && cause.code() != errc::shutdown)
+    support.fail(state->failure_of("moving data", on_rank(rank(), cause)));
+  post.shut(cause);
+  failure.add(fault_of(cause, true));
+}
+
+future<> site::beside(task<> work) {
+  return start(abort_on_failure(*this, std::move(work)));
+}
+
+task<findings> site::ask_keeper(errand wanted) {
+  if (books) {
+    future<findings> found = on_disk(
+        disk_lane::catalog, [own = books, wanted = std::move(wanted)] { return own->run(wanted); });
+    co_return co_await std::move(found);
+  }
+  while (std::exchange(is_on_errand_, true)) co_await post.change();
+  const int first = talk.world_rank(0);
+  post.send(first, post.draft({letter_kind::knock}));
+  co_await post.next(letter_kind::admit);
+  send_value(*this, first, letter_kind::errand, wanted);
+  wanted = {};
+  const letter answer = co_await post.next(letter_kind::findings);
+  is_on_errand_ = false;
+  post.stir();
+  co_return value_in<findings>(answer);
+}
+
+/// One at a time, so that many ranks take no more of its memory than one.
+task<> site::serve_errands() {
+  for (;;) {
+    const letter knock = co_await post.next(letter_kind::knock);
+    post.send(knock.sender(), post.draft({letter_kind::admit}));
+    const letter request = co_await post.next(letter_kind::errand);
+    const memory_meter::charge held = state->charge(2 * request.body().size());
+    task<findings> work = ask_keeper(value_in<errand>(request));
+    const findings found = co_await std::move(work);
+    send_value(*this, request.sender(), letter_kind::findings, found);
+    co_await post.room_for(0, limits.in_flight());
+  }
+}
+
+}  // namespace odeon::io::detail

@@ -1,0 +1,149 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <vector>
+
+#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/io/storage.hpp"
+
+namespace odeon::io {
+namespace {
+
+using odeon::detail::unique_fd;
+
+[[noreturn]] void throw_errno(int code = errno) {
+  throw error{code == ENOENT   ? errc::not_found
+              : code == EEXIST ? errc::already_exists
+                               : errc::io_failure,
+              std::generic_category().message(code)};
+}
+
+/// The result of a system call, which is made again if a signal interrupts it.
+template <class F>
+auto uninterrupted(F call) {
+  for (;;)
+    if (const auto outcome = call(); outcome >= 0 || errno != EINTR) return outcome;
+}
+
+template <class F>
+auto checked(F call) {
+  const auto outcome = uninterrupted(call);
+  if (outcome < 0) throw_errno();
+  return outcome;
+}
+
+class posix_file final : public stored_file {
+ public:
+  explicit posix_file(unique_fd descriptor) : descriptor_{std::move(descriptor)} {
+    if (!S_ISREG(status().st_mode)) throw error{errc::invalid_argument, "it is not a regular file"};
+  }
+
+  void read(std::uint64_t offset, std::span<std::byte> into) override {
+    while (!into.empty()) {
+      const auto got = static_cast<std::size_t>(checked(
+          [&] { return ::pread(fd(), into.data(), into.size(), static_cast<off_t>(offset)); }));
+      if (got == 0) break;
+      offset += got;
+      into = into.subspan(got);
+    }
+    std::ranges::fill(into, std::byte{0});
+  }
+
+  void write(std::uint64_t offset, std::span<const fabric::bytes> parts) override {
+    std::vector<iovec> all;
+    all.reserve(parts.size());
+    for (const fabric::bytes each : parts)
+      if (!each.empty()) all.push_back({const_cast<std::byte*>(each.data()), each.size()});
+    // Linux moves a page less than 2 GiB in one call, and less than that when a disk fills.
+    for (std::span left{all}; !left.empty();) {
+      const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
+      auto done = static_cast<std::size_t>(
+          checked([&] { return ::pwritev(fd(), left.data(), count, static_cast<off_t>(offset)); }));
+      if (done == 0) throw_errno(EIO);
+      offset += done;
+      for (; !left.empty() && done >= left.front().iov_len; left = left.subspan(1))
+        done -= left.front().iov_len;
+      if (done != 0)
+        left.front() = {static_cast<std::byte*>(left.front().iov_base) + done,
+                        left.front().iov_len - done};
+    }
+  }
+
+  std::uint64_t size() override { return static_cast<std::uint64_t>(status().st_size); }
+
+  void resize(std::uint64_t size) override {
+    checked([&] { return ::ftruncate(fd(), static_cast<off_t>(size)); });
+  }
+
+  void reserve(std::uint64_t offset, std::uint64_t size) override {
+    const int outcome = uninterrupted(
+        [&] { return ::fallocate(fd(), 0, static_cast<off_t>(offset), static_cast<off_t>(size)); });
+    if (outcome < 0 && errno != EOPNOTSUPP) throw_errno();
+  }
+
+  void sync() override {
+    checked([&] { return ::fdatasync(fd()); });
+  }
+
+  /// HDF5 takes the same locks. Lustre has them only if it is mounted with `flock`.
+  bool try_lock(bool is_exclusive) override {
+    return ::flock(fd(), (is_exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  }
+
+ private:
+  [[nodiscard]] int fd() const noexcept { return descriptor_.get(); }
+
+  [[nodiscard]] struct stat status() const {
+    struct stat facts{};
+    checked([&] { return ::fstat(fd(), &facts); });
+    return facts;
+  }
+
+  unique_fd descriptor_;
+};
+
+class posix_storage final : public storage {
+ public:
+  std::unique_ptr<stored_file> open(const std::filesystem::path& path, mode how) override {
+    const int access = how == mode::read    ? O_RDONLY
+                       : how == mode::write ? O_RDWR
+                                            : O_RDWR | O_CREAT | O_EXCL;
+    // Opening a pipe would otherwise wait for its other end.
+    return std::make_unique<posix_file>(unique_fd{
+        checked([&] { return ::open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK, 0666); })});
+  }
+
+  void rename(const std::filesystem::path& from, const std::filesystem::path& to,
+              bool may_replace) override {
+    const unsigned flags = may_replace ? 0 : RENAME_NOREPLACE;
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), flags) == 0) return;
+    // NFS and Lustre take no flags.
+    if (errno != EINVAL || may_replace || ::link(from.c_str(), to.c_str()) != 0) throw_errno();
+    remove(from);
+  }
+
+  void remove(const std::filesystem::path& path) override {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno();
+  }
+
+  void sync_folder(const std::filesystem::path& folder) override {
+    const unique_fd opened{
+        checked([&] { return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); })};
+    // Some file systems have nothing to do, and say so with EINVAL.
+    if (uninterrupted([&] { return ::fsync(opened.get()); }) < 0 && errno != EINVAL) throw_errno();
+  }
+};
+
+}  // namespace
+
+storage& file_system() {
+  static posix_storage stateless;
+  return stateless;
+}
+
+}  // namespace odeon::io

@@ -1,0 +1,93 @@
+#include "storage/files.hpp"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+
+#include "odeon/io/recover.hpp"
+#include "storage/journal.hpp"
+
+namespace odeon::io {
+namespace detail {
+
+std::uint32_t crc_of(fabric::bytes data, std::uint32_t sum) noexcept {
+  return static_cast<std::uint32_t>(
+      crc32_z(sum, reinterpret_cast<const Bytef*>(data.data()), data.size()));
+}
+
+error about_file(const std::filesystem::path& path, const error& cause) {
+  return {cause.code(), fmt::format("{:?}: {}", path.native(), cause.what())};
+}
+
+std::filesystem::path resolved(const std::filesystem::path& path) {
+  if (path.empty() || path.native().find('\0') != std::string::npos)
+    throw error{errc::invalid_argument, "that is no name of a file"};
+  std::error_code failure;
+  std::filesystem::path whole = std::filesystem::absolute(path, failure);
+  if (!failure) whole = std::filesystem::weakly_canonical(whole, failure);
+  if (failure) throw error{errc::io_failure, failure.message()};
+  return whole;
+}
+
+std::unique_ptr<stored_file> open_if_there(storage& where, const std::filesystem::path& path,
+                                           storage::mode how) {
+  try {
+    return where.open(path, how);
+  } catch (const error& cause) {
+    if (cause.code() != errc::not_found) throw;
+    return nullptr;
+  }
+}
+
+void lock(stored_file& file, bool is_exclusive) {
+  if (!file.try_lock(is_exclusive))
+    throw error{errc::unavailable, "it is locked, by this program or another that has it open"};
+}
+
+void refuse_unless_hdf5(stored_file& file) {
+  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+  constexpr std::uint64_t smallest_user_block = 512;
+  const std::uint64_t size = file.size();
+  for (std::uint64_t offset = 0; offset < size;
+       offset = std::max(2 * offset, smallest_user_block)) {
+    std::array<char, signature.size()> found{};
+    file.read(offset, std::as_writable_bytes(std::span{found}));
+    if (std::ranges::equal(found, signature)) return;
+  }
+  throw error{errc::invalid_argument, "it is not an HDF5 file"};
+}
+
+bool settle_journal(storage& where, const std::filesystem::path& path, stored_file& file) {
+  const std::filesystem::path name = journal::path_for(path);
+  std::unique_ptr<stored_file> own = open_if_there(where, name, storage::mode::read);
+  if (!own) return false;
+  journal changes{file, std::move(own)};
+  const bool is_sealed = changes.load();
+  if (is_sealed) {
+    changes.apply();
+    file.sync();
+  }
+  where.remove(name);
+  if (is_sealed) where.sync_folder(path.parent_path());
+  return is_sealed;
+}
+
+}  // namespace detail
+
+result<bool> recover(const std::filesystem::path& path, storage& where) {
+  try {
+    const std::filesystem::path real = detail::resolved(path);
+    detail::refuse_unless_hdf5(*where.open(real, storage::mode::read));
+    if (!detail::open_if_there(where, detail::journal::path_for(real), storage::mode::read))
+      return false;
+    const std::unique_ptr<stored_file> file = where.open(real, storage::mode::write);
+    detail::lock(*file, true);
+    return detail::settle_journal(where, real, *file);
+  } catch (const error& cause) {
+    return detail::about_file(path, cause);
+  }
+}
+
+}  // namespace odeon::io

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/runtime/config.hpp"
+#include "odeon/runtime/team.hpp"
+
+namespace odeon::detail {
+
+class rank;
+
+/// Each lane runs its work in order. There are two, so that a short question about a file never
+/// waits behind its data.
+enum class disk_lane : std::uint8_t { data, catalog };
+
+using loss_listener = std::function<void(int rank, const error& cause)>;
+
+/// What the layer above needs of a rank. Any thread may call it.
+class io_support {
+ public:
+  explicit io_support(const team& any) noexcept;
+
+  /// The same on all members, and no other team's.
+  [[nodiscard]] static std::uint64_t id_of(const team& ranks) noexcept;
+
+  [[nodiscard]] node& host() const noexcept;
+  [[nodiscard]] const config& settings() const noexcept;
+  /// This rank's host, and the first of its NUMA nodes there.
+  [[nodiscard]] std::pair<std::uint64_t, int> locality() const noexcept;
+
+  /// Runs work that may block, and must not throw, where it holds up no worker. The rank is not
+  /// quiet until it has run. Once the rank has closed, it is destroyed instead.
+  void on_disk(disk_lane lane, callback work) const;
+  /// The master persona tells the listener of each later loss, for as long as somebody owns it.
+  void watch_losses(const std::shared_ptr<loss_listener>& listener) const;
+  /// Ends the job. It returns only in a simulation.
+  void fail(const error& cause) const;
+
+ private:
+  rank* parts_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,46 @@
+#include "odeon/runtime/detail/io_support.hpp"
+
+#include "life/rank.hpp"
+
+namespace odeon::detail {
+
+io_support::io_support(const team& any) noexcept
+    : parts_{any.core_->table().host().face().parts_} {}
+
+std::uint64_t io_support::id_of(const team& ranks) noexcept {
+  return ranks.id();
+}
+
+node& io_support::host() const noexcept {
+  return parts_->host();
+}
+
+const config& io_support::settings() const noexcept {
+  return parts_->outside().settings;
+}
+
+std::pair<std::uint64_t, int> io_support::locality() const noexcept {
+  const surroundings& outside = parts_->outside();
+  return {host().net().job().members[static_cast<std::size_t>(outside.rank)].host,
+          outside.numa_node};
+}
+
+void io_support::on_disk(disk_lane lane, callback work) const {
+  transfer_count& under_way = host().net().transfers();
+  const auto end = [&under_way, epoch = under_way.begin()](void*) { under_way.end(epoch); };
+  parts_->outside().on_disk(
+      lane, [counted = std::shared_ptr<void>{nullptr, end}, work = std::move(work)]() mutable {
+        work();
+        work.reset();
+      });
+}
+
+void io_support::watch_losses(const std::shared_ptr<loss_listener>& listener) const {
+  parts_->watch_losses(listener);
+}
+
+void io_support::fail(const error& cause) const {
+  parts_->outside().fail(cause);
+}
+
+}  // namespace odeon::detail

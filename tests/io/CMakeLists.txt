@@ -1,0 +1,39 @@
+# HDF5 files, in simulated jobs and as real processes. h5py checks what Odeon writes.
+
+add_library(odeon_test_io STATIC history.cpp patterns.cpp)
+odeon_set_options(odeon_test_io)
+target_include_directories(odeon_test_io PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(odeon_test_io PUBLIC odeon::io odeon::odeon fmt::fmt ZLIB::ZLIB)
+
+add_probe(io_probe probe.cpp)
+target_link_libraries(io_probe PRIVATE odeon_test_io)
+
+# The guest sees the build folder, and not this one.
+foreach(script describe.py make_samples.py)
+  configure_file(${script} ${script} COPYONLY)
+endforeach()
+
+odeon_add_test(io
+  SOURCES foreign_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp
+  LIBRARIES odeon_test_io odeon_test_process
+  SUITES foreign_files io_model io_refusals patterns_on_a_lossy_network patterns_on_processes
+    simulated_patterns
+  SLOW_SUITES huge_writes many_patterns
+  TIMEOUT 300)
+odeon_add_test(recovery
+  SOURCES journal_test.cpp power_cut_test.cpp sweeps_test.cpp
+  LIBRARIES odeon_test_io odeon_test_process
+  SUITES failed_writes full_disks journals killed_writers power_cuts
+  TIMEOUT 300)
+foreach(test test_io test_recovery)
+  target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
+  target_compile_definitions(${test} PRIVATE
+    ODEON_COMMAND="$<TARGET_FILE:odeon>"
+    IO_PROBE="$<TARGET_FILE:io_probe>"
+    PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
+    SCRIPTS="${CMAKE_CURRENT_BINARY_DIR}")
+  add_dependencies(${test} odeon io_probe)
+endforeach()
+# Boost.Test says why it skips a suite only at this level.
+set_tests_properties(io.patterns_on_a_lossy_network recovery.full_disks PROPERTIES
+  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")

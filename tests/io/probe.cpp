@@ -1,0 +1,108 @@
+// The programs that the tests of files run as real jobs. The first argument picks one.
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <numeric>
+
+#include "io/history.hpp"
+#include "io/patterns.hpp"
+#include "io/watched_storage.hpp"
+
+namespace odeon::test {
+namespace {
+
+void report_flush(int step) {
+  fmt::print("{}\n", step);
+  std::fflush(stdout);
+}
+
+/// FOLDER FIRST COUNT: the file SEED.h5 for each of those seeds.
+task<> patterns(runtime& rt) {
+  const std::uint64_t first = std::stoul(rt.args()[2]);
+  for (std::uint64_t seed = first; seed < first + std::stoul(rt.args()[3]); ++seed)
+    co_await play_pattern(rt, fmt::format("{}/{}.h5", rt.args()[1], seed), seed);
+}
+
+/// FILE RANK N: that rank is killed in the middle of its change number N.
+task<> killed(runtime& rt) {
+  static std::atomic<int> left = rt.rank() == std::stoi(rt.args()[2])
+                                     ? std::stoi(rt.args()[3])
+                                     : std::numeric_limits<int>::max();
+  static watched_storage disk{[](const watched_storage::change& next) {
+    if (left-- != 0) return;
+    tear(next);
+    std::raise(SIGKILL);
+  }};
+  const history wanted{rt.args()[1], &disk, false, report_flush};
+  co_await write_history(rt, wanted);
+}
+
+/// FILE [BYTES]: no file may be larger. Each rank reports a failure as a line.
+task<> limited(runtime& rt) {
+  // The links open first, since their shared memory counts as files.
+  co_await rt.world().barrier();
+  if (rt.args().size() > 2) {
+    const rlimit most{std::stoul(rt.args()[2]), std::stoul(rt.args()[2])};
+    ::setrlimit(RLIMIT_FSIZE, &most);
+  }
+  const history wanted{rt.args()[1], nullptr, false, report_flush};
+  try {
+    co_await write_history(rt, wanted);
+  } catch (const error& cause) {
+    fmt::print(stderr, "{}\n", cause.what());
+  }
+}
+
+/// FILE: rank 1 dies while data moves, and the others report what they are told.
+task<> lost(runtime& rt) {
+  const history wanted{rt.args()[1], nullptr, false, [&rt](int step) {
+                         if (step == 3 && rt.rank() == 1) std::raise(SIGKILL);
+                       }};
+  try {
+    co_await write_history(rt, wanted);
+  } catch (const error& cause) {
+    fmt::print("{}\n", to_string(cause.code()));
+  }
+}
+
+/// FILE: the workers of every rank write rows, while the master flushes.
+task<> threads(runtime& rt) {
+  constexpr int rows_each = 200;
+  const io::file file = co_await io::file::create(rt.world(), rt.args()[1]);
+  const io::blob_options<int> options{.extendible = true};
+  const io::blob<int> rows = co_await file.create_blob<int>("/rows", {0, 50}, options);
+  const auto write_row = [rows](int row) {
+    std::vector<int> values(50);
+    std::iota(values.begin(), values.end(), row * 50);
+    rows.write({row, 0}, {1, 50}, std::move(values));
+  };
+  std::vector<future<>> tasks;
+  for (int turn = 0; turn < rows_each; ++turn) {
+    const auto work = [=, row = turn * rt.size() + rt.rank()] { write_row(row); };
+    tasks.push_back(rt.submit(work));
+    if (turn % 20 == 0) co_await file.flush();
+  }
+  for (const future<>& each : tasks) co_await each;
+  co_await file.close();
+}
+
+task<int> app(runtime& rt) {
+  const std::map<std::string, task<> (*)(runtime&)> all{{"patterns", patterns},
+                                                        {"killed", killed},
+                                                        {"limited", limited},
+                                                        {"lost", lost},
+                                                        {"threads", threads}};
+  co_await all.at(rt.args()[0])(rt);
+  co_return 0;
+}
+
+}  // namespace
+}  // namespace odeon::test
+
+int main(int argc, char** argv) {
+  return odeon::run(argc, argv, odeon::test::app);
+}

@@ -1,0 +1,168 @@
+// Errors reach every rank, name their cause, and cost nothing that was flushed.
+
+#include "io/one_file.hpp"
+#include "io/watched_storage.hpp"
+
+namespace odeon::test {
+
+BOOST_FIXTURE_TEST_SUITE(io_refusals, one_file)
+
+BOOST_AUTO_TEST_CASE(a_file_is_overwritten_only_if_that_is_asked) {
+  const auto write = [](runtime& rt, io::file, io::blob<double> u) -> task<> {
+    u.write({rt.rank()}, {1}, counting(1, rt.size()));
+    co_return;
+  };
+  with_blob(2, {2}, write);
+  simulate(2, [&](runtime& rt) -> task<> {
+    check_error(co_await io::file::create(rt.world(), path).result(), errc::already_exists, path);
+  });
+  check_u({2}, {2, 2});
+  with_blob(1, {1}, write, {.overwrite = true});
+  check_u({1}, {1});
+  BOOST_TEST(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(what_is_no_hdf5_file_is_named) {
+  with_blob(1, {10'000}, [](runtime&, io::file, io::blob<double> u) -> task<> {
+    u.write({0}, {10'000}, counting(10'000));
+    co_return;
+  });
+  std::filesystem::resize_file(path, 3000);
+  simulate(2, [&](runtime& rt) -> task<> {
+    const std::vector<std::tuple<std::string, errc, std::string>> cases{
+        {folder.write("text", "x,y\r\n"), errc::invalid_argument, "it is not an HDF5 file"},
+        {folder.write("empty", ""), errc::invalid_argument, "it is not an HDF5 file"},
+        {folder.path() / "missing", errc::not_found, "No such file"},
+        {folder.path(), errc::invalid_argument, "it is not a regular file"},
+        {path, errc::io_failure, "truncated"}};
+    for (const auto& [name, code, cause] : cases) {
+      const result<io::file> opened = co_await io::file::open(rt.world(), name).result();
+      check_error(opened, code, name);
+      check_error(opened, code, cause);
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_or_repeated_name_is_named_and_the_file_goes_on) {
+  with_blob(2, {2}, [](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    check_error(co_await file.open_blob<int>("/no/v").result(), errc::not_found,
+                "file.h5\": dataset \"/no/v\"");
+    check_error(co_await file.open_blob<int>("/").result(), errc::invalid_argument, "dataset");
+    check_error(co_await file.create_blob<int>("/u", {1}).result(), errc::already_exists, "/u");
+    check_error(co_await file.attribute<int>("/u", "dt").result(), errc::not_found, "\"dt\"");
+    check_error(co_await file.create_group("").result(), errc::invalid_argument, "empty");
+    check_error(co_await file.create_blob<int>("/v", {-1}).result(), errc::invalid_argument,
+                "{-1}");
+    check_error(co_await file.create_blob<int>("/v", {1L << 40, 1L << 40}).result(),
+                errc::too_large, "2^58");
+    u.write({rt.rank()}, {1}, counting(1, 1));
+  });
+  check_u({2}, {1, 1});
+}
+
+BOOST_AUTO_TEST_CASE(ranks_that_differ_in_a_shape_are_all_told_how) {
+  with_file(3, [](runtime& rt, io::file file) -> task<> {
+    const int columns = rt.rank() == 2 ? 6 : 5;
+    const auto made = co_await file.create_blob<double>("/u", {4, columns}).result();
+    for (const char* part : {"shape {4, 5}", "rank 2 calls", "shape {4, 6}", "\"/u\""})
+      check_error(made, errc::misuse, part);
+  });
+  check_holds(path, {});
+}
+
+BOOST_AUTO_TEST_CASE(ranks_that_make_different_calls_do_not_hang) {
+  simulate(2, [&](runtime& rt) -> task<> {
+    const io::file file = co_await io::file::create(rt.world(), path);
+    const future<> call = rt.rank() == 0 ? file.flush() : file.close();
+    check_error(co_await call.result(), errc::misuse,
+                "rank 0 calls flush(), but rank 1 calls close");
+    const result<> closed = co_await file.close().result();
+    BOOST_TEST(!closed);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_slab_fails_its_ticket_and_every_ranks_synchronize) {
+  const std::vector<std::tuple<io::slab, errc, const char*>> cases{
+      {{{3}, {2}}, errc::out_of_bounds, "does not fit in {4}"},
+      {{{-1}, {1}}, errc::out_of_bounds, "start {-1}"},
+      {{{0, 0}, {1, 1}}, errc::invalid_argument, "is not for 1 axes"},
+      {{{0}, {2}, {1}, {2}}, errc::invalid_argument, "has blocks that overlap"},
+      {{{0}, {3}}, errc::out_of_bounds, "more than the 2 elements"}};
+  with_blob(2, {4}, [&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    u.write({rt.rank()}, {1}, counting(1, 7));
+    for (const auto& [where, code, cause] : cases) {
+      if (rt.rank() == 1) {
+        const io::ticket refused = u.write(where, counting(2));
+        check_error(co_await refused.result(), code, cause);
+      }
+      const result<> outcome = co_await file.synchronize().result();
+      check_error(outcome, code, "dataset \"/u\": on rank 1");
+      check_error(outcome, code, cause);
+    }
+  });
+  check_u({4}, {7, 7, 0, 0});
+}
+
+BOOST_AUTO_TEST_CASE(a_read_past_the_end_fails) {
+  with_file(2, [](runtime& rt, io::file file) -> task<> {
+    const io::blob_options<double> options{.extendible = true};
+    const auto u = co_await file.create_blob<double>("/u", {2}, options);
+    std::vector<double> into(3);
+    if (rt.rank() == 1) u.read({0}, {3}, into);
+    check_error(co_await file.synchronize().result(), errc::out_of_bounds, "but it has {2}");
+    check_error(co_await u.read_now({0}, {3}, into).result(), errc::out_of_bounds, "past its end");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(one_ranks_failed_write_gives_all_the_file_the_dataset_and_the_cause) {
+  watched_storage broken{[](const auto&) { throw error{errc::io_failure, "the disk is on fire"}; }};
+  simulate(3, [&](runtime& rt) -> task<> {
+    const io::file_options options{
+        .aggregators = 3, .window = 4096, .storage = rt.rank() == 2 ? &broken : nullptr};
+    const io::file file = co_await io::file::create(rt.world(), path, options);
+    const auto u = co_await file.create_blob<double>("/u", {3000});
+    const io::ticket written =
+        u.write({.start = {rt.rank()}, .count = {1000}, .stride = {3}}, counting(1000));
+    const std::string said = path + "\": dataset \"/u\": on rank 2: the disk is on fire";
+    check_error(co_await file.flush().result(), errc::io_failure, said);
+    check_error(co_await written.result(), errc::io_failure, said);
+    check_error(co_await file.close().result(), errc::io_failure, said);
+  });
+  check_holds(path, {});
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_is_read_or_closed_or_in_use_takes_no_writes) {
+  with_blob(1, {1}, [&](runtime& rt, io::file, io::blob<double>) -> task<> {
+    const io::file_options appending{.append = true};
+    check_error(co_await io::file::open(rt.world(), path, appending).result(), errc::unavailable,
+                "it is locked");
+  });
+  simulate(2, [&](runtime& rt) -> task<> {
+    const io::file file = co_await io::file::open(rt.world(), path);
+    const auto u = co_await file.open_blob<double>("/u");
+    std::vector<double> one{1};
+    check_error(co_await u.write_now({0}, {1}, one).result(), errc::misuse, "opened to read");
+    check_error(co_await file.create_group("/g").result(), errc::misuse, "opened to read");
+    co_await file.close();
+    check_error(co_await u.read_now({0}, {1}, one).result(), errc::shutdown, "the file is closed");
+    check_error(co_await file.flush().result(), errc::shutdown, "the file is closed");
+  });
+  check_u({1}, {0});
+}
+
+BOOST_AUTO_TEST_CASE(bad_options_are_named) {
+  simulate(2, [&](runtime& rt) -> task<> {
+    const std::vector<std::pair<io::file_options, const char*>> cases{
+        {{.aggregators = -1}, "io_aggregators"},
+        {{.alignment = 1000}, "io_alignment"},
+        {{.memory = 100}, "io_memory"}};
+    for (const auto& [options, name] : cases)
+      check_error(co_await io::file::create(rt.world(), path, options).result(),
+                  errc::invalid_argument, name);
+  });
+  BOOST_TEST(std::filesystem::is_empty(folder.path()));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
