@@ -38,6 +38,7 @@ odeon_add_layer(io
   src/select/portions.cpp
   src/select/request_list.cpp
   src/select/selection.cpp
+  src/select/superseded.cpp
   src/site/keeper.cpp
   src/site/post_office.cpp
   src/site/site.cpp

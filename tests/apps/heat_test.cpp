@@ -83,8 +83,7 @@ void check_simulated(const testing::cluster_options& options, const triple& size
   const std::string path = folder.path() / "out.h5";
   BOOST_TEST_CONTEXT(fmt::format("size {}, {}", fmt::join(size, ","), options.settings.scheduler)) {
     simulate(options, [&](runtime& rt) -> task<> {
-      heat::problem posed{.size = size, .steps = steps, .every = 2};
-      posed.output = co_await heat::create_output(rt, path, size, false);
+      const heat::problem posed{.size = size, .steps = steps, .output = path, .every = 2};
       const std::uint64_t checksum = co_await heat::solve(rt, posed);
       BOOST_TEST(checksum == checksum_of(serial_field(size, steps)));
     });
@@ -231,6 +230,8 @@ BOOST_AUTO_TEST_CASE(a_bad_input_is_named_and_no_output_is_replaced_unasked) {
   check_input(make_input(folder, grids[2], "file['v'] = u"), "in.h5\": dataset \"/u\"");
   check_input(make_input(folder, grids[2], "file['u'] = u[0]"), "has the shape {1, 3}");
   check_input(make_input(folder, grids[2], "file['u'] = u[:0]"), "has the shape {0, 1, 3}");
+  check_refused({"--size", "60000,60000,60000", "--steps", "1", "--output", output, "--overwrite"},
+                "global_memory");
   check_snapshots(output, grids[2], {0});
 }
 

@@ -1,6 +1,7 @@
 """describe.py FILE...: prints what h5py finds in each HDF5 file, as one line of sorted entries.
 
-A dataset is NAME[SHAPE]=CRC-32 of its elements as doubles, and an attribute OWNER@NAME=VALUE.
+A dataset is NAME[SHAPE]=CRC-32 of its elements as doubles. An attribute is OWNER@NAME=VALUE, or as
+a dataset if it is long.
 """
 
 import sys
@@ -10,15 +11,20 @@ import h5py
 import numpy
 
 
+def summary(name, values):
+    shape = ",".join(map(str, values.shape))
+    return f"{name}[{shape}]={zlib.crc32(values.astype('<f8').tobytes()):08x}"
+
+
 def entries(item):
     for name, value in item.attrs.items():
-        yield f"{item.name}@{name}={numpy.asarray(value).tolist()}"
+        label, values = f"{item.name}@{name}", numpy.asarray(value)
+        yield summary(label, values) if values.size > 9 else f"{label}={values.tolist()}"
     if isinstance(item, h5py.Group):
         for each in item.values():
             yield from entries(each)
     else:
-        shape = ",".join(map(str, item.shape))
-        yield f"{item.name}[{shape}]={zlib.crc32(item[()].astype('<f8').tobytes()):08x}"
+        yield summary(item.name, item[()])
 
 
 for path in sys.argv[1:]:

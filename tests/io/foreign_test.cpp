@@ -101,6 +101,30 @@ BOOST_AUTO_TEST_CASE(scalars_fill_values_limits_and_attributes_are_read) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_write_leaves_its_neighbours_bits_that_a_double_lacks) {
+  simulate(1, [&](runtime& rt) -> task<> {
+    const io::file_options appending{.append = true};
+    const io::file file = co_await io::file::open(rt.world(), path("others"), appending);
+    const auto u = co_await file.open_blob<double>("/precise");
+    u.write({1, 0}, {1, 1}, counting(1, 7));
+    co_await file.close();
+  });
+  const outcome read = run(
+      {"/usr/bin/python3", "-c",
+       "import h5py, sys; print(*(h5py.File(sys.argv[1])['precise'][()].flat))", path("others")});
+  BOOST_TEST(read.out == "1.0000000000000000009 1.0000000000000000009 7.0 1.0000000000000000009\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_name_with_no_room_for_a_journals_is_read) {
+  const std::string longest = path(std::string(250, 'x').c_str());
+  std::filesystem::rename(path("others"), longest);
+  simulate(1, [&](runtime& rt) -> task<> {
+    const io::file file = co_await io::file::open(rt.world(), longest);
+    const auto scalar = co_await read_all<double>(file, "/scalar");
+    BOOST_TEST((scalar == std::vector{2.5}));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(what_cannot_be_read_is_named) {
   simulate(2, [&](runtime& rt) -> task<> {
     const io::file file = co_await io::file::open(rt.world(), path("others"));

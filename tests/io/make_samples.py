@@ -38,6 +38,7 @@ with h5py.File(f"{sys.argv[1]}/others.h5", "w") as file:
     file["text"] = ["no", "numbers"]
     file["wide"] = [-1e30, -1.5, 300.7, numpy.nan]
     file.create_dataset("filtered", data=values, compression="lzf")
+    file["precise"] = numpy.ones((2, 2), "g") + 2.0**-60
     file["dangling"] = h5py.SoftLink("/nowhere")
     file.create_dataset("unwritten", (3,), "f8", fillvalue=7)
     file.create_dataset("sparse", (6,), "i2", chunks=(2,), fillvalue=-1)[2] = 5

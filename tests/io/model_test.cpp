@@ -3,6 +3,7 @@
 #include <caf/event_based_actor.hpp>
 
 #include "io/one_file.hpp"
+#include "io/watched_storage.hpp"
 #include "move/aggregators.hpp"
 
 namespace odeon::test {
@@ -97,6 +98,69 @@ BOOST_AUTO_TEST_CASE(writes_now_and_later_keep_the_programs_order) {
     BOOST_TEST((seen == values{1, 2, 2, 4, 4}));
   });
   check_u({5}, {1, 2, 3, 4, 5});
+}
+
+BOOST_AUTO_TEST_CASE(a_write_that_is_overtaken_loses_only_what_overlaps) {
+  for (const int others : {0, 100}) {
+    const auto body = [&](runtime& rt, io::file, blob u) -> task<> {
+      for (int left = others; left >= 0 && rt.rank() == 1; --left) u.write({0}, {2}, values{1, 1});
+      u.write_same({1}, {3}, values(3, 5));
+      if (rt.rank() == 0) u.write({3}, {2}, values{9, 9});
+      if (rt.rank() == 0) co_await u.write_now({4}, {2}, counting(2, 2));
+      co_await rt.world().barrier();
+      if (rt.rank() == 1) co_await u.write_now({5}, {1}, counting(1, 7));
+    };
+    with_blob(2, {6}, body, {.overwrite = true});
+    check_u({6}, {1, 5, 5, 9, 2, 7});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_replaced_attribute_gives_no_room_to_elements) {
+  with_file(1, [](runtime&, io::file file) -> task<> {
+    for (const std::size_t size : {9000U, 9000U, 18'500U}) {
+      co_await file.flush();
+      co_await file.set_attribute("/", "a", counting(size));
+    }
+    const blob u = co_await file.create_blob<double>("/u", {1000});
+    u.write({0}, {500}, values(500, 5));
+  });
+  values expected(500, 5);
+  expected.resize(1000);
+  check_holds(path, {dataset_entry("/@a", {18'500}, counting(18'500)),
+                     dataset_entry("/u", {1000}, expected)});
+}
+
+BOOST_AUTO_TEST_CASE(flushing_after_each_row_wastes_little_room) {
+  with_file(1, [](runtime&, io::file file) -> task<> {
+    const io::blob_options<double> packed{.extendible = true, .gzip = 1};
+    const io::blob_options<double> plain{.extendible = true};
+    const blob a = co_await file.create_blob<double>("/a", {0, 8}, packed);
+    const blob b = co_await file.create_blob<double>("/b", {0, 8}, packed);
+    const blob c = co_await file.create_blob<double>("/c", {0, 8}, plain);
+    const std::array all{a, b, c};
+    for (int row = 0; row < 300; ++row) {
+      for (const blob& each : all) each.write({row, 0}, {1, 8}, counting(8, row * 8));
+      co_await file.flush();
+    }
+  });
+  check_holds(path, {dataset_entry("/a", {300, 8}, counting(2400)),
+                     dataset_entry("/b", {300, 8}, counting(2400)),
+                     dataset_entry("/c", {300, 8}, counting(2400))});
+  BOOST_TEST(std::filesystem::file_size(path) < 200'000U);
+}
+
+BOOST_AUTO_TEST_CASE(a_chunk_larger_than_the_buffers_is_compressed_once) {
+  const values all = counting(1 << 18);
+  const auto body = [&](runtime& rt, io::file file) -> task<> {
+    const io::blob_options<double> options{.chunk = {512, 256}, .gzip = 1};
+    const blob u = co_await file.create_blob<double>("/u", {512, 512}, options);
+    if (rt.rank() == 0) u.write({0, 0}, {512, 512}, borrow(all));
+  };
+  std::uint64_t written = 0;
+  watched_storage disk{[&](const watched_storage::change& next) { written += next.data.size(); }};
+  with_file(2, body, {.memory = 256 << 10, .storage = &disk});
+  check_u({512, 512}, all);
+  BOOST_TEST(written < all.size() * sizeof(double));
 }
 
 BOOST_AUTO_TEST_CASE(the_highest_rank_wins_and_holes_have_the_fill_value) {

@@ -168,8 +168,12 @@ class pattern {
 
   void add_turn() {
     turn& next = turns.emplace_back(turn{{}, static_cast<ending>(below(4))});
-    for (std::uint64_t left = below(2); left > 0; --left) add_write(next, kind::same, 0);
-    for (int rank = 0; rank < ranks_; ++rank)
+    for (int rank = 0; rank < ranks_ && below(2) == 0; ++rank) add_write(next, kind::copied, rank);
+    const std::size_t early = next.requests.size();
+    for (std::uint64_t left = below(3); left > 0; --left) add_write(next, kind::same, 0);
+    // The reference applies them as they are drawn, so their ranks must not fall.
+    const int first = early == 0 ? 0 : next.requests[early - 1].rank;
+    for (int rank = first; rank < ranks_; ++rank)
       for (std::uint64_t left = below(4); left > 0; --left)
         add_write(next, static_cast<kind>(1 + below(3)), rank);
     for (int rank = 0; rank < ranks_; ++rank) {

@@ -17,7 +17,9 @@ BOOST_AUTO_TEST_CASE(a_file_is_overwritten_only_if_that_is_asked) {
     check_error(co_await io::file::create(rt.world(), path).result(), errc::already_exists, path);
   });
   check_u({2}, {2, 2});
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
   with_blob(1, {1}, write, {.overwrite = true});
+  BOOST_TEST((std::filesystem::status(path).permissions() == std::filesystem::perms::owner_all));
   check_u({1}, {1});
   BOOST_TEST(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
 }

@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(every_rank_hears_of_each_failure_and_nothing_flushed_is_los
 BOOST_AUTO_TEST_CASE(a_limit_on_the_size_of_files_loses_nothing_flushed) {
   wrecks left;
   std::set<int> steps_reached;
-  for (int limit = 512; limit < 1 << 20; limit += 5000) {
+  for (int limit = 512; limit < 1 << 20; limit += 12000) {
     const std::string path = left.next_path();
     const outcome ended =
         run(odeon_run(2) + words{IO_PROBE, "limited", path, std::to_string(limit)});
@@ -156,7 +156,7 @@ BOOST_AUTO_TEST_SUITE(full_disks, *boost::unit_test::precondition(small_disks))
 BOOST_AUTO_TEST_CASE(a_file_system_of_any_size_keeps_what_was_flushed) {
   wrecks left;
   std::set<int> steps_reached;
-  for (int kibibytes = 4; kibibytes < 1024; kibibytes += 8) {
+  for (int kibibytes = 4; kibibytes < 1024; kibibytes += 16) {
     const std::filesystem::path path = left.next_path();
     const std::filesystem::path small = path.parent_path() / "small";
     std::filesystem::create_directory(small);

@@ -12,39 +12,18 @@
 
 namespace {
 
-/// The input comes first, so that a bad one leaves an old output alone.
-odeon::task<> open_files(odeon::runtime& rt, const heat::options& given, heat::problem& posed) {
+odeon::task<std::uint64_t> solve(odeon::runtime& rt, const heat::options& given) {
+  heat::problem posed{.size = given.size,
+                      .steps = given.steps,
+                      .output = given.output,
+                      .may_overwrite = given.overwrite,
+                      .every = given.every};
   if (given.input) {
-    const heat::stored_field input = co_await heat::open_input(rt, *given.input);
-    std::ranges::copy(input.u.shape(), posed.size.begin());
-    posed.input = input;
+    posed.input = co_await heat::open_input(rt, *given.input);
+    std::ranges::copy(posed.input->u.shape(), posed.size.begin());
   }
-  if (given.output)
-    posed.output = co_await heat::create_output(rt, *given.output, posed.size, given.overwrite);
-}
-
-odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
-  CLI::App cli{
-      "Diffuses heat on a periodic grid, and prints a checksum of the field.\n"
-      "To use two processes: odeon run -n 2 odeon-heat --size 64,64,64 --steps 100",
-      "odeon-heat"};
-  heat::options given;
-  heat::problem posed;
-  // Every rank meets the same refusal, and one explanation is enough.
-  try {
-    given = heat::parse_options(cli, argc, argv);
-    posed = {.size = given.size, .steps = given.steps, .every = given.every};
-    co_await open_files(rt, given, posed);
-  } catch (const CLI::ParseError& stop) {
-    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
-  } catch (const odeon::error& cause) {
-    if (rt.rank() != 0) co_return 0;
-    const bool is_in_the_way = cause.code() == odeon::errc::already_exists;
-    fmt::print(stderr, "odeon-heat: {}{}\n", cause.what(),
-               is_in_the_way ? "; --overwrite replaces it" : "");
-    co_return 1;
-  }
-
+  if (rt.rank() == 0 && given.every > given.steps)
+    fmt::print(stderr, "odeon-heat: --every is above --steps, so the output has no snapshot\n");
   if (::isatty(STDERR_FILENO) != 0) {
     posed.on_step = [&rt, &posed, shown = rt.now()](std::size_t step) mutable {
       if (rt.now() - shown < std::chrono::milliseconds{250}) return;
@@ -54,8 +33,33 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
   }
 
   const std::uint64_t checksum = co_await heat::solve(rt, posed);
+  if (rt.rank() == 0 && posed.on_step) fmt::print(stderr, "\033[K");
+  co_return checksum;
+}
+
+odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
+  CLI::App cli{
+      "Diffuses heat on a periodic grid, and prints a checksum of the field.\n"
+      "To use two processes: odeon run -n 2 odeon-heat --size 64,64,64 --steps 100",
+      "odeon-heat"};
+  std::uint64_t checksum = 0;
+  // Every rank meets the same refusal, and one explanation is enough.
+  try {
+    const heat::options given = heat::parse_options(cli, argc, argv);
+    checksum = co_await solve(rt, given);
+  } catch (const CLI::ParseError& stop) {
+    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+  } catch (const odeon::error& cause) {
+    // These two may reach only some ranks.
+    if (cause.code() == odeon::errc::out_of_memory || cause.code() == odeon::errc::peer_lost) throw;
+    if (rt.rank() != 0) co_return 0;
+    const bool is_in_the_way = cause.code() == odeon::errc::already_exists;
+    fmt::print(stderr, "odeon-heat: {}{}\n", cause.what(),
+               is_in_the_way ? "; --overwrite replaces it" : "");
+    co_return 1;
+  }
+
   if (rt.rank() != 0) co_return 0;
-  if (posed.on_step) fmt::print(stderr, "\033[K");
   fmt::print("checksum {:016x}\n", checksum);
   if (std::fflush(stdout) != 0)
     throw std::system_error{errno, std::generic_category(), "standard output"};

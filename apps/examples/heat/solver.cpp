@@ -59,6 +59,9 @@ class solver {
     for (const std::vector<cells>& each : by_rank)
       storage_.insert(storage_.end(), each.begin(), each.end());
 
+    // Only now, so that a grid that does not fit leaves an old file alone.
+    if (posed_.output)
+      output_ = co_await create_output(rt_, *posed_.output, posed_.size, posed_.may_overwrite);
     // A neighbour's faces may come meanwhile, but only into the ghosts.
     if (posed_.input) co_await read_input(*posed_.input);
 
@@ -66,7 +69,7 @@ class solver {
       rt_.scheduler().post([this] { begin(); });
       co_await finished_.get_future();
     }
-    if (posed_.output) co_await posed_.output->file.close();
+    if (output_) co_await output_->file.close();
 
     std::uint64_t sum = 0;
     for (std::size_t number = first_; number < end_; ++number)
@@ -131,8 +134,8 @@ class solver {
     }
     for (std::size_t axis = 0; axis < 3 && step != posed_.steps; ++axis)
       for (const bool above : {false, true}) put_face(now, number, step, axis, above);
-    if (const auto snapshot = snapshot_at(step); snapshot && posed_.output)
-      write_box(posed_.output->u, *snapshot, grid_[number], now);
+    if (const auto snapshot = snapshot_at(step))
+      write_box(output_->u, *snapshot, grid_[number], now);
   }
 
   void put_face(std::span<const double> now, std::size_t number, std::size_t step, std::size_t axis,
@@ -171,8 +174,7 @@ class solver {
   void count_copy() {
     if (++copies_ < end_ - first_) return;
     copies_ = 0;
-    if (!posed_.output) return;
-    posed_.output->file.flush(odeon::on(rt_.scheduler(), [this](const odeon::result<>& outcome) {
+    output_->file.flush(odeon::on(rt_.scheduler(), [this](const odeon::result<>& outcome) {
       outcome.value();
       ++saved_;
       for (const auto& [number, step] : std::exchange(held_, {})) release(number, step);
@@ -201,6 +203,7 @@ class solver {
   const std::size_t end_;
   /// Of all boxes on all ranks. It does not change once tasks run.
   std::vector<cells> storage_;
+  std::optional<stored_field> output_;
 
   /// The scheduler's persona owns these. A neighbour can be one step ahead, but not two.
   std::vector<std::array<int, 2>> events_;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <odeon/odeon.hpp>
 #include <optional>
+#include <string>
 
 #include "files.hpp"
 #include "grid.hpp"
@@ -17,7 +18,8 @@ struct problem {
   /// The initial field, of that size. Without one, it is made from each cell's index.
   std::optional<stored_field> input{};
   /// Gets a snapshot after each `every` steps. If that is 0, it gets the last field alone.
-  std::optional<stored_field> output{};
+  std::optional<std::string> output{};
+  bool may_overwrite = false;
   std::size_t every = 0;
   /// Told how many steps the first box has taken, on rank 0's scheduler. May be empty.
   std::function<void(std::size_t)> on_step{};

@@ -54,8 +54,8 @@ agent::agent(const std::shared_ptr<file_state>& state, const team& ranks, const 
 agent::~agent() {
   if (is_released_) return;
   const file_state& state = *here_.state;
-  if (!here_.failure &&
-      ((here_.has_unflushed_changes && here_.books) || state.has_waiting_writes()))
+  if (!here_.failure && ((here_.has_unflushed_changes && here_.books) || has_written_alone_ ||
+                         state.has_waiting_writes()))
     fmt::print(stderr, "odeon: rank {}: {:?} was not closed, and keeps only what was flushed\n",
                here_.rank(), state.who().path.native());
   here_.state->end(odeon::detail::ended_early());
@@ -119,7 +119,7 @@ task<fault> agent::commit(bool is_durable) {
     return true;
   };
   co_await consult<bool>(here_, work, true);
-  here_.has_unflushed_changes = false;
+  here_.has_unflushed_changes = has_written_alone_ = false;
   co_return fault{};
 }
 
@@ -168,6 +168,7 @@ task<> agent::release(const error& reason) {
 task<> agent::move_alone(dataset& target, std::shared_ptr<const batch> work) {
   co_await await_round();
   fault trouble = here_.failure;
+  has_written_alone_ |= !work->writes().empty();
   if (!trouble) trouble = co_await detail::move_alone(here_, target, work);
   if (trouble) throw trouble.as_error();
 }

@@ -47,6 +47,8 @@ class agent {
   fault unreported_;
   bool may_stay_durable_;
   bool is_durable_;
+  /// Since the last flush. Only this rank knows.
+  bool has_written_alone_ = false;
   bool is_released_ = false;
 };
 

@@ -38,7 +38,6 @@ task<fault> plan_and_run(site& here, dataset& target, const std::shared_ptr<cons
   add_share(*plan, target, shape, work, here.limits);
   const fault trouble = co_await complete_plan(here, *plan);
   if (trouble) co_return trouble;
-  here.has_unflushed_changes |= plan->what == stage::kind::writes;
   const std::shared_ptr<const stage> fixed = plan;
   co_return co_await run_stage(here, fixed);
 }

@@ -5,17 +5,19 @@
 namespace odeon::io::detail {
 
 void batch::add_same(const selection& chosen, const operand& data, bool leads) {
-  if (!writes_.empty() && writes_.overlaps(chosen.axes())) return add_write(chosen, data);
+  writes_.supersede(chosen.axes());
   if (!leads) return same_elsewhere_.add({chosen.axes(), nullptr, data.type});
   selection own = chosen;
   add(same_, own, data);
 }
 
-void batch::repeat_if_overtaking(const selection& chosen, const operand& data) {
+void batch::overtake(const selection& chosen, const operand& data) {
+  writes_.supersede(chosen.axes());
+  // The rank that writes these cannot know of it, so it is made again behind them.
   const auto is_overtaken = [&](const request_list* list) {
     return !list->empty() && list->overlaps(chosen.axes());
   };
-  if (std::ranges::any_of(std::array{&same_, &same_elsewhere_, &writes_}, is_overtaken))
+  if (std::ranges::any_of(std::array{&same_, &same_elsewhere_}, is_overtaken))
     add_write(chosen, {data.elements, data.size, data.type, data.owner != nullptr, data.owner});
 }
 

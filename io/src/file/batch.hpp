@@ -23,7 +23,7 @@ class batch {
   void add_same(const selection& chosen, const operand& data, bool leads);
   void add_read(selection chosen, const operand& into) { add(reads_, chosen, into); }
   /// For a write that goes ahead of this batch, and must still come after its writes.
-  void repeat_if_overtaking(const selection& chosen, const operand& data);
+  void overtake(const selection& chosen, const operand& data);
 
   void drop_reads() { reads_ = {}; }
   /// Ends whatever has not ended.

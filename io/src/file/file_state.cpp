@@ -45,7 +45,7 @@ std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const sel
   } else if (what == verb::read) {
     next.add_read(chosen, data);
   } else {
-    next.repeat_if_overtaking(chosen, data);
+    next.overtake(chosen, data);
     return nullptr;
   }
   return is_read ? next.read : next.written;

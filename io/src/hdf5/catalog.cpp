@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "hdf5/driver.hpp"
 #include "hdf5/objects.hpp"
@@ -62,7 +63,7 @@ struct catalog::state {
 
   /// Nothing is committed by this.
   void close() {
-    for (stored_dataset& each : datasets) each.close();
+    for (const auto& [id, is_used] : std::exchange(open_datasets, {})) datasets[id].close();
     has_freed_elements = false;
     if (file.is_open()) sure(H5Fclose(file.release()));
   }
@@ -78,7 +79,17 @@ struct catalog::state {
   stored_dataset& dataset(std::uint32_t id) {
     if (id >= datasets.size()) throw error{errc::malformed, "a rank names an unknown dataset"};
     datasets[id].open(file);
+    open_datasets[id] = true;
     return datasets[id];
+  }
+
+  /// HDF5 visits every open dataset in each flush.
+  void close_idle_datasets() {
+    std::erase_if(open_datasets, [this](const auto& each) {
+      if (!each.second) datasets[each.first].close();
+      return !each.second;
+    });
+    for (auto& [id, is_used] : open_datasets) is_used = false;
   }
 
   layout take_up(const std::string& name) {
@@ -101,6 +112,8 @@ struct catalog::state {
   bool mixes_freed_room = false;
   bool has_freed_elements = false;
   std::deque<stored_dataset> datasets;
+  /// By id: whether it has been used since the last flush.
+  std::map<std::uint32_t, bool> open_datasets;
   std::map<haddr_t, std::uint32_t> ids;
 };
 
@@ -149,7 +162,11 @@ std::vector<std::string> catalog::list(const std::string& group) {
 
 void catalog::set_attribute(const std::string& owner, const std::string& name,
                             const attribute_value& value) {
-  state_->run([&] { write_attribute(state_->file, owner, name, value); });
+  state_->run([&] {
+    // Replacing one, or failing to write it, may free room.
+    state_->has_freed_elements = true;
+    write_attribute(state_->file, owner, name, value);
+  });
 }
 
 attribute_value catalog::attribute(const std::string& owner, const std::string& name,
@@ -164,7 +181,7 @@ dims catalog::shape_of(std::uint32_t id) const {
 std::vector<place> catalog::locate(std::uint32_t id, const dims& shape,
                                    const std::vector<interval>& wanted, bool for_writing) {
   return state_->give([&] {
-    if (for_writing && state_->dataset(id).facts().way == access::plain)
+    if (for_writing && state_->has_freed_elements && state_->dataset(id).needs_room(shape, wanted))
       state_->forget_freed_room();
     return state_->dataset(id).locate(shape, wanted, for_writing);
   });
@@ -181,6 +198,7 @@ parcel catalog::fetch(std::uint32_t id, const dims& shape, std::uint64_t chunk) 
 void catalog::flush() {
   state_->run([&] {
     if (state_->marks_itself_open) return state_->close();
+    state_->close_idle_datasets();
     sure(H5Fflush(state_->file, H5F_SCOPE_LOCAL));
   });
 }

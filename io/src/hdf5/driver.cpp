@@ -52,8 +52,12 @@ struct driver::callbacks {
       *features = 0;
       return 0;
     };
-    // HDF5 would otherwise give back room at the end, where the committed file may still have data.
-    all.free = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, hsize_t) { return 0; };
+    // The committed file may still have data there, so only journaled writes may use it again.
+    all.free = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t address, hsize_t size) {
+      driver& self = of(file);
+      if (!self.writes_through_ && address + size == self.allocated_) self.allocated_ = address;
+      return 0;
+    };
     all.get_eoa = [](const H5FD_t* file, H5FD_mem_t) -> haddr_t { return of(file).allocated_; };
     all.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t address) {
       of(file).allocated_ = address;
@@ -69,7 +73,7 @@ struct driver::callbacks {
       of(file).write(kind == H5FD_MEM_DRAW, address, {static_cast<const std::byte*>(data), size});
       return 0;
     };
-    // Room that metadata frees is never used for elements.
+    // Elements share freed room only with each other, and with large attributes.
     const H5FD_mem_t free_lists[] = H5FD_FLMAP_DICHOTOMY;
     std::ranges::copy(free_lists, all.fl_map);
     return all;

@@ -35,11 +35,13 @@ class driver {
   /// Writes nothing more.
   void abandon();
 
-  /// While it lives, HDF5's writes of elements go through, as an aggregator's do.
+  /// While it lives, HDF5's writes of elements go through, as an aggregator's do, and the room
+  /// that it takes from the end of the file has never been used.
   class through_scope {
    public:
     through_scope(driver& owner, bool wanted) noexcept : owner_{owner} {
       owner_.writes_through_ = wanted;
+      if (wanted) owner_.allocated_ = owner_.end_;
     }
     through_scope(const through_scope&) = delete;
     through_scope& operator=(const through_scope&) = delete;

@@ -30,16 +30,25 @@ std::uint64_t stored_dataset::chunk_bytes() const noexcept {
 }
 
 hdf5_dims stored_dataset::corner_of(const dims& shape, std::uint64_t chunk) const {
+  hdf5_dims corner = corner_in(shape, chunk);
+  if (!is_inside(corner)) throw error{errc::malformed, "a rank names a chunk outside it"};
+  return corner;
+}
+
+hdf5_dims stored_dataset::corner_in(const dims& shape, std::uint64_t chunk) const {
   hdf5_dims corner(facts().chunk.size());
-  bool is_inside = shape.size() == corner.size() && volume_of(shape) != 0;
-  for (std::size_t axis = corner.size(); is_inside && axis-- > 0;) {
+  const bool is_shape = shape.size() == corner.size() && volume_of(shape) != 0;
+  for (std::size_t axis = corner.size(); is_shape && axis-- > 0;) {
     const std::uint64_t count = divide_up(shape[axis], facts().chunk[axis]);
     corner[axis] = chunk % count * facts().chunk[axis];
     chunk /= count;
-    is_inside = corner[axis] < facts().shape[axis];
   }
-  if (!is_inside || chunk != 0) throw error{errc::malformed, "a rank names a chunk outside it"};
+  if (!is_shape || chunk != 0) throw error{errc::malformed, "a rank names a chunk outside it"};
   return corner;
+}
+
+bool stored_dataset::is_inside(const hdf5_dims& corner) const {
+  return std::ranges::equal(corner, facts().shape, std::less{});
 }
 
 std::uint64_t stored_dataset::stored_size(const hdf5_dims& corner) const {
@@ -73,6 +82,20 @@ void stored_dataset::grow(const dims& shape) {
   if (wanted == facts().shape) return;
   sure(H5Dset_extent(dataset_, to_hdf5(wanted).data()));
   found_.facts.shape = wanted;
+}
+
+bool stored_dataset::needs_room(const dims& shape, const std::vector<interval>& wanted) const {
+  if (facts().way != access::plain) return false;
+  if (!facts().is_chunked) return facts().address == 0;
+  if (found_.is_allocated_early) return true;
+  const std::uint64_t elements = volume_of(facts().chunk);
+  for (const interval& each : wanted) {
+    for (std::uint64_t begin = each.begin; begin < each.end; begin += elements) {
+      const hdf5_dims corner = corner_in(shape, begin / elements);
+      if (!is_inside(corner) || stored_size(corner) == 0) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<place> stored_dataset::locate(const dims& shape, const std::vector<interval>& wanted,
@@ -183,6 +206,25 @@ std::string stored_dataset::read_box(const hdf5_dims& corner) const {
   return box;
 }
 
+/// Slow, but it leaves the other elements as they are.
+void stored_dataset::write_masked(const hdf5_dims& corner, const parcel& chunk) {
+  const std::size_t size = facts().element_size();
+  hdf5_dims positions;
+  std::string elements;
+  for (std::size_t at = 0; at < volume_of(facts().chunk); ++at) {
+    if ((chunk.mask[at / 64] >> at % 64 & 1) == 0) continue;
+    elements.append(chunk.bytes, at * size, size);
+    positions.insert(positions.end(), corner.begin(), corner.end());
+    auto position = positions.rbegin();
+    for (std::size_t rest = at, axis = corner.size(); axis-- > 0; rest /= facts().chunk[axis])
+      *position++ += rest % facts().chunk[axis];
+  }
+  const handle in_file{H5Dget_space(dataset_)};
+  const std::size_t count = elements.size() / size;
+  sure(H5Sselect_elements(in_file, H5S_SELECT_SET, count, positions.data()));
+  sure(H5Dwrite(dataset_, found_.type, space_of({count}), in_file, H5P_DEFAULT, elements.data()));
+}
+
 bool stored_dataset::store(const dims& shape, const parcel& chunk) {
   const hdf5_dims corner = corner_of(shape, chunk.chunk);
   const bool replaces = facts().way == access::library || stored_size(corner) != 0;
@@ -197,6 +239,10 @@ bool stored_dataset::store(const dims& shape, const parcel& chunk) {
   if (chunk.bytes.size() != chunk_bytes() ||
       (!chunk.mask.empty() && chunk.mask.size() != divide_up(elements, 64)))
     throw error{errc::malformed, "a rank sends a chunk of another size"};
+  if (!chunk.mask.empty() && found_.is_rounded) {
+    write_masked(corner, chunk);
+    return replaces;
+  }
   std::string merged;
   if (!chunk.mask.empty()) {
     merged = read_box(corner);

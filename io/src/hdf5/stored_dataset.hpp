@@ -23,6 +23,8 @@ class stored_dataset {
   void open(hid_t file);
   void close() noexcept { dataset_ = {}; }
 
+  /// Whether `locate` for writing would take room for aggregators to write to.
+  [[nodiscard]] bool needs_room(const dims& shape, const std::vector<interval>& wanted) const;
   std::vector<place> locate(const dims& shape, const std::vector<interval>& wanted,
                             bool for_writing);
   /// Returns whether it may have freed room.
@@ -39,11 +41,15 @@ class stored_dataset {
 
   [[nodiscard]] std::uint64_t chunk_bytes() const noexcept;
   [[nodiscard]] hdf5_dims corner_of(const dims& shape, std::uint64_t chunk) const;
+  /// The same for a shape that the dataset may not have yet.
+  [[nodiscard]] hdf5_dims corner_in(const dims& shape, std::uint64_t chunk) const;
+  [[nodiscard]] bool is_inside(const hdf5_dims& corner) const;
   /// 0 for a chunk that has never been written.
   [[nodiscard]] std::uint64_t stored_size(const hdf5_dims& corner) const;
   /// The part of that chunk which is inside the dataset: in memory, and in the file.
   [[nodiscard]] std::pair<handle, handle> select(const hdf5_dims& corner) const;
   [[nodiscard]] std::string read_box(const hdf5_dims& corner) const;
+  void write_masked(const hdf5_dims& corner, const parcel& chunk);
 
   driver& disk_;
   std::string name_;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <optional>
+#include <utility>
 
 namespace odeon::io::detail {
 namespace {
@@ -78,6 +79,7 @@ surveyed_layout survey_layout(hid_t dataset, std::uint64_t parcel_size, bool may
   const std::optional<encoding> exact = exact_encoding(found.type);
   facts.stored = exact ? *exact : nearest_encoding(found.type);
   if (!exact) found.type = handle{H5Tcopy(hdf5_type(facts.stored))};
+  found.is_rounded = !exact && stored_size >= facts.element_size();
   read_shape(dataset, facts);
 
   const handle creation{H5Dget_create_plist(dataset)};
@@ -85,6 +87,9 @@ surveyed_layout survey_layout(hid_t dataset, std::uint64_t parcel_size, bool may
   if (storage == H5D_VIRTUAL || H5Pget_external_count(creation) > 0)
     throw error{errc::invalid_argument, "its elements are in other files"};
   facts.fill = fill_of(creation, found.type);
+  H5D_alloc_time_t allocation{};
+  sure(H5Pget_alloc_time(creation, &allocation));
+  found.is_allocated_early = allocation != H5D_ALLOC_TIME_INCR;
   facts.is_chunked = storage == H5D_CHUNKED;
   hdf5_dims chunk = to_hdf5(box_within(facts.shape, most_elements));
   if (facts.is_chunked) sure(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
@@ -103,7 +108,9 @@ surveyed_layout survey_layout(hid_t dataset, std::uint64_t parcel_size, bool may
   } else {
     facts.way = access::library;
     facts.is_chunked = true;
-    if (!fits_parcel) facts.chunk = box_within(facts.chunk, parcel_size / facts.element_size());
+    if (!fits_parcel)
+      facts.whole_chunk =
+          std::exchange(facts.chunk, box_within(facts.chunk, parcel_size / facts.element_size()));
   }
   return found;
 }

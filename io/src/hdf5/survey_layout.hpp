@@ -10,6 +10,10 @@ struct surveyed_layout {
   handle type;
   /// The bytes of one of HDF5's own chunks, or 0.
   std::uint64_t chunk_size = 0;
+  /// Whether that type may lose some of an element's bits.
+  bool is_rounded = false;
+  /// Whether extending it takes room.
+  bool is_allocated_early = false;
 };
 
 /// Finds out how ranks can reach a dataset. Throws for one that they cannot.

@@ -76,11 +76,29 @@ void check_claim(const stage& plan, const claim& theirs) {
     reader::reject("a claim leaves its window");
 }
 
+/// The number of the file's chunk in which a window starts, where a chunk has many windows. HDF5
+/// keeps only one unpacked, so they take turns by that.
+std::uint64_t whole_chunk_of(const share& part, std::uint64_t window) {
+  const layout& facts = part.facts;
+  const geometry& grid = part.requests.grid();
+  std::uint64_t box = grid.window(window).begin / grid.chunk_size();
+  std::uint64_t number = 0;
+  std::uint64_t pitch = 1;
+  for (std::size_t axis = facts.whole_chunk.size(); axis-- > 0;) {
+    const std::uint64_t boxes = divide_up(facts.shape[axis], facts.chunk[axis]);
+    number += box % boxes * facts.chunk[axis] / facts.whole_chunk[axis] * pitch;
+    box /= boxes;
+    pitch *= divide_up(facts.shape[axis], facts.whole_chunk[axis]);
+  }
+  return number;
+}
+
 /// Sorts the contributions, and calls `visit` with those of each window.
 template <class F>
-void for_each_window(std::vector<contribution>& all, F visit) {
-  std::ranges::sort(all, {}, [](const contribution& each) {
-    return std::tuple{each.share, each.window, each.member, each.portion};
+void for_each_window(const stage& plan, std::vector<contribution>& all, F visit) {
+  std::ranges::sort(all, {}, [&](const contribution& each) {
+    return std::tuple{each.share, whole_chunk_of(plan.shares[each.share], each.window), each.window,
+                      each.member, each.portion};
   });
   for (auto first = all.begin(); first != all.end();) {
     const auto last = std::find_if(first, all.end(), [&](const contribution& each) {
@@ -120,7 +138,7 @@ task<> share_out(site& here, stage& plan) {
     }
   }
   std::vector<std::vector<window_key>> left(size);
-  for_each_window(offered, [&](std::span<const contribution> window) {
+  for_each_window(plan, offered, [&](std::span<const contribution> window) {
     const contribution& first = window.front();
     if (stays_with_its_rank(plan, window)) {
       left[static_cast<std::size_t>(first.member)].emplace_back(first.share, first.window);
@@ -163,7 +181,7 @@ task<fault> complete_plan(site& here, stage& plan) {
   } else {
     co_await share_out(here, plan);
   }
-  for_each_window(plan.contributions, [&](std::span<const contribution> window) {
+  for_each_window(plan, plan.contributions, [&](std::span<const contribution> window) {
     interval reach = window.front().reach;
     for (const contribution& each : window)
       reach = {std::min(reach.begin, each.reach.begin), std::max(reach.end, each.reach.end)};

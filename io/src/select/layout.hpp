@@ -47,6 +47,8 @@ struct layout {
   dims shape;
   dims most;
   dims chunk;
+  /// The file's own, if that is so large that `chunk` is only a part of it.
+  dims whole_chunk;
   /// The bytes of one element, as stored.
   std::string fill;
   /// Of a contiguous dataset, if it has room already. Otherwise 0.
@@ -56,7 +58,7 @@ struct layout {
 template <class Inspector>
 auto inspect(Inspector& visit, layout& it) {
   return visit(it.id, it.stored.type, it.stored.is_swapped, it.way, it.is_chunked, it.gzip,
-               it.shape, it.most, it.chunk, it.fill, it.address);
+               it.shape, it.most, it.chunk, it.whole_chunk, it.fill, it.address);
 }
 
 /// Elements by their numbers.

@@ -82,9 +82,8 @@ std::vector<portion> portioned_requests::split(const layout& facts) {
     }
   };
   for (; next.first < requests_.size(); ++next.first) {
-    const request each = requests_[next.first];
-    next.is_verbatim = facts.stored == encoding{each.type};
-    grid_.walk(each.axes, grid_.all(), by_window);
+    next.is_verbatim = facts.stored == encoding{requests_[next.first].type};
+    superseded_.walk(grid_, requests_, next.first, grid_.all(), by_window);
   }
   return shares;
 }
@@ -95,7 +94,7 @@ void portioned_requests::walk(
   const stripe_visitor forward = [&](const stripe& runs) { visit(each, runs); };
   for (std::size_t at = part.first; at < part.last; ++at) {
     each = requests_[order_[at]];
-    grid_.walk(each.axes, grid_.window(part.window), forward);
+    superseded_.walk(grid_, requests_, order_[at], grid_.window(part.window), forward);
   }
 }
 

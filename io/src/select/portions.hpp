@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "select/geometry.hpp"
+#include "select/superseded.hpp"
 
 namespace odeon::io::detail {
 
@@ -50,6 +51,7 @@ class portioned_requests {
 
   const request_list& requests_;
   geometry grid_;
+  superseded_elements superseded_{requests_, grid_};
   std::vector<std::size_t> order_;
   std::vector<portion> portions_;
   std::vector<interval> touched_;

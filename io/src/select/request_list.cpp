@@ -28,12 +28,26 @@ void request_list::add(const request& next) {
     axes_.insert(axes_.end(), next.axes.begin(), next.axes.end());
     heads_.push_back({next.memory, next.type});
   }
+  extend_reach(next.axes);
+}
+
+void request_list::extend_reach(axes_view more) noexcept {
   for (std::size_t at = 0; at < reach_.size(); ++at)
-    reach_[at] = std::max(reach_[at], next.axes[at].end());
+    reach_[at] = std::max(reach_[at], more[at].end());
+}
+
+void request_list::supersede(axes_view later) {
+  // Looking through a long list each time would take quadratic time.
+  constexpr std::size_t short_list = 64;
+  if (size() <= short_list && !overlaps(later)) return;
+  superseded_.push_back(size());
+  superseding_.insert(superseding_.end(), later.begin(), later.end());
+  extend_reach(later);
 }
 
 bool request_list::merge(const request& next) noexcept {
   if (empty() || heads_.back().type != next.type) return false;
+  if (!superseded_.empty() && superseded_.back() == size()) return false;
   const std::span last = std::span{axes_}.last(reach_.size());
   // Along an axis with one position, the step means nothing.
   const auto is_same = [](axis one, const axis& other) {

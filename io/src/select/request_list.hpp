@@ -23,6 +23,14 @@ class request_list {
   /// It has at least one element.
   void add(const request& next);
 
+  /// The requests so far lose those elements, which a later write takes another way.
+  void supersede(axes_view later);
+  /// Calls `visit(elements, how many requests lose them)` for each of those, the last first.
+  void for_each_superseding(const auto& visit) const {
+    for (std::size_t at = superseded_.size(); at-- > 0;)
+      visit(axes_view{superseding_}.subspan(at * reach_.size(), reach_.size()), superseded_[at]);
+  }
+
   [[nodiscard]] std::size_t size() const noexcept { return heads_.size(); }
   [[nodiscard]] bool empty() const noexcept { return heads_.empty(); }
   [[nodiscard]] request operator[](std::size_t index) const noexcept {
@@ -41,10 +49,13 @@ class request_list {
   };
 
   bool merge(const request& next) noexcept;
+  void extend_reach(axes_view more) noexcept;
 
   std::vector<head> heads_;
   std::vector<axis> axes_;
   dims reach_;
+  std::vector<std::size_t> superseded_;
+  std::vector<axis> superseding_;
 };
 
 }  // namespace odeon::io::detail

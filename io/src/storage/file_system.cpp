@@ -17,9 +17,9 @@ namespace {
 using odeon::detail::unique_fd;
 
 [[noreturn]] void throw_errno(int code = errno) {
-  throw error{code == ENOENT   ? errc::not_found
-              : code == EEXIST ? errc::already_exists
-                               : errc::io_failure,
+  throw error{code == ENOENT || code == ENAMETOOLONG ? errc::not_found
+              : code == EEXIST                       ? errc::already_exists
+                                                     : errc::io_failure,
               std::generic_category().message(code)};
 }
 
@@ -120,6 +120,8 @@ class posix_storage final : public storage {
 
   void rename(const std::filesystem::path& from, const std::filesystem::path& to,
               bool may_replace) override {
+    if (struct stat old{}; may_replace && ::stat(to.c_str(), &old) == 0)
+      checked([&] { return ::chmod(from.c_str(), old.st_mode & ACCESSPERMS); });
     const unsigned flags = may_replace ? 0 : RENAME_NOREPLACE;
     if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), flags) == 0) return;
     // NFS and Lustre take no flags.

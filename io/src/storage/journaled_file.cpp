@@ -19,6 +19,7 @@ journaled_file::journaled_file(storage& where, const std::filesystem::path& path
     lock(*file_, true);
     settle_journal(where, path_, *file_);
     committed_size_ = file_->size();
+    open_journal();
   } else {
     open_new(nonce);
   }
@@ -78,8 +79,22 @@ void journaled_file::open_new(std::uint64_t nonce) {
   const std::filesystem::path draft = path_.parent_path() / fmt::format(".odeon-{:016x}", nonce);
   // A simulation draws the same number each time.
   where_.remove(draft);
-  file_ = where_.open(draft, storage::mode::create);
+  file_ = create_beside(draft);
   draft_ = draft;
+}
+
+std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem::path& other) {
+  try {
+    return where_.open(other, storage::mode::create);
+  } catch (const error& cause) {
+    throw error{cause.code(), fmt::format("{}, for the helper file {:?} in its folder",
+                                          cause.what(), other.filename().native())};
+  }
+}
+
+void journaled_file::open_journal() {
+  journal_.emplace(*file_, create_beside(journal::path_for(path_)));
+  are_names_durable_ = false;
 }
 
 void journaled_file::read(std::uint64_t offset, std::span<std::byte> into) {
@@ -91,10 +106,7 @@ void journaled_file::write(std::uint64_t offset, fabric::bytes data) {
   const std::size_t held =
       std::min(data.size(), committed_size_ - std::min(offset, committed_size_));
   if (held != 0) {
-    if (!journal_) {
-      journal_.emplace(*file_, where_.open(journal::path_for(path_), storage::mode::create));
-      are_names_durable_ = false;
-    }
+    if (!journal_) open_journal();
     journal_->write(offset, data.first(held));
   }
   if (held != data.size()) write_to(*file_, offset + held, data.subspan(held));

@@ -40,6 +40,8 @@ class journaled_file final : public backing {
  private:
   void open_to_read();
   void open_new(std::uint64_t nonce);
+  std::unique_ptr<stored_file> create_beside(const std::filesystem::path& other);
+  void open_journal();
   void apply_journal(bool is_durable);
   void publish();
 

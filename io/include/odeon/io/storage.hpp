@@ -45,7 +45,8 @@ class storage {
   virtual ~storage() = default;
 
   virtual std::unique_ptr<stored_file> open(const std::filesystem::path& path, mode how) = 0;
-  /// In one step. Fails with `errc::already_exists` unless it `may_replace`.
+  /// In one step. Fails with `errc::already_exists` unless it `may_replace`, and then keeps the
+  /// old file's permissions.
   virtual void rename(const std::filesystem::path& from, const std::filesystem::path& to,
                       bool may_replace) = 0;
   /// It is no failure if there is none.
