@@ -27,6 +27,7 @@ odeon_add_layer(io
   src/file/landing.cpp
   src/file/limits.cpp
   src/move/direct.cpp
+  src/move/handover.cpp
   src/move/mover.cpp
   src/move/planning.cpp
   src/move/read_stage.cpp
@@ -41,6 +42,7 @@ odeon_add_layer(io
   src/select/superseded.cpp
   src/site/keeper.cpp
   src/site/post_office.cpp
+  src/site/shelf.cpp
   src/site/site.cpp
   src/storage/file_system.cpp
   src/storage/files.cpp

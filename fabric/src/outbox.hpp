@@ -50,6 +50,11 @@ class alignas(cache_line) outbox {
            link_->try_send({label, message.size(), message});
   }
 
+  /// The same for two parts that fit one packet.
+  [[nodiscard]] bool try_send_joined(tag label, bytes head, bytes body) {
+    return link_ != nullptr && backlog_.empty() && link_->try_send_joined(label, head, body);
+  }
+
   /// Sends what can leave of the backlog, then of `message`, and keeps the rest. Only while open.
   /// Returns whether anything left.
   bool submit(outgoing&& message, buffer_pool& pool);

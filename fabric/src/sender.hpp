@@ -39,6 +39,14 @@ class sender {
   /// Posts one packet with the reserved tag to a known peer, whatever the limit. Any thread.
   result<> post_reserved(peer_id peer, buffer&& message);
 
+  /// The same with no copy, if the link takes it now. Any thread.
+  [[nodiscard]] bool try_post_reserved(peer_id peer, bytes head, bytes body) {
+    outbox* const box = find(peer);
+    if (box == nullptr) return false;
+    const std::lock_guard guard{*box};
+    return box->try_send_joined(reserved_tag, head, body);
+  }
+
   [[nodiscard]] bool has_work() const noexcept {
     // A hint: the list itself is read under its lock, and `sleeper::enter` fences the last look.
     return listed_.load(std::memory_order_relaxed) != 0;

@@ -36,6 +36,11 @@ class link {
   /// Copies the packet and returns true, or returns false to be asked again. A broken link may do
   /// either, and its transport then reports the loss.
   [[nodiscard]] virtual bool try_send(const packet& piece) = 0;
+
+  /// The same for a long message of one packet, in two parts. A link may always refuse it.
+  [[nodiscard]] virtual bool try_send_joined(tag /*label*/, bytes /*head*/, bytes /*body*/) {
+    return false;
+  }
 };
 
 /// The datagrams of a transport that has them. Any thread may call it.

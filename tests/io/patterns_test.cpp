@@ -94,6 +94,21 @@ BOOST_AUTO_TEST_CASE(h5py_reads_what_the_reference_has) {
   files.check();
 }
 
+BOOST_AUTO_TEST_CASE(large_portions_on_one_host_need_no_global_memory_and_keep_to_the_cap) {
+  std::vector<double> expected(6 << 20);
+  std::iota(expected.begin(), expected.end(), 0);
+  for (const char* global_memory : {"0", "1KiB"}) {
+    const scratch_folder folder;
+    const std::string path = folder.path() / "records.h5";
+    const outcome ended =
+        run(odeon_run(3) + words{"--global-memory", global_memory, "--io-memory", "8MiB",
+                                 "--io-aggregators", "2", IO_PROBE, "records", path});
+    check_ending(ended, 0, "");
+    for (const std::string& peak : sorted_lines(ended.out)) BOOST_TEST(std::stoi(peak) <= 8 << 20);
+    check_holds(path, {dataset_entry("/records", {expected.size()}, expected)});
+  }
+}
+
 BOOST_AUTO_TEST_CASE(workers_write_while_the_master_flushes) {
   const scratch_folder folder;
   const std::string path = folder.path() / "rows.h5";

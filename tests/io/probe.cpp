@@ -90,12 +90,25 @@ task<> threads(runtime& rt) {
   co_await file.close();
 }
 
+/// FILE: every rank has every so many records of 1 KiB, in 24 MiB. It prints its buffers' peak.
+task<> records(runtime& rt) {
+  constexpr int length = 256;
+  constexpr int count = 24 << 10;
+  const io::file file = co_await io::file::create(rt.world(), rt.args()[1]);
+  const io::blob<int> all = co_await file.create_blob<int>("/records", {count * length});
+  std::vector<int> values(length);
+  for (int record = rt.rank(); record < count; record += rt.size()) {
+    std::iota(values.begin(), values.end(), record * length);
+    all.write({record * length}, {length}, values);
+  }
+  co_await file.close();
+  fmt::print("{}\n", file.statistics().peak_memory);
+}
+
 task<int> app(runtime& rt) {
-  const std::map<std::string, task<> (*)(runtime&)> all{{"patterns", patterns},
-                                                        {"killed", killed},
-                                                        {"limited", limited},
-                                                        {"lost", lost},
-                                                        {"threads", threads}};
+  const std::map<std::string, task<> (*)(runtime&)> all{
+      {"patterns", patterns}, {"killed", killed},   {"limited", limited},
+      {"lost", lost},         {"records", records}, {"threads", threads}};
   co_await all.at(rt.args()[0])(rt);
   co_return 0;
 }

@@ -188,10 +188,11 @@ std::vector<row> all_rows() {
        versus(runtime("ack-rate"), runtime("noop-rate"))},
       {"channel-loss", million_per_second, 0.6, "no loss",
        versus(lossy("ack-rate", 1), lossy("ack-rate", 0))},
+      // UCX is slower than two copies here, and would take the row past 30 s.
       {"transfer", gigabytes_per_second, 1.0, "Open MPI",
-       versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying(), ucx("sm")}))},
-      {"io-records", mebibytes_per_second, 5, "parallel HDF5",
-       versus_hdf5("records", {romio, ompio})},
+       versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying()}))},
+      // OMPIO is as fast here, and collective calls are four times slower.
+      {"io-records", mebibytes_per_second, 5, "parallel HDF5", versus_hdf5("records", {romio})},
       {"io-strided", mebibytes_per_second, 1.2, "parallel HDF5",
        versus_hdf5("strided", {romio_collective})},
       {"io-blocks", mebibytes_per_second, 1.2, "parallel HDF5",

@@ -94,10 +94,12 @@ int run(std::span<char*> arguments) {
   bind_to_cpu(index);
   const auto rank = static_cast<std::uint64_t>(index);
   const std::string path = arguments[4];
-  write_file({kind, rank, io_warm_up_mebibytes}, path + ".small", mode);
-
   io_pattern own{kind, rank, std::stoul(arguments[3])};
-  const double seconds = write_file(own, path, mode);
+  double seconds = write_file(own, path, mode);
+  for (int attempt = 1; attempt < io_attempts; ++attempt) {
+    if (rank == 0) std::filesystem::remove(path);
+    seconds = std::min(seconds, write_file(own, path, mode));
+  }
   check_file(own, path, rank);
   if (rank == 0) own.print_rate(seconds);
   return 0;

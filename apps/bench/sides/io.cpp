@@ -50,11 +50,13 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
   verify(arguments.size() >= 4 && rt.size() == 2, "two ranks get a size and a file");
   const auto rank = static_cast<std::uint64_t>(rt.rank());
   const std::string path = arguments[3];
-  const io_pattern small{kind, rank, io_warm_up_mebibytes};
-  co_await write_file(rt, small, path + ".small");
-
   io_pattern own{kind, rank, std::stoul(arguments[2])};
-  const io_cost cost = co_await write_file(rt, own, path);
+  io_cost cost = co_await write_file(rt, own, path);
+  for (int attempt = 1; attempt < io_attempts; ++attempt) {
+    if (rank == 0) std::filesystem::remove(path);
+    const io_cost next = co_await write_file(rt, own, path);
+    cost = {std::min(cost.seconds, next.seconds), std::max(cost.peak_memory, next.peak_memory)};
+  }
   co_await check_file(rt, own, path);
   const std::vector<std::uint64_t> peaks = co_await rt.world().allgather(cost.peak_memory);
   if (rank != 0) co_return 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <span>
 #include <string>
@@ -77,7 +78,8 @@ struct io_pattern {
   std::vector<double> elements;
 };
 
-/// A small file of the same pattern comes first, and is not timed.
-inline constexpr std::uint64_t io_warm_up_mebibytes = 8;
+/// Each side writes a new file this often, and the best time counts. A virtual machine gives its
+/// free pages back to its host, and so the first file's take three times as long.
+inline constexpr int io_attempts = 2;
 
 }  // namespace bench

@@ -159,12 +159,22 @@ bool initiator::issue_transfer(target& to, job& next, lease& held) {
   return true;
 }
 
+bool initiator::try_put_in_place(const job& next, std::uint64_t position, std::size_t size) {
+  constexpr std::size_t shortest = 1024;
+  if (next.kind != event::put || next.shape.axis_count != 0 || size < shortest) return false;
+  const memory_header header = next.header_of(position, size);
+  return out_.try_post_reserved(next.peer, std::as_bytes(std::span{&header, 1}),
+                                {next.local + position, size});
+}
+
 std::size_t initiator::issue_message(target& to, job& next, std::uint64_t position,
                                      std::uint64_t size) {
   const std::size_t taken = std::min(size, next.piece_size(max_payload_));
   try {
-    const result<> posted = out_.post_reserved(next.peer, next.request(pool_, position, taken));
-    if (!posted) fail(next, posted.error());
+    if (!try_put_in_place(next, position, taken)) {
+      const result<> posted = out_.post_reserved(next.peer, next.request(pool_, position, taken));
+      if (!posted) fail(next, posted.error());
+    }
   } catch (const std::bad_alloc&) {
     fail(next, {errc::out_of_memory, "there is no memory for a message"});
   }

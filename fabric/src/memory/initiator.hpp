@@ -118,6 +118,8 @@ class initiator {
   bool issue_transfer(target& to, job& next, lease& held);
   /// Returns how many of those bytes it took.
   std::size_t issue_message(target& to, job& next, std::uint64_t position, std::uint64_t size);
+  /// Straight from the caller's memory, if the link can take it so.
+  bool try_put_in_place(const job& next, std::uint64_t position, std::size_t size);
   /// False, if the window filled first.
   bool repeat_transfers(target& to);
   [[nodiscard]] static lease* lease_for(target& to, const job& next);

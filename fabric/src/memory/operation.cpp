@@ -17,19 +17,23 @@ verdict operation::perform(std::span<std::byte> memory) const noexcept {
   return fit;
 }
 
+memory_header operation::header_of(std::uint64_t position, std::size_t count) const noexcept {
+  return {.kind = kind == event::put ? memory_message::put : memory_message::get,
+          .detail = static_cast<std::uint8_t>(shape.axis_count),
+          .size = static_cast<std::uint32_t>(count),
+          .region = key.id,
+          .offset = offset,
+          .first = shape.run,
+          .second = position};
+}
+
 buffer operation::request(buffer_pool& pool, std::uint64_t position, std::size_t count) const {
   if (kind == event::updated) {
     return start_message(pool, {memory_message::update, 0, step.type, step.action, 0, key.id,
                                 offset, step.operand, step.expected});
   }
   const bool is_put = kind == event::put;
-  const memory_header header{.kind = is_put ? memory_message::put : memory_message::get,
-                             .detail = static_cast<std::uint8_t>(shape.axis_count),
-                             .size = static_cast<std::uint32_t>(count),
-                             .region = key.id,
-                             .offset = offset,
-                             .first = shape.run,
-                             .second = position};
+  const memory_header header = header_of(position, count);
   buffer message =
       start_message(pool, header, shape.axis_count * sizeof(wire_axis) + (is_put ? count : 0));
   std::byte* next = message.data() + sizeof header;

@@ -28,6 +28,8 @@ struct operation {
 
   /// The message that asks for `count` bytes from `position` on.
   [[nodiscard]] buffer request(buffer_pool& pool, std::uint64_t position, std::size_t count) const;
+  /// What that starts with, for a put or a get.
+  [[nodiscard]] memory_header header_of(std::uint64_t position, std::size_t count) const noexcept;
 
   /// Stores what the answer to that message brought. False, if it does not fit.
   [[nodiscard]] bool accept(const memory_header& answer, bytes rest, std::uint64_t position,

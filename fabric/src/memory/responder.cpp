@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "copy.hpp"
 #include "memory/runs.hpp"
 
 namespace odeon::fabric {
 namespace {
+
+/// Such runs into such a region are taken for parts of a transfer that no cache holds.
+constexpr std::size_t long_run = std::size_t{256} << 10;
+constexpr std::size_t huge_region = std::size_t{16} << 20;
 
 error senseless_request() {
   return {errc::malformed, "it sent a one-sided request that makes no sense"};
@@ -65,7 +70,10 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
     const verdict fit = judge(memory.size(), request.offset, shape->remote_extent());
     if (fit != verdict::allowed) return fit;
     std::byte* const start = memory.data() + request.offset;
-    if (is_put) {
+    if (is_put && shape->axis_count == 0 && shape->run >= long_run &&
+        memory.size() >= huge_region) {
+      copy_past_cache(rest, start + position);
+    } else if (is_put) {
       copy_runs(*shape, position, request.size, rest.data(), layout::packed, start, layout::remote);
     } else {
       copy_runs(*shape, position, request.size, start, layout::remote,

@@ -36,18 +36,9 @@ class alignas(cache_line) outbound final : public link {
     std::erase(owner_.members_, this);
   }
 
-  [[gnu::flatten]] bool try_send(const packet& piece) override {
-    if (stage_.load() != stage::open && !establish()) [[unlikely]]
-      return false;
-    const ring_writer::outcome outcome = writer_.write(piece);
-    // A hint for `arm`. The sender's lock and its nudge order it before the driver's next sleep.
-    may_refuse_.store(writer_.may_refuse(), std::memory_order_relaxed);
-    if (outcome != ring_writer::outcome::written) [[unlikely]] {
-      if (outcome == ring_writer::outcome::corrupt) fail();
-      return false;
-    }
-    if (claim_doorbell(memory_.as<ring>().reader_asleep)) ring_doorbell(socket_);
-    return true;
+  [[gnu::flatten]] bool try_send(const packet& piece) override { return try_write(piece, {}); }
+  bool try_send_joined(tag label, bytes head, bytes body) override {
+    return try_write({label, head.size() + body.size(), head}, body);
   }
 
   duration arm() noexcept {
@@ -68,6 +59,20 @@ class alignas(cache_line) outbound final : public link {
 
  private:
   enum class stage : std::uint8_t { connecting, connected, watched, open, failed };
+
+  bool try_write(const packet& piece, bytes more) {
+    if (stage_.load() != stage::open && !establish()) [[unlikely]]
+      return false;
+    const ring_writer::outcome outcome = writer_.write(piece, more);
+    // A hint for `arm`. The sender's lock and its nudge order it before the driver's next sleep.
+    may_refuse_.store(writer_.may_refuse(), std::memory_order_relaxed);
+    if (outcome != ring_writer::outcome::written) [[unlikely]] {
+      if (outcome == ring_writer::outcome::corrupt) fail();
+      return false;
+    }
+    if (claim_doorbell(memory_.as<ring>().reader_asleep)) ring_doorbell(socket_);
+    return true;
+  }
 
   /// Returns whether the link is open.
   [[gnu::noinline]] bool establish() {

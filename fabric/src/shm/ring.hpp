@@ -96,10 +96,10 @@ class ring_writer {
   ring_writer(ring& shared, std::size_t bulk_bytes) noexcept
       : ring_{&shared}, bulk_{shared, bulk_bytes} {}
 
-  /// The payload is at most `largest_piece`.
-  [[nodiscard]] outcome write(const packet& piece) noexcept {
-    const std::size_t size = piece.payload.size();
-    const bool is_inline = size <= cell::inline_bytes && size == piece.remaining;
+  /// The payload, which goes on in `more`, is at most `largest_piece`.
+  [[nodiscard]] outcome write(const packet& piece, bytes more = {}) noexcept {
+    const std::size_t size = piece.payload.size() + more.size();
+    const bool is_inline = more.empty() && size <= cell::inline_bytes && size == piece.remaining;
     const std::uint64_t bulk_end =
         is_inline ? bulk_written_ : bulk_.place(bulk_written_, size) + size;
     if (!has_room(bulk_end)) [[unlikely]] {
@@ -112,7 +112,7 @@ class ring_writer {
     if (is_inline) {
       fill(next, piece.payload);
     } else {
-      copy_bytes(piece.payload, bulk_.at(bulk_end - size));
+      copy_bytes(more, copy_bytes(piece.payload, bulk_.at(bulk_end - size)));
       std::memcpy(next.data.data(), &piece.remaining, sizeof piece.remaining);
       size_field |= cell::in_bulk;
       bulk_written_ = bulk_end;

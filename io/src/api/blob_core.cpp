@@ -59,6 +59,17 @@ ticket blob_core::queue(verb what, const slab& where, operand&& data) const {
   return ticket{submit(what, where, data)};
 }
 
+ticket blob_core::queue_box(const extents& start, const extents& count, operand&& data) const {
+  if (selection box; box.try_box(start, count, origin_, limit_, data.size)) {
+    try {
+      return ticket{file_->queue(*dataset_, verb::write, box, data, leads_)};
+    } catch (const error&) {
+      // It is refused below, in the usual way.
+    }
+  }
+  return queue(verb::write, {start, count}, std::move(data));
+}
+
 void blob_core::start(verb what, const slab& where, operand&& data, completion<void> done) const {
   // Once it has ended early, the program may reuse its memory.
   if (done->may_end_early()) {

@@ -7,8 +7,7 @@ namespace odeon::io::detail {
 void batch::add_same(const selection& chosen, const operand& data, bool leads) {
   writes_.supersede(chosen.axes());
   if (!leads) return same_elsewhere_.add({chosen.axes(), nullptr, data.type});
-  selection own = chosen;
-  add(same_, own, data);
+  add(same_, chosen, data);
 }
 
 void batch::overtake(const selection& chosen, const operand& data) {
@@ -26,16 +25,15 @@ void batch::land(const result<>& outcome) const {
   read->land(outcome);
 }
 
-void batch::add(request_list& list, selection& chosen, const operand& data) {
-  auto* memory = static_cast<std::byte*>(const_cast<void*>(data.elements));
-  if (!data.is_lent) {
-    std::byte* const copy = allocate(chosen.elements() * size_of(data.type), size_of(data.type));
-    chosen.gather(memory, copy, data.type);
-    chosen.pack();
-    memory = copy;
-  }
+void batch::add(request_list& list, const selection& chosen, const operand& data) {
+  auto* const memory = static_cast<std::byte*>(const_cast<void*>(data.elements));
   if (data.owner) owners_.push_back(data.owner);
-  list.add({chosen.axes(), memory, data.type});
+  if (data.is_lent) return list.add({chosen.axes(), memory, data.type});
+  std::byte* const copy = allocate(chosen.elements() * size_of(data.type), size_of(data.type));
+  chosen.gather(memory, copy, data.type);
+  selection packed = chosen;
+  packed.pack();
+  list.add({packed.axes(), copy, data.type});
 }
 
 std::byte* batch::allocate(std::size_t size, std::size_t alignment) {

@@ -19,9 +19,9 @@ class batch {
   batch& operator=(const batch&) = delete;
   ~batch() { land(odeon::detail::ended_early()); }
 
-  void add_write(selection chosen, const operand& data) { add(writes_, chosen, data); }
+  void add_write(const selection& chosen, const operand& data) { add(writes_, chosen, data); }
   void add_same(const selection& chosen, const operand& data, bool leads);
-  void add_read(selection chosen, const operand& into) { add(reads_, chosen, into); }
+  void add_read(const selection& chosen, const operand& into) { add(reads_, chosen, into); }
   /// For a write that goes ahead of this batch, and must still come after its writes.
   void overtake(const selection& chosen, const operand& data);
 
@@ -38,7 +38,7 @@ class batch {
   const std::shared_ptr<landing> read = std::make_shared<landing>();
 
  private:
-  void add(request_list& list, selection& chosen, const operand& data);
+  void add(request_list& list, const selection& chosen, const operand& data);
   std::byte* allocate(std::size_t size, std::size_t alignment);
 
   request_list same_;

@@ -56,8 +56,8 @@ std::uint64_t mover::cost_of(const contribution& theirs, bool with_elements) con
   return theirs.elements * size + theirs.stripes * sizeof(packed_stripe) + letters;
 }
 
-void mover::ask(const contribution& theirs) {
-  here.post.send(theirs.rank, here.post.draft({letter_kind::ask, theirs.share, theirs.portion}));
+void mover::ask(const contribution& theirs, letter_kind how) {
+  here.post.send(theirs.rank, here.post.draft({how, theirs.share, theirs.portion}));
 }
 
 task<> mover::settle(const share& part, future<file_statistics> work) {

@@ -28,7 +28,7 @@ class mover {
   /// What the answer to an ask may take, with a little for the letters themselves.
   [[nodiscard]] std::uint64_t cost_of(const contribution& theirs,
                                       bool with_elements) const noexcept;
-  void ask(const contribution& theirs);
+  void ask(const contribution& theirs, letter_kind how = letter_kind::ask);
 
   /// Waits for work on the disk, and counts it or notes its failure.
   task<> settle(const share& part, future<file_statistics> work);

@@ -1,3 +1,4 @@
+#include "move/handover.hpp"
 #include "move/mover.hpp"
 #include "select/packing.hpp"
 
@@ -26,22 +27,6 @@ class stage_writer : public mover {
     }
   }
 
-  task<> answer_asks() {
-    for (std::size_t left = plan->asks_expected; left > 0; --left) {
-      const letter asked = co_await here.post.next(letter_kind::ask);
-      const std::pair<const share&, const portion&> found = plan->find(asked.head);
-      const layout& facts = found.first.facts;
-      const std::uint64_t cost = found.second.cost(facts.element_size());
-      co_await here.post.room_for(cost, here.limits.in_flight());
-      fabric::buffer out =
-          here.post.draft({letter_kind::portion, asked.head.share, asked.head.portion}, cost);
-      const std::uint64_t pieces =
-          pack(found.first.requests, found.second, facts.stored, true, out);
-      here.state->count({found.second.elements * facts.element_size(), pieces});
-      here.post.send(asked.sender(), std::move(out));
-    }
-  }
-
  private:
   void ask_ahead() {
     for (; next_to_ask_ < plan->contributions.size(); ++next_to_ask_) {
@@ -51,7 +36,10 @@ class stage_writer : public mover {
       if (!asked_.empty() && bytes_asked_ + cost > here.limits.in_flight()) return;
       bytes_asked_ += cost;
       asked_.push_back(here.state->charge(cost));
-      ask(next);
+      // A shelf takes two more letters.
+      constexpr std::uint64_t least_for_a_shelf = 32 << 10;
+      const bool may_shelve = cost >= least_for_a_shelf && here.post.is_nearby(next.rank);
+      ask(next, may_shelve ? letter_kind::ask_nearby : letter_kind::ask);
     }
   }
 
@@ -64,13 +52,13 @@ class stage_writer : public mover {
                          });
       co_return;
     }
-    const letter arrived = co_await here.post.next(letter_kind::portion, each.rank);
-    if (arrived.head.share != each.share || arrived.head.portion != each.portion)
-      odeon::detail::reader::reject("a portion comes out of turn");
-    unpack(arrived.body(), part.requests.grid().window(each.window).begin, each.reach,
-           part.facts.element_size(), [&](const stripe& runs, const std::byte* elements) {
-             into.put(runs, {elements, part.facts.stored, runs.length});
-           });
+    const std::function<void(fabric::bytes)> put = [&](fabric::bytes packed) {
+      unpack(packed, part.requests.grid().window(each.window).begin, each.reach,
+             part.facts.element_size(), [&](const stripe& runs, const std::byte* elements) {
+               into.put(runs, {elements, part.facts.stored, runs.length});
+             });
+    };
+    co_await receive_portion(here, each, asked_.front().size(), put);
     bytes_asked_ -= asked_.front().size();
     asked_.pop_front();
     ask_ahead();
@@ -106,7 +94,7 @@ task<fault> write_stage(site& here, std::shared_ptr<const stage> plan) {
   stage_writer writer{here, std::move(plan)};
   std::vector<task<>> parts;
   parts.push_back(writer.aggregate());
-  parts.push_back(writer.answer_asks());
+  parts.push_back(hand_over_portions(here, *writer.plan));
   co_return co_await writer.run(std::move(parts));
 }
 

@@ -16,6 +16,9 @@ enum class letter_kind : std::uint32_t {
   admit,     ///< From the keeper, which has room for an errand.
   errand,
   findings,
+  ask_nearby,  ///< As `ask`, from an aggregator that may read the rank's shelf.
+  shelved,     ///< In place of a `portion`: where on the shelf it is.
+  taken,       ///< From the aggregator, which has done with that place.
 };
 
 /// The start of every message between the agents of a file.
@@ -30,7 +33,7 @@ struct letterhead {
 inline letterhead head_of(fabric::bytes message) {
   letterhead head{};
   odeon::detail::reader{message}.read(&head, sizeof head);
-  if (head.kind > letter_kind::findings)
+  if (head.kind > letter_kind::taken)
     odeon::detail::reader::reject("a message about a file is of an unknown kind");
   return head;
 }

@@ -1,6 +1,7 @@
 #include "select/packing.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "odeon/actors/detail/wire.hpp"
 
@@ -8,11 +9,22 @@ namespace odeon::io::detail {
 
 std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
                    bool with_elements, fabric::buffer& out) {
+  const std::size_t before = out.size();
+  const std::size_t most = part.cost(with_elements ? size_of(stored.type) : 0);
+  out.resize(before + most);
+  const packed_size made = pack(requests, part, stored, with_elements, {out.data() + before, most});
+  out.resize(before + made.bytes);
+  return made.stripes;
+}
+
+packed_size pack(const portioned_requests& requests, const portion& part, const encoding& stored,
+                 bool with_elements, std::span<std::byte> out) {
   const std::uint64_t base = requests.grid().window(part.window).begin;
   const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
+  std::size_t used = 0;
   const auto append = [&](std::size_t size) {
-    out.resize(out.size() + size);
-    return out.size() - size;
+    odeon::detail::check(size <= out.size() - used, "a portion is no larger than its cost");
+    return std::exchange(used, used + size);
   };
   std::uint64_t stripes = 0;
   packed_stripe last{};
@@ -35,7 +47,7 @@ std::uint64_t pack(const portioned_requests& requests, const portion& part, cons
     copy_runs(as_source(in_memory(owner, runs)), {out.data() + at, stored, runs.length},
               runs.length, runs.count);
   });
-  return stripes;
+  return {used, stripes};
 }
 
 void unpack(fabric::bytes message, std::uint64_t base, const interval& allowed,

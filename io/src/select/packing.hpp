@@ -28,7 +28,15 @@ inline runs_at<const std::byte> as_source(const runs_at<std::byte>& runs) noexce
   return {runs.first, runs.format, runs.stride};
 }
 
-/// Appends to `out`, and joins runs that touch. Returns how many stripes that leaves.
+struct packed_size {
+  std::uint64_t bytes;
+  std::uint64_t stripes;
+};
+
+/// Joins runs that touch. `out` has room for the portion's `cost`.
+packed_size pack(const portioned_requests& requests, const portion& part, const encoding& stored,
+                 bool with_elements, std::span<std::byte> out);
+/// The same at the end of a buffer. Gives the stripes.
 std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
                    bool with_elements, fabric::buffer& out);
 

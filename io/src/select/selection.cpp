@@ -83,6 +83,22 @@ selection::selection(const slab& where, const extents& origin, const extents& li
                 fmt::format("needs more than the {} elements that it is given", available));
 }
 
+bool selection::try_box(const extents& start, const extents& count, const extents& origin,
+                        const extents& limit, std::size_t available) noexcept {
+  size_ = limit.size();
+  if (start.size() != size_ || count.size() != size_) return false;
+  std::uint64_t elements = 1;
+  for (std::size_t at = size_; at-- > 0;) {
+    axes_[at] = {origin[at] + start[at], count[at], 1, 1, elements};
+    if (start[at] > limit[at] || count[at] > limit[at] - start[at] ||
+        __builtin_mul_overflow(elements, count[at], &elements))
+      return false;
+  }
+  elements_ = elements;
+  is_packed_ = true;
+  return elements <= available && elements <= most_elements;
+}
+
 void selection::pack() noexcept {
   std::uint64_t step = 1;
   for (std::size_t at = size_; at-- > 0; step *= axes_[at].count) axes_[at].step = step;

@@ -47,6 +47,12 @@ class selection {
   /// memory. Throws otherwise.
   selection(const slab& where, const extents& origin, const extents& limit, std::size_t available);
 
+  /// Only for `try_box`, which does the same for a slab of `start` and `count` alone. That gives
+  /// false instead of throwing.
+  selection() noexcept = default;
+  bool try_box(const extents& start, const extents& count, const extents& origin,
+               const extents& limit, std::size_t available) noexcept;
+
   [[nodiscard]] axes_view axes() const noexcept { return {axes_.data(), size_}; }
   [[nodiscard]] std::uint64_t elements() const noexcept { return elements_; }
 
@@ -61,7 +67,7 @@ class selection {
   void for_each_row(F visit) const;
 
   std::array<axis, extents::most_axes> axes_;
-  std::size_t size_;
+  std::size_t size_ = 0;
   std::uint64_t elements_ = 1;
   bool is_packed_ = false;
 };

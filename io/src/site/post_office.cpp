@@ -39,8 +39,11 @@ void post_office::sort_in(tagged_message&& message) {
   if (ending_) return;
   try {
     const letterhead head = head_of(message.payload());
-    const int box = head.kind == letter_kind::portion ? message.rank() : 0;
-    boxes_[{head.kind, box}].push_back({head, std::move(message)});
+    const letter_kind kind = head.kind == letter_kind::ask_nearby ? letter_kind::ask
+                             : head.kind == letter_kind::shelved  ? letter_kind::portion
+                                                                  : head.kind;
+    boxes_[{kind, kind == letter_kind::portion ? message.rank() : 0}].push_back(
+        {head, std::move(message)});
     stir();
   } catch (const error& cause) {
     support_.fail(cause);
@@ -66,18 +69,29 @@ void post_office::send(int rank, fabric::buffer&& whole) {
       odeon::detail::callback_at{home_place{home_}, std::move(acknowledged)}.expect<void>());
 }
 
+bool post_office::is_nearby(int rank) const {
+  odeon::detail::network& net = support_.host().net();
+  return net.endpoint().transport_of(net.to(rank).route()) == "shm";
+}
+
 task<> post_office::room_for(std::uint64_t size, std::uint64_t limit) {
   while (unacknowledged_ != 0 && unacknowledged_ + size > limit) co_await change();
 }
 
 task<letter> post_office::next(letter_kind kind, int sender) {
-  const std::pair key{kind, sender};
-  while (!boxes_.contains(key)) co_await change();
-  const auto box = boxes_.find(key);
+  for (;;) {
+    if (std::optional<letter> first = try_next(kind, sender)) co_return *std::move(first);
+    co_await change();
+  }
+}
+
+std::optional<letter> post_office::try_next(letter_kind kind, int sender) {
+  const auto box = boxes_.find({kind, sender});
+  if (box == boxes_.end()) return std::nullopt;
   letter first = std::move(box->second.front());
   box->second.pop_front();
   if (box->second.empty()) boxes_.erase(box);
-  co_return first;
+  return first;
 }
 
 future<> post_office::change() {

@@ -38,8 +38,13 @@ class post_office {
   /// Until that many bytes more would leave at most `limit` unacknowledged, or none are.
   task<> room_for(std::uint64_t size, std::uint64_t limit);
 
-  /// The oldest of its kind. Only a `portion` is awaited from a given rank.
+  /// Whether that rank shares memory with this one.
+  [[nodiscard]] bool is_nearby(int rank) const;
+
+  /// The oldest of its kind, or of one that stands for it. Only a `portion` is awaited from a given
+  /// rank.
   task<letter> next(letter_kind kind, int sender = 0);
+  std::optional<letter> try_next(letter_kind kind, int sender = 0);
   /// Completes when something may have changed. Throws once the office is shut.
   future<> change();
   void stir();

@@ -9,6 +9,7 @@
 #include "file/limits.hpp"
 #include "site/keeper.hpp"
 #include "site/post_office.hpp"
+#include "site/shelf.hpp"
 
 namespace odeon::io::detail {
 
@@ -58,6 +59,7 @@ struct site {
   team talk;
   team moves;
   post_office post;
+  shelf portions{support.host().face(), *state};
 
   file_limits limits;
   /// As ranks of the team.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "odeon/fabric/detail/posix.hpp"
@@ -40,7 +41,9 @@ auto checked(F call) {
 class posix_file final : public stored_file {
  public:
   explicit posix_file(unique_fd descriptor) : descriptor_{std::move(descriptor)} {
-    if (!S_ISREG(status().st_mode)) throw error{errc::invalid_argument, "it is not a regular file"};
+    const struct stat facts = status();
+    if (!S_ISREG(facts.st_mode)) throw error{errc::invalid_argument, "it is not a regular file"};
+    step_ = 64 * static_cast<std::size_t>(std::max<blksize_t>(facts.st_blksize, 4096));
   }
 
   void read(std::uint64_t offset, std::span<std::byte> into) override {
@@ -55,23 +58,21 @@ class posix_file final : public stored_file {
   }
 
   void write(std::uint64_t offset, std::span<const fabric::bytes> parts) override {
-    std::vector<iovec> all;
-    all.reserve(parts.size());
-    for (const fabric::bytes each : parts)
-      if (!each.empty()) all.push_back({const_cast<std::byte*>(each.data()), each.size()});
-    // Linux moves a page less than 2 GiB in one call, and less than that when a disk fills.
-    for (std::span left{all}; !left.empty();) {
-      const auto count = static_cast<int>(std::min<std::size_t>(left.size(), IOV_MAX));
-      auto done = static_cast<std::size_t>(
-          checked([&] { return ::pwritev(fd(), left.data(), count, static_cast<off_t>(offset)); }));
-      if (done == 0) throw_errno(EIO);
-      offset += done;
-      for (; !left.empty() && done >= left.front().iov_len; left = left.subspan(1))
-        done -= left.front().iov_len;
-      if (done != 0)
-        left.front() = {static_cast<std::byte*>(left.front().iov_base) + done,
-                        left.front().iov_len - done};
+    std::vector<iovec> next;
+    std::size_t size = 0;
+    for (fabric::bytes rest : parts) {
+      while (!rest.empty()) {
+        const std::size_t taken = std::min(rest.size(), step_ - (offset + size) % step_);
+        next.push_back({const_cast<std::byte*>(rest.data()), taken});
+        rest = rest.subspan(taken);
+        size += taken;
+        if ((offset + size) % step_ != 0 && next.size() < IOV_MAX) continue;
+        write_all(offset, next);
+        offset += std::exchange(size, 0);
+        next.clear();
+      }
     }
+    write_all(offset, next);
   }
 
   std::uint64_t size() override { return static_cast<std::uint64_t>(status().st_size); }
@@ -98,6 +99,23 @@ class posix_file final : public stored_file {
  private:
   [[nodiscard]] int fd() const noexcept { return descriptor_.get(); }
 
+  /// Linux moves a page less than 2 GiB in one call, and less than that when a disk fills.
+  void write_all(std::uint64_t offset, std::span<iovec> left) {
+    while (!left.empty()) {
+      auto done = static_cast<std::size_t>(checked([&] {
+        return ::pwritev(fd(), left.data(), static_cast<int>(left.size()),
+                         static_cast<off_t>(offset));
+      }));
+      if (done == 0) throw_errno(EIO);
+      offset += done;
+      for (; !left.empty() && done >= left.front().iov_len; left = left.subspan(1))
+        done -= left.front().iov_len;
+      if (done != 0)
+        left.front() = {static_cast<std::byte*>(left.front().iov_base) + done,
+                        left.front().iov_len - done};
+    }
+  }
+
   [[nodiscard]] struct stat status() const {
     struct stat facts{};
     checked([&] { return ::fstat(fd(), &facts); });
@@ -105,6 +123,9 @@ class posix_file final : public stored_file {
   }
 
   unique_fd descriptor_;
+  /// The most for one call. A local file system clears a call's pages before it fills them, which
+  /// is a quarter faster while they fit the cache. A parallel one has blocks of megabytes.
+  std::size_t step_ = 0;
 };
 
 class posix_storage final : public storage {

@@ -118,6 +118,11 @@ std::size_t ack_sender::write_new(wire_writer out, time_point now) {
   }
   flight_.add(from, pieces_.position(), out.size(), now);
   ++counters_.segments;
+  // Nothing is resent, and a window of copies would fill the cache.
+  for (auto number = from.number; settings_.is_reliable && number < pieces_.position().number;
+       ++number)
+    if (const cutter::entry& gone = pieces_.held()[number]; !gone.is_abandoned)
+      results_.released(gone.id);
   const bool is_last = !pieces_.has_uncut() && (settings_.is_awaited || !has_room(0));
   if (is_last || !flight_.may_add()) flags = std::byte{segment_flags::answer_now};
   return out.size();

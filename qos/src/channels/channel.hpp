@@ -74,6 +74,7 @@ class channel_end final : public channel_identity, public conduit {
  private:
   enum class stage : std::uint8_t { opening, open, ended };
 
+  void released(std::uint64_t send) override { sends_.release(send); }
   void completed(std::uint64_t send) override;
   void failed(std::uint64_t send, const error& cause) override;
   void deliver(std::uint64_t label, fabric::buffer&& payload, std::uint64_t receipt) override;

@@ -57,7 +57,7 @@ bool channel_end::write(wire_writer& frame, time_point now) {
 void channel_end::completed(std::uint64_t send) {
   check(sends_.has_started(send) && sends_.is_unfinished(send), "a sender reports a message once");
   ++counted_.sent;
-  counted_.sent_bytes += sends_[send].payload.size();
+  counted_.sent_bytes += sends_[send].size;
   commons_.events.push_back({channel_event::kind::sent, id, 0, sends_[send].token});
   sends_.finish(send);
 }

@@ -16,7 +16,7 @@ std::optional<std::uint64_t> send_queue::find(std::uint64_t token) const noexcep
 void send_queue::finish(std::uint64_t id) noexcept {
   entry& done = sends_[id];
   --count_;
-  bytes_ -= done.payload.size();
+  bytes_ -= done.size;
   done.payload = {};
   done.is_finished = true;
   skip_finished();

@@ -19,7 +19,9 @@ class send_queue {
   struct entry {
     std::uint64_t token = 0;
     std::uint64_t label = 0;
+    /// Its sender may release it early.
     fabric::buffer payload;
+    std::size_t size = 0;
     time_point deadline = never;
     bool is_finished = false;
   };
@@ -36,9 +38,10 @@ class send_queue {
   void push(std::uint64_t token, std::uint64_t label, fabric::buffer&& payload,
             time_point deadline) {
     if (deadline != never) watch(deadline);
-    bytes_ += payload.size();
+    const std::size_t size = payload.size();
+    bytes_ += size;
     ++count_;
-    sends_.push({token, label, std::move(payload), deadline, false});
+    sends_.push({token, label, std::move(payload), size, deadline, false});
   }
 
   [[nodiscard]] bool has_waiting() const noexcept { return waiting_ != sends_.next(); }
@@ -67,6 +70,7 @@ class send_queue {
   }
   [[nodiscard]] std::uint64_t most_pressed() const noexcept { return alarms_.front().second; }
 
+  void release(std::uint64_t id) noexcept { sends_[id].payload = {}; }
   /// Frees its payload.
   void finish(std::uint64_t id) noexcept;
 

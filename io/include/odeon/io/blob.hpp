@@ -50,7 +50,11 @@ class blob {
   }
   template <class... Rest>
   auto write(const extents& start, const extents& count, Rest&&... rest) const {
-    return write(slab{start, count}, std::forward<Rest>(rest)...);
+    if constexpr (sizeof...(Rest) == 1) {
+      return core_.queue_box(start, count, source(std::forward<Rest>(rest)...));
+    } else {
+      return write(slab{start, count}, std::forward<Rest>(rest)...);
+    }
   }
 
   /// For a write that all of the blob's ranks make alike. One of them writes it.

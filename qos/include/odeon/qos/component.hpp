@@ -23,7 +23,7 @@ inline constexpr time_point never = time_point::max();
 struct message {
   std::uint64_t id = 0;
   std::uint64_t label = 0;
-  /// Valid until the sender reports the message, or is told to abandon it.
+  /// Valid until the sender releases or reports the message, or is told to abandon it.
   fabric::bytes payload;
 };
 
@@ -32,6 +32,8 @@ class listener {
  public:
   virtual ~listener() = default;
 
+  /// Optional, before either of the next two: the sender will not read that payload again.
+  virtual void released(std::uint64_t /*id*/) {}
   virtual void completed(std::uint64_t id) = 0;
   virtual void failed(std::uint64_t id, const error& cause) = 0;
   /// The receiver gets `receipt` back in `handled`, unless it is 0.

@@ -61,6 +61,8 @@ class blob_core {
 
   /// Not for the verbs that happen now.
   ticket queue(verb what, const slab& where, operand&& data) const;
+  /// The same for the commonest write, at less cost.
+  ticket queue_box(const extents& start, const extents& count, operand&& data) const;
   void start(verb what, const slab& where, operand&& data, completion<void> done) const;
   [[nodiscard]] operation_info about(verb what) const noexcept;
 
