@@ -106,6 +106,17 @@ BOOST_AUTO_TEST_CASE(a_pattern_knows_its_extents_and_copies_in_one_process) {
   }
 }
 
+ODEON_CONTRACT(a_long_put_into_a_huge_region_is_exact_at_any_alignment) {
+  const auto local = pattern(300 * kib + 5);
+  for (const std::size_t offset : {1U, 64U, 4095U}) {
+    target at{ends, backing::own_buffer, 16 * mib};
+    at.put(offset, local).value();
+    std::vector<std::byte> expected(local.size() + 8192);
+    std::ranges::copy(local, &expected[offset]);
+    BOOST_TEST(same(at.memory.first(expected.size()), expected));
+  }
+}
+
 ODEON_CONTRACT(contiguous_bytes_of_any_size_go_and_come_back) {
   for (const backing kind : backings) {
     target at{ends, kind, 3 * mib + 8};

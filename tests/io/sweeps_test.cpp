@@ -156,7 +156,7 @@ BOOST_AUTO_TEST_SUITE(full_disks, *boost::unit_test::precondition(small_disks))
 BOOST_AUTO_TEST_CASE(a_file_system_of_any_size_keeps_what_was_flushed) {
   wrecks left;
   std::set<int> steps_reached;
-  for (int kibibytes = 4; kibibytes < 1024; kibibytes += 16) {
+  for (int kibibytes = 4; kibibytes < 1024; kibibytes += 8) {
     const std::filesystem::path path = left.next_path();
     const std::filesystem::path small = path.parent_path() / "small";
     std::filesystem::create_directory(small);

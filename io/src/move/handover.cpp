@@ -30,10 +30,15 @@ bool try_shelve(site& here, const letter& asked, const share& part, const portio
   const std::size_t size = part.facts.element_size();
   const auto start = here.portions.take(wanted.cost(size), here.limits.in_flight());
   if (!start) return false;
-  const packed_size made = pack(part.requests, wanted, part.facts.stored, true,
-                                here.support.host().face().local(*start).first(wanted.cost(size)));
-  here.state->count({wanted.elements * size, made.stripes});
-  answer_with_place(here, asked, letter_kind::shelved, {*start, made.bytes});
+  const std::optional<packed_size> made =
+      try_pack(part.requests, wanted, part.facts.stored,
+               here.support.host().face().local(*start).first(wanted.cost(size)));
+  if (!made) {
+    here.portions.give_back(*start);
+    return false;
+  }
+  here.state->count({wanted.elements * size, made->stripes});
+  answer_with_place(here, asked, letter_kind::shelved, {*start, made->bytes});
   return true;
 }
 

@@ -1,30 +1,40 @@
 #include "select/packing.hpp"
 
 #include <cstring>
-#include <utility>
+#include <exception>
 
 #include "odeon/actors/detail/wire.hpp"
 
 namespace odeon::io::detail {
+namespace {
 
-std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                   bool with_elements, fabric::buffer& out) {
-  const std::size_t before = out.size();
-  const std::size_t most = part.cost(with_elements ? size_of(stored.type) : 0);
-  out.resize(before + most);
-  const packed_size made = pack(requests, part, stored, with_elements, {out.data() + before, most});
-  out.resize(before + made.bytes);
-  return made.stripes;
-}
+/// As a buffer, in memory that cannot grow.
+class fixed_buffer {
+ public:
+  struct overflow : std::exception {};
 
-packed_size pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                 bool with_elements, std::span<std::byte> out) {
+  explicit fixed_buffer(std::span<std::byte> room) noexcept : room_{room} {}
+
+  [[nodiscard]] std::byte* data() const noexcept { return room_.data(); }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  void resize(std::size_t size) {
+    if (size > room_.size()) throw overflow{};
+    size_ = size;
+  }
+
+ private:
+  std::span<std::byte> room_;
+  std::size_t size_ = 0;
+};
+
+template <class Buffer>
+std::uint64_t pack_into(const portioned_requests& requests, const portion& part,
+                        const encoding& stored, bool with_elements, Buffer& out) {
   const std::uint64_t base = requests.grid().window(part.window).begin;
   const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
-  std::size_t used = 0;
   const auto append = [&](std::size_t size) {
-    odeon::detail::check(size <= out.size() - used, "a portion is no larger than its cost");
-    return std::exchange(used, used + size);
+    out.resize(out.size() + size);
+    return out.size() - size;
   };
   std::uint64_t stripes = 0;
   packed_stripe last{};
@@ -47,7 +57,25 @@ packed_size pack(const portioned_requests& requests, const portion& part, const 
     copy_runs(as_source(in_memory(owner, runs)), {out.data() + at, stored, runs.length},
               runs.length, runs.count);
   });
-  return {used, stripes};
+  return stripes;
+}
+
+}  // namespace
+
+std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
+                   bool with_elements, fabric::buffer& out) {
+  return pack_into(requests, part, stored, with_elements, out);
+}
+
+std::optional<packed_size> try_pack(const portioned_requests& requests, const portion& part,
+                                    const encoding& stored, std::span<std::byte> room) {
+  try {
+    fixed_buffer out{room};
+    const std::uint64_t stripes = pack_into(requests, part, stored, true, out);
+    return packed_size{out.size(), stripes};
+  } catch (const fixed_buffer::overflow&) {
+    return std::nullopt;
+  }
 }
 
 void unpack(fabric::bytes message, std::uint64_t base, const interval& allowed,

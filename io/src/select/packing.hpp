@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "odeon/fabric/buffer.hpp"
 #include "select/convert.hpp"
@@ -28,17 +29,18 @@ inline runs_at<const std::byte> as_source(const runs_at<std::byte>& runs) noexce
   return {runs.first, runs.format, runs.stride};
 }
 
+/// Appends to `out`, and joins runs that touch. Returns how many stripes that leaves.
+std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
+                   bool with_elements, fabric::buffer& out);
+
 struct packed_size {
   std::uint64_t bytes;
   std::uint64_t stripes;
 };
 
-/// Joins runs that touch. `out` has room for the portion's `cost`.
-packed_size pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                 bool with_elements, std::span<std::byte> out);
-/// The same at the end of a buffer. Gives the stripes.
-std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                   bool with_elements, fabric::buffer& out);
+/// The same with the elements. Nothing if they do not fit, as a portion's `cost` is an estimate.
+std::optional<packed_size> try_pack(const portioned_requests& requests, const portion& part,
+                                    const encoding& stored, std::span<std::byte> room);
 
 /// Calls `visit(stripe, its elements)` for what `pack` made of the window that starts at `base`.
 /// `element_size` is 0 if it has no elements. Throws `errc::malformed` for a stripe that is cut

@@ -104,6 +104,10 @@ void sentinel::send(member to, fabric::bytes frame) {
 
 void sentinel::on_dead(member who, qos::liveness::evidence why) {
   using enum qos::liveness::evidence;
+  // The hint about UDP means nothing on one host, where a rank may stop before its first answer.
+  const auto& members = net_.job().members;
+  if (why == never_heard && members[who].host == members[net_.settings().self.id].host)
+    why = silence;
   net_.declare_lost(static_cast<int>(who), {errc::peer_lost, explain(why, timeout_)},
                     why == silence || why == never_heard);
 }
