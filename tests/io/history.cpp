@@ -31,7 +31,7 @@ task<> take_step(runtime& rt, const io::file& file, int step) {
   const auto row = static_cast<std::uint64_t>(step - 1);
   // HDF5 keeps so large an attribute among the elements, and would give its old room to them.
   const std::vector<int> large(17'000, step);
-  if (step <= 2) co_await file.set_attribute("/", "large", large);
+  if (step >= 3) co_await file.set_attribute("/", "large", large);
   const io::blob<double> plain = co_await growing(file, "/plain", 0, step);
   write_row(rt, plain, row, step);
   const io::blob<double> packed = co_await growing(file, "/packed", 1, step);
@@ -79,9 +79,9 @@ task<> finish_history(runtime& rt, std::string path) {
 
 std::string describe_history(int step) {
   if (step == 0) return "";
-  std::vector<std::string> entries{
-      fmt::format("/@steps={}", step),
-      dataset_entry("/@large", {17'000}, std::vector<double>(17'000, std::min(step, 2)))};
+  std::vector<std::string> entries{fmt::format("/@steps={}", step)};
+  if (step >= 3)
+    entries.push_back(dataset_entry("/@large", {17'000}, std::vector<double>(17'000, step)));
   std::vector<double> all;
   for (std::uint64_t row = 0; std::cmp_less(row, step); ++row) {
     std::vector<double> one;
