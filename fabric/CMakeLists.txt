@@ -9,6 +9,9 @@ odeon_add_layer(fabric
   src/endpoint.cpp
   src/error.cpp
   src/failure.cpp
+  src/faults/faulty_port.cpp
+  src/faults/faulty_transport.cpp
+  src/faults/tunnel.cpp
   src/matcher.cpp
   src/memory/atomic_step.cpp
   src/memory/initiator.cpp

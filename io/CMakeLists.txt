@@ -46,6 +46,7 @@ odeon_add_layer(io
   src/site/site.cpp
   src/storage/file_system.cpp
   src/storage/files.cpp
+  src/storage/gated_storage.cpp
   src/storage/journal.cpp
   src/storage/journaled_file.cpp)
 # The storage is an object of its own, so that a program that only recovers files links no HDF5.

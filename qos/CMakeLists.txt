@@ -20,5 +20,6 @@ odeon_add_layer(qos
   src/noop/noop_component.cpp
   src/pieces/cutter.cpp
   src/pieces/joiner.cpp
+  src/purport.cpp
   src/registry.cpp)
 target_link_libraries(odeon_qos PUBLIC odeon::fabric PRIVATE PkgConfig::libsodium fmt::fmt)

@@ -2,7 +2,6 @@ odeon_add_layer(runtime
   src/failure/agreement.cpp
   src/failure/council.cpp
   src/failure/sentinel.cpp
-  src/life/cluster.cpp
   src/life/deadlock_watch.cpp
   src/life/disk_thread.cpp
   src/life/drain.cpp
@@ -28,6 +27,11 @@ odeon_add_layer(runtime
   src/teams/team.cpp
   src/teams/team_core.cpp
   src/teams/team_table.cpp
+  src/testing/cluster.cpp
+  src/testing/fault_plan.cpp
+  src/testing/faults.cpp
+  src/testing/simulated_job.cpp
+  src/testing/simulation.cpp
   src/placement/affinity.cpp
   src/placement/cards.cpp
   src/placement/cpu_shares.cpp

@@ -98,16 +98,16 @@ timers& node::timers() const noexcept {
   return scheduler_->timers();
 }
 
-bool node::step(int worker) {
-  return scheduler_->workers()[static_cast<std::size_t>(worker)]->step();
+bool node::step(int worker, dice& order) {
+  return scheduler_->workers()[static_cast<std::size_t>(worker)]->step(order);
 }
 
 void node::work(int worker) {
   scheduler_->workers()[static_cast<std::size_t>(worker)]->work(scheduler_->stopping());
 }
 
-bool node::step_scheduler() {
-  return scheduler_->dedicated().step();
+bool node::step_scheduler(dice& order) {
+  return scheduler_->dedicated().step(order);
 }
 
 void node::run_scheduler() {

@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "datagram/datagram_transport.hpp"
+#include "faults/faulty.hpp"
+#include "faults/tunnel.hpp"
+#include "odeon/fabric/sim_network.hpp"
 #include "ofi/ofi_transport.hpp"
 #include "ofi/udp_port.hpp"
 #include "random.hpp"
@@ -44,19 +47,31 @@ result<> check_names(const endpoint_options& options, bool simulated) {
 
 result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id id,
                                             const endpoint_options& options, sleeper& driver) {
+  const auto over = [&](std::unique_ptr<datagram::port> wire) {
+    if (options.faults != nullptr) wire = with_faults(std::move(wire), *options.faults, driver);
+    return datagram::open_transport(id, std::move(wire), options, driver);
+  };
+  const auto filtered = [&](std::unique_ptr<transport> reliable, const clock& time) {
+    if (options.faults == nullptr) return reliable;
+    return with_faults(std::move(reliable), *options.faults, time, driver);
+  };
   if (name == "self") return open_self_transport(id, driver);
-  if (name == "shm") return shm::open_transport(id);
   if (name == "sim") {
-    if (auto wire = open_sim_port(id, *options.network))
-      return datagram::open_transport(id, std::move(wire), options, driver);
-    return open_sim_transport(id, *options.network);
+    if (auto wire = open_sim_port(id, *options.network)) return over(std::move(wire));
+    return filtered(open_sim_transport(id, *options.network), options.network->clock());
   }
   if (name == ofi::udp_name) {
     auto wire = ofi::open_udp_port(options.interface);
     if (!wire) return wire.error();
-    return datagram::open_transport(id, std::move(*wire), options, driver);
+    return over(std::move(*wire));
   }
-  return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
+  auto real = name == "shm"
+                  ? shm::open_transport(id)
+                  : ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
+  if (!real) return real;
+  if (options.as_datagrams) return over(tunnel_through(std::move(*real)));
+  static const real_clock machine_time;
+  return filtered(std::move(*real), machine_time);
 }
 
 }  // namespace

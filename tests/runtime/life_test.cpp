@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(endings)
 
 BOOST_AUTO_TEST_CASE(a_status_or_an_exception_is_the_jobs) {
-  const testing::cluster job{{.ranks = 3}};
+  testing::cluster job{{.ranks = 3}};
   BOOST_TEST(job.run([](runtime& rt) -> task<int> { co_return rt.rank() == 2 ? 7 : 0; }).value() ==
              7);
   check_error(job.run([](runtime& rt) -> task<int> {

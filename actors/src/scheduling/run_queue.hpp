@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -35,6 +36,16 @@ class alignas(64) run_queue {
     jobs_.pop_front();
     size_.store(jobs_.size(), std::memory_order_relaxed);
     return oldest;
+  }
+
+  /// The same for the job that a random number picks.
+  caf::resumable* take_any(std::uint64_t number) noexcept {
+    if (empty()) return nullptr;
+    {
+      const std::lock_guard guard{lock_};
+      if (!jobs_.empty()) std::swap(jobs_.front(), jobs_[number % jobs_.size()]);
+    }
+    return pop();
   }
 
   /// Takes the older half, rounded up, and no more than a thief can soon use.

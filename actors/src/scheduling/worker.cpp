@@ -16,8 +16,6 @@ using std::chrono::microseconds;
 
 /// How long an actor's turn lasts, and how long a busy worker goes without polling.
 constexpr duration time_slice = qos::max_batch_age;
-/// Also bounds a turn under a virtual clock, which stands still.
-constexpr int messages_in_a_turn = 256;
 /// Two actors that wake each other must not starve the queue.
 constexpr int longest_next_streak = 16;
 
@@ -75,22 +73,16 @@ void worker::hand_over() {
   }
 }
 
-bool worker::step() {
-  const context_scope entered{thread_};
-  now_ = owner_.time().now();
-  return pass();
-}
-
-bool worker::pass() {
+bool worker::pass(const auto& serve, const auto& take) {
   bool busy = false;
   if (duty_ != watch_duty::never &&
       (!has_jobs() || now_ - last_poll_ >= time_slice || next_streak_ == 0)) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
   }
-  busy |= serve_held_personas(thread_, [this] { found_work(); });
+  busy |= serve();
 
-  caf::resumable* job = take_own();
+  caf::resumable* job = take();
   if (job == nullptr && !busy && takes_jobs_) job = steal();
   if (must_hand_over()) [[unlikely]]
     hand_over();
@@ -105,6 +97,32 @@ bool worker::pass() {
   return false;
 }
 
+bool worker::step(dice& order) {
+  const context_scope entered{thread_};
+  now_ = owner_.time().now();
+  messages_in_a_turn_ = order.happens(0.5) ? longest_turn : 1 + static_cast<int>(order.below(4));
+  return pass([&] { return serve_in_any_order(order); }, [&] { return take_any(order); });
+}
+
+bool worker::serve_in_any_order(dice& order) {
+  const std::size_t count = thread_.held.size();
+  const std::size_t first = count > 1 ? order.below(count) : 0;
+  bool has_work = false;
+  for (std::size_t turn = 0; turn < count; ++turn) {
+    // A callback may take or drop a persona.
+    const std::size_t index = (first + turn) % count;
+    if (index >= thread_.held.size() || !thread_.held[index]->has_work()) continue;
+    has_work = true;
+    if (order.happens(0.75)) thread_.held[index]->take_turn(thread_);
+  }
+  return has_work;
+}
+
+caf::resumable* worker::take_any(dice& order) {
+  if (caf::resumable* woken = next_.exchange(nullptr)) queue_.push(woken);
+  return queue_.take_any(order.roll());
+}
+
 void worker::work(const std::atomic<bool>& stop) {
   const context_scope entered{thread_};
   const clock& time = owner_.time();
@@ -112,7 +130,8 @@ void worker::work(const std::atomic<bool>& stop) {
   duration patience = time_before_sleep;
   time_point idle_since = now_ = time.now();
   for (unsigned idle_passes = 0; !stop.load(std::memory_order_relaxed);) {
-    if (pass()) {
+    if (pass([this] { return serve_held_personas(thread_, [this] { found_work(); }); },
+             [this] { return take_own(); })) {
       idle_since = now_;
       idle_passes = 0;
       continue;
@@ -261,7 +280,7 @@ bool worker::resume(caf::resumable& job) {
   return actor_turn{*actor_, unit, owner_.clock_for_actors(), message_}.run(
       [&, handled = 0]() mutable {
         count_work();
-        return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn;
+        return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn_;
       });
 }
 

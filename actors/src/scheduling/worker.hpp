@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/dice.hpp"
 #include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "scheduling/run_queue.hpp"
@@ -37,8 +38,8 @@ class worker {
 
   [[nodiscard]] context& thread() noexcept { return thread_; }
 
-  /// One pass at the present time, without blocking. Returns whether it did anything.
-  bool step();
+  /// As `node::step`.
+  bool step(dice& order);
   /// Loops until `stop`. To idle it spins, then yields, then sleeps.
   void work(const std::atomic<bool>& stop);
   /// Runs one of its own jobs. Returns whether there was one.
@@ -76,7 +77,10 @@ class worker {
   } counts;
 
  private:
-  bool pass();
+  /// `serve` gives the held personas their turns, and `take` picks one of its own jobs or null.
+  bool pass(const auto& serve, const auto& take);
+  bool serve_in_any_order(dice& order);
+  caf::resumable* take_any(dice& order);
   /// Whether the kept persona should change hands.
   [[nodiscard]] bool must_hand_over() const noexcept;
   void hand_over();
@@ -108,6 +112,9 @@ class worker {
   bool turn_over_ = false;
   bool refused_a_message_ = false;
   int next_streak_ = 0;
+  /// Also bounds a turn under a virtual clock, which stands still.
+  static constexpr int longest_turn = 256;
+  int messages_in_a_turn_ = longest_turn;
 
   std::vector<connection*> unflushed_;
   std::vector<bool> owes_flush_;

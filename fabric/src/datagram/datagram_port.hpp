@@ -35,8 +35,9 @@ class port {
   /// The bytes are valid until the next call. Empty bytes say only that something moved.
   [[nodiscard]] virtual std::optional<bytes> receive() = 0;
 
-  /// Whether the descriptor will signal the next datagram.
-  [[nodiscard]] virtual bool may_sleep() = 0;
+  /// As in `transport`.
+  [[nodiscard]] virtual duration arm() = 0;
+  virtual void disarm(bool /*signalled*/) {}
   /// For a clock that does not move by itself: the transport has work at that time.
   virtual void set_alarm(time_point /*due*/) {}
 };

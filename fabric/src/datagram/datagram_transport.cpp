@@ -1,5 +1,6 @@
 #include "datagram/datagram_transport.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <vector>
@@ -75,9 +76,14 @@ class datagram_transport final : public transport, loose_carrier {
 
   duration arm() override {
     const std::lock_guard guard{lock_};
-    if (!port_->may_sleep()) return duration::zero();
-    if (room_.due() == time_point::max()) return duration::max();
-    return std::max(room_.due() - port_->time().now(), duration::zero());
+    const duration most = port_->arm();
+    if (room_.due() == time_point::max()) return most;
+    return std::clamp(room_.due() - port_->time().now(), duration::zero(), most);
+  }
+
+  void disarm(bool signalled) override {
+    const std::lock_guard guard{lock_};
+    port_->disarm(signalled);
   }
 
  private:

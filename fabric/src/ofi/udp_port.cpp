@@ -80,10 +80,10 @@ class udp_port final : public datagram::port {
     return bytes{inbox_}.first(std::min(entry.len, inbox_.size()));
   }
 
-  bool may_sleep() override {
+  duration arm() override {
     post();
     fid* queue = &queue_->fid;
-    return fi_trywait(fabric_.get(), &queue, 1) != -FI_EAGAIN;
+    return fi_trywait(fabric_.get(), &queue, 1) == -FI_EAGAIN ? duration::zero() : duration::max();
   }
 
  private:

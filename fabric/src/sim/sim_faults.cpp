@@ -2,25 +2,18 @@
 
 #include <algorithm>
 
-#include "address.hpp"
+#include "odeon/fabric/fault_filter.hpp"
 #include "random.hpp"
 #include "sim/sim_state.hpp"
 
 namespace odeon::fabric {
-namespace {
-
-endpoint_id id_in(bytes address) {
-  return address_view::parse(address)->id();
-}
-
-}  // namespace
 
 void sim_network::set_faults(const sim_faults& faults) {
   state_->set_faults(faults);
 }
 
 void sim_network::cut(bytes from, bytes to) {
-  state_->cut(id_in(from), id_in(to));
+  state_->cut(id_of(from), id_of(to));
 }
 
 void sim_network::heal() noexcept {

@@ -36,7 +36,7 @@ class sim_port final : public datagram::port {
     return latest_;
   }
 
-  bool may_sleep() override { return false; }
+  duration arm() override { return duration::zero(); }
   void set_alarm(time_point due) override { network_.set_alarm(node_, due); }
 
  private:

@@ -7,6 +7,7 @@
 #include "agent/round.hpp"
 #include "odeon/actors/in_actor.hpp"
 #include "odeon/runtime/runtime.hpp"
+#include "storage/gated_storage.hpp"
 
 namespace odeon::io::detail {
 namespace {
@@ -30,7 +31,11 @@ struct agent::birth {
 };
 
 void agent::launch(const team& ranks, opening wanted, completion<file_core> done) {
-  odeon::detail::node& host = odeon::detail::io_support{ranks}.host();
+  const odeon::detail::io_support support{ranks};
+  odeon::detail::node& host = support.host();
+  if (wanted.options.storage == nullptr)
+    wanted.options.storage =
+        support.gate() != nullptr ? &storage_behind(*support.gate()) : &file_system();
   auto state = std::make_shared<file_state>(
       file_state::identity{wanted.path, &host.engine(), host.rank(), ranks.rank() == 0,
                            wanted.is_new || wanted.options.append});
@@ -54,8 +59,10 @@ agent::agent(const std::shared_ptr<file_state>& state, const team& ranks, const 
 agent::~agent() {
   if (is_released_) return;
   const file_state& state = *here_.state;
-  if (!here_.failure && ((here_.has_unflushed_changes && here_.books) || has_written_alone_ ||
-                         state.has_waiting_writes()))
+  const odeon::detail::disk_gate* const gate = here_.support.gate();
+  if (!here_.failure && (gate == nullptr || !gate->is_dead) &&
+      ((here_.has_unflushed_changes && here_.books) || has_written_alone_ ||
+       state.has_waiting_writes()))
     fmt::print(stderr, "odeon: rank {}: {:?} was not closed, and keeps only what was flushed\n",
                here_.rank(), state.who().path.native());
   here_.state->end(odeon::detail::ended_early());

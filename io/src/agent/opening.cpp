@@ -35,10 +35,6 @@ journaled_file::purpose purpose_of(const opening& wanted) noexcept {
   return wanted.options.append ? append : read;
 }
 
-storage& storage_of(const opening& wanted) {
-  return wanted.options.storage != nullptr ? *wanted.options.storage : file_system();
-}
-
 task<> agree_to_open(site& here, const opening& wanted) {
   accord own;
   try {
@@ -63,8 +59,8 @@ task<likeness> open_books(site& here, const opening& wanted) {
     const std::uint64_t nonce = here.support.host().net().settings().self.incarnation ^
                                 std::filesystem::hash_value(wanted.path);
     auto work = [wanted, nonce, limits = here.limits] {
-      auto books = std::make_shared<keeper>(storage_of(wanted), wanted.path, purpose_of(wanted),
-                                            nonce, limits);
+      auto books = std::make_shared<keeper>(*wanted.options.storage, wanted.path,
+                                            purpose_of(wanted), nonce, limits);
       return std::pair{books, likeness_of(books->bytes().path(), *books->bytes().file())};
     };
     auto opened = here.on_disk(disk_lane::catalog, std::move(work));
@@ -85,7 +81,7 @@ task<> open_elsewhere(site& here, const opening& wanted, const likeness& keepers
   fault trouble;
   if (!here.books) {
     const auto how = here.state->who().is_writable ? storage::mode::write : storage::mode::read;
-    auto work = [where = &storage_of(wanted), keepers, how] {
+    auto work = [where = wanted.options.storage, keepers, how] {
       std::shared_ptr<stored_file> file = open_if_there(*where, keepers.path, how);
       if (!file || likeness_of(keepers.path, *file) != keepers)
         throw error{errc::unavailable,

@@ -9,6 +9,7 @@ namespace odeon::io::detail {
 
 struct opening {
   std::filesystem::path path;
+  /// An agent's have a storage.
   file_options options;
   bool is_new;
 };

@@ -131,7 +131,7 @@ std::size_t ack_sender::write_new(wire_writer out, time_point now) {
 std::size_t ack_sender::write_again(wire_writer out, std::uint64_t sequence, time_point now) {
   segment& again = flight_.segments()[sequence];
   if (again.size > out.room()) return 0;
-  write_header(out, segment_flags::answer_now);
+  write_header(out, segment_flags::answer_now | segment_flags::again);
   out.count(sequence);
   pieces_.recut(out, again.from, again.to);
   flight_.resend(again, now);

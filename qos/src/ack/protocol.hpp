@@ -25,7 +25,9 @@ namespace segment_flags {
 inline constexpr std::uint8_t answer_now = 1;
 /// It has no sequence number and no run, and only asks for an ACK.
 inline constexpr std::uint8_t ping = 2;
-inline constexpr std::uint8_t all = answer_now | ping;
+/// It was sent before. Only those who watch the traffic need to know.
+inline constexpr std::uint8_t again = 4;
+inline constexpr std::uint8_t all = answer_now | ping | again;
 }  // namespace segment_flags
 
 /// From the oldest unacknowledged segment to the newest. An ACK's bitmap then has 256 bytes.

@@ -25,6 +25,10 @@ std::pair<std::uint64_t, int> io_support::locality() const noexcept {
           outside.numa_node};
 }
 
+disk_gate* io_support::gate() const noexcept {
+  return parts_->outside().disk.get();
+}
+
 void io_support::on_disk(disk_lane lane, callback work) const {
   transfer_count& under_way = host().net().transfers();
   const auto end = [&under_way, epoch = under_way.begin()](void*) { under_way.end(epoch); };

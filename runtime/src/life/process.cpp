@@ -16,7 +16,7 @@
 
 namespace odeon::detail {
 
-process::process(meeting& talks, surroundings outside) {
+process::process(meeting& talks, surroundings outside, fault_plan* faults) {
   config& settings = outside.settings;
   const bool embedded = outside.embedded_in != nullptr;
   topology machine;
@@ -34,9 +34,22 @@ process::process(meeting& talks, surroundings outside) {
   placement_ = embedded ? place_embedded(machine, ranks.shape, settings)
                         : place_rank(machine, ranks.shape, settings);
   settings.workers = static_cast<int>(placement_.worker_cpus.size());
-  endpoint_ = open_endpoint(talks, ranks, settings, placement_.cpus);
+  const auto tap = [&](bool is_sentinel) -> fabric::fault_filter* {
+    if (faults == nullptr) return nullptr;
+    return &taps_[is_sentinel ? 1 : 0].emplace(*faults, talks.rank(), is_sentinel, clock_);
+  };
+  endpoint_ = open_endpoint(talks, ranks, settings, placement_.cpus,
+                            {tap(false), faults != nullptr && faults->has_datagrams()});
   if (talks.size() > 1)
-    watch_post_ = open_watch_post(talks, ranks, settings, *endpoint_, outside.watch_post);
+    watch_post_ =
+        open_watch_post(talks, ranks, settings, *endpoint_, tap(true), outside.watch_post);
+  if (faults != nullptr) {
+    outside.disk = faults->gate_for(talks.rank());
+    for (std::size_t other = 0; watch_post_ && other < ranks.job.members.size(); ++other) {
+      faults->introduce(static_cast<int>(other), ranks.job.members[other].address);
+      faults->introduce(static_cast<int>(other), (*outside.watch_post.addresses)[other]);
+    }
+  }
 
   outside.rank = talks.rank();
   outside.size = talks.size();

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "life/rank.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "start/meeting.hpp"
+#include "testing/fault_plan.hpp"
 
 namespace odeon::detail {
 
@@ -19,7 +21,8 @@ class process {
  public:
   /// Collective. `outside` has the settings as they were asked for, and whatever depends on the
   /// kind of program: `args`, `embedded_in`, `fail` and the functions from `outside_threads` on.
-  process(meeting& talks, surroundings outside);
+  /// `faults` must outlive it, unless it is null.
+  process(meeting& talks, surroundings outside, fault_plan* faults = nullptr);
   process(const process&) = delete;
   process& operator=(const process&) = delete;
   ~process();
@@ -44,6 +47,8 @@ class process {
 
   real_clock clock_;
   placement placement_;
+  /// Of the two endpoints.
+  std::array<std::optional<fault_plan::tap>, 2> taps_;
   std::unique_ptr<fabric::endpoint> endpoint_;
   std::unique_ptr<fabric::endpoint> watch_post_;
   std::array<disk_thread, 2> disk_threads_;

@@ -39,6 +39,8 @@ struct surroundings {
   /// The runtime that another program has made, if this rank is to stand behind it. The thread that
   /// makes the rank then holds its master.
   runtime* embedded_in = nullptr;
+  /// Only under test.
+  std::shared_ptr<disk_gate> disk{};
 
   /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
   std::function<void(std::span<std::byte>)> localise;
@@ -69,6 +71,8 @@ class rank {
   rank& operator=(const rank&) = delete;
   ~rank();
 
+  static rank& of(runtime& face) noexcept { return *face.parts_; }
+
   /// Queues `app`, which must outlive the rank, on the master persona.
   void launch(const application& app);
   /// For an embedded rank: queues what follows `app`. A rank that `may_give_up`
@@ -90,6 +94,7 @@ class rank {
 
   /// For actors that are still alive at the end of the grace period. Any thread.
   [[nodiscard]] error overstay() const;
+  [[nodiscard]] std::string describe_waits() const;
 
  private:
   /// On the master. The job fails if `life` does.
@@ -102,7 +107,6 @@ class rank {
   task<> dismiss_actors();
   task<> part();
   void on_loss(const connection& link);
-  [[nodiscard]] std::string describe_waits() const;
 
   surroundings outside_;
   std::atomic<std::uint64_t> random_state_;

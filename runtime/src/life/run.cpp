@@ -8,21 +8,30 @@
 #include <thread>
 
 #include "life/process.hpp"
+#include "odeon/runtime/cluster.hpp"
 #include "start/this_process.hpp"
 
 namespace odeon {
 namespace detail {
 namespace {
 
+struct program_options {
+  config settings;
+  std::vector<std::string> args;
+  fault_plan* faults = nullptr;
+  std::function<void(const error&)> on_failure{};
+};
+
 /// A process that is Odeon's from start to end.
 class program {
  public:
   /// `program_threads` are those that were there before Odeon or its libraries started any.
-  program(bootstrap& line, std::vector<std::string> args, std::vector<int> program_threads)
+  program(bootstrap& line, program_options given, std::vector<int> program_threads)
       : line_{line},
+        on_failure_{std::move(given.on_failure)},
         talks_{line, meeting::failing::at_once},
         program_threads_{std::move(program_threads)},
-        process_{talks_, surroundings_with(std::move(args))} {}
+        process_{talks_, surroundings_with(given), given.faults} {}
 
   int run(const application& app) {
     try {
@@ -41,10 +50,10 @@ class program {
   }
 
  private:
-  surroundings surroundings_with(std::vector<std::string> args) {
+  surroundings surroundings_with(const program_options& given) {
     surroundings outside;
-    outside.settings = config::from_environment().value();
-    outside.args = std::move(args);
+    outside.settings = given.settings;
+    outside.args = given.args;
     outside.fail = [this](const error& cause) { fail(cause); };
     outside.outside_threads = [this] {
       return std::ranges::any_of(thread_ids(), [this](int id) {
@@ -57,7 +66,10 @@ class program {
     return outside;
   }
 
-  void fail(const error& cause) const noexcept { line_.abort(1, cause.what()); }
+  void fail(const error& cause) const noexcept {
+    if (on_failure_) on_failure_(cause);
+    line_.abort(1, cause.what());
+  }
 
   /// The last thread. It notices an actor that never gives its worker back, and it waits for the
   /// other ranks while the workers go on serving them.
@@ -77,6 +89,7 @@ class program {
   }
 
   bootstrap& line_;
+  std::function<void(const error&)> on_failure_;
   meeting talks_;
   std::vector<int> program_threads_;
   std::vector<int> own_threads_;
@@ -96,9 +109,9 @@ int run(int argc, char** argv, const application& app) {
   try {
     std::vector<int> threads = detail::thread_ids();
     line = detail::open_bootstrap().value();
-    const int status =
-        detail::program{*line, {argv + std::min(argc, 1), argv + argc}, std::move(threads)}.run(
-            app);
+    const detail::program_options given{config::from_environment().value(),
+                                        {argv + std::min(argc, 1), argv + argc}};
+    const int status = detail::program{*line, given, std::move(threads)}.run(app);
     line->finish();
     return status;
   } catch (const std::exception& failure) {
@@ -106,6 +119,16 @@ int run(int argc, char** argv, const application& app) {
     fmt::print(stderr, "odeon: {}\n", failure.what());
     return 1;
   }
+}
+
+int testing::run_with_faults(const membership& job, const config& settings,
+                             std::vector<std::string> args, const faults& injected,
+                             std::function<void(const error&)> on_failure, const application& app) {
+  std::vector<int> threads = detail::thread_ids();
+  const std::unique_ptr<detail::bootstrap> line = detail::open_bootstrap(job).value();
+  const detail::program_options given{settings, std::move(args), &detail::fault_plan::of(injected),
+                                      std::move(on_failure)};
+  return detail::program{*line, given, std::move(threads)}.run(app);
 }
 
 }  // namespace odeon

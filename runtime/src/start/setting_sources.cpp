@@ -91,6 +91,12 @@ result<> apply_variable(config& into, std::string_view entry) {
 
 }  // namespace
 
+result<> config::set(std::string_view name, std::string_view value) {
+  const auto found = std::ranges::find(all_settings(), name, &setting::name);
+  if (found == all_settings().end()) return unknown_setting("settings", name, &setting::name);
+  return found->assign(*this, value, name);
+}
+
 result<config> detail::read_settings() {
   config settings;
   if (const char* path = std::getenv(config_variable); path != nullptr && *path != '\0')

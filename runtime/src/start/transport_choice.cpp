@@ -27,8 +27,9 @@ std::string address_of(const fabric::endpoint& opened) {
 
 class chooser {
  public:
-  chooser(meeting& talks, survey& ranks, const config& settings, const cpu_list& cpus)
-      : talks_{talks}, ranks_{ranks}, settings_{settings}, cpus_{cpus} {}
+  chooser(meeting& talks, survey& ranks, const config& settings, const cpu_list& cpus,
+          const test_rig& rig)
+      : talks_{talks}, ranks_{ranks}, settings_{settings}, cpus_{cpus}, rig_{rig} {}
 
   endpoint_handle choose() {
     const std::string& wanted = settings_.transport;
@@ -87,7 +88,9 @@ class chooser {
         .max_message = largest_frame(settings_.max_message),
         // A rank that computes does not answer here, so only its sentinel's silence counts.
         .patience = duration::max(),
-        .repair = qos::ack_repair};
+        .repair = qos::ack_repair,
+        .faults = rig_.faults,
+        .as_datagrams = rig_.as_datagrams};
     result<endpoint_handle> first = fabric::endpoint::open(options);
     for (std::size_t spare = 1; !first && spare < interfaces.size(); ++spare) {
       options.interface = interfaces[spare];
@@ -137,24 +140,28 @@ class chooser {
   survey& ranks_;
   const config& settings_;
   const cpu_list& cpus_;
+  test_rig rig_;
   card_names cards_;
 };
 
 }  // namespace
 
 endpoint_handle open_endpoint(meeting& talks, survey& ranks, const config& settings,
-                              const cpu_list& cpus) {
-  return chooser{talks, ranks, settings, cpus}.choose();
+                              const cpu_list& cpus, const test_rig& rig) {
+  return chooser{talks, ranks, settings, cpus, rig}.choose();
 }
 
 endpoint_handle open_watch_post(meeting& talks, const survey& ranks, const config& settings,
-                                const fabric::endpoint& main, sentinel_post& post) {
+                                const fabric::endpoint& main, fabric::fault_filter* faults,
+                                sentinel_post& post) {
   const std::string policy = fmt::format("on_failure {} and failure_timeout {}",
                                          settings.on_failure, show_value(settings.failure_timeout));
   endpoint_handle opened;
   const std::vector<meeting::fields> all = talks.share(2, [&] {
-    fabric::endpoint_options options{
-        .transports = {"shm"}, .interface = main.interface(), .patience = duration::max()};
+    fabric::endpoint_options options{.transports = {"shm"},
+                                     .interface = main.interface(),
+                                     .patience = duration::max(),
+                                     .faults = faults};
     if (!ranks.one_host &&
         (settings.failure_timeout != duration::zero() || settings.on_failure == "continue"))
       options.transports.emplace_back("ofi:udp");

@@ -11,16 +11,24 @@
 
 namespace odeon::detail {
 
+/// As in `fabric::endpoint_options`.
+struct test_rig {
+  fabric::fault_filter* faults = nullptr;
+  bool as_datagrams = false;
+};
+
 /// Agrees on transports with the other ranks, opens this one's endpoint on a card near `cpus` if it
 /// needs one, and fills in the addresses of `ranks.job`.
 std::unique_ptr<fabric::endpoint> open_endpoint(meeting& talks, survey& ranks,
-                                                const config& settings, const cpu_list& cpus);
+                                                const config& settings, const cpu_list& cpus,
+                                                const test_rig& rig);
 
 /// Opens the endpoint of this rank's sentinel, on the network of `main`, and fills in `post`.
 /// Throws unless all ranks treat a failure alike.
 std::unique_ptr<fabric::endpoint> open_watch_post(meeting& talks, const survey& ranks,
                                                   const config& settings,
                                                   const fabric::endpoint& main,
+                                                  fabric::fault_filter* faults,
                                                   sentinel_post& post);
 
 }  // namespace odeon::detail

@@ -16,6 +16,7 @@
 
 namespace odeon::fabric {
 
+class fault_filter;
 class sim_network;
 
 struct endpoint_options {
@@ -34,6 +35,10 @@ struct endpoint_options {
   /// Makes `ofi:udp` and a `sim` of datagrams reliable, if both ends have it. Without one, their
   /// messages are as those of `post_loose`, and they have no one-sided operations.
   repair_factory repair = nullptr;
+  /// For tests. It must outlive the endpoint.
+  fault_filter* faults = nullptr;
+  /// For tests: a real transport that is reliable carries datagrams instead, as `ofi:udp` does.
+  bool as_datagrams = false;
 };
 
 /// What the transport to a peer offers.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/result.hpp"
@@ -52,6 +53,9 @@ struct config {
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();
+
+  /// Gives the setting with that name a value, written as for its flag.
+  result<> set(std::string_view name, std::string_view value);
 
   /// Names the first setting that is out of range.
   result<> validate() const;

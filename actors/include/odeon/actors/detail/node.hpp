@@ -19,6 +19,7 @@ struct statistics;
 
 namespace odeon::detail {
 
+class dice;
 class directory;
 class master_inbox;
 class request_desk;
@@ -99,13 +100,13 @@ class node final : frame_handler {
   [[nodiscard]] switchboard& board() const noexcept { return *board_; }
   [[nodiscard]] int rank() const noexcept { return static_cast<int>(net_.settings().self.id); }
 
-  /// One pass of a worker, without blocking. Worker 0 holds the master persona. Returns whether it
-  /// did anything.
-  bool step(int worker);
+  /// One pass of a worker, without blocking, in an order that the dice choose. Worker 0 holds the
+  /// master persona. Returns whether it did anything, or has put anything off.
+  bool step(int worker, dice& order);
   /// Loops over a worker's steps on the calling thread, until `stop`.
   void work(int worker);
   /// The same two for the thread of the mode `dedicated`.
-  bool step_scheduler();
+  bool step_scheduler(dice& order);
   void run_scheduler();
   void stop() noexcept;
   [[nodiscard]] bool stopping() const noexcept;

@@ -7,6 +7,7 @@
 
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/runtime/config.hpp"
+#include "odeon/runtime/detail/disk_gate.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon::detail {
@@ -31,6 +32,9 @@ class io_support {
   [[nodiscard]] const config& settings() const noexcept;
   /// This rank's host, and the first of its NUMA nodes there.
   [[nodiscard]] std::pair<std::uint64_t, int> locality() const noexcept;
+
+  /// Null unless the rank is under test.
+  [[nodiscard]] disk_gate* gate() const noexcept;
 
   /// Runs work that may block, and must not throw, where it holds up no worker. The rank is not
   /// quiet until it has run. Once the rank has closed, it is destroyed instead.
