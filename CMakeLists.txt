@@ -3,6 +3,7 @@ project(odeon VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "An actor runtime for HP
 
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_SOURCE_DIR}/cmake")
 include(OdeonDependencies)
+include(OdeonScenario)
 include(OdeonTargets)
 
 add_subdirectory(fabric)

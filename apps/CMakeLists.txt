@@ -1,4 +1,5 @@
 add_subdirectory(odeon)
+add_subdirectory(scenario)
 add_subdirectory(examples/channel_pipe)
 add_subdirectory(examples/fabric_pipe)
 add_subdirectory(examples/first)

@@ -9,6 +9,7 @@ install(EXPORT odeon NAMESPACE odeon:: FILE odeonExports.cmake DESTINATION "${pa
 install(FILES
   "${CMAKE_CURRENT_LIST_DIR}/FindCAF.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/OdeonDependencies.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/OdeonScenario.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/odeonConfig.cmake"
   "${PROJECT_BINARY_DIR}/odeonConfigVersion.cmake"
   DESTINATION "${package_dir}")

@@ -5,3 +5,4 @@ include("${CMAKE_CURRENT_LIST_DIR}/OdeonDependencies.cmake")
 list(POP_FRONT CMAKE_MODULE_PATH)
 
 include("${CMAKE_CURRENT_LIST_DIR}/odeonExports.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/OdeonScenario.cmake")

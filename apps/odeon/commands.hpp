@@ -16,7 +16,7 @@ int info(int ranks, const config& settings);
 /// Finishes a flush of that HDF5 file which was cut short.
 int recover(const std::string& path);
 
-/// Becomes `odeon-bench`, and returns only if it cannot.
-int bench(const std::vector<std::string>& arguments);
+/// Becomes the program of that name beside `odeon`, and returns only if it cannot.
+int become(const std::string& name, const std::vector<std::string>& arguments);
 
 }  // namespace odeon::command

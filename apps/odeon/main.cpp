@@ -45,8 +45,9 @@ odeon::config settings_of(const CLI::App& command) {
 
 /// Removes and returns the words that belong to another program. CLI11 never sees them, because it
 /// would act on those that look like options, subcommands or lists.
-words take_foreign_words(words& line, const CLI::App& run, const CLI::App& bench) {
-  if (line.empty() || (line[0] != run.get_name() && line[0] != bench.get_name())) return {};
+words take_foreign_words(words& line, const CLI::App& run) {
+  if (line.empty() || (line[0] != run.get_name() && line[0] != "bench" && line[0] != "scenario"))
+    return {};
   auto ours = line.begin() + 1;
   const bool running = line[0] == run.get_name();
   while (running && ours != line.end() && ours->starts_with('-') && *ours != "--") {
@@ -75,18 +76,19 @@ int dispatch(words line) {
   add_job_options(run, ranks)->required();
   CLI::App& info = *app.add_subcommand("info", "Show transports, devices, topology and placement");
   add_job_options(info, ranks)->default_str("1");
-  CLI::App& bench = *app.add_subcommand("bench", "Measure Odeon against its baselines");
+  app.add_subcommand("bench", "Measure Odeon against its baselines");
+  app.add_subcommand("scenario", "Run scripts that break a cluster and check what follows");
   std::string path;
   CLI::App& recover =
       *app.add_subcommand("recover", "Finish a flush of an HDF5 file that was cut short");
   recover.add_option("FILE", path, "The HDF5 file, not its journal")->required();
 
-  const words foreign = take_foreign_words(line, run, bench);
+  const words foreign = take_foreign_words(line, run);
   try {
     std::ranges::reverse(line);  // CLI11 takes words from the back.
     app.parse(line);
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError{"One of run, info, bench and recover"};
+      throw CLI::RequiredError{"One of run, info, bench, scenario and recover"};
     if (run && foreign.empty()) throw CLI::RequiredError{"PROGRAM"};
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? 0 : usage_status;
@@ -95,7 +97,7 @@ int dispatch(words line) {
   if (run) return odeon::command::run(ranks, settings_of(run), foreign);
   if (info) return odeon::command::info(ranks, settings_of(info));
   if (recover) return odeon::command::recover(path);
-  return odeon::command::bench(foreign);
+  return odeon::command::become("odeon-" + app.get_subcommands().front()->get_name(), foreign);
 }
 
 }  // namespace

@@ -66,12 +66,12 @@ void complain(std::string_view text) {
   static_cast<void>(std::fputs(line.c_str(), stderr));
 }
 
-int bench(const std::vector<std::string>& arguments) {
-  const fs::path file = own_folder() / "odeon-bench";
-  program measurer{file, {file}};
-  measurer.words.insert(measurer.words.end(), arguments.begin(), arguments.end());
-  const int code = measurer.exec();
-  complain(measurer.explain(code));
+int become(const std::string& name, const std::vector<std::string>& arguments) {
+  const fs::path file = own_folder() / name;
+  program other{file, {file}};
+  other.words.insert(other.words.end(), arguments.begin(), arguments.end());
+  const int code = other.exec();
+  complain(other.explain(code));
   return exec_status(code);
 }
 

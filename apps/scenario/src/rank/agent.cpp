@@ -1,0 +1,101 @@
+#include "rank/agent.hpp"
+
+namespace odeon::scenario {
+namespace {
+
+const agent::verb_table& all_verbs() {
+  static const agent::verb_table all = [] {
+    // Its answer follows every event that the rank has had.
+    agent::verb_table joined{
+        {"sync", [](agent&, const value&) -> task<value> { co_return nothing(); }}};
+    for (const auto more : {actor_verbs, channel_verbs, team_verbs, memory_verbs, file_verbs})
+      joined.merge(more());
+    return joined;
+  }();
+  return all;
+}
+
+caf::actor held_actor(std::shared_ptr<resident>& holder, const std::string& name) {
+  return holder->names().find(decode(name));
+}
+
+}  // namespace
+
+agent::agent(runtime& own, rank_context context)
+    : rt{own}, lua{std::make_shared<resident>(own, std::move(context))} {}
+
+agent::~agent() {
+  lua->names().close();
+}
+
+void agent::take(value command) {
+  rt.master().post([self = weak_from_this(), command = std::move(command)]() mutable {
+    const std::shared_ptr<agent> alive = self.lock();
+    if (!alive) return;
+    alive->commands_.push_back(std::move(command));
+    if (auto waiting = std::exchange(alive->idle_, std::nullopt)) waiting->set_value();
+  });
+}
+
+task<> agent::serve() {
+  for (;;) {
+    if (commands_.empty()) co_await idle_.emplace().get_future();
+    value command = std::move(commands_.front());
+    commands_.pop_front();
+    if (command.at("verb") == "finish") co_return;
+    const future<> learned = start(learn_actors(command));
+    if (const result<> outcome = co_await learned.result(); !outcome) {
+      report(command, outcome.error());
+    } else {
+      static_cast<void>(start(carry_out(shared_from_this(), std::move(command))));
+    }
+  }
+}
+
+task<> agent::learn_actors(const value& command) {
+  std::vector<value> unknown;
+  translator::for_each_actor(command, [&](const value& name) {
+    if (!lua->names().find(name)) unknown.push_back(name);
+  });
+  for (const value& name : unknown) {
+    const int holder = name.at("holder");
+    const std::string encoded = encode(name);
+    const caf::actor found = co_await rt.rpc<held_actor>(holder, residents, encoded);
+    lua->names().name_of(found);
+  }
+}
+
+task<> agent::carry_out(std::shared_ptr<agent> self, value command) {
+  future<value> work = start(all_verbs().at(command.at("verb").get<std::string>())(*self, command));
+  const result<value> outcome = co_await std::move(work).result();
+  self->report(command, outcome);
+}
+
+void agent::report(const value& command, const result<value>& outcome) const {
+  value event{{"event", "done"}, {"id", command.at("id")}};
+  event[outcome ? "values" : "failure"] = outcome ? *outcome : describe(outcome.error());
+  lua->context().tell(std::move(event));
+}
+
+value agent::answer(const value& question) {
+  const std::int64_t id = question.at("id");
+  const std::lock_guard guard{lock_};
+  if (const auto found = transfers.find(id); found != transfers.end()) {
+    const bulk_progress now = found->second.progress();
+    return {{"done", now.done}, {"total", now.total}};
+  }
+  const auto found = channels.find(id);
+  if (found == channels.end()) return {};
+  const qos::channel_statistics now = found->second.statistics();
+  return {{"sent", now.sent},
+          {"failed", now.failed},
+          {"overloaded", now.overloaded},
+          {"unfinished", now.unfinished},
+          {"received", now.received},
+          {"held_bytes", now.held_bytes},
+          {"segments", now.sender.segments},
+          {"resent", now.sender.resent},
+          {"timeouts", now.sender.timeouts}};
+}
+
+}  // namespace odeon::scenario

@@ -1,0 +1,184 @@
+// What the user is told when a script is wrong, or fails.
+
+#include <pugixml.hpp>
+
+#include "scripts.hpp"
+
+namespace odeon::test {
+
+BOOST_FIXTURE_TEST_SUITE(mistakes, one_script)
+
+BOOST_AUTO_TEST_CASE(each_names_its_file_and_line) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"local x = = 1", "unexpected symbol"},
+      {"cluster { rank = 2 }", "cluster has no option \"rank\"; it has jitter, network, ranks,"},
+      {"cluster { network = 'udp' }", "must be one of datagram, reliable"},
+      {"cluster { ranks = 5000 }", "from 1 to 4096"},
+      {"cluster { settings = { worker = 2 } }", "\"worker\" is not a setting"},
+      {"rank(2):barrier()", "the rank is 2, but the job has the ranks 0 to 1"},
+      {"pcall(rank, -1)", "the rank is -1"},
+      {"rank(0):open_channel(1, { windwo = 1 })", "no option \"windwo\""},
+      {"rank(0):open_channel(1, { window = 0 })", "window"},
+      {"rank(0):barier()", "rank has no \"barier\""},
+      {"rank(0).barrier()", "with a colon"},
+      {"expcet(true)", "no verb or global \"expcet\""},
+      {"os.exit(0)", "no verb or global \"os\""},
+      {"network:faults { drop = 0.1 }", "needs a cluster with network = \"datagram\""},
+      {"network:faults { drop = 10 }", "a chance from 0 to 1"},
+      {"sleep('soon')", "must be a time"},
+      {"rank(0):spawn('nobody')", "no actor \"nobody\""},
+      {"rank(0):call(1, function() return rank(0) end)", "code on a rank has no \"rank\""},
+      {"always(function() sleep(1) end)", "can only look"},
+      {"job:create_file('../out.h5')", "the run's own folder"}};
+  for (const auto& [line, cause] : cases)
+    check_says(play("local job = cluster {}\n" + line + "\nexpect(true)\n"), 2,
+               {"s.lua:2:", cause});
+}
+
+BOOST_AUTO_TEST_CASE(what_real_ranks_cannot_do_is_refused_by_name) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"cluster { ranks = 1024 }", "ranks = 1024"},
+      {"cluster { ranks_per_host = 1 }", "ranks_per_host"},
+      {"sleep('1h')", "sleep(\"1h\")"},
+      {"cluster { network = 'datagram' }; network:drop { nth = 3 }", "drop without `from`"}};
+  for (const auto& [line, cause] : cases)
+    check_says(play(line, {"--real"}), 2, {"s.lua:1:", cause, "cannot be had with --real"});
+  check_says(play("", {"--real", "--shrink"}), 2, {"--shrink"});
+  check_says(play("", {"--real", "--transport", "pigeon"}), 2, {"pigeon"});
+}
+
+BOOST_AUTO_TEST_CASE(so_is_a_bad_command_line) {
+  check_says(run(program + words{"absent.lua"}), 2, {"absent.lua", "No such file"});
+  check_says(run(program + words{folder.path()}), 2, {"Is a directory"});
+  check_says(play("", {"--seeds", "0"}), 2, {"--seeds"});
+  check_says(play("", {"--seed", "-1"}), 2, {"--seed"});
+  check_says(play("", {"--junit", folder.path() / "no" / "r.xml"}), 2, {"No such file"});
+  check_says(play("expect(true)", {"--chart", folder.path() / name}), 2, {"is a script"});
+  BOOST_TEST(contents_of(folder.path() / name) == "expect(true)");
+}
+
+BOOST_AUTO_TEST_CASE(a_script_as_editors_save_it_runs_alike) {
+  const outcome clean = play("cluster {}\n\nexpect(1 + 1 == 3)\n");
+  check_says(clean, 1, {"s.lua:3: expect(1 + 1 == 3)\n"});
+  BOOST_TEST(play("\xef\xbb\xbf"
+                  "cluster {}\r\n\r\nexpect(1 + 1 == 3)\r\n")
+                 .out == clean.out);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_SUITE(script_failures, one_script)
+
+BOOST_AUTO_TEST_CASE(a_failure_shows_its_line_both_values_the_events_and_its_replay) {
+  name = "it's $here.lua";
+  const outcome failed = play(R"(cluster {}
+local inbox = rank(1):inbox("data")
+rank(0):open_channel(1):send("data", 7):wait()
+local wanted = 8
+expect(inbox[1] == wanted))",
+                              {"--seed", "41"});
+  check_says(failed, 1,
+             {"seed 41", "here.lua:5: expect(inbox[1] == wanted)", "expected: 8", "actual:   7",
+              "rank 0 -> 1", "inbox \"data\" gets 7"});
+  BOOST_TEST(replay(failed).out == failed.out);
+}
+
+BOOST_AUTO_TEST_CASE(every_kind_of_assertion_can_fail) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "the script asserts nothing"},
+      {"pcall(expect, false, 'hidden')", "hidden"},
+      {"expect_equal({ 1, { a = 2 } }, { 1, { a = 3 } })", "at [2][\"a\"]: 2 instead of 3"},
+      {"expect_error('peer_lost', function() end)", "nothing has failed"},
+      {"eventually(function() return false end, '2s')", "true within 2 s"},
+      {"always(function() return rank(0):counters().links == 0 end); job:quiesce()", "always"},
+      {"rank(1):spawn(function() expect(2 < 1) end); sleep(1)", "on rank 1"},
+      {"rank(1):spawn(function() error('oops') end); sleep(1)", "oops"},
+      {"local x; x.y = 1", "attempt to index a nil value"},
+      {"expect(true); rank(0):put(rank(1):allocate(1), 1, { 1 })", "has not looked"},
+      {"expect(true); rank(0):kill(); sleep(1)", "lost rank 0"}};
+  for (const auto& [line, cause] : cases)
+    check_says(play("local job = cluster {}\n" + line), 1, {cause});
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_cannot_advance_lists_who_waits_for_what) {
+  const char* script = "cluster {}; limits { stall = '1s' }\nrank(0):barrier()";
+  for (const words& where : {words{}, words{"--real"}})
+    check_says(play(script, where), 1,
+               {"can no longer advance", "s.lua:2 waits for barrier() on rank 0",
+                "rank 0 waits for rank 1 in barrier"});
+  program = {OWN_SCENARIO};
+  check_says(play("application { name = 'deadlock' }:wait()"), 1,
+             {"deadlock", "rank 0 waits for rank 1 in barrier"});
+}
+
+BOOST_AUTO_TEST_CASE(a_script_that_never_ends_is_stopped) {
+  for (const char* script :
+       {"while true do pcall(function() while true do end end) end",
+        "cluster {}; rank(0):spawn(function() while true do end end); sleep(1)",
+        "cluster {}; rank(0):spawn(function(self) self:send(self, 1); return function()\n"
+        "self:send(self, 1) end end); sleep('1h')"})
+    check_says(play(script, {"--timeout", "1"}), 1, {"s.lua:", "its limit of 1 s (--timeout)"});
+  check_says(play("while true do sleep('1h') end"), 1, {"s.lua:1", "limit of 86400 s"});
+}
+
+BOOST_AUTO_TEST_CASE(a_crash_is_a_failure_with_a_seed) {
+  program = {OWN_SCENARIO};
+  const char* script = "cluster {}; rank(1):spawn('crasher'):request(1)";
+  check_says(play(script), 1, {"SIGABRT", "request 1 of actor", "--seed 1"});
+  check_says(play(script, {"--real"}), 1, {"rank 1: killed by SIGABRT"});
+}
+
+BOOST_AUTO_TEST_CASE(shrinking_leaves_the_faults_that_matter) {
+  const outcome failed = play(R"(cluster { ranks = 3, network = "datagram" }
+network:faults { drop = 0.2, duplicate = 0.2, reorder = 0.2 }
+rank(2):pause(); rank(2):resume()
+local channel = rank(0):open_channel(1)
+for i = 1, 40 do channel:send("data", i):wait() end
+expect(network:counters().dropped < 2))",
+                              {"--shrink"});
+  check_says(failed, 1, {"actual:   2", "faults: 2\n", ", dropped\n", "--only"});
+  BOOST_TEST(replay(failed).out == failed.out);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_SUITE(script_reports, one_script)
+
+BOOST_AUTO_TEST_CASE(junit_has_each_script_and_the_status_is_the_worst) {
+  const std::string report = folder.path() / "report.xml";
+  const words all{folder.write("a&b.lua", "expect(true)"),
+                  folder.write("fails.lua", "expect(false, '<x>\\1\\255')"),
+                  folder.write("broken.lua", "(")};
+  BOOST_TEST(run(program + words{all[0], all[1]}).status == 1);
+  BOOST_TEST(run(program + all + words{"--junit", report}).status == 2);
+  pugi::xml_document read;
+  BOOST_TEST_REQUIRE(static_cast<bool>(read.load_file(report.c_str())));
+  const pugi::xpath_node_set cases = read.select_nodes("//testcase");
+  BOOST_TEST_REQUIRE(cases.size() == 3U);
+  BOOST_TEST(cases[0].node().attribute("name").value() == all[0]);
+  BOOST_TEST(cases[1].node().child("failure").attribute("message").value() ==
+             std::string{"<x>\ufffd\ufffd"});
+  BOOST_TEST(static_cast<bool>(cases[2].node().child("error")));
+}
+
+BOOST_AUTO_TEST_CASE(a_chart_draws_losses_and_resends_and_names_stay_text) {
+  const std::string chart = folder.path() / "chart.html";
+  const outcome passed = play(R"(cluster { network = "datagram" }
+local channel = rank(0):open_channel(1)
+network:drop { from = 0 }
+channel:send("</text><script>alert(1)</script>", 1):wait()
+print("\27[2J")
+expect(true))",
+                              {"--chart", chart});
+  BOOST_TEST((passed.status == 0 && !contains(passed.err, "\033")), passed);
+  pugi::xml_document read;
+  BOOST_TEST_REQUIRE(static_cast<bool>(read.load_file(chart.c_str())));
+  BOOST_TEST(read.select_nodes("//g[@class='message lost']").size() == 1U);
+  BOOST_TEST(!read.select_nodes("//g[@class='resend']").empty());
+  BOOST_TEST(read.select_nodes("//script | //@src | //@href").empty());
+  BOOST_TEST(contains(contents_of(chart), "&lt;script&gt;alert(1)"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test

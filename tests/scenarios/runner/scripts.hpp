@@ -1,0 +1,41 @@
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <fstream>
+#include <iterator>
+
+#include "support/process.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace odeon::test {
+
+inline std::string contents_of(const std::filesystem::path& path) {
+  std::ifstream file{path};
+  return {std::istreambuf_iterator<char>{file}, {}};
+}
+
+/// The fixture of a test that writes a script.
+struct one_script {
+  outcome play(std::string_view script, const words& options = {}) const {
+    return run(program + words{folder.write(name, script)} + options);
+  }
+
+  /// Runs the command that a failure has printed.
+  static outcome replay(const outcome& failed) {
+    const std::size_t start = failed.out.find("replay: odeon ");
+    BOOST_TEST_REQUIRE(start != std::string::npos, failed);
+    return run({"sh", "-c", "\"$0\" " + failed.out.substr(start + 14), ODEON_COMMAND});
+  }
+
+  static void check_says(const outcome& ended, int status, const words& parts) {
+    BOOST_TEST(ended.status == status, ended);
+    for (const std::string& each : parts)
+      BOOST_TEST(contains(status == 2 ? ended.err : ended.out, each), each << " in: " << ended);
+  }
+
+  scratch_folder folder;
+  std::string name = "s.lua";
+  words program{ODEON_COMMAND, "scenario"};
+};
+
+}  // namespace odeon::test
