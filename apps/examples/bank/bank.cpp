@@ -16,7 +16,7 @@ caf::behavior teller(caf::event_based_actor* self, const caf::actor& book) {
   return {[self, book](int amount) {
     auto receipt = self->make_response_promise<std::string>();
     self->request(book, caf::infinite, caf::add_atom_v, amount).then([receipt]() mutable {
-      receipt.deliver("thanks");
+      receipt.deliver(std::string{"thanks"});
     });
     return receipt;
   }};
