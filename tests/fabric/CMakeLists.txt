@@ -28,3 +28,11 @@ target_include_directories(test_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 add_dependencies(test_fabric odeon-fabric-pipe)
 set_property(SOURCE example_test.cpp PROPERTY
   COMPILE_DEFINITIONS "ODEON_FABRIC_PIPE=\"$<TARGET_FILE:odeon-fabric-pipe>\"")
+
+add_executable(fabric_lender lender.cpp)
+odeon_set_options(fabric_lender)
+set_target_properties(fabric_lender PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+target_link_libraries(fabric_lender PRIVATE odeon::fabric odeon::qos)
+target_compile_definitions(test_fabric PRIVATE FABRIC_LENDER="$<TARGET_FILE:fabric_lender>")
+add_dependencies(test_fabric fabric_lender)

@@ -73,11 +73,19 @@ class lender {
   static constexpr std::size_t size = 32 * mib;
   static constexpr tag key_tag = 1;
 
-  /// It waits for `start`, so that it can be forked before this process opens a card.
+  /// It is a program of its own, since a mere fork cannot use a card that this process has opened.
   lender(const endpoint_options& options, backing kind) {
     BOOST_TEST_REQUIRE(::pipe(addresses_.data()) == 0);
+    const std::string bytes_lent = std::to_string(size);
     pid_ = ::fork();
-    if (pid_ == 0) serve(options, kind);
+    if (pid_ == 0) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::dup2(addresses_[0], STDIN_FILENO);
+      ::execl(FABRIC_LENDER, FABRIC_LENDER, options.transports.front().c_str(),
+              options.interface.c_str(), kind == backing::own_buffer ? "own" : "shared",
+              bytes_lent.c_str(), nullptr);
+      ::_exit(1);
+    }
     BOOST_TEST_REQUIRE(pid_ > 0);
   }
   lender(const lender&) = delete;
@@ -112,27 +120,6 @@ class lender {
   memory_key key;
 
  private:
-  [[noreturn]] void serve(const endpoint_options& options, backing kind) const {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    try {
-      std::array<std::byte, 1024> address{};
-      const ssize_t length = ::read(addresses_[0], address.data(), address.size());
-      const auto here = endpoint::open(options).value();
-      const peer_id parent =
-          here->add_peer(bytes{address}.first(static_cast<std::size_t>(length))).value();
-      std::vector<std::byte> own(kind == backing::own_buffer ? size : 0);
-      const region lent = own.empty()
-                              ? here->register_memory(shared_pages::create(size).value()).value()
-                              : here->register_memory(own).value();
-      here->post(parent, key_tag, std::as_bytes(std::span{&lent.key(), 1})).value();
-      for (const time_point end = real_clock{}.now() + 5 * patience; real_clock{}.now() < end;)
-        if (!here->progress()) here->wait(patience);
-    } catch (...) {
-      ::_exit(1);
-    }
-    ::_exit(0);
-  }
-
   std::array<int, 2> addresses_{};
   pid_t pid_ = -1;
 };

@@ -77,9 +77,9 @@ void shrink(run_options& options, outcome& failed, roles own,
     }
     if (size > 1 || !has_shrunk) size = size == 1 ? 0 : (size + 1) / 2;
   }
-  if (!options.only) return;
+  if (!options.only && failed.faults.empty()) return;
   // Some that were allowed no longer happen.
-  options.only->clear();
+  options.only.emplace();
   for (const injected_fault& each : failed.faults) options.only->insert(each.name);
 }
 
