@@ -1,6 +1,6 @@
 # cmake -D root=SOURCE_DIR -D build=BINARY_DIR -D compiler=CXX -P install_test.cmake: installs
-# Odeon, moves the installation, then builds and runs the first program against it. A failure
-# leaves the folder for inspection.
+# Odeon, moves the installation, then builds and runs the first program and two scenarios against it.
+# A failure leaves the folder for inspection.
 
 cmake_minimum_required(VERSION 3.25)
 
@@ -24,10 +24,12 @@ foreach(package_file IN LISTS package_files)
 endforeach()
 
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/consumer/CMakeLists.txt"
-  "${root}/apps/examples/first/first.cpp" DESTINATION "${scratch}/project")
+  "${root}/apps/examples/first/first.cpp" "${root}/apps/examples/bank/"
+  "${root}/tests/scenarios/file_lossy.lua" DESTINATION "${scratch}/project")
 run("${CMAKE_COMMAND}" -S "${scratch}/project" -B "${scratch}/build" -G Ninja
   "-DCMAKE_PREFIX_PATH=${prefix}" "-DCMAKE_CXX_COMPILER=${compiler}")
 run("${CMAKE_COMMAND}" --build "${scratch}/build")
 run("${prefix}/bin/odeon" run -n 2 "${scratch}/build/first")
+run("${CMAKE_CTEST_COMMAND}" --test-dir "${scratch}/build" --output-on-failure --no-tests=error)
 
 file(REMOVE_RECURSE "${scratch}")
