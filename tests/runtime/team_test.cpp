@@ -208,6 +208,8 @@ BOOST_AUTO_TEST_CASE(a_rank_takes_logarithmic_steps_and_links) {
       BOOST_TEST(after.frames_sent - before.frames_sent <= steps);
       BOOST_TEST(after.links <= steps);
     }
+    // Or the answers to ranks that are leaving would count for the last.
+    co_await rt.world().barrier();
   });
 }
 

@@ -13,6 +13,10 @@ namespace {
 
 constexpr int most_real_ranks = 64;
 
+error killed_by(int rank, int signal) {
+  return {errc::peer_lost, fmt::format("rank {}: killed by {}", rank, signal_name(signal))};
+}
+
 class real_job final : public job {
  public:
   real_job(job_plan plan, stage& owner) : plan_{std::move(plan)}, owner_{owner} {}
@@ -160,9 +164,7 @@ class real_job final : public job {
     gone.is_gone = true;
     const int status = gone.process.reap();
     if (gone.has_finished || has_ended_) return;
-    if (status < 0 && !gone.was_killed)
-      return fail(
-          {errc::peer_lost, fmt::format("rank {}: killed by {}", rank, signal_name(-status))});
+    if (status < 0 && !gone.was_killed) return fail(killed_by(rank, -status));
     plan_.on_event(rank, {{"event", "dead"}});
   }
 
@@ -179,12 +181,16 @@ class real_job final : public job {
 
   void fail(const error& cause) { end("failure", describe(cause)); }
 
-  void end(const char* key, const value& outcome) {
+  void end(const char* key, value outcome) {
     if (std::exchange(has_ended_, true)) return;
     for (member& each : members_) each.process.signal(SIGKILL);
-    for (member& each : members_) {
-      each.process.reap();
+    for (int rank = 0; member & each : members_) {
+      // A crash is the cause, even if a rank that only lost its peer was heard first.
+      if (const int status = each.process.reap();
+          status < 0 && status != -SIGKILL && outcome.is_object())
+        outcome = describe(killed_by(rank, -status));
       each.is_gone = true;
+      ++rank;
     }
     plan_.on_event(-1, {{"event", "ended"}, {key, outcome}});
   }
