@@ -84,8 +84,8 @@ std::string describe_history(int step) {
     entries.push_back(dataset_entry("/@large", {17'000}, std::vector<double>(17'000, step)));
   std::vector<double> all;
   for (std::uint64_t row = 0; std::cmp_less(row, step); ++row) {
-    std::vector<double> one;
-    for (std::uint64_t at = 0; at < row_length; ++at) one.push_back(value_at(row, at));
+    std::vector<double> one(row_length);
+    for (std::uint64_t at = 0; at < row_length; ++at) one[at] = value_at(row, at);
     entries.push_back(dataset_entry(fmt::format("/step{}/row", row + 1), {1, row_length}, one));
     all.insert(all.end(), one.begin(), one.end());
   }

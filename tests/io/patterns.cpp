@@ -270,6 +270,7 @@ task<> play_pattern(runtime& rt, std::string path, std::uint64_t seed) {
 std::string describe_pattern(int ranks, std::uint64_t seed) {
   const pattern drawn{ranks, seed};
   std::vector<std::string> entries;
+  entries.reserve(drawn.datasets.size());
   for (std::size_t at = 0; at < drawn.datasets.size(); ++at)
     entries.push_back(
         dataset_entry(drawn.datasets[at].name, io::extents{drawn.shapes[at]}, drawn.elements[at]));

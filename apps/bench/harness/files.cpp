@@ -24,7 +24,7 @@ contest io_contest(const programs& at, const std::string& pattern,
   if (!installed(at.side("hdf5")) || !installed("mpirun")) return sides;
   for (const auto& [io, transfer] : modes)
     sides.baselines.push_back(
-        {io + ", " + transfer,
+        {std::string{io}.append(", ").append(transfer),
          writing(mpirun(2).with({"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "io",
                                  io, at.side("hdf5"), pattern, transfer}))});
   return sides;

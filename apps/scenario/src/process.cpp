@@ -62,9 +62,8 @@ child::child(const std::function<int(line&)>& body) {
   std::array<int, 2> ends{};
   const pid_t parent = ::getpid();
   std::fflush(nullptr);
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 ||
-      (id_ = ::fork()) < 0)
-    throw std::system_error{errno, std::generic_category(), "cannot start a process"};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) id_ = ::fork();
+  if (id_ < 0) throw std::system_error{errno, std::generic_category(), "cannot start a process"};
   ::close(ends[id_ == 0 ? 0 : 1]);
   line_.emplace(ends[id_ == 0 ? 1 : 0]);
   if (id_ != 0) return;
