@@ -120,8 +120,17 @@ BOOST_AUTO_TEST_CASE(a_provider_without_its_buffers_names_the_limit_on_verbs,
 
 BOOST_AUTO_TEST_CASE(regions_leave_locked_memory_for_messages_on_verbs,
                      *boost::unit_test::precondition(has_card)) {
-  const locked_memory_limit limit{128 * mib};
   two_ends ends{ofi_under_test()};
+  // Both ends share this process's limit, and `b` leaves room for itself alone. So `a` gets the
+  // provider's buffers first, by a message to another.
+  endpoint& third = ends.open();
+  completion_queue& heard = ends.new_queue();
+  third.subscribe(7, heard);
+  ends.a.post(ends.a.add_peer(third.address()).value(), 7, pattern(kib)).value();
+  ends.next(heard).status.value();
+  ends.close(third);
+
+  const locked_memory_limit limit{128 * mib};
   std::vector<std::byte> memory(4 * mib);
   std::vector<region> regions;
   do {
@@ -133,7 +142,7 @@ BOOST_AUTO_TEST_CASE(regions_leave_locked_memory_for_messages_on_verbs,
   // Only now does the provider connect.
   target at{ends, backing::shared, 4 * mib};
   at.put(0, pattern(4 * mib)).value();
-  BOOST_TEST(is_pattern(at.memory, 4 * mib));
+  BOOST_TEST((is_pattern(at.memory, 4 * mib) && is_pattern(at.get(0, 4 * mib).value(), 4 * mib)));
 }
 
 ODEON_CONTRACT(a_fork_during_traffic_does_no_harm) {

@@ -65,8 +65,8 @@ result<> port::check_headroom() {
 
 bool port::is_starved() {
   if (has_posted_slot_) return false;
-  // A queue that is only full has room again before this, and a connection has opened.
-  constexpr duration patience = std::chrono::seconds{5};
+  // A queue that is only full has room again long before this.
+  constexpr duration patience = std::chrono::seconds{1};
   const time_point now = real_clock{}.now();
   if (!refused_since_) refused_since_ = now;
   return now - *refused_since_ > patience && !check_headroom();
