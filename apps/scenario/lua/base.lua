@@ -8,12 +8,20 @@ local type_order = { boolean = 1, number = 2, string = 3, table = 4 }
 --- sets it, and no pcall undoes it.
 base.conclude = nil
 
+--- The line that has started the running code. A tail call leaves no frame of the script to ask.
+base.origin = nil
+
+--- The script's "FILE:LINE".
+function base.line()
+  return script_line() or base.origin or nil
+end
+
 function base.fail(message, where)
-  base.conclude(1, message, where or script_line())
+  base.conclude(1, message, where or base.line())
 end
 
 function base.refuse(format, ...)
-  base.conclude(2, format:format(...), script_line())
+  base.conclude(2, format:format(...), base.line())
 end
 
 --- What a script's object is, such as "actor". Nil for any other value.
@@ -133,6 +141,11 @@ function base.show(value, depth)
   return show_table(value, depth or 0)
 end
 
+--- As `tostring`, with no address.
+function base.as_text(value)
+  return type(value) == "string" and value or base.show(value)
+end
+
 function base.show_all(...)
   local parts = table.pack(...)
   for at = 1, parts.n do parts[at] = base.show(parts[at]) end
@@ -143,15 +156,57 @@ local function list_of(names)
   return table.concat(base.keys(names), ", ")
 end
 
+local function refuse_extras(verb, most, ...)
+  for at = most + 1, select("#", ...) do
+    local extra = select(at, ...)
+    if extra ~= nil then
+      base.refuse("%s takes %s argument%s, but is also given %s", verb,
+        most == 0 and "no" or "at most " .. most, most == 1 and "" or "s", base.show(extra))
+    end
+  end
+end
+
+--- Gives a function that refuses more arguments than `code` names, apart from the first `own`.
+function base.exact(verb, code, own)
+  local shape = debug.getinfo(code, "u")
+  if shape.isvararg then return code end
+  own = own or 0
+  local most = math.max(shape.nparams - own, 0)
+  return function(...)
+    if select("#", ...) > own + most then refuse_extras(verb, most, select(own + 1, ...)) end
+    return code(...)
+  end
+end
+
+local counters_class = {
+  __index = function(self, name)
+    base.refuse("there is no counter %s; there are %s", base.show(name), list_of(self))
+  end,
+}
+
+--- A copy of that record, which refuses a name that it lacks.
+function base.counters(record)
+  local copy = {}
+  for name, count in next, record do copy[name] = count end
+  return setmetatable(copy, counters_class)
+end
+
+--- Whether the function at that level of its caller's stack is one of these modules'.
+function base.is_module(level)
+  local frame = debug.getinfo(level + 1, "S")
+  return frame ~= nil and frame.source:find("^=%a") ~= nil
+end
+
 --- The metatable of a kind of object. A name that is neither a field nor a method is refused.
 function base.class(kind, methods, describe)
   local checked = {}
   for name, method in pairs(methods) do
+    local exact = base.exact(name, method, 1)
     checked[name] = function(self, ...)
       if base.kind_of(self) ~= kind then
         base.refuse("write %s:%s(...), with a colon", kind, name)
       end
-      return method(self, ...)
+      return exact(self, ...)
     end
   end
   return {
@@ -162,12 +217,22 @@ function base.class(kind, methods, describe)
       return checked[name]
         or base.refuse("%s has no %s; it has %s", kind, base.show(name), list_of(methods))
     end,
+    __newindex = function(self, name, value)
+      if not base.is_module(2) then
+        base.refuse("a script cannot set %s of this %s", base.show(name), kind)
+      end
+      rawset(self, name, value)
+    end,
   }
 end
 
 local error_class = {
   kind = "error",
   __tostring = function(self) return ("%s (%s)"):format(self.message, self.code) end,
+  __index = function(_, name)
+    if name == "where" then return nil end
+    base.refuse("error has no %s; it has code, message", base.show(name))
+  end,
 }
 
 --- What a failed operation raises.

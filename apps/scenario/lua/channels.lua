@@ -17,7 +17,10 @@ function verbs.inbox(rank, tag)
   return rank.inboxes[tag]
 end
 
-local function tagged(tag, value)
+local function tagged(tag, value, ...)
+  if select("#", ...) > 0 then
+    base.refuse("a tagged message has one value, but is also given %s", base.show_all(...))
+  end
   if value == nil then base.refuse("a message needs a tag and a value") end
   return { tag = base.text(tag, "the tag"), value = wire.pack(value) }
 end
@@ -50,7 +53,7 @@ end
 
 function channel.counters(self)
   ranks.check_life(self, self.rank.job)
-  return ranks.ask(self.rank, "channel", self.id)
+  return base.counters(ranks.ask(self.rank, self.id))
 end
 
 local channel_class = base.class("channel", channel,
@@ -77,7 +80,7 @@ function verbs.open_channel(rank, peer, options)
   if not is_open then error(cause, 0) end
   local made = setmetatable({ rank = rank, peer = peer, id = opening.serial, life = rank.job.life },
     channel_class)
-  made:counters()
+  table.insert(rank.subjects, made.id)
   return made
 end
 
@@ -87,7 +90,8 @@ end
 
 local transfer_class = tasks.operation_class("transfer", {
   progress = function(self)
-    local now = ranks.ask(self.rank, "transfer", self.serial, { done = 0, total = 0 })
+    ranks.check_life(self, self.rank.job)
+    local now = ranks.ask(self.rank, self.serial) or { done = 0, total = 0 }
     return now.done, now.total
   end,
   cancel = function(self)
@@ -100,7 +104,8 @@ local function start_transfer(rank, verb, peer, tag, fields)
   fields.peer, fields.tag = ranks.member_of(rank.job)(peer, "the peer"), base.text(tag, "the tag")
   local made = ranks.command(rank, verb, fields,
     ("%s %s with rank %d"):format(verb, base.show(tag), fields.peer), transfer_class)
-  made.rank = rank
+  made.rank, made.life = rank, rank.job.life
+  table.insert(rank.subjects, made.serial)
   return made
 end
 

@@ -4,6 +4,7 @@ local base = require "base"
 local checks = require "checks"
 local faults = require "faults"
 local jobs = require "jobs"
+local ranks = require "ranks"
 local sandbox = require "sandbox"
 local tasks = require "tasks"
 local watch = require "watch"
@@ -40,10 +41,13 @@ local function load_script(name, home, globals)
   text = (text or ""):gsub("^\xEF\xBB\xBF", ""):gsub("^#![^\n]*", "")
   scripts[name] = {}
   for line in text:gmatch("[^\n]*") do table.insert(scripts[name], line) end
-  local code, complaint = load(text, "@" .. name, "t", globals)
+  -- With a variable to close, a last `return f()` is no tail call, and so keeps its line.
+  text = "local _keeps_its_frame <close> = nil; " .. text
+  local code = load(text, "@" .. name, "t", globals)
   if code then return code end
-  -- Lua shortens a long name.
-  local line, rest = complaint:match(":(%d+): (.*)$")
+  -- The name itself may look like a line's number.
+  local _, complaint = load(text, "=", "t")
+  local line, rest = complaint:match("^:(%d+): (.*)$")
   base.conclude(2, rest or complaint, line and name .. ":" .. line)
 end
 
@@ -77,7 +81,7 @@ local function mark_of_progress()
   local mark = host("messages")
   for _, job in ipairs(jobs.all) do
     for _, rank in pairs(job.ranks) do
-      local counters = not rank.ending and not rank.is_paused and rank:counters()
+      local counters = not rank.ending and not rank.last and ranks.try_to_ask(rank, "counters")
       if counters and counters.timers > 0 then return nil end
       mark = mark + (counters and counters.actor_turns or 0)
     end
@@ -88,8 +92,7 @@ end
 local function run_until_ended(main)
   local quiet_since, mark = tasks.now(), nil
   while true do
-    tasks.run()
-    local is_watched = watch.check_invariants() or tasks.has_watchers()
+    if tasks.run() then watch.check_invariants() end
     if main:done() then
       local has_ended, cause = main:result()
       if not has_ended then base.fail(tostring(cause), cause.where) end
@@ -110,10 +113,13 @@ local function run_until_ended(main)
       end
     end
     local limit = math.min(timer or quiet_since + watch.limits.stall // 2, watch.limits.time)
-    local events, overtime = host("advance", { limit = limit, is_eager = is_watched })
+    local is_eager = watch.has_invariants() or tasks.wants_each_step()
+    local events, overtime = host("advance", { limit = limit, is_eager = is_eager })
     if overtime then fail_waiting(overtime) end
     if timer or #events > 0 then quiet_since, mark = tasks.now(), nil end
     for _, event in ipairs(events) do jobs.take(event) end
+    -- Before a task can undo what the step has done.
+    watch.check_invariants()
   end
 end
 
@@ -128,11 +134,11 @@ return function(run)
   local globals = sandbox(verbs, run.seed, jobs.print,
     "there is no verb or global %s")
   local modules = {}
-  function globals.require(name)
+  globals.require = base.exact("require", function(name)
     name = folder .. base.text(name, "the module") .. ".lua"
     modules[name] = modules[name] or { load_script(name, run.home, globals)() }
     return modules[name][1]
-  end
+  end)
 
   local script = load_script(run.path, run.home, globals)
   host("enter")
@@ -140,6 +146,7 @@ return function(run)
   fail_if_unseen()
   watch.stop_invariants()
   run_until_ended(tasks.start("the end of the jobs", jobs.wind_down))
+  ranks.take_events()
   fail_if_unseen()
   if assertions == 0 then base.fail("the script asserts nothing") end
 end

@@ -16,7 +16,7 @@ end
 local function is_allowed(job, rank, text)
   tasks.act()
   local named = rank and ("%s %s"):format(text, rank) or text
-  if not host("allow", ("%s, at %s"):format(named, script_line())) then return false end
+  if not host("allow", ("%s, at %s"):format(named, base.line())) then return false end
   note(job, rank, text)
   return true
 end
@@ -108,7 +108,7 @@ function network.heal(self)
 end
 
 function network.counters(self)
-  return host("counts", { job = self.job.number })
+  return base.counters(host("counts", { job = self.job.number }))
 end
 
 faults.network_class = base.class("network", network)
@@ -140,12 +140,20 @@ end
 faults.disk_class = base.class("disk", disk)
 
 local function signal(rank, name)
+  if name ~= "resume" then
+    ranks.keep_answers(rank)
+  elseif not rank.has_left and not rank.ending then
+    rank.last = false
+  end
   rank.is_paused = name == "pause"
   host("signal", { job = rank.job.number, rank = rank.number, signal = signals[name] })
 end
 
 function faults.rank_verbs.kill(rank)
-  if not is_allowed(rank.job, rank, "kill") or rank.ending then return end
+  if not is_allowed(rank.job, rank, "kill") then return end
+  ranks.take_events()
+  if rank.ending then return end
+  rank.job.has_killed = true
   signal(rank, "kill")
   ranks.close(rank, base.failure("killed", ("%s was killed"):format(rank)))
 end

@@ -6,6 +6,7 @@ local checks = require "checks"
 local faults = require "faults"
 local ranks = require "ranks"
 local tasks = require "tasks"
+local watch = require "watch"
 local wire = require "wire"
 
 local jobs = { all = {}, verbs = {} }
@@ -18,8 +19,8 @@ local function merged(into, ...)
 end
 
 local rank_class = base.class("rank", merged({
-  counters = function(self) return ranks.ask(self, "counters") end,
-  lost_ranks = function(self) return ranks.ask(self, "lost_ranks", nil, {}) end,
+  counters = function(self) return base.counters(ranks.ask(self, "counters")) end,
+  lost_ranks = function(self) return { table.unpack(ranks.ask(self, "lost_ranks")) } end,
   is_alive = function(self) return not self.ending end,
 }, actors.rank_verbs, faults.rank_verbs, require("channels").rank_verbs,
   require("memory").rank_verbs, require("teams").rank_verbs), function(self)
@@ -28,16 +29,16 @@ local rank_class = base.class("rank", merged({
 end)
 
 local function start(job)
-  job.life, job.unready = {}, job.size
+  job.life, job.unready, job.has_killed = {}, job.size, false
   job.ended = tasks.begin(("the end of job %d"):format(job.number), nil, true)
   job.started = tasks.begin(("the start of job %d"):format(job.number))
   for _, rank in pairs(job.ranks) do
-    merged(rank, { pending = {}, answers = {}, inboxes = {}, ending = false, is_paused = false })
+    merged(rank, { pending = {}, inboxes = {}, subjects = { "counters", "lost_ranks" },
+      last = false, has_left = false, ending = false, is_paused = false })
   end
   ranks.host("start", { job = job.number })
   local has_started, cause = job.started:result()
   if not has_started then base.refuse("the job cannot start: %s", cause.message) end
-  for _, rank in base.pairs(job.ranks) do rank:counters() end
 end
 
 local function close_ranks(job, cause)
@@ -74,9 +75,10 @@ function job_methods.finish(self)
   tasks.act()
   for _, rank in base.pairs(self.ranks) do
     for _, each in base.pairs(rank.pending) do
-      if each.text ~= "monitor" then each:result() end
+      if each.text ~= "monitor" then tasks.await(each) end
     end
   end
+  for _, rank in base.pairs(self.ranks) do ranks.keep_answers(rank) end
   for number, rank in base.pairs(self.ranks) do
     if not rank.ending then
       host("command", { job = self.number, rank = number, verb = "finish" })
@@ -88,12 +90,18 @@ end
 
 function job_methods.restart(self)
   tasks.act()
+  ranks.take_events()
+  watch.check_invariants()
+  local failure = self.ended.outcome and self.ended.outcome[2]
+  -- A restart answers the loss of a rank that the script has killed, and no other failure.
+  if self.has_killed and base.kind_of(failure) == "error" and failure.code == "peer_lost"
+    and not failure.message:find("killed by SIG", 1, true) then
+    self.ended:result()
+  end
   host("note", { job = self.number, kind = "fault", text = "restart" })
   local cause = base.failure("killed", "the job was restarted")
   close_ranks(self, cause)
   tasks.settle(self.ended, false, cause)
-  -- Its failure is what a restart answers.
-  self.ended:result()
   faults.apply(self, { rule = "clear" })
   self.network.is_cut = false
   start(self)
@@ -108,7 +116,7 @@ local function settings(given, name)
     if setting == "transport" or setting == "interface" or setting == "bind" then
       base.refuse("a script cannot set %s; with --real, --transport picks one", setting)
     end
-    all[base.text(setting, "a setting's name")] = tostring(math.tointeger(value) or value)
+    all[base.text(setting, "a setting's name")] = base.as_text(math.tointeger(value) or value)
   end
   return all
 end
@@ -146,8 +154,7 @@ end
 
 function jobs.verbs.application(given)
   local options = base.options("application", given,
-    merged({ name = base.text, args = base.list_of(function(each) return tostring(each) end) },
-      job_options))
+    merged({ name = base.text, args = base.list_of(base.as_text) }, job_options))
   base.text(options.name, "name")
   return add_job(options)
 end
@@ -168,6 +175,10 @@ function events.done(_, rank, event) ranks.finish(rank, event) end
 function events.item(_, rank, event) ranks.add_item(rank, event.id, event.value, event.from) end
 function events.print(_, rank, event) jobs.print(event.text, rank) end
 function events.assert() checks.count() end
+
+function events.left(_, rank, event)
+  rank.last, rank.has_left = event.answers, true
+end
 
 function events.note(_, rank, event)
   ranks.add_item(rank, wire.actor_named(event.actor).notes, event.value)
@@ -192,6 +203,9 @@ function events.ended(job, _, event)
     tasks.settle(job.started, job.unready < job.size, cause)
   end
   tasks.settle(job.ended, not cause, cause or event.status)
+  if not cause and event.status ~= 0 then
+    tasks.must_be_seen(job.ended, base.failure("status", "it has ended with " .. event.status))
+  end
 end
 
 function jobs.take(event)
@@ -199,6 +213,8 @@ function jobs.take(event)
   actors.job = job
   events[event.event](job, job.ranks[event.rank], event)
 end
+
+ranks.on_event = jobs.take
 
 function jobs.print(text, rank)
   host("note", { job = rank and rank.job.number, rank = rank and rank.number, kind = "step",

@@ -9,6 +9,14 @@ local ranks = {}
 --- By serial, which the rank knows as an id.
 local lists = {}
 
+--- Deals with one event of a rank or a job. The module of jobs sets it.
+ranks.on_event = nil
+
+--- Takes those that have come, with no wait. Only real ranks go on while the script runs.
+function ranks.take_events()
+  for _, event in ipairs(host("events")) do ranks.on_event(event) end
+end
+
 --- Calls C++, and refuses what that does.
 function ranks.host(name, given)
   local answer, complaint = host(name, given)
@@ -41,6 +49,9 @@ end
 function ranks.command(rank, verb, fields, text, class)
   tasks.act()
   if rank.job.options.name then base.refuse("the ranks of an application take no %s", verb) end
+  for _, name in ipairs { "code", "value", "values" } do
+    wire.each_actor(fields[name], function(actor) ranks.check_life(actor, rank.job) end)
+  end
   local made = tasks.begin(("%s on %s"):format(text or verb, rank), class)
   if text then ranks.note(rank, "step", text) end
   made.text = text or false
@@ -79,14 +90,31 @@ function ranks.close(rank, cause)
   rank.pending = {}
 end
 
---- Needs no wait. A rank that cannot answer gives what it gave last.
-function ranks.ask(rank, about, id, otherwise)
-  local key = id or about
-  if not rank.ending and not rank.is_paused then
-    local question = { job = rank.job.number, rank = rank.number, about = about, id = id }
-    rank.answers[key] = host("ask", question) or rank.answers[key]
-  end
-  return rank.answers[key] or otherwise
+--- `subject` is "counters", "lost_ranks", or the id of a channel or a transfer.
+function ranks.try_to_ask(rank, subject)
+  local is_id = type(subject) == "number"
+  return (host("ask", { job = rank.job.number, rank = rank.number,
+    about = is_id and "part" or subject, id = is_id and subject or nil }))
+end
+
+--- Keeps all of its answers, for a rank that is about to give no more.
+function ranks.keep_answers(rank)
+  if rank.last or rank.ending then return end
+  local all = {}
+  for _, subject in ipairs(rank.subjects) do all[subject] = ranks.try_to_ask(rank, subject) end
+  if all.counters and all.lost_ranks then rank.last = all end
+end
+
+--- Needs no wait. Gives nil only for a transfer that the rank has not begun.
+function ranks.ask(rank, subject)
+  if rank.last then return rank.last[subject] end
+  local answer = ranks.try_to_ask(rank, subject)
+  if answer then return answer end
+  ranks.take_events()
+  if rank.last then return rank.last[subject] end
+  if type(subject) == "number" and ranks.try_to_ask(rank, "counters") then return nil end
+  base.refuse("%s has ended by itself, and has left no counters%s", rank,
+    rank.ending and ": " .. tostring(rank.ending) or "")
 end
 
 --- Waits until the list has all that its rank has seen by now.

@@ -76,9 +76,17 @@ end
 
 local self_class = base.class("self", methods, handle_class.__tostring)
 
+--- Also makes its first line the one that a failure names, where it has no better.
+local function unpack_code(packed)
+  local code = wire.unpack(packed)
+  local about = debug.getinfo(code, "S")
+  base.origin = ("%s:%d"):format(about.source:sub(2), about.linedefined)
+  return code
+end
+
 local function resume(turn, ...)
-  current = turn
   local self = turn.self
+  current, base.origin = turn, self.origin
   self.turns[turn.number] = turn
   assert(coroutine.resume(turn.thread, ...))
   if coroutine.status(turn.thread) == "dead" then self.turns[turn.number] = nil end
@@ -111,17 +119,19 @@ function orders.begin(order)
 end
 
 function orders.call(order)
-  local outcome = table.pack(pcall(wire.unpack(order.code), wire.unpack_all(order.values)))
+  local outcome = table.pack(xpcall(unpack_code(order.code), checks.unless_mistake,
+    wire.unpack_all(order.values)))
   wishes[1] = outcome[1] and { values = wire.pack_all(table.unpack(outcome, 2, outcome.n)) }
-    or { raised = tostring(outcome[2]) }
+    or { raised = base.as_text(outcome[2]) }
 end
 
 function orders.spawn(order)
+  local code = unpack_code(order.code)
   local self = setmetatable({ packed = order.self, handle = wire.actor_named(order.self),
-    turns = {}, handler = false, parting = false }, self_class)
+    origin = base.origin, turns = {}, handler = false, parting = false }, self_class)
   actors[order.actor] = self
   begin_turn(self, order, function()
-    local handler = wire.unpack(order.code)(self, wire.unpack_all(order.values))
+    local handler = code(self, wire.unpack_all(order.values))
     self.handler = handler ~= nil and base.code(handler, "what an actor's function returns")
     if not self.handler then self.parting = self.parting or {} end
   end)

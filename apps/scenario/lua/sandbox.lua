@@ -10,8 +10,29 @@ local function copy(from, into)
   return into
 end
 
-local function as_text(value)
-  return type(value) == "string" and value or base.show(value)
+local as_text, plain_format = base.as_text, string.format
+
+local function without_addresses(value, ...)
+  if type(value) == "table" or type(value) == "function" then value = as_text(value) end
+  if select("#", ...) == 0 then return value end
+  return value, without_addresses(...)
+end
+
+local function format(pattern, ...)
+  if type(pattern) == "string" and pattern:find("%%[-%d]*p")
+    and pattern:gsub("%%%%", ""):find("%%[-%d]*p") then
+    base.refuse("%%p gives an address, which changes from run to run")
+  end
+  if select("#", ...) == 0 then return plain_format(pattern) end
+  return plain_format(pattern, without_addresses(...))
+end
+
+--- What `pairs` and `next` go through. An object's own fields are not the script's.
+local function contents(value)
+  value = base.plain(value)
+  local kind = base.kind_of(value)
+  if kind then base.refuse("this %s has no items to go through", kind) end
+  return value
 end
 
 --- A text of that size, in which few pieces are alike.
@@ -28,15 +49,21 @@ end
 return function(verbs, seed, show_line, unknown)
   math.randomseed(seed)
   local globals = copy(verbs, copy(checks.verbs))
+  globals.atom, globals.int64, globals.value = wire.atom, wire.int64, wire.value
+  globals.payload = payload
+  for name, verb in pairs(globals) do
+    if type(verb) == "function" then globals[name] = base.exact(name, verb) end
+  end
   for name in ("assert error getmetatable pcall rawequal rawget rawlen rawset select setmetatable "
     .. "tonumber type xpcall"):gmatch("%S+") do
     globals[name] = _G[name]
   end
   for name in ("math string table utf8"):gmatch("%S+") do globals[name] = copy(_G[name]) end
   globals.math.randomseed, globals.string.dump, globals.table.sort = nil, nil, base.sort
-  globals.pairs, globals.next, globals.tostring = base.pairs, base.next, as_text
-  globals.atom, globals.int64, globals.value = wire.atom, wire.int64, wire.value
-  globals.payload = payload
+  globals.string.format, globals.tostring = format, as_text
+  getmetatable("").__index = copy(globals.string)
+  function globals.pairs(record) return base.pairs(contents(record)) end
+  function globals.next(record, after) return base.next(contents(record), after) end
   function globals.ipairs(list) return ipairs(base.plain(list)) end
   function globals.print(...)
     local parts = table.pack(...)

@@ -28,6 +28,15 @@ function tasks.act()
   end
 end
 
+--- Calls a function that can only look, as if the line `where` did.
+function tasks.look(where, code)
+  local task, origin = current, base.origin
+  current, base.origin = nil, where
+  local has_ended, value, more = xpcall(code, checks.on_error)
+  current, base.origin = task, origin
+  return has_ended, value, more
+end
+
 local function wake(task, nap)
   if task.nap ~= nap then return end
   task.nap, waiting[task.serial] = nil, nil
@@ -42,7 +51,7 @@ local function suspend(what, enrol, deadline)
   end
   local task, nap = current, {}
   local function waker() wake(task, nap) end
-  task.nap, task.what, task.where, task.naps = nap, what, script_line(), task.naps + 1
+  task.nap, task.what, task.where, task.naps = nap, what, base.line(), task.naps + 1
   waiting[task.serial] = task
   enrol(waker)
   if deadline then timers[task.serial] = { due = deadline, wake = waker } end
@@ -56,11 +65,15 @@ function operation.done(self)
   return self.outcome ~= false
 end
 
-function operation.result(self, limit)
-  local deadline = limit ~= nil and tasks.now() + base.time(limit, "the limit") or nil
+--- Waits for an operation, and leaves its failure for the script to look at.
+function tasks.await(self, deadline)
   if not self.outcome then
     suspend(self.what, function(waker) table.insert(self.wakers, waker) end, deadline)
   end
+end
+
+function operation.result(self, limit)
+  tasks.await(self, limit ~= nil and tasks.now() + base.time(limit, "the limit") or nil)
   if not self.outcome then
     return false, base.failure("timed_out", self.what .. " has not ended in time")
   end
@@ -80,7 +93,9 @@ end
 --- The metatable of operations that have more methods.
 function tasks.operation_class(kind, methods)
   for name, method in pairs(operation) do methods[name] = method end
-  return base.class(kind, methods, function(self) return self.what end)
+  local class = base.class(kind, methods, function(self) return self.what end)
+  class.is_operation = true
+  return class
 end
 
 local operation_class = tasks.operation_class("operation", {})
@@ -88,10 +103,15 @@ local operation_class = tasks.operation_class("operation", {})
 --- The script's end does not wait for one that `is_passive`.
 function tasks.begin(what, class, is_passive)
   serials = serials + 1
-  local made = setmetatable({ what = what, where = script_line() or false, serial = serials,
+  local made = setmetatable({ what = what, where = base.line() or false, serial = serials,
     outcome = false, wakers = {}, excused = {} }, class or operation_class)
   if not is_passive then unfinished[serials] = made end
   return made
+end
+
+--- The run fails with that error unless the script asks for the operation's result.
+function tasks.must_be_seen(self, cause)
+  unseen[self.serial] = { self, cause }
 end
 
 --- Takes what pcall would give.
@@ -100,7 +120,7 @@ function tasks.settle(self, has_succeeded, ...)
   self.outcome, unfinished[self.serial] = table.pack(has_succeeded, ...), nil
   if not has_succeeded then
     local code = (...).code
-    if code ~= "killed" and not self.excused[code] then unseen[self.serial] = self end
+    if code ~= "killed" and not self.excused[code] then tasks.must_be_seen(self, (...)) end
   end
   for _, waker in ipairs(self.wakers) do waker() end
 end
@@ -108,9 +128,10 @@ end
 function tasks.start(what, code, ...)
   local made, arguments = tasks.begin(what), table.pack(...)
   made.is_task = true
-  ready[#ready + 1] = { serial = made.serial, naps = 0, thread = coroutine.create(function()
+  local thread = coroutine.create(function()
     tasks.settle(made, xpcall(code, checks.on_error, table.unpack(arguments, 1, arguments.n)))
-  end) }
+  end)
+  ready[#ready + 1] = { serial = made.serial, origin = made.where, naps = 0, thread = thread }
   return made
 end
 
@@ -173,6 +194,7 @@ end
 -- The rest is the director's.
 
 --- Runs tasks until all wait. Those whose time has come, or that wait for a change, go first.
+--- Gives whether any has run.
 function tasks.run()
   local now = tasks.now()
   for _, timer in base.pairs(timers) do
@@ -181,15 +203,17 @@ function tasks.run()
   local woken = watchers
   watchers = {}
   for _, waker in ipairs(woken) do waker() end
+  local has_run = #ready > 0
   while #ready > 0 do
     local turn = ready
     ready = {}
     for _, task in ipairs(turn) do
-      current = task
+      current, base.origin = task, task.origin
       assert(coroutine.resume(task.thread))
     end
   end
-  current = nil
+  current, base.origin = nil, nil
+  return has_run
 end
 
 function tasks.next_timer()
@@ -198,13 +222,13 @@ function tasks.next_timer()
   return first
 end
 
-function tasks.has_watchers() return #watchers > 0 end
+function tasks.wants_each_step() return #watchers > 0 or #ready > 0 end
 function tasks.all_have_ended() return next(unfinished) == nil end
 
 --- The first operation that has failed with nobody to see it, and its error.
 function tasks.unseen_failure()
   local _, first = base.next(unseen)
-  if first then return first, first.outcome[2] end
+  if first then return first[1], first[2] end
 end
 
 --- A line for each task that waits, and for each other operation. Also the first place among them.

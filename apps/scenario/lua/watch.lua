@@ -31,7 +31,7 @@ end
 
 function watch.verbs.wait_until(predicate, limit)
   local time = limit == nil and watch.limits.stall or base.time(limit, "the limit")
-  local where = script_line()
+  local where = base.line()
   local value = tasks.poll(base.code(predicate, "the condition"), tasks.now() + time)
   if value then return value end
   base.fail(checks.mismatch("the condition has not come to hold",
@@ -40,24 +40,29 @@ end
 
 function watch.verbs.eventually(predicate, limit)
   checks.count()
-  return watch.verbs.wait_until(predicate, limit)
+  base.code(predicate, "the condition")
+  return watch.verbs.wait_until(function() return checks.truth((predicate())) end, limit)
 end
 
 local function check(invariant)
-  local has_ended, holds, why = xpcall(invariant.predicate, checks.on_error)
-  if has_ended and holds then return end
+  local has_ended, holds, why = tasks.look(invariant.where, invariant.predicate)
+  if has_ended and checks.truth(holds, invariant.where) then return end
   base.fail(checks.mismatch("what must always hold does not", "true",
     why ~= nil and base.show_all(holds, why) or base.show(holds)), invariant.where)
 end
 
 local invariant_class = base.class("invariant", {
-  stop = function(self) invariants[self.number] = false end,
+  stop = function(self)
+    if not invariants[self.number] then return end
+    invariants[self.number] = false
+    check(self)
+  end,
 })
 
 function watch.verbs.always(predicate)
   checks.count()
   local made = setmetatable({ predicate = base.code(predicate, "the condition"),
-    where = script_line() or false, number = #invariants + 1 }, invariant_class)
+    where = base.line() or false, number = #invariants + 1 }, invariant_class)
   invariants[made.number] = made
   -- It is checked once no task runs, which must be before this one changes anything.
   tasks.sleep(0)
@@ -68,14 +73,17 @@ function watch.stop_invariants()
   invariants = {}
 end
 
---- Gives whether there are any.
 function watch.check_invariants()
-  local any = false
   for _, each in ipairs(invariants) do
     if each then check(each) end
-    any = any or each ~= false
   end
-  return any
+end
+
+function watch.has_invariants()
+  for _, each in ipairs(invariants) do
+    if each then return true end
+  end
+  return false
 end
 
 return watch

@@ -117,6 +117,13 @@ function wire.unpack(packed)
   return unpack(packed, {})
 end
 
+--- Calls `visit` with each actor that a packed value names.
+function wire.each_actor(packed, visit)
+  if type(packed) ~= "table" then return end
+  if packed["$"] == "actor" then return visit(wire.actor_named(packed)) end
+  for _, each in next, packed do wire.each_actor(each, visit) end
+end
+
 function wire.pack_all(...)
   local all, packed = table.pack(...), {}
   for at = 1, all.n do packed[at] = wire.pack(all[at]) end

@@ -72,6 +72,10 @@ class director {
   value serve(const std::string& name, const value& given) {
     if (name == "now") return elapsed();
     if (name == "advance") return advance(given);
+    if (name == "events") {
+      stage_->catch_up();
+      return std::exchange(events_, {});
+    }
     if (name == "note") {
       if (given.contains("is_printed"))
         fmt::print(stderr, "{}\n", printable(given.at("text").get<std::string>()));
@@ -108,7 +112,9 @@ class director {
     } else if (name == "rule") {
       target.change_faults(given.at("rule"));
     } else {
-      std::erase_if(events_, [&](const value& each) { return each.at("job") == number; });
+      std::erase_if(events_, [&](const value& each) {
+        return each.at("job") == number && each.at("event") != "failure";
+      });
       target.start();
     }
     return {};

@@ -55,6 +55,11 @@ odeon::task<int> deadlock(odeon::runtime& rt) {
   co_return 0;
 }
 
+odeon::task<int> grumble(odeon::runtime& rt) {
+  co_await rt.world().barrier();
+  co_return 3;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -65,5 +70,6 @@ int main(int argc, char** argv) {
   own.add_value("discount", make_discount);
   own.add_application("heat", diffuse);
   own.add_application("deadlock", deadlock);
+  own.add_application("grumble", grumble);
   return odeon::scenario::run(argc, argv, own);
 }

@@ -60,22 +60,22 @@ task<value> stop_actor(agent& self, const value& command) {
   co_return nothing();
 }
 
-std::string call_lua(std::shared_ptr<resident>& there, const std::string& encoded) {
+std::string call_lua(runtime& there, const std::string& encoded) {
   const value command = decode(encoded);
-  return encode(there->call(command.at("code"), command.at("values")));
+  return encode(resident::of(there)->call(command.at("code"), command.at("values")));
 }
 
 task<value> call_function(agent& self, const value& command) {
   const int peer = command.at("peer");
   const std::string encoded = encode(command);
-  const std::string answer = co_await self.rt.rpc<call_lua>(peer, self.residents, encoded);
+  const std::string answer = co_await self.rt.rpc<call_lua>(peer, encoded);
   co_return decode(answer);
 }
 
 task<value> post_function(agent& self, const value& command) {
   const int peer = command.at("peer");
   const std::string encoded = encode(command);
-  co_await self.rt.post<call_lua>(peer, self.residents, encoded);
+  co_await self.rt.post<call_lua>(peer, encoded);
   co_return nothing();
 }
 

@@ -15,14 +15,13 @@ const agent::verb_table& all_verbs() {
   return all;
 }
 
-caf::actor held_actor(std::shared_ptr<resident>& holder, const std::string& name) {
-  return holder->names().find(decode(name));
+caf::actor held_actor(runtime& holder, const std::string& name) {
+  return resident::of(holder)->names().find(decode(name));
 }
 
 }  // namespace
 
-agent::agent(runtime& own, rank_context context)
-    : rt{own}, lua{std::make_shared<resident>(own, std::move(context))} {}
+agent::agent(runtime& own, std::shared_ptr<resident> home) : rt{own}, lua{std::move(home)} {}
 
 agent::~agent() {
   lua->names().close();
@@ -60,7 +59,7 @@ task<> agent::learn_actors(const value& command) {
   for (const value& name : unknown) {
     const int holder = name.at("holder");
     const std::string encoded = encode(name);
-    const caf::actor found = co_await rt.rpc<held_actor>(holder, residents, encoded);
+    const caf::actor found = co_await rt.rpc<held_actor>(holder, encoded);
     lua->names().name_of(found);
   }
 }

@@ -18,7 +18,7 @@ class agent : public std::enable_shared_from_this<agent> {
   using verb = task<value> (*)(agent& self, const value& command);
   using verb_table = std::map<std::string_view, verb>;
 
-  agent(runtime& own, rank_context context);
+  agent(runtime& own, std::shared_ptr<resident> home);
   agent(const agent&) = delete;
   agent& operator=(const agent&) = delete;
   ~agent();
@@ -37,8 +37,6 @@ class agent : public std::enable_shared_from_this<agent> {
 
   runtime& rt;
   const std::shared_ptr<resident> lua;
-  /// Which a call from another rank finds.
-  dist<std::shared_ptr<resident>> residents{rt.world(), lua};
 
   /// Only `keep` changes these two.
   std::map<std::int64_t, channel> channels;

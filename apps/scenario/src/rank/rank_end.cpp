@@ -5,20 +5,42 @@
 #include "rank/agent.hpp"
 
 namespace odeon::scenario {
+namespace {
+
+value record_of(const statistics& now) {
+  return {{"links", now.links},
+          {"frames_sent", now.frames_sent},
+          {"frames_received", now.frames_received},
+          {"outstanding_bytes", now.outstanding_bytes},
+          {"exported_actors", now.exported_actors},
+          {"timers", now.timers},
+          {"actor_turns", now.actor_turns},
+          {"steals", now.steals}};
+}
+
+}  // namespace
 
 void rank_end::set(runtime* rt, agent* serving) {
   const std::lock_guard guard{lock_};
+  has_begun_ = true;
   rt_ = rt;
   agent_ = serving;
 }
 
 task<int> rank_end::live(runtime& rt) {
-  const auto serving = app_ != nullptr ? nullptr : std::make_shared<agent>(rt, context_);
+  if (app_ == nullptr) resident_ = resident::settle(rt, context_);
+  const auto serving = app_ != nullptr ? nullptr : std::make_shared<agent>(rt, resident_);
   set(&rt, serving.get());
   const std::unique_ptr<rank_end, void (*)(rank_end*)> until_left{
       this, [](rank_end* self) { self->set(nullptr, nullptr); }};
   context_.tell({{"event", "ready"}});
-  if (app_ != nullptr) co_return co_await (*app_)(rt);
+  if (app_ != nullptr) {
+    const int status = co_await (*app_)(rt);
+    const value last{{"counters", record_of(testing::counters_of(rt))},
+                     {"lost_ranks", rt.lost_ranks()}};
+    context_.tell({{"event", "left"}, {"answers", last}});
+    co_return status;
+  }
   co_await serving->serve();
   co_return 0;
 }
@@ -36,18 +58,11 @@ void rank_end::command(value given) {
 
 value rank_end::answer(const value& question) {
   const std::lock_guard guard{lock_};
+  if (!has_begun_) return question.at("about") == "counters" ? record_of({}) : value::array();
   if (rt_ == nullptr) return {};
   if (question.at("about") == "lost_ranks") return rt_->lost_ranks();
   if (question.at("about") != "counters") return agent_->answer(question);
-  const statistics now = testing::counters_of(*rt_);
-  return {{"links", now.links},
-          {"frames_sent", now.frames_sent},
-          {"frames_received", now.frames_received},
-          {"outstanding_bytes", now.outstanding_bytes},
-          {"exported_actors", now.exported_actors},
-          {"timers", now.timers},
-          {"actor_turns", now.actor_turns},
-          {"steals", now.steals}};
+  return record_of(testing::counters_of(*rt_));
 }
 
 void apply_rule(const testing::faults& to, const value& rule) {

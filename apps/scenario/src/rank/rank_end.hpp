@@ -21,7 +21,7 @@ class rank_end {
   task<int> live(runtime& rt);
 
   void command(value given);
-  /// Null unless the rank is in its application.
+  /// Null once the rank has left its application, whose last answers are in the event "left".
   value answer(const value& question);
 
  private:
@@ -29,7 +29,9 @@ class rank_end {
 
   rank_context context_;
   const application* app_;
+  std::shared_ptr<resident> resident_;
   std::mutex lock_;
+  bool has_begun_ = false;
   runtime* rt_ = nullptr;
   agent* agent_ = nullptr;
 };

@@ -101,7 +101,30 @@ class lua_actor final : public caf::event_based_actor {
   std::map<caf::actor_addr, value> watched_;
 };
 
+/// A simulation has many ranks in one process.
+struct address_book {
+  std::mutex lock;
+  std::map<const runtime*, std::weak_ptr<resident>> residents;
+};
+
+address_book& addresses() {
+  static address_book all;
+  return all;
+}
+
 }  // namespace
+
+std::shared_ptr<resident> resident::settle(runtime& rt, rank_context context) {
+  auto made = std::make_shared<resident>(rt, std::move(context));
+  const std::lock_guard guard{addresses().lock};
+  addresses().residents[&rt] = made;
+  return made;
+}
+
+std::shared_ptr<resident> resident::of(runtime& rt) {
+  const std::lock_guard guard{addresses().lock};
+  return std::shared_ptr<resident>{addresses().residents.at(&rt)};
+}
 
 caf::actor resident::spawn(const value& code, const value& arguments) {
   return rt_.system().spawn<lua_actor>(

@@ -28,6 +28,11 @@ class resident : public std::enable_shared_from_this<resident> {
   resident(runtime& rt, rank_context context)
       : rt_{rt}, context_{std::move(context)}, names_{rt, context_.own} {}
 
+  /// Makes the one that `of` gives for as long as it is kept. Unlike a `dist`, it can outlast the
+  /// application, and so serve the posts that are still on their way then.
+  static std::shared_ptr<resident> settle(runtime& rt, rank_context context);
+  static std::shared_ptr<resident> of(runtime& rt);
+
   [[nodiscard]] translator& names() noexcept { return names_; }
   [[nodiscard]] const rank_context& context() const noexcept { return context_; }
 

@@ -17,11 +17,16 @@ error killed_by(int rank, int signal) {
   return {errc::peer_lost, fmt::format("rank {}: killed by {}", rank, signal_name(signal))};
 }
 
+bool is_failure(const value& said) {
+  return said.contains("event") && said.front().at("event") == "failure";
+}
+
 class real_job final : public job {
  public:
   real_job(job_plan plan, stage& owner) : plan_{std::move(plan)}, owner_{owner} {}
 
   void start() override {
+    kill_all();
     members_.clear();
     status_ = 0;
     has_ended_ = false;
@@ -37,6 +42,7 @@ class real_job final : public job {
 
   value ask(int rank, const value& question) override {
     member& asked = at(rank);
+    if (!asked.runs()) return {};
     tell(asked, "question", question);
     ++asked.answers_owed;
     await_answers();
@@ -154,7 +160,7 @@ class real_job final : public job {
       end("failure", content);
     } else if (content.at("event") == "waits") {
       from.waits = content.at("text");
-    } else if (!from.was_killed && !has_ended_) {
+    } else if (is_failure(next) || (!from.was_killed && !has_ended_)) {
       plan_.on_event(rank, std::move(content));
     }
   }
@@ -164,7 +170,8 @@ class real_job final : public job {
     gone.is_gone = true;
     const int status = gone.process.reap();
     if (gone.has_finished || has_ended_) return;
-    if (status < 0 && !gone.was_killed) return fail(killed_by(rank, -status));
+    if (status < 0 && (status != -SIGKILL || !gone.was_killed))
+      return fail(killed_by(rank, -status));
     plan_.on_event(rank, {{"event", "dead"}});
   }
 
@@ -181,9 +188,20 @@ class real_job final : public job {
 
   void fail(const error& cause) { end("failure", describe(cause)); }
 
+  /// An assertion that has failed on a rank counts, however that rank ends.
+  void kill_all() {
+    for (member& each : members_) each.process.signal(SIGKILL);
+    for (int rank = 0; member & each : members_) {
+      each.process.reap();
+      while (std::optional<value> next = each.process.talk().receive(false))
+        if (is_failure(*next)) plan_.on_event(rank, std::move(next->front()));
+      ++rank;
+    }
+  }
+
   void end(const char* key, value outcome) {
     if (std::exchange(has_ended_, true)) return;
-    for (member& each : members_) each.process.signal(SIGKILL);
+    kill_all();
     for (int rank = 0; member & each : members_) {
       // A crash is the cause, even if a rank that only lost its peer was heard first.
       if (const int status = each.process.reap();
@@ -231,9 +249,11 @@ class real_stage final : public stage {
       std::vector<pollfd> watched;
       for (real_job& each : jobs_) each.watch(watched);
       ::ppoll(watched.data(), watched.size(), &longest_nap, nullptr);
-      std::ranges::for_each(jobs_, &real_job::serve);
+      catch_up();
     } while (!is_done() && now() < limit);
   }
+
+  void catch_up() override { std::ranges::for_each(jobs_, &real_job::serve); }
 
  private:
   std::string transport_;

@@ -18,7 +18,7 @@ class simulated_job final : public job {
   ~simulated_job() override { ++life_; }
 
   void start() override {
-    const std::size_t first = ends_.size();
+    const std::size_t earlier = ends_.size();
     ++life_;
     for (int rank = 0; rank < plan_.options.ranks; ++rank) {
       rank_context context = plan_.context;
@@ -27,10 +27,9 @@ class simulated_job final : public job {
       };
       ends_.emplace_back(std::move(context), plan_.app);
     }
-    cluster_.start([this, first](runtime& rt) {
-      return ends_[first + static_cast<std::size_t>(rt.rank())].live(rt);
-    });
-    first_end_ = first;
+    cluster_.start([this](runtime& rt) { return end_of(rt.rank()).live(rt); });
+    // Only now have their tasks unwound.
+    for (std::size_t left = earlier; left != 0; --left) ends_.pop_front();
     is_known_dead_.assign(static_cast<std::size_t>(plan_.options.ranks), false);
     has_ended_ = false;
   }
@@ -63,12 +62,10 @@ class simulated_job final : public job {
   }
 
  private:
-  rank_end& end_of(int rank) { return ends_[first_end_ + static_cast<std::size_t>(rank)]; }
+  rank_end& end_of(int rank) { return ends_[static_cast<std::size_t>(rank)]; }
 
   job_plan plan_;
-  /// Of every life, since the last one's tasks unwind while the next starts.
   std::deque<rank_end> ends_;
-  std::size_t first_end_ = 0;
   int life_ = 0;
   std::vector<bool> is_known_dead_;
   bool has_ended_ = true;

@@ -13,10 +13,10 @@ class job {
  public:
   virtual ~job() = default;
 
-  /// It first kills any earlier life, whose events then end.
+  /// It first kills any earlier life, whose events then end, once its failures are told.
   virtual void start() = 0;
   virtual void command(int rank, value given) = 0;
-  /// As `rank_end::answer`. Only for a rank that runs.
+  /// As `rank_end::answer`. A real rank that does not run gives null.
   virtual value ask(int rank, const value& question) = 0;
   virtual void signal(int rank, testing::mishap::kind what) = 0;
   /// It holds once this returns.
@@ -50,6 +50,8 @@ class stage {
   [[nodiscard]] virtual time_point now() const = 0;
   /// Asks `is_done` whenever anything may have changed.
   virtual void run_until(const std::function<bool()>& is_done, time_point limit) = 0;
+  /// Tells what has happened by now and is still untold, without a wait.
+  virtual void catch_up() {}
   /// Only a simulation has one.
   [[nodiscard]] virtual std::optional<std::uint64_t> digest() const { return std::nullopt; }
 };
