@@ -86,7 +86,7 @@ void chronicle::fill_in(outcome& ended, std::optional<std::uint64_t> digest) con
   if (digest) ended.digest = fmt::format("{:016x}", *digest ^ digest_);
   ended.events.assign(events_.begin(), events_.end());
   ended.all_events = all_events_;
-  if (ended.end == verdict::failed) ended.faults = faults_;
+  if (ended.end == verdict::failed || options_.only) ended.faults = faults_;
 }
 
 }  // namespace odeon::scenario

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <deque>
 #include <fstream>
+#include <regex>
 #include <thread>
 
 #include "report/files.hpp"
@@ -38,6 +39,20 @@ CLI::Validator decimal(std::uint64_t least, std::uint64_t most) {
     return std::string{};
   };
   return {check, ""};
+}
+
+/// As the chronicle names them.
+std::set<std::string> faults_named(const std::vector<std::string>& names) {
+  const std::regex form{R"(none|verb[1-9]\d*|[1-9]\d*:\d+-\d+:(message|resend|ack|ping)\d+)"};
+  constexpr std::size_t longest = 100;
+  std::set<std::string> all;
+  for (const std::string& each : names) {
+    if (each.size() > longest || !std::regex_match(each, form))
+      throw CLI::ValidationError{
+          "--only", fmt::format("{:?} is not a fault, such as verb1 or 1:0-1:message6", each)};
+    if (each != "none") all.insert(each);
+  }
+  return all;
 }
 
 void parse(CLI::App& cli, int argc, char** argv, invocation& given) {
@@ -83,10 +98,16 @@ void parse(CLI::App& cli, int argc, char** argv, invocation& given) {
     throw CLI::ValidationError{"--transport", valid.error().what()};
   if (is_real) given.each.transport = transport;
   if (is_real) given.jobs = 1;
-  if (*chosen) given.each.only.emplace(only.begin(), only.end());
-  if (*chosen) given.each.only->erase("none");
+  if (*chosen) given.each.only = faults_named(only);
   if (!given.chart.empty()) given.each.events_kept = events_in_a_chart;
   given.each.timeout = std::chrono::seconds{timeout};
+}
+
+void show_pass(const script_report& passed) {
+  fmt::print("{}\n", headline(passed.options, passed.ended));
+  std::set<std::string> absent = passed.options.only.value_or(std::set<std::string>{});
+  for (const injected_fault& each : passed.ended.faults) absent.erase(each.name);
+  for (const std::string& each : absent) fmt::print("  the fault {} has not happened\n", each);
 }
 
 script_report run_script(const invocation& given, const std::string& path, roles own) {
@@ -101,8 +122,7 @@ script_report run_script(const invocation& given, const std::string& path, roles
     report.options = running.front().options();
     report.ended = running.front().finish();
     running.pop_front();
-    if (report.ended.end == verdict::passed)
-      fmt::print("{}\n", headline(report.options, report.ended));
+    if (report.ended.end == verdict::passed) show_pass(report);
   }
   running.clear();
   if (report.ended.end == verdict::failed && given.shrinks) {
@@ -133,7 +153,18 @@ std::ofstream open_report(const std::string& path, const invocation& given) {
   return file;
 }
 
+/// Neither has to exist.
+bool are_one_file(const std::string& one, const std::string& other) {
+  namespace fs = std::filesystem;
+  if (one.empty() || other.empty()) return false;
+  std::error_code absent;
+  return fs::equivalent(one, other, absent) ||
+         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+}
+
 int run_all(const invocation& given, roles own) {
+  if (are_one_file(given.junit, given.chart))
+    throw std::runtime_error{fmt::format("--junit and --chart both name {:?}", given.chart)};
   std::ofstream junit = open_report(given.junit, given);
   std::ofstream chart = open_report(given.chart, given);
   std::vector<script_report> reports;

@@ -29,6 +29,30 @@ BOOST_AUTO_TEST_CASE(each_names_its_file_and_line) {
       {"rank(0):spawn('nobody')", "no actor \"nobody\""},
       {"rank(0):call(1, function() return rank(0) end)", "code on a rank has no \"rank\""},
       {"always(function() sleep(1) end)", "can only look"},
+      {"expect(network:counters().droped ~= 0)", "no counter \"droped\"; there are acks,"},
+      {"expect(rank(0):counters().frame_sent ~= 0)", "no counter \"frame_sent\""},
+      {"expect(rank(0):open_channel(1):counters().snet ~= 0)", "no counter \"snet\""},
+      {"print(select(2, pcall(job.wait, job, 0)).cdoe)", "error has no \"cdoe\""},
+      {"network.drop = 0.5", "cannot set \"drop\" of this network"},
+      {"rank(0).pasued = true", "cannot set \"pasued\" of this rank"},
+      {"job:each(function(each) return each:allreduce(1, 'summ') end)", "\"summ\""},
+      {"always(function() return rank(7) end)", "the rank is 7"},
+      {"do return rank(7) end", "the rank is 7"},
+      {"rank(1):pause('1ms')", "pause takes no arguments, but is also given \"1ms\""},
+      {"network:heal(0, 99)", "heal takes no arguments"},
+      {"network:partition(0, 1, 99)", "takes at most 2 arguments, but is also given 99"},
+      {"sleep(1, 'ms')", "sleep takes at most 1 argument,"},
+      {"rank(0):send(1, 'data', 1, 2)", "one value, but is also given 2"},
+      {"expect(rank(0):send(1, 'data', 1))", "is an operation"},
+      {"eventually(function() return async(print) end)", "is an operation"},
+      {"local op = async(print); always(function() return op end)", "is an operation"},
+      {"next(rank(0))", "this rank has no items"},
+      {"local a = rank(0):spawn(function() end); cluster {}; rank(0):spawn(function() end, { a })",
+       "or of another"},
+      {"local a = rank(0):spawn(function() end); job:restart(); rank(0):call(1, function() "
+       "print(a) end)",
+       "has been restarted"},
+      {"print(('%p'):format({}))", "gives an address"},
       {"job:create_file('../out.h5')", "the run's own folder"}};
   for (const auto& [line, cause] : cases)
     check_says(play("local job = cluster {}\n" + line + "\nexpect(true)\n"), 2,
@@ -53,8 +77,24 @@ BOOST_AUTO_TEST_CASE(so_is_a_bad_command_line) {
   check_says(play("", {"--seeds", "0"}), 2, {"--seeds"});
   check_says(play("", {"--seed", "-1"}), 2, {"--seed"});
   check_says(play("", {"--junit", folder.path() / "no" / "r.xml"}), 2, {"No such file"});
+  check_says(play("", {"--only", "verb1,1:0-1:mesage6"}), 2, {"mesage6\" is not a fault"});
+  check_says(play("expect(true)", {"--only", "verb9"}), 0, {"the fault verb9 has not happened"});
+  check_says(play("", {"--junit", folder.path() / "r", "--chart", folder.path() / "." / "r"}), 2,
+             {"--junit and --chart both name"});
   check_says(play("expect(true)", {"--chart", folder.path() / name}), 2, {"is a script"});
   BOOST_TEST(contents_of(folder.path() / name) == "expect(true)");
+}
+
+BOOST_AUTO_TEST_CASE(a_name_may_look_like_a_line_or_an_option) {
+  name = "a:3: x.lua";
+  check_says(play("\n\n\n\nx = = 1"), 2, {"a:3: x.lua:5: x = = 1\n    unexpected symbol"});
+  check_says(play("error('oops')"), 1, {"\n    oops\n"});
+  static_cast<void>(folder.write("-x.lua", "expect(false)"));
+  const auto play_here = [&](const std::string& rest) {
+    return run({"sh", "-c", R"(cd "$1" && "$0" scenario )" + rest, ODEON_COMMAND, folder.path()});
+  };
+  check_says(play_here("-- -x.lua"), 1, {"replay: odeon scenario --seed 1 -- -x.lua\n"});
+  check_says(play_here("--seed 1 -- -x.lua"), 1, {"-x.lua:1: expect(false)"});
 }
 
 BOOST_AUTO_TEST_CASE(a_script_as_editors_save_it_runs_alike) {
@@ -98,6 +138,126 @@ BOOST_AUTO_TEST_CASE(every_kind_of_assertion_can_fail) {
       {"expect(true); rank(0):kill(); sleep(1)", "lost rank 0"}};
   for (const auto& [line, cause] : cases)
     check_says(play("local job = cluster {}\n" + line), 1, {cause});
+}
+
+BOOST_AUTO_TEST_CASE(no_verb_hides_a_failure) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"rank(0):put(rank(1):allocate(2), 100, { 1 }); job:finish()", "has not looked"},
+      {"rank(0):post(1, function() error('boom') end); sleep(1); job:restart()", "boom"},
+      {"local it = always(function() return rank(1):is_alive() end); rank(1):kill(); it:stop()",
+       "must always hold"},
+      {"always(function() return rank(1):is_alive() end); rank(1):kill(); job:restart()",
+       "must always hold"},
+      {"local inbox, most = rank(1):inbox('d'), 0; always(function() return #inbox <= most end)\n"
+       "rank(0):send(1, 'd', 1); wait_until(function() return #inbox == 1 end); most = 1",
+       "must always hold"},
+      {"expect_error('timed_out', function() local timed_out; timed_out:wait() end)",
+       "attempt to index a nil value"},
+      {"expect_error('late', rank(0).call, rank(0), 1, function() local late; late:wait() end)",
+       "attempt to index a nil value"},
+      {"expect_error('s.lua', function() error('other') end)", "the error is another"}};
+  for (const auto& [line, cause] : cases)
+    check_says(play("local job = cluster {}; expect(true)\n" + line), 1, {cause});
+  check_says(play("local job = cluster {}; rank(0):kill(); sleep(1); job:restart()\n"
+                  "local put = rank(0):put(rank(1):allocate(2), 100, { 1 }); job:finish()\n"
+                  "expect_error('out_of_bounds', put.wait, put)\n"
+                  "expect_error('meant', function() error('meant') end)"),
+             0, {"PASS"});
+}
+
+BOOST_AUTO_TEST_CASE(an_applications_status_must_be_0_or_be_looked_at) {
+  program = {OWN_SCENARIO};
+  const std::string start = "local job = application { name = 'grumble' }; expect(true)\n";
+  for (const char* rest : {"sleep(1)", "sleep(1); job:restart(); job:wait()"})
+    check_says(play(start + rest), 1, {"has not looked", "it has ended with 3"});
+  check_says(play(start), 1, {"has not ended well"});
+  check_says(play(start + "sleep(1); expect(job:wait() == 3)"), 0, {"PASS"});
+}
+
+BOOST_AUTO_TEST_CASE(an_assertion_on_a_real_rank_counts_whatever_comes_next) {
+  // The script takes no event while it spins, and the timer shows that the rank has failed.
+  const std::string start = R"(local job = cluster { settings = { on_failure = "continue" } }
+local probe = rank(1):spawn(function(self) return function()
+  pcall(expect, false, "unheard")
+  self:sleep("1h")
+end end)
+local timers = rank(1):counters().timers
+rank(0):send(probe, 1)
+while rank(1):counters().timers == timers do end
+)";
+  for (const char* rest : {"rank(1):kill()", "job:restart()", "rank(0):kill(); rank(1):kill()"})
+    check_says(play(start + rest, {"--real", "--timeout", "20"}), 1, {"on rank 1: unheard"});
+  check_says(play("cluster {}; rank(0):post(1, function() expect(false, 'unheard') end)\n"
+                  "for _ = 1, 1e7 do end",
+                  {"--real"}),
+             1, {"on rank 1: unheard"});
+}
+
+BOOST_AUTO_TEST_CASE(counters_are_never_stale) {
+  const std::string start = R"(local job = cluster { settings = { on_failure = "continue" } }
+rank(1):inbox("data")
+local channel = rank(0):open_channel(1)
+local before = rank(0):counters().frames_sent
+for i = 1, 20 do
+  channel:send("data", i):wait()
+  rank(0):call(1, function() end)
+end
+)";
+  const std::string check = R"(
+expect(channel:counters().sent == 20)
+expect(rank(0):counters().frames_sent >= before + 20))";
+  for (const words& where : {words{}, words{"--real"}})
+    for (const char* step : {"job:finish()", "rank(0):pause()", "rank(0):kill()"})
+      check_says(play((start + step).append(check), where), 0, {"PASS"});
+  const std::string failure = "rank(0):post(1, function() error('x') end); pcall(job.wait, job)";
+  check_says(play(start + failure + check), 0, {"PASS"});
+  check_says(play(start + failure + check, {"--real"}), 2, {"has left no counters"});
+  program = {OWN_SCENARIO};
+  for (const words& where : {words{}, words{"--real"}})
+    check_says(play("application { name = 'heat', args = { 'out.h5' } }:wait()\n"
+                    "expect(rank(0):counters().frames_sent > 10)",
+                    where),
+               0, {"PASS"});
+}
+
+BOOST_AUTO_TEST_CASE(a_post_may_be_on_its_way_when_the_script_ends) {
+  const std::string start = "cluster {}; expect(true); network:faults { delay = '5ms' }\n";
+  for (const words& where : {words{"--seeds", "10"}, words{"--real"}}) {
+    check_says(play(start + "rank(0):post(1, function() end)", where), 0, {"PASS"});
+    check_says(play(start + "rank(0):post(1, function() expect(false, 'late') end)", where), 1,
+               {"on rank 1: late"});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_tail_call_has_a_line) {
+  for (const char* line : {"return expect(1 == 2)", "parallel(function() return expect(false) end)",
+                           "rank(0):call(1, function() return expect(false) end)",
+                           "rank(0):spawn(function() return expect(false) end); sleep(1)"})
+    check_says(play(std::string{"cluster {}\n"} + line), 1, {"s.lua:2: "});
+}
+
+BOOST_AUTO_TEST_CASE(sides_that_cannot_be_trusted_are_left_out) {
+  const std::string start =
+      "local q, n = { 1, 2, 3 }, 0; local function count() n = n + 1; return n end\n";
+  for (const char* line :
+       {"expect(table.remove(q) == 2)", "expect(table.remove(q) == 7)", "expect(count() == 5)",
+        "expect(math.random(9) == 0)", "expect(n < 1); expect(#q == 4)",
+        "expect(rawequal(n == 1, true))", "local check = expect; check(false) -- (n == 1)",
+        "(function(...) expect(... == 2) end)(1)"})
+    check_says(play(start + ";" + line), 1, {"expected: true\n", "actual:   false\n"});
+  check_says(play(start + "expect(math.max(#q, 1) <= n, 'why')"), 1,
+             {"why", "expected: <= 0\n", "actual:   3\n"});
+}
+
+BOOST_AUTO_TEST_CASE(a_script_sees_no_address_and_no_inner_field) {
+  check_says(play(R"(cluster {}
+expect_equal(("%s %s %d%%p"):format({ 1 }, print, 5), "{1} function 5%p")
+expect_equal(string.format("%s", {}), "{}")
+local inbox = rank(1):inbox("data")
+expect(next(inbox) == nil)
+rank(0):open_channel(1, { after_handler = true }):send("data", "one"):wait()
+expect_equal({ next(inbox) }, { 1, "one" }))"),
+             0, {"PASS"});
 }
 
 BOOST_AUTO_TEST_CASE(a_run_that_cannot_advance_lists_who_waits_for_what) {

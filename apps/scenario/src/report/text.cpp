@@ -37,7 +37,7 @@ std::string show_event(const event& it, bool has_several_jobs) {
 }
 
 std::string replay_options(const run_options& options) {
-  std::string words = fmt::format("{} --seed {}", shell_word(options.path), options.seed);
+  std::string words = fmt::format("--seed {}", options.seed);
   if (options.transport) words += " --real";
   if (options.transport.value_or("auto") != "auto")
     words += " --transport " + shell_word(*options.transport);
@@ -47,7 +47,8 @@ std::string replay_options(const run_options& options) {
     words +=
         " --only " +
         shell_word(options.only->empty() ? "none" : fmt::to_string(fmt::join(*options.only, ",")));
-  return words;
+  const std::string path = shell_word(options.path);
+  return options.path.starts_with('-') ? words + " -- " + path : path + " " + words;
 }
 
 }  // namespace
