@@ -1,4 +1,16 @@
 odeon_add_layer(runtime
+  src/arrays/actor_array.cpp
+  src/arrays/array_core.cpp
+  src/arrays/array_index.cpp
+  src/arrays/balance.cpp
+  src/arrays/element_core.cpp
+  src/arrays/migration.cpp
+  src/arrays/mover.cpp
+  src/arrays/office.cpp
+  src/tasks/scope_core.cpp
+  src/tasks/task_pool.cpp
+  src/tasks/task_queue.cpp
+  src/tasks/task_trade.cpp
   src/failure/agreement.cpp
   src/failure/council.cpp
   src/failure/sentinel.cpp

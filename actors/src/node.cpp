@@ -118,6 +118,14 @@ void node::submit(callback work) {
   scheduler_->enqueue(new task_job{std::move(work)});
 }
 
+void node::take_tasks_from(task_source& source) noexcept {
+  scheduler_->take_tasks_from(source);
+}
+
+void node::offer_work() noexcept {
+  scheduler_->sleepers().offer_work();
+}
+
 bool node::poll_network() {
   context& thread = this_context();
   scheduler_->flush(thread);
@@ -235,6 +243,7 @@ statistics node::count_all() const {
     sum.actor_turns += each->counts.finished.load();
     sum.steals += each->counts.steals.load();
   }
+  if (const task_source* tasks = scheduler_->tasks()) tasks->add_counts(sum);
   return sum;
 }
 

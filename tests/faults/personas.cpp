@@ -52,7 +52,7 @@ task<> sleep_and_wake(runtime& rt) {
       const auto remote_echo = [](int value) { return value; };
       std::stop_source stop;
       const future<int> answer =
-          round % 5 == 0   ? rt.submit(echo)
+          round % 5 == 0   ? rt.fork(echo)
           : round % 5 == 1 ? rt.scheduler().call(echo)
           : round % 5 == 2 ? rt.master().call(echo, options{.deadline = 1min, .stop = stop})
           : round % 5 == 3 ? rt.rpc({peer, place::any_worker}, remote_echo, round)
@@ -71,8 +71,8 @@ task<> racing_ends(runtime& rt) {
   const auto body = [&](int) {
     for (int& count : outcomes) {
       std::stop_source stop;
-      rt.submit([] {}, options{.deadline = 1us * (1 + rt.random() % 20), .stop = stop},
-                on(rt.master(), [&count](const result<>&) { ++count; }));
+      rt.fork([] {}, options{.deadline = 1us * (1 + rt.random() % 20), .stop = stop},
+              on(rt.master(), [&count](const result<>&) { ++count; }));
       std::this_thread::yield();
       stop.request_stop();
     }
@@ -129,7 +129,7 @@ task<> tasks_wake_all_workers(runtime& rt) {
       std::this_thread::sleep_for(1ms);
       std::latch both{2};
       promise<> tasks;
-      for (int count = 0; count < 2; ++count) rt.submit([&both] { both.arrive_and_wait(); }, tasks);
+      for (int count = 0; count < 2; ++count) rt.fork([&both] { both.arrive_and_wait(); }, tasks);
       tasks.finalize().wait();
     }
   };
@@ -144,7 +144,7 @@ task<> who_schedules(runtime& rt) {
   std::set<std::thread::id> workers{first};
   for (int round = 0; round < 200; ++round) {
     schedulers.insert(co_await rt.scheduler().call(this_thread_id));
-    workers.insert(co_await rt.submit(this_thread_id));
+    workers.insert(co_await rt.fork(this_thread_id));
   }
   if (mode == "manual") expect(schedulers == std::set{first});
   if (mode == "dedicated") expect(schedulers.size() == 1 && !workers.contains(*schedulers.begin()));

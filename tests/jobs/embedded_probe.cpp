@@ -166,7 +166,7 @@ odeon::task<> sleep_past_the_end(odeon::runtime& rt) {
 void leave_a_task(int) {
   {
     odeon::runtime rt{settings()};
-    static_cast<void>(rt.submit([&rt] { return sleep_past_the_end(rt); }));
+    static_cast<void>(rt.fork([&rt] { return sleep_past_the_end(rt); }));
     progress_until(rt, [] { return tally() != 0; });
   }
   fmt::print("{}\n", tally().load());

@@ -79,9 +79,9 @@ BOOST_AUTO_TEST_CASE(what_has_ended_before_it_starts_never_starts) {
 
     std::stop_source stop;
     bool ran = false;
-    const future<> task = rt.submit([&ran] { ran = true; }, options{.stop = stop});
+    const future<> task = rt.fork([&ran] { ran = true; }, options{.stop = stop});
     stop.request_stop();
-    check_error(co_await task.result(), errc::cancelled, "submit");
+    check_error(co_await task.result(), errc::cancelled, "fork");
     co_await rt.sleep(1ms);
     BOOST_TEST(!ran);
     check_error(co_await rt.sleep(1h, options{.deadline = 1ms}).result(), errc::timed_out, "sleep");
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(places)
 
-BOOST_AUTO_TEST_CASE(call_and_submit_give_a_value_an_exception_or_a_coroutines_end) {
+BOOST_AUTO_TEST_CASE(call_and_fork_give_a_value_an_exception_or_a_coroutines_end) {
   simulate(1, [](runtime& rt) -> task<> {
     BOOST_TEST(co_await rt.scheduler().call([] { return current_persona().name(); }) ==
                "scheduler");
@@ -138,7 +138,7 @@ BOOST_AUTO_TEST_CASE(call_and_submit_give_a_value_an_exception_or_a_coroutines_e
       BOOST_TEST((&own == &default_persona() && &own == &current_persona() && own.held_here()));
       co_return text.size();
     };
-    BOOST_TEST(co_await rt.submit(work) == 100U);
+    BOOST_TEST(co_await rt.fork(work) == 100U);
   });
 }
 

@@ -10,3 +10,16 @@ odeon_add_test(delivery
   LIBRARIES odeon::odeon
   SUITES agreements bulk_transfers channels lost_ranks)
 target_include_directories(test_delivery PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
+
+add_library(odeon_test_wanderers STATIC wanderers.cpp)
+odeon_set_options(odeon_test_wanderers)
+target_include_directories(odeon_test_wanderers PUBLIC .)
+target_link_libraries(odeon_test_wanderers PUBLIC odeon::odeon PRIVATE fmt::fmt)
+
+odeon_add_test(parallel
+  SOURCES array_test.cpp task_test.cpp
+  LIBRARIES odeon_test_wanderers
+  SUITES arrays tasks
+  SLOW_SUITES a_million_elements
+  TIMEOUT 300)
+target_include_directories(test_parallel PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")

@@ -6,7 +6,7 @@
 
 #include "odeon/actors/detail/connection.hpp"
 #include "odeon/actors/detail/credit_note.hpp"
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/envelope.hpp"
 
 namespace odeon::detail {
 
@@ -22,13 +22,7 @@ enum actor_record : std::uint32_t {
   tagged_record,  ///< For no actor: a tag in the place of the id, and a payload.
 };
 
-/// Writes a message's id, sender, forwarding stack and content.
-void write_envelope(writer& out, const caf::mailbox_element& message);
-
-/// The message returns `cost` to the link when it is destroyed. If a request's content cannot be
-/// decoded, its sender is told, and this gives null.
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost);
-/// The same for one that came on a channel. With a `receipt`, it says whether a handler took it.
+/// For a message that came on a channel. With a `receipt`, it says whether a handler took it.
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
                                        std::uint64_t receipt);
 

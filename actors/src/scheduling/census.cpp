@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <caf/local_actor.hpp>
 #include <caf/system_messages.hpp>
+#include <ranges>
 
 namespace odeon::detail {
 
@@ -23,8 +24,11 @@ std::vector<caf::strong_actor_ptr> census::living() const {
   std::vector<caf::strong_actor_ptr> found;
   {
     const std::lock_guard guard{lock_};
-    for (const caf::weak_actor_ptr& each : actors_)
+    const auto note = [&](const caf::weak_actor_ptr& each) {
       if (caf::strong_actor_ptr held = each.lock()) found.push_back(std::move(held));
+    };
+    std::ranges::for_each(actors_, note);
+    std::ranges::for_each(dismissed_ | std::views::values, note);
   }
   std::erase_if(found, [](const caf::strong_actor_ptr& each) {
     return each->get()->getf(caf::abstract_actor::is_terminated_flag);
@@ -35,8 +39,13 @@ std::vector<caf::strong_actor_ptr> census::living() const {
 }
 
 void census::dismiss() {
-  for (const caf::strong_actor_ptr& each : living()) {
-    if (const std::lock_guard guard{lock_}; !dismissed_.insert(each->aid).second) continue;
+  std::unique_lock guard{lock_};
+  const std::vector<caf::weak_actor_ptr> fresh = std::exchange(actors_, {});
+  guard.unlock();
+  for (const caf::weak_actor_ptr& known : fresh) {
+    const caf::strong_actor_ptr each = known.lock();
+    if (!each || each->get()->getf(caf::abstract_actor::is_terminated_flag)) continue;
+    if (const std::lock_guard noting{lock_}; !dismissed_.emplace(each->aid, known).second) continue;
     each->get()->eq_impl(caf::make_message_id(), nullptr, nullptr,
                          caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
   }

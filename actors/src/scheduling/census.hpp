@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <mutex>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 namespace odeon::detail {
@@ -29,7 +29,7 @@ class census {
   mutable std::mutex lock_;
   std::vector<caf::weak_actor_ptr> actors_;
   std::size_t prune_at_ = 0;
-  std::unordered_set<caf::actor_id> dismissed_;
+  std::unordered_map<caf::actor_id, caf::weak_actor_ptr> dismissed_;
 };
 
 }  // namespace odeon::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <caf/scheduled_actor.hpp>
 
+#include "odeon/actors/detail/watched_actor.hpp"
 #include "remote/envelope.hpp"
 #include "scheduling/scheduler.hpp"
 
@@ -47,6 +48,7 @@ bool holdback::park(caf::scheduled_actor& actor) {
   const std::lock_guard guard{lock_};
   const auto found = held_.find(actor.id());
   if (found == held_.end() || deserves_relief(found->second)) return false;
+  if (actor.getf(watched_actor::flag)) dynamic_cast<watched_actor&>(actor).held_back();
   found->second.parked = true;
   ++parked_count_;
   review_interval_ = first_review;

@@ -57,6 +57,7 @@ bool scheduler::progress() {
   busy |= serve_held_personas(thread);
   if (workers_.empty()) {
     busy |= run_shared_jobs();
+    busy |= run_shared_tasks();
     busy |= task_homes_.serve(thread);
   }
   flush(thread);
@@ -79,6 +80,24 @@ bool scheduler::run_shared_jobs() {
   const bool ran = visitor.visit(shared_jobs_);
   finished_outside_.fetch_add(visitor.counts.finished.load());
   return ran;
+}
+
+bool scheduler::run_shared_tasks() {
+  constexpr int most_tasks = 256;
+  task_source* const source = tasks();
+  if (source == nullptr || !source->find(-1, true)) return false;
+  const persona_scope held = task_homes_.take(*this);
+  if (!held) return false;
+  context& thread = this_context();
+  const callback_scope inside{thread, thread.held.back()};
+  source->run(-1, most_tasks, now());
+  return true;
+}
+
+bool scheduler::has_spare_work() const {
+  const task_source* const source = tasks();
+  return std::ranges::any_of(workers_, &worker::has_jobs) ||
+         (source != nullptr && source->has_any());
 }
 
 void scheduler::introduce(context& thread) {
@@ -165,7 +184,7 @@ void scheduler::close_threads() noexcept {
 void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& has_own_work) {
   note_idleness();
   const auto last_look = [&] {
-    return (worker < std::ssize(workers_) && std::ranges::any_of(workers_, &worker::has_jobs)) ||
+    return (worker < std::ssize(workers_) && has_spare_work()) ||
            (duty != watch_duty::never && (!core_->idle() || (core_->wanted() && !dedicated_))) ||
            has_own_work();
   };
@@ -186,8 +205,10 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   std::uint64_t finished = finished_outside_.load();
   for (const auto& each : workers_) finished += each->counts.finished.load();
   if (!strictly) finished += holdback_.parked();
+  if (const task_source* source = tasks()) finished += source->ended();
   std::uint64_t added = enqueued_outside_.load();
   for (const auto& each : workers_) added += each->counts.enqueued.load();
+  if (const task_source* source = tasks()) added += source->added();
   if (added != finished) return std::nullopt;
 
   const std::lock_guard guard{personas_lock_};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/task_source.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "scheduling/actor_clock.hpp"
 #include "scheduling/census.hpp"
@@ -71,6 +72,11 @@ class scheduler final : public progress_engine {
   void enqueue(caf::resumable* job);
   /// One that was runnable all along goes back in a queue.
   void requeue(caf::resumable* job);
+  void take_tasks_from(task_source& source) noexcept { tasks_.store(&source); }
+  /// Null until the first task is forked.
+  [[nodiscard]] task_source* tasks() const noexcept { return tasks_.load(); }
+  /// Whether a job or a task waits for a worker.
+  [[nodiscard]] bool has_spare_work() const;
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
   /// Before that: waits until no thread drives it from a `wait()` that is for something else.
@@ -112,6 +118,7 @@ class scheduler final : public progress_engine {
   void run_idleness_watches();
   /// With no workers: runs some jobs on the calling thread. Returns whether there were any.
   bool run_shared_jobs();
+  bool run_shared_tasks();
 
   network& net_;
   std::function<void(const error&)> fail_;
@@ -122,6 +129,7 @@ class scheduler final : public progress_engine {
   const std::weak_ptr<progress_engine> seen_life_{life_};
   std::atomic<bool> stopping_{false};
   std::atomic<bool> watching_idleness_{false};
+  std::atomic<task_source*> tasks_{nullptr};
 
   sleep_control sleepers_;
   detail::timers timers_;

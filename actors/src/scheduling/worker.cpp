@@ -6,6 +6,7 @@
 
 #include <caf/scheduled_actor.hpp>
 
+#include "odeon/actors/detail/watched_actor.hpp"
 #include "scheduling/actor_turn.hpp"
 #include "scheduling/scheduler.hpp"
 
@@ -88,6 +89,8 @@ bool worker::pass(const auto& serve, const auto& take) {
     hand_over();
   if (job != nullptr) run(job);
   if (busy || job != nullptr) count_work();
+  if (task_source* const tasks = owner_.tasks(); tasks != nullptr && takes_jobs_) [[unlikely]]
+    busy |= run_tasks(*tasks, !busy && job == nullptr);
 
   if (!unflushed_.empty() && (!has_jobs() || now_ - unflushed_since_ >= time_slice)) flush();
   if (busy || job != nullptr) {
@@ -167,8 +170,7 @@ void worker::found_work() noexcept {
   if (!std::exchange(searching_, false)) return;
   owner_.sleepers().stop_searching();
   // Whoever offered jobs meanwhile woke nobody, since this worker was searching.
-  if (owner_.sleepers().any_asleep() && std::ranges::any_of(owner_.workers(), &worker::has_jobs))
-    owner_.sleepers().offer_work();
+  if (owner_.sleepers().any_asleep() && owner_.has_spare_work()) owner_.sleepers().offer_work();
 }
 
 void worker::sleep(const std::atomic<bool>& stop) {
@@ -262,7 +264,8 @@ bool worker::visit(run_queue& jobs) {
     if (!actor.getf(caf::abstract_actor::is_initialized_flag)) owner_.census().add(actor);
     actor_ = &actor;
   }
-  const bool more = resume(*job);
+  const bool is_watched = actor_ != nullptr && actor_->getf(watched_actor::flag);
+  const bool more = is_watched ? resume_watched(*job) : resume(*job);
   actor_ = nullptr;
   if (more) {
     queue_.push(job);
@@ -282,6 +285,32 @@ bool worker::resume(caf::resumable& job) {
         count_work();
         return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn_;
       });
+}
+
+[[gnu::noinline]] bool worker::resume_watched(caf::resumable& job) {
+  auto& watched = dynamic_cast<watched_actor&>(job);
+  watched.before_turn();
+  const time_point start = now_ = owner_.time().now();
+  const bool more = resume(job);
+  now_ = owner_.time().now();
+  watched.after_turn(now_ - start, !more);
+  return more;
+}
+
+[[gnu::noinline]] bool worker::run_tasks(task_source& tasks, bool may_steal) {
+  if (!tasks.find(index_, may_steal)) return false;
+  found_work();
+  // The next task may be a long one.
+  flush();
+  persona_core& home = thread_.default_persona().core();
+  {
+    const callback_scope inside{thread_, &home};
+    tasks.run(index_, messages_in_a_turn_, now_);
+  }
+  // What the tasks have sent does not wait for a poll.
+  home.take_turn(thread_);
+  count_work();
+  return true;
 }
 
 void worker::owe_flush(connection& link) {

@@ -15,9 +15,10 @@
 namespace odeon::detail {
 
 class scheduler;
+class task_source;
 
-/// Polls, serves the personas that its thread holds, and runs actors, its own or stolen. One thread
-/// at a time may call it, except where marked.
+/// Polls, serves the personas that its thread holds, and runs actors and tasks, its own or stolen.
+/// One thread at a time may call it, except where marked.
 class worker {
  public:
   worker(scheduler& owner, int index, watch_duty duty);
@@ -89,6 +90,8 @@ class worker {
   caf::resumable* steal();
   void run(caf::resumable* job);
   bool resume(caf::resumable& job);
+  bool resume_watched(caf::resumable& job);
+  bool run_tasks(task_source& tasks, bool may_steal);
   void count_work() noexcept;
   void sleep(const std::atomic<bool>& stop);
 

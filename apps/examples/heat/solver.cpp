@@ -116,12 +116,12 @@ class solver {
   void release(std::size_t number, std::size_t step) {
     const std::optional<std::size_t> snapshot = snapshot_at(step);
     if (snapshot > saved_) return held_.push_back({number, step});
-    rt_.submit([this, number, step] { compute(number, step); },
-               odeon::on(rt_.scheduler(), [=, this](const odeon::result<>& outcome) {
-                 outcome.value();
-                 if (snapshot) count_copy();
-                 count(number, step);
-               }));
+    rt_.fork([this, number, step] { compute(number, step); },
+             odeon::on(rt_.scheduler(), [=, this](const odeon::result<>& outcome) {
+               outcome.value();
+               if (snapshot) count_copy();
+               count(number, step);
+             }));
   }
 
   /// On any worker.

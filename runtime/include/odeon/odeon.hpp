@@ -15,6 +15,7 @@
 #include "odeon/personas/promise.hpp"
 #include "odeon/personas/task.hpp"
 #include "odeon/personas/when_all.hpp"
+#include "odeon/runtime/actor_array.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/dist.hpp"
 #include "odeon/runtime/membership.hpp"

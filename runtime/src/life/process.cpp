@@ -34,6 +34,7 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
   placement_ = embedded ? place_embedded(machine, ranks.shape, settings)
                         : place_rank(machine, ranks.shape, settings);
   settings.workers = static_cast<int>(placement_.worker_cpus.size());
+  outside.neighbours = by_nearness(machine, placement_.worker_cpus);
   const auto tap = [&](bool is_sentinel) -> fabric::fault_filter* {
     if (faults == nullptr) return nullptr;
     return &taps_[is_sentinel ? 1 : 0].emplace(*faults, talks.rank(), is_sentinel, clock_);

@@ -41,6 +41,8 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       face_{outside_.embedded_in != nullptr ? *outside_.embedded_in : own_face_},
       calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); },
              [this](const connection& link) { on_loss(link); }},
+      tasks_{face_, outside_.settings.workers, outside_.neighbours},
+      mover_{face_, arrays_},
       host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
@@ -52,6 +54,8 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
+  tasks_.attach(*host_);
+  arrays_.attach(*host_);
   if (outside_.watch_post.endpoint != nullptr) {
     sentinel_.emplace(outside_.watch_post, host_->net(), outside_.settings.failure_timeout,
                       outside_.shut_out);
@@ -65,7 +69,11 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
 
 rank::~rank() {
   teams_.close();
+  tasks_.close();
+  arrays_.stop(ended_early());
   host_->close();
+  mover_.close();
+  arrays_.close();
   host_->net().on_doubt = nullptr;
   quiescence_.close();
   face_.detach();
@@ -82,6 +90,8 @@ bool rank::parts_by_itself() const noexcept {
 
 void rank::on_loss(const connection& link) {
   teams_.lose(link.rank());
+  tasks_.trade().lose(link);
+  arrays_.stop(link.refusal());
   const std::set<int>& lost = teams_.agreements().lost();
   const bool is_first =
       std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
@@ -140,6 +150,7 @@ task<> rank::leave(bool may_give_up) {
 task<> rank::wind_down(int status) {
   co_await let_messages_arrive();
   deadlock_watch_.stop();
+  tasks_.trade().stop();
   outside_.on_leaving();
   co_await dismiss_actors();
   host_->net().expect_departures();

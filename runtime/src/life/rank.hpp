@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "arrays/mover.hpp"
+#include "arrays/office.hpp"
 #include "failure/sentinel.hpp"
 #include "life/deadlock_watch.hpp"
 #include "life/quiescence.hpp"
@@ -18,6 +20,7 @@
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "rpc/dispatcher.hpp"
+#include "tasks/task_pool.hpp"
 #include "teams/team_table.hpp"
 
 namespace odeon::detail {
@@ -31,6 +34,8 @@ struct surroundings {
   std::uint64_t seed = 0;
   bool oversubscribed = false;
   int numa_node = 0;
+  /// For each worker, the others, nearest first. Left empty, they are all alike.
+  std::vector<std::vector<int>> neighbours{};
   std::vector<std::string> args;
   const clock* time = nullptr;
   fabric::endpoint* endpoint = nullptr;
@@ -87,6 +92,9 @@ class rank {
   [[nodiscard]] sentinel* lookout() noexcept { return sentinel_ ? &*sentinel_ : nullptr; }
   [[nodiscard]] node& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
+  [[nodiscard]] task_pool& tasks() noexcept { return tasks_; }
+  [[nodiscard]] array_office& arrays() noexcept { return arrays_; }
+  [[nodiscard]] array_mover& mover() noexcept { return mover_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
   [[nodiscard]] std::uint64_t random() noexcept;
   /// Any thread.
@@ -116,6 +124,9 @@ class rank {
   runtime own_face_;
   runtime& face_;
   dispatcher calls_;
+  task_pool tasks_;
+  array_office arrays_;
+  array_mover mover_;
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<node> host_;
   team_table teams_;

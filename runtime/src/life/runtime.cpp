@@ -20,6 +20,7 @@ runtime::~runtime() {
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
   host_ = node_ = &parts.host();
+  tasks_ = {&parts.tasks(), nullptr};
   memory_ = std::make_shared<detail::global_memory>(*node_, parts.outside().settings.global_memory,
                                                     parts.outside().localise);
 }
@@ -38,6 +39,10 @@ int runtime::size() const noexcept {
 
 int runtime::workers() const noexcept {
   return parts_->outside().settings.workers;
+}
+
+int runtime::this_worker() const noexcept {
+  return parts_->tasks().this_worker();
 }
 
 std::span<const std::string> runtime::args() const noexcept {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <new>
 
+#include <set>
 #include "odeon/fabric/detail/posix.hpp"
 
 namespace odeon::detail {
@@ -110,6 +111,24 @@ std::vector<card> locate_cards(const std::vector<std::string>& names) {
   for (const std::string& name : names)
     cards.push_back({name, loaded ? surroundings_of(host.get(), name) : std::vector<cpu_list>{}});
   return cards;
+}
+
+std::vector<std::vector<int>> by_nearness(const topology& host, const std::vector<cpu_list>& sets) {
+  const auto shared_depth = [&](const cpu_list& one, cpu_list both) {
+    if (one.empty() || both.empty()) return 0;
+    both.insert(both.end(), one.begin(), one.end());
+    const hwloc_obj* part = hwloc_get_obj_covering_cpuset(host.source.get(), to_bitmap(both).get());
+    return part != nullptr ? part->depth : 0;
+  };
+  std::vector<std::vector<int>> orders(sets.size());
+  for (std::size_t own = 0; own < sets.size(); ++own) {
+    std::set<std::pair<int, std::size_t>> ranked;
+    for (std::size_t step = 1; step < sets.size(); ++step)
+      ranked.emplace(-shared_depth(sets[own], sets[(own + step) % sets.size()]), step);
+    for (const auto& [distance, step] : ranked)
+      orders[own].push_back(static_cast<int>((own + step) % sets.size()));
+  }
+  return orders;
 }
 
 std::vector<int> nodes_of(const topology& host, const cpu_list& cpus) {

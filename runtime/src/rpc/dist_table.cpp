@@ -19,7 +19,10 @@ std::uint64_t dist_table::add(std::uint64_t team_id, void* value, const std::typ
   {
     const std::lock_guard guard{lock_};
     id += made_by_team_[id]++;
-    entries_.emplace(id, entry{value, &type});
+    if (free_signs_.empty()) free_signs_.push_back(&life_signs_.emplace_back());
+    free_signs_.back()->store(id);
+    entries_.emplace(id, entry{value, &type, free_signs_.back()});
+    free_signs_.pop_back();
   }
   ++made_;
   on_added_();
@@ -28,7 +31,8 @@ std::uint64_t dist_table::add(std::uint64_t team_id, void* value, const std::typ
 
 void dist_table::remove(std::uint64_t id) noexcept {
   const std::lock_guard guard{lock_};
-  entries_.erase(id);
+  free_signs_.push_back(entries_.extract(id).mapped().life_sign);
+  free_signs_.back()->store(~id);
   latest_ = {};
 }
 

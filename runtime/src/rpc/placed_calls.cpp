@@ -6,13 +6,20 @@
 namespace odeon::detail {
 
 void placed_calls::take(connection& from, const qos::record& record, std::uint64_t cost) {
-  auto next = std::make_unique<call>();
-  next->where = static_cast<odeon::place>(record.kind >> call_place_shift);
-  if (next->where > odeon::place::any_worker) reader::reject("a record is of an unknown kind");
+  const auto where = static_cast<odeon::place>(record.kind >> call_place_shift);
   if (!from.may().call) reader::reject("the peer may not call functions");
-  const std::size_t index = (record.kind ^ kind_for(next->where, 0)) - first_function_record;
+  const std::size_t index = (record.kind ^ kind_for(where, 0)) - first_function_record;
   if (index >= registered_functions().size())
     reader::reject("a call names no function of this program");
+  if (where == with_poller) {
+    network& net = host_->net();
+    call_site site{rt_, dists_, {.net = &net, .link = &from}, cost, false};
+    reader in{record.body, &net.handles(), from.rank()};
+    if (!registered_functions()[index](site, in)) reader::reject("a record has the wrong place");
+    return site.settle();
+  }
+  auto next = std::make_unique<call>();
+  next->where = where;
   next->from = &from;
   next->function = registered_functions()[index];
   next->cost = cost;

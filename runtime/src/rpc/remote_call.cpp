@@ -13,8 +13,10 @@ namespace {
 class unread_failure final : public future_state<void> {
  public:
   ~unread_failure() override {
-    if (!observed_ && outcome_->error().code() != errc::peer_lost)
-      owner().engine().fail(outcome_->error());
+    if (observed_ || !outcome_ || *outcome_) return;
+    const error& cause = outcome_->error();
+    if (cause.code() != errc::peer_lost && cause.code() != errc::shutdown)
+      owner().engine().fail(cause);
   }
 };
 
@@ -69,6 +71,12 @@ future<> wait_for_room(node& host, connection& link) {
     done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
   });
   return std::move(room);
+}
+
+std::pair<future<>, completion<void>> make_post_future() {
+  state_ptr<void> state{new unread_failure};
+  completion<void> done = state->expect();
+  return {future_access::wrap(std::move(state)), std::move(done)};
 }
 
 future<> failed_post(const error& cause) {

@@ -179,6 +179,14 @@ void team::shrink_start::join_unheard() const {
   self->shrink(on(self->core_->table().host().master(), [](const result<team>&) {}));
 }
 
+bool team::has_every_living_rank() const {
+  const std::set<int>& lost = core_->table().agreements().lost();
+  auto accounted = size() + std::ssize(lost);
+  for (int member = 0; member < size() && !lost.empty(); ++member)
+    if (lost.contains(world_rank(member))) --accounted;
+  return accounted == core_->table().host().net().settings().size;
+}
+
 detail::dist_table& team::dists() const {
   if (!core_->on_master()) throw error{errc::misuse, "a dist is made only on the master persona"};
   if (size() == 0) throw error{errc::misuse, "a dist needs a team, and this rank joined none"};

@@ -191,6 +191,14 @@ BOOST_AUTO_TEST_CASE(binding_to_a_missing_cpu_names_it) {
       std::string_view{bound.error().what()}.starts_with("cannot bind a thread to CPU 8191"));
 }
 
+BOOST_AUTO_TEST_CASE(a_worker_steals_from_its_core_then_its_package_then_the_rest) {
+  const std::vector<cpu_list> workers{{0}, {4}, {1}, {8}, {5}};
+  BOOST_TEST(fmt::to_string(detail::by_nearness(two_sockets(), workers)) ==
+             "[[3, 2, 1, 4], [4, 2, 3, 0], [3, 0, 4, 1], [0, 2, 4, 1], [1, 0, 2, 3]]");
+  BOOST_TEST(fmt::to_string(detail::by_nearness(two_sockets(), {{}, {}, {}})) ==
+             "[[1, 2], [2, 0], [0, 1]]");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <type_traits>
 
 #include "odeon/actors/detail/caf_message_hooks.hpp"
@@ -11,6 +12,16 @@ bool declare_message(const char* name) noexcept {
   // CAF's messages hold only what can be copied. The rest can still be a call's argument.
   if constexpr (std::is_copy_constructible_v<T>) return register_element(codec_for<T>, name);
   return true;
+}
+
+/// The name that it was declared with, or else its name in the source.
+template <class T>
+std::string stable_name_of() {
+  if constexpr (declared<T>) {
+    return odeon_message_name(declaration<T>{});
+  } else {
+    return type_name(typeid(T));
+  }
 }
 
 }  // namespace odeon::detail

@@ -17,6 +17,9 @@ struct statistics {
   std::uint64_t actor_turns = 0;
   std::uint64_t steals = 0;
   std::uint64_t sleeps = 0;
+  std::uint64_t tasks = 0;         ///< That have started here.
+  std::uint64_t tasks_stolen = 0;  ///< By one of its workers from another.
+  std::uint64_t tasks_lent = 0;    ///< To other ranks.
 };
 
 ODEON_MESSAGE(statistics, "odeon.statistics")

@@ -15,7 +15,10 @@ value record_of(const statistics& now) {
           {"exported_actors", now.exported_actors},
           {"timers", now.timers},
           {"actor_turns", now.actor_turns},
-          {"steals", now.steals}};
+          {"steals", now.steals},
+          {"tasks", now.tasks},
+          {"tasks_stolen", now.tasks_stolen},
+          {"tasks_lent", now.tasks_lent}};
 }
 
 }  // namespace

@@ -83,6 +83,12 @@ struct future_access {
     return future<T>{std::move(state)};
   }
 
+  /// For a future that is not ready.
+  template <class T>
+  static void notify(const future<T>& source, waiter& next) noexcept {
+    source.state_->notify(next);
+  }
+
   template <class T, class F>
   static void when_ready(future<T> source, F function) {
     state_ptr<T> state = source.owned_state();

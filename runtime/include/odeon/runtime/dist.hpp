@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <typeinfo>
@@ -9,6 +10,11 @@
 #include "odeon/runtime/team.hpp"
 
 namespace odeon {
+
+namespace detail {
+template <class T>
+struct dist_ref;
+}
 
 /// One `T` on each rank of a team. As the argument of a call, it arrives as a reference to the
 /// target's own `T`.
@@ -26,7 +32,9 @@ class dist {
   dist(const team& members, std::in_place_t, Args&&... args)
       : value_(std::forward<Args>(args)...),
         table_{members.dists()},
-        id_{table_.add(members.id(), std::addressof(value_), typeid(T))} {}
+        id_{table_.add(members.id(), this, typeid(T))},
+        life_sign_{table_.life_sign(id_)},
+        is_everywhere_{members.has_every_living_rank()} {}
 
   dist(const dist&) = delete;
   dist& operator=(const dist&) = delete;
@@ -42,9 +50,13 @@ class dist {
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
 
  private:
+  friend struct detail::dist_ref<T>;
+
   T value_;
   detail::dist_table& table_;
   std::uint64_t id_;
+  const std::atomic<std::uint64_t>& life_sign_;
+  bool is_everywhere_;
 };
 
 }  // namespace odeon

@@ -14,7 +14,9 @@
 #include "odeon/personas/persona.hpp"
 #include "odeon/runtime/channels.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
+#include "odeon/runtime/detail/task_loop.hpp"
 #include "odeon/runtime/memory.hpp"
+#include "odeon/runtime/tasks.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon {
@@ -61,7 +63,9 @@ enum class progress_level : std::uint8_t {
 /// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
 /// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
 /// call returns.
-class runtime : public memory_operations, public channel_operations {
+class runtime : public memory_operations,
+                public channel_operations,
+                public detail::task_operations<false> {
  public:
   /// A runtime inside another program, whose calling thread then holds the master persona. Making
   /// and destroying it are collective. It finds its job as `odeon::run` does, or else through
@@ -77,6 +81,8 @@ class runtime : public memory_operations, public channel_operations {
   [[nodiscard]] int size() const noexcept;
   /// In this rank.
   [[nodiscard]] int workers() const noexcept;
+  /// Which of them the calling thread is, from 0, or else -1.
+  [[nodiscard]] int this_worker() const noexcept;
   /// The program's arguments, without its name.
   [[nodiscard]] std::span<const std::string> args() const noexcept;
 
@@ -159,14 +165,6 @@ class runtime : public memory_operations, public channel_operations {
     return spawn_with<detail::spawn_class<Actor>>(target, std::forward<Args>(args)...);
   }
 
-  /// Runs `function()` as a task on any worker of this rank, and gives its value or exception. It
-  /// may capture and may be a coroutine. Its futures belong to that worker's default persona.
-  template <class F, class... Extra>
-  auto submit(F&& function, Extra&&... extra) {
-    return detail::begin_operation(submit_start{*node_}, std::forward<F>(function),
-                                   std::forward<Extra>(extra)...);
-  }
-
   /// Collective. Completes when every message in the job has reached its mailbox, and no task or
   /// actor is runnable or held back. It ignores timers and skipped messages.
   template <class... On>
@@ -213,19 +211,6 @@ class runtime : public memory_operations, public channel_operations {
     void abandon(const auto&...) const { join_unheard(); }
     void join_unheard() const;
     runtime* self;
-  };
-
-  struct submit_start {
-    template <class F>
-    using value = detail::given_by<F>;
-    template <class T, class F>
-    void operator()(detail::completion<T> done, bool, F&& function) const {
-      host.submit(detail::invocation(std::forward<F>(function), std::move(done)));
-    }
-    [[nodiscard]] detail::operation_info about() const noexcept {
-      return {&host.engine(), "submit"};
-    }
-    detail::node& host;
   };
 
   runtime() noexcept = default;

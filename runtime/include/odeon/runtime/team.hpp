@@ -182,6 +182,8 @@ class team {
   void abstain() const;
   /// Throws `errc::misuse` off the master persona, and for a rank that joined no team.
   [[nodiscard]] detail::dist_table& dists() const;
+  /// On the master persona.
+  [[nodiscard]] bool has_every_living_rank() const;
   [[nodiscard]] std::uint64_t id() const noexcept;
 
   std::shared_ptr<detail::team_core> core_;

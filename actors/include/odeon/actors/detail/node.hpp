@@ -26,6 +26,7 @@ class request_desk;
 class request_log;
 class scheduler;
 class switchboard;
+class task_source;
 
 /// In the lane `direct`, a call's kind says above this bit where it runs, which is never 0.
 inline constexpr int call_place_shift = qos::record_kind_bits - 2;
@@ -115,6 +116,10 @@ class node final : frame_handler {
 
   /// Runs `work` on any worker, with that thread's default persona as its home.
   void submit(callback work);
+  /// From now on the workers look there too. It must outlive the node.
+  void take_tasks_from(task_source& source) noexcept;
+  /// Wakes a worker if none is looking for work.
+  void offer_work() noexcept;
   /// Sends the calling thread's batches, and polls if the scheduler is free. It runs no callback.
   bool poll_network();
 

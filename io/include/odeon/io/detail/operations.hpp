@@ -2,69 +2,15 @@
 
 // How the operations of files and blobs complete.
 
-#include <memory>
-#include <utility>
-
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/plain_operation.hpp"
 
 namespace odeon::io::detail {
 
+using odeon::detail::begin_alone;
+using odeon::detail::begin_together;
+using odeon::detail::calling;
 using odeon::detail::completion;
+using odeon::detail::converting;
 using odeon::detail::operation_info;
-
-/// A duty that calls `function(result<T>)` on whichever thread fulfils it.
-template <class T, class F>
-completion<T> calling(F function) {
-  class caller final : public odeon::detail::receiver<T> {
-   public:
-    explicit caller(F&& wanted) : function_{std::move(wanted)} {}
-
-    void complete(result<T>&& outcome) noexcept override {
-      const std::unique_ptr<caller> self{this};
-      function_(std::move(outcome));
-    }
-
-   private:
-    F function_;
-  };
-  return completion<T>{*new caller{std::move(function)}};
-}
-
-/// A duty that fulfils `done` with `convert(value)`.
-template <class From, class To, class F>
-completion<From> converting(completion<To> done, F convert) {
-  return calling<From>([done = std::move(done), convert](result<From>&& outcome) mutable {
-    done(odeon::detail::attempt<To>([&] { return convert(std::move(outcome).value()); }));
-  });
-}
-
-template <class T, bool IsCollective, class F>
-struct start_of {
-  template <class...>
-  using value = T;
-
-  void operator()(completion<T> done, bool) const { function(std::move(done)); }
-  [[nodiscard]] operation_info about() const noexcept { return info; }
-  /// The other ranks still count on this one.
-  void abandon(const auto&...) const {
-    if constexpr (IsCollective) function(calling<T>([](const result<T>&) {}));
-  }
-
-  operation_info info;
-  const F& function;
-};
-
-/// Both call `function(completion<T>)` before they return.
-template <class T, class F, class... Extra>
-auto begin_alone(const operation_info& info, const F& function, Extra&&... extra) {
-  return odeon::detail::begin_operation(start_of<T, false, F>{info, function},
-                                        std::forward<Extra>(extra)...);
-}
-
-template <class T, class F, class... Extra>
-auto begin_together(const operation_info& info, const F& function, Extra&&... extra) {
-  return odeon::detail::begin_operation(start_of<T, true, F>{info, function},
-                                        std::forward<Extra>(extra)...);
-}
 
 }  // namespace odeon::io::detail

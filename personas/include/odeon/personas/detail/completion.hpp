@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
@@ -56,6 +57,24 @@ class completion {
 
   receiver<T>* target_;
 };
+
+/// A duty that calls `function(result<T>)` on whichever thread fulfils it.
+template <class T, class F>
+completion<T> calling(F function) {
+  class caller final : public receiver<T> {
+   public:
+    explicit caller(F&& wanted) : function_{std::move(wanted)} {}
+
+    void complete(result<T>&& outcome) noexcept override {
+      const std::unique_ptr<caller> self{this};
+      function_(std::move(outcome));
+    }
+
+   private:
+    F function_;
+  };
+  return completion<T>{*new caller{std::move(function)}};
+}
 
 /// The exception as an error: itself if it is one, and otherwise `errc::exception` with its text.
 error to_error(const std::exception_ptr& thrown);

@@ -77,6 +77,7 @@ class home {
   std::string name_;
   alignas(64) std::atomic<std::size_t> references_{0};
   std::recursive_mutex abandon_lock_;
+  bool is_abandoning_ = false;
   alignas(64) mutable std::atomic<bool> stirred_{false};
   waiter_list ready_;
   waiter_list tasks_;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <typeinfo>
 #include <unordered_map>
+#include <vector>
 
 #include "odeon/personas/detail/callback.hpp"
 
@@ -30,6 +33,12 @@ class dist_table {
   /// The same for any thread.
   void* find_shared(std::uint64_t id, const std::type_info& type) const;
 
+  /// Holds the id of that object for as long as it lives, and afterwards never again. Any thread
+  /// may read it while the table lives.
+  [[nodiscard]] const std::atomic<std::uint64_t>& life_sign(std::uint64_t id) const {
+    return *entries_.at(id).life_sign;
+  }
+
   /// In all teams.
   [[nodiscard]] std::uint64_t made() const noexcept { return made_; }
 
@@ -37,6 +46,7 @@ class dist_table {
   struct entry {
     void* value = nullptr;
     const std::type_info* type = nullptr;
+    std::atomic<std::uint64_t>* life_sign = nullptr;
   };
 
   void* look_up(std::uint64_t id, const std::type_info& type);
@@ -48,6 +58,8 @@ class dist_table {
   std::unordered_map<std::uint64_t, entry> entries_;
   /// How many each team has made, by its first id. It outlasts the team, so that a late call fails.
   std::map<std::uint64_t, std::uint64_t> made_by_team_;
+  std::deque<std::atomic<std::uint64_t>> life_signs_;
+  std::vector<std::atomic<std::uint64_t>*> free_signs_;
   std::uint64_t made_ = 0;
   std::uint64_t latest_id_ = 0;
   entry latest_;

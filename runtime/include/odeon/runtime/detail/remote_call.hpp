@@ -57,17 +57,20 @@ struct rpc_start {
   template <class... Args>
   using value = typename remote_function<F, owned_t<Args>...>::value;
 
+  /// Returns whether the call left.
   template <class T, class... Args>
-  void operator()(completion<T> done, bool is_future, const Args&... args) const {
+  bool operator()(completion<T> done, bool is_future, const Args&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
     const open_call call =
         begin_call(host, to.rank, {options.name, &done.release(), &finish_call<T>}, is_future,
                    options.always_admitted);
-    if (call.link == nullptr) return;
+    if (call.link == nullptr) return false;
     try {
       function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
+      return true;
     } catch (...) {
       call.link->withdraw(call.token, to_error(std::current_exception()));
+      return false;
     }
   }
 
@@ -82,6 +85,9 @@ struct rpc_start {
 
 /// A future of room on a link that has none. Code that holds no futures is held back instead.
 future<> wait_for_room(node& host, connection& link);
+
+/// A future for a post that has yet to be sent. Its failure ends the job unless somebody reads it.
+std::pair<future<>, completion<void>> make_post_future();
 
 /// A failed future that ends the job unless somebody reads it. Throws in code that holds no
 /// futures.

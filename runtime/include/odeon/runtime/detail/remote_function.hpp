@@ -30,6 +30,9 @@ inline constexpr std::size_t most_bytes = flat<T> ? sizeof(T) : short_writer::la
 template <class T>
 inline constexpr std::size_t most_bytes<dist<T>> = short_writer::largest_size;
 
+/// For the runtime's own records: the poller runs them at once, in the order of actor messages.
+inline constexpr place with_poller{3};
+
 constexpr lane lane_for(place where) noexcept {
   return where == place::master ? lane::calls : lane::direct;
 }
@@ -133,16 +136,16 @@ struct argument<dist<T>> {
 
   bool find_reference(call_site& site, reader& in) {
     const std::uint64_t id = in.read_size();
-    value = static_cast<T*>(site.on_master ? site.dists.find(id, typeid(T))
-                                           : site.dists.find_shared(id, typeid(T)));
+    value = static_cast<dist<T>*>(site.on_master ? site.dists.find(id, typeid(T))
+                                                 : site.dists.find_shared(id, typeid(T)));
     return value != nullptr;
   }
   static void read_value(reader&) noexcept {}
 
-  T& take() noexcept { return *value; }
-  T& lend() noexcept { return *value; }
+  T& take() noexcept { return **value; }
+  T& lend() noexcept { return **value; }
 
-  T* value = nullptr;
+  dist<T>* value = nullptr;
 };
 
 /// Calls `function` with the runtime first if it wants it, and with rvalues if it takes them.

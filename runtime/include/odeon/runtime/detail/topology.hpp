@@ -47,6 +47,10 @@ std::vector<card> locate_cards(const std::vector<std::string>& names);
 /// The NUMA nodes of `cpus`, by the operating system's numbers. Any thread.
 std::vector<int> nodes_of(const topology& host, const cpu_list& cpus);
 
+/// For each of the `sets`, the places of the others: first those with which it shares the smallest
+/// part of the host. Equals follow in a ring, so that they do not all start with the same one.
+std::vector<std::vector<int>> by_nearness(const topology& host, const std::vector<cpu_list>& sets);
+
 /// Makes pages that are still untouched prefer `nodes`, whichever process touches them first. It is
 /// a hint: the kernel may refuse it, and takes other nodes once these are full. Any thread.
 void prefer_nodes(const topology& host, const std::vector<int>& nodes, std::span<std::byte> pages);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <caf/fwd.hpp>
+#include <caf/mailbox_element.hpp>
+#include <cstdint>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/wire.hpp"
+
+namespace odeon::detail {
+
+/// Writes a message's id, sender, forwarding stack and content.
+void write_envelope(writer& out, const caf::mailbox_element& message);
+
+/// The message returns `cost` to the link when it is destroyed. If a request's content cannot be
+/// decoded, its sender is told, and this gives null.
+caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost);
+
+}  // namespace odeon::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+// Extends CAF's internals: takes one of an actor's unused flags.
+
+#include "odeon/fabric/clock.hpp"
+
+namespace odeon::detail {
+
+/// A second base for an actor that wants to know of its turns. It must also set the `flag`.
+class watched_actor {
+ public:
+  static constexpr int flag = 0x1'0000;
+
+  /// Nothing else is running the actor.
+  virtual void before_turn() = 0;
+  /// In its place: it gets no turn until a link has room. It must not send.
+  virtual void held_back() = 0;
+  /// If it `is_resting`, it had nothing left to do, and another worker may be running it already.
+  virtual void after_turn(duration taken, bool is_resting) = 0;
+
+ protected:
+  ~watched_actor() = default;
+};
+
+}  // namespace odeon::detail

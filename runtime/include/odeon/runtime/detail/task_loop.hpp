@@ -1,0 +1,130 @@
+#pragma once
+
+// `parallel_for` and `parallel_reduce`, as tasks that halve their range.
+
+#include <vector>
+
+#include "odeon/runtime/tasks.hpp"
+
+namespace odeon::detail {
+
+/// Throws `errc::invalid_argument` for a range that makes no sense.
+std::int64_t grain_of(task_place at, const index_range& range, bool moves);
+
+template <class Body, class Operation>
+struct loop_functions {
+  [[no_unique_address]] Body body;
+  [[no_unique_address]] Operation operation;
+};
+
+/// How a loop's tasks get at its functions. Those that may move have no state to share.
+template <bool Moves, class Functions>
+struct loop_share {
+  explicit loop_share(const Functions& given) : shared{std::make_shared<const Functions>(given)} {}
+  [[nodiscard]] const Functions& functions() const noexcept { return *shared; }
+  std::shared_ptr<const Functions> shared;
+};
+
+template <class Body, class Operation>
+struct loop_share<true, loop_functions<Body, Operation>> {
+  static_assert(std::is_empty_v<Body> && std::is_empty_v<Operation>,
+                "a loop that may run anywhere takes lambdas that capture nothing: pass what they "
+                "need as arguments");
+  loop_share() noexcept = default;
+  explicit loop_share(const loop_functions<Body, Operation>&) noexcept {}
+  [[nodiscard]] static loop_functions<Body, Operation> functions() noexcept { return {}; }
+};
+
+template <bool Moves, bool InScope, class Body, class Operation>
+struct loop_start {
+  using all_functions = loop_functions<Body, Operation>;
+  static constexpr bool sums = !std::same_as<Operation, no_sum>;
+
+  template <class T, class...>
+  struct gives : std::conditional<sums, std::decay_t<T>, void> {};
+  template <class... Own>
+  using value = typename gives<Own...>::type;
+
+  /// Forks the upper half until one grain is left, and runs that.
+  template <class T, class... Kept>
+  struct part : loop_share<Moves, all_functions> {
+    using loop_share<Moves, all_functions>::loop_share;
+
+    future<T> fork(const scope& inner, std::int64_t first, std::int64_t last, std::int64_t grain,
+                   const T& identity, const Kept&... args) const {
+      return begin_operation(fork_start<Moves, true>{inner.tasks_}, *this, first, last, grain,
+                             identity, args...);
+    }
+
+    task<T> operator()(scope& inner, std::int64_t first, std::int64_t last, std::int64_t grain,
+                       T sum, Kept... args) const {
+      std::vector<future<T>> uppers;
+      while (last - first > grain) {
+        const std::int64_t middle = first + (last - first) / 2;
+        uppers.push_back(fork(inner, middle, last, grain, sum, args...));
+        last = middle;
+      }
+      const all_functions& own = this->functions();
+      run(own, inner, first, last, sum, args...);
+      for (; !uppers.empty(); uppers.pop_back()) {
+        T upper = co_await std::move(uppers.back());
+        if constexpr (sums) sum = own.operation(std::move(sum), std::move(upper));
+      }
+      co_return sum;
+    }
+
+    /// Outside the coroutine, whose variables could not stay in registers.
+    static void run(const all_functions& own, scope& inner, std::int64_t first, std::int64_t last,
+                    T& total, const Kept&... args) {
+      const task_place at = inner.tasks_;
+      using returned = decltype(call_at<true>(at, own.body, first, args...));
+      static_assert(std::same_as<typename awaited<returned>::type, returned>,
+                    "a loop's body is a plain function: fork coroutines in a scope instead");
+      T sum = std::move(total);
+      for (std::int64_t index = first; index < last; ++index) {
+        if constexpr (sums) {
+          sum = own.operation(std::move(sum), call_at<true>(at, own.body, +index, args...));
+        } else {
+          call_at<true>(at, own.body, +index, args...);
+        }
+      }
+      total = std::move(sum);
+    }
+  };
+
+  /// The loop's own scope is made by a task, so that an actor can start one too.
+  template <class Value, class T, class... Kept>
+  struct whole {
+    task<Value> operator()(T identity, Kept... args) const {
+      const std::int64_t grain = grain_of(at, range, Moves);
+      const scope inner{at};
+      future<T> sum = first.fork(inner, range.first, range.last, grain, identity, args...);
+      co_await inner.join();
+      if constexpr (sums) co_return co_await std::move(sum);
+    }
+
+    task_place at;
+    index_range range;
+    part<T, Kept...> first;
+  };
+
+  template <class Value, class T, class... Args>
+  void operator()(completion<Value> done, bool, T&& identity, Args&&... args) const {
+    static_assert(!(instance_of<std::decay_t<Args>, future> || ...),
+                  "a loop takes no futures: await them first");
+    using root = whole<Value, std::decay_t<T>, kept_t<Moves, Args>...>;
+    start_task<false, InScope>(at, std::move(done), root{at, range, decltype(root::first){given}},
+                               std::forward<T>(identity),
+                               keep_argument<Moves>(std::forward<Args>(args))...);
+  }
+
+  [[nodiscard]] operation_info about() const noexcept {
+    return {&at.host().engine(), sums ? "parallel_reduce" : "parallel_for"};
+  }
+
+  task_place at;
+  index_range range;
+  all_functions given;
+};
+
+}  // namespace odeon::detail
