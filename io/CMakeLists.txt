@@ -22,6 +22,9 @@ odeon_add_layer(io
   src/agent/round.cpp
   src/api/blob_core.cpp
   src/api/file_core.cpp
+  src/checkpoint/checkpoint.cpp
+  src/checkpoint/pieces.cpp
+  src/checkpoint/stored_part.cpp
   src/file/batch.cpp
   src/file/file_state.cpp
   src/file/landing.cpp
@@ -51,7 +54,7 @@ odeon_add_layer(io
   src/storage/journaled_file.cpp)
 # The storage is an object of its own, so that a program that only recovers files links no HDF5.
 set_target_properties(odeon_io PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(group IN ITEMS "agent|api" "move|site" "file|select" storage)
+foreach(group IN ITEMS "agent|api" checkpoint "move|site" "file|select" storage)
   get_target_property(sources odeon_io SOURCES)
   list(FILTER sources INCLUDE REGEX "^src/(${group})/")
   string(MAKE_C_IDENTIFIER "${group}" name)

@@ -9,7 +9,7 @@ add_probe(io_probe probe.cpp)
 target_link_libraries(io_probe PRIVATE odeon_test_io)
 
 # The guest sees the build folder, and not this one.
-foreach(script describe.py make_samples.py)
+foreach(script describe.py make_checkpoint.py make_samples.py)
   configure_file(${script} ${script} COPYONLY)
 endforeach()
 
@@ -21,9 +21,9 @@ odeon_add_test(io
   SLOW_SUITES huge_writes many_patterns
   TIMEOUT 300)
 odeon_add_test(recovery
-  SOURCES journal_test.cpp power_cut_test.cpp sweeps_test.cpp
+  SOURCES checkpoint_test.cpp journal_test.cpp power_cut_test.cpp sweeps_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
-  SUITES failed_writes full_disks journals killed_writers power_cuts
+  SUITES checkpoints failed_writes full_disks journals killed_writers power_cuts
   TIMEOUT 300)
 foreach(test test_io test_recovery)
   target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")

@@ -83,7 +83,7 @@ task<> threads(runtime& rt) {
   std::vector<future<>> tasks;
   for (int turn = 0; turn < rows_each; ++turn) {
     const auto work = [=, row = turn * rt.size() + rt.rank()] { write_row(row); };
-    tasks.push_back(rt.submit(work));
+    tasks.push_back(rt.fork(work));
     if (turn % 20 == 0) co_await file.flush();
   }
   for (const future<>& each : tasks) co_await each;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Two-phase reads and writes of HDF5 files. Link odeon::io.
+// Two-phase reads and writes of HDF5 files, and checkpoints. Link odeon::io.
 
+#include "odeon/io/checkpoint.hpp"
 #include "odeon/io/file.hpp"
 #include "odeon/io/recover.hpp"
 #include "odeon/io/storage.hpp"

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "odeon/io/detail/checkpoint_part.hpp"
+#include "odeon/io/options.hpp"
+#include "odeon/runtime/actor_array.hpp"
+#include "odeon/runtime/dist.hpp"
+
+namespace odeon::io {
+
+/// Actor arrays and `dist` values that are saved together, in one HDF5 file. Every rank makes one
+/// alike, and calls it on the master persona. What is added must outlive it.
+///
+/// `save` and `restore` are collective over the world, and no other collective of the world may
+/// start while they run. Both first wait as `runtime::quiesce` does. Every rank gets the same
+/// outcome.
+class checkpoint {
+ public:
+  /// `program` says whose file it is, and a restore needs the same. Put in it whatever must not
+  /// differ, such as a version of your own types. Of the options, `overwrite` and `append` are
+  /// ignored.
+  checkpoint(runtime& rt, std::filesystem::path path, std::string program,
+             const file_options& options = {});
+
+  /// A name has only letters, digits, `_` and `-`, and is used once. The elements' state needs
+  /// `inspect`. Neither it nor a `dist` value may hold an actor's handle.
+  void add(std::string name, const actor_array& array);
+  template <class T>
+  void add(std::string name, dist<T>& value) {
+    add(detail::part_for(std::move(name), value));
+  }
+
+  /// Replaces the file in one step, so that a kill or a power cut leaves the old one or the new. It
+  /// does not replace a file that is no checkpoint of this program.
+  task<> save();
+
+  /// Gives false if there is no file. Otherwise sets every element and value, whatever the number
+  /// of ranks was. A `dist` whose ranks had different values needs the same number. If the file is
+  /// refused, nothing has changed.
+  task<bool> restore();
+
+ private:
+  void add(detail::checkpoint_part part);
+
+  runtime& rt_;
+  std::filesystem::path path_;
+  std::string program_;
+  file_options options_;
+  std::vector<detail::checkpoint_part> parts_;
+  /// Whether the file is known to be this program's.
+  bool is_ours_ = false;
+};
+
+}  // namespace odeon::io
