@@ -30,7 +30,7 @@ target_link_libraries(odeon_bench_harness
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
-add_dependencies(odeon-bench odeon odeon-kmer)
+add_dependencies(odeon-bench odeon odeon-kmer odeon-particles)
 
 add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/side.cpp)
 odeon_set_options(odeon_bench_side)
@@ -59,8 +59,9 @@ endfunction()
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
   SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
-    sides/runtime_messages.cpp sides/runtime_personas.cpp
-  LIBRARIES odeon_bench_actors odeon::odeon)
+    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_tasks.cpp
+  LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
+odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)
 odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)

@@ -24,3 +24,13 @@ odeon_add_test(bench
   SLOW_SUITES whole_run)
 target_compile_definitions(test_bench PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(test_bench odeon odeon-bench)
+
+odeon_add_test(examples
+  SOURCES parallel_examples_test.cpp
+  LIBRARIES odeon_test_process odeon_uts_search
+  SUITES drifting_cloud uts
+  SLOW_SUITES large_trees
+  TIMEOUT 300)
+target_compile_definitions(test_examples PRIVATE ODEON_COMMAND="$<TARGET_FILE:odeon>"
+  UTS_PROGRAM="$<TARGET_FILE:odeon-uts>" PARTICLES_PROGRAM="$<TARGET_FILE:odeon-particles>")
+add_dependencies(test_examples odeon odeon-particles odeon-uts)

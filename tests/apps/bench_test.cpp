@@ -202,7 +202,7 @@ BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
     }
   }
   BOOST_TEST(compared == all_rows().size());
-  BOOST_TEST(limited == 9U);
+  BOOST_TEST(limited == 10U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

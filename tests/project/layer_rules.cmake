@@ -5,8 +5,8 @@ set(layers fabric qos personas actors runtime io apps)
 
 # Each outside library: the headers that are its own, and the paths that may include them. The
 # benchmarks use some directly, for their baselines.
-set(libraries caf_io caf cli11 formatting hdf5 hwloc json libfabric lua mpi pmix prometheus
-  sequences sodium toml xml xxhash zlib)
+set(libraries caf_io caf cli11 formatting hdf5 hwloc json libfabric lua mpi nettle pmix
+  prometheus sequences sodium toml xml xxhash zlib)
 set(caf_io     "^caf/io/"                   "^apps/bench/")
 set(caf        "^caf/"                      "^(personas|actors|runtime|io|apps)/")
 set(cli11      "^CLI/"                      "^apps/")
@@ -17,6 +17,7 @@ set(json       "^nlohmann/"                 "^apps/")
 set(libfabric  "^rdma/"                     "^(fabric/src|apps/bench)/")
 set(lua        "^(lua|lauxlib|lualib)\\."   "^apps/")
 set(mpi        "^mpi\\.h$"                  "^apps/bench/")
+set(nettle     "^nettle/"                   "^apps/")
 set(pmix       "^pmix.*\\.h$"               "^runtime/src/")
 set(prometheus "^prometheus/"               "^runtime/src/")
 set(sequences  "(^|/)kseq\\.h$"             "^apps/")

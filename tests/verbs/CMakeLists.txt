@@ -47,3 +47,5 @@ foreach(mode floating dedicated manual)
 endforeach()
 
 odeon_add_guest_test(io $<TARGET_FILE:test_io> --run_test=patterns_on_verbs)
+odeon_add_guest_job(uts -n 2 $<TARGET_FILE:odeon-uts> -t 1 -a 3 -d 10 -b 4 -r 19)
+odeon_add_guest_job(particles -n 2 $<TARGET_FILE:odeon-particles> --side 6 --particles 500 --steps 12)

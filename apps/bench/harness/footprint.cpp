@@ -50,6 +50,10 @@ void measure_footprint(const programs& at, const std::function<void(std::string_
   on_step("a peer never spoken to");
   on_cost({"footprint-peer", "B", bytes_per_silent_peer(at), 256});
 
+  on_step("a million elements");
+  on_cost({"footprint-element", "B",
+           parse_figures(run_checked(job(at, 2, "elements")).out, {"B"})[0], 2048});
+
   on_step("a flood");
   const auto flood = parse_figures(run_checked(job(at, 2, "flood")).out, {"MiB", "MiB"});
   on_cost({"footprint-flood", "MiB", flood[0], 128});

@@ -2,6 +2,8 @@
 
 #include "rows.hpp"
 
+#include <memory>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -142,6 +144,21 @@ auto versus_hdf5(const std::string& pattern, const std::vector<hdf5_mode>& modes
   return [=](const programs& at, metric) { return io_contest(at, pattern, modes); };
 }
 
+/// Whole runs of odeon-particles, which must all end alike.
+contest rebalancing(const programs& at, metric) {
+  const command job = at.odeon_run(2).with({at.tool("odeon-particles"), "--steps", "30"});
+  const auto timed = [first = std::make_shared<std::string>()](const command& program) -> trial {
+    return [=] {
+      const outcome ended = run_checked(program);
+      if (first->empty()) *first = ended.out;
+      if (ended.out != *first)
+        throw std::runtime_error{"wrong result: the particles end elsewhere"};
+      return ended.seconds;
+    };
+  };
+  return {timed(job), {{"--rebalance 0", timed(job.with({"--rebalance", "0"}))}}};
+}
+
 }  // namespace
 
 std::vector<row> all_rows() {
@@ -199,6 +216,11 @@ std::vector<row> all_rows() {
        versus_hdf5("blocks", {romio_collective})},
       {"io-contiguous", mebibytes_per_second, 0.9, "parallel HDF5",
        versus_hdf5("contiguous", {romio, ompio, romio_collective})},
+      {"uts", seconds, 1.8, "serial loop",
+       versus(runtime("uts"), standalone("serial", "uts", {{"one core"}}))},
+      {"task-grain", microseconds, 1.0, "Open MPI",
+       versus(runtime("task-grain"), mpi("task-grain", {ob1("vader"), ucx("sm")}))},
+      {"rebalance", seconds, 1.5, "no rebalancing", rebalancing},
   };
 }
 

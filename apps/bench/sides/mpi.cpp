@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "ping_pong.hpp"
+#include "stencil.hpp"
 #include "transfer_memory.hpp"
 
 namespace bench {
@@ -130,11 +131,33 @@ void measure_allreduce(mpi_link&, int rank) {
   if (rank == 0) print_latency(watch);
 }
 
+void measure_task_grain(mpi_link& link, int rank) {
+  grain_search search;
+  for (;;) {
+    std::uint64_t length = search.next_length();
+    MPI_Bcast(&length, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    if (length == 0) break;
+    auto own = static_cast<std::uint64_t>(rank);
+    for (std::uint64_t step = 0; step < stencil_steps; ++step) {
+      std::uint64_t theirs = 0;
+      MPI_Sendrecv(&own, 1, MPI_UINT64_T, link.peer, 0, &theirs, 1, MPI_UINT64_T, link.peer, 0,
+                   MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      own = stencil_task(own, theirs, length);
+    }
+    if (rank == 0) search.record(own);
+  }
+  if (rank == 0) search.print();
+}
+
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(mpi_link&, int)> workloads{
-      {"latency", measure_latency},     {"bandwidth", measure_bandwidth},
-      {"rate", measure_rate},           {"put", measure_put},
-      {"allreduce", measure_allreduce}, {"transfer", measure_transfer},
+      {"latency", measure_latency},
+      {"bandwidth", measure_bandwidth},
+      {"rate", measure_rate},
+      {"put", measure_put},
+      {"allreduce", measure_allreduce},
+      {"transfer", measure_transfer},
+      {"task-grain", measure_task_grain},
   };
   const auto workload = pick_workload(workloads, arguments);
   int rank = 0;

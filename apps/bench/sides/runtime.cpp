@@ -23,10 +23,13 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
       {"ack-rate", ack_rate},
       {"noop-rate", noop_rate},
       {"transfer", transfer},
+      {"uts", tree_search},
+      {"task-grain", task_grain},
       {"nothing", nothing},
       {"idle", idle},
       {"heap", heap},
       {"flood", flood},
+      {"elements", elements},
   };
   co_await pick_workload(workloads, arguments)(rt);
   co_return 0;

@@ -78,6 +78,22 @@ odeon::task<> idle(odeon::runtime& rt) {
   co_await print_highest(rt, status_mib("VmRSS:"), "MiB");
 }
 
+odeon::task<> elements(odeon::runtime& rt) {
+  constexpr std::int64_t count = 1'000'000;
+  const auto counter = [](odeon::element<std::int64_t>* self) -> caf::behavior {
+    return {[self](caf::get_atom) { return ++self->state; }};
+  };
+  const double before = status_mib("VmRSS:");
+  const odeon::actor_array all =
+      co_await odeon::actor_array::create<std::int64_t>(rt, count, odeon::by_block, counter);
+  co_await rt.quiesce();
+  const double grown = co_await rt.world().allreduce(status_mib("VmRSS:") - before, std::plus<>{});
+  if (rt.rank() != 0) co_return;
+  const auto sum = co_await all.reduce<std::int64_t>(std::plus<>{}, caf::get_atom_v);
+  verify(sum == count, "every element answers once");
+  print_figure(grown * (1 << 20) / count, "B");
+}
+
 odeon::task<> heap(odeon::runtime& rt) {
   const struct mallinfo2 usage = mallinfo2();
   // The least, since an early rank may already have spoken to a late one.

@@ -24,12 +24,18 @@ odeon::task<> ack_rate(odeon::runtime& rt);
 odeon::task<> noop_rate(odeon::runtime& rt);
 odeon::task<> transfer(odeon::runtime& rt);
 
+/// The tree T3, by the search of odeon-uts.
+odeon::task<> tree_search(odeon::runtime& rt);
+odeon::task<> task_grain(odeon::runtime& rt);
+
 /// Does and prints nothing, so that start and exit can be timed from outside.
 odeon::task<> nothing(odeon::runtime& rt);
 /// The busiest rank's share of a core, then the largest resident set, while timers are pending.
 odeon::task<> idle(odeon::runtime& rt);
 /// The heap that a rank has in use when its program starts.
 odeon::task<> heap(odeon::runtime& rt);
+/// The resident memory of each of a million elements of an array.
+odeon::task<> elements(odeon::runtime& rt);
 /// The highest peak of the resident set after a flood, then after another ten times as large.
 odeon::task<> flood(odeon::runtime& rt);
 
