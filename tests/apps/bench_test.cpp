@@ -160,7 +160,8 @@ BOOST_AUTO_TEST_CASE(baselines_that_were_not_built_are_missing) {
   BOOST_TEST(installed("true"));
   for (const row& each : all_rows()) {
     if (each.baseline_name == "Jellyfish") continue;
-    if (each.name.starts_with("channel-")) continue;  // Their baseline is Odeon's own side.
+    // Their baseline is Odeon's own side.
+    if (each.name.starts_with("channel-") || each.name == "rebalance") continue;
     BOOST_TEST(each.prepare(at, each.kind).baselines.empty(), each.name);
   }
 }

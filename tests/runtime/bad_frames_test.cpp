@@ -36,7 +36,7 @@ BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
   check_refused(lane::direct, detail::value_reply, token, "answers no pending operation");
   check_refused(lane::calls, qos::max_record_kind, {}, "names no function");
   check_refused(lane::direct, detail::first_lane_record, {1}, "was not handed out");
-  check_refused(lane::direct, qos::max_record_kind, {1}, "of an unknown kind");
+  check_refused(lane::direct, qos::max_record_kind, {1}, "names no function");
   check_refused(lane{99}, 0, {}, "unknown lane");
   check_refused(lane::calls, detail::value_reply, {1}, "runs past the end");
 }

@@ -134,11 +134,12 @@ void measure_allreduce(mpi_link&, int rank) {
 void measure_task_grain(mpi_link& link, int rank) {
   grain_search search;
   for (;;) {
-    std::uint64_t length = search.next_length();
-    MPI_Bcast(&length, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    graph_size size = search.next();
+    MPI_Bcast(size.data(), 2, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    const auto [length, steps] = size;
     if (length == 0) break;
     auto own = static_cast<std::uint64_t>(rank);
-    for (std::uint64_t step = 0; step < stencil_steps; ++step) {
+    for (std::uint64_t step = 0; step < steps; ++step) {
       std::uint64_t theirs = 0;
       MPI_Sendrecv(&own, 1, MPI_UINT64_T, link.peer, 0, &theirs, 1, MPI_UINT64_T, link.peer, 0,
                    MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -33,7 +33,7 @@ void hand_over(odeon::runtime& rt, odeon::dist<neighbour>& other, std::uint64_t 
 }
 
 odeon::task<std::uint64_t> run_column(odeon::runtime& rt, odeon::dist<neighbour>& other,
-                                      std::uint64_t length) {
+                                      std::uint64_t length, std::uint64_t steps) {
   const auto work = [&](std::uint64_t own, std::uint64_t theirs) {
     const std::uint64_t output = stencil_task(own, theirs, length);
     hand_over(rt, other, output);
@@ -41,7 +41,7 @@ odeon::task<std::uint64_t> run_column(odeon::runtime& rt, odeon::dist<neighbour>
   };
   auto own = static_cast<std::uint64_t>(rt.rank());
   hand_over(rt, other, own);
-  for (std::uint64_t step = 0; step < stencil_steps; ++step)
+  for (std::uint64_t step = 0; step < steps; ++step)
     own = co_await rt.fork(work, own, other->take());
   co_await other->take();
   co_return own;
@@ -65,9 +65,10 @@ odeon::task<> task_grain(odeon::runtime& rt) {
   odeon::dist<neighbour> other{rt.world()};
   grain_search search;
   for (;;) {
-    const std::uint64_t length = co_await rt.world().broadcast(search.next_length(), 0);
-    if (length == 0) break;
-    const std::uint64_t output = co_await run_column(rt, other, length);
+    const graph_size wanted = search.next();
+    const graph_size size = co_await rt.world().broadcast(wanted, 0);
+    if (size[0] == 0) break;
+    const std::uint64_t output = co_await run_column(rt, other, size[0], size[1]);
     if (rt.rank() == 0) search.record(output);
   }
   if (rt.rank() == 0) search.print();

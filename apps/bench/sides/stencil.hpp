@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -11,7 +12,8 @@
 
 namespace bench {
 
-inline constexpr std::uint64_t stencil_steps = 10'000;
+/// The length of a task, which is 0 once there is a figure, and the number of steps.
+using graph_size = std::array<std::uint64_t, 2>;
 
 /// One chain of multiplications, which no compiler or processor can shorten.
 [[gnu::noinline]] inline std::uint64_t stencil_task(std::uint64_t own, std::uint64_t other,
@@ -22,19 +24,19 @@ inline constexpr std::uint64_t stencil_steps = 10'000;
 }
 
 /// Lengthens the tasks until the graph spends half its time in them. Column c starts from c.
-///
-///     while (const auto length = search.next_length()) search.record(run_graph(length));
 class grain_search {
  public:
-  /// Starts the clock. 0 once it has its figure.
-  std::uint64_t next_length() {
+  /// Starts the clock.
+  graph_size next() {
     started_ = clock::now();
-    return figure_ == 0 ? length_ : 0;
+    return {figure_ == 0 ? length_ : 0, steps_};
   }
 
   /// With the last output of column 0.
   void record(std::uint64_t output) {
     constexpr int tries = 3;
+    constexpr double seconds_for_a_graph = 0.02;
+    constexpr double longest_task = 0.002;
     graph_ = std::min(graph_, seconds_for_a_step());
     if (++tried_ < tries) return;
     verify(output == serial_output(), "the graph gives what a loop gives");
@@ -42,6 +44,9 @@ class grain_search {
     const double surplus = 2 * task - graph_;
     if (surplus >= 0)
       figure_ = task - (task - task_before_) * surplus / (surplus - surplus_before_);
+    // Where the ranks share cores, no length may be enough.
+    if (figure_ == 0 && task >= longest_task) figure_ = task;
+    steps_ = static_cast<std::uint64_t>(std::clamp(seconds_for_a_graph / graph_, 2.0, 10'000.0));
     task_before_ = task;
     surplus_before_ = surplus;
     length_ += length_ / 2;
@@ -55,13 +60,13 @@ class grain_search {
   using clock = std::chrono::steady_clock;
 
   [[nodiscard]] double seconds_for_a_step() const {
-    return std::chrono::duration<double>{clock::now() - started_}.count() / stencil_steps;
+    return std::chrono::duration<double>{clock::now() - started_}.count() / steps_;
   }
 
   [[nodiscard]] std::uint64_t serial_output() const {
     std::uint64_t first = 0;
     std::uint64_t second = 1;
-    for (std::uint64_t step = 0; step < stencil_steps; ++step) {
+    for (std::uint64_t step = 0; step < steps_; ++step) {
       const std::uint64_t next = stencil_task(first, second, length_);
       second = stencil_task(second, first, length_);
       first = next;
@@ -74,15 +79,15 @@ class grain_search {
     double best = 1;
     for (int round = 0; round < 3; ++round) {
       started_ = clock::now();
-      for (std::uint64_t step = 0; step < stencil_steps; ++step)
-        kept_ = stencil_task(kept_, 0, length_);
+      for (std::uint64_t step = 0; step < steps_; ++step) kept_ = stencil_task(kept_, 0, length_);
       best = std::min(best, seconds_for_a_step());
     }
     return best;
   }
 
   clock::time_point started_;
-  std::uint64_t length_ = 32;
+  std::uint64_t length_ = 16;
+  std::uint64_t steps_ = 100;
   int tried_ = 0;
   double graph_ = 1;
   /// At the length before: a task's time, and by how much twice that was above a step's.
