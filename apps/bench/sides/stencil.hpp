@@ -60,7 +60,8 @@ class grain_search {
   using clock = std::chrono::steady_clock;
 
   [[nodiscard]] double seconds_for_a_step() const {
-    return std::chrono::duration<double>{clock::now() - started_}.count() / steps_;
+    return std::chrono::duration<double>{clock::now() - started_}.count() /
+           static_cast<double>(steps_);
   }
 
   [[nodiscard]] std::uint64_t serial_output() const {
