@@ -48,6 +48,20 @@ constexpr std::array table{
     describe<&config::io_window>("io_window", "SIZE", "What an aggregator gathers for one write"),
     describe<&config::io_alignment>("io_alignment", "SIZE", "Where windows start in a file"),
     describe<&config::io_memory>("io_memory", "SIZE", "The most buffers of a rank for one file"),
+    describe<&config::listen>("listen", "HOST:PORT", "Where a service accepts clients"),
+    describe<&config::key_file>("key_file", "FILE", "The key of a service, from odeon keygen"),
+    describe<&config::max_clients>("max_clients", "COUNT", "Clients that a rank serves at once"),
+    describe<&config::client_message>("client_message", "SIZE",
+                                      "The largest encoded message to or from a client"),
+    describe<&config::client_queue>("client_queue", "SIZE",
+                                    "Bytes that may wait for one client, or from it"),
+    describe<&config::connect_timeout>("connect_timeout", "DURATION",
+                                       "How long a client goes on trying to connect"),
+    describe<&config::drain_timeout>("drain_timeout", "DURATION",
+                                     "How long a service that stops waits for its requests"),
+    describe<&config::log_level>("log_level", "LEVEL", "debug, info, warning or error"),
+    describe<&config::log_format>("log_format", "FORMAT", "text or json"),
+    describe<&config::metrics>("metrics", "HOST:PORT", "Where to serve metrics and health"),
 };
 
 // These bounds catch slips, such as a size without its unit.
@@ -81,6 +95,27 @@ result<> validate_io(const config& settings) {
     return out_of_range("io_memory", settings.io_memory,
                         fmt::format("at least {} times io_alignment ({})",
                                     detail::windows_in_io_memory, show_value(alignment)));
+  return {};
+}
+
+result<> validate_services(const config& settings) {
+  constexpr std::size_t largest_queue = std::size_t{1} << 36;
+  if (settings.max_clients < 1)
+    return out_of_range("max_clients", settings.max_clients, "1 or more");
+  for (const auto& [name, size] : {std::pair{"client_message", settings.client_message},
+                                   std::pair{"client_queue", settings.client_queue}})
+    if (size < smallest_limit || size > largest_queue)
+      return out_of_range(
+          name, size,
+          fmt::format("from {} to {}", show_value(smallest_limit), show_value(largest_queue)));
+  for (const auto& [name, time] : {std::pair{"connect_timeout", settings.connect_timeout},
+                                   std::pair{"drain_timeout", settings.drain_timeout}})
+    if (time < duration::zero() || time > longest_grace)
+      return out_of_range(name, time, "from 0 to " + show_value(longest_grace));
+  if (std::ranges::count(detail::log_level_names, settings.log_level) == 0)
+    return out_of_range("log_level", settings.log_level, "debug, info, warning or error");
+  if (settings.log_format != "text" && settings.log_format != "json")
+    return out_of_range("log_format", settings.log_format, "text or json");
   return {};
 }
 
@@ -135,6 +170,7 @@ result<> config::validate() const {
     return out_of_range("failure_timeout", failure_timeout,
                         fmt::format("0, or from {} to {}", show_value(shortest_timeout),
                                     show_value(longest_grace)));
+  if (result<> valid = validate_services(*this); !valid) return valid;
   return validate_io(*this);
 }
 

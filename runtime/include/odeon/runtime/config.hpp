@@ -50,6 +50,27 @@ struct config {
   std::size_t io_alignment = 4096;
   /// The most that a rank's buffers for one file take. Windows shrink to a 32nd of it.
   std::size_t io_memory = std::size_t{64} << 20;
+  /// Where `runtime::listen` accepts clients. Any address but loopback needs a `key_file`.
+  std::string listen = "127.0.0.1:7400";
+  /// The file from `odeon keygen` that a server and its clients share.
+  std::string key_file{};
+  /// How many clients a rank serves at once.
+  int max_clients = 256;
+  /// The largest encoded message between a client and this server.
+  std::size_t client_message = std::size_t{64} << 20;
+  /// The bytes that may wait for one client, and those that may wait from it.
+  std::size_t client_queue = std::size_t{64} << 20;
+  /// How long a client goes on trying to connect.
+  duration connect_timeout = std::chrono::seconds{10};
+  /// How long a service that stops waits for what it has accepted.
+  duration drain_timeout = std::chrono::seconds{10};
+  /// `debug`, `info`, `warning` or `error`.
+  std::string log_level = "info";
+  /// `text` or `json`.
+  std::string log_format = "text";
+  /// The `HOST:PORT` at which a host's first rank serves metrics and its health. Each further rank
+  /// there takes the next port. Empty serves none.
+  std::string metrics{};
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();

@@ -16,6 +16,7 @@
 #include "odeon/runtime/detail/remote_call.hpp"
 #include "odeon/runtime/detail/task_loop.hpp"
 #include "odeon/runtime/memory.hpp"
+#include "odeon/runtime/services.hpp"
 #include "odeon/runtime/tasks.hpp"
 #include "odeon/runtime/team.hpp"
 
@@ -65,6 +66,7 @@ enum class progress_level : std::uint8_t {
 /// call returns.
 class runtime : public memory_operations,
                 public channel_operations,
+                public service_operations,
                 public detail::task_operations<false> {
  public:
   /// A runtime inside another program, whose calling thread then holds the master persona. Making
