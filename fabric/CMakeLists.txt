@@ -7,11 +7,14 @@ odeon_add_layer(fabric
   src/datagram/fragments.cpp
   src/datagram/mailroom.cpp
   src/endpoint.cpp
+  src/endpoint_peers.cpp
+  src/endpoint_state.cpp
   src/error.cpp
   src/failure.cpp
   src/faults/faulty_port.cpp
   src/faults/faulty_transport.cpp
   src/faults/tunnel.cpp
+  src/guard.cpp
   src/matcher.cpp
   src/memory/atomic_step.cpp
   src/memory/initiator.cpp
@@ -45,6 +48,11 @@ odeon_add_layer(fabric
   src/sim/sim_port.cpp
   src/sim/sim_transport.cpp
   src/sleeper.cpp
+  src/tcp/connection.cpp
+  src/tcp/socket_address.cpp
+  src/tcp/sockets.cpp
+  src/tcp/stream_reader.cpp
+  src/tcp/tcp_transport.cpp
   src/transports.cpp)
 target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 

@@ -15,11 +15,14 @@ constexpr std::size_t most_taken_on_trust = std::size_t{16} << 20;
 
 }  // namespace
 
+result<> assembler::check_size(std::uint64_t size) const {
+  if (size <= max_message_) return {};
+  return error{errc::too_large,
+               fmt::format("it sent {} bytes, above the limit of {}", size, max_message_)};
+}
+
 result<> assembler::add_part(peer_id from, const packet& piece) {
-  if (piece.remaining > max_message_) {
-    return error{errc::too_large, fmt::format("it sent {} bytes, above the limit of {}",
-                                              piece.remaining, max_message_)};
-  }
+  if (piece.remaining > max_message_) return check_size(piece.remaining);
   if (piece.payload.empty() || piece.payload.size() > piece.remaining)
     return error{errc::malformed, "it sent a packet that does not fit its message"};
 

@@ -27,6 +27,9 @@ class assembler {
     return add_part(from, piece);
   }
 
+  /// Fails for a message above the limit.
+  result<> check_size(std::uint64_t size) const;
+
   /// Drops the peer's unfinished message, and fails the receive that it was filling.
   void abandon(peer_id from, const error& cause);
   void abandon_all(const error& cause);

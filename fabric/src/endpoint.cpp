@@ -3,116 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "address.hpp"
-#include "assembler.hpp"
 #include "datagram/fragments.hpp"
+#include "endpoint_state.hpp"
 #include "failure.hpp"
-#include "matcher.hpp"
-#include "memory/initiator.hpp"
-#include "memory/responder.hpp"
 #include "ofi/interface.hpp"
 #include "ofi/ofi_transport.hpp"
-#include "peer_table.hpp"
-#include "sender.hpp"
-#include "sleeper.hpp"
-#include "transports.hpp"
 
 namespace odeon::fabric {
-
-/// An endpoint's parts, and the way from its transports to them.
-class endpoint::state final : public packet_sink {
- public:
-  state(std::unique_ptr<sleeper> bed, transport_list opened, std::size_t max_message)
-      : driver{std::move(bed)},
-        transports{std::move(opened)},
-        out{peers, pool, *driver, max_message},
-        parts{matches, pool, max_message} {}
-
-  std::optional<peer_id> introduce(transport& via, endpoint_id id, bytes contact) override {
-    return peers.add(id, via, contact);
-  }
-
-  bool deliver(peer_id from, const packet& piece) override {
-    if (matches.is_lost(from)) [[unlikely]]
-      return false;
-    const result<> added =
-        piece.label == reserved_tag ? take_one_sided(from, piece) : parts.add(from, piece);
-    if (!added) [[unlikely]]
-      lose(from, added.error().code(), added.error().what());
-    return static_cast<bool>(added);
-  }
-
-  bool deliver_loose(peer_id from, tag label, buffer&& message) override {
-    if (matches.is_lost(from)) return false;
-    if (label != reserved_tag) matches.deliver(from, label, std::move(message));
-    return true;
-  }
-
-  void lose(peer_id peer, errc code, std::string_view why) override {
-    if (matches.is_lost(peer)) return;
-    const error cause{code, std::string{why}};
-    out.close(peer, cause);
-    parts.abandon(peer, cause);
-    one_sided.lose(peer, cause);
-    regions->lose(peer);
-    maps.lose(peer);
-    matches.lose(peer, cause);
-  }
-
-  void transferred(void* token, bool has_succeeded) override {
-    one_sided.transferred(token, has_succeeded);
-  }
-
-  [[gnu::noinline]] result<> take_one_sided(peer_id from, const packet& piece) {
-    memory_header header;
-    if (piece.remaining != piece.payload.size() || piece.payload.size() < sizeof header)
-      return error{errc::malformed, "it sent part of a one-sided message"};
-    std::memcpy(&header, piece.payload.data(), sizeof header);
-    const bytes rest = piece.payload.subspan(sizeof header);
-    return is_reply(header.kind) ? one_sided.handle(from, header, rest)
-                                 : server.handle(from, header, rest);
-  }
-
-  result<std::unique_ptr<region::state>> add_region(std::span<std::byte> memory,
-                                                    std::unique_ptr<shared_pages::state> pages) {
-    if (is_closed) return error{errc::shutdown, "register_memory: the endpoint closed"};
-    auto added = std::make_unique<region::state>(regions, memory);
-    const result<memory_key> key = regions->add(memory, std::move(pages));
-    if (!key) return key.error();
-    added->key = *key;
-    return added;
-  }
-
-  result<> start(operation& wanted) {
-    if (is_closed)
-      return failure(errc::shutdown, wanted.name(), wanted.peer, "the endpoint closed");
-    if (peers.contains(wanted.peer) && !peers[wanted.peer].via->is_reliable()) [[unlikely]]
-      return failure(errc::unavailable, wanted.name(), wanted.peer, "its datagrams have no repair");
-    return one_sided.start(wanted);
-  }
-
-  transport& transport_of(peer_id peer) {
-    if (is_closed || !peers.contains(peer))
-      throw failure(errc::invalid_argument, "transport of", peer, "no such peer");
-    return *peers[peer].via;
-  }
-
-  bool is_closed = false;
-  buffer_pool pool;
-  std::unique_ptr<sleeper> driver;
-  transport_list transports;
-  std::vector<std::byte> address;
-  peer_table peers;
-  sender out;
-  matcher matches{pool};
-  assembler parts;
-  std::shared_ptr<region_table> regions = std::make_shared<region_table>(transports, out, pool);
-  map_cache maps{transports.id, peers, *regions};
-  responder server{*regions, peers, out, pool};
-  initiator one_sided{peers, maps, out, pool, *driver, transports.max_payload};
-};
 
 result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options) {
   auto driver = std::make_unique<sleeper>();
@@ -121,7 +20,8 @@ result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options
   std::size_t max_message = options.max_message;
   if (!std::ranges::all_of(transports->members, &transport::is_reliable))
     max_message = std::min(max_message, datagram::largest_loose_message);
-  auto opened = std::make_unique<state>(std::move(driver), std::move(*transports), max_message);
+  auto opened =
+      std::make_unique<state>(std::move(driver), std::move(*transports), max_message, options);
   const transport_list& list = opened->transports;
   if (!list.simulated) {
     if (auto ready = opened->driver->open(list.members); !ready) return ready.error();
@@ -153,39 +53,10 @@ bytes endpoint::address() const noexcept {
   return state_->address;
 }
 
-result<peer_id> endpoint::add_peer(bytes address) {
-  const auto other = address_view::parse(address);
-  if (!other) return other.error();
-  std::string tried;
-  for (const auto& via : state_->transports.members) {
-    if (const auto contact = other->contact(via->name())) {
-      if (const auto peer = state_->peers.add(other->id(), *via, *contact)) return *peer;
-    }
-    tried.append(tried.empty() ? "" : ", ").append(via->name());
-  }
-  return error{errc::unavailable, "add_peer: no transport reaches it (tried " + tried + ")"};
-}
-
-std::string_view endpoint::transport_of(peer_id peer) const {
-  return state_->transport_of(peer).name();
-}
-
-peer_path endpoint::path_to(peer_id peer) const {
-  transport& via = state_->transport_of(peer);
-  return {via.is_reliable(), via.rdma() != nullptr && via.rdma()->withdraws_at_once(),
-          via.datagrams() != nullptr ? via.datagrams()->largest_whole() : 0};
-}
-
 std::string endpoint::interface() const {
   for (const auto& via : state_->transports.members)
     if (via->name().starts_with(ofi::name_prefix)) return ofi::interface_of(via->contact());
   return {};
-}
-
-void endpoint::drop(peer_id peer, std::string_view why) {
-  if (state_->is_closed || !state_->peers.contains(peer)) return;
-  state_->lose(peer, errc::peer_lost, why);
-  state_->peers[peer].via->drop(state_->peers[peer].id);
 }
 
 result<> endpoint::send(peer_id peer, tag label, bytes message, completion_queue& queue,
@@ -254,6 +125,14 @@ result<region> endpoint::register_memory(std::span<std::byte> memory) {
   return region{std::move(*added)};
 }
 
+result<region> endpoint::register_memory(std::span<std::byte> memory, peer_id only_for) {
+  if (!state_->peers.contains(only_for))
+    return failure(errc::invalid_argument, "register_memory for", only_for, "no such peer");
+  auto added = state_->add_region(memory, nullptr, only_for);
+  if (!added) return added.error();
+  return region{std::move(*added)};
+}
+
 result<region> endpoint::register_memory(shared_pages pages) {
   if (!pages.state_) return error{errc::invalid_argument, "register_memory: the pages were moved"};
   const std::span<std::byte> memory = pages.memory();
@@ -292,8 +171,8 @@ result<> endpoint::update(peer_id peer, const memory_key& key, std::uint64_t off
 
 bool endpoint::progress() {
   state& self = *state_;
-  bool moved = self.out.has_work() && self.out.progress();
-  for (const auto& via : self.transports.members) moved |= via->poll(self);
+  bool moved = self.out.has_work() && self.push_backlogs();
+  for (const auto& via : self.transports.members) moved |= via->poll(*self.sink);
   if (self.one_sided.has_completions()) {
     self.one_sided.complete();
     return true;
@@ -312,15 +191,35 @@ void endpoint::wait(duration timeout) {
   state& self = *state_;
   if (self.transports.simulated) return;
   if (self.driver->enter()) {
-    const auto& members = self.transports.members;
-    duration safe = duration::max();
-    for (const auto& via : members) safe = std::min(safe, via->arm());
-    const bool idle =
-        safe > duration::zero() && !self.one_sided.has_completions() && self.out.is_stuck();
-    const sleeper::transport_set readable = idle ? self.driver->sleep(std::min(timeout, safe)) : 0;
-    for (std::size_t i = 0; i < members.size(); ++i) members[i]->disarm((readable >> i & 1) != 0);
+    if (const duration safe = self.arm(); safe > duration::zero())
+      self.driver->sleep(std::min(timeout, safe));
+    self.disarm();
   }
   self.driver->leave();
+}
+
+void endpoint::wait(duration timeout, std::span<endpoint* const> others) {
+  const auto for_all = [&](auto visit) {
+    visit(*state_);
+    for (endpoint* each : others)
+      if (each != this) visit(*each->state_);
+  };
+  std::vector<sleeper*>& beds = state_->beds;
+  beds.clear();
+  bool may_sleep = true;
+  for_all([&](state& each) {
+    beds.push_back(each.driver.get());
+    may_sleep &= !each.transports.simulated;
+  });
+  if (!may_sleep) return;
+  for (sleeper* each : beds) may_sleep &= each->enter();
+  if (may_sleep) {
+    duration safe = duration::max();
+    for_all([&](state& each) { safe = std::min(safe, each.arm()); });
+    if (safe > duration::zero()) state_->driver->sleep(std::min(timeout, safe), beds);
+    for_all([](state& each) { each.disarm(); });
+  }
+  for (sleeper* each : beds) each->leave();
 }
 
 void endpoint::wake() noexcept {

@@ -96,8 +96,25 @@ void matcher::lose(peer_id peer, const error& cause) {
         box.receives.push(posted_receive{wanted});
       }
     }
-    if (box.subscriber != nullptr) tell_loss(box, label, peer, cause);
   }
+}
+
+void matcher::forget(peer_id peer) {
+  losses_.erase(peer);
+  for (auto& [label, box] : mailboxes_)
+    for (unexpected_message& message : std::exchange(box.unexpected, {}))
+      if (message.from != peer) box.unexpected.push(std::move(message));
+}
+
+void matcher::announce_accepted(peer_id peer) {
+  for (const auto& [label, box] : mailboxes_)
+    if (box.subscriber != nullptr)
+      box.subscriber->emplace(event::accepted, peer, label, 0, box.context);
+}
+
+void matcher::announce_loss(peer_id peer, const error& cause) {
+  for (const auto& [label, box] : mailboxes_)
+    if (box.subscriber != nullptr) tell_loss(box, label, peer, cause);
 }
 
 void matcher::fail_all(const error& cause) {

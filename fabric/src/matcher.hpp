@@ -58,8 +58,19 @@ class matcher {
 
   [[nodiscard]] bool is_lost(peer_id peer) const { return losses_.contains(peer); }
 
-  /// Fails the receives that name the peer, now and from now on, and tells the subscriptions.
+  [[nodiscard]] bool is_subscribed(tag label) const {
+    const auto found = mailboxes_.find(label);
+    return found != mailboxes_.end() && found->second.subscriber != nullptr;
+  }
+
+  /// Tells the subscriptions.
+  void announce_accepted(peer_id peer);
+  void announce_loss(peer_id peer, const error& cause);
+
+  /// Fails the receives that name the peer, now and from now on.
   void lose(peer_id peer, const error& cause);
+  /// Frees its loss, and the messages that were kept.
+  void forget(peer_id peer);
   void fail_all(const error& cause);
 
  private:

@@ -28,7 +28,15 @@ bool outbox::submit(outgoing&& message, buffer_pool& pool) {
 
 bool outbox::push() {
   std::size_t spent = 0;
-  while (!backlog_.empty() && write(backlog_.front(), spent)) finish(backlog_.pop());
+  while (!backlog_.empty() && !is_overloaded_) {
+    outgoing& oldest = backlog_.front();
+    const std::size_t before = oldest.rest.size();
+    const bool has_left = write(oldest, spent);
+    backlog_load_ -= before - oldest.rest.size();
+    if (!has_left) break;
+    backlog_load_ -= message_cost;
+    finish(backlog_.pop());
+  }
   return spent != 0;
 }
 
@@ -69,7 +77,9 @@ void outbox::keep(outgoing&& message, buffer_pool& pool) {
     message.owned = pool.copy(message.rest);
     message.rest = message.owned.view();
   }
+  const std::size_t load = message.rest.size() + message_cost;
   backlog_.push(std::move(message));
+  backlog_load_ += load;
 }
 
 void outbox::report(const outgoing& message, result<> status) const {

@@ -28,11 +28,15 @@ class alignas(cache_line) outbox {
   /// The most that one call copies, so that nobody holds the lock for long.
   static constexpr std::size_t turn_bytes = std::size_t{1} << 20;
 
+  /// What a message in the backlog takes beside its bytes.
+  static constexpr std::size_t message_cost = 256;
+
   explicit outbox(peer_id peer) noexcept : peer_{peer} {}
 
   void lock() noexcept { lock_.lock(); }
   void unlock() noexcept { lock_.unlock(); }
 
+  [[nodiscard]] peer_id peer() const noexcept { return peer_; }
   [[nodiscard]] bool is_open() const noexcept { return link_ != nullptr; }
   /// Failed once the outbox is closed.
   [[nodiscard]] const result<>& status() const noexcept { return status_; }
@@ -54,6 +58,14 @@ class alignas(cache_line) outbox {
   [[nodiscard]] bool try_send_joined(tag label, bytes head, bytes body) {
     return link_ != nullptr && backlog_.empty() && link_->try_send_joined(label, head, body);
   }
+
+  /// Whether a message of that size keeps the backlog within `limit`, or is the only one. After a
+  /// no, nothing more leaves, so that the stream has no gap, and the driver must lose the peer.
+  [[nodiscard]] bool admits(std::size_t size, std::size_t limit) noexcept {
+    is_overloaded_ |= !backlog_.empty() && backlog_load_ + size + message_cost > limit;
+    return !is_overloaded_;
+  }
+  [[nodiscard]] bool is_overloaded() const noexcept { return is_overloaded_ && is_open(); }
 
   /// Sends what can leave of the backlog, then of `message`, and keeps the rest. Only while open.
   /// Returns whether anything left.
@@ -86,6 +98,9 @@ class alignas(cache_line) outbox {
   /// Sends that have left. Whoever pushed them may not be the driver, so may not touch a queue.
   std::vector<outgoing> finished_;
   result<> status_;
+  /// The bytes in the backlog, and the cost of each message.
+  std::size_t backlog_load_ = 0;
+  bool is_overloaded_ = false;
 };
 
 }  // namespace odeon::fabric

@@ -11,16 +11,44 @@ std::optional<peer_id> peer_table::add(endpoint_id id, transport& via, bytes con
 
   const std::optional<route> way = via.route_to(id, contact);
   if (!way) return std::nullopt;
-  if (const place at = place_of(next); at.index == 0)
+  const bool is_new = free_.empty();
+  if (const place at = place_of(next); is_new && at.index == 0)
     chunks_[at.chunk] = std::vector<peer_record>(std::size_t{1} << (at.chunk + first_chunk_bits));
-  peer_record& record = (*this)[next];
+  slot = is_new ? next : free_.pop();
+  peer_record& record = (*this)[slot];
   record.id = id;
   record.via = &via;
   record.way = *way;
-  slot = next;
-  // Partner: the acquire in `contains`.
-  size_.store(next + 1, std::memory_order_release);
-  return next;
+  // Partner: the acquire in `has_record`.
+  if (is_new) size_.store(next + 1, std::memory_order_release);
+  return slot;
+}
+
+std::optional<peer_id> peer_table::find(endpoint_id id) {
+  const std::lock_guard guard{adding_};
+  const peer_id found = index_.empty() ? any_peer : index_slot(id);
+  return found != any_peer ? std::optional{found} : std::nullopt;
+}
+
+void peer_table::remove(peer_id peer) {
+  const std::lock_guard guard{adding_};
+  peer_record& record = (*this)[peer];
+  peer_id& slot = index_slot(record.id);
+  slot = any_peer;
+  // Those behind the gap may have passed over it, so they find their places again.
+  const std::size_t mask = index_.size() - 1;
+  for (auto at = static_cast<std::size_t>(&slot - index_.data()) + 1; index_[at & mask] != any_peer;
+       ++at) {
+    const peer_id moved = std::exchange(index_[at & mask], any_peer);
+    index_slot((*this)[moved].id) = moved;
+  }
+  record.via = nullptr;
+  record.is_trusted = false;
+}
+
+void peer_table::recycle(peer_id peer) {
+  const std::lock_guard guard{adding_};
+  free_.push(peer_id{peer});
 }
 
 peer_id& peer_table::index_slot(endpoint_id id) noexcept {
@@ -33,7 +61,8 @@ peer_id& peer_table::index_slot(endpoint_id id) noexcept {
 
 void peer_table::grow_index(peer_id count) {
   index_.assign(std::bit_ceil((std::size_t{count} + 1) * 2), any_peer);
-  for (peer_id peer = 0; peer < count; ++peer) index_slot((*this)[peer].id) = peer;
+  for (peer_id peer = 0; peer < count; ++peer)
+    if (contains(peer)) index_slot((*this)[peer].id) = peer;
 }
 
 }  // namespace odeon::fabric

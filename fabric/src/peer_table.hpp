@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "fifo.hpp"
 #include "transport.hpp"
 
 namespace odeon::fabric {
@@ -17,21 +18,29 @@ class outbox;
 /// All that a peer costs until it is spoken to.
 struct peer_record {
   endpoint_id id = 0;
+  /// Null while the number is free.
   transport* via = nullptr;
-  /// Set once, by the sender, which owns it.
+  /// Set by the sender, which owns it.
   std::atomic<outbox*> out{nullptr};
   route way = 0;
+  /// Only a guarded endpoint asks.
+  std::atomic<bool> is_trusted{false};
 };
 
 /// Numbers the endpoints that we know. Records never move, and any thread may call it.
 class peer_table {
  public:
-  [[nodiscard]] bool contains(peer_id peer) const noexcept {
+  /// Whether the number has a record, which is blank if it is free.
+  [[nodiscard]] bool has_record(peer_id peer) const noexcept {
     // Partner: the release in `add`, which publishes the record and its chunk.
     return peer < size_.load(std::memory_order_acquire);
   }
 
-  /// Only for a peer that it contains. Takes no lock.
+  [[nodiscard]] bool contains(peer_id peer) noexcept {
+    return has_record(peer) && (*this)[peer].via != nullptr;
+  }
+
+  /// Only for a number that has a record. Takes no lock.
   [[nodiscard]] peer_record& operator[](peer_id peer) noexcept {
     const place at = place_of(peer);
     return chunks_[at.chunk][at.index];
@@ -40,6 +49,11 @@ class peer_table {
   /// The endpoint's number, which is new only if it had none. Nothing, if it had none and `via`
   /// cannot reach it.
   std::optional<peer_id> add(endpoint_id id, transport& via, bytes contact);
+  [[nodiscard]] std::optional<peer_id> find(endpoint_id id);
+
+  /// Blanks the record. The number is given out again only after `recycle`.
+  void remove(peer_id peer);
+  void recycle(peer_id peer);
 
  private:
   /// Each chunk is twice as large as the one before.
@@ -65,6 +79,7 @@ class peer_table {
   std::mutex adding_;
   /// Open addressing by id, at most half full. `any_peer` marks a free slot.
   std::vector<peer_id> index_;
+  fifo<peer_id> free_;
 };
 
 }  // namespace odeon::fabric

@@ -41,6 +41,12 @@ result<> sender::enqueue(peer_id peer, outgoing&& message) {
     if (auto opened = open(peer, box); !opened) return opened;
   }
   const bool had_backlog = box.has_backlog();
+  if (!box.admits(message.size, max_backlog_)) [[unlikely]] {
+    // It has a backlog, so it is on the driver's list.
+    guard.unlock();
+    driver_.nudge();
+    return overload();
+  }
   const bool moved = box.submit(std::move(message), pool_);
   count_backlog(had_backlog, box);
   if (!is_post) box.complete();
@@ -67,6 +73,10 @@ bool sender::progress() {
     moved |= box->push();
     count_backlog(had_backlog, *box);
     moved |= box->complete();
+    if (box->is_overloaded()) [[unlikely]] {
+      overloaded_ = box->peer();
+      moved = true;
+    }
     if (box->has_backlog()) return false;
     box->listed = false;
     --listed_;
@@ -85,7 +95,7 @@ bool sender::is_stuck() {
     const bool had_backlog = box->has_backlog();
     const bool moved = box->push();
     count_backlog(had_backlog, *box);
-    if (moved || !had_backlog || box->has_completions()) return false;
+    if (moved || !had_backlog || box->has_completions() || box->is_overloaded()) return false;
   }
   return true;
 }
@@ -97,6 +107,19 @@ void sender::close(peer_id peer, const error& cause) {
 void sender::close_all(const error& cause) {
   status_ = cause;
   for (const auto& box : outboxes_) close(*box, cause);
+}
+
+void sender::forget(peer_id peer) {
+  const outbox* const box = peers_[peer].out.exchange(nullptr);
+  adopt_newly_listed();
+  listed_ -= std::erase(busy_, box);
+  const std::lock_guard guard{lock_};
+  std::erase_if(outboxes_, [&](const auto& each) { return each.get() == box; });
+}
+
+error sender::overload() const {
+  return {errc::overloaded,
+          fmt::format("it reads too slowly: more than {} bytes wait for it", max_backlog_)};
 }
 
 outbox& sender::outbox_of(peer_id peer) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "outbox.hpp"
@@ -16,8 +17,13 @@ namespace odeon::fabric {
 /// those with work left. It belongs to the driver, but for the calls marked "any thread".
 class sender {
  public:
-  sender(peer_table& peers, buffer_pool& pool, sleeper& driver, std::size_t max_message) noexcept
-      : peers_{peers}, pool_{pool}, driver_{driver}, max_message_{max_message} {}
+  sender(peer_table& peers, buffer_pool& pool, sleeper& driver, std::size_t max_message,
+         std::size_t max_backlog) noexcept
+      : peers_{peers},
+        pool_{pool},
+        driver_{driver},
+        max_message_{max_message},
+        max_backlog_{max_backlog} {}
 
   /// The fast path: true, if the whole message has left. Any thread.
   [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message) {
@@ -55,6 +61,12 @@ class sender {
   /// Pushes the backlogs and completes sends. Returns whether anything moved.
   bool progress();
 
+  /// A peer that `progress` found past the limit of its backlog, and that must be closed.
+  [[nodiscard]] std::optional<peer_id> take_overloaded() noexcept {
+    return std::exchange(overloaded_, std::nullopt);
+  }
+  [[nodiscard]] error overload() const;
+
   /// The last look before sleeping, with the transports armed: whether nothing can move.
   [[nodiscard]] bool is_stuck();
 
@@ -72,11 +84,13 @@ class sender {
   /// Fails the peer's sends, now and from now on.
   void close(peer_id peer, const error& cause);
   void close_all(const error& cause);
+  /// Follows `close`.
+  void forget(peer_id peer);
 
  private:
   [[nodiscard]] outbox* find(peer_id peer) noexcept {
     // Partner: the release in `outbox_of`.
-    return peers_.contains(peer) ? peers_[peer].out.load(std::memory_order_acquire) : nullptr;
+    return peers_.has_record(peer) ? peers_[peer].out.load(std::memory_order_acquire) : nullptr;
   }
 
   /// A failure is the bare cause.
@@ -91,6 +105,7 @@ class sender {
   buffer_pool& pool_;
   sleeper& driver_;
   std::size_t max_message_;
+  std::size_t max_backlog_;
   /// Failed once all are closed.
   result<> status_;
 
@@ -98,6 +113,7 @@ class sender {
   std::atomic<std::size_t> listed_{0};
   std::atomic<std::size_t> backlogs_{0};
   std::vector<outbox*> busy_;
+  std::optional<peer_id> overloaded_;
 
   /// Guards what follows. It is taken after an outbox's lock, never before.
   odeon::detail::spin_lock lock_;

@@ -5,6 +5,18 @@
 #include <algorithm>
 
 namespace odeon::fabric {
+namespace {
+
+bool await_readable(std::span<pollfd> watched, duration timeout) noexcept {
+  if (watched.empty()) return false;
+  timeout = std::max(timeout, duration::zero());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
+  const timespec span{seconds.count(), std::chrono::nanoseconds{timeout - seconds}.count()};
+  const timespec* const limit = timeout == duration::max() ? nullptr : &span;
+  return ::ppoll(watched.data(), watched.size(), limit, nullptr) > 0;
+}
+
+}  // namespace
 
 result<> sleeper::open(std::span<const std::unique_ptr<transport>> transports) {
   bell_ = unique_fd{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
@@ -26,18 +38,26 @@ bool sleeper::enter() noexcept {
   return (before & woken) == 0;
 }
 
-sleeper::transport_set sleeper::sleep(duration timeout) noexcept {
-  if (watched_.empty()) return 0;
-  timeout = std::max(timeout, duration::zero());
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
-  const timespec span{seconds.count(), std::chrono::nanoseconds{timeout - seconds}.count()};
-  const timespec* const limit = timeout == duration::max() ? nullptr : &span;
-  if (::ppoll(watched_.data(), watched_.size(), limit, nullptr) <= 0) return 0;
-  if (eventfd_t rings = 0; watched_.back().revents != 0) ::eventfd_read(bell_.get(), &rings);
-  transport_set readable = 0;
-  for (std::size_t i = 0; i + 1 < watched_.size(); ++i)
-    if (watched_[i].revents != 0) readable |= transport_set{1} << i;
-  return readable;
+void sleeper::sleep(duration timeout) noexcept {
+  if (await_readable(watched_, timeout)) note(watched_);
+}
+
+void sleeper::sleep(duration timeout, std::span<sleeper* const> beds) {
+  joint_.clear();
+  for (const sleeper* each : beds)
+    joint_.insert(joint_.end(), each->watched_.begin(), each->watched_.end());
+  if (!await_readable(joint_, timeout)) return;
+  std::span<const pollfd> rest = joint_;
+  for (sleeper* each : beds) {
+    each->note(rest.first(each->watched_.size()));
+    rest = rest.subspan(each->watched_.size());
+  }
+}
+
+void sleeper::note(std::span<const pollfd> found) noexcept {
+  if (eventfd_t rings = 0; found.back().revents != 0) ::eventfd_read(bell_.get(), &rings);
+  for (std::size_t i = 0; i + 1 < found.size(); ++i)
+    if (found[i].revents != 0) readable_ |= transport_set{1} << i;
 }
 
 void sleeper::leave() noexcept {

@@ -27,8 +27,11 @@ class sleeper {
   /// Announces a sleep, after which the driver looks for work once more. False, if a `wake` was
   /// waiting. `leave` follows either way.
   [[nodiscard]] bool enter() noexcept;
-  /// Returns the transports whose descriptors are readable.
-  transport_set sleep(duration timeout) noexcept;
+  void sleep(duration timeout) noexcept;
+  /// The same in all these beds at once.
+  void sleep(duration timeout, std::span<sleeper* const> beds);
+  /// The transports whose descriptors were readable, if there was a sleep since the last call.
+  [[nodiscard]] transport_set take_readable() noexcept { return std::exchange(readable_, 0); }
   void leave() noexcept;
 
   /// Ends the current sleep, or else the next one. Any thread.
@@ -42,12 +45,17 @@ class sleeper {
   static constexpr unsigned woken = 2;
 
   void ring() noexcept;
+  /// Takes its own part of what `ppoll` found.
+  void note(std::span<const pollfd> found) noexcept;
 
   std::atomic<unsigned> state_{0};
   /// Each transport's descriptor, then the bell. An epoll set of them would be told of every packet
   /// while the driver is awake too, which costs a round trip by TCP nearly 2 µs.
   std::vector<pollfd> watched_;
   unique_fd bell_;
+  transport_set readable_ = 0;
+  /// The descriptors of several beds.
+  std::vector<pollfd> joint_;
 };
 
 }  // namespace odeon::fabric

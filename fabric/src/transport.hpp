@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "card.hpp"
@@ -56,13 +57,23 @@ class loose_carrier {
 
 class transport;
 
-/// What a transport tells its endpoint, from inside `poll`.
+/// How a connection came about.
+enum class call : std::uint8_t { dialled, accepted };
+
+/// What a transport tells its endpoint, from inside `poll` and `dial`.
 class packet_sink {
  public:
   virtual ~packet_sink() = default;
 
-  /// The number of an endpoint that writes to us, unless its contact makes no sense.
+  /// The number of an endpoint that writes to us, unless its contact makes no sense or strangers
+  /// are not welcome.
   virtual std::optional<peer_id> introduce(transport& via, endpoint_id id, bytes contact) = 0;
+
+  /// The number of the other end of a new connection, which `via` has a route to.
+  virtual peer_id connect(transport& via, endpoint_id id, call direction) = 0;
+
+  /// Checks a message whose bytes have still to come. False says that the peer is lost.
+  virtual bool foresee(peer_id from, tag label, std::uint64_t size) = 0;
 
   /// Checks the packet and copies its payload. False says that the peer is lost.
   virtual bool deliver(peer_id from, const packet& piece) = 0;
@@ -75,6 +86,18 @@ class packet_sink {
 
   /// The card has done with a transfer and its local memory. This may follow `lose`.
   virtual void transferred(void* token, bool has_succeeded) = 0;
+};
+
+/// The connections of a transport that listens and dials. The calls are those of `endpoint`.
+class doorway {
+ public:
+  virtual ~doorway() = default;
+
+  virtual result<std::string> listen(std::string_view host_port) = 0;
+  virtual void stop_listening() = 0;
+  virtual result<peer_id> dial(std::string_view host_port, packet_sink& sink) = 0;
+  /// Only for an endpoint that has a route here.
+  [[nodiscard]] virtual std::string origin_of(endpoint_id id) const = 0;
 };
 
 /// Moves packets, reliably and in order unless it says otherwise. It belongs to the endpoint's
@@ -99,7 +122,16 @@ class transport {
   virtual result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) = 0;
 
   /// The endpoint has given up on this peer. Whatever the card is doing for it must end soon.
+  /// Every transport is told, since a peer may write on another than the one that we picked.
   virtual void drop(endpoint_id /*id*/) {}
+
+  /// Follows `drop`. It frees what it keeps for that endpoint, and never names its number again.
+  virtual void forget(endpoint_id /*id*/) {}
+  /// Takes back what `route_to` gave.
+  virtual void release(route /*way*/) {}
+
+  /// Null, if it neither listens nor dials.
+  [[nodiscard]] virtual doorway* connections() noexcept { return nullptr; }
 
   /// Whether its peers are on this host, and may map each other's pages. Any thread.
   [[nodiscard]] virtual bool shares_memory() const noexcept { return false; }

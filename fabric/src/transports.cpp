@@ -14,6 +14,7 @@
 #include "self/self_transport.hpp"
 #include "shm/shm_transport.hpp"
 #include "sim/sim_transport.hpp"
+#include "tcp/tcp_transport.hpp"
 
 namespace odeon::fabric {
 namespace {
@@ -23,7 +24,7 @@ constexpr std::size_t longest_name = 64;
 bool is_known(std::string_view name) {
   if (name.starts_with(ofi::name_prefix))
     return name.size() > ofi::name_prefix.size() && name.size() <= longest_name;
-  return name == "self" || name == "shm" || name == "sim";
+  return name == "self" || name == "shm" || name == "tcp" || name == "sim";
 }
 
 result<> check_names(const endpoint_options& options, bool simulated) {
@@ -33,8 +34,8 @@ result<> check_names(const endpoint_options& options, bool simulated) {
     return invalid(fmt::format("an endpoint takes 1 to {} transports", sleeper::most_transports));
   for (const std::string& name : names) {
     if (!is_known(name)) {
-      return invalid(
-          fmt::format("unknown transport '{}': expected self, shm, ofi:PROVIDER or sim", name));
+      return invalid(fmt::format(
+          "unknown transport '{}': expected self, shm, ofi:PROVIDER, tcp or sim", name));
     }
     if (std::ranges::count(names, name) > 1)
       return invalid(fmt::format("transport '{}' is named twice", name));
@@ -65,12 +66,17 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
     if (!wire) return wire.error();
     return over(std::move(*wire));
   }
+  static const real_clock machine_time;
+  if (name == "tcp") {
+    auto sockets = tcp::open_transport(options.patience, driver);
+    if (!sockets) return sockets;
+    return filtered(std::move(*sockets), machine_time);
+  }
   auto real = name == "shm"
                   ? shm::open_transport(id)
                   : ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
   if (!real) return real;
   if (options.as_datagrams) return over(tunnel_through(std::move(*real)));
-  static const real_clock machine_time;
   return filtered(std::move(*real), machine_time);
 }
 

@@ -1,9 +1,12 @@
 odeon_add_test(fabric
   SOURCES
     bad_peer_test.cpp
+    clients_bed.cpp
     closing_test.cpp
     datagram_test.cpp
+    dialling_test.cpp
     example_test.cpp
+    guard_test.cpp
     memory_bed.cpp
     memory_faults_test.cpp
     memory_test.cpp
@@ -17,8 +20,8 @@ odeon_add_test(fabric
     threads_test.cpp
     values_test.cpp
   LIBRARIES odeon::fabric odeon::qos odeon_test_process
-  SUITES bad_peer closing datagrams example memory memory_faults memory_ways messages peers
-    resets shm_processes simulation threads values
+  SUITES bad_peer closing datagrams dialling example guarded memory memory_faults memory_ways
+    messages peers resets shm_processes simulation threads values
   SLOW_SUITES huge_messages)
 
 # bad_peer and datagrams speak the wire formats wrongly.

@@ -121,7 +121,7 @@ ODEON_REMOTE_CONTRACT(a_lost_peer_fails_what_names_it_and_nothing_else) {
 
 // On ofi, a farewell behind a backlog may never leave, so bad_peer has a mock for this.
 BOOST_AUTO_TEST_CASE(half_a_message_from_a_lost_peer_fails_its_receive) {
-  for (const char* transport : {"shm", "sim"}) {
+  for (const char* transport : {"shm", "tcp", "sim"}) {
     std::vector<std::byte> into(beyond_any_ring);
     two_ends ends{transport};
     ends.b.receive(any_peer, 7, into, ends.inbox).value();
@@ -137,7 +137,7 @@ ODEON_REMOTE_CONTRACT(a_message_above_the_receivers_limit_ends_the_link) {
     endpoint_options options = ends.options();
     options.max_message = 100;
     endpoint& strict = ends.open(options);
-    const peer_id peer = ends.a.add_peer(strict.address()).value();
+    const peer_id peer = ends.join(ends.a, strict).there;
     strict.subscribe(7, ends.inbox);
     ends.a.subscribe(7, ends.sent);
     for (const std::size_t each : {std::size_t{100}, size, std::size_t{1}})

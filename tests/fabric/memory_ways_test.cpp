@@ -37,7 +37,7 @@ bool overtakes_messages(two_ends& ends, target& at, const shape& moved) {
 /// Which way an operation takes: a mapping, RDMA or messages.
 BOOST_AUTO_TEST_SUITE(memory_ways)
 
-ODEON_CONTRACT(only_shared_pages_on_this_host_are_mapped) {
+ODEON_ADDRESS_OR_SELF_CONTRACT(only_shared_pages_on_this_host_are_mapped) {
   target own{ends, backing::own_buffer, 100};
   target shared{ends, backing::shared, 100};
   BOOST_TEST(ends.a.mapped(ends.to_b, own.key).empty());

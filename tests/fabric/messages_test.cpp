@@ -199,7 +199,7 @@ ODEON_CONTRACT(a_subscription_gets_what_came_before_it) {
 
 ODEON_REMOTE_CONTRACT(a_receive_takes_only_its_peer_unless_it_takes_any) {
   endpoint& c = ends.open();
-  const peer_id to_c = ends.b.add_peer(c.address()).value();
+  const auto [c_to_b, to_c] = ends.join(c, ends.b);
   std::array<std::byte, 8> from_c{};
   std::array<std::byte, 8> from_any{};
   ends.b.receive(to_c, 7, from_c, ends.inbox).value();
@@ -207,7 +207,7 @@ ODEON_REMOTE_CONTRACT(a_receive_takes_only_its_peer_unless_it_takes_any) {
   ends.fence();
   BOOST_TEST(ends.inbox.empty());
 
-  c.post(c.add_peer(ends.b.address()).value(), 7, pattern(8, 2)).value();
+  c.post(c_to_b, 7, pattern(8, 2)).value();
   BOOST_TEST(ends.next(ends.inbox).peer == to_c);
   ends.b.receive(any_peer, 7, from_any, ends.inbox).value();
   BOOST_TEST(ends.next(ends.inbox).peer == ends.to_a);
@@ -216,12 +216,12 @@ ODEON_REMOTE_CONTRACT(a_receive_takes_only_its_peer_unless_it_takes_any) {
 
 ODEON_REMOTE_CONTRACT(large_messages_from_many_peers_do_not_mix) {
   constexpr peer_id senders = 8;
-  ends.b.subscribe(7, ends.inbox);
   for (peer_id i = 0; i < senders; ++i) {
     endpoint& sender = ends.open();
-    const peer_id number = ends.b.add_peer(sender.address()).value();
-    sender.post(sender.add_peer(ends.b.address()).value(), 7, pattern(3 * mib, number)).value();
+    const auto [there, number] = ends.join(sender, ends.b);
+    sender.post(there, 7, pattern(3 * mib, number)).value();
   }
+  ends.b.subscribe(7, ends.inbox);
   for (peer_id i = 0; i < senders; ++i) {
     const completion in = ends.next(ends.inbox);
     BOOST_TEST(is_pattern(in.data.view(), 3 * mib, in.peer));
@@ -233,7 +233,7 @@ ODEON_CONTRACT(the_sender_refuses_a_message_above_its_limit) {
   options.max_message = 100;
   endpoint& strict = ends.open(options);
   endpoint& receiver = ends.transport() == "self" ? strict : ends.b;
-  const peer_id peer = strict.add_peer(receiver.address()).value();
+  const peer_id peer = ends.join(strict, receiver).there;
   receiver.subscribe(7, ends.inbox);
   // The second time, the link is open.
   for (int round = 0; round < 2; ++round) {

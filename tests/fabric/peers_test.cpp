@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -12,11 +10,6 @@
 namespace odeon::fabric::test {
 namespace {
 
-std::size_t heap_bytes() {
-  const auto heap = ::mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
-
 auto open_with(std::vector<std::string> transports, std::string interface = "lo") {
   return endpoint::open({.transports = std::move(transports), .interface = std::move(interface)});
 }
@@ -25,13 +18,13 @@ auto open_with(std::vector<std::string> transports, std::string interface = "lo"
 
 BOOST_AUTO_TEST_SUITE(peers)
 
-ODEON_CONTRACT(a_peer_keeps_its_number) {
+ODEON_ADDRESS_OR_SELF_CONTRACT(a_peer_keeps_its_number) {
   BOOST_TEST(ends.to_b == 0U);
   BOOST_TEST(ends.a.add_peer(ends.b.address()).value() == ends.to_b);
   BOOST_TEST(ends.a.transport_of(ends.to_b) == ends.transport());
 }
 
-ODEON_REMOTE_CONTRACT(a_stranger_gets_a_number_and_an_answer) {
+ODEON_ADDRESS_CONTRACT(a_stranger_gets_a_number_and_an_answer) {
   endpoint& stranger = ends.open();
   const peer_id to_b = stranger.add_peer(ends.b.address()).value();
   ends.b.subscribe(7, ends.inbox);
@@ -47,7 +40,7 @@ ODEON_REMOTE_CONTRACT(a_stranger_gets_a_number_and_an_answer) {
   BOOST_TEST(ends.b.add_peer(stranger.address()).value() == number);
 }
 
-ODEON_CONTRACT(an_endpoint_reaches_itself) {
+ODEON_ADDRESS_OR_SELF_CONTRACT(an_endpoint_reaches_itself) {
   const peer_id itself = ends.a.add_peer(ends.a.address()).value();
   ends.a.subscribe(7, ends.inbox);
   ends.a.post(itself, 7, pattern(3 * mib)).value();
@@ -86,7 +79,7 @@ ODEON_CONTRACT(a_damaged_address_is_refused) {
   ends.fence();
 }
 
-ODEON_REMOTE_CONTRACT(a_link_opens_on_first_use) {
+ODEON_ADDRESS_CONTRACT(a_link_opens_on_first_use) {
   endpoint& c = ends.open();
   const auto before = open_descriptors();
   const peer_id to_c = ends.a.add_peer(c.address()).value();
@@ -102,7 +95,7 @@ ODEON_REMOTE_CONTRACT(a_link_opens_on_first_use) {
 }
 
 BOOST_AUTO_TEST_CASE(closing_leaves_no_descriptor) {
-  for (const char* transport : {"self", "shm", ofi_under_test()}) {
+  for (const char* transport : {"self", "shm", "tcp", ofi_under_test()}) {
     // libfabric keeps a few of its own once it is loaded.
     two_ends{transport}.fence();
     const auto before = open_descriptors();

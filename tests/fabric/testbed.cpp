@@ -14,6 +14,7 @@ namespace odeon::fabric::test {
 namespace {
 
 constexpr tag fence_tag = 0xfe9ce;
+constexpr tag door_tag = 0xd002;
 
 std::uint64_t word_at(std::size_t offset, std::uint64_t salt) {
   return (offset + 1 + (salt << 40)) * 0x9e3779b97f4a7c15 + salt;
@@ -97,6 +98,19 @@ void testbed::close(const endpoint& closing) {
   std::erase_if(endpoints_, [&](const auto& each) { return each.get() == &closing; });
 }
 
+testbed::joined testbed::join(endpoint& from, endpoint& to) {
+  if (transport_ != "tcp")
+    return {from.add_peer(to.address()).value(), to.add_peer(from.address()).value()};
+  completion_queue& news = new_queue();
+  to.subscribe(door_tag, news);
+  const peer_id there = from.dial(to.listen("127.0.0.1:0").value()).value();
+  completion latest = next(news);
+  while (latest.kind != event::accepted) latest = next(news);
+  to.stop_listening();
+  to.trust(latest.peer);
+  return {there, latest.peer};
+}
+
 void testbed::drive_until(const std::function<bool()>& is_done) {
   const time_point deadline = real_clock{}.now() + patience;
   while (!is_done()) {
@@ -120,11 +134,7 @@ completion testbed::next(completion_queue& queue) {
 }
 
 two_ends::two_ends(std::string kind)
-    : testbed{std::move(kind)},
-      a{open()},
-      b{transport() == "self" ? a : open()},
-      to_b{a.add_peer(b.address()).value()},
-      to_a{b.add_peer(a.address()).value()} {}
+    : testbed{std::move(kind)}, a{open()}, b{transport() == "self" ? a : open()} {}
 
 void two_ends::fence() {
   completion_queue& done = new_queue();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <malloc.h>
+#include <sys/resource.h>
+
 #include <boost/test/unit_test.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -77,6 +80,14 @@ class testbed {
   endpoint& open() { return open(options()); }
   void close(const endpoint& closing);
 
+  /// The numbers that two endpoints have for each other.
+  struct joined {
+    peer_id there;
+    peer_id back;
+  };
+  /// By a connection on `tcp`, and else by their addresses.
+  joined join(endpoint& from, endpoint& to);
+
   /// A queue that outlives the endpoints.
   completion_queue& new_queue() { return queues_.emplace_back(); }
 
@@ -101,10 +112,34 @@ struct two_ends : testbed {
 
   endpoint& a;
   endpoint& b;
-  peer_id to_b;
-  peer_id to_a;
+  joined numbers = join(a, b);
+  peer_id to_b = numbers.there;
+  peer_id to_a = numbers.back;
   completion_queue& sent = new_queue();
   completion_queue& inbox = new_queue();
+};
+
+/// Zero under a sanitizer, which has its own heap.
+inline std::size_t heap_bytes() {
+  const auto heap = ::mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+/// Lets this process open no more descriptors.
+class no_descriptors_left {
+ public:
+  /// `ppoll` takes no more descriptors than the limit, so a sleeper needs some `kept`.
+  explicit no_descriptors_left(rlim_t kept = 0) {
+    ::getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit none{kept, before_.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &none);
+  }
+  no_descriptors_left(const no_descriptors_left&) = delete;
+  no_descriptors_left& operator=(const no_descriptors_left&) = delete;
+  ~no_descriptors_left() { ::setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
 };
 
 inline std::ptrdiff_t open_descriptors() {
@@ -119,8 +154,9 @@ inline std::ptrdiff_t open_descriptors() {
     name(ends);                               \
   }
 
-/// A case for each transport that joins two endpoints. The body that follows gets `ends`.
-#define ODEON_REMOTE_CONTRACT(name)          \
+/// A case for each transport that reaches another endpoint by its address. The body that follows
+/// gets `ends`.
+#define ODEON_ADDRESS_CONTRACT(name)         \
   static void name(two_ends&);               \
   ODEON_CASE_ON(name, shm, "shm")            \
   ODEON_CASE_ON(name, ofi, ofi_under_test()) \
@@ -128,6 +164,18 @@ inline std::ptrdiff_t open_descriptors() {
   ODEON_CASE_ON(name, sim, "sim")            \
   ODEON_CASE_ON(name, lossy_sim, lossy_sim)  \
   static void name(two_ends& ends)
+
+/// The same, and for `self`.
+#define ODEON_ADDRESS_OR_SELF_CONTRACT(name) \
+  static void name(two_ends&);               \
+  ODEON_CASE_ON(name, self, "self")          \
+  ODEON_ADDRESS_CONTRACT(name)
+
+/// The same for each transport that joins two endpoints.
+#define ODEON_REMOTE_CONTRACT(name) \
+  static void name(two_ends&);      \
+  ODEON_CASE_ON(name, tcp, "tcp")   \
+  ODEON_ADDRESS_CONTRACT(name)
 
 /// The same for every transport.
 #define ODEON_CONTRACT(name)        \

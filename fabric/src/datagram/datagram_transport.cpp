@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "datagram/mailroom.hpp"
+#include "name_list.hpp"
 #include "polling_lock.hpp"
 
 namespace odeon::fabric::datagram {
@@ -20,7 +21,9 @@ class datagram_transport final : public transport, loose_carrier {
       : port_{std::move(wire)},
         driver_{driver},
         is_repaired_{options.repair != nullptr},
-        room_{id, *port_, options} {}
+        is_guarded_{options.guarded},
+        room_{id, *port_, options},
+        contacts_{port_->contact().size()} {}
   datagram_transport(const datagram_transport&) = delete;
   datagram_transport& operator=(const datagram_transport&) = delete;
   ~datagram_transport() override { room_.end_all(); }
@@ -42,8 +45,8 @@ class datagram_transport final : public transport, loose_carrier {
   std::optional<route> route_to(endpoint_id id, bytes contact) override {
     if (!port_->reaches(id, contact)) return std::nullopt;
     const std::lock_guard guard{lock_};
-    contacts_.insert(contacts_.end(), contact.begin(), contact.end());
-    return routes_++;
+    if (is_guarded_ && room_.meet(id, contact) == nullptr) return std::nullopt;
+    return contacts_.add(contact);
   }
 
   result<std::unique_ptr<link>> open(peer_id /*peer*/, endpoint_id id, route way) override {
@@ -61,6 +64,16 @@ class datagram_transport final : public transport, loose_carrier {
   void drop(endpoint_id id) override {
     const std::lock_guard guard{lock_};
     room_.end(id);
+  }
+
+  void forget(endpoint_id id) override {
+    const std::lock_guard guard{lock_};
+    room_.forget(id);
+  }
+
+  void release(route way) override {
+    const std::lock_guard guard{lock_};
+    contacts_.remove(way);
   }
 
   bool poll(packet_sink& sink) override {
@@ -97,10 +110,7 @@ class datagram_transport final : public transport, loose_carrier {
     correspondent& to_;
   };
 
-  correspondent* meet(endpoint_id id, route way) {
-    const std::size_t size = port_->contact().size();
-    return room_.meet(id, bytes{contacts_}.subspan(way * size, size));
-  }
+  correspondent* meet(endpoint_id id, route way) { return room_.meet(id, contacts_[way]); }
 
   bool try_send(correspondent& to, const packet& piece) {
     const std::lock_guard guard{lock_};
@@ -147,13 +157,13 @@ class datagram_transport final : public transport, loose_carrier {
   std::unique_ptr<port> port_;
   sleeper& driver_;
   bool is_repaired_;
+  bool is_guarded_;
   std::vector<delivery> arrived_;
 
   polling_lock lock_;
   mailroom room_;
-  /// The peers' contacts end to end, by route. The port sees one only when it is first used.
-  std::vector<std::byte> contacts_;
-  route routes_ = 0;
+  /// Unless it is guarded, the port sees one only when it is first used.
+  name_list contacts_;
 };
 
 }  // namespace

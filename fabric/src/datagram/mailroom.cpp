@@ -18,6 +18,7 @@ mailroom::mailroom(endpoint_id id, port& wire, const endpoint_options& options)
       port_{wire},
       make_repair_{options.repair},
       patience_{options.patience},
+      is_guarded_{options.guarded},
       body_start_{envelope::header_size + wire.contact().size()},
       body_size_{wire.largest() - body_start_},
       room_(wire.largest()) {}
@@ -104,6 +105,7 @@ bool mailroom::collect(std::vector<delivery>& arrived) {
 }
 
 void mailroom::take(const envelope& letter, std::vector<delivery>& arrived) {
+  if (is_guarded_ && !known_.contains(letter.from)) return;
   correspondent* const from = meet(letter.from, letter.contact);
   if (from == nullptr || from->has_ended) return;
   from->has_spoken = true;
@@ -153,6 +155,10 @@ void mailroom::serve_listed(std::vector<delivery>& arrived) {
 
 void mailroom::end(endpoint_id id) {
   if (const auto known = known_.find(id); known != known_.end()) end(known->second);
+}
+
+void mailroom::forget(endpoint_id id) {
+  if (const auto gone = known_.extract(id)) std::erase(listed_, &gone.mapped());
 }
 
 void mailroom::end_all() {

@@ -67,6 +67,8 @@ class mailroom {
   /// Tells the peer, and ignores it from now on.
   void end(endpoint_id id);
   void end_all();
+  /// Follows `end`.
+  void forget(endpoint_id id);
 
   [[nodiscard]] bool flushed() const noexcept { return unflushed_.load() == 0; }
   /// When `collect` has work even if nothing comes.
@@ -93,6 +95,8 @@ class mailroom {
   port& port_;
   repair_factory make_repair_;
   duration patience_;
+  /// It hears only those that it was told to `meet`.
+  bool is_guarded_;
   std::size_t body_start_;
   std::size_t body_size_;
   std::vector<std::byte> room_;

@@ -10,7 +10,7 @@ namespace odeon::fabric {
 namespace {
 
 /// Delays packets in a queue for each link, and refuses them while the link is cut.
-class faulty_transport final : public transport, packet_sink {
+class faulty_transport final : public transport, packet_sink, doorway {
  public:
   faulty_transport(std::unique_ptr<transport> inner, fault_filter& filter, const clock& time,
                    sleeper& driver)
@@ -25,6 +25,11 @@ class faulty_transport final : public transport, packet_sink {
     return inner_->route_to(id, contact);
   }
   void drop(endpoint_id id) override { inner_->drop(id); }
+  void forget(endpoint_id id) override { inner_->forget(id); }
+  void release(route way) override { inner_->release(way); }
+  [[nodiscard]] doorway* connections() noexcept override {
+    return inner_->connections() != nullptr ? this : nullptr;
+  }
   void disarm(bool signalled) override { inner_->disarm(signalled); }
 
   result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) override {
@@ -125,6 +130,12 @@ class faulty_transport final : public transport, packet_sink {
   std::optional<peer_id> introduce(transport& /*via*/, endpoint_id id, bytes contact) override {
     return sink_->introduce(*this, id, contact);
   }
+  peer_id connect(transport& /*via*/, endpoint_id id, call direction) override {
+    return sink_->connect(*this, id, direction);
+  }
+  bool foresee(peer_id from, tag label, std::uint64_t size) override {
+    return sink_->foresee(from, label, size);
+  }
   bool deliver(peer_id from, const packet& piece) override { return sink_->deliver(from, piece); }
   bool deliver_loose(peer_id from, tag label, buffer&& message) override {
     return sink_->deliver_loose(from, label, std::move(message));
@@ -134,6 +145,18 @@ class faulty_transport final : public transport, packet_sink {
   }
   void transferred(void* token, bool has_succeeded) override {
     sink_->transferred(token, has_succeeded);
+  }
+
+  result<std::string> listen(std::string_view host_port) override {
+    return inner_->connections()->listen(host_port);
+  }
+  void stop_listening() override { inner_->connections()->stop_listening(); }
+  result<peer_id> dial(std::string_view host_port, packet_sink& sink) override {
+    sink_ = &sink;
+    return inner_->connections()->dial(host_port, *this);
+  }
+  [[nodiscard]] std::string origin_of(endpoint_id id) const override {
+    return inner_->connections()->origin_of(id);
   }
 
   std::unique_ptr<transport> inner_;

@@ -95,6 +95,10 @@ class tunnel final : public datagram::port, packet_sink {
     other.way_out.reset();
   }
 
+  peer_id connect(transport& /*via*/, endpoint_id /*id*/, call /*direction*/) override {
+    odeon::detail::panic("a tunnel has no connections");
+  }
+  bool foresee(peer_id /*from*/, tag /*label*/, std::uint64_t /*size*/) override { return true; }
   bool deliver_loose(peer_id /*from*/, tag /*label*/, buffer&& /*message*/) override {
     odeon::detail::panic("a reliable transport has no datagrams");
   }

@@ -237,7 +237,8 @@ void initiator::transferred(void* token, bool has_succeeded) {
   if (!with.status) fail(owner, with.status.error());
   if (held.now == lease::stage::recalled) {
     fail(owner, error_of(verdict::unknown_key));
-    release_if_idle(with, owner.peer, owner.key.id);
+    // A lost peer waits for nothing, and may have been forgotten.
+    if (with.status) release_if_idle(with, owner.peer, owner.key.id);
   }
   if (!has_succeeded && owner.status) {
     // Messages outlast a broken connection, and the target answers them even for a bad key.
@@ -270,6 +271,13 @@ void initiator::lose(peer_id peer, const error& cause) {
     settle(*each.of);
   }
   pump(lost);
+}
+
+bool initiator::forget(peer_id peer) {
+  const std::lock_guard guard{lock_};
+  if (targets_.at(peer).transfers != 0) return false;
+  targets_.erase(peer);
+  return true;
 }
 
 void initiator::close(const error& cause) {

@@ -51,6 +51,8 @@ class initiator {
   /// Fails the peer's operations, now and from now on. One that the card is working on completes
   /// only when that gives its memory back.
   void lose(peer_id peer, const error& cause);
+  /// Follows `lose`. False while the card still works for that peer, and then it must be repeated.
+  [[nodiscard]] bool forget(peer_id peer);
   /// For when the cards have closed.
   void close(const error& cause);
 

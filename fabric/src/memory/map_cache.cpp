@@ -29,7 +29,8 @@ std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexc
   if (route.is_shared == 0 || key.id == 0 || !peers_.contains(peer)) return {};
   const peer_record& record = peers_[peer];
   const bool is_own = record.id == self_;
-  if (record.id != route.owner || !(is_own || record.via->shares_memory())) return {};
+  if (record.id != route.owner || !(is_own || (maps_others_ && record.via->shares_memory())))
+    return {};
 
   const std::lock_guard guard{lock_};
   if (std::ranges::count(lost_, peer) != 0) return {};
@@ -38,7 +39,7 @@ std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexc
       make_room();
       const std::optional<page_view> view = is_own ? own_.pages_of(key.id) : map_pages(key);
       if (view) {
-        mappings_.push_back(view->mapping);
+        mappings_.emplace_back(peer, view->mapping);
         tables_.back()->insert(key.id, peer, view->seal, view->memory);
       } else {
         tables_.back()->insert(key.id, peer, &no_seal_, {});
@@ -55,9 +56,20 @@ void map_cache::lose(peer_id peer) {
   if (!peers_[peer].via->shares_memory()) return;
   const std::lock_guard guard{lock_};
   lost_.push_back(peer);
+  disown(peer);
+}
+
+void map_cache::disown(peer_id peer) noexcept {
   if (tables_.empty()) return;
   for (entry& each : tables_.back()->entries)
-    if (each.peer == peer) each.peer = any_peer;
+    if (each.peer == peer) each.peer = nobody;
+}
+
+void map_cache::forget(peer_id peer) {
+  const std::lock_guard guard{lock_};
+  std::erase(lost_, peer);
+  disown(peer);
+  std::erase_if(mappings_, [&](const auto& each) { return each.first == peer; });
 }
 
 void map_cache::make_room() {

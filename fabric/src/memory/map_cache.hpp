@@ -11,12 +11,12 @@
 
 namespace odeon::fabric {
 
-/// The shared pages that an endpoint has mapped, or has failed to. They stay mapped for as long as
-/// it lives. Any thread may call it.
+/// The shared pages that an endpoint has mapped, or has failed to. They stay mapped until their
+/// owner is forgotten. Any thread may call it.
 class map_cache {
  public:
-  map_cache(endpoint_id self, peer_table& peers, region_table& own) noexcept
-      : self_{self}, peers_{peers}, own_{own} {}
+  map_cache(endpoint_id self, peer_table& peers, region_table& own, bool maps_others) noexcept
+      : self_{self}, peers_{peers}, own_{own}, maps_others_{maps_others} {}
 
   /// As `endpoint::mapped`.
   [[nodiscard]] std::span<std::byte> find(peer_id peer, const memory_key& key) noexcept {
@@ -28,20 +28,26 @@ class map_cache {
 
   /// From now on that peer's pages count as unmapped, since a killed owner leaves them sealed.
   void lose(peer_id peer);
+  /// Follows `lose`, and unmaps them.
+  void forget(peer_id peer);
 
  private:
+  /// In the entries of a lost peer. No caller has this number.
+  static constexpr peer_id nobody = any_peer - 1;
+
   /// Written once, `id` last, until its peer is lost.
   struct entry {
     [[nodiscard]] std::span<std::byte> memory_for(peer_id asked) const noexcept {
+      // The peer first, since the seal of one that is forgotten is no longer mapped.
+      if (asked != peer.load(std::memory_order_relaxed)) return {};
       // A racing end of the region may be missed, and then costs only that access.
       const bool is_live =
           seal->load(std::memory_order_relaxed) == id.load(std::memory_order_relaxed);
-      return is_live && asked == peer.load(std::memory_order_relaxed) ? memory
-                                                                      : std::span<std::byte>{};
+      return is_live ? memory : std::span<std::byte>{};
     }
 
     std::atomic<std::uint64_t> id{0};
-    std::atomic<peer_id> peer{any_peer};
+    std::atomic<peer_id> peer{nobody};
     const std::atomic<std::uint64_t>* seal = nullptr;
     std::span<std::byte> memory;
   };
@@ -72,11 +78,13 @@ class map_cache {
 
   std::span<std::byte> admit(peer_id peer, const memory_key& key) noexcept;
   void make_room();
+  void disown(peer_id peer) noexcept;
 
   std::atomic<const table*> current_{nullptr};
   endpoint_id self_;
   peer_table& peers_;
   region_table& own_;
+  bool maps_others_;
   /// The seal of pages that could not be mapped.
   const std::atomic<std::uint64_t> no_seal_{0};
 
@@ -86,7 +94,7 @@ class map_cache {
   std::vector<peer_id> lost_;
   /// The last is current. A reader may still be in any other.
   std::vector<std::unique_ptr<table>> tables_;
-  std::vector<std::shared_ptr<shm::mapping>> mappings_;
+  std::vector<std::pair<peer_id, std::shared_ptr<shm::mapping>>> mappings_;
 };
 
 }  // namespace odeon::fabric

@@ -6,8 +6,9 @@
 
 namespace odeon::fabric {
 
-region_table::region_table(const transport_list& transports, sender& out, buffer_pool& pool)
-    : owner_{transports.id}, out_{out}, pool_{pool} {
+region_table::region_table(const transport_list& transports, sender& out, buffer_pool& pool,
+                           bool is_guarded)
+    : owner_{transports.id}, is_guarded_{is_guarded}, out_{out}, pool_{pool} {
   if (transports.simulated) id_stream_ = transports.id;
   for (const auto& via : transports.members) {
     has_shm_ |= via->shares_memory();
@@ -16,12 +17,14 @@ region_table::region_table(const transport_list& transports, sender& out, buffer
 }
 
 result<memory_key> region_table::add(std::span<std::byte> memory,
-                                     std::unique_ptr<shared_pages::state> pages) {
+                                     std::unique_ptr<shared_pages::state> pages, peer_id only_for) {
   const result<std::uint64_t> id = choose_id(pages.get());
   if (!id) return id.error();
-  entry added{memory, std::move(pages), {}, {}};
+  entry added{memory, std::move(pages), {}, {}, only_for};
   added.cards.reserve(cards_.size());
   for (card* each : cards_) {
+    // A card asks for nothing but its own key, which can be guessed.
+    if (is_guarded_ && only_for != any_peer) break;
     // We cannot keep the caller's memory until the leases are back.
     if (memory.empty() || (!added.pages && !each->withdraws_at_once())) continue;
     if (const auto known = each->enrol(memory)) added.cards.emplace_back(each, *known);
@@ -58,7 +61,7 @@ void region_table::remove(std::uint64_t id) noexcept {
     return !out_.post_reserved(
         holder, start_message(pool_, {.kind = memory_message::recall, .region = id}));
   });
-  if (lost != 0) abandon(region);
+  if (lost != 0 || region.has_lost_holder) abandon(region);
   if (region.pages && !region.holders.empty()) {
     recalled_.insert(std::move(ending));
   } else {
@@ -77,7 +80,7 @@ result<> region_table::lend(std::uint64_t id, peer_id peer, const card* via) {
   memory_header reply{.kind = memory_message::denial, .region = id};
   // Held while the grant leaves, or a recall could overtake it.
   const std::lock_guard guard{lock_};
-  if (const auto found = live_.find(id); found != live_.end()) {
+  if (const auto found = live_.find(id); found != live_.end() && found->second.is_for(peer)) {
     entry& region = found->second;
     for (const auto& [holder, known] : region.cards) {
       if (holder != via) continue;
@@ -101,6 +104,14 @@ void region_table::lose(peer_id peer) {
   for (auto each = recalled_.begin(); each != recalled_.end();) {
     if (std::ranges::count(each->second.holders, peer) != 0) abandon(each->second);
     each = drop_holder(each, peer);
+  }
+}
+
+void region_table::forget(peer_id peer) {
+  const std::lock_guard guard{lock_};
+  for (auto& [id, region] : live_) {
+    region.has_lost_holder |= std::erase(region.holders, peer) != 0;
+    if (region.user == peer) region.user.reset();
   }
 }
 

@@ -18,18 +18,20 @@ namespace odeon::fabric {
 /// it, so it may outlive the endpoint.
 class region_table {
  public:
-  region_table(const transport_list& transports, sender& out, buffer_pool& pool);
+  region_table(const transport_list& transports, sender& out, buffer_pool& pool, bool is_guarded);
 
-  /// `pages` is null for the caller's own memory.
-  result<memory_key> add(std::span<std::byte> memory, std::unique_ptr<shared_pages::state> pages);
+  /// `pages` is null for the caller's own memory, which may be `only_for` one peer.
+  result<memory_key> add(std::span<std::byte> memory, std::unique_ptr<shared_pages::state> pages,
+                         peer_id only_for);
   void remove(std::uint64_t id) noexcept;
 
   /// Returns `use(memory)`, during which the region cannot go.
   template <class Use>
-  verdict with(std::uint64_t id, Use use) {
+  verdict with(std::uint64_t id, peer_id user, Use use) {
     const std::lock_guard guard{lock_};
     const auto found = live_.find(id);
-    return found == live_.end() ? verdict::unknown_key : use(found->second.memory);
+    if (found == live_.end() || !found->second.is_for(user)) return verdict::unknown_key;
+    return use(found->second.memory);
   }
 
   [[nodiscard]] std::optional<page_view> pages_of(std::uint64_t id);
@@ -38,6 +40,8 @@ class region_table {
   result<> lend(std::uint64_t id, peer_id peer, const card* via);
   void take_back(std::uint64_t id, peer_id peer);
   void lose(peer_id peer);
+  /// Follows `lose`. A later peer with that number inherits nothing.
+  void forget(peer_id peer);
 
   /// Calls `end_transports`, during which no region can go, and forgets the endpoint.
   template <class End>
@@ -49,10 +53,18 @@ class region_table {
 
  private:
   struct entry {
+    [[nodiscard]] bool is_for(peer_id peer) const noexcept {
+      return user == any_peer || user == peer;
+    }
+
     std::span<std::byte> memory;
     std::unique_ptr<shared_pages::state> pages;
     std::vector<std::pair<card*, enrolment>> cards;
     std::vector<peer_id> holders;
+    /// Who may touch it: `any_peer`, one peer, or nobody once that is forgotten.
+    std::optional<peer_id> user = any_peer;
+    /// A peer was forgotten with a lease on it.
+    bool has_lost_holder = false;
   };
   using entry_map = std::unordered_map<std::uint64_t, entry>;
 
@@ -65,6 +77,7 @@ class region_table {
   endpoint_id owner_;
   pid_t process_ = ::getpid();
   bool has_shm_ = false;
+  bool is_guarded_;
   std::vector<card*> cards_;
   sender& out_;
   buffer_pool& pool_;

@@ -65,7 +65,7 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
     return answer(from, verdict::senseless);
 
   buffer reply = start_message(pool_, {.kind = memory_message::answer}, is_put ? 0 : request.size);
-  const verdict outcome = regions_.with(request.region, [&](std::span<std::byte> memory) {
+  const verdict outcome = regions_.with(request.region, from, [&](std::span<std::byte> memory) {
     // Each piece is judged by the whole pattern, so one that does not fit changes nothing.
     const verdict fit = judge(memory.size(), request.offset, shape->remote_extent());
     if (fit != verdict::allowed) return fit;
@@ -88,7 +88,7 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
 result<> responder::update(peer_id from, const memory_header& request) {
   const atomic_step step{request.type, request.action, request.first, request.second};
   std::uint64_t before = 0;
-  const verdict outcome = regions_.with(request.region, [&](std::span<std::byte> memory) {
+  const verdict outcome = regions_.with(request.region, from, [&](std::span<std::byte> memory) {
     return update_word(memory, request.offset, step, before);
   });
   return answer(from, outcome, before);

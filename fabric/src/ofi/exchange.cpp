@@ -70,9 +70,11 @@ bool exchange::send(session& to, frame_kind kind, const packet& piece) {
     outcome = port_.send(to.address, start, piece.payload, to);
   }
   if (outcome != port::outcome::injected && outcome != port::outcome::posted) {
+    to.may_be_rejected |= outcome != port::outcome::no_slot;
     note_refusal(to, outcome);
     return false;
   }
+  to.may_be_rejected = false;
   set_refused(to, false);
   if (to.state == health::unreached || (to.state == health::doubtful && !to.is_resting()))
     set_state(to, health::sound);
@@ -186,6 +188,8 @@ bool exchange::reap() {
 }
 
 bool exchange::collect(std::vector<arrival>& arrivals) {
+  if (!forgotten_.empty()) [[unlikely]]
+    sweep();
   bool moved = reap();
   if (std::exchange(has_unseen_receives_, false)) {
     sort_received(arrivals);
@@ -220,6 +224,10 @@ void exchange::end(endpoint_id id) {
   if (const auto known = sessions_.find(id); known != sessions_.end()) end(known->second);
 }
 
+void exchange::forget(endpoint_id id) {
+  if (auto known = sessions_.extract(id)) forgotten_.push_back(std::move(known));
+}
+
 bool exchange::say_farewell() {
   bool has_arrived = true;
   for (auto& [id, with] : sessions_) {
@@ -233,6 +241,7 @@ bool exchange::say_farewell() {
 }
 
 duration exchange::arm() {
+  if (!forgotten_.empty()) sweep();
   if (has_unseen_receives_ || !port_.may_sleep()) return duration::zero();
   const duration safe =
       refused_ != 0 || !chores_.empty() || port_.descriptor() < 0 ? nap : duration::max();

@@ -40,8 +40,9 @@ struct arrival {
 /// connections. One thread at a time may call it, but for `flushed`.
 class exchange {
  public:
-  exchange(endpoint_id id, port& wire, sleeper& driver, duration patience)
-      : id_{id}, port_{wire}, driver_{driver}, patience_{patience} {}
+  /// If it is guarded, it hears only those that it was told to `meet`.
+  exchange(endpoint_id id, port& wire, sleeper& driver, duration patience, bool is_guarded)
+      : id_{id}, port_{wire}, driver_{driver}, patience_{patience}, is_guarded_{is_guarded} {}
 
   /// The session with that endpoint, which never moves. Null, if the name is no good.
   session* meet(endpoint_id id, bytes name);
@@ -61,6 +62,8 @@ class exchange {
   /// soon, whatever the peer does.
   void end(session& with);
   void end(endpoint_id id);
+  /// Follows `end`. The session goes once the provider has done with it.
+  void forget(endpoint_id id);
 
   /// Says farewell to every peer. Returns whether all that was sent is known to have arrived.
   bool say_farewell();
@@ -89,6 +92,7 @@ class exchange {
 
   // Receiving, in exchange_receive.cpp.
   void sort_received(std::vector<arrival>& arrivals);
+  [[nodiscard]] bool welcomes(endpoint_id stranger) const noexcept;
   /// False, if the frame must wait for an earlier one.
   bool sort(slot& frame, bool may_wait, std::vector<arrival>& arrivals);
   void hear(session& from, const frame_header& header);
@@ -106,14 +110,18 @@ class exchange {
   /// Each returns whether the session needs another check.
   bool check(session& with, std::vector<arrival>& arrivals);
   bool check_ended(session& with);
+  /// Frees the forgotten sessions that nothing refers to. No arrival may be out.
+  void sweep();
 
   endpoint_id id_;
   port& port_;
   sleeper& driver_;
   duration patience_;
+  bool is_guarded_;
   /// For the logs.
   buffer_pool pool_;
   std::unordered_map<endpoint_id, session> sessions_;
+  std::vector<decltype(sessions_)::node_type> forgotten_;
   /// Receives and transfers that have completed and have not been sorted.
   std::vector<slot*> received_;
   /// Sessions that the next poll helps to catch up.

@@ -136,4 +136,19 @@ bool exchange::check_ended(session& with) {
   return with.last_checks < most_last_checks;
 }
 
+void exchange::sweep() {
+  std::erase_if(forgotten_, [&](const auto& each) {
+    const session& with = each.mapped();
+    if (with.is_watched || with.is_chore || with.slots_in_use != 0 || with.transfers != 0)
+      return false;
+    // Removal is safe while the provider is connecting, and a frame has it start again. If it
+    // cannot even start, its own small entry has to stay.
+    const frame_header last{id_, with.log.position(), with.received, 0, 0, frame_kind::dismissal};
+    if (!with.may_be_rejected ||
+        port_.inject(with.address, std::as_bytes(std::span{&last, 1}), {}) != port::outcome::failed)
+      port_.remove_address(with.address);
+    return true;
+  });
+}
+
 }  // namespace odeon::fabric::ofi

@@ -32,6 +32,12 @@ void exchange::sort_received(std::vector<arrival>& arrivals) {
   received_.resize(waiting);
 }
 
+bool exchange::welcomes(endpoint_id stranger) const noexcept {
+  // A peer that was just forgotten may not have heard of it yet.
+  return !is_guarded_ &&
+         std::ranges::none_of(forgotten_, [&](const auto& each) { return each.key() == stranger; });
+}
+
 bool exchange::sort(slot& frame, bool may_wait, std::vector<arrival>& arrivals) {
   if (!frame.is_receive) {
     --frame.owner->transfers;
@@ -54,7 +60,7 @@ bool exchange::sort(slot& frame, bool may_wait, std::vector<arrival>& arrivals) 
   if (introduces && header.label != id_) return drop();
   const auto known = sessions_.find(header.from);
   session* from = known != sessions_.end() ? &known->second : nullptr;
-  if (from == nullptr && introduces) from = meet(header.from, payload);
+  if (from == nullptr && introduces && welcomes(header.from)) from = meet(header.from, payload);
   if (from == nullptr) return !introduces && must_wait() ? false : drop();
 
   if (from->has_ended) {

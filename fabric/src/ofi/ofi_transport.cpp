@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "name_list.hpp"
 #include "ofi/exchange.hpp"
 #include "ofi/port.hpp"
 #include "polling_lock.hpp"
@@ -24,8 +25,12 @@ constexpr duration linger_step = 100us;
 class ofi_transport final : public transport, card {
  public:
   ofi_transport(endpoint_id id, std::string name, std::unique_ptr<port> opened, sleeper& driver,
-                duration patience)
-      : name_{std::move(name)}, port_{std::move(opened)}, exchange_{id, *port_, driver, patience} {}
+                const endpoint_options& options)
+      : name_{std::move(name)},
+        port_{std::move(opened)},
+        is_guarded_{options.guarded},
+        exchange_{id, *port_, driver, options.patience, options.guarded},
+        names_{port_->name().size()} {}
   ofi_transport(const ofi_transport&) = delete;
   ofi_transport& operator=(const ofi_transport&) = delete;
 
@@ -48,18 +53,16 @@ class ofi_transport final : public transport, card {
     return port_->largest_message() - sizeof(frame_header);
   }
 
-  std::optional<route> route_to(endpoint_id /*id*/, bytes name) override {
+  std::optional<route> route_to(endpoint_id id, bytes name) override {
     if (!port_->is_compatible(name)) return std::nullopt;
     const std::lock_guard guard{lock_};
-    const auto way = static_cast<route>(names_.size() / name.size());
-    names_.insert(names_.end(), name.begin(), name.end());
-    return way;
+    if (is_guarded_ && exchange_.meet(id, name) == nullptr) return std::nullopt;
+    return names_.add(name);
   }
 
   result<std::unique_ptr<link>> open(peer_id /*peer*/, endpoint_id id, route way) override {
-    const std::size_t size = port_->name().size();
     const std::lock_guard guard{lock_};
-    session* const to = exchange_.meet(id, bytes{names_}.subspan(way * size, size));
+    session* const to = exchange_.meet(id, names_[way]);
     if (to == nullptr) return error{errc::unavailable, "libfabric does not take its address"};
     return std::unique_ptr<link>{std::make_unique<ofi_link>(*this, *to)};
   }
@@ -67,6 +70,16 @@ class ofi_transport final : public transport, card {
   void drop(endpoint_id id) override {
     const std::lock_guard guard{lock_};
     exchange_.end(id);
+  }
+
+  void forget(endpoint_id id) override {
+    const std::lock_guard guard{lock_};
+    exchange_.forget(id);
+  }
+
+  void release(route way) override {
+    const std::lock_guard guard{lock_};
+    names_.remove(way);
   }
 
   [[nodiscard]] card* rdma() noexcept override { return port_->has_rdma() ? this : nullptr; }
@@ -157,12 +170,13 @@ class ofi_transport final : public transport, card {
 
   std::string name_;
   std::unique_ptr<port> port_;
+  bool is_guarded_;
   std::vector<arrival> arrivals_;
 
   polling_lock lock_;
   exchange exchange_;
-  /// The peers' names end to end, by route. The provider sees one only when its link opens.
-  std::vector<std::byte> names_;
+  /// Unless it is guarded, the provider sees one only when its link opens.
+  name_list names_;
 };
 
 }  // namespace
@@ -173,7 +187,7 @@ result<std::unique_ptr<transport>> open_transport(endpoint_id id, std::string_vi
   auto opened = port::open(provider, options.interface);
   if (!opened) return opened.error();
   return std::unique_ptr<transport>{std::make_unique<ofi_transport>(
-      id, std::string{name_prefix}.append(provider), std::move(*opened), driver, options.patience)};
+      id, std::string{name_prefix}.append(provider), std::move(*opened), driver, options)};
 }
 
 }  // namespace odeon::fabric::ofi

@@ -127,6 +127,8 @@ class port {
   /// rxm 1.17 crashes if its last attempt to connect was turned down. So this must directly follow
   /// a frame that it took, or a `reap` that found nothing while it `works_for` the peer.
   void remove_connection(fi_addr_t& address);
+  /// Undoes `resolve`, once nothing is under way for that address. It has the same danger.
+  void remove_address(fi_addr_t address) noexcept;
   /// The `tcp` provider of 1.17 crashes if it closes a connection in the middle of a read.
   [[nodiscard]] bool may_remove(fi_addr_t address) const noexcept;
 

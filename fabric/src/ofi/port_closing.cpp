@@ -111,6 +111,10 @@ void port::remove_connection(fi_addr_t& address) {
   address = again;
 }
 
+void port::remove_address(fi_addr_t address) noexcept {
+  fi_av_remove(addresses_.get(), &address, 1, 0);
+}
+
 void port::shut_connection(fi_addr_t address) noexcept {
   if (!is_tcp()) return;
   sockaddr_storage here{};

@@ -101,6 +101,8 @@ struct session {
   bool must_reconnect = false;
   /// The provider turned the last frame away.
   bool is_refused = false;
+  /// The provider's last attempt to connect may have been turned down.
+  bool may_be_rejected = false;
   /// The peer has sent more than `received`, and the next frame is not among what came.
   bool has_gap = false;
   /// The peer has confirmed a frame since the last check.

@@ -16,6 +16,13 @@ result<> epoll_set::add(int fd, std::uint64_t key) const {
   return {};
 }
 
+void epoll_set::report_room(int fd, std::uint64_t key, bool is_wanted) const noexcept {
+  epoll_event interest{.events = EPOLLIN, .data = {.u64 = key}};
+  if (is_wanted) interest.events |= EPOLLOUT;
+  // Changing a member allocates nothing, so it cannot fail.
+  ::epoll_ctl(fd_.get(), EPOLL_CTL_MOD, fd, &interest);
+}
+
 void epoll_set::remove(int fd) const noexcept {
   ::epoll_ctl(fd_.get(), EPOLL_CTL_DEL, fd, nullptr);
 }

@@ -20,6 +20,9 @@ class epoll_set {
   /// Reports `key` while `fd` is readable or has hung up.
   result<> add(int fd, std::uint64_t key) const;
 
+  /// Whether a member is also reported while it has room to write.
+  void report_room(int fd, std::uint64_t key, bool is_wanted) const noexcept;
+
   /// Closing `fd` is not enough while a forked child holds a copy.
   void remove(int fd) const noexcept;
 

@@ -25,10 +25,14 @@ constexpr std::size_t turn_bytes = std::size_t{128} << 10;
 /// An endpoint's bulk rings share this much, by the number of peers that it knows on this host.
 constexpr std::size_t bulk_budget = std::size_t{4} << 20;
 
+/// Nothing signals that there are descriptors again.
+constexpr duration listening_pause = std::chrono::milliseconds{20};
+
 /// The reading end of a ring.
 struct inbound {
   ring_reader reader;
   peer_id peer;
+  endpoint_id id;
   mapping memory;
   unique_fd socket;
 };
@@ -57,6 +61,13 @@ class shm_transport final : public transport {
     return outbound_.open(peer, {id_, id, std::clamp(share, least_bulk_bytes, most_bulk_bytes)});
   }
 
+  void drop(endpoint_id id) override {
+    const auto from = std::ranges::find(inbound_, id, &inbound::id);
+    if (from != inbound_.end()) close_inbound(from->peer);
+  }
+
+  void release(route /*way*/) override { --neighbours_; }
+
   bool poll(packet_sink& sink) override {
     if (timer_.count()) [[unlikely]]
       return poll_everything(sink);
@@ -73,14 +84,14 @@ class shm_transport final : public transport {
     store_load_fence();
     for (const inbound& from : inbound_)
       if (from.reader.has_packet()) return duration::zero();
-    return safe;
+    return is_starved_ ? std::min(safe, listening_pause) : safe;
   }
 
   void disarm(bool signalled) override {
     set_reader_asleep(0);
     outbound_.disarm();
     was_empty_ = false;
-    if (signalled) timer_.expire();
+    if (signalled || is_starved_) timer_.expire();
   }
 
  private:
@@ -137,7 +148,7 @@ class shm_transport final : public transport {
     std::array<epoll_event, 64> room;  // NOLINT(*-member-init): the kernel fills it.
     const std::span<epoll_event> events = sockets_.look(room);
     if (events.size() == room.size()) timer_.expire();
-    bool has_callers = false;
+    bool has_callers = is_starved_;
     std::vector<peer_id> gone;
     for (const epoll_event& ready : events) {
       const auto key = std::bit_cast<socket_key>(std::uint64_t{ready.data.u64});
@@ -165,6 +176,12 @@ class shm_transport final : public transport {
         callers_.push_back(std::move(socket));
       }
     }
+    if (errno != EAGAIN) {
+      // The listener stays readable, and would keep the driver awake.
+      if (!std::exchange(is_starved_, true)) sockets_.remove(listener_.get());
+    } else if (is_starved_) {
+      is_starved_ = !watch(listener_, any_peer);
+    }
     return any;
   }
 
@@ -179,13 +196,14 @@ class shm_transport final : public transport {
     const std::optional<peer_id> peer = sink.introduce(*this, hello.from, contact());
     // An endpoint opens one ring to us in its life.
     if (!peer || find_inbound(*peer) != inbound_.end()) return true;
-    if (const result<> attached = attach(*peer, socket, segment, hello.bulk_bytes); !attached)
+    if (const result<> attached = attach(*peer, socket, segment, hello); !attached)
       sink.lose(*peer, attached.error().code(), attached.error().what());
     return true;
   }
 
   result<> attach(peer_id peer, unique_fd& socket, const unique_fd& segment,
-                  std::size_t bulk_bytes) {
+                  const greeting& hello) {
+    const std::size_t bulk_bytes = hello.bulk_bytes;
     if (!bulk_ring::is_valid_size(bulk_bytes))
       return error{errc::malformed, "its ring has an impossible size"};
     if (!segment) return error{errc::unavailable, "its ring did not arrive (see ulimit -n)"};
@@ -193,7 +211,7 @@ class shm_transport final : public transport {
     if (!memory) return memory.error();
     if (auto watched = watch(socket, peer); !watched) return watched;
     const ring_reader reader{memory->as<ring>(), bulk_bytes};
-    inbound_.push_back({reader, peer, std::move(*memory), std::move(socket)});
+    inbound_.push_back({reader, peer, hello.from, std::move(*memory), std::move(socket)});
     return {};
   }
 
@@ -224,6 +242,8 @@ class shm_transport final : public transport {
 
   look_timer timer_;
   bool was_empty_ = false;
+  /// The last `accept` failed, so the listener is out of the epoll set, and each look tries again.
+  bool is_starved_ = false;
   std::vector<inbound> inbound_;
   endpoint_id id_;
   std::atomic<route> neighbours_{0};

@@ -29,7 +29,7 @@ result<unique_fd> listen_as(endpoint_id id);
 /// Fails if nobody listens there, or another user does.
 [[nodiscard]] attempt connect_to(const unique_fd& socket, endpoint_id id);
 
-/// The next connection from our own user, if there is one.
+/// The next connection from our own user, if there is one. If not, `errno` says why.
 [[nodiscard]] unique_fd accept_from(const unique_fd& listener);
 
 [[nodiscard]] attempt send_greeting(const unique_fd& socket, greeting hello,

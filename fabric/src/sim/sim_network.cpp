@@ -5,6 +5,7 @@
 
 #include "random.hpp"
 #include "sim/sim_state.hpp"
+#include "tcp/socket_address.hpp"
 
 namespace odeon::fabric {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 /// A lane fills like a real transport's, so that the simulation meets backlogs too.
 constexpr std::size_t lane_capacity = std::size_t{1} << 20;
 constexpr std::size_t packet_overhead = 64;
+/// Where the ports start that a system hands out.
+constexpr unsigned first_free_port = 49152;
 
 }  // namespace
 
@@ -67,6 +70,7 @@ sim_node* sim_network::state::find_node(endpoint_id id) {
 void sim_network::state::close(sim_node& node) {
   node.is_open = false;
   node.arrived = {};
+  stop_listening(node);
   set_alarm(node, time_point::max());
   for (sim_node* neighbour : std::exchange(node.neighbours, {})) announce_closing(node, *neighbour);
 }
@@ -88,16 +92,58 @@ void sim_network::state::hang_up(sim_lane& lane) {
   if (!std::exchange(lane.is_hung_up, true)) announce_closing(*lane.to, *lane.from);
 }
 
+void sim_network::state::part(sim_node& node, sim_node& other) {
+  if (std::erase(node.neighbours, &other) != 0) announce_closing(node, other);
+}
+
+result<std::string> sim_network::state::listen(sim_node& node, std::string_view host_port) {
+  if (!node.name.empty())
+    return error{errc::already_exists, "listen: this endpoint listens already"};
+  const result<tcp::host_and_port> parts = tcp::split(host_port);
+  if (!parts) return parts.error();
+  std::string name{host_port};
+  if (parts->port == 0) {
+    const std::string host = name.substr(0, name.rfind(':') + 1);
+    unsigned port = first_free_port;
+    while (listeners_.contains(host + std::to_string(port))) ++port;
+    name = host + std::to_string(port);
+  }
+  if (!listeners_.emplace(name, &node).second)
+    return error{errc::already_exists, "cannot listen at " + name + ": the address is in use"};
+  node.name = name;
+  return name;
+}
+
+void sim_network::state::stop_listening(sim_node& node) {
+  listeners_.erase(std::exchange(node.name, {}));
+}
+
+sim_node* sim_network::state::listener_at(std::string_view host_port) const {
+  const auto found = listeners_.find(host_port);
+  return found == listeners_.end() ? nullptr : found->second;
+}
+
+sim_lane& sim_network::state::dial(sim_node& from, sim_node& to) {
+  sim_lane& lane = connect(from, to);
+  send(lane, {&lane, nullptr, 0, 0, {}, true});
+  return lane;
+}
+
 bool sim_network::state::try_send(sim_lane& lane, const packet& piece) {
   if (lane.load >= lane_capacity) return false;
-  const time_point arrival = std::max(lane.last_arrival, draw_arrival());
-  launch(
-      arrival, *lane.to,
+  send(
+      lane,
       {&lane, nullptr, piece.label, piece.remaining, {piece.payload.begin(), piece.payload.end()}});
-  lane.load += piece.payload.size() + packet_overhead;
+  return true;
+}
+
+void sim_network::state::send(sim_lane& lane, sim_packet&& contents) {
+  const time_point arrival = std::max(lane.last_arrival, draw_arrival());
+  const std::size_t load = contents.payload.size() + packet_overhead;
+  launch(arrival, *lane.to, std::move(contents));
+  lane.load += load;
   lane.last_arrival = arrival;
   lane.from->last_arrival = std::max(lane.from->last_arrival, arrival);
-  return true;
 }
 
 bool sim_network::state::land() {

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -24,8 +26,6 @@ struct sim_lane {
   time_point last_arrival;
   /// What was sent and not yet read, in bytes.
   std::size_t load = 0;
-  /// Known once the receiver has read a packet.
-  peer_id sender_at_receiver = any_peer;
   bool is_hung_up = false;
 };
 
@@ -36,6 +36,8 @@ struct sim_packet {
   tag label = 0;
   std::uint64_t remaining = 0;
   std::vector<std::byte> payload;
+  /// It only says that the lane's sender has dialled.
+  bool is_call = false;
 };
 
 /// An endpoint's place in the network. It stays after the endpoint has closed.
@@ -48,6 +50,10 @@ struct sim_node {
   fifo<sim_packet> arrived;
   /// The nodes that hear of it when it closes.
   std::vector<sim_node*> neighbours;
+  /// Where it listens, if it does.
+  std::string name;
+  /// The nodes that have forgotten it, and so can never know it again.
+  std::vector<endpoint_id> forgotten_by;
 };
 
 /// The nodes of a simulated network, and the packets between them. It belongs to one thread.
@@ -67,6 +73,17 @@ class sim_network::state {
   sim_lane& connect(sim_node& from, sim_node& to);
   /// Tells the sender that the receiver reads no more.
   void hang_up(sim_lane& lane);
+
+  /// Tells `other`, if they are neighbours, what the closing of `node` would.
+  void part(sim_node& node, sim_node& other);
+
+  /// As `endpoint::listen`.
+  result<std::string> listen(sim_node& node, std::string_view host_port);
+  void stop_listening(sim_node& node);
+  /// Null, if nobody listens there.
+  [[nodiscard]] sim_node* listener_at(std::string_view host_port) const;
+  /// A lane that starts with the call.
+  sim_lane& dial(sim_node& from, sim_node& to);
 
   /// False while the lane is full.
   [[nodiscard]] bool try_send(sim_lane& lane, const packet& piece);
@@ -98,6 +115,7 @@ class sim_network::state {
   [[nodiscard]] time_point draw_arrival() noexcept;
   [[nodiscard]] bool happens(double chance) noexcept;
   void launch(time_point arrival, sim_node& to, sim_packet&& contents);
+  void send(sim_lane& lane, sim_packet&& contents);
   void announce_closing(const sim_node& closed, sim_node& to);
 
   sim_options options_;
@@ -109,6 +127,7 @@ class sim_network::state {
   std::vector<flight> flights_;
   std::unordered_map<endpoint_id, sim_node> nodes_;
   std::deque<sim_lane> lanes_;
+  std::map<std::string, sim_node*, std::less<>> listeners_;
   std::multiset<time_point> alarms_;
   std::set<std::pair<endpoint_id, endpoint_id>> cuts_;
   sim_counts counts_;

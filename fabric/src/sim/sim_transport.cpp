@@ -1,11 +1,16 @@
 #include "sim/sim_transport.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "sim/sim_state.hpp"
+#include "tcp/socket_address.hpp"
 
 namespace odeon::fabric {
 
 /// One endpoint's view of a simulated network.
-class sim_transport final : public transport {
+class sim_transport final : public transport, doorway {
  public:
   static endpoint_id next_id(sim_network& network) { return network.state_->next_id(); }
 
@@ -19,12 +24,52 @@ class sim_transport final : public transport {
   [[nodiscard]] std::size_t max_payload() const noexcept override { return largest_payload; }
 
   std::optional<route> route_to(endpoint_id id, bytes /*contact*/) override {
-    return network_.find_node(id) != nullptr ? std::optional<route>{0} : std::nullopt;
+    const sim_node* const other = network_.find_node(id);
+    return other != nullptr && !has_forgotten(*other) ? std::optional<route>{0} : std::nullopt;
   }
 
   result<std::unique_ptr<link>> open(peer_id /*peer*/, endpoint_id id, route /*way*/) override {
-    sim_lane& lane = network_.connect(node_, *network_.find_node(id));
+    const auto known = lines_.find(id);
+    sim_lane& lane = known != lines_.end() && known->second.out != nullptr
+                         ? *known->second.out
+                         : network_.connect(node_, *network_.find_node(id));
     return std::unique_ptr<link>{std::make_unique<sim_link>(network_, lane)};
+  }
+
+  void drop(endpoint_id id) override {
+    if (lines_.contains(id)) network_.part(node_, *network_.find_node(id));
+  }
+
+  void forget(endpoint_id id) override {
+    sim_node& other = *network_.find_node(id);
+    network_.part(node_, other);
+    other.forgotten_by.push_back(node_.id);
+    lines_.erase(id);
+  }
+
+  [[nodiscard]] doorway* connections() noexcept override { return this; }
+
+  result<std::string> listen(std::string_view host_port) override {
+    return network_.listen(node_, host_port);
+  }
+  void stop_listening() override { network_.stop_listening(node_); }
+
+  result<peer_id> dial(std::string_view host_port, packet_sink& sink) override {
+    if (const auto parts = tcp::split(host_port); !parts) return parts.error();
+    sim_node* const other = network_.listener_at(host_port);
+    if (other == nullptr)
+      return error{errc::peer_lost, fmt::format("dial {}: connection refused", host_port)};
+    if (lines_.contains(other->id) || has_forgotten(*other)) {
+      return error{errc::misuse,
+                   fmt::format("dial {}: on sim, an endpoint dials another only once", host_port)};
+    }
+    lines_[other->id] = {std::string{host_port}, &network_.dial(node_, *other)};
+    return sink.connect(*this, other->id, call::dialled);
+  }
+
+  [[nodiscard]] std::string origin_of(endpoint_id id) const override {
+    const auto known = lines_.find(id);
+    return known == lines_.end() ? std::string{} : known->second.origin;
   }
 
   bool poll(packet_sink& sink) override {
@@ -50,25 +95,41 @@ class sim_transport final : public transport {
     sim_lane& lane_;
   };
 
-  peer_id number_of(const sim_node& other, packet_sink& sink) {
-    const std::optional<peer_id> peer = sink.introduce(*this, other.id, {});
-    if (!peer) odeon::detail::panic("every node of a simulated network can be reached");
-    return *peer;
+  /// A connection that was dialled or accepted.
+  struct line {
+    std::string origin;
+    /// The one that carried our call.
+    sim_lane* out = nullptr;
+  };
+
+  [[nodiscard]] bool has_forgotten(const sim_node& other) const noexcept {
+    return std::ranges::count(other.forgotten_by, node_.id) != 0;
   }
 
   void hand_over(const sim_packet& arrived, packet_sink& sink) {
     if (arrived.lane == nullptr) {
-      sink.lose(number_of(*arrived.closed, sink), errc::peer_lost, "it has gone");
+      if (const auto peer = sink.introduce(*this, arrived.closed->id, {}))
+        sink.lose(*peer, errc::peer_lost, "it has gone");
       return;
     }
     sim_lane& lane = *arrived.lane;
-    if (lane.sender_at_receiver == any_peer) lane.sender_at_receiver = number_of(*lane.from, sink);
-    if (!sink.deliver(lane.sender_at_receiver, {arrived.label, arrived.remaining, arrived.payload}))
+    if (lane.is_hung_up) return;
+    if (arrived.is_call) return answer(lane, sink);
+    const std::optional<peer_id> peer = sink.introduce(*this, lane.from->id, {});
+    if (!peer || !sink.deliver(*peer, {arrived.label, arrived.remaining, arrived.payload}))
       network_.hang_up(lane);
+  }
+
+  void answer(sim_lane& lane, packet_sink& sink) {
+    const endpoint_id id = lane.from->id;
+    if (node_.name.empty() || has_forgotten(*lane.from)) return network_.hang_up(lane);
+    lines_[id].origin = fmt::format("sim-{:016x}:1", id);
+    sink.connect(*this, id, call::accepted);
   }
 
   sim_network::state& network_;
   sim_node& node_;
+  std::unordered_map<endpoint_id, line> lines_;
 };
 
 endpoint_id next_sim_id(sim_network& network) {

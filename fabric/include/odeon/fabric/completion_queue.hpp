@@ -29,6 +29,7 @@ enum class event : std::uint8_t {
   put,        ///< A `put` is visible at its peer.
   got,        ///< A `get` has filled its buffer.
   updated,    ///< An `update` has its value.
+  accepted,   ///< Tells each subscription of a peer that dialled, before its first message.
 };
 
 struct completion {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,8 +21,9 @@ class fault_filter;
 class sim_network;
 
 struct endpoint_options {
-  /// Any of `self`, `shm`, `ofi:PROVIDER` and `sim`. Each peer gets the first that reaches it.
-  /// `self` reaches only the endpoint itself, and `shm` every endpoint of this user on this host.
+  /// Any of `self`, `shm`, `ofi:PROVIDER`, `tcp` and `sim`. Each peer gets the first that reaches
+  /// it. `self` reaches only the endpoint itself, `shm` every endpoint of this user on this host,
+  /// and `tcp` only those that it dials or accepts.
   std::vector<std::string> transports{"self", "shm"};
   /// The network interface, device or domain for `ofi`. Empty lets the provider choose.
   std::string interface;
@@ -39,6 +41,13 @@ struct endpoint_options {
   fault_filter* faults = nullptr;
   /// For tests: a real transport that is reliable carries datagrams instead, as `ofi:udp` does.
   bool as_datagrams = false;
+  /// A peer is lost with `errc::overloaded` when more bytes than this would wait here for its link.
+  /// Each message counts 256 more than its size, and one always fits while none waits.
+  std::size_t max_backlog = std::numeric_limits<std::size_t>::max();
+  /// For an endpoint that strangers can reach. It hears only the peers that it added, dialled or
+  /// accepted, loses one that sends a tag with no subscription, and maps no peer's pages. An
+  /// accepted peer is also limited until `trust`.
+  bool guarded = false;
 };
 
 /// What the transport to a peer offers.
@@ -72,6 +81,28 @@ class endpoint {
   /// twice, or that wrote to us first, keeps its number. Any thread.
   result<peer_id> add_peer(bytes address);
 
+  /// Accepts connections at `HOST:PORT` or `[IPV6]:PORT`, on `tcp` or `sim`. Each is a new peer,
+  /// which `event::accepted` announces to the subscriptions of that moment. Gives the numeric
+  /// address, with a free port for port 0. Fails with `errc::invalid_argument` for bad text or an
+  /// unknown host, `errc::already_exists` if the address is in use or the endpoint listens already,
+  /// `errc::not_found` if the address is another host's, and else `errc::unavailable`.
+  result<std::string> listen(std::string_view host_port);
+  /// The connections that were accepted stay.
+  void stop_listening();
+
+  /// A new peer, to which posts may follow at once. A connection that fails shows as its loss,
+  /// though on `sim` a name that nobody has fails here, with `errc::peer_lost`. It blocks only to
+  /// look up a name, whose first address it takes.
+  result<peer_id> dial(std::string_view host_port);
+
+  /// The other end's numeric `HOST:PORT` for a peer that was dialled or accepted, even a lost one.
+  /// Otherwise empty.
+  [[nodiscard]] std::string origin_of(peer_id peer) const;
+
+  /// Until this call or `add_peer`, a guarded endpoint loses an accepted peer that sends a message
+  /// above 4 KiB, or anything one-sided.
+  void trust(peer_id peer);
+
   /// The transport that was picked. These throw for an unknown number. Any thread.
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;
   [[nodiscard]] peer_path path_to(peer_id peer) const;
@@ -82,6 +113,11 @@ class endpoint {
   /// Takes the peer for lost, as if it had gone: for a program that knows better than the
   /// transport.
   void drop(peer_id peer, std::string_view why);
+
+  /// Drops the peer without telling the subscriptions, and frees all that is kept for it. Its
+  /// pending operations fail, and the spans that `mapped` gave for it end. A later peer may get its
+  /// number, so no thread may use that during or after the call.
+  void forget(peer_id peer);
 
   /// Borrows `message` until its completion. If the call fails there is no completion.
   result<> send(peer_id peer, tag label, bytes message, completion_queue& queue,
@@ -116,6 +152,9 @@ class endpoint {
   /// Lets peers put into, get from and update this memory, which must outlive the region. If the
   /// network card cannot register it, that still works, through messages. Any thread.
   result<region> register_memory(std::span<std::byte> memory);
+  /// The same for one peer: to any other the key is unknown. A guarded endpoint never gives this
+  /// memory to a card, whose keys can be guessed.
+  result<region> register_memory(std::span<std::byte> memory, peer_id only_for);
   /// The same for pages that the region then owns, and that peers on `shm` copy into themselves.
   result<region> register_memory(shared_pages pages);
 
@@ -155,6 +194,9 @@ class endpoint {
   /// called, or `timeout` passes (`duration::max()` never does). It may return early. With `sim`
   /// it returns at once.
   void wait(duration timeout);
+  /// The same for this endpoint and `others` together, all of which the calling thread drives. It
+  /// returns when any of them would.
+  void wait(duration timeout, std::span<endpoint* const> others);
 
   /// Ends the current `wait`, or else the next one. Any thread.
   void wake() noexcept;

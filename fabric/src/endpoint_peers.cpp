@@ -1,0 +1,70 @@
+// How an endpoint's peers come and go.
+
+#include "address.hpp"
+#include "endpoint_state.hpp"
+
+namespace odeon::fabric {
+
+result<peer_id> endpoint::add_peer(bytes address) {
+  const auto other = address_view::parse(address);
+  if (!other) return other.error();
+  std::string tried;
+  for (const auto& via : state_->transports.members) {
+    if (const auto contact = other->contact(via->name())) {
+      if (const auto peer = state_->peers.add(other->id(), *via, *contact)) {
+        trust(*peer);
+        return *peer;
+      }
+    }
+    tried.append(tried.empty() ? "" : ", ").append(via->name());
+  }
+  return error{errc::unavailable, "add_peer: no transport reaches it (tried " + tried + ")"};
+}
+
+std::string_view endpoint::transport_of(peer_id peer) const {
+  return state_->transport_of(peer).name();
+}
+
+peer_path endpoint::path_to(peer_id peer) const {
+  transport& via = state_->transport_of(peer);
+  return {via.is_reliable(), via.rdma() != nullptr && via.rdma()->withdraws_at_once(),
+          via.datagrams() != nullptr ? via.datagrams()->largest_whole() : 0};
+}
+
+result<std::string> endpoint::listen(std::string_view host_port) {
+  const result<doorway*> door = state_->doorway_for("listen");
+  if (!door) return door.error();
+  return (*door)->listen(host_port);
+}
+
+void endpoint::stop_listening() {
+  if (const result<doorway*> door = state_->doorway_for("stop_listening"))
+    (*door)->stop_listening();
+}
+
+result<peer_id> endpoint::dial(std::string_view host_port) {
+  const result<doorway*> door = state_->doorway_for("dial");
+  if (!door) return door.error();
+  return (*door)->dial(host_port, *state_->sink);
+}
+
+std::string endpoint::origin_of(peer_id peer) const {
+  if (!state_->knows(peer)) return {};
+  const peer_record& record = state_->peers[peer];
+  const doorway* const door = record.via->connections();
+  return door != nullptr ? door->origin_of(record.id) : std::string{};
+}
+
+void endpoint::trust(peer_id peer) {
+  if (state_->knows(peer)) state_->peers[peer].is_trusted = true;
+}
+
+void endpoint::drop(peer_id peer, std::string_view why) {
+  if (state_->knows(peer)) state_->drop(peer, errc::peer_lost, why);
+}
+
+void endpoint::forget(peer_id peer) {
+  if (state_->knows(peer)) state_->forget(peer);
+}
+
+}  // namespace odeon::fabric
