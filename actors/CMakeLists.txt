@@ -13,8 +13,15 @@ odeon_add_layer(actors
   src/delivery/status_actor.cpp
   src/delivery/switchboard.cpp
   src/delivery/tag_table.cpp
+  src/guests/guest.cpp
+  src/guests/guest_handles.cpp
+  src/guests/guest_intake.cpp
+  src/guests/guest_proxy.cpp
+  src/guests/guest_reception.cpp
+  src/guests/guest_requests.cpp
   src/links/connection.cpp
   src/links/network.cpp
+  src/links/network_guests.cpp
   src/links/outgoing.cpp
   src/remote/directory.cpp
   src/remote/envelope.cpp

@@ -4,6 +4,7 @@ odeon_add_layer(qos
   src/ack/ack_repair.cpp
   src/ack/ack_sender.cpp
   src/ack/flight.cpp
+  src/admission.cpp
   src/attributes.cpp
   src/channel_driver.cpp
   src/channels/channel.cpp

@@ -1,3 +1,5 @@
+find_package(nlohmann_json REQUIRED)
+
 odeon_add_layer(runtime
   src/arrays/actor_array.cpp
   src/arrays/array_core.cpp
@@ -35,6 +37,20 @@ odeon_add_layer(runtime
   src/rpc/function_table.cpp
   src/rpc/placed_calls.cpp
   src/rpc/remote_call.cpp
+  src/services/dialer.cpp
+  src/services/door.cpp
+  src/services/event_log.cpp
+  src/services/front.cpp
+  src/services/front_endpoint.cpp
+  src/services/key_file.cpp
+  src/services/local_status.cpp
+  src/services/name_table.cpp
+  src/services/questions.cpp
+  src/services/server.cpp
+  src/services/service_desk.cpp
+  src/services/service_life.cpp
+  src/services/services.cpp
+  src/services/supervisor.cpp
   src/teams/plan.cpp
   src/teams/team.cpp
   src/teams/team_core.cpp
@@ -63,7 +79,8 @@ odeon_add_layer(runtime
   src/start/transport_choice.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
-  PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix tomlplusplus::tomlplusplus)
+  PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix spdlog::spdlog tomlplusplus::tomlplusplus
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
 

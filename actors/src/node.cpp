@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "delivery/switchboard.hpp"
+#include "guests/guest_proxy.hpp"
 #include "links/master_inbox.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/statistics.hpp"
@@ -143,6 +144,8 @@ bool node::stopping() const noexcept {
 }
 
 void node::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
+  if (guest* visitor = from.visitor()) [[unlikely]]
+    return visitor->on_record(record, cost);
   if (record.kind >> call_place_shift != 0) return calls_.forward(from, record, cost);
   if (record.kind == tagged_record) return board_->tags().on_record(from, record.body, cost);
   if (record.kind >= first_lane_record) return directory_->on_record(from, record, cost);
@@ -162,25 +165,32 @@ void node::on_loss(connection& link) {
 }
 
 int node::rank_of(const caf::abstract_actor& actor) const noexcept {
-  const proxy* remote = proxy::from(actor);
-  return remote != nullptr ? remote->rank() : rank();
+  if (const proxy* remote = proxy::from(actor)) return remote->rank();
+  const guest_proxy* foreign = guest_proxy::from(actor);
+  return foreign != nullptr ? foreign->link().rank() : rank();
 }
 
 connection* node::link_to(const caf::abstract_actor& actor) {
-  const proxy* remote = proxy::from(actor);
-  return remote != nullptr ? &net_.to(remote->rank()) : nullptr;
+  if (const proxy* remote = proxy::from(actor)) return &net_.to(remote->rank());
+  const guest_proxy* foreign = guest_proxy::from(actor);
+  return foreign != nullptr ? &foreign->link() : nullptr;
 }
 
 connection* node::send(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
-  if (proxy* remote = proxy::from(target)) return &remote->forward(*message);
-  target.enqueue(std::move(message), nullptr);
-  return nullptr;
+  connection* const link = forward(target, *message);
+  if (link == nullptr) target.enqueue(std::move(message), nullptr);
+  return link;
+}
+
+connection* node::forward(caf::abstract_actor& target, const caf::mailbox_element& message) {
+  if (proxy* remote = proxy::from(target)) return &remote->forward(message);
+  guest_proxy* foreign = guest_proxy::from(target);
+  return foreign != nullptr ? &foreign->forward(message) : nullptr;
 }
 
 void node::request(caf::abstract_actor& target, caf::message content,
                    const pending_request& pending) {
-  target.enqueue(requests_->open(std::move(content), pending, rank_in(target.ctrl()->nid)),
-                 nullptr);
+  target.enqueue(requests_->open(std::move(content), pending, rank_of(target)), nullptr);
 }
 
 void node::hold_back_sender(connection& link) {
@@ -224,7 +234,8 @@ traffic node::count_traffic() const {
     sum.frames_received += link->frames_received();
     sum.waiting_for_room += link->waiting_for_room();
   }
-  for (const std::shared_ptr<channel_link>& each : board_->links()) each->add_traffic(sum);
+  for (const std::shared_ptr<channel_link>& each : board_->links())
+    if (each->rank() < first_guest) each->add_traffic(sum);
   return sum;
 }
 

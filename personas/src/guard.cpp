@@ -4,6 +4,10 @@
 
 namespace odeon::detail {
 
+std::string peer_name(int peer) {
+  return fmt::format("{} {}", peer < first_guest ? "rank" : "peer", peer);
+}
+
 bool guard_base::admit(const options& given) {
   const bool stopped = given.stop.token().stop_requested();
   const time_point now = about_.engine->now();
@@ -55,7 +59,7 @@ void guard_base::end_early(errc code) noexcept {
   cancel_alarm();
   if (after_early_end_) after_early_end_();
   fail({code, fmt::format("{}{}: {}{}", about_.name,
-                          about_.rank >= 0 ? fmt::format(" to rank {}", about_.rank) : "",
+                          about_.rank >= 0 ? " to " + peer_name(about_.rank) : "",
                           code == errc::cancelled ? "it was cancelled" : "its deadline passed",
                           has_started_ ? about_.if_cut_short : "")});
 }

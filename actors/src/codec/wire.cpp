@@ -3,8 +3,13 @@
 #include <fmt/core.h>
 
 #include "odeon/actors/detail/caf_values.hpp"
+#include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
+
+const char* size_setting(int peer) noexcept {
+  return peer < first_guest ? "max_message" : "the server's client_message";
+}
 
 handle_table& wire_end::handles() const {
   if (handles_ == nullptr) throw error{errc::misuse, "an actor handle travels only on a link"};
@@ -16,8 +21,8 @@ void wire_end::throw_too_deep() {
 }
 
 void writer::throw_too_large() const {
-  throw error{errc::too_large,
-              fmt::format("the message is larger than max_message, which is {} bytes", limit_)};
+  throw error{errc::too_large, fmt::format("the message is larger than {}, which is {} bytes",
+                                           size_setting(peer()), limit_)};
 }
 
 void reader::reject(const char* reason) {

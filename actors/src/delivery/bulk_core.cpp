@@ -30,7 +30,7 @@ std::shared_ptr<bulk_core> bulk_core::make(progress_engine& engine, bool sends, 
 }
 
 std::string bulk_core::name() const {
-  return fmt::format("bulk transfer {} rank {}", sends_ ? "to" : "from", rank_);
+  return fmt::format("bulk transfer {} {}", sends_ ? "to" : "from", peer_name(rank_));
 }
 
 bool bulk_core::has_ended() const {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "delivery/switchboard.hpp"
 
 namespace odeon::detail {
@@ -48,7 +50,7 @@ bulk_transfer bulk_desk::hand_out(const std::shared_ptr<bulk_core>& core) {
 
 bulk_transfer bulk_desk::send(int rank, tag label, fabric::bytes data,
                               const bulk_options& options) {
-  connection& link = net_.to(rank);
+  const link_ref link = net_.to_peer(rank);
   if (options.chunk == 0) throw error{errc::invalid_argument, "a chunk cannot have 0 bytes"};
   const std::uint64_t id = ++last_id_;
   const auto core = bulk_core::make(*net_.engine, true, rank, [this, id](const bulk_core&) {
@@ -58,23 +60,25 @@ bulk_transfer bulk_desk::send(int rank, tag label, fabric::bytes data,
     });
   });
   core->report({0, data.size()});
-  leave_errand([this, &link, id, label, data, options, core] {
-    if (const std::optional<error> cause = refusal(link)) return core->finish(*cause);
-    add_sender(link, id, data, options, core, [] {});
-    tell(link, {.id = id, .label = label.value(), .bytes = data.size()});
+  leave_errand([this, link, id, label, data, options, core] {
+    if (const std::optional<error> cause = refusal(*link)) return core->finish(*cause);
+    add_sender(*link, id, data, options, core, [] {});
+    tell(*link, {.id = id, .label = label.value(), .bytes = data.size()});
   });
   return hand_out(core);
 }
 
 bulk_transfer bulk_desk::receive(int rank, tag label, std::span<std::byte> into) {
-  connection& link = net_.to(rank);
-  const auto core = bulk_core::make(*net_.engine, false, rank, [this, &link](const bulk_core& own) {
-    leave_errand(
-        [this, &link, own = own.shared_from_this()] { receivers_from(link).cancel(own.get()); });
+  const link_ref link = net_.to_peer(rank);
+  const auto core = bulk_core::make(*net_.engine, false, rank, [this, rank](const bulk_core& own) {
+    leave_errand([this, rank, own = own.shared_from_this()] {
+      if (const auto found = receivers_.find(rank); found != receivers_.end())
+        found->second.cancel(own.get());
+    });
   });
-  leave_errand([this, &link, label, into, core] {
-    if (const std::optional<error> cause = refusal(link)) return core->finish(*cause);
-    receivers_from(link).receive(label.value(), into, core);
+  leave_errand([this, link, label, into, core] {
+    if (const std::optional<error> cause = refusal(*link)) return core->finish(*cause);
+    receivers_from(*link).receive(label.value(), into, core);
   });
   return hand_out(core);
 }
@@ -86,14 +90,15 @@ fabric::buffer bulk_desk::carry(connection& to, lane which, fabric::buffer&& fra
   out.write_byte(static_cast<std::uint8_t>(which));
   out.write_size(id);
   out.write_size(frame.size());
-  leave_errand([this, &to, id, kept = std::make_shared<fabric::buffer>(std::move(frame))] {
-    if (refusal(to)) return;
-    add_sender(to, id, kept->view(), {}, nullptr,
-               [this, &to, kept, epoch = net_.transfers().begin()] {
-                 to.frame_has_left();
-                 net_.transfers().end(epoch);
-               });
-  });
+  leave_errand(
+      [this, link = to.hold(), id, kept = std::make_shared<fabric::buffer>(std::move(frame))] {
+        if (refusal(*link)) return;
+        add_sender(*link, id, kept->view(), {}, nullptr,
+                   [this, link, kept, epoch = net_.transfers().begin()] {
+                     link->frame_has_left(kept->size());
+                     net_.transfers().end(epoch);
+                   });
+      });
   return placeholder;
 }
 
@@ -103,7 +108,7 @@ void bulk_desk::add_sender(connection& link, std::uint64_t id, fabric::bytes dat
   senders_.try_emplace(
       id, net_, link, id, data, options, std::move(core),
       bulk_sender::hooks{[this, &link](const bulk_note& note) { tell(link, note); },
-                         [this, id, on_end = std::move(on_end)] {
+                         [this, id, held = link.hold(), on_end = std::move(on_end)] {
                            senders_.erase(id);
                            on_end();
                          }});
@@ -116,13 +121,13 @@ bulk_receivers& bulk_desk::receivers_from(connection& link) {
       .first->second;
 }
 
-void bulk_desk::tell(const connection& link, const bulk_note& note) {
+void bulk_desk::tell(connection& link, const bulk_note& note) {
   if (refusal(link)) return;
   const result<> told = attempt<void>([&] {
     std::shared_ptr<channel_core>& channel = channels_[link.rank()];
     std::optional<completion<odeon::channel>> nobody;
     if (!channel)
-      channel = board_.to(link.rank()).open(qos::ack{.priority = 7}, channel_purpose::bulk, nobody);
+      channel = board_.to(link)->open(qos::ack{.priority = 7}, channel_purpose::bulk, nobody);
     fabric::buffer body = net_.endpoint().buffers().take(0);
     writer out{body, net_.settings().max_message};
     note.write(out);
@@ -158,10 +163,19 @@ void bulk_desk::fail_senders(const connection* link, const error& cause) {
   }
 }
 
+bool bulk_desk::is_idle(const connection& link) const {
+  const auto is_moving = [&](const auto& each) {
+    return &each.second.link() == &link && each.second.is_accepted();
+  };
+  const auto found = receivers_.find(link.rank());
+  return link.bytes_in_transfer() == 0 && std::ranges::none_of(senders_, is_moving) &&
+         (found == receivers_.end() || found->second.is_idle());
+}
+
 void bulk_desk::lose(const connection& link) {
   fail_senders(&link, link.refusal());
-  if (const auto found = receivers_.find(link.rank()); found != receivers_.end())
-    found->second.fail_all(link.refusal());
+  if (auto ended = receivers_.extract(link.rank())) ended.mapped().fail_all(link.refusal());
+  channels_.erase(link.rank());
 }
 
 void bulk_desk::close(const error& cause) {

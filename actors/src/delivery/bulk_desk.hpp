@@ -32,6 +32,8 @@ class bulk_desk final : public frame_carrier {
   /// The poller only. The first two throw for what makes no sense.
   void hold(connection& from, lane which, fabric::buffer&& frame) override;
   void on_note(connection& from, std::uint64_t label, fabric::bytes body);
+  /// Whether no transfer whose ends have met is under way on it.
+  [[nodiscard]] bool is_idle(const connection& link) const;
   void lose(const connection& link);
   void close(const error& cause);
 
@@ -48,7 +50,7 @@ class bulk_desk final : public frame_carrier {
                   const bulk_options& options, std::shared_ptr<bulk_core> core,
                   std::function<void()> on_end);
   bulk_receivers& receivers_from(connection& link);
-  void tell(const connection& link, const bulk_note& note);
+  void tell(connection& link, const bulk_note& note);
   void fail_senders(const connection* link, const error& cause);
   bulk_transfer hand_out(const std::shared_ptr<bulk_core>& core);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "odeon/actors/detail/guest.hpp"
+
 namespace odeon::detail {
 
 void bulk_receivers::receive(std::uint64_t label, std::span<std::byte> into,
@@ -31,7 +33,9 @@ void bulk_receivers::match(std::uint64_t label) {
 result<> bulk_receivers::accept(std::uint64_t id, std::span<std::byte> into,
                                 std::shared_ptr<bulk_core> core) {
   if (moving_.contains(id)) return error{errc::malformed, "two transfers have one number"};
-  result<fabric::region> memory = net_.endpoint().register_memory(into);
+  result<fabric::region> memory = link_.visitor() != nullptr
+                                      ? link_.endpoint().register_memory(into, link_.route())
+                                      : link_.endpoint().register_memory(into);
   if (!memory) return memory.error();
   const fabric::memory_key key = memory->key();
   moving_.emplace(id, moving{std::move(*memory), {0, into.size()}, std::move(core)});
@@ -56,6 +60,7 @@ void bulk_receivers::cancel(const bulk_core* core) {
 
 void bulk_receivers::on_note(const bulk_note& note) {
   if (note.what == bulk_note::kind::offer) {
+    if (link_.visitor() != nullptr) link_.visitor()->check_offers(offers_.size());
     offers_.emplace(note.label, offer{note.id, note.bytes, {}});
     return match(note.label);
   }
@@ -73,6 +78,7 @@ void bulk_receivers::on_note(const bulk_note& note) {
   bulk_progress& progress = found->second.progress;
   if (note.bytes < progress.done || note.bytes > progress.total)
     reader::reject("a transfer's progress lies outside it");
+  link_.note_received(note.bytes - progress.done);
   progress.done = note.bytes;
   if (found->second.core) found->second.core->report(progress);
   if (progress.done == progress.total) end(note.id, {});
@@ -88,13 +94,16 @@ void bulk_receivers::end(std::uint64_t id, const result<>& status) {
 
 void bulk_receivers::hold(lane which, fabric::buffer&& frame) {
   link_.holds_frames = true;
+  if (link_.visitor() != nullptr)
+    link_.visitor()->check_queue(held_bytes_ + held_.size() * call_frame_overhead);
+  if (which != lane::bulk) held_bytes_ += frame.size();
   if (which != lane::bulk) return held_.push_back({which, std::move(frame)});
   reader in{frame.view().subspan(sizeof(qos::frame_header))};
   const auto real_lane = static_cast<lane>(in.read_byte());
   const std::uint64_t id = in.read_size();
   const std::uint64_t size = in.read_size();
   in.expect_end();
-  if (size < smallest_bulk_frame || size > largest_frame(net_.settings().max_message))
+  if (size < smallest_bulk_frame || size > largest_frame(link_.max_message()))
     reader::reject("a frame's transfer has a size that no frame has");
   held_.push_back({real_lane, {}, id, size});
   if (held_.size() == 1) release_frames();
@@ -104,6 +113,7 @@ void bulk_receivers::release_frames() {
   while (!held_.empty() && !held_.front().awaits) {
     held_frame next = std::move(held_.front());
     held_.pop_front();
+    if (next.size == 0) held_bytes_ -= next.frame.size();
     net_.deliver(link_, next.which, next.frame);
   }
   link_.holds_frames = !held_.empty();
@@ -122,6 +132,7 @@ void bulk_receivers::fail_all(const error& cause) {
   }
   offers_.clear();
   held_.clear();
+  held_bytes_ = 0;
 }
 
 }  // namespace odeon::detail

@@ -29,6 +29,7 @@ class bulk_receivers {
   /// A frame in the lane `bulk`, or any behind one.
   void hold(lane which, fabric::buffer&& frame);
 
+  [[nodiscard]] bool is_idle() const noexcept { return moving_.empty(); }
   void fail_all(const error& cause);
 
  private:
@@ -74,6 +75,8 @@ class bulk_receivers {
   std::multimap<std::uint64_t, offer> offers_;
   /// Before `moving_`, whose regions must go first.
   std::deque<held_frame> held_;
+  /// Of those that came whole.
+  std::size_t held_bytes_ = 0;
   std::map<std::uint64_t, moving> moving_;
 };
 

@@ -42,6 +42,7 @@ void bulk_sender::advance() {
   for (; !under_way_.empty() && under_way_.front().has_ended; under_way_.pop_front())
     if (status_) done_ += under_way_.front().size;
   if (done_ != before) {
+    if (core_) link_.note_sent_beside(done_ - before);
     owner_.tell({.what = bulk_note::kind::progress, .id = id_, .bytes = done_});
     if (core_) core_->report({done_, data_.size()});
   }
@@ -49,8 +50,8 @@ void bulk_sender::advance() {
     const std::size_t size = std::min(options_.chunk, data_.size() - issued_);
     if (!under_way_.empty() && issued_ - done_ + size > options_.memory_cap) break;
     transfer* const context = &under_way_.emplace_back(*this, size);
-    const result<> started = net_.endpoint().put(link_.route(), *key_, issued_, &data_[issued_],
-                                                 {.run = size}, net_.completions(), context);
+    const result<> started = link_.endpoint().put(link_.route(), *key_, issued_, &data_[issued_],
+                                                  {.run = size}, net_.completions(), context);
     issued_ += size;
     if (started) continue;
     under_way_.pop_back();

@@ -35,6 +35,7 @@ class bulk_sender {
         owner_{std::move(owner)} {}
 
   [[nodiscard]] const connection& link() const noexcept { return link_; }
+  [[nodiscard]] bool is_accepted() const noexcept { return key_.has_value(); }
 
   /// Each may end the sender. The first throws if it comes twice.
   void accept(const fabric::memory_key& key);

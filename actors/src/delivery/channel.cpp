@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "delivery/switchboard.hpp"
+#include "guests/guest_proxy.hpp"
 #include "remote/envelope.hpp"
 
 namespace odeon {
@@ -31,10 +32,11 @@ detail::operation_info channel::any_send::about() const noexcept {
 void channel::send_bytes::operator()(detail::completion<void> done, bool) const {
   detail::channel_link& link = *self->core_->link;
   detail::network& net = link.owner().host().net();
-  if (payload.size() > net.settings().max_message)
+  if (payload.size() > link.link().max_message())
     return done(detail::name_failure(
         "send", link.rank(),
-        {errc::too_large, fmt::format("{} bytes are more than max_message", payload.size())}));
+        {errc::too_large, fmt::format("{} bytes are more than {}", payload.size(),
+                                      detail::size_setting(link.rank()))}));
   fabric::buffer copy = net.endpoint().buffers().copy(payload);
   link.send(*self->core_, label.value(), copy, std::move(done));
 }
@@ -44,13 +46,12 @@ void channel::send_message::start(detail::completion<void> done,
   detail::channel_link& link = *self->core_->link;
   detail::node& host = link.owner().host();
   fabric::buffer encoded = host.net().endpoint().buffers().take(0);
-  detail::writer out{encoded, host.net().settings().max_message, &host.net().handles(),
-                     link.rank()};
+  detail::writer out{encoded, link.link().max_message(), &link.link().handles(), link.rank()};
   try {
     if (target == nullptr) throw error{errc::invalid_argument, "the actor is null"};
     if (host.rank_of(*target) != link.rank())
       throw error{errc::invalid_argument,
-                  fmt::format("the actor is on rank {}", host.rank_of(*target))};
+                  "the actor is on " + detail::peer_name(host.rank_of(*target))};
     // An actor of this rank's own is in no table, until a handle of it is written.
     if (link.rank() == host.rank()) detail::encode(out, caf::strong_actor_ptr{target->ctrl()});
     detail::write_envelope(out, message);
@@ -60,8 +61,9 @@ void channel::send_message::start(detail::completion<void> done,
         detail::name_failure("send", link.rank(), detail::to_error(std::current_exception())));
   }
   // While its proxy lives here, the peer keeps the actor in its table.
-  if (!link.send(*self->core_, detail::actor_label | target->id(), encoded, std::move(done),
-                 target->ctrl()))
+  const detail::guest_proxy* const foreign = detail::guest_proxy::from(*target);
+  const std::uint64_t id = foreign != nullptr ? foreign->foreign_id() : target->id();
+  if (!link.send(*self->core_, detail::actor_label | id, encoded, std::move(done), target->ctrl()))
     out.truncate(0);
 }
 

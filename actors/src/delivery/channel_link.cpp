@@ -6,6 +6,7 @@
 
 #include "delivery/status_actor.hpp"
 #include "delivery/switchboard.hpp"
+#include "odeon/actors/detail/guest.hpp"
 
 namespace odeon::detail {
 
@@ -18,15 +19,20 @@ void channel_core::handled(std::uint64_t receipt, bool was_delivered) noexcept {
 }
 
 channel_link::channel_link(switchboard& owner, connection& link)
-    : owner_{owner}, net_{owner.host().net()}, link_{link}, rank_{link.rank()} {
-  const qos::channel_set_options options{
-      .peer = fmt::format("rank {}", rank_),
-      .datagram_size = net_.endpoint().path_to(link.route()).datagram_size,
+    : owner_{owner}, net_{owner.host().net()}, link_{link.hold()} {
+  qos::channel_set_options options{
+      .peer = peer_name(rank()),
+      .datagram_size = link.endpoint().path_to(link.route()).datagram_size,
       .spare_channels = 64,
-      .max_message = net_.settings().max_message,
+      .max_message = link.max_message(),
       .admit = [this](const qos::attributes& settings, std::uint64_t purpose) {
-        return owner_.admit(rank_, settings, purpose);
+        return owner_.admit(rank(), settings, purpose);
       }};
+  if (link.visitor() != nullptr) {
+    options.most_channels = guest::most_channels;
+    // One in each direction, for the notes of transfers.
+    options.spare_channels = 2;
+  }
   frame_ = net_.endpoint().buffers().take(std::max(options.frame_size, options.datagram_size));
   set_.emplace(owner.types(), net_.endpoint().buffers(), options);
 }
@@ -72,8 +78,8 @@ bool channel_link::send(const channel_core& channel, std::uint64_t label, fabric
   guard held{lock_};
   const std::uint64_t token = sends_.add({std::move(done), std::move(keeps), epoch});
   const result<> taken =
-      !set_             ? name_failure("send", rank_, *ending_)
-      : channel.ending_ ? name_failure("send", rank_, {errc::shutdown, "the channel is closed"})
+      !set_             ? name_failure("send", rank(), *ending_)
+      : channel.ending_ ? name_failure("send", rank(), {errc::shutdown, "the channel is closed"})
                         : set_->send(channel.id, token, label, std::move(payload), now);
   if (!taken) [[unlikely]] {
     std::optional<open_send> refused = sends_.take(token);
@@ -134,20 +140,21 @@ void channel_link::handled(qos::channel_id channel, std::uint64_t receipt,
 void channel_link::write_frames(time_point now) {
   batch_.clear();
   batched_bytes_ = 0;
-  fabric::endpoint& wire = net_.endpoint();
+  fabric::endpoint& wire = link_->endpoint();
   for (;;) {
     const qos::written_frame next = set_->write({frame_.data(), frame_.size()}, now);
     if (next.size == 0) break;
     // The peer takes frames only from one that has proved itself on the link.
-    link_.introduce();
+    link_->introduce();
     const fabric::bytes bytes = frame_.view().first(next.size);
+    link_->note_sent_beside(next.size);
     if (next.is_bare) {
       // One that cannot leave is as one that was lost on its way.
-      static_cast<void>(wire.post_loose(link_.route(), bare_frame_tag, bytes));
+      static_cast<void>(wire.post_loose(link_->route(), bare_frame_tag, bytes));
       continue;
     }
     ++sure_frames_sent_;
-    if (wire.try_post(link_.route(), sure_frame_tag, bytes)) continue;
+    if (wire.try_post(link_->route(), sure_frame_tag, bytes)) continue;
     backlog_ = wire.buffers().copy(bytes);
     backlog_epoch_ = net_.transfers().begin();
     set_->set_stream_full(true);
@@ -172,8 +179,8 @@ void channel_link::on_timer(time_point due) {
   planned_ = time_point::max();
   // It fails only if the link has broken, which the network hears of by itself.
   if (backlog_epoch_ && !is_backlog_lent_)
-    is_backlog_lent_ = static_cast<bool>(net_.endpoint().send(
-        link_.route(), sure_frame_tag, backlog_.view(), net_.completions(), this));
+    is_backlog_lent_ = static_cast<bool>(link_->endpoint().send(
+        link_->route(), sure_frame_tag, backlog_.view(), net_.completions(), this));
   serve(held);
 }
 
@@ -194,6 +201,7 @@ void channel_link::read(fabric::bytes frame, bool is_sure) {
   if (!set_) return;
   sure_frames_read_ += is_sure ? 1 : 0;
   bursts_.heard();
+  link_->note_received(frame.size());
   std::shared_lock types{owner_.types_lock()};
   const result<> understood = set_->read(frame, net_.time().now());
   types.unlock();
@@ -236,6 +244,7 @@ void channel_link::note_events() {
     if (event.what == kind::closed) {
       channel->ending_ = event.status;
       if (const auto last = set_->statistics(event.channel)) channel->last_statistics_ = *last;
+      resends_of_closed_ += channel->last_statistics_.sender.resent;
       channels_.erase(event.channel);
     } else if (event.what != kind::message) {
       channel->is_open_ = static_cast<bool>(event.status);
@@ -251,7 +260,7 @@ void channel_link::run(job& next) {
       if (next.send->done) (*next.send->done)(std::move(event.status));
       return net_.transfers().end(next.send->epoch);
     case qos::channel_event::kind::message:
-      return owner_.deliver(link_, std::move(next.channel), event);
+      return owner_.deliver(*link_, std::move(next.channel), event);
     case qos::channel_event::kind::opened:
       return finish_opening(next.channel, event.status);
     case qos::channel_event::kind::closed:
@@ -296,6 +305,20 @@ void channel_link::list_open(std::vector<channel>& all) const {
     if (each->is_open_ && each->purpose == channel_purpose::program) all.emplace_back(each);
 }
 
+std::uint64_t channel_link::resends() const {
+  const guard held{lock_};
+  std::uint64_t sum = resends_of_closed_;
+  if (!set_) return sum;
+  for (const auto& [id, each] : channels_)
+    if (const auto now = set_->statistics(id)) sum += now->sender.resent;
+  return sum;
+}
+
+bool channel_link::is_idle() const {
+  const guard held{lock_};
+  return unfinished_ == 0;
+}
+
 void channel_link::add_traffic(traffic& sum) const {
   const guard held{lock_};
   if (!set_) return;
@@ -311,7 +334,7 @@ void channel_link::add_traffic(traffic& sum) const {
 void channel_link::describe_waits(std::vector<std::string>& waits) const {
   const guard held{lock_};
   if (unfinished_ != 0)
-    waits.push_back(fmt::format("{} operation on a channel to rank {}", unfinished_, rank_));
+    waits.push_back(fmt::format("{} operation on a channel to {}", unfinished_, peer_name(rank())));
 }
 
 }  // namespace odeon::detail

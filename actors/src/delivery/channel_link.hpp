@@ -64,7 +64,8 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
   channel_link(switchboard& owner, connection& link);
 
   [[nodiscard]] switchboard& owner() const noexcept { return owner_; }
-  [[nodiscard]] int rank() const noexcept { return rank_; }
+  [[nodiscard]] int rank() const noexcept { return link_->rank(); }
+  [[nodiscard]] connection& link() const noexcept { return *link_; }
 
   /// Sends may follow at once. Throws if the channel cannot even be asked for, and then leaves
   /// `done` alone.
@@ -80,6 +81,10 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
 
   [[nodiscard]] qos::channel_statistics statistics(const channel_core& channel) const;
   void list_open(std::vector<channel>& all) const;
+  /// Of all its channels, past and present.
+  [[nodiscard]] std::uint64_t resends() const;
+  /// Whether no send, opening or closing is under way.
+  [[nodiscard]] bool is_idle() const;
   void add_traffic(traffic& sum) const;
   void describe_waits(std::vector<std::string>& waits) const;
 
@@ -119,8 +124,7 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
 
   switchboard& owner_;
   network& net_;
-  connection& link_;
-  const int rank_;
+  const link_ref link_;
 
   /// None of the program's code runs under it, but a policy and a component.
   mutable spin_lock lock_;
@@ -130,6 +134,7 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
   std::map<qos::channel_id, std::shared_ptr<channel_core>> channels_;
   qos::pending_table<open_send> sends_;
   std::uint64_t unfinished_ = 0;
+  std::uint64_t resends_of_closed_ = 0;
 
   fabric::buffer frame_;
   /// A sure frame that the transport had no room for. The poller sends it, and hears when it left.

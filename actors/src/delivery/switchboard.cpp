@@ -1,6 +1,7 @@
 #include "delivery/switchboard.hpp"
 
 #include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/directory.hpp"
 #include "remote/envelope.hpp"
@@ -16,7 +17,7 @@ switchboard::switchboard(node& host, directory& actors)
 result<> switchboard::admit(int rank, const qos::attributes& settings,
                             std::uint64_t purpose) const {
   if (purpose == static_cast<std::uint64_t>(channel_purpose::bulk) ||
-      purpose == static_cast<std::uint64_t>(channel_purpose::io))
+      (purpose == static_cast<std::uint64_t>(channel_purpose::io) && rank < first_guest))
     return {};
   if (purpose != static_cast<std::uint64_t>(channel_purpose::program))
     return error{errc::refused, "its purpose is unknown"};
@@ -34,14 +35,13 @@ void switchboard::set_policy(channel_policy policy) {
   policy_.swap(policy);
 }
 
-channel_link& switchboard::to(int rank) {
-  connection& link = host_.net().to(rank);
+std::shared_ptr<channel_link> switchboard::to(connection& link) {
   const std::lock_guard guard{lock_};
   if (closed_) throw ended_early();
   if (link.is_lost()) throw link.refusal();
-  std::shared_ptr<channel_link>& known = links_[rank];
+  std::shared_ptr<channel_link>& known = links_[link.rank()];
   if (!known) known = std::make_shared<channel_link>(*this, link);
-  return *known;
+  return known;
 }
 
 std::vector<std::shared_ptr<channel_link>> switchboard::links() const {
@@ -59,18 +59,39 @@ std::shared_ptr<channel_core> switchboard::io_channel(int rank) {
   std::optional<completion<channel>> nobody;
   if (!known)
     known =
-        to(rank).open(qos::ack{.credit = no_limit, .queue = no_limit}, channel_purpose::io, nobody);
+        to(host_.net().to(rank))
+            ->open(qos::ack{.credit = no_limit, .queue = no_limit}, channel_purpose::io, nobody);
   return known;
 }
 
 void switchboard::on_completion(fabric::completion& event) noexcept {
-  connection* const from = host_.net().proven(event.peer);
-  if (from == nullptr || event.kind != fabric::event::message || host_.stopping()) return;
+  if (connection* const from = host_.net().proven(event.peer)) read(*from, event);
+}
+
+void switchboard::read(connection& from, const fabric::completion& frame) noexcept {
+  if (frame.kind != fabric::event::message || host_.stopping()) return;
   try {
-    to(from->rank()).read(event.data.view(), event.tag == sure_frame_tag);
+    to(from)->read(frame.data.view(), frame.tag == sure_frame_tag);
   } catch (...) {
-    host_.net().reject(*from, to_error(std::current_exception()));
+    host_.net().reject(from, to_error(std::current_exception()));
   }
+}
+
+std::uint64_t switchboard::resends() const {
+  std::unique_lock guard{lock_};
+  std::uint64_t sum = resends_of_departed_;
+  const auto present = links_;
+  guard.unlock();
+  for (const auto& [rank, each] : present) sum += each ? each->resends() : 0;
+  return sum;
+}
+
+bool switchboard::is_idle(const connection& link) const {
+  std::unique_lock guard{lock_};
+  const auto found = links_.find(link.rank());
+  const std::shared_ptr<channel_link> channels = found != links_.end() ? found->second : nullptr;
+  guard.unlock();
+  return (!channels || channels->is_idle()) && bulk_.is_idle(link);
 }
 
 void switchboard::deliver(connection& from, std::shared_ptr<channel_core> channel,
@@ -78,6 +99,13 @@ void switchboard::deliver(connection& from, std::shared_ptr<channel_core> channe
   const bool is_for_bulk = channel->purpose == channel_purpose::bulk;
   credit_note credit{std::move(channel), message.payload.size()};
   if (is_for_bulk) return bulk_.on_note(from, message.label, message.payload.view());
+  if (guest* visitor = from.visitor()) {
+    if ((message.label & actor_label) != 0)
+      return visitor->on_channel_message(message.label ^ actor_label, message.payload.view(),
+                                         std::move(credit), message.token);
+    return visitor->on_tagged(message.label, std::move(message.payload), std::move(credit),
+                              message.token);
+  }
   if ((message.label & actor_label) != 0) return deliver_to_actor(from, std::move(credit), message);
   if (message.label >> tag::bits != 0) reader::reject("a tag has too many bits");
   tags_.deliver(message.label, from.rank(), std::move(message.payload), std::move(credit),
@@ -96,9 +124,16 @@ void switchboard::deliver_to_actor(connection& from, credit_note credit,
 }
 
 void switchboard::lose(const connection& link) {
-  for (const std::shared_ptr<channel_link>& each : links())
-    if (each->rank() == link.rank()) each->end(link.refusal());
+  std::unique_lock guard{lock_};
+  const auto found = links_.find(link.rank());
+  const std::shared_ptr<channel_link> channels = found != links_.end() ? found->second : nullptr;
+  guard.unlock();
+  if (channels) channels->end(link.refusal());
   bulk_.lose(link);
+  const std::uint64_t resent = channels ? channels->resends() : 0;
+  guard.lock();
+  resends_of_departed_ += resent;
+  links_.erase(link.rank());
 }
 
 void switchboard::close() {
@@ -129,7 +164,7 @@ void set_channel_policy(node& host, channel_policy policy) {
 void open_channel(node& host, int rank, const qos::attributes& wanted, completion<channel> done) {
   std::optional<completion<channel>> waiting{std::move(done)};
   try {
-    host.board().to(rank).open(wanted, channel_purpose::program, waiting);
+    host.board().to(*host.net().to_peer(rank))->open(wanted, channel_purpose::program, waiting);
   } catch (...) {
     (*waiting)(name_failure("open_channel", rank, to_error(std::current_exception())));
   }
@@ -139,6 +174,10 @@ std::vector<channel> open_channels(node& host) {
   std::vector<channel> all;
   for (const std::shared_ptr<channel_link>& each : host.board().links()) each->list_open(all);
   return all;
+}
+
+std::uint64_t count_resends(node& host) {
+  return host.board().resends();
 }
 
 subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listener) {

@@ -33,18 +33,25 @@ class switchboard final : transfer {
   result<> add_type(qos::component added);
   void set_policy(channel_policy policy);
 
-  /// Throws for a rank that is not in the job or is lost, and once this has closed.
-  channel_link& to(int rank);
+  /// Throws if the link is lost, and once this has closed.
+  std::shared_ptr<channel_link> to(connection& link);
   [[nodiscard]] std::vector<std::shared_ptr<channel_link>> links() const;
-  /// It opens on first use. Throws as `to` does.
+  /// It opens on first use. Throws as `to` does, and for a rank that is not in the job.
   std::shared_ptr<channel_core> io_channel(int rank);
 
-  /// These three are the poller's. The first throws for a message that makes no sense.
+  /// Of all channels, past and present.
+  [[nodiscard]] std::uint64_t resends() const;
+
+  /// The rest are the poller's. `deliver` throws for a message that makes no sense.
+  void read(connection& from, const fabric::completion& frame) noexcept;
+  /// Whether nothing is under way on that link's channels and transfers.
+  [[nodiscard]] bool is_idle(const connection& link) const;
   void deliver(connection& from, std::shared_ptr<channel_core> channel,
                qos::channel_event& message);
   void lose(const connection& link);
   void close();
 
+  /// Any thread.
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
@@ -62,6 +69,7 @@ class switchboard final : transfer {
 
   mutable spin_lock lock_;
   std::map<int, std::shared_ptr<channel_link>> links_;
+  std::uint64_t resends_of_departed_ = 0;
   bool closed_ = false;
 
   std::mutex io_lock_;

@@ -7,13 +7,14 @@
 #include <optional>
 
 #include "odeon/actors/detail/network.hpp"
+#include "odeon/personas/detail/guard.hpp"
 
 namespace odeon {
 
 void tagged_message::refuse_size(std::size_t wanted) const {
   throw error{errc::invalid_argument,
-              fmt::format("a message of {} bytes from rank {} is no value of {} bytes",
-                          payload_.size(), rank_, wanted)};
+              fmt::format("a message of {} bytes from {} is no value of {} bytes", payload_.size(),
+                          detail::peer_name(rank_), wanted)};
 }
 
 namespace detail {

@@ -6,7 +6,9 @@
 #include <mutex>
 #include <string_view>
 
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/network.hpp"
+#include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -24,15 +26,15 @@ error read_error(reader& in) {
 
 }  // namespace
 
-connection::connection(network& owner, const qos::peer& other, fabric::peer_id route,
-                       std::size_t ordinal)
-    : owner_{owner},
-      route_{route},
-      ordinal_{ordinal},
-      link_{owner.settings().self, other, owner.settings().limits} {}
+connection::connection(network& owner, const link_terms& terms)
+    : owner_{owner}, terms_{terms}, link_{terms.self, terms.other, terms.limits} {}
+
+link_ref connection::hold_visitor() {
+  return {terms_.visitor->shared_from_this(), this};
+}
 
 error name_failure(const char* operation, int rank, const error& cause) {
-  return {cause.code(), fmt::format("{} to rank {}: {}", operation, rank, cause.what())};
+  return {cause.code(), fmt::format("{} to {}: {}", operation, peer_name(rank), cause.what())};
 }
 
 error undeliverable(const connection& from, const error& cause) {
@@ -48,46 +50,58 @@ void connection::lose(const error& cause) {
   offer_room();
 }
 
+void connection::cut(fabric::bytes last_words) {
+  const std::lock_guard guard{send_lock_};
+  transmit_queue();
+  phase_ = phase::cut;
+  if (!last_words.empty())
+    static_cast<void>(endpoint().post(route(), network::link_tag, last_words));
+}
+
 error connection::refusal() const {
   if (is_lost()) return *loss_;
   return {errc::overloaded,
-          fmt::format("the link is overloaded: {} bytes are outstanding, and hard_limit is {}",
-                      credit().outstanding(), credit().limits().hard)};
+          fmt::format("the link is overloaded: {} bytes are outstanding, and {} is {}",
+                      credit().outstanding(), visitor() ? "client_queue" : "hard_limit",
+                      credit().limits().hard)};
 }
 
 void connection::greet() {
-  const result<> sent =
-      owner_.endpoint().post(route_, network::link_tag, link_.greet(owner_.job().key));
+  phase_ = phase::greeted;
+  const result<> sent = endpoint().post(route(), network::link_tag, link_.greet(*terms_.key));
   is_introduced_.store(true);
   if (!sent) owner_.lose(*this, sent.error());
 }
 
 void connection::introduce_now() {
   const std::lock_guard guard{send_lock_};
-  if (!link_.greeted()) greet();
+  if (phase_ == phase::silent) greet();
 }
 
 [[gnu::noinline]] result<> connection::post_large(lane which, fabric::buffer& frame) {
   fabric::buffer sent = std::move(frame);
-  if (sent.size() >= smallest_bulk_frame && link_.other().id != owner_.settings().self.id) {
-    ++frames_in_transfer_;
+  if (sent.size() >= smallest_bulk_frame && link_.other().id != terms_.self.id) {
+    bytes_in_transfer_ += sent.size();
     sent = owner_.carrier->carry(*this, which, std::move(sent));
     which = lane::bulk;
   }
   link_.seal({sent.data(), sent.size()}, static_cast<std::uint8_t>(which));
-  return owner_.endpoint().post(route_, network::link_tag, std::move(sent));
+  return endpoint().post(route(), network::link_tag, std::move(sent));
 }
 
 [[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame,
                                                         bool urgent) {
-  if (!link_.greeted()) [[unlikely]]
+  if (phase_ != phase::greeted) [[unlikely]] {
+    if (phase_ == phase::cut) return;
     greet();
+  }
+  count_up(bytes_sent_, frame.size());
   if (which == lane::calls) link_.sending().charge(call_frame_overhead);
   if (which != lane::probe) count_up(frames_sent_);
   const bool is_large = frame.size() > largest_copied_frame;
   if (!is_large) link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
   const result<> sent = is_large ? post_large(which, frame)
-                                 : owner_.endpoint().post(route_, network::link_tag, frame.view());
+                                 : endpoint().post(route(), network::link_tag, frame.view());
   if (!sent) [[unlikely]]
     owner_.lose(*this, sent.error());
   // The clock is read once the frame is on its way, where it adds nothing to the latency.
@@ -168,7 +182,7 @@ void connection::offer_room() {
 
 bool connection::relieve(time_point now) {
   // Its credit is not overdue before it has arrived, which needs nothing of the producer.
-  if (frames_in_transfer_.load() != 0) return false;
+  if (bytes_in_transfer_.load() != 0) return false;
   const std::lock_guard guard{send_lock_};
   return link_.sending().relieve(now);
 }
@@ -196,7 +210,7 @@ inline std::optional<pending_operation> connection::take_pending(std::uint64_t t
 }
 
 void connection::take_reply(const qos::record& reply) {
-  reader in{reply.body, &owner_.handles(), rank()};
+  reader in{reply.body, &handles(), rank()};
   std::uint64_t token = 0;
   in.read(&token, sizeof token);
   if (reply.kind == error_reply) return withdraw(token, read_error(in));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/personas/detail/completion.hpp"
 
 namespace odeon::detail {
@@ -36,7 +37,17 @@ connection& network::open(int rank) {
   const qos::peer other{.id = static_cast<std::uint32_t>(rank),
                         .incarnation = member.incarnation,
                         .may = {.call = true, .any_address = true}};
-  open_.push_back(std::make_unique<connection>(*this, other, *route, open_.size()));
+  open_.push_back(
+      std::make_unique<connection>(*this, link_terms{.self = settings_.self,
+                                                     .other = other,
+                                                     .key = &roster_->key,
+                                                     .limits = settings_.limits,
+                                                     .max_message = settings_.max_message,
+                                                     .endpoint = &endpoint_,
+                                                     .route = *route,
+                                                     .handles = &handles_,
+                                                     .number = rank,
+                                                     .ordinal = open_.size()}));
   by_rank_[index].store(open_.back().get(), std::memory_order_release);
   return *open_.back();
 }
@@ -60,17 +71,26 @@ inline void network::take(fabric::completion& event) {
   if (from == nullptr || event.kind != fabric::event::message ||
       (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))
     return take_from_stranger(event);
+  take_proven(*from, event.data);
+}
+
+inline void network::take_proven(connection& from, fabric::buffer& frame) {
   try {
-    const lane which = from->receive(event.data.view());
-    if (which == lane::bulk || (from->holds_frames && which != lane::credit)) [[unlikely]]
-      return carrier->hold(*from, which, std::move(event.data));
-    take_frame(*from, which, event.data);
+    const lane which = from.receive(frame.view());
+    if (which == lane::bulk || (from.holds_frames && which != lane::credit)) [[unlikely]]
+      return carrier->hold(from, which, std::move(frame));
+    take_frame(from, which, frame);
   } catch (...) {
-    reject(*from, to_error(std::current_exception()));
+    reject(from, to_error(std::current_exception()));
   }
 }
 
+void network::receive(connection& from, fabric::buffer& frame) {
+  take_proven(from, frame);
+}
+
 [[gnu::noinline]] void network::reject(const connection& from, const error& cause) {
+  if (guest* visitor = from.visitor()) return visitor->expel(cause);
   proven_[from.route()] = nullptr;
   fail_(undeliverable(from, cause));
 }
@@ -149,11 +169,13 @@ void network::plan_credit_return() {
     // Pairs with `connection::release`: that sees no plan, or this sees its credit.
     credit_planned_.store(false);
     for (connection* link : connections()) link->return_credit();
+    for (const link_ref& link : guests()) link->return_credit();
   });
 }
 
 void network::lose(const connection& link, const error& cause) noexcept {
   if (link.is_lost()) return;
+  if (guest* visitor = link.visitor()) return visitor->expel(cause);
   if (settings_.survives && on_doubt) return on_doubt(link.rank());
   if (!leaving_.load())
     fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});

@@ -241,15 +241,9 @@ std::size_t directory::sweep() {
   std::vector<std::pair<name, imported>> unused;
   {
     const std::lock_guard guard{lock_};
-    // With no other handle or address, only this table can lead to the proxy, so none can appear.
-    // The strong count is read on both sides, because a thread may turn one kind into the other.
-    const auto referred_to = [](const caf::actor_control_block& block) {
-      return block.strong_refs.load() > 1 || block.weak_refs.load() > 1 ||
-             block.strong_refs.load() > 1;
-    };
     std::erase_if(imports_, [&](auto& entry) {
       const caf::strong_actor_ptr& handle = entry.second.proxy;
-      if (referred_to(*handle) || proxy::from(*handle->get())->observed()) return false;
+      if (is_referred_to(*handle) || proxy::from(*handle->get())->observed()) return false;
       unused.emplace_back(entry);
       return true;
     });

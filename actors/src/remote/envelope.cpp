@@ -5,6 +5,7 @@
 #include <caf/scheduled_actor.hpp>
 
 #include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/arrived_message.hpp"
 #include "scheduling/mailbox.hpp"
@@ -28,6 +29,10 @@ class channel_message final : public arrived_message {
     if (receipt_ != 0) credit_.to()->handled(receipt_, was_taken_);
   }
 
+  void settle_early() {
+    if (receipt_ == 0) credit_ = {nullptr, 0};
+  }
+
   // CAF does not say that a handler has run, but only one that matches asks for the values.
   void* get_mutable(std::size_t index) override {
     was_taken_ = true;
@@ -49,19 +54,18 @@ class channel_message final : public arrived_message {
 };
 
 [[gnu::always_inline]] inline caf::mailbox_element_ptr read_into(
-    std::unique_ptr<arrived_message> message, reader& in) {
+    std::unique_ptr<arrived_message> message, reader& in, guest* visitor) {
   message->mid = caf::message_id{std::rotr(in.read_size(), 4)};
   decode(in, message->sender);
   decode(in, message->stages);
+  if (visitor != nullptr) visitor->check_sender(*message);
   try {
     message->read_elements(in);
     in.expect_end();
     if (!category_fits(message->mid, *message))
       reader::reject("a stream message holds something else");
   } catch (const error& failure) {
-    if (!message->mid.is_request() || !message->sender) throw;
-    message->sender->enqueue(nullptr, message->mid.response_id(),
-                             caf::make_message(make_error(failure)), nullptr);
+    if (!answer_with_error(*message, failure)) throw;
     return nullptr;
   }
   return caf::mailbox_element_ptr{message.release()};
@@ -78,17 +82,31 @@ void write_envelope(writer& out, const caf::mailbox_element& message) {
 }
 
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost) {
-  return read_into(std::make_unique<arrived_message>(from, cost), in);
+  return read_into(std::make_unique<arrived_message>(from, cost), in, nullptr);
 }
 
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
                                        std::uint64_t receipt) {
-  return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in);
+  return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in,
+                   from.visitor());
+}
+
+bool answer_with_error(const caf::mailbox_element& message, const error& cause) {
+  if (!message.mid.is_request() || !message.sender) return false;
+  message.sender->enqueue(nullptr, message.mid.response_id(), caf::make_message(make_error(cause)),
+                          nullptr);
+  return true;
 }
 
 void settle_request(caf::mailbox_element* request) {
   if (request != nullptr && typeid(*request) == typeid(arrived_message))
     static_cast<arrived_message*>(request)->settle();
+}
+
+void settle_guests_request(caf::mailbox_element* request) {
+  if (request != nullptr && request->mid.is_request() &&
+      typeid(*request) == typeid(channel_message))
+    static_cast<channel_message*>(request)->settle_early();
 }
 
 bool holds_credit(caf::scheduled_actor& actor) {

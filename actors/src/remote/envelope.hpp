@@ -19,12 +19,17 @@ enum actor_record : std::uint32_t {
   unlink_record,
   drop_record,   ///< No more messages for the receiver's actor: who gave its handle, and how often.
   unpin_record,  ///< Give up references to an actor: its rank, the holder's rank, and how many.
-  tagged_record,  ///< For no actor: a tag in the place of the id, and a payload.
+  tagged_record,    ///< For no actor: a tag in the place of the id, and a payload.
+  question_record,  ///< From a client, for no actor: a token in the place of the id, and the rest.
 };
 
-/// For a message that came on a channel. With a `receipt`, it says whether a handler took it.
+/// For a message that came on a channel, or from a guest. With a `receipt`, it says whether a
+/// handler took it.
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
                                        std::uint64_t receipt);
+
+/// Returns false, and does nothing, unless the message is a request with a sender.
+bool answer_with_error(const caf::mailbox_element& message, const error& cause);
 
 /// Whether a message from a peer waits in the mailbox. Only for an actor that is not running.
 bool holds_credit(caf::scheduled_actor& actor);
@@ -32,5 +37,7 @@ bool holds_credit(caf::scheduled_actor& actor);
 /// For an actor that is answering: gives back the credit of the message that it is handling. Or the
 /// requester, who may go on at once, could find the link still past its hard limit.
 void settle_request(caf::mailbox_element* request);
+/// The same for one that a guest has sent.
+void settle_guests_request(caf::mailbox_element* request);
 
 }  // namespace odeon::detail

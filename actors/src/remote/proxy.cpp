@@ -66,12 +66,8 @@ void proxy::enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) {
 }
 
 void proxy::refuse(caf::mailbox_element& message, const error& cause) {
+  if (answer_with_error(message, cause)) return;
   caf::error reason = make_error(cause);
-  if (message.mid.is_request() && message.sender) {
-    message.sender->enqueue(nullptr, message.mid.response_id(),
-                            caf::make_message(std::move(reason)), nullptr);
-    return;
-  }
   // As for any actor that has ended.
   if (cause.code() == errc::peer_lost && host_.net().settings().survives) return;
   if (message.mid.is_response() && !holds(message, caf::make_type_token<caf::error>())) {
@@ -79,16 +75,18 @@ void proxy::refuse(caf::mailbox_element& message, const error& cause) {
     return;
   }
   // Nobody waits for a plain message, so its failure ends the actor that sent it, or else the job.
-  worker* thread = worker::current(host_.engine());
-  if (thread != nullptr && thread->running_actor() != nullptr) {
-    caf::scheduled_actor& sender = *thread->running_actor();
-    fmt::print(stderr, "odeon: rank {}: actor {} '{}' ends: {}\n", host_.rank(), sender.id(),
-               sender.name(), cause.what());
-    thread->note_refused_message();
-    sender.quit(std::move(reason));
-  } else {
-    host_.engine().fail(cause);
-  }
+  if (!end_running_actor(host_, cause)) host_.engine().fail(cause);
+}
+
+bool end_running_actor(node& host, const error& cause) {
+  worker* thread = worker::current(host.engine());
+  if (thread == nullptr || thread->running_actor() == nullptr) return false;
+  caf::scheduled_actor& sender = *thread->running_actor();
+  fmt::print(stderr, "odeon: rank {}: actor {} '{}' ends: {}\n", host.rank(), sender.id(),
+             sender.name(), cause.what());
+  thread->note_refused_message();
+  sender.quit(make_error(cause));
+  return true;
 }
 
 void proxy::attach(caf::attachable_ptr observer) {

@@ -57,4 +57,14 @@ class proxy final : public caf::actor_proxy {
   std::set<caf::actor_addr> links_;
 };
 
+/// Whether a proxy has a handle or an address besides the one in its table. If not, only the table
+/// can lead to it, so none can appear.
+inline bool is_referred_to(const caf::actor_control_block& block) noexcept {
+  // The strong count is read on both sides, because a thread may turn one kind into the other.
+  return block.strong_refs.load() > 1 || block.weak_refs.load() > 1 || block.strong_refs.load() > 1;
+}
+
+/// For a plain message that was refused. Returns false if no actor has its turn on this thread.
+bool end_running_actor(node& host, const error& cause);
+
 }  // namespace odeon::detail

@@ -190,8 +190,8 @@ void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& 
   };
   sleepers_.sleep(worker, duty, *core_, last_look, [&] {
     const time_point due = timers_.next_due();
-    net_.endpoint().wait(due == time_point::max() ? duration::max()
-                                                  : std::max(due - time().now(), duration::zero()));
+    net_.wait(due == time_point::max() ? duration::max()
+                                       : std::max(due - time().now(), duration::zero()));
   });
 }
 

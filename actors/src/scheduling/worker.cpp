@@ -314,16 +314,20 @@ bool worker::resume(caf::resumable& job) {
 }
 
 void worker::owe_flush(connection& link) {
-  if (owes_flush_.size() <= link.ordinal()) owes_flush_.resize(link.ordinal() + 1);
-  if (owes_flush_[link.ordinal()]) return;
-  owes_flush_[link.ordinal()] = true;
+  if (link.visitor() != nullptr) {
+    if (std::ranges::count(unflushed_, &link, &link_ref::get) != 0) return;
+  } else {
+    if (owes_flush_.size() <= link.ordinal()) owes_flush_.resize(link.ordinal() + 1);
+    if (owes_flush_[link.ordinal()]) return;
+    owes_flush_[link.ordinal()] = true;
+  }
   if (unflushed_.empty()) unflushed_since_ = now_;
-  unflushed_.push_back(&link);
+  unflushed_.push_back(link.hold());
 }
 
 void worker::flush() {
-  for (connection* link : unflushed_) {
-    owes_flush_[link->ordinal()] = false;
+  for (const link_ref& link : unflushed_) {
+    if (link->visitor() == nullptr) owes_flush_[link->ordinal()] = false;
     link->flush();
   }
   unflushed_.clear();

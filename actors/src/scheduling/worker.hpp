@@ -119,7 +119,7 @@ class worker {
   static constexpr int longest_turn = 256;
   int messages_in_a_turn_ = longest_turn;
 
-  std::vector<connection*> unflushed_;
+  std::vector<link_ref> unflushed_;
   std::vector<bool> owes_flush_;
   time_point unflushed_since_{};
 

@@ -21,4 +21,5 @@
 #include "odeon/runtime/membership.hpp"
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
+#include "odeon/runtime/supervisor.hpp"
 #include "odeon/runtime/team.hpp"

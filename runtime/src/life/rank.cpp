@@ -49,13 +49,15 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}},
       deadlock_watch_{*host_,
                       waves{teams_.deadlock_waves()},
-                      {outside_.outside_threads, [this] { return describe_waits(); }}},
+                      {[this] { return services_.expects_input() || outside_.outside_threads(); },
+                       [this] { return describe_waits(); }}},
       exit_waves_{teams_.exit_waves()} {
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
   tasks_.attach(*host_);
   arrays_.attach(*host_);
+  services_.attach(*host_);
   if (outside_.watch_post.endpoint != nullptr) {
     sentinel_.emplace(outside_.watch_post, host_->net(), outside_.settings.failure_timeout,
                       outside_.shut_out);
@@ -68,6 +70,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
 }
 
 rank::~rank() {
+  services_.close();
   teams_.close();
   tasks_.close();
   arrays_.stop(ended_early());
@@ -92,6 +95,7 @@ void rank::on_loss(const connection& link) {
   teams_.lose(link.rank());
   tasks_.trade().lose(link);
   arrays_.stop(link.refusal());
+  services_.serving().on_loss();
   const std::set<int>& lost = teams_.agreements().lost();
   const bool is_first =
       std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
@@ -102,6 +106,11 @@ void rank::on_loss(const connection& link) {
   guard.unlock();
   for (const std::weak_ptr<loss_listener>& each : listeners)
     if (const auto alive = each.lock()) (*alive)(link.rank(), link.refusal());
+}
+
+waves& rank::service_waves() {
+  if (!service_waves_) service_waves_.emplace(teams_.make_service_waves());
+  return *service_waves_;
 }
 
 void rank::watch_losses(std::weak_ptr<loss_listener> listener) {
@@ -148,7 +157,9 @@ task<> rank::leave(bool may_give_up) {
 }
 
 task<> rank::wind_down(int status) {
+  if (services_.was_used()) co_await services_.serving().leave();
   co_await let_messages_arrive();
+  if (services_.was_used()) co_await services_.hang_up();
   deadlock_watch_.stop();
   tasks_.trade().stop();
   outside_.on_leaving();

@@ -20,6 +20,7 @@
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "rpc/dispatcher.hpp"
+#include "services/service_desk.hpp"
 #include "tasks/task_pool.hpp"
 #include "teams/team_table.hpp"
 
@@ -46,6 +47,8 @@ struct surroundings {
   runtime* embedded_in = nullptr;
   /// Only under test.
   std::shared_ptr<disk_gate> disk{};
+  /// Only in a simulation: the network on which its jobs call each other.
+  fabric::sim_network* simulated = nullptr;
 
   /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
   std::function<void(std::span<std::byte>)> localise;
@@ -65,6 +68,8 @@ struct surroundings {
   /// They all have, apart from the `lost`, and need nothing more of this rank. Only a rank that
   /// `parts_by_itself` finds that out.
   std::function<void(const std::vector<int>& lost)> on_parted;
+  /// Called on the master. It may be empty.
+  std::function<void(service_phase)> on_service{};
 };
 
 /// The parts behind one `odeon::runtime`, and its life from `app` to the last actor. It starts no
@@ -96,6 +101,9 @@ class rank {
   [[nodiscard]] array_office& arrays() noexcept { return arrays_; }
   [[nodiscard]] array_mover& mover() noexcept { return mover_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
+  [[nodiscard]] service_desk& services() noexcept { return services_; }
+  /// On the master.
+  [[nodiscard]] waves& service_waves();
   [[nodiscard]] std::uint64_t random() noexcept;
   /// Any thread.
   void watch_losses(std::weak_ptr<loss_listener> listener);
@@ -127,12 +135,14 @@ class rank {
   task_pool tasks_;
   array_office arrays_;
   array_mover mover_;
+  service_desk services_{*this};
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<node> host_;
   team_table teams_;
   quiescence quiescence_;
   deadlock_watch deadlock_watch_;
   waves exit_waves_;
+  std::optional<waves> service_waves_;
   std::optional<sentinel> sentinel_;
 };
 

@@ -20,6 +20,7 @@ runtime::~runtime() {
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
   host_ = node_ = &parts.host();
+  desk_ = &parts.services();
   tasks_ = {&parts.tasks(), nullptr};
   memory_ = std::make_shared<detail::global_memory>(*node_, parts.outside().settings.global_memory,
                                                     parts.outside().localise);

@@ -9,9 +9,9 @@ detail::operation_info channel_operations::open_start::about() const noexcept {
 }
 
 future<> channel_operations::send_bytes(int rank, tag label, fabric::bytes payload) {
-  detail::connection* link = nullptr;
+  detail::link_ref link;
   try {
-    link = &host_->net().to(rank);
+    link = host_->net().to_peer(rank);
     if (!link->credit().admits()) throw link->refusal();
     detail::send_tagged(*host_, *link, label, payload);
   } catch (...) {

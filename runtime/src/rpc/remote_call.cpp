@@ -113,7 +113,7 @@ error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type
                        fmt::format("the answer {} is no {}",
                                    answer.stringify().substr(0, longest_quote), type_name(wanted))};
   // A link that refuses a request has named it already.
-  if (std::string_view{cause.what()}.starts_with("request to rank")) return cause;
+  if (std::string_view{cause.what()}.starts_with("request to ")) return cause;
   return name_failure("request", rank, cause);
 }
 

@@ -112,7 +112,7 @@ result<> validate_services(const config& settings) {
                                    std::pair{"drain_timeout", settings.drain_timeout}})
     if (time < duration::zero() || time > longest_grace)
       return out_of_range(name, time, "from 0 to " + show_value(longest_grace));
-  if (std::ranges::count(detail::log_level_names, settings.log_level) == 0)
+  if (std::ranges::count(std::array{"debug", "info", "warning", "error"}, settings.log_level) == 0)
     return out_of_range("log_level", settings.log_level, "debug, info, warning or error");
   if (settings.log_format != "text" && settings.log_format != "json")
     return out_of_range("log_format", settings.log_format, "text or json");

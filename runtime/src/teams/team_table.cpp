@@ -17,6 +17,12 @@ std::shared_ptr<team_core> team_table::make_fixed(fixed_id id, lane which) {
   return std::make_shared<team_core>(*this, all, which, true);
 }
 
+std::shared_ptr<team_core> team_table::make_service_waves() {
+  constexpr std::uint64_t beyond_any_draw = std::uint64_t{1} << 62;
+  return add({.id = beyond_any_draw, .rank = host_.rank(), .size = host_.net().settings().size},
+             lane::system);
+}
+
 std::uint64_t team_table::id_of(std::uint64_t draw, int rank) const noexcept {
   return first_drawn_id + draw * static_cast<std::uint64_t>(host_.net().settings().size) +
          static_cast<std::uint64_t>(rank);

@@ -31,6 +31,8 @@ class team_table {
   [[nodiscard]] auto quiesce_waves() const noexcept { return fixed_[quiesce_id]; }
   [[nodiscard]] auto exit_waves() const noexcept { return fixed_[exit_id]; }
   [[nodiscard]] auto deadlock_waves() const noexcept { return fixed_[deadlock_id]; }
+  /// Once, and only in a job that listens.
+  [[nodiscard]] std::shared_ptr<team_core> make_service_waves();
   [[nodiscard]] node& host() const noexcept { return host_; }
   [[nodiscard]] dist_table& dists() const noexcept { return dists_; }
   [[nodiscard]] std::uint64_t draw_id() noexcept;

@@ -96,6 +96,7 @@ surroundings simulated_job::surroundings_of(int rank, std::uint64_t incarnation,
           .time = &world_.network(options_.datagrams).clock(),
           .endpoint = self.endpoint.get(),
           .disk = disk,
+          .simulated = &world_.network(false),
           .localise = [](std::span<std::byte>) {},
           .on_disk =
               [this, &self, luck = dice{seed}](disk_lane lane, callback work) mutable {
@@ -145,6 +146,7 @@ void simulated_job::bury(member& dead) {
   disk.is_dead = true;
   if (disk.on_death) disk.on_death();
   dead.endpoint->close();
+  for (fabric::endpoint* each : dead.parts->host().net().outpost_endpoints()) each->close();
   if (dead.watch_post) dead.watch_post->close();
 }
 
@@ -187,6 +189,8 @@ bool simulated_job::begin_round() {
     } else if (each.is_paused) {
       // What comes for it waits in its queues, as it would in the kernel's.
       busy |= each.endpoint->progress();
+      for (fabric::endpoint* front : each.parts->host().net().outpost_endpoints())
+        busy |= front->progress();
       if (each.watch_post) busy |= each.watch_post->progress();
     } else if (each.parts->lookout() != nullptr) {
       busy |= each.parts->lookout()->step();

@@ -98,6 +98,8 @@ class receive_credit {
     return unreported() >= worth_a_frame_.load(std::memory_order_relaxed);
   }
 
+  [[nodiscard]] std::uint64_t released() const noexcept { return released_.load(); }
+
   [[nodiscard]] std::uint64_t unreported() const noexcept {
     // Pairs with `report`: `released_` is then at least what was reported.
     const std::uint64_t reported = reported_.load(std::memory_order_acquire);

@@ -29,6 +29,7 @@ class link {
   [[nodiscard]] send_credit& sending() noexcept { return sending_; }
   [[nodiscard]] const send_credit& sending() const noexcept { return sending_; }
   [[nodiscard]] receive_credit& receiving() noexcept { return receiving_; }
+  [[nodiscard]] const receive_credit& receiving() const noexcept { return receiving_; }
 
   [[nodiscard]] bool greeted() const noexcept { return greeted_; }
 

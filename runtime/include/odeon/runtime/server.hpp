@@ -22,8 +22,8 @@ class dialer;
 /// A client's way to a job that listens. Copies share one link, which lasts while any of them, or
 /// any handle that came by it, does. Any thread may call it.
 ///
-/// When the link ends, so do all actors that were reached by it, with `errc::peer_lost` or the
-/// server's reason. The next `lookup` or `status` connects again, as `runtime::connect` does.
+/// When the link ends, so do all actors that were reached by it, with `errc::peer_lost` and a
+/// text that says why. The next `lookup` or `status` connects again, as `runtime::connect` does.
 class server {
  public:
   explicit server(std::shared_ptr<detail::dialer> line) noexcept : line_{std::move(line)} {}

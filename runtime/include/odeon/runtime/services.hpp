@@ -51,8 +51,8 @@ class service_operations {
     return detail::begin_operation(connect_start{*desk_, addresses}, std::forward<Extra>(extra)...);
   }
 
-  /// The number of the client or server that an actor lives in, if it is linked to this rank, or
-  /// else the rank that it is reached by. No such number is below `size()`.
+  /// The number of the client or server that an actor lives in, if that is linked to this rank. It
+  /// is no rank's. For any other actor, the rank that it lives on or is reached by.
   template <class Handle>
   [[nodiscard]] int peer_of(const Handle& actor) const {
     return peer_of_actor(caf::actor_cast<caf::strong_actor_ptr>(actor));
@@ -77,7 +77,7 @@ class service_operations {
     std::string_view addresses;
   };
 
-  void publish_actor(std::string_view name, caf::strong_actor_ptr actor);
+  void publish_actor(std::string_view name, const caf::strong_actor_ptr& actor);
   [[nodiscard]] int peer_of_actor(const caf::strong_actor_ptr& actor) const;
 };
 

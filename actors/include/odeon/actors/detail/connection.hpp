@@ -1,16 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "odeon/actors/detail/wire.hpp"
-#include "odeon/fabric/completion_queue.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/endpoint.hpp"
 #include "odeon/personas/detail/callback.hpp"
 #include "odeon/qos/batch.hpp"
 #include "odeon/qos/link.hpp"
@@ -18,6 +20,8 @@
 
 namespace odeon::detail {
 
+class connection;
+class guest;
 class network;
 
 /// Who at the receiver takes a frame. All lanes share the link's one order.
@@ -58,23 +62,54 @@ struct pending_operation {
   void (*finish)(const pending_operation& self, reader* value, const error* failure) noexcept;
 };
 
+/// What a link is made of. What it points to outlives the link's use.
+struct link_terms {
+  qos::peer self;
+  qos::peer other;
+  const qos::job_key* key;
+  qos::credit_limits limits;
+  std::size_t max_message;
+  fabric::endpoint* endpoint;
+  fabric::peer_id route;
+  handle_table* handles;
+  /// The peer's rank, or a guest's number.
+  int number;
+  /// Of a rank's link: dense, in the order of opening.
+  std::size_t ordinal = 0;
+  guest* visitor = nullptr;
+};
+
+/// Keeps a guest's link alive. A rank's lives as long as its network, and this then costs nothing.
+using link_ref = std::shared_ptr<connection>;
+
 /// Drives one `qos::link` over the fabric. Any thread may call it, except where marked.
 class connection {
  public:
-  connection(network& owner, const qos::peer& other, fabric::peer_id route, std::size_t ordinal);
+  connection(network& owner, const link_terms& terms);
 
-  [[nodiscard]] int rank() const noexcept { return static_cast<int>(link_.other().id); }
+  /// Or a guest's number.
+  [[nodiscard]] int rank() const noexcept { return terms_.number; }
+  /// Null for a rank.
+  [[nodiscard]] guest* visitor() const noexcept { return terms_.visitor; }
+  [[nodiscard]] link_ref hold() {
+    return terms_.visitor == nullptr ? link_ref{link_ref{}, this} : hold_visitor();
+  }
+  /// A guest's is of no use once the link is lost.
+  [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return *terms_.endpoint; }
+  [[nodiscard]] handle_table& handles() const noexcept { return *terms_.handles; }
+  [[nodiscard]] std::size_t max_message() const noexcept { return terms_.max_message; }
   [[nodiscard]] const qos::permissions& may() const noexcept { return link_.other().may; }
-  [[nodiscard]] fabric::peer_id route() const noexcept { return route_; }
-  /// Dense, in the order of opening.
-  [[nodiscard]] std::size_t ordinal() const noexcept { return ordinal_; }
+  [[nodiscard]] fabric::peer_id route() const noexcept { return terms_.route; }
+  [[nodiscard]] std::size_t ordinal() const noexcept { return terms_.ordinal; }
   [[nodiscard]] const qos::send_credit& credit() const noexcept { return link_.sending(); }
   [[nodiscard]] const qos::burst_detector& bursts() const noexcept { return bursts_; }
 
-  /// Only in a job that survives losses. All that is sent on a lost link vanishes.
+  /// Only to a guest, or in a job that survives losses. All that is sent on a lost link vanishes.
   [[nodiscard]] bool is_lost() const noexcept { return is_lost_.load(std::memory_order_acquire); }
   /// The poller only, once. Fails what is pending, and frees whoever waits for room.
   void lose(const error& cause);
+  /// Sends what is queued, then those bytes if there are any, and never uses its route again.
+  void cut(fabric::bytes last_words);
 
   /// Why the link admits nothing more: it is lost, or else overloaded.
   [[nodiscard]] error refusal() const;
@@ -103,7 +138,8 @@ class connection {
   [[nodiscard]] bool relieve(time_point now);
   void forgive_debt();
   /// The bulk transfer of one of its frames has ended.
-  void frame_has_left() noexcept { --frames_in_transfer_; }
+  void frame_has_left(std::size_t size) noexcept { bytes_in_transfer_ -= size; }
+  [[nodiscard]] std::size_t bytes_in_transfer() const noexcept { return bytes_in_transfer_.load(); }
 
   /// Returns the token that the reply must carry. Throws if the link is lost.
   std::uint64_t await_reply(const pending_operation& operation);
@@ -120,6 +156,7 @@ class connection {
   lane receive(fabric::bytes frame) {
     const auto which = static_cast<lane>(link_.accept(frame));
     if (which != lane::credit) bursts_.heard();
+    note_received(frame.size());
     // A write, not a read: it orders the credit above before any `when_room` that it does not see.
     if (waiting_.fetch_add(0) != 0) offer_room();
     return which;
@@ -130,14 +167,31 @@ class connection {
     if (which != lane::probe) count_up(frames_received_);
   }
 
+  /// For the bytes of channels and transfers too. The second is the poller's.
+  void note_sent_beside(std::uint64_t size) noexcept { bytes_sent_beside_ += size; }
+  void note_received(std::uint64_t size) noexcept { count_up(bytes_received_, size); }
+  [[nodiscard]] std::uint64_t bytes_sent() const noexcept {
+    return bytes_sent_.load() + bytes_sent_beside_.load();
+  }
+  [[nodiscard]] std::uint64_t bytes_received() const noexcept { return bytes_received_.load(); }
+
   /// The poller's: whether frames wait for a bulk transfer that was sent before them.
   bool holds_frames = false;
 
   [[nodiscard]] std::uint64_t arrived() const noexcept { return arrived_.load(); }
+  /// The credit of the peer's messages that still exist here.
+  [[nodiscard]] std::uint64_t unreleased() const noexcept {
+    // A frame's messages may be gone before it counts as arrived.
+    const std::uint64_t released = link_.receiving().released();
+    return std::max(arrived(), released) - released;
+  }
   [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_.load(); }
   [[nodiscard]] std::uint64_t frames_received() const noexcept { return frames_received_.load(); }
 
  private:
+  enum class phase : std::uint8_t { silent, greeted, cut };
+
+  link_ref hold_visitor();
   void transmit(lane which, fabric::buffer& frame, bool urgent = false);
   result<> post_large(lane which, fabric::buffer& frame);
   void transmit_queue();
@@ -148,8 +202,7 @@ class connection {
   void fail_operations(const error& cause);
 
   network& owner_;
-  fabric::peer_id route_;
-  std::size_t ordinal_;
+  link_terms terms_;
   qos::link link_;
   qos::burst_detector bursts_;
   std::atomic<bool> is_introduced_{false};
@@ -159,19 +212,23 @@ class connection {
 
   /// Guards the link's sending half, the queue and the waiters.
   spin_lock send_lock_;
+  phase phase_ = phase::silent;
   fabric::buffer queue_;
   lane queue_lane_ = lane::direct;
   qos::batch batch_;
   std::vector<callback> room_waiters_;
   std::atomic<std::size_t> waiting_{0};
   std::atomic<std::uint64_t> frames_sent_{0};
-  std::atomic<std::size_t> frames_in_transfer_{0};
+  std::atomic<std::uint64_t> bytes_sent_{0};
+  std::atomic<std::uint64_t> bytes_sent_beside_{0};
+  std::atomic<std::size_t> bytes_in_transfer_{0};
 
   mutable spin_lock pending_lock_;
   qos::pending_table<pending_operation> pending_;
 
   std::atomic<std::uint64_t> arrived_{0};
   std::atomic<std::uint64_t> frames_received_{0};
+  std::atomic<std::uint64_t> bytes_received_{0};
 };
 
 /// "OPERATION to rank R: CAUSE".

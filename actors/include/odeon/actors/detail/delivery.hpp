@@ -21,6 +21,7 @@ result<> register_qos(node& host, qos::component added);
 void set_channel_policy(node& host, channel_policy policy);
 void open_channel(node& host, int rank, const qos::attributes& wanted, completion<channel> done);
 std::vector<channel> open_channels(node& host);
+std::uint64_t count_resends(node& host);
 
 subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listener);
 /// It takes credit without asking.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -68,6 +69,27 @@ class transfer {
   ~transfer() = default;
 };
 
+/// A further endpoint, for guests. The poller drives it, and sleeps on it too.
+class outpost {
+ public:
+  [[nodiscard]] virtual fabric::endpoint& endpoint() const noexcept = 0;
+  /// Returns whether anything moved.
+  virtual bool poll() = 0;
+
+ protected:
+  ~outpost() = default;
+};
+
+/// Of some links, since they opened.
+struct link_totals {
+  void add(const connection& link) noexcept;
+
+  std::uint64_t frames_sent = 0;
+  std::uint64_t frames_received = 0;
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes_received = 0;
+};
+
 struct network_settings {
   qos::peer self;
   int size = 1;
@@ -98,21 +120,47 @@ class network {
     return open(rank);
   }
 
-  /// The links that are open now.
+  /// The same for a rank or a guest. Throws `errc::peer_lost` for a guest that has gone.
+  link_ref to_peer(int number);
+
+  /// The links to ranks that are open now.
   [[nodiscard]] std::vector<connection*> connections() const;
 
   /// Whoever holds the scheduler's persona only. Returns whether anything moved.
-  bool poll() { return (endpoint_.progress() || !arrivals_.empty()) && take_arrivals(); }
+  bool poll() {
+    const bool moved = !outposts_.empty() && poll_outposts();
+    return ((endpoint_.progress() || !arrivals_.empty()) && take_arrivals()) || moved;
+  }
+  /// The same. Sleeps in all endpoints at once.
+  void wait(duration timeout);
 
-  // These three are the poller's.
+  /// Guests, in the order of their numbers.
+  [[nodiscard]] std::vector<link_ref> guests() const;
+  /// Of ranks and guests, past and present.
+  [[nodiscard]] link_totals totals() const;
+
+  // These are the poller's, up to `reject`.
+
+  /// Neither during `poll`.
+  void add_outpost(outpost& added);
+  void remove_outpost(outpost& removed);
+  [[nodiscard]] std::span<fabric::endpoint* const> outpost_endpoints() const noexcept {
+    return outpost_endpoints_;
+  }
+  /// One that no guest has, nor has had for a long time.
+  [[nodiscard]] int draw_guest_number();
+  void add_guest(connection& link);
+  void remove_guest(const connection& link);
 
   /// The link to the peer with that number on the fabric, if it has proved that it has the key.
   [[nodiscard]] connection* proven(fabric::peer_id route) const noexcept {
     return route < proven_.size() ? proven_[route] : nullptr;
   }
+  /// A frame as it came, from a peer that has proved itself.
+  void receive(connection& from, fabric::buffer& frame);
   /// Hands a frame's records on. Throws if they make no sense.
   void deliver(connection& from, lane which, fabric::buffer& frame);
-  /// The peer has broken the protocol, which ends the job.
+  /// The peer has broken the protocol, which ends the job, or a guest's link.
   void reject(const connection& from, const error& cause);
 
   /// Some link has credit that is not worth a frame yet. It returns soon all the same.
@@ -134,6 +182,7 @@ class network {
   [[nodiscard]] bool expects_departures() const noexcept { return leaving_.load(); }
 
   /// The link has broken. That ends the job, unless it survives losses: then `on_doubt` decides.
+  /// A guest's just ends.
   void lose(const connection& link, const error& cause) noexcept;
   /// The rank is dead. That ends the job, or else the poller soon cuts the rank off.
   void declare_lost(int rank, const error& cause, bool is_silent) noexcept;
@@ -161,8 +210,10 @@ class network {
   connection& open(int rank);
   void plan_credit_return();
   void cut_off(int rank, const error& cause);
+  bool poll_outposts();
   bool take_arrivals();
   void take(fabric::completion& event);
+  void take_proven(connection& from, fabric::buffer& frame);
   void take_frame(connection& from, lane which, fabric::buffer& frame);
   void take_from_stranger(const fabric::completion& event);
   result<> admit(fabric::peer_id route, fabric::bytes hello);
@@ -181,12 +232,17 @@ class network {
   std::vector<std::atomic<connection*>> by_rank_;
   mutable std::mutex open_lock_;
   std::vector<std::unique_ptr<connection>> open_;
+  std::map<int, link_ref> guests_;
+  int last_guest_ = 0;
+  link_totals of_departed_guests_;
 
   alignas(64) transfer_count transfers_;
 
   alignas(64) fabric::completion_queue arrivals_;
   /// By the fabric's number: those who have proved that they have the key.
   std::vector<connection*> proven_;
+  std::vector<outpost*> outposts_;
+  std::vector<fabric::endpoint*> outpost_endpoints_;
 };
 
 }  // namespace odeon::detail

@@ -123,13 +123,16 @@ class node final : frame_handler {
   /// Sends the calling thread's batches, and polls if the scheduler is free. It runs no callback.
   bool poll_network();
 
+  /// Or the number of the guest that it lives in.
   [[nodiscard]] int rank_of(const caf::abstract_actor& actor) const noexcept;
-  /// The link to an actor's rank, or null for a local actor.
+  /// The link to an actor's rank or guest, or null for a local actor.
   connection* link_to(const caf::abstract_actor& actor);
 
   /// Sends to an actor anywhere. For one on another rank, gives the link, and throws instead of
   /// ending the sender if the message is refused.
   connection* send(caf::abstract_actor& target, caf::mailbox_element_ptr message);
+  /// The same for a message that stays the caller's. For a local actor it does nothing.
+  connection* forward(caf::abstract_actor& target, const caf::mailbox_element& message);
   void request(caf::abstract_actor& target, caf::message content, const pending_request& pending);
 
   /// Null unless the job survives losses.

@@ -108,7 +108,7 @@ class outgoing : record_place, public writer {
  public:
   outgoing(network& net, connection& link, lane which)
       : record_place{net, link, which},
-        writer{*frame_, net.settings().max_message, &net.handles(), link.rank()} {}
+        writer{*frame_, link.max_message(), &link.handles(), link.rank()} {}
   outgoing(const outgoing&) = delete;
   outgoing& operator=(const outgoing&) = delete;
   ~outgoing() {

@@ -16,6 +16,9 @@ class handle_table;
 /// How deeply users' types and messages may nest. It keeps the codec inside a thread's stack.
 inline constexpr int max_nesting = 500;
 
+/// The name of the setting that limits the size of a message to that peer.
+const char* size_setting(int peer) noexcept;
+
 /// What a writer and a reader share: the link that actor handles belong to, and the nesting depth.
 class wire_end {
  public:

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <utility>
 
 #include "odeon/fabric/detail/spin_lock.hpp"
@@ -13,6 +14,12 @@
 #include "odeon/personas/options.hpp"
 
 namespace odeon::detail {
+
+/// From here on, a peer's number is no rank's, but a client's or a server's.
+inline constexpr int first_guest = 10'000'000;
+
+/// "rank 3", or "peer 10000000".
+std::string peer_name(int peer);
 
 /// Whose an operation is, and what an error calls it.
 struct operation_info {

@@ -9,7 +9,7 @@ namespace odeon::detail {
 /// Makes a file with a new key, which only its owner may read. It never replaces one.
 result<> create_key_file(const std::string& path);
 
-/// Fails for a file that others may read or write.
+/// Fails for a file that is open to all users. Its group may share it.
 result<qos::job_key> read_key_file(const std::string& path);
 
 }  // namespace odeon::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,10 +8,6 @@
 #include "odeon/runtime/config.hpp"
 
 namespace odeon::detail {
-
-/// In the order of `log_level`.
-inline constexpr std::array<std::string_view, 4> log_level_names{"debug", "info", "warning",
-                                                                 "error"};
 
 /// A file's buffers hold this many windows at worst: those being filled and written, the messages
 /// in both directions with their descriptions, and compressed copies.

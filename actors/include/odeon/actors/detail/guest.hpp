@@ -1,0 +1,171 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <caf/mailbox_element.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "odeon/actors/detail/connection.hpp"
+#include "odeon/actors/detail/credit_note.hpp"
+#include "odeon/personas/detail/progress_engine.hpp"
+
+namespace odeon::detail {
+
+class guest_handles;
+class guest_intake;
+class guest_requests;
+class node;
+
+/// What a rank's clients add up to.
+struct client_counts {
+  std::atomic<std::uint64_t> messages_in{0};
+  std::atomic<std::uint64_t> messages_out{0};
+  std::atomic<std::uint64_t> request_nanoseconds{0};
+  /// As `rank_status::request_latencies`.
+  std::array<std::atomic<std::uint64_t>, 26> latencies{};
+};
+
+/// Whoever has made a guest. Only the poller calls it, and never after `on_end`.
+class guest_keeper {
+ public:
+  /// The guest has proved itself on the link's own transport.
+  virtual void on_open() = 0;
+  /// What a client has asked with `ask`. Throws if that makes no sense.
+  virtual void on_question(std::uint64_t token, reader& in) = 0;
+  [[nodiscard]] virtual bool takes_tag(std::uint64_t label) const = 0;
+  /// If not, a link that nothing else uses ends.
+  [[nodiscard]] virtual bool is_wanted() const = 0;
+  /// Nothing uses the route any more. If this end `has_said_why`, that may still be on its way.
+  virtual void on_cut(const error& cause, bool has_said_why) = 0;
+  /// All that the guest sent has reached its mailboxes, or never will.
+  virtual void on_end() = 0;
+
+ protected:
+  ~guest_keeper() = default;
+};
+
+struct guest_terms {
+  /// Otherwise it is a server, which is trusted.
+  bool is_client = false;
+  std::string address;
+  fabric::endpoint* endpoint = nullptr;
+  fabric::peer_id route = 0;
+  qos::job_key key{};
+  std::size_t max_message = 0;
+  std::size_t queue = 0;
+  std::shared_ptr<client_counts> counts;
+  /// Any thread may call it, until the node has closed.
+  std::function<void(int peer, std::string_view text)> warn;
+};
+
+/// Another program at the end of a link: a client of this rank, or a server that it has called.
+///
+/// Each of its actors has a proxy that counts as an actor of this rank. So the rest of the job
+/// needs no link to it, and it reaches other ranks by way of this one. Nothing that it does ends
+/// the job: its link ends instead. It belongs to the poller, except where marked.
+class guest final : public creditor, public std::enable_shared_from_this<guest> {
+ public:
+  /// The fabric's tags of all that goes to `take`.
+  static const std::array<fabric::tag, 3> tags;
+
+  // What one client may have at once. They bound the memory that its bytes do not account for.
+  static constexpr std::size_t most_channels = 16;
+  static constexpr std::size_t most_offers = 1024;
+  static constexpr std::size_t most_requests = 65'536;
+  static constexpr std::size_t most_actors = 65'536;
+
+  /// A client says hello at once.
+  static std::shared_ptr<guest> open(node& host, guest_terms terms, guest_keeper& keeper);
+  guest(node& host, guest_terms terms, guest_keeper& keeper);
+  ~guest() override;
+
+  // Any thread may call these, up to `take`.
+
+  [[nodiscard]] node& host() const noexcept { return host_; }
+  [[nodiscard]] connection& link() noexcept { return link_; }
+  [[nodiscard]] const guest_terms& terms() const noexcept { return terms_; }
+  [[nodiscard]] const std::string& transport() const noexcept { return transport_; }
+  [[nodiscard]] guest_handles& handles() const noexcept { return *handles_; }
+  [[nodiscard]] guest_requests& requests() const noexcept { return *requests_; }
+  [[nodiscard]] bool is_ending() const noexcept { return is_ending_.load(); }
+  /// Its bytes that this rank has not finished with.
+  [[nodiscard]] std::uint64_t held_bytes() const noexcept { return held_.load(); }
+  [[nodiscard]] std::size_t open_requests() const;
+
+  /// Ends the link soon, and tells the guest why. What it has sent is still delivered.
+  void dismiss(const error& cause) noexcept { end(cause, parting::dismissed); }
+  /// The same for one that has broken a rule. What waits for room in a mailbox is dropped.
+  void expel(const error& cause) noexcept { end(cause, parting::expelled); }
+  /// The same for one that has gone.
+  void lose(const error& cause) noexcept { end(cause, parting::lost); }
+  /// A message has no way of saying that it was dropped. Only the first is logged.
+  void note_dropped(std::string_view what);
+  /// Ends a client that does not take what is sent to it. Returns whether the link goes on.
+  bool check_backlog() noexcept;
+
+  /// To a server's `on_question`, whose reply ends the operation.
+  void ask(const pending_operation& operation, fabric::bytes question);
+  /// Replies with what `fill` writes, or with the error that it throws.
+  void reply(std::uint64_t token, const std::function<void(writer&)>& fill) noexcept;
+
+  void take(fabric::completion& event) noexcept;
+  /// From now on a client's requests fail with that error.
+  void refuse_requests(const error& cause) { refusal_ = cause; }
+  /// Whether no request of a client, message of it, send on a channel or transfer is under way.
+  [[nodiscard]] bool is_idle() const;
+  /// When the node is about to close: ends at once.
+  void close(const error& cause);
+
+  // These throw for what makes no sense, or breaks a limit.
+
+  void on_record(const qos::record& record, std::uint64_t cost);
+  void on_channel_message(std::uint64_t id, fabric::bytes body, credit_note credit,
+                          std::uint64_t receipt);
+  void on_tagged(std::uint64_t label, fabric::buffer&& payload, credit_note credit,
+                 std::uint64_t receipt);
+  /// For a message whose content is yet to be read. A client speaks only for its own actors.
+  void check_sender(caf::mailbox_element& message);
+  /// With that many more bytes waiting.
+  void check_queue(std::uint64_t more) const;
+  void check_offers(std::size_t count) const;
+
+ private:
+  enum class parting : std::uint8_t { dismissed, expelled, lost };
+  class share;
+
+  void consumed(std::uint64_t cost) noexcept override;
+  void charge(std::uint64_t cost);
+  void take_hello(fabric::bytes frame);
+  void on_control(std::uint32_t kind, std::uint64_t id, reader& in);
+  void receive(std::uint64_t id, reader& in, credit_note credit, std::uint64_t receipt);
+  /// Whether a client's message may go on. If not, whoever waits for it has been told.
+  bool admit(caf::mailbox_element& message);
+  void deliver(const caf::strong_actor_ptr& target, caf::mailbox_element_ptr message);
+  void end(const error& cause, parting how) noexcept;
+  void cut(const error& cause, parting how);
+  void finish();
+  void plan_sweep(duration delay);
+
+  node& host_;
+  const guest_terms terms_;
+  const std::string transport_;
+  /// Null once it has ended.
+  guest_keeper* keeper_;
+  std::unique_ptr<guest_handles> handles_;
+  std::unique_ptr<guest_requests> requests_;
+  std::unique_ptr<guest_intake> intake_;
+  connection link_;
+  std::optional<error> refusal_;
+  std::optional<alarm_id> next_sweep_;
+  bool is_proven_ = false;
+  std::atomic<bool> is_ending_{false};
+  std::atomic<bool> has_warned_{false};
+  std::atomic<std::uint64_t> held_{0};
+};
+
+}  // namespace odeon::detail

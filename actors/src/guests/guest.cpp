@@ -1,0 +1,187 @@
+// A guest's life, from its hello to its end. What it sends is read in guest_reception.cpp.
+
+#include "odeon/actors/detail/guest.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "delivery/switchboard.hpp"
+#include "guests/guest_handles.hpp"
+#include "guests/guest_intake.hpp"
+#include "guests/guest_requests.hpp"
+#include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
+#include "odeon/qos/detail/admission.hpp"
+#include "remote/envelope.hpp"
+
+namespace odeon::detail {
+namespace {
+
+/// As for the proxies of ranks' actors.
+constexpr duration first_guest_sweep = std::chrono::milliseconds{10};
+constexpr duration rarest_guest_sweep = std::chrono::seconds{1};
+
+link_terms link_terms_of(network& net, const guest_terms& terms, guest& visitor,
+                         handle_table& handles) {
+  const qos::peer server{.id = 0, .incarnation = 0, .may = {}};
+  const qos::peer client{.id = 1, .incarnation = 0, .may = {}};
+  return {.self = terms.is_client ? server : client,
+          .other = terms.is_client ? client : server,
+          .key = &terms.key,
+          .limits = {.soft = std::min(net.settings().limits.soft, terms.queue / 2),
+                     .hard = terms.queue},
+          .max_message = terms.max_message,
+          .endpoint = terms.endpoint,
+          .route = terms.route,
+          .handles = &handles,
+          .number = net.draw_guest_number(),
+          .visitor = &visitor};
+}
+
+}  // namespace
+
+constexpr std::array<fabric::tag, 3> guest::tags{network::link_tag, sure_frame_tag, bare_frame_tag};
+
+std::shared_ptr<guest> guest::open(node& host, guest_terms terms, guest_keeper& keeper) {
+  auto made = std::make_shared<guest>(host, std::move(terms), keeper);
+  host.net().add_guest(made->link_);
+  made->plan_sweep(first_guest_sweep);
+  if (!made->terms_.is_client) made->link_.introduce();
+  return made;
+}
+
+guest::guest(node& host, guest_terms terms, guest_keeper& keeper)
+    : host_{host},
+      terms_{std::move(terms)},
+      transport_{terms_.endpoint->transport_of(terms_.route)},
+      keeper_{&keeper},
+      handles_{std::make_unique<guest_handles>(*this)},
+      requests_{std::make_unique<guest_requests>(*this)},
+      intake_{std::make_unique<guest_intake>(*this)},
+      link_{host.net(), link_terms_of(host.net(), terms_, *this, *handles_)} {}
+
+guest::~guest() = default;
+
+std::size_t guest::open_requests() const {
+  return requests_->owed();
+}
+
+void guest::take(fabric::completion& event) noexcept {
+  if (is_ending()) return;
+  const bool is_for_link = event.tag == network::link_tag;
+  if (const auto farewell =
+          is_for_link ? qos::detail::read_farewell(event.data.view()) : std::nullopt)
+    return lose(*farewell);
+  if (!is_proven_) return take_hello(event.data.view());
+  if (is_for_link) return host_.net().receive(link_, event.data);
+  host_.board().read(link_, event);
+}
+
+void guest::take_hello(fabric::bytes frame) {
+  const qos::peer self{.id = terms_.is_client ? 0U : 1U, .incarnation = 0, .may = {}};
+  const result<qos::hello> greeting = qos::read_hello(frame, terms_.key, self);
+  if (!greeting) return expel(greeting.error());
+  if (const result<> accepted = link_.accept_hello(*greeting); !accepted)
+    return expel(accepted.error());
+  is_proven_ = true;
+  link_.introduce();
+  keeper_->on_open();
+}
+
+void guest::ask(const pending_operation& operation, fabric::bytes question) {
+  const std::uint64_t token = link_.await_reply(operation);
+  const result<> sent = attempt<void>([&] {
+    outgoing out{host_.net(), link_, lane::direct};
+    out.write_size(token);
+    out.write(question.data(), question.size());
+    out.send(question_record);
+  });
+  if (!sent) link_.withdraw(token, sent.error());
+}
+
+void guest::reply(std::uint64_t token, const std::function<void(writer&)>& fill) noexcept {
+  if (!check_backlog()) return;
+  outgoing out{host_.net(), link_, lane::direct};
+  encode(out, token);
+  const result<> filled = attempt<void>([&] { fill(out); });
+  if (filled) return out.send(value_reply);
+  // The least `client_message` holds it.
+  const std::string_view text = std::string_view{filled.error().what()}.substr(0, 800);
+  out.truncate(sizeof token);
+  encode(out, filled.error().code());
+  out.write(text.data(), text.size());
+  out.send(error_reply);
+}
+
+void guest::note_dropped(std::string_view what) {
+  if (!link_.is_lost() && !has_warned_.exchange(true))
+    terms_.warn(link_.rank(), fmt::format("dropped {}; no more such drops are logged", what));
+}
+
+bool guest::check_backlog() noexcept {
+  // A client could return credit for a large frame that it never takes.
+  const std::uint64_t waiting =
+      std::max<std::uint64_t>(link_.credit().outstanding(), link_.bytes_in_transfer());
+  // One message more than the limit, since the credit for a large one may be on its way back.
+  if (terms_.is_client && waiting > terms_.queue + terms_.max_message)
+    expel({errc::overloaded,
+           fmt::format("the client is too slow: {} bytes wait for it, and client_queue is {}",
+                       waiting, terms_.queue)});
+  return !is_ending();
+}
+
+bool guest::is_idle() const {
+  return requests_->owed() == 0 && intake_->is_idle() && host_.board().is_idle(link_);
+}
+
+void guest::plan_sweep(duration delay) {
+  next_sweep_ = host_.timers().add(
+      host_.net().time().now() + delay, timer_use::upkeep, [self = shared_from_this(), delay] {
+        if (self->is_ending()) return;
+        const bool has_freed = self->handles_->sweep() != 0;
+        if (!self->keeper_->is_wanted() && self->handles_->empty() && self->is_idle())
+          return self->dismiss({errc::peer_lost, "the client has closed the link"});
+        self->plan_sweep(has_freed ? first_guest_sweep : std::min(2 * delay, rarest_guest_sweep));
+      });
+}
+
+void guest::end(const error& cause, parting how) noexcept {
+  if (is_ending_.exchange(true)) return;
+  // The caller may hold any lock, or be in the middle of a frame.
+  host_.timers().add(host_.net().time().now(), timer_use::upkeep,
+                     [self = shared_from_this(), cause, how] {
+                       if (self->link_.is_lost()) return;
+                       self->cut(cause, how);
+                       if (how == parting::expelled) self->intake_->drop_all();
+                       self->intake_->then([self] { self->finish(); });
+                     });
+}
+
+void guest::cut(const error& cause, parting how) {
+  host_.timers().cancel(*next_sweep_);
+  link_.cut(how == parting::lost ? qos::detail::frame_bytes{} : qos::detail::write_farewell(cause));
+  link_.lose(
+      {errc::peer_lost, fmt::format("lost the {} at {}: {}", terms_.is_client ? "client" : "server",
+                                    terms_.address, cause.what())});
+  requests_->fail_all();
+  host_.board().lose(link_);
+  keeper_->on_cut(cause, how != parting::lost);
+}
+
+void guest::finish() {
+  if (keeper_ == nullptr) return;
+  const std::shared_ptr<guest> self = shared_from_this();
+  handles_->close();
+  host_.net().remove_guest(link_);
+  std::exchange(keeper_, nullptr)->on_end();
+}
+
+void guest::close(const error& cause) {
+  is_ending_.store(true);
+  if (!link_.is_lost()) cut(cause, parting::dismissed);
+  intake_->drop_all();
+  finish();
+}
+
+}  // namespace odeon::detail

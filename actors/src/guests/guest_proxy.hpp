@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <caf/monitorable_actor.hpp>
+#include <cstdint>
+#include <memory>
+
+#include "odeon/actors/detail/guest.hpp"
+
+namespace odeon::detail {
+
+/// Stands for an actor of a guest, under an id of this rank's. A link to it works one way: its end
+/// reaches the other actor, but no exit message passes to another program. Any thread may call it.
+class guest_proxy final : public caf::monitorable_actor {
+ public:
+  guest_proxy(caf::actor_config& config, std::shared_ptr<guest> home, std::uint64_t id)
+      : monitorable_actor{config}, home_{std::move(home)}, foreign_id_{id} {}
+
+  /// Null for any other kind of actor.
+  static guest_proxy* from(const caf::abstract_actor& actor) noexcept {
+    return typeid(actor) == typeid(guest_proxy)
+               ? const_cast<guest_proxy*>(static_cast<const guest_proxy*>(&actor))
+               : nullptr;
+  }
+
+  [[nodiscard]] connection& link() const noexcept { return home_->link(); }
+  [[nodiscard]] std::uint64_t foreign_id() const noexcept { return foreign_id_; }
+
+  /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
+  connection& forward(const caf::mailbox_element& message);
+  /// The same, but a failure goes to whoever the message was from.
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override;
+  using monitorable_actor::enqueue;
+
+  /// The first observer makes the guest report the actor's end.
+  void attach(caf::attachable_ptr observer) override;
+  bool add_backlink(caf::abstract_actor* other) override;
+  [[nodiscard]] bool observed();
+  void end(caf::error reason);
+
+ private:
+  void watch();
+  void take_exit(const caf::actor_addr& source);
+  void refuse(caf::mailbox_element& message, const error& cause);
+
+  std::shared_ptr<guest> home_;
+  std::uint64_t foreign_id_;
+  std::atomic<bool> watched_{false};
+};
+
+}  // namespace odeon::detail

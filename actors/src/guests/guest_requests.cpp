@@ -1,0 +1,82 @@
+// Extends CAF's internals: message ids.
+
+#include "guests/guest_requests.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <caf/make_message.hpp>
+#include <map>
+#include <mutex>
+
+#include "guests/guest_proxy.hpp"
+#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/errors.hpp"
+
+namespace odeon::detail {
+
+void guest_requests::note_leaving(const caf::actor_control_block& target,
+                                  const caf::mailbox_element& message) {
+  if (message.mid.is_response() && owner_.terms().is_client)
+    return note_paid({target, message.mid});
+  if (!message.mid.is_request() || !message.sender) return;
+  const key request{*message.sender, message.mid};
+  // One that goes back to the program that made it is answered there.
+  if (const guest_proxy* foreign = guest_proxy::from(*message.sender->get());
+      foreign != nullptr && &foreign->link() == &owner_.link())
+    return note_paid(request);
+  const std::lock_guard guard{lock_};
+  if (owner_.link().is_lost()) throw owner_.link().refusal();
+  asked_.emplace(request, question{message.sender, message.mid.response_id(), ++serial_});
+}
+
+bool guest_requests::note_answered(const caf::actor_control_block& asker, caf::message_id id) {
+  std::unique_lock guard{lock_};
+  const auto answered = asked_.extract({asker, id});
+  guard.unlock();
+  return !answered.empty();
+}
+
+bool guest_requests::note_owed(const caf::mailbox_element& request) {
+  // Then its answer does not go to the client, or not as one.
+  if (!request.stages.empty() || guest_proxy::from(*request.sender->get()) == nullptr) return true;
+  const time_point now = owner_.host().net().time().now();
+  const std::lock_guard guard{lock_};
+  if (owed_.size() >= guest::most_requests) return false;
+  owed_.emplace(key{*request.sender, request.mid}, debt{request.sender.get(), now});
+  return true;
+}
+
+void guest_requests::note_paid(const key& request) {
+  std::unique_lock guard{lock_};
+  const auto paid = owed_.extract(request);
+  guard.unlock();
+  if (!paid) return;
+  const duration taken = owner_.host().net().time().now() - paid.mapped().arrival;
+  const auto microseconds =
+      static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(taken).count());
+  client_counts& counts = *owner_.terms().counts;
+  const std::size_t bucket = std::bit_width(std::max<std::uint64_t>(microseconds, 1) - 1);
+  ++counts.latencies[std::min(bucket, counts.latencies.size() - 1)];
+  counts.request_nanoseconds += static_cast<std::uint64_t>(std::chrono::nanoseconds{taken}.count());
+}
+
+std::size_t guest_requests::owed() const {
+  const std::lock_guard guard{lock_};
+  return owed_.size();
+}
+
+void guest_requests::fail_all() {
+  std::unique_lock guard{lock_};
+  const auto forgotten = std::exchange(owed_, {});
+  const auto failed = std::exchange(asked_, {});
+  guard.unlock();
+  std::map<std::uint64_t, const question*> in_order;
+  for (const auto& [request, each] : failed) in_order.emplace(each.serial, &each);
+  const connection& link = owner_.link();
+  const caf::error reason = make_error(name_failure("request", link.rank(), link.refusal()));
+  for (const auto& [serial, each] : in_order)
+    each->asker->enqueue(nullptr, each->answer, caf::make_message(reason), nullptr);
+}
+
+}  // namespace odeon::detail

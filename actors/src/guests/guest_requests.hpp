@@ -1,0 +1,68 @@
+#pragma once
+
+#include <caf/actor_control_block.hpp>
+#include <caf/mailbox_element.hpp>
+#include <cstdint>
+#include <unordered_map>
+
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/detail/spin_lock.hpp"
+
+namespace odeon::detail {
+
+class guest;
+
+/// The unanswered requests on a guest's link: those to the guest, which its loss must answer, and a
+/// client's own, which a drain waits for. Any thread may call it.
+class guest_requests {
+ public:
+  explicit guest_requests(guest& owner) noexcept : owner_{owner} {}
+
+  /// For a message that is about to leave. Throws if it is a request, and the link is lost.
+  void note_leaving(const caf::actor_control_block& target, const caf::mailbox_element& message);
+  /// Returns whether that actor had asked the guest.
+  bool note_answered(const caf::actor_control_block& asker, caf::message_id id);
+  /// For a client's request. False if it has too many.
+  [[nodiscard]] bool note_owed(const caf::mailbox_element& request);
+  [[nodiscard]] std::size_t owed() const;
+
+  /// Once the link is lost.
+  void fail_all();
+
+ private:
+  struct key {
+    key(const caf::actor_control_block& by, caf::message_id id) noexcept
+        : asker{&by}, number{id.request_id().integer_value()} {}
+    bool operator==(const key&) const = default;
+
+    const caf::actor_control_block* asker;
+    std::uint64_t number;
+  };
+  struct key_hash {
+    std::size_t operator()(const key& request) const noexcept {
+      return std::hash<const void*>{}(request.asker) ^ request.number;
+    }
+  };
+  struct question {
+    caf::strong_actor_ptr asker;
+    caf::message_id answer;
+    /// Keeps the order of failures apart from addresses, so that a simulation repeats.
+    std::uint64_t serial;
+  };
+  struct debt {
+    /// Keeps the key's address from being used again.
+    caf::weak_actor_ptr asker;
+    time_point arrival;
+  };
+
+  void note_paid(const key& request);
+
+  guest& owner_;
+  /// No actor is released under it.
+  mutable spin_lock lock_;
+  std::unordered_map<key, question, key_hash> asked_;
+  std::unordered_map<key, debt, key_hash> owed_;
+  std::uint64_t serial_ = 0;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,230 @@
+#include "services/dialer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "life/rank.hpp"
+#include "services/front_endpoint.hpp"
+
+namespace odeon::detail {
+namespace {
+
+constexpr duration first_redial = std::chrono::milliseconds{10};
+constexpr duration rarest_redial = std::chrono::seconds{1};
+
+error closed_by_client() {
+  return {errc::peer_lost, "the client has closed the link"};
+}
+
+/// Whether another attempt could end otherwise.
+bool may_pass(const error& cause) noexcept {
+  const errc code = cause.code();
+  return code == errc::peer_lost || code == errc::timed_out || code == errc::shutdown;
+}
+
+}  // namespace
+
+struct dialer::prepared {
+  std::unique_ptr<fabric::endpoint> endpoint;
+  std::string address;
+  std::size_t choices;
+  std::optional<qos::job_key> key;
+};
+
+/// One attempt, and the link that it leads to.
+class dialer::call final : public visit {
+ public:
+  call(front& at, fabric::peer_id line, dialer& owner, const std::optional<qos::job_key>& key)
+      : visit{at, line},
+        trying_{owner.shared_from_this()},
+        owner_{trying_},
+        applicant_{key, draw_challenge(desk_)} {
+    say(applicant_.knock());
+  }
+
+ private:
+  void on_step(fabric::bytes frame) override {
+    if (!std::exchange(has_proved_, true)) {
+      const bool offers = desk_.parts().outside().simulated == nullptr;
+      return say(
+          applicant_.prove(frame, offers ? front_.endpoint().address() : fabric::bytes{}).value());
+    }
+    const qos::detail::welcome greeting = applicant_.read_welcome(frame).value();
+    if (!greeting.address.empty() && !upgrade(greeting.address)) {
+      trying_->may_upgrade_ = false;
+      throw error{errc::peer_lost, "the transport that it chose does not reach it"};
+    }
+    incarnation_ = greeting.terms.incarnation;
+    guest_terms terms;
+    terms.key = applicant_.link_key();
+    terms.max_message = greeting.terms.max_message;
+    terms.queue = greeting.terms.queue;
+    open_link(std::move(terms));
+  }
+
+  void on_ready() override { std::exchange(trying_, nullptr)->on_linked(link(), incarnation_); }
+
+  void on_over(const error& cause, bool /*is_ours*/) override {
+    if (!trying_) return;
+    // Two cards need not be on one fabric.
+    if (link() && link()->transport() == "ofi:verbs" && desk_.settings().transport == "auto") {
+      trying_->may_upgrade_ = false;
+      desk_.log().write(
+          log_level::warning, -1,
+          fmt::format("ofi:verbs does not reach {}, so TCP is used: {}", address(), cause.what()));
+    }
+    std::exchange(trying_, nullptr)->on_failure(cause);
+  }
+
+  void on_question(std::uint64_t /*token*/, reader& /*in*/) override {
+    reader::reject("a server asks no questions");
+  }
+  [[nodiscard]] bool takes_tag(std::uint64_t /*label*/) const override { return true; }
+  [[nodiscard]] bool is_wanted() const override { return !owner_.expired(); }
+
+  /// Until the link opens.
+  std::shared_ptr<dialer> trying_;
+  std::weak_ptr<dialer> owner_;
+  qos::detail::applicant applicant_;
+  std::uint64_t incarnation_ = 0;
+  bool has_proved_ = false;
+};
+
+dialer::dialer(service_desk& desk, std::string_view addresses)
+    : desk_{desk}, text_{fmt::format("{:?}", addresses)} {
+  for (const auto part : std::views::split(addresses, ',')) {
+    std::string address{part.begin(), part.end()};
+    std::erase(address, ' ');
+    addresses_.push_back(std::move(address));
+  }
+  if (addresses_.empty() || std::ranges::count(addresses_, "") != 0)
+    throw error{errc::invalid_argument,
+                fmt::format("cannot connect to {}: an address is empty", text_)};
+}
+
+dialer::latest_link dialer::latest() const {
+  const std::lock_guard guard{lock_};
+  return latest_;
+}
+
+void dialer::with_link(time_point limit, waiter then) {
+  desk_.later({}, [self = shared_from_this(), limit, then = std::move(then),
+                   busy = desk_.expect_input()]() mutable { self->add(limit, std::move(then)); });
+}
+
+void dialer::add(time_point limit, waiter then) {
+  if (is_closed_)
+    return then(error{errc::shutdown, fmt::format("the link to {} was closed", text_)});
+  if (const auto link = latest().link; link && !link->is_ending()) return then(link);
+  waiters_.emplace_back(limit, std::move(then));
+  if (std::exchange(is_trying_, true)) return;
+  failures_in_a_row_ = 0;
+  try_next();
+}
+
+void dialer::try_next() {
+  if (is_closed_ || desk_.is_leaving()) return on_failure(ended_early());
+  desk_.parts().outside().on_disk(
+      disk_lane::catalog, [self = shared_from_this(), turn = turn_, may_upgrade = may_upgrade_,
+                           busy = desk_.expect_input()] {
+        auto ready = attempt<prepared>([&] { return self->prepare(turn, may_upgrade); });
+        self->desk_.later({}, [self, busy, ready = std::move(ready)]() mutable {
+          const result<> begun = attempt<void>([&] { self->dial(std::move(ready).value()); });
+          if (!begun) self->on_failure(begun.error());
+        });
+      });
+}
+
+dialer::prepared dialer::prepare(std::size_t turn, bool may_upgrade) const {
+  const std::optional<qos::job_key> key = load_service_key(desk_);
+  std::vector<std::string> numeric;
+  std::optional<error> unknown;
+  for (const std::string& each : addresses_) {
+    const auto found =
+        attempt<std::vector<std::string>>([&] { return resolve_service(desk_, each); });
+    if (found) numeric.insert(numeric.end(), found->begin(), found->end());
+    if (!found) unknown = found.error();
+  }
+  if (numeric.empty()) throw error{*unknown};
+  const std::string& address = numeric[turn % numeric.size()];
+  return {open_client_endpoint(desk_, address, may_upgrade), address, numeric.size(), key};
+}
+
+void dialer::dial(prepared ready) {
+  if (is_closed_ || desk_.is_leaving()) throw ended_early();
+  choices_ = ready.choices;
+  // An address that is silent must leave time for the others.
+  constexpr duration least_time = std::chrono::seconds{1};
+  const duration left = std::ranges::max(waiters_ | std::views::keys) - desk_.now();
+  const duration allowed =
+      std::clamp(left / static_cast<duration::rep>(choices_), least_time, visit::admission_time);
+  const fabric::peer_id line = ready.endpoint->dial(ready.address).value();
+  front& own = desk_.add_front(std::move(ready.endpoint));
+  const auto made = std::make_shared<call>(own, line, *this, ready.key);
+  own.keep(made);
+  made->limit_time(allowed, {errc::timed_out, "it does not answer"});
+}
+
+void dialer::on_linked(const std::shared_ptr<guest>& link, std::uint64_t incarnation) {
+  if (is_closed_) {
+    link->dismiss(closed_by_client());
+    return on_failure(ended_early());
+  }
+  is_trying_ = false;
+  {
+    const std::lock_guard guard{lock_};
+    latest_ = {link, incarnation};
+  }
+  for (const auto& [limit, then] : std::exchange(waiters_, {})) then(link);
+}
+
+void dialer::on_failure(const error& cause) {
+  ++turn_;
+  const std::size_t rounds = ++failures_in_a_row_ / choices_;
+  const bool ends_round = failures_in_a_row_ % choices_ == 0;
+  const bool is_final = !may_pass(cause) || is_closed_ || desk_.is_leaving();
+  const error named{cause.code(), fmt::format("cannot connect to {}: {}", text_, cause.what())};
+  // Each address gets one try, however short the time.
+  const time_point now = desk_.now();
+  const auto has_time = [&](const auto& each) {
+    return !is_final && (rounds == 0 || each.first > now);
+  };
+  const auto all = std::exchange(waiters_, {});
+  std::ranges::copy_if(all, std::back_inserter(waiters_), has_time);
+  for (const auto& each : all)
+    if (!has_time(each)) each.second(named);
+  is_trying_ = !waiters_.empty();
+  if (!is_trying_) return;
+
+  duration pause{};
+  if (ends_round) {
+    // Half of it is random, so that the clients of a server that restarts do not come together.
+    const duration half =
+        std::min(first_redial * (1 << std::min<std::size_t>(rounds - 1, 10)), rarest_redial) / 2;
+    pause = half + duration{desk_.parts().random() % static_cast<std::uint64_t>(half.count())};
+    pause = std::min(pause, std::ranges::min(waiters_ | std::views::keys) - now);
+  }
+  desk_.later(pause,
+              [self = shared_from_this(), busy = desk_.expect_input()] { self->try_next(); });
+}
+
+void dialer::close() {
+  desk_.later({}, [self = shared_from_this()] {
+    self->is_closed_ = true;
+    self->close_when_sent();
+  });
+}
+
+void dialer::close_when_sent() {
+  const std::shared_ptr<guest> link = latest().link;
+  if (!link || link->is_ending()) return;
+  // The notes that end a transfer leave with the next timers.
+  const bool has_left = link->link().bytes_in_transfer() == 0;
+  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, has_left] {
+    has_left ? link->dismiss(closed_by_client()) : self->close_when_sent();
+  });
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,126 @@
+#include "services/door.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "services/front_endpoint.hpp"
+#include "services/questions.hpp"
+#include "services/service_desk.hpp"
+
+namespace odeon::detail {
+
+class door::caller final : public visit {
+ public:
+  caller(door& at, fabric::peer_id line)
+      : visit{at, line}, line_{line}, keeper_{at.key_, draw_challenge(desk_)} {}
+
+  [[nodiscard]] bool is_waiting() const noexcept { return number_ < 0 && !is_done_; }
+  /// One that has gone keeps its place while its messages wait.
+  [[nodiscard]] bool takes_a_place() const noexcept { return link() != nullptr; }
+
+  static std::size_t count(const front& at, bool (caller::*has_it)() const noexcept) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        at.visits(), [&](const auto& each) { return (static_cast<caller&>(*each).*has_it)(); }));
+  }
+
+ private:
+  void on_step(fabric::bytes frame) override {
+    if (!std::exchange(has_knocked_, true)) return say(keeper_.answer_knock(frame).value());
+    const fabric::bytes endpoint_address = keeper_.read_proof(frame).value();
+    const config& settings = desk_.settings();
+    if (std::cmp_greater_equal(count(front_, &caller::takes_a_place), settings.max_clients))
+      throw error{errc::overloaded,
+                  fmt::format("the server has max_clients ({}) already", settings.max_clients)};
+    front_.endpoint().trust(line_);
+    qos::detail::welcome greeting{
+        {desk_.incarnation(), settings.client_message, settings.client_queue}, {}};
+    if (const fabric::bytes own = front_.endpoint().address(); upgrade(endpoint_address))
+      greeting.address.assign(own.begin(), own.end());
+    say(keeper_.write_welcome(greeting));
+    guest_terms terms;
+    terms.is_client = true;
+    terms.key = keeper_.link_key();
+    terms.max_message = settings.client_message;
+    terms.queue = settings.client_queue;
+    open_link(std::move(terms));
+    number_ = link()->link().rank();
+  }
+
+  void on_ready() override {
+    desk_.note_admitted();
+    desk_.log().write(log_level::debug, number_,
+                      fmt::format("the client at {} is on {}", address(), link()->transport()));
+  }
+
+  void on_over(const error& cause, bool is_ours) override {
+    is_done_ = true;
+    const errc code = cause.code();
+    const bool is_fault = code != errc::peer_lost && code != errc::shutdown;
+    if (is_fault && number_ < 0) desk_.note_refused();
+    const char* verb = !is_fault     ? "parted from"
+                       : number_ < 0 ? "refused"
+                       : is_ours     ? "cut off"
+                                     : "lost";
+    desk_.log().write(is_fault ? log_level::warning : log_level::debug, number_,
+                      fmt::format("{} the client at {}: {}", verb, address(), cause.what()));
+  }
+
+  void on_question(std::uint64_t token, reader& in) override {
+    answer_question(desk_, link(), token, in);
+  }
+  [[nodiscard]] bool takes_tag(std::uint64_t label) const override {
+    return desk_.names().has_tag(label);
+  }
+  [[nodiscard]] bool is_wanted() const override { return true; }
+
+  fabric::peer_id line_;
+  qos::detail::doorkeeper keeper_;
+  int number_ = -1;
+  bool has_knocked_ = false;
+  bool is_done_ = false;
+};
+
+void door::on_accepted(fabric::peer_id peer) {
+  // The oldest gives way, so that connections which never speak cannot keep a client out.
+  constexpr std::size_t least_waiting = 256;
+  const auto most_waiting =
+      std::max(least_waiting, static_cast<std::size_t>(desk().settings().max_clients));
+  if (caller::count(*this, &caller::is_waiting) >= most_waiting) {
+    const std::vector<std::shared_ptr<visit>> all = visits();
+    const auto oldest = std::ranges::find_if(
+        all, [](const auto& each) { return static_cast<caller&>(*each).is_waiting(); });
+    (*oldest)->end({errc::timed_out, "too many connections wait to be admitted"});
+  }
+  const auto made = std::make_shared<caller>(*this, peer);
+  keep(made);
+  made->limit_time(visit::admission_time,
+                   {errc::timed_out, "the client took too long to prove itself"});
+}
+
+void door::stop_accepting(const error& cause) {
+  endpoint().stop_listening();
+  for (const std::shared_ptr<visit>& each : visits()) {
+    if (each->link()) {
+      each->link()->refuse_requests(cause);
+    } else {
+      each->end(cause);
+    }
+  }
+}
+
+void door::dismiss_clients(const error& cause, bool only_idle) {
+  for (const std::shared_ptr<visit>& each : visits()) {
+    const std::shared_ptr<guest> link = each->link();
+    if (!link || link->is_idle()) {
+      each->end(cause);
+    } else if (!only_idle) {
+      desk().log().write(log_level::warning, link->link().rank(),
+                         fmt::format("stopped with {} requests of the client at {} unanswered",
+                                     link->open_requests(), each->address()));
+      link->close(cause);
+    }
+  }
+}
+
+}  // namespace odeon::detail

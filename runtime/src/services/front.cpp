@@ -1,0 +1,176 @@
+#include "services/front.hpp"
+
+#include "services/service_desk.hpp"
+
+namespace odeon::detail {
+
+visit::visit(front& at, fabric::peer_id line)
+    : front_{at},
+      desk_{at.desk()},
+      line_{line},
+      route_{line},
+      address_{at.endpoint().origin_of(line)} {
+  front_.direct(line, *this);
+}
+
+void visit::set_alarm(duration time, callback work) {
+  cancel_alarm();
+  alarm_ =
+      desk_.later(time, [kept = shared_from_this(), work = std::move(work)]() mutable { work(); });
+}
+
+void visit::cancel_alarm() {
+  if (alarm_) desk_.host().timers().cancel(*std::exchange(alarm_, std::nullopt));
+}
+
+void visit::limit_time(duration time, const error& cause) {
+  set_alarm(time, [this, cause] { end(cause); });
+}
+
+void visit::say(fabric::bytes frame) {
+  // A connection that has broken is reported by itself.
+  static_cast<void>(front_.endpoint().post(line_, front::admission_tag, frame));
+}
+
+bool visit::upgrade(fabric::bytes endpoint_address) {
+  if (endpoint_address.empty()) return false;
+  const result<fabric::peer_id> better = front_.endpoint().add_peer(endpoint_address);
+  if (better && front_.direct(*better, *this)) route_ = *better;
+  return is_upgraded();
+}
+
+void visit::open_link(guest_terms terms) {
+  terms.address = address_;
+  terms.endpoint = &front_.endpoint();
+  terms.route = route_;
+  terms.counts = desk_.client_totals();
+  terms.warn = [&log = desk_.log()](int peer, std::string_view text) {
+    log.write(log_level::warning, peer, text);
+  };
+  link_ = guest::open(desk_.host(), std::move(terms), *this);
+}
+
+void visit::on_open() {
+  if (!has_hung_up_) cancel_alarm();
+  on_ready();
+}
+
+void visit::take(fabric::completion& event) {
+  if (event.kind == fabric::event::peer_lost) return on_hang_up(event);
+  if (is_over_ || event.kind != fabric::event::message) return;
+  const bool is_step = event.tag == front::admission_tag;
+  if (link_ && !is_step && event.peer == route_) return link_->take(event);
+  if (const auto farewell = is_step ? qos::detail::read_farewell(event.data.view()) : std::nullopt)
+    return link_ ? link_->lose(*farewell) : on_cut(*farewell, false);
+  if (link_ || !is_step) return end({errc::malformed, "a frame came out of turn"});
+  if (const result<> done = attempt<void>([&] { on_step(event.data.view()); }); !done)
+    end(done.error());
+}
+
+void visit::on_hang_up(const fabric::completion& event) {
+  // What it sent last may still be on the other way.
+  constexpr duration last_words = std::chrono::milliseconds{100};
+  const error cause = event.status ? error{errc::peer_lost, "it has gone"} : event.status.error();
+  const bool is_first = !std::exchange(has_hung_up_, true);
+  if (is_over_) {
+    if (is_first) set_alarm({}, [this] { release(); });
+  } else if (!link_) {
+    on_cut(cause, false);
+  } else if (event.peer == route_) {
+    link_->lose(cause);
+  } else if (is_first) {
+    set_alarm(last_words, [this, cause] { link_->lose(cause); });
+  }
+}
+
+void visit::end(const error& cause) {
+  if (link_) return link_->dismiss(cause);
+  if (is_over_) return;
+  say(qos::detail::write_farewell(cause));
+  on_cut(cause, true);
+}
+
+void visit::on_cut(const error& cause, bool has_said_why) {
+  // The other end hangs up when it has read why. Until then that may need this end's progress.
+  constexpr duration linger = std::chrono::seconds{1};
+  is_over_ = true;
+  set_alarm(has_said_why && link_ && !has_hung_up_ ? linger : duration{}, [this] { release(); });
+  on_over(cause, has_said_why);
+}
+
+void visit::release() {
+  if (std::exchange(is_released_, true)) return;
+  if (is_upgraded()) front_.forget(route_);
+  front_.forget(line_);
+  if (!link_) front_.let_go(*this);
+}
+
+void visit::on_end() {
+  link_.reset();
+  if (is_released_) front_.let_go(*this);
+}
+
+void visit::close(const error& cause) {
+  if (link_) {
+    std::shared_ptr {
+      link_
+    } -> close(cause);
+  } else {
+    end(cause);
+  }
+  cancel_alarm();
+}
+
+front::front(service_desk& desk, std::unique_ptr<fabric::endpoint> opened)
+    : desk_{desk}, endpoint_{std::move(opened)} {
+  endpoint_->subscribe(admission_tag, arrivals_);
+  for (const fabric::tag each : guest::tags) endpoint_->subscribe(each, arrivals_);
+  desk_.host().net().add_outpost(*this);
+}
+
+front::~front() {
+  desk_.host().net().remove_outpost(*this);
+}
+
+bool front::poll() {
+  const bool moved = endpoint_->progress();
+  return take_arrivals() || moved;
+}
+
+bool front::take_arrivals() {
+  const bool has_any = !arrivals_.empty();
+  while (std::optional<fabric::completion> event = arrivals_.pop()) {
+    if (const auto known = by_peer_.find(event->peer); known != by_peer_.end()) {
+      known->second->take(*event);
+    } else if (event->kind == fabric::event::accepted && event->tag == admission_tag) {
+      on_accepted(event->peer);
+    }
+  }
+  return has_any;
+}
+
+bool front::direct(fabric::peer_id peer, visit& to) {
+  return by_peer_.emplace(peer, &to).second;
+}
+
+void front::forget(fabric::peer_id peer) {
+  by_peer_.erase(peer);
+  // Nothing of this peer's may be left for the next that gets its number.
+  take_arrivals();
+  endpoint_->forget(peer);
+}
+
+void front::keep(std::shared_ptr<visit> begun) {
+  visits_.push_back(std::move(begun));
+}
+
+void front::let_go(const visit& ended) {
+  std::erase_if(visits_, [&](const auto& each) { return each.get() == &ended; });
+  if (visits_.empty()) desk_.note_empty_front();
+}
+
+void front::close(const error& cause) {
+  for (const std::shared_ptr<visit>& each : visits()) each->close(cause);
+}
+
+}  // namespace odeon::detail

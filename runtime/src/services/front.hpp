@@ -1,0 +1,122 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/admission.hpp"
+
+namespace odeon::detail {
+
+class front;
+class service_desk;
+
+/// One connection of a front, from the first step of its admission until the fabric has forgotten
+/// it. It belongs to the poller.
+class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
+ public:
+  /// How long the other end may take for all its steps.
+  static constexpr duration admission_time = std::chrono::seconds{5};
+
+  visit(front& at, fabric::peer_id line);
+  visit(const visit&) = delete;
+  visit& operator=(const visit&) = delete;
+  virtual ~visit() = default;
+
+  /// Null before the admission.
+  [[nodiscard]] const std::shared_ptr<guest>& link() const noexcept { return link_; }
+  [[nodiscard]] const std::string& address() const noexcept { return address_; }
+
+  /// Ends it with that error unless its link opens in time.
+  void limit_time(duration time, const error& cause);
+  /// Tells the other end why.
+  void end(const error& cause);
+  void take(fabric::completion& event);
+  /// When the node is about to close: ends at once.
+  void close(const error& cause);
+
+ protected:
+  /// A step of the admission. It throws to end the visit.
+  virtual void on_step(fabric::bytes frame) = 0;
+  virtual void on_ready() = 0;
+  /// Once. `is_ours` says that this end has decided it.
+  virtual void on_over(const error& cause, bool is_ours) = 0;
+
+  void say(fabric::bytes frame);
+  /// Looks for a better way to that endpoint than this connection. Returns whether there is one.
+  bool upgrade(fabric::bytes endpoint_address);
+  [[nodiscard]] bool is_upgraded() const noexcept { return route_ != line_; }
+  /// With what is particular to a client or a server filled in.
+  void open_link(guest_terms terms);
+
+  front& front_;
+  service_desk& desk_;
+
+ private:
+  void on_open() final;
+  void on_cut(const error& cause, bool has_said_why) final;
+  void on_end() final;
+  void on_hang_up(const fabric::completion& event);
+  /// It replaces any earlier one.
+  void set_alarm(duration time, callback work);
+  void cancel_alarm();
+  void release();
+
+  /// What was dialled or accepted. Its end tells of a process that was killed.
+  fabric::peer_id line_;
+  fabric::peer_id route_;
+  std::string address_;
+  std::shared_ptr<guest> link_;
+  std::optional<alarm_id> alarm_;
+  bool is_over_ = false;
+  bool has_hung_up_ = false;
+  bool is_released_ = false;
+};
+
+/// An endpoint apart from the job's, for links with other programs, and its visits. So those reach
+/// neither the job's memory nor its transports. It belongs to the poller.
+class front : public outpost {
+ public:
+  /// The fabric's tag for the steps of an admission.
+  static constexpr fabric::tag admission_tag = 0x6f64'656f'6e00'0005;
+
+  front(service_desk& desk, std::unique_ptr<fabric::endpoint> opened);
+  front(const front&) = delete;
+  front& operator=(const front&) = delete;
+  virtual ~front();
+
+  [[nodiscard]] service_desk& desk() const noexcept { return desk_; }
+  [[nodiscard]] fabric::endpoint& endpoint() const noexcept final { return *endpoint_; }
+  bool poll() final;
+
+  /// Returns false if that peer is another visit's.
+  bool direct(fabric::peer_id peer, visit& to);
+  void forget(fabric::peer_id peer);
+  /// A visit lives from the one to the other.
+  void keep(std::shared_ptr<visit> begun);
+  void let_go(const visit& ended);
+  [[nodiscard]] std::vector<std::shared_ptr<visit>> visits() const { return visits_; }
+  [[nodiscard]] bool is_empty() const noexcept { return visits_.empty(); }
+
+  /// When the node is about to close.
+  void close(const error& cause);
+
+ protected:
+  virtual void on_accepted(fabric::peer_id /*peer*/) {}
+
+ private:
+  bool take_arrivals();
+
+  service_desk& desk_;
+  fabric::completion_queue arrivals_;
+  std::unique_ptr<fabric::endpoint> endpoint_;
+  std::map<fabric::peer_id, visit*> by_peer_;
+  /// Oldest first.
+  std::vector<std::shared_ptr<visit>> visits_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <caf/actor_control_block.hpp>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace odeon::detail {
+
+class node;
+
+/// What a job has published. Every rank has all the names, so they outlast any of them. Any thread
+/// may call it.
+class name_table {
+ public:
+  /// A count that passes every one that its rank has seen, and that rank. The greater wins, so all
+  /// ranks end alike, in whatever order they hear.
+  using version = std::pair<std::uint64_t, int>;
+
+  /// Throws `errc::invalid_argument` unless it could be published.
+  static void check_name(std::string_view name);
+
+  /// A null actor takes the name away. It tells the other ranks.
+  void set(node& host, std::string_view name, const caf::strong_actor_ptr& actor);
+  void hear(const std::string& name, version stamp, caf::strong_actor_ptr actor);
+  /// Whether the other ranks have all that this one has set.
+  [[nodiscard]] bool is_settled() const noexcept { return unconfirmed_.load() == 0; }
+
+  /// Throws `errc::not_found`.
+  [[nodiscard]] caf::strong_actor_ptr find(std::string_view name) const;
+  [[nodiscard]] std::map<std::string, caf::strong_actor_ptr> list() const;
+
+  /// Tags are this rank's alone.
+  void add_tag(std::uint64_t label);
+  [[nodiscard]] bool has_tag(std::uint64_t label) const;
+
+  /// Lets go of every actor, and takes no more.
+  void close();
+
+ private:
+  struct entry {
+    version stamp;
+    caf::strong_actor_ptr actor;
+  };
+
+  /// No actor is released under it.
+  mutable std::mutex lock_;
+  std::map<std::string, entry, std::less<>> entries_;
+  std::set<std::uint64_t> tags_;
+  std::uint64_t latest_ = 0;
+  bool closed_ = false;
+  std::atomic<std::size_t> unconfirmed_{0};
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,69 @@
+#include "services/questions.hpp"
+
+#include <fmt/format.h>
+
+#include "life/rank.hpp"
+#include "odeon/runtime/status.hpp"
+
+namespace odeon::detail {
+namespace {
+
+struct report_own_status {
+  rank_status operator()(runtime& rt) const { return rank::of(rt).services().local_status(); }
+};
+
+task<job_status> gather_status(service_desk& desk) {
+  runtime& rt = desk.host().face();
+  const options promptly{.deadline = std::chrono::seconds{2}};
+  std::vector<future<rank_status>> asked;
+  asked.reserve(static_cast<std::size_t>(rt.size()));
+  for (int each = 0; each < rt.size(); ++each)
+    asked.push_back(rt.rpc({each, place::scheduler}, report_own_status{}, promptly));
+  job_status all;
+  for (int each = 0; each < rt.size(); ++each) {
+    result<rank_status> answer = co_await asked[static_cast<std::size_t>(each)].result();
+    if (answer) {
+      all.ranks.push_back(*std::move(answer));
+    } else {
+      (answer.error().code() == errc::peer_lost ? all.lost : all.silent).push_back(each);
+    }
+  }
+  for (const auto& [name, actor] : desk.names().list())
+    all.published.push_back({name, desk.host().rank_of(*actor->get())});
+  co_return all;
+}
+
+/// One gathering answers all who ask while it lasts.
+void answer_status(service_desk& desk, const std::shared_ptr<guest>& client, std::uint64_t token) {
+  constexpr std::ptrdiff_t most_for_a_client = 16;
+  auto& askers = desk.status_askers;
+  if (std::ranges::count(askers, client, &service_desk::asker::first) >= most_for_a_client)
+    return client->reply(token, [](writer&) {
+      throw error{errc::overloaded, "the client is waiting for too many statuses"};
+    });
+  askers.emplace_back(client, token);
+  if (askers.size() != 1) return;
+  const auto answer_all = [&desk](result<job_status>&& gathered) {
+    desk.later({}, [&desk, gathered = std::move(gathered)] {
+      for (const auto& [each, number] : std::exchange(desk.status_askers, {}))
+        each->reply(number, [&](writer& out) { encode(out, gathered.value()); });
+    });
+  };
+  // Not on the master, which may be computing.
+  desk.host().scheduler_persona().post(
+      [&desk, answer_all] { drive(gather_status(desk), answer_all).launch(this_home()); });
+}
+
+}  // namespace
+
+void answer_question(service_desk& desk, const std::shared_ptr<guest>& client, std::uint64_t token,
+                     reader& in) {
+  const auto kind = static_cast<question_kind>(in.read_byte());
+  if (kind == question_kind::status) return answer_status(desk, client, token);
+  if (kind != question_kind::lookup) reader::reject("a question is of an unknown kind");
+  const fabric::bytes text = in.take(in.remaining());
+  const std::string_view name{reinterpret_cast<const char*>(text.data()), text.size()};
+  client->reply(token, [&](writer& out) { encode(out, desk.names().find(name)); });
+}
+
+}  // namespace odeon::detail

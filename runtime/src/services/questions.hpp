@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "odeon/actors/detail/guest.hpp"
+
+namespace odeon::detail {
+
+class service_desk;
+
+/// The first byte of what a client asks a server itself. The numbers cross the wire.
+enum class question_kind : std::uint8_t {
+  lookup,  ///< The name follows. The answer is a handle.
+  status,  ///< The answer is a `job_status`.
+};
+
+/// By the poller. Throws for a question that makes no sense.
+void answer_question(service_desk& desk, const std::shared_ptr<guest>& client, std::uint64_t token,
+                     reader& in);
+
+}  // namespace odeon::detail

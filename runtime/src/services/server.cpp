@@ -1,0 +1,81 @@
+#include "odeon/runtime/server.hpp"
+
+#include "life/rank.hpp"
+#include "odeon/runtime/status.hpp"
+#include "services/dialer.hpp"
+#include "services/questions.hpp"
+
+namespace odeon {
+namespace detail {
+namespace {
+
+/// Asks again on a new link if this one is lost first, since a question changes nothing.
+template <class T>
+struct errand_to_server {
+  void begin() const {
+    line->with_link(limit, [self = *this](const result<std::shared_ptr<guest>>& link) {
+      if (!link) return self.done(link.error());
+      receiver<T>& answered =
+          calling<T>([self](result<T>&& answer) { self.finish(std::move(answer)); }).release();
+      (*link)->ask({name, &answered, &finish_call<T>}, std::as_bytes(std::span{self.text}));
+    });
+  }
+
+  void finish(result<T>&& answer) const {
+    constexpr duration pause = std::chrono::milliseconds{10};
+    const bool is_lost = !answer && answer.error().code() == errc::peer_lost;
+    if (!is_lost || line->desk().now() >= limit) return done(std::move(answer));
+    line->desk().later(pause, [self = *this, busy = line->desk().expect_input()] { self.begin(); });
+  }
+
+  static constexpr const char* name = std::same_as<T, job_status> ? "status" : "lookup";
+  std::shared_ptr<dialer> line;
+  std::string text;
+  std::function<void(result<T>)> done;
+  time_point limit = line->desk().now() + line->desk().settings().connect_timeout;
+};
+
+}  // namespace
+}  // namespace detail
+
+bool server::is_connected() const {
+  return !line_->latest().link->is_ending();
+}
+
+int server::peer() const {
+  return line_->latest().link->link().rank();
+}
+
+std::uint64_t server::incarnation() const {
+  return line_->latest().incarnation;
+}
+
+std::string server::transport() const {
+  return line_->latest().link->transport();
+}
+
+void server::close() const {
+  line_->close();
+}
+
+detail::operation_info server::any_start::about() const noexcept {
+  return {&self->line_->desk().host().engine(), operation, self->peer()};
+}
+
+void server::find(std::string_view name,
+                  std::function<void(result<caf::strong_actor_ptr>)> done) const {
+  const result<> checked = detail::attempt<void>([&] { detail::name_table::check_name(name); });
+  if (!checked) return done(checked.error());
+  const std::string text = static_cast<char>(detail::question_kind::lookup) + std::string{name};
+  detail::errand_to_server<caf::strong_actor_ptr>{line_, text, std::move(done)}.begin();
+}
+
+void server::status_start::operator()(detail::completion<job_status> done, bool) const {
+  const auto shared = std::make_shared<detail::completion<job_status>>(std::move(done));
+  detail::errand_to_server<job_status>{
+      self->line_, std::string(1, static_cast<char>(detail::question_kind::status)),
+      [shared](result<job_status> answer) { (*shared)(std::move(answer)); }}
+      .begin();
+}
+
+}  // namespace odeon

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/node.hpp"
+#include "services/event_log.hpp"
+#include "services/name_table.hpp"
+#include "services/service_life.hpp"
+
+namespace odeon {
+struct rank_status;
+}
+
+namespace odeon::detail {
+
+class door;
+class front;
+class rank;
+
+/// A rank's dealings with other programs, as a server and as a client. Any thread may call it,
+/// except where marked.
+class service_desk {
+ public:
+  using asker = std::pair<std::shared_ptr<guest>, std::uint64_t>;
+
+  /// The rank needs only its surroundings yet.
+  explicit service_desk(rank& parts);
+  ~service_desk();
+
+  [[nodiscard]] rank& parts() const noexcept { return parts_; }
+  [[nodiscard]] node& host() const noexcept { return *host_; }
+  [[nodiscard]] const config& settings() const noexcept;
+  [[nodiscard]] time_point now() const noexcept;
+  [[nodiscard]] const event_log& log() const;
+  [[nodiscard]] name_table& names() noexcept { return names_; }
+  [[nodiscard]] service_life& serving() noexcept { return serving_; }
+  /// Of the whole job.
+  [[nodiscard]] std::uint64_t incarnation() const noexcept;
+  /// In a simulation every rank does, since its addresses belong to no host.
+  [[nodiscard]] bool shares_host(int other) const noexcept;
+
+  /// Has the poller run `work` after that time, outside any poll.
+  alarm_id later(duration time, callback work) const;
+  /// For a task. The first gives what `work`, which must outlive it, returns or throws there.
+  template <class T>
+  future<T> on_poller(const std::function<T()>& work) const {
+    auto [outcome, done] = make_future<T>();
+    later({}, [&work, done = std::move(done)]() mutable { done(attempt<T>(work)); });
+    return std::move(outcome);
+  }
+  future<> pause(duration time) const;
+
+  /// For as long as that lives, another program may end a wait, so that none is a deadlock.
+  [[nodiscard]] std::shared_ptr<void> expect_input();
+  [[nodiscard]] bool expects_input() const noexcept { return expectations_.use_count() > 1; }
+  [[nodiscard]] bool was_used() const noexcept { return was_used_.load(); }
+  [[nodiscard]] bool is_leaving() const noexcept { return is_leaving_.load(); }
+
+  [[nodiscard]] rank_status local_status() const;
+
+  // These are the poller's, up to `status_askers`.
+
+  /// Null until this rank has tried to listen.
+  [[nodiscard]] door* own_door() const noexcept { return door_.get(); }
+  void open_door(std::unique_ptr<fabric::endpoint> opened, const std::optional<qos::job_key>& key);
+  /// For one call to a server. It goes once its visit has.
+  front& add_front(std::unique_ptr<fabric::endpoint> opened);
+  void note_empty_front();
+
+  [[nodiscard]] const std::shared_ptr<client_counts>& client_totals();
+  void note_admitted() noexcept { ++admitted_; }
+  void note_refused() noexcept { ++refused_; }
+
+  /// The clients that wait for a status, each with its question's token.
+  std::vector<asker> status_askers;
+
+  void attach(node& host) noexcept { host_ = &host; }
+  /// On the master, at the end of the job: ends the links to servers, behind what was sent.
+  task<> hang_up();
+  /// Once no worker runs, and before the node closes.
+  void close();
+
+ private:
+  rank& parts_;
+  node* host_ = nullptr;
+  /// Made on first use, so that a rank of a job that serves nobody stays small.
+  mutable std::once_flag has_log_;
+  mutable std::optional<event_log> log_;
+  name_table names_;
+  service_life serving_{*this};
+  std::shared_ptr<void> expectations_ = std::make_shared<char>();
+  std::atomic<bool> was_used_{false};
+  std::atomic<bool> is_leaving_{false};
+
+  std::unique_ptr<door> door_;
+  std::vector<std::pair<std::unique_ptr<front>, std::shared_ptr<void>>> calls_;
+
+  std::atomic<std::uint64_t> admitted_{0};
+  std::atomic<std::uint64_t> refused_{0};
+  mutable std::mutex counts_lock_;
+  std::shared_ptr<client_counts> client_totals_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,269 @@
+#include "odeon/runtime/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <caf/send.hpp>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "odeon/actors/errors.hpp"
+#include "services/name_table.hpp"
+#include "services/on_master.hpp"
+
+namespace odeon {
+namespace detail {
+
+/// What stands behind a `supervisor`. It belongs to the master persona, except where marked. Each
+/// task takes a reference that keeps it alive.
+class supervision : public std::enable_shared_from_this<supervision> {
+ public:
+  using starter = std::function<task<caf::strong_actor_ptr>(runtime& rt, int rank)>;
+  using kept = std::shared_ptr<supervision>;
+
+  /// The children that restart together.
+  struct group {
+    std::deque<time_point> restarts;
+    /// Why one of them must, and whether that counts against the limit.
+    std::optional<error> failure;
+    bool counts = false;
+    bool is_restarting = false;
+  };
+
+  struct child {
+    std::string name;
+    int rank;
+    bool is_published;
+    starter start;
+    std::shared_ptr<group> fellows{};
+    caf::strong_actor_ptr actor{};
+    enum class state : std::uint8_t { starting, running, stopping, down, finished } now{};
+    std::vector<completion<void>> waiting{};
+  };
+  using child_ptr = std::shared_ptr<child>;
+
+  supervision(runtime& rt, const supervisor_options& options) : rt_{rt}, options_{options} {}
+
+  // Any thread may call these three.
+
+  [[nodiscard]] runtime& face() const noexcept { return rt_; }
+  void abandon() noexcept { is_over_.store(true); }
+
+  caf::strong_actor_ptr find(std::string_view name) const {
+    const std::lock_guard guard{lock_};
+    const auto found = latest_.find(name);
+    if (found == latest_.end())
+      throw error{errc::not_found, fmt::format("the supervisor has no child {:?}", name)};
+    return found->second;
+  }
+
+  task<> add(kept /*self*/, child_ptr added) {
+    if (is_over_) throw error{errc::shutdown, "the supervisor has ended"};
+    if (std::ranges::count(children_, added->name, &child::name) != 0)
+      throw error{errc::already_exists,
+                  fmt::format("the supervisor has a child {:?} already", added->name)};
+    const bool joins = options_.restarts == supervisor_options::restart::all && !children_.empty();
+    added->fellows = joins ? children_.front()->fellows : std::make_shared<group>();
+    children_.push_back(added);
+    const future<> begun = odeon::start(begin_life(added));
+    const result<> outcome = co_await begun.result();
+    if (!outcome) std::erase(children_, added);
+    outcome.value();
+  }
+
+  task<> stop(kept self, result<> why) {
+    if (!std::exchange(has_stopped_, true)) {
+      is_over_ = true;
+      co_await stop_children(nullptr);
+      for (const child_ptr& each : children_) finish(*each);
+      ending_ = why;
+      for (completion<void>& each : std::exchange(waiting_, {})) each(result<>{why});
+    }
+    const future<> over = odeon::start(ended(self));
+    co_await over.result();
+  }
+
+  task<> ended(kept /*self*/) {
+    if (ending_) co_return ending_->value();
+    co_await wait_in(waiting_);
+  }
+
+ private:
+  static future<> wait_in(std::vector<completion<void>>& waiting) {
+    auto [told, done] = make_future<void>();
+    waiting.push_back(std::move(done));
+    return std::move(told);
+  }
+
+  static void set_state(child& changed, child::state now) {
+    changed.now = now;
+    for (completion<void>& each : std::exchange(changed.waiting, {})) each({});
+  }
+
+  [[nodiscard]] bool is_lost(int rank) const {
+    return std::ranges::binary_search(rt_.lost_ranks(), rank);
+  }
+
+  [[nodiscard]] int place_for(const child& placed) const {
+    const std::vector<int> lost = rt_.lost_ranks();
+    if (!std::ranges::binary_search(lost, placed.rank)) return placed.rank;
+    std::vector<std::size_t> loads(static_cast<std::size_t>(rt_.size()));
+    for (const child_ptr& each : children_)
+      if (each->now != child::state::finished && std::cmp_less(each->rank, loads.size()))
+        ++loads[static_cast<std::size_t>(each->rank)];
+    for (const int rank : lost) loads[static_cast<std::size_t>(rank)] = ~std::size_t{0};
+    return static_cast<int>(std::ranges::min_element(loads) - loads.begin());
+  }
+
+  task<> begin_life(child_ptr born) {
+    born->now = child::state::starting;
+    born->rank = place_for(*born);
+    const future<caf::strong_actor_ptr> asked = odeon::start(born->start(rt_, born->rank));
+    const result<caf::strong_actor_ptr> made = co_await asked.result();
+    set_state(*born, made ? child::state::running : child::state::down);
+    born->actor = made.value();
+    if (born->is_published) rt_.publish(born->name, born->actor);
+    {
+      caf::strong_actor_ptr former = born->actor;
+      const std::lock_guard guard{lock_};
+      latest_[born->name].swap(former);
+    }
+    // Neither keeps the other alive: the actor must not own its own handle.
+    born->actor->get()->attach_functor(
+        [self = weak_from_this(), ended = std::weak_ptr{born}](const caf::error& reason) {
+          if (const kept alive = self.lock())
+            alive->rt_.master().post([alive, ended, reason] {
+              if (const child_ptr known = ended.lock()) alive->on_down(*known, reason);
+            });
+        });
+  }
+
+  void on_down(child& ended, const caf::error& reason) {
+    const bool was_told_to = ended.now == child::state::stopping;
+    set_state(ended, child::state::down);
+    if (was_told_to || is_over_) return;
+    if (!reason || reason == caf::exit_reason::user_shutdown) return finish(ended);
+    note_failure(ended, from_actor_error(reason));
+    if (!std::exchange(ended.fellows->is_restarting, true))
+      drive(restart(shared_from_this(), ended.fellows), [](const result<>&) {}).launch(this_home());
+  }
+
+  void note_failure(const child& failed, const error& cause) {
+    const std::string text =
+        fmt::format("the child {:?} on rank {} failed: {}", failed.name, failed.rank, cause.what());
+    rt_.log(log_level::warning, text);
+    failed.fellows->failure.emplace(errc::actor_error, text);
+    failed.fellows->counts |= !is_lost(failed.rank);
+  }
+
+  void finish(child& ended) {
+    if (std::exchange(ended.now, child::state::finished) != child::state::finished &&
+        ended.is_published)
+      rt_.unpublish(ended.name);
+  }
+
+  /// Gives how many there have been within the period, with this one.
+  std::size_t note_restart(std::deque<time_point>& times) const {
+    const time_point now = rt_.now();
+    while (!times.empty() && now - times.front() >= options_.period) times.pop_front();
+    times.push_back(now);
+    return times.size();
+  }
+
+  task<> restart(kept self, std::shared_ptr<group> fellows) {
+    while (fellows->failure && !is_over_) {
+      if (std::exchange(fellows->counts, false) &&
+          std::cmp_greater(note_restart(restarts_), options_.most_restarts)) {
+        const error cause{errc::actor_error,
+                          fmt::format("the supervisor gave up after {} restarts: {}",
+                                      options_.most_restarts, fellows->failure->what())};
+        rt_.log(log_level::error, cause.what());
+        co_return co_await stop(self, cause);
+      }
+      co_await stop_children(fellows.get());
+      duration pause = options_.first_pause;
+      for (std::size_t count = note_restart(fellows->restarts); count > 1; --count)
+        pause += std::min(pause, options_.longest_pause - pause);
+      co_await rt_.sleep(std::min(pause, options_.longest_pause));
+      fellows->failure.reset();
+      fellows->counts = false;
+      for (const child_ptr& each : std::vector{children_}) {
+        if (is_over_ || fellows->failure) break;
+        if (each->fellows != fellows || each->now != child::state::down) continue;
+        const future<> begun = odeon::start(begin_life(each));
+        if (const result<> outcome = co_await begun.result(); !outcome)
+          note_failure(*each, outcome.error());
+      }
+    }
+    fellows->is_restarting = false;
+  }
+
+  /// Those of that group, or else all.
+  task<> stop_children(const group* fellows) {
+    const std::vector<child_ptr> last_first{children_.rbegin(), children_.rend()};
+    for (const child_ptr& each : last_first) {
+      if (fellows != nullptr && each->fellows.get() != fellows) continue;
+      while (each->now == child::state::starting) co_await wait_in(each->waiting);
+      if (each->now != child::state::running && each->now != child::state::stopping) continue;
+      each->now = child::state::stopping;
+      caf::anon_send_exit(each->actor, caf::exit_reason::user_shutdown);
+      progress_engine& engine = rt_;
+      const alarm_id last_resort = engine.set_alarm(
+          rt_.now() + options_.grace,
+          [stubborn = each->actor] { caf::anon_send_exit(stubborn, caf::exit_reason::kill); });
+      co_await wait_in(each->waiting);
+      engine.cancel_alarm(last_resort);
+    }
+  }
+
+  runtime& rt_;
+  const supervisor_options options_;
+  std::vector<child_ptr> children_;
+  std::deque<time_point> restarts_;
+  std::vector<completion<void>> waiting_;
+  std::optional<result<>> ending_;
+  bool has_stopped_ = false;
+  std::atomic<bool> is_over_{false};
+
+  mutable std::mutex lock_;
+  std::map<std::string, caf::strong_actor_ptr, std::less<>> latest_;
+};
+
+}  // namespace detail
+
+supervisor::supervisor(runtime& rt, const supervisor_options& options)
+    : core_{std::make_shared<detail::supervision>(rt, options)} {
+  constexpr duration longest = std::chrono::years{1};
+  const auto [least, most] =
+      std::minmax({options.period, options.first_pause, options.longest_pause, options.grace});
+  if (options.most_restarts < 0 || least < duration::zero() || most > longest)
+    throw error{errc::invalid_argument,
+                "a supervisor's count cannot be negative, and its times are from 0 to a year"};
+}
+
+supervisor::~supervisor() {
+  core_->abandon();
+}
+
+future<> supervisor::add(const child_options& child, starter start) {
+  if (child.publish) detail::name_table::check_name(child.name);
+  const int rank = child.rank < 0 ? core_->face().rank() : child.rank;
+  auto added = std::make_shared<detail::supervision::child>(
+      detail::supervision::child{std::string{child.name}, rank, child.publish, std::move(start)});
+  return detail::run_on_master(core_->face(), core_->add(core_, std::move(added)));
+}
+
+caf::strong_actor_ptr supervisor::find(std::string_view name) const {
+  return core_->find(name);
+}
+
+future<> supervisor::stop() {
+  return detail::run_on_master(core_->face(), core_->stop(core_, {}));
+}
+
+future<> supervisor::ended() {
+  return detail::run_on_master(core_->face(), core_->ended(core_));
+}
+
+}  // namespace odeon

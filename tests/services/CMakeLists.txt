@@ -1,0 +1,20 @@
+odeon_add_test(services
+  SOURCES access_test.cpp clients_test.cpp limits_test.cpp supervisor_test.cpp
+  LIBRARIES odeon::odeon
+  SUITES client_access client_limits clients supervisors)
+target_include_directories(test_services PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
+
+# Two programs that share no source.
+add_probe(service_probe probe.cpp)
+add_probe(client_probe client_probe.cpp)
+
+odeon_add_test(serving
+  SOURCES processes_test.cpp
+  LIBRARIES odeon::qos odeon_test_process fmt::fmt
+  SUITES service_churn service_keys service_processes
+  TIMEOUT 600)
+target_compile_definitions(test_serving PRIVATE
+  ODEON_COMMAND="$<TARGET_FILE:odeon>"
+  SERVICE_PROBE="$<TARGET_FILE:service_probe>"
+  CLIENT_PROBE="$<TARGET_FILE:client_probe>")
+add_dependencies(test_serving odeon service_probe client_probe)

@@ -1,0 +1,122 @@
+// A client of probe.cpp, which shares only the name of a type with it: ADDRESS COMMAND [WORD...].
+
+#include <fmt/core.h>
+
+#include <odeon/odeon.hpp>
+#include <odeon/runtime/status.hpp>
+
+namespace shop {
+
+struct request {
+  std::string what;
+  int how_many = 0;
+
+  friend auto inspect(auto& f, request& x) { return f(x.what, x.how_many); }
+};
+ODEON_MESSAGE(request, "probe.order")
+
+}  // namespace shop
+
+namespace {
+
+using namespace std::chrono_literals;
+
+void say(const std::string& line) {
+  fmt::print("{}\n", line);
+  if (std::fflush(stdout) != 0) throw std::runtime_error{"cannot print"};
+}
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error{what};
+}
+
+odeon::task<> talk(odeon::runtime& rt, odeon::server other, caf::actor desk) {
+  const shop::request wanted{"pear", 2};
+  const auto answer = co_await rt.request<shop::request>(desk, wanted);
+  std::string large(9 << 20, '\0');
+  for (char& letter : large) letter = static_cast<char>(rt.random());
+  require(co_await rt.request<std::string>(desk, large) == large, "the large text has changed");
+  const odeon::channel way = co_await rt.open_channel(other.peer(), odeon::qos::ack{});
+  co_await way.send(desk, 1);
+  co_await way.close();
+  say(fmt::format("{} {} on {}", answer.how_many, answer.what, other.transport()));
+}
+
+/// Opens that many links at once, and makes a request on each.
+odeon::task<std::vector<std::pair<odeon::server, caf::actor>>> crowd(odeon::runtime& rt,
+                                                                     int count) {
+  std::vector<odeon::future<odeon::server>> calls;
+  calls.reserve(static_cast<std::size_t>(count));
+  for (int each = 0; each < count; ++each) calls.push_back(rt.connect(rt.args()[0]));
+  std::vector<std::pair<odeon::server, caf::actor>> links;
+  for (const odeon::future<odeon::server>& call : calls) {
+    const odeon::server other = co_await call;
+    links.emplace_back(other, co_await other.lookup("desk"));
+  }
+  for (int number = 0; const auto& [other, desk] : links)
+    require(co_await rt.request<int>(desk, ++number) == number + 1, "an answer is wrong");
+  co_return links;
+}
+
+/// Stays in the middle of requests until it is killed.
+odeon::task<> loiter(odeon::runtime& rt, int count) {
+  const auto links = co_await crowd(rt, count);
+  for (const auto& [other, desk] : links)
+    rt.request(desk, caf::open_atom_v, odeon::on(rt.master(), [](const odeon::result<>&) {}));
+  say("ready");
+  const std::string large(5 << 20, 'x');
+  for (const auto end = rt.now() + 10min; rt.now() < end;)
+    co_await rt.request(links[0].second, large);
+}
+
+odeon::task<> churn(odeon::runtime& rt, int count) {
+  constexpr int at_once = 10;
+  for (int done = 0; done < count; done += at_once)
+    for (const auto links = co_await crowd(rt, at_once); const auto& [other, desk] : links)
+      other.close();
+}
+
+/// Waits until the server has that many clients beside this one.
+odeon::task<> await_clients(odeon::runtime& rt, odeon::server other, int count) {
+  for (;; co_await rt.sleep(10ms)) {
+    const odeon::job_status seen = co_await other.status();
+    if (std::ranges::count(seen.ranks.at(0).peers, "client", &odeon::peer_status::role) ==
+        count + 1)
+      co_return;
+  }
+}
+
+odeon::task<> outlive(odeon::runtime& rt, odeon::server other, caf::actor desk) {
+  const std::uint64_t life = other.incarnation();
+  const odeon::future<> held = rt.request(desk, caf::open_atom_v);
+  say("ready");
+  const odeon::result<> outcome = co_await held.result();
+  require(!outcome && outcome.error().code() == odeon::errc::peer_lost, "the request did not fail");
+  require(co_await rt.request<int>(co_await other.lookup("desk"), 1) == 2, "an answer is wrong");
+  require(!co_await rt.request(desk, 1).result(), "the old handle works");
+  say(other.incarnation() == life ? "same job" : "new job");
+}
+
+odeon::task<int> app(odeon::runtime& rt) {
+  const std::string command = rt.args()[1];
+  const std::string word = rt.args().size() > 2 ? rt.args()[2] : "";
+  if (command == "loiter") co_await loiter(rt, std::stoi(word));
+  if (command == "churn") co_await churn(rt, std::stoi(word));
+  const odeon::server other = co_await rt.connect(rt.args()[0]);
+  const caf::actor desk = co_await other.lookup("desk");
+  if (command == "talk") co_await talk(rt, other, desk);
+  if (command == "outlive") co_await outlive(rt, other, desk);
+  if (command == "log") co_await rt.request(desk, caf::update_atom_v, word);
+  if (command == "stop") co_await rt.post(desk, caf::close_atom_v);
+  if (command == "measure") {
+    co_await await_clients(rt, other, std::stoi(word));
+    say(co_await rt.request<std::string>(desk, caf::get_atom_v));
+  }
+  co_return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return odeon::run(argc, argv, app);
+}

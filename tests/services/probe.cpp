@@ -1,0 +1,53 @@
+// A service for the tests of real processes. It prints its address, and each rank its id.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <odeon/odeon.hpp>
+
+#include "support/footprint.hpp"
+
+namespace {
+
+struct order {
+  std::string item;
+  int count = 0;
+
+  friend auto inspect(auto& f, order& x) { return f(x.item, x.count); }
+};
+ODEON_MESSAGE(order, "probe.order")
+
+odeon::task<int> wait(odeon::runtime& rt, int milliseconds) {
+  co_await rt.sleep(std::chrono::milliseconds{milliseconds});
+  co_return milliseconds;
+}
+
+caf::behavior desk(caf::event_based_actor* self) {
+  odeon::runtime& rt = odeon::runtime_of(self);
+  return {
+      [](int number) { return number + 1; },
+      [](std::string& text) { return std::move(text); },
+      [](const order& wanted) { return order{wanted.item + "s", 2 * wanted.count}; },
+      [self, &rt](caf::tick_atom, int time) { return odeon::respond(self, wait(rt, time)); },
+      [self](caf::open_atom) { return self->make_response_promise(); },
+      [](caf::get_atom) {
+        return fmt::format("{} {}", odeon::test::heap_bytes(), odeon::test::open_descriptors());
+      },
+      [&rt](caf::update_atom, const std::string& text) { rt.log(odeon::log_level::info, text, 7); },
+      [&rt](caf::close_atom) { rt.stop_serving(); }};
+}
+
+odeon::task<int> app(odeon::runtime& rt) {
+  if (rt.rank() == rt.size() - 1) rt.publish("desk", rt.system().spawn(desk));
+  const std::string address = co_await rt.listen();
+  fmt::print("{} {} {}\n", rt.rank(), ::getpid(), address);
+  if (std::fflush(stdout) != 0) co_return 1;
+  co_await rt.serve();
+  co_return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return odeon::run(argc, argv, app);
+}
