@@ -37,6 +37,9 @@ BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
   check_refused(lane::calls, qos::max_record_kind, {}, "names no function");
   check_refused(lane::direct, detail::first_lane_record, {1}, "was not handed out");
   check_refused(lane::direct, qos::max_record_kind, {1}, "names no function");
+  const std::uint32_t any_call = detail::remote_function<detail::do_nothing>::kind<true>;
+  check_refused(lane::direct, detail::kind_for(detail::with_poller, any_call), token,
+                "wrong place");
   check_refused(lane{99}, 0, {}, "unknown lane");
   check_refused(lane::calls, detail::value_reply, {1}, "runs past the end");
 }

@@ -33,9 +33,7 @@ struct agent::birth {
 void agent::launch(const team& ranks, opening wanted, completion<file_core> done) {
   const odeon::detail::io_support support{ranks};
   odeon::detail::node& host = support.host();
-  if (wanted.options.storage == nullptr)
-    wanted.options.storage =
-        support.gate() != nullptr ? &storage_behind(*support.gate()) : &file_system();
+  wanted.options.storage = &choose_storage(wanted.options.storage, support.gate());
   auto state = std::make_shared<file_state>(
       file_state::identity{wanted.path, &host.engine(), host.rank(), ranks.rank() == 0,
                            wanted.is_new || wanted.options.append});

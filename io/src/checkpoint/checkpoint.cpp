@@ -76,9 +76,7 @@ task<> on_first_disk(runtime& rt, storage* chosen, Work work) {
   auto made = odeon::detail::make_future<void>();
   if (rt.rank() == 0) {
     const odeon::detail::io_support support{rt.world()};
-    storage& where = chosen != nullptr           ? *chosen
-                     : support.gate() != nullptr ? detail::storage_behind(*support.gate())
-                                                 : file_system();
+    storage& where = detail::choose_storage(chosen, support.gate());
     support.on_disk(odeon::detail::disk_lane::catalog,
                     [&where, work, done = std::move(made.second)]() mutable {
                       done(odeon::detail::attempt<void>([&] { work(where); }));

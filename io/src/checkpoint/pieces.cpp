@@ -38,7 +38,7 @@ task<> visit_elements(runtime& rt, const checkpoint_part& part, const pieces& ow
   auto made = odeon::detail::make_future<void>();
   array.visit_all(own.numbers, std::move(guest), std::move(made.second));
   result<> status = co_await made.first.result();
-  if (status && (own.moves % 2 != 0 || array.census().second != own.moves))
+  if (status && (own.moves % 2 != 0 || array.moves() != own.moves))
     status = error{errc::unavailable, "elements have moved meanwhile"};
   if (!status) status = error{status.error().code(), part.name + ": " + status.error().what()};
   co_await agree_on(rt, status);

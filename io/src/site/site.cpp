@@ -40,7 +40,7 @@ task<fault> site::spread(const team& ranks, fault own) {
 }
 
 void site::abort(const error& cause) {
-  if (!post.ending() && cause.code() != errc::peer_lost && cause.code() != errc::shutdown)
+  if (!post.ending() && !odeon::detail::is_departure(cause))
     support.fail(state->failure_of("moving data", on_rank(rank(), cause)));
   post.shut(cause);
   failure.add(fault_of(cause, true));

@@ -92,9 +92,11 @@ class gated_storage final : public storage {
 
 }  // namespace
 
-storage& storage_behind(disk_gate& gate) {
-  std::call_once(gate.made, [&] { gate.storage = std::make_shared<gated_storage>(gate); });
-  return *static_cast<gated_storage*>(gate.storage.get());
+storage& choose_storage(storage* chosen, disk_gate* gate) {
+  if (chosen != nullptr) return *chosen;
+  if (gate == nullptr) return file_system();
+  std::call_once(gate->made, [&] { gate->storage = std::make_shared<gated_storage>(*gate); });
+  return *static_cast<gated_storage*>(gate->storage.get());
 }
 
 }  // namespace odeon::io::detail

@@ -5,7 +5,8 @@
 
 namespace odeon::io::detail {
 
-/// The file system as a rank under test sees it. It lives as long as the gate.
-storage& storage_behind(odeon::detail::disk_gate& gate);
+/// What the program has `chosen`, or else the file system: behind the gate, for a rank under test.
+/// That lives as long as the gate.
+storage& choose_storage(storage* chosen, odeon::detail::disk_gate* gate);
 
 }  // namespace odeon::io::detail

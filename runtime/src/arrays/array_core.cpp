@@ -34,7 +34,7 @@ struct element_mail {
     return true;
   }
 
-  static inline const std::uint32_t kind = register_function(&invoke, typeid(element_mail*));
+  static inline const std::uint32_t kind = register_for_poller(&invoke, typeid(element_mail*));
 };
 
 }  // namespace
@@ -128,7 +128,7 @@ future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message,
       return hold(number, std::move(message), waits);
     link = route(number, std::move(message), true);
   } catch (const error& cause) {
-    if (waits || (cause.code() != errc::peer_lost && cause.code() != errc::shutdown)) throw;
+    if (waits || !is_departure(cause)) throw;
   }
   if (link == nullptr || link->credit().has_room()) return {};
   if (waits) return wait_for_room(host(), *link);
@@ -149,8 +149,7 @@ future<> array_core::hold(std::int64_t number, caf::mailbox_element_ptr message,
     const result<> sent = attempt<void>([&] { self->route(number, std::move(message), false); });
     if (done) return (*done)(result<>{sent});
     // Its sender has gone on, and nothing is dropped silently.
-    if (!sent && sent.error().code() != errc::peer_lost && sent.error().code() != errc::shutdown)
-      self->host().engine().fail(sent.error());
+    if (!sent && !is_departure(sent.error())) self->host().engine().fail(sent.error());
   });
   return room;
 }
@@ -209,6 +208,11 @@ std::pair<std::vector<std::int64_t>, std::uint64_t> array_core::census() const {
   std::vector<std::int64_t> numbers(residents_.size());
   std::ranges::transform(residents_, numbers.begin(), &resident::number);
   return {std::move(numbers), office_.changes()};
+}
+
+std::uint64_t array_core::moves() const {
+  const std::shared_lock guard{office_.lock()};
+  return office_.changes();
 }
 
 std::uint64_t array_core::populate() {

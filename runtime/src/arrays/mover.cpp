@@ -29,7 +29,7 @@ struct element_arrival {
     return true;
   }
 
-  static inline const std::uint32_t kind = register_function(&invoke, typeid(element_arrival*));
+  static inline const std::uint32_t kind = register_for_poller(&invoke, typeid(element_arrival*));
 };
 
 /// Inside the element. If this throws, nothing has changed.
@@ -128,8 +128,7 @@ task<refusals> array_mover::lead_round(std::vector<element_move> moves) {
     co_return refused;
   } catch (const error& cause) {
     // Every rank will hear of a loss by itself. After anything else they would wait for ever.
-    if (cause.code() != errc::peer_lost && cause.code() != errc::shutdown)
-      office_.host().engine().fail(cause);
+    if (!is_departure(cause)) office_.host().engine().fail(cause);
     // The next round must not begin before this rank has.
     office_.stop(cause);
     throw;

@@ -14,6 +14,9 @@ inline constexpr std::uint32_t first_function_record = first_lane_record + 1;
 /// By record kind, less `first_function_record`.
 std::span<const invoker> registered_functions() noexcept;
 
+/// Whether the function at that place is one of the runtime's that the poller runs.
+bool is_for_poller(std::size_t index) noexcept;
+
 /// The same in two processes only if their tables are.
 std::uint64_t function_table_hash() noexcept;
 

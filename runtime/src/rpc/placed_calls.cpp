@@ -15,7 +15,8 @@ void placed_calls::take(connection& from, const qos::record& record, std::uint64
     network& net = host_->net();
     call_site site{rt_, dists_, {.net = &net, .link = &from}, cost, false};
     reader in{record.body, &net.handles(), from.rank()};
-    if (!registered_functions()[index](site, in)) reader::reject("a record has the wrong place");
+    if (!is_for_poller(index) || !registered_functions()[index](site, in))
+      reader::reject("a record has the wrong place");
     return site.settle();
   }
   auto next = std::make_unique<call>();

@@ -8,15 +8,12 @@
 namespace odeon::detail {
 namespace {
 
-/// Nothing is dropped silently, not even by a caller who casts the future away. The loss of a rank
-/// is reported once, and not for each message.
+/// Nothing is dropped silently, not even by a caller who casts the future away.
 class unread_failure final : public future_state<void> {
  public:
   ~unread_failure() override {
     if (observed_ || !outcome_ || *outcome_) return;
-    const error& cause = outcome_->error();
-    if (cause.code() != errc::peer_lost && cause.code() != errc::shutdown)
-      owner().engine().fail(cause);
+    if (!is_departure(outcome_->error())) owner().engine().fail(outcome_->error());
   }
 };
 

@@ -20,8 +20,7 @@ error closed_by_client() {
 
 /// Whether another attempt could end otherwise.
 bool may_pass(const error& cause) noexcept {
-  const errc code = cause.code();
-  return code == errc::peer_lost || code == errc::timed_out || code == errc::shutdown;
+  return is_departure(cause) || cause.code() == errc::timed_out;
 }
 
 }  // namespace

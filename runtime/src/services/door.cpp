@@ -55,8 +55,7 @@ class door::caller final : public visit {
 
   void on_over(const error& cause, bool is_ours) override {
     is_done_ = true;
-    const errc code = cause.code();
-    const bool is_fault = code != errc::peer_lost && code != errc::shutdown;
+    const bool is_fault = !is_departure(cause);
     if (is_fault && number_ < 0) desk_.note_refused();
     const char* verb = !is_fault     ? "parted from"
                        : number_ < 0 ? "refused"

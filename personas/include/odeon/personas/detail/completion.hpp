@@ -30,6 +30,11 @@ class receiver {
 
 error ended_early();
 
+/// Whether a peer or this runtime has gone. That is reported once, and not for each operation.
+inline bool is_departure(const error& cause) noexcept {
+  return cause.code() == errc::peer_lost || cause.code() == errc::shutdown;
+}
+
 /// The duty to complete a receiver. Dropping it completes the receiver with `errc::shutdown`.
 template <class T>
 class completion {

@@ -86,6 +86,8 @@ class array_core : public std::enable_shared_from_this<array_core> {
   /// This rank's elements, in order, and how often the job's elements have moved. That count is odd
   /// while they do.
   [[nodiscard]] std::pair<std::vector<std::int64_t>, std::uint64_t> census() const;
+  /// Only that count.
+  [[nodiscard]] std::uint64_t moves() const;
 
   /// The rest is only for the holder of the office's lock, as in `dispatch`.
   /// Throws once the array is closed, or a rank is lost.

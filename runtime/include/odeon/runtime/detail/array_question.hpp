@@ -178,7 +178,7 @@ class array_question {
     return true;
   }
 
-  static inline const std::uint32_t kind = register_function(&invoke, typeid(array_question));
+  static inline const std::uint32_t kind = register_for_poller(&invoke, typeid(array_question));
 };
 
 template <class T, class Operation>

@@ -102,6 +102,8 @@ using invoker = bool (*)(call_site& site, reader& in);
 /// Adds a function to the process's table, which is filled before `main` and only read after.
 /// Returns its record kind, which is the same in every process of one binary.
 std::uint32_t register_function(invoker function, const std::type_info& identity) noexcept;
+/// The same for one that may run `with_poller`.
+std::uint32_t register_for_poller(invoker function, const std::type_info& identity) noexcept;
 
 /// One argument at the receiver. Every `dist` is sent and found before any value, so that a call
 /// which must wait has decoded nothing.
