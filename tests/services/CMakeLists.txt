@@ -6,6 +6,7 @@ target_include_directories(test_services PRIVATE "${PROJECT_SOURCE_DIR}/actors/s
 
 # Two programs that share no source.
 add_probe(service_probe probe.cpp)
+target_include_directories(service_probe PRIVATE ..)
 add_probe(client_probe client_probe.cpp)
 
 odeon_add_test(serving

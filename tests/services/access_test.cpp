@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_end_an_actor) {
     job.run_client([rank](runtime& rt) -> task<> {
       const session open = co_await open_session(rt, rank);
       const caf::error reason = caf::exit_reason::kill;
-      caf::anon_send_exit(open.clerk, reason);
+      caf::anon_send_exit(open.clerk, caf::exit_reason::kill);
       forge_message(rt, open.other, plain(caf::exit_msg{nullptr, reason}));
       forge_message(rt, open.other, plain(caf::down_msg{nullptr, reason}));
       forge_message(rt, open.other, plain(reason));

@@ -53,8 +53,8 @@ odeon::task<std::vector<std::pair<odeon::server, caf::actor>>> crowd(odeon::runt
     const odeon::server other = co_await call;
     links.emplace_back(other, co_await other.lookup("desk"));
   }
-  for (int number = 0; const auto& [other, desk] : links)
-    require(co_await rt.request<int>(desk, ++number) == number + 1, "an answer is wrong");
+  for (const auto& [other, desk] : links)
+    require(co_await rt.request<int>(desk, other.peer()) == other.peer() + 1, "an answer is wrong");
   co_return links;
 }
 

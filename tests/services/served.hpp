@@ -139,8 +139,9 @@ inline future<std::string> end_of(runtime& rt, const caf::actor& watched) {
   const caf::actor watcher = rt.system().spawn([watched](caf::event_based_actor* self) {
     return caf::behavior{[self, watched](caf::get_atom) {
       caf::response_promise answer = self->make_response_promise();
-      self->set_down_handler([self, answer, watched](const caf::down_msg& down) mutable {
-        answer.deliver(down.source == watched ? to_string(down.reason) : "another actor");
+      self->set_down_handler([self, answer, watched](const caf::down_msg& down) {
+        caf::response_promise{answer}.deliver(down.source == watched ? to_string(down.reason)
+                                                                     : "another actor");
         self->quit();
       });
       self->monitor(watched);

@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_CASE(children_move_off_a_lost_rank_and_their_names_follow) {
                  boss.emplace(rt, supervisor_options{.most_restarts = 1});
                  for (const char* name : {"a", "b", "c"})
                    co_await boss->spawn<worker_at>({.name = name, .rank = 3, .publish = true},
-                                                   name);
+                                                   std::string_view{name});
                }};
     const auto check_places = [&](const std::multiset<char>& wanted) {
       job->run_for(1s);
