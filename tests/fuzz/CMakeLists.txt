@@ -20,6 +20,8 @@ target_link_libraries(odeon_fuzz_endpoint PUBLIC odeon::fabric)
 
 odeon_add_fuzzer(shm SOURCES shm.cpp LIBRARIES odeon_fuzz_endpoint fmt::fmt)
 
+odeon_add_fuzzer(tcp SOURCES tcp.cpp LIBRARIES odeon_fuzz_endpoint)
+
 odeon_add_fuzzer(ofi SOURCES ofi.cpp mock_provider.cpp LIBRARIES odeon_fuzz_endpoint)
 target_include_directories(fuzz_ofi SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 # The mock takes the place of libfabric and of the steady clock.

@@ -177,7 +177,7 @@ void endpoint_user::take_completions() {
       check(!losses_.contains({done->peer, done->tag}), "no message follows its sender's loss");
       check(done->size == done->data.size() && done->size <= max_message,
             "a message has its size, within the limit");
-    } else {
+    } else if (done->kind != fabric::event::accepted) {
       check(pending_.erase(done->context) == 1, "an operation completes once");
     }
   }
