@@ -61,7 +61,7 @@ class server : public front_bed {
     } else if (message.size() > mib) {
       is_flooded_ = true;
       // So that the kill finds bytes on their way in both directions.
-      static_cast<void>(front.post(from, label, message));
+      static_cast<void>(front.post(from, label, message.first(30 * kib)));
     } else {
       ++answered_;
       front.post(from, label, message).value();
@@ -88,8 +88,7 @@ void check_that_nothing_stays(const std::string& kind, std::size_t processes, st
   const std::size_t after = heap_bytes();
   BOOST_TEST_MESSAGE(kind << ": the heap went from " << before << " to " << after << " bytes");
   // Less than the smallest allocation for each of 5,000, but room for a few more pooled buffers.
-  // Those of ofi's resend logs add up to a window.
-  BOOST_TEST(after < before + (kind == ofi_under_test() ? mib : 64 * kib));
+  BOOST_TEST(after < before + 150 * kib);
   BOOST_TEST(bed.highest_number < 64U);
 }
 

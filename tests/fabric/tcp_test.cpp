@@ -7,6 +7,7 @@
 #include <set>
 
 #include "fabric/clients_bed.hpp"
+#include "memory/wire.hpp"
 #include "tcp/sockets.hpp"
 #include "tcp/stream_reader.hpp"
 
@@ -155,6 +156,30 @@ BOOST_AUTO_TEST_CASE(a_flood_does_not_hold_up_the_others) {
   std::size_t ahead = 0;
   while (next(inbox).peer != modest.number) ++ahead;
   BOOST_TEST(ahead < count / 4);
+}
+
+BOOST_AUTO_TEST_CASE(a_peer_that_asks_for_memory_and_never_reads_is_lost) {
+  auto memory = pattern(100 * kib);
+  front_bed strict{"tcp", mib};
+  const region lent = strict.front.register_memory(memory).value();
+  const unique_fd socket = raw_call(strict.name);
+  const peer_id peer = strict.next(strict.inbox).peer;
+  strict.front.trust(peer);
+
+  // An honest endpoint would wait for answers after 1 MiB.
+  struct framed {
+    tcp::message_header start;
+    memory_header body;
+  };
+  const framed request{{reserved_tag, sizeof(memory_header)},
+                       {.kind = memory_message::get,
+                        .size = 100 * kib,
+                        .region = lent.key().id,
+                        .first = 100 * kib}};
+  const std::vector requests(beyond_any_ring / memory.size(), request);
+  say(socket, std::as_bytes(std::span{tcp::preamble}));
+  say(socket, std::as_bytes(std::span{requests}));
+  BOOST_TEST(failed_with(strict.loss_of(peer, strict.inbox), errc::overloaded, "too slowly"));
 }
 
 BOOST_AUTO_TEST_CASE(two_hundred_idle_clients_are_served_and_cost_little) {

@@ -21,7 +21,9 @@ odeon_add_guest_test(fabric env ODEON_TEST_VERBS=rxe0 $<TARGET_FILE:test_fabric>
   --run_test=peers/closing_leaves_no_descriptor
   --run_test=threads/an_idle_endpoint_sleeps,a_message_wakes_a_sleeper
   --run_test=threads/a_backlog_moves_while_its_driver_sleeps,posts_on_an_open_link_need_no_driver
-  --run_test=!huge_messages)
+  --run_test=!huge_messages --run_test=!guarded,churn)
+odeon_add_guest_test(fabric_clients env ODEON_TEST_VERBS=rxe0 $<TARGET_FILE:test_fabric>
+  --run_test=guarded,churn/*_on_ofi)
 
 odeon_add_guest_test(pipe $<TARGET_FILE:odeon-fabric-pipe> ofi:verbs)
 odeon_add_guest_job(first -n 2 $<TARGET_FILE:odeon-first>)
