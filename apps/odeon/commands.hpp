@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "odeon/runtime/config.hpp"
@@ -8,8 +9,10 @@
 /// The subcommands of `odeon`. Each returns its exit status, or throws.
 namespace odeon::command {
 
-/// `words` are the program's name, then its arguments.
-int run(int ranks, const config& settings, const std::vector<std::string>& words);
+/// `words` are the program's name, then its arguments. `given` names the settings that the user has
+/// set: the program may have defaults of its own for the others.
+int run(int ranks, const config& settings, const std::vector<std::string_view>& given,
+        const std::vector<std::string>& words);
 
 int info(int ranks, const config& settings);
 

@@ -34,11 +34,13 @@ CLI::Option* add_job_options(CLI::App& command, int& ranks) {
   return count;
 }
 
-odeon::config settings_of(const CLI::App& command) {
-  odeon::config settings = *odeon::detail::read_settings();
+odeon::config settings_of(const CLI::App& command, std::vector<std::string_view>& given) {
+  odeon::config settings = *odeon::detail::read_settings({}, &given);
   for (const setting& each : all_settings())
-    for (const std::string& text : command.get_option(each.flag())->results())
+    for (const std::string& text : command.get_option(each.flag())->results()) {
       each.assign(settings, text, each.flag()).value();
+      given.push_back(each.name);
+    }
   settings.validate().value();
   return settings;
 }
@@ -94,8 +96,9 @@ int dispatch(words line) {
     return app.exit(failure) == 0 ? 0 : usage_status;
   }
 
-  if (run) return odeon::command::run(ranks, settings_of(run), foreign);
-  if (info) return odeon::command::info(ranks, settings_of(info));
+  std::vector<std::string_view> given;
+  if (run) return odeon::command::run(ranks, settings_of(run, given), given, foreign);
+  if (info) return odeon::command::info(ranks, settings_of(info, given));
   if (recover) return odeon::command::recover(path);
   return odeon::command::become("odeon-" + app.get_subcommands().front()->get_name(), foreign);
 }

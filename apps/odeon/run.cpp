@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "children.hpp"
@@ -17,13 +18,11 @@ namespace odeon::command {
 namespace {
 
 /// Ranks get what was checked here, even if the file is a pipe or changes.
-void export_settings(const config& settings) {
+void export_settings(const config& settings, const std::vector<std::string_view>& given) {
   ::unsetenv(detail::config_variable);
   for (const detail::setting& each : detail::all_settings()) {
-    const std::string value = each.show(settings);
-    if (value == each.show({}))
-      ::unsetenv(each.variable().c_str());
-    else if (::setenv(each.variable().c_str(), value.c_str(), 1) != 0)
+    if (std::ranges::count(given, each.name) == 0) continue;
+    if (::setenv(each.variable().c_str(), each.show(settings).c_str(), 1) != 0)
       throw detail::system_failure("cannot set " + each.variable());
   }
 }
@@ -54,13 +53,14 @@ int follow(pid_t child, const signal_reader& signals) {
 
 }  // namespace
 
-int run(int ranks, const config& settings, const std::vector<std::string>& words) {
+int run(int ranks, const config& settings, const std::vector<std::string_view>& given,
+        const std::vector<std::string>& words) {
   const result<program> found = program::find(words);
   if (!found) {
     complain(found.error().what());
     return exec_status(ENOENT);
   }
-  export_settings(settings);
+  export_settings(settings, given);
 
   const signal_reader signals;
   adopt_orphans();

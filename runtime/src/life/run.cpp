@@ -105,11 +105,15 @@ class program {
 }  // namespace detail
 
 int run(int argc, char** argv, const application& app) {
+  return run(argc, argv, app, {});
+}
+
+int run(int argc, char** argv, const application& app, const config& defaults) {
   std::unique_ptr<detail::bootstrap> line;
   try {
     std::vector<int> threads = detail::thread_ids();
     line = detail::open_bootstrap().value();
-    const detail::program_options given{config::from_environment().value(),
+    const detail::program_options given{config::from_environment(defaults).value(),
                                         {argv + std::min(argc, 1), argv + argc}};
     const int status = detail::program{*line, given, std::move(threads)}.run(app);
     line->finish();

@@ -52,22 +52,32 @@ result<std::string> read_file(std::string_view path) {
   return error{errc::invalid_argument, action + ": it is too large to hold settings"};
 }
 
-result<> apply_entry(config& into, std::string_view path, const toml::key& key,
+struct draft {
+  result<> assign(const setting& which, std::string_view text, std::string_view origin) {
+    if (given != nullptr) given->push_back(which.name);
+    return which.assign(settings, text, origin);
+  }
+
+  config settings;
+  std::vector<std::string_view>* given;
+};
+
+result<> apply_entry(draft& into, std::string_view path, const toml::key& key,
                      const toml::node& value) {
   const std::string line = fmt::format("{}:{}", path, key.source().begin.line);
   const auto found = std::ranges::find(all_settings(), key.str(), &setting::name);
   if (found == all_settings().end()) return unknown_setting(line, key.str(), &setting::name);
 
   const std::string origin = fmt::format("{}: {}", line, key.str());
-  if (const auto* text = value.as_string()) return found->assign(into, text->get(), origin);
+  if (const auto* text = value.as_string()) return into.assign(*found, text->get(), origin);
   if (const auto* flag = value.as_boolean())
-    return found->assign(into, fmt::to_string(flag->get()), origin);
+    return into.assign(*found, fmt::to_string(flag->get()), origin);
   if (const auto* number = value.as_integer())
-    return found->assign(into, fmt::to_string(number->get()), origin);
+    return into.assign(*found, fmt::to_string(number->get()), origin);
   return error{errc::invalid_argument, origin + ": expected a string, an integer or a boolean"};
 }
 
-result<> apply_file(config& into, std::string_view path) {
+result<> apply_file(draft& into, std::string_view path) {
   const result<std::string> text = read_file(path);
   if (!text) return text.error();
   try {
@@ -80,13 +90,13 @@ result<> apply_file(config& into, std::string_view path) {
   return {};
 }
 
-result<> apply_variable(config& into, std::string_view entry) {
+result<> apply_variable(draft& into, std::string_view entry) {
   const std::string_view name = entry.substr(0, entry.find('='));
   if (!name.starts_with("ODEON_") || std::ranges::count(other_variables, name) != 0) return {};
   const auto found = std::ranges::find(all_settings(), name, &setting::variable);
   if (found == all_settings().end())
     return unknown_setting("the environment", name, &setting::variable);
-  return found->assign(into, entry.substr(std::min(name.size() + 1, entry.size())), name);
+  return into.assign(*found, entry.substr(std::min(name.size() + 1, entry.size())), name);
 }
 
 }  // namespace
@@ -97,17 +107,21 @@ result<> config::set(std::string_view name, std::string_view value) {
   return found->assign(*this, value, name);
 }
 
-result<config> detail::read_settings() {
-  config settings;
+result<config> detail::read_settings(config defaults, std::vector<std::string_view>* given) {
+  draft read{std::move(defaults), given};
   if (const char* path = std::getenv(config_variable); path != nullptr && *path != '\0')
-    if (auto applied = apply_file(settings, path); !applied) return applied.error();
+    if (auto applied = apply_file(read, path); !applied) return applied.error();
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
-    if (auto applied = apply_variable(settings, *entry); !applied) return applied.error();
-  return settings;
+    if (auto applied = apply_variable(read, *entry); !applied) return applied.error();
+  return read.settings;
 }
 
 result<config> config::from_environment() {
-  result<config> settings = detail::read_settings();
+  return from_environment({});
+}
+
+result<config> config::from_environment(config defaults) {
+  result<config> settings = detail::read_settings(std::move(defaults));
   if (!settings) return settings;
   if (auto valid = settings->validate(); !valid) return valid.error();
   return settings;

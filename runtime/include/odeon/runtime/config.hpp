@@ -74,6 +74,7 @@ struct config {
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();
+  static result<config> from_environment(config defaults);
 
   /// Gives the setting with that name a value, written as for its flag.
   result<> set(std::string_view name, std::string_view value);

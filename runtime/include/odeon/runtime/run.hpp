@@ -7,6 +7,7 @@
 namespace odeon {
 
 class runtime;
+struct config;
 
 /// What each rank runs, on its master persona. It returns the rank's exit status.
 using application = std::function<task<int>(runtime&)>;
@@ -17,5 +18,7 @@ using application = std::function<task<int>(runtime&)>;
 /// If the job fails, or an exception leaves `app`, this prints why and ends the process with status
 /// 1 instead of returning.
 int run(int argc, char** argv, const application& app);
+/// The same, with the program's own defaults for the settings that its user has not given.
+int run(int argc, char** argv, const application& app, const config& defaults);
 
 }  // namespace odeon

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/runtime/config.hpp"
@@ -36,6 +37,7 @@ std::span<const setting> all_settings() noexcept;
 inline constexpr const char* config_variable = "ODEON_CONFIG";
 
 /// `config::from_environment` without `validate`, for a caller that has flags still to apply.
-result<config> read_settings();
+/// `given` takes the names of those that the user has set.
+result<config> read_settings(config defaults = {}, std::vector<std::string_view>* given = nullptr);
 
 }  // namespace odeon::detail
