@@ -29,6 +29,7 @@ odeon_add_layer(scenario
   src/rank/messages.cpp
   src/rank/rank_end.cpp
   src/rank/resident.cpp
+  src/rank/service_verbs.cpp
   src/rank/team_verbs.cpp
   src/report/chart.cpp
   src/report/junit.cpp

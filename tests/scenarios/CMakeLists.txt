@@ -26,5 +26,6 @@ list(FILTER scripts EXCLUDE REGEX many_ranks)
 add_test(NAME scenario.a_thousand_seeds COMMAND odeon::runner ${scripts} --seeds 1000)
 set_tests_properties(scenario.a_thousand_seeds PROPERTIES LABELS slow TIMEOUT 3600 RUN_SERIAL ON)
 
+add_subdirectory(kv)
 add_subdirectory(parallel)
 add_subdirectory(runner)

@@ -28,7 +28,7 @@ end
 function verbs.send(rank, peer, ...)
   if base.kind_of(peer) == "actor" then return actors.send(rank, peer, ...) end
   local fields = tagged(...)
-  fields.peer = ranks.member_of(rank.job)(peer, "the peer")
+  fields.peer = ranks.peer(rank, peer)
   return actors.one_way(ranks.command(rank, "send", fields,
     ("send %s to rank %d"):format(base.show_all(...), fields.peer)))
 end
@@ -69,7 +69,7 @@ for name in ("priority rate credit queue window window_bytes retries"):gmatch("%
 end
 
 function verbs.open_channel(rank, peer, options)
-  peer = ranks.member_of(rank.job)(peer, "the peer")
+  peer = ranks.peer(rank, peer)
   local attributes = base.options("open_channel", options, channel_options)
   local fields = { peer = peer, type = attributes.type or "ack", attributes = attributes }
   attributes.type = nil
@@ -101,7 +101,7 @@ local transfer_class = tasks.operation_class("transfer", {
 })
 
 local function start_transfer(rank, verb, peer, tag, fields)
-  fields.peer, fields.tag = ranks.member_of(rank.job)(peer, "the peer"), base.text(tag, "the tag")
+  fields.peer, fields.tag = ranks.peer(rank, peer), base.text(tag, "the tag")
   local made = ranks.command(rank, verb, fields,
     ("%s %s with rank %d"):format(verb, base.show(tag), fields.peer), transfer_class)
   made.rank, made.life = rank, rank.job.life

@@ -5,11 +5,14 @@ local base = require "base"
 local checks = require "checks"
 local faults = require "faults"
 local ranks = require "ranks"
+local services = require "services"
 local tasks = require "tasks"
 local watch = require "watch"
 local wire = require "wire"
 
 local jobs = { all = {}, verbs = {} }
+--- The last job that is no client.
+local latest
 
 local function merged(into, ...)
   for _, more in ipairs { ... } do
@@ -23,7 +26,7 @@ local rank_class = base.class("rank", merged({
   lost_ranks = function(self) return { table.unpack(ranks.ask(self, "lost_ranks")) } end,
   is_alive = function(self) return not self.ending end,
 }, actors.rank_verbs, faults.rank_verbs, require("channels").rank_verbs,
-  require("memory").rank_verbs, require("teams").rank_verbs), function(self)
+  require("memory").rank_verbs, require("teams").rank_verbs, services.rank_verbs), function(self)
   return #jobs.all > 1 and ("rank %d of job %d"):format(self.number, self.job.number)
     or ("rank %d"):format(self.number)
 end)
@@ -34,7 +37,7 @@ local function start(job)
   job.started = tasks.begin(("the start of job %d"):format(job.number))
   for _, rank in pairs(job.ranks) do
     merged(rank, { pending = {}, inboxes = {}, subjects = { "counters", "lost_ranks" },
-      last = false, has_left = false, ending = false, is_paused = false })
+      last = false, has_left = false, ending = false, is_paused = false, has_server = false })
   end
   ranks.host("start", { job = job.number })
   local has_started, cause = job.started:result()
@@ -107,7 +110,8 @@ function job_methods.restart(self)
   start(self)
 end
 
-local job_class = base.class("job", merged(job_methods, require("files").job_verbs),
+local job_class = base.class("job",
+  merged(job_methods, require("files").job_verbs, services.job_verbs),
   function(self) return "job " .. self.number end)
 
 local function settings(given, name)
@@ -135,7 +139,8 @@ local function add_job(options)
     datagrams = options.network or false,
     -- Bugs hide at every scale, so each seed has its own.
     jitter = faults.is_real and 0 or 1000 << math.random(0, 7) }, options)
-  local job = setmetatable({ size = options.ranks, options = options, ranks = {} }, job_class)
+  local job = setmetatable({ size = options.ranks, options = options, ranks = {}, address = false },
+    job_class)
   job.number = ranks.host("add_job", options)
   job.network = setmetatable({ job = job, is_cut = false }, faults.network_class)
   job.disk = setmetatable({ job = job }, faults.disk_class)
@@ -143,7 +148,10 @@ local function add_job(options)
     job.ranks[number] = setmetatable({ job = job, number = number }, rank_class)
   end
   jobs.all[job.number] = job
-  merged(wire.globals, { network = job.network, disk = job.disk })
+  if not options.server then
+    latest = job
+    merged(wire.globals, { network = job.network, disk = job.disk })
+  end
   start(job)
   return job
 end
@@ -159,8 +167,18 @@ function jobs.verbs.application(given)
   return add_job(options)
 end
 
+function jobs.verbs.client(given)
+  local options = base.options("client", given,
+    { server = services.address_of, jitter = base.time, settings = settings })
+  options.server = options.server
+    or services.address_of(latest or base.refuse("client needs a server"), "the server")
+  local rank = add_job(merged(options, { ranks = 1 })).ranks[0]
+  rank:connect(options.server)
+  return rank
+end
+
 function jobs.verbs.rank(number)
-  local latest = jobs.all[#jobs.all] or base.refuse("there is no job yet: call cluster first")
+  if not latest then base.refuse("there is no job yet: call cluster first") end
   return latest:rank(number)
 end
 
@@ -202,6 +220,8 @@ function events.ended(job, _, event)
     -- An application may end before all of its ranks have begun.
     tasks.settle(job.started, job.unready < job.size, cause)
   end
+  -- Such a job is its one rank.
+  if job.options.server and job.has_killed then job.ended.excused.peer_lost = true end
   tasks.settle(job.ended, not cause, cause or event.status)
   if not cause and event.status ~= 0 then
     tasks.must_be_seen(job.ended, base.failure("status", "it has ended with " .. event.status))

@@ -45,6 +45,14 @@ function ranks.check_life(object, job)
   end
 end
 
+--- Gives the number of a rank of that rank's job, or of what its `peer_of` has given.
+function ranks.peer(rank, value)
+  if base.kind_of(value) ~= "peer" then return ranks.member_of(rank.job)(value, "the peer") end
+  ranks.check_life(value, rank.job)
+  if value.rank ~= rank then base.refuse("this peer is one of %s, not of %s", value.rank, rank) end
+  return value.number
+end
+
 --- Starts a verb on a rank, and gives its operation. Without `text`, the run's events leave it out.
 function ranks.command(rank, verb, fields, text, class)
   tasks.act()

@@ -8,7 +8,8 @@ const agent::verb_table& all_verbs() {
     // Its answer follows every event that the rank has had.
     agent::verb_table joined{
         {"sync", [](agent&, const value&) -> task<value> { co_return nothing(); }}};
-    for (const auto more : {actor_verbs, channel_verbs, team_verbs, memory_verbs, file_verbs})
+    for (const auto more :
+         {actor_verbs, channel_verbs, team_verbs, memory_verbs, file_verbs, service_verbs})
       joined.merge(more());
     return joined;
   }();

@@ -45,6 +45,7 @@ class agent : public std::enable_shared_from_this<agent> {
   std::map<std::int64_t, io::file> files;
   std::map<std::int64_t, io::blob<double>> blobs;
   std::vector<subscription> inboxes;
+  std::optional<server> called;
 
  private:
   /// Fetches the handles that the command names and this rank lacks.
@@ -62,6 +63,7 @@ agent::verb_table channel_verbs();
 agent::verb_table team_verbs();
 agent::verb_table memory_verbs();
 agent::verb_table file_verbs();
+agent::verb_table service_verbs();
 
 /// The results of a command that has none, and of one that has one.
 inline value nothing() {
