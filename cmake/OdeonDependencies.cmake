@@ -13,6 +13,9 @@ pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric) # PkgConfig::lib
 pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium) # PkgConfig::libsodium
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)    # PkgConfig::hwloc
 pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix)           # PkgConfig::pmix
+# Metrics. CivetWeb is the HTTP server of prometheus-cpp, and has no pkg-config file.
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core) # PkgConfig::prometheus
+find_package(civetweb REQUIRED)                                 # civetweb::civetweb
 # Scenarios. Lua is its build as C++, whose errors unwind as exceptions do.
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4-c++)      # PkgConfig::lua
 find_package(pugixml REQUIRED)                                  # pugixml::pugixml

@@ -1,6 +1,24 @@
 find_package(nlohmann_json REQUIRED)
 
+# What the `odeon` command needs is an object of its own, so that it links and loads no more.
+add_library(odeon_runtime_basics OBJECT
+  src/placement/cards.cpp
+  src/placement/cpu_shares.cpp
+  src/placement/topology.cpp
+  src/services/event_log.cpp
+  src/services/key_file.cpp
+  src/start/failure_line.cpp
+  src/start/launch_protocol.cpp
+  src/start/setting_sources.cpp
+  src/start/setting_values.cpp
+  src/start/settings.cpp)
+odeon_set_options(odeon_runtime_basics)
+target_include_directories(odeon_runtime_basics PRIVATE include src)
+target_link_libraries(odeon_runtime_basics PRIVATE odeon::actors fmt::fmt PkgConfig::hwloc
+  spdlog::spdlog tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+
 odeon_add_layer(runtime
+  $<TARGET_OBJECTS:odeon_runtime_basics>
   src/arrays/actor_array.cpp
   src/arrays/array_core.cpp
   src/arrays/array_index.cpp
@@ -24,8 +42,10 @@ odeon_add_layer(runtime
   src/life/process.cpp
   src/life/quiescence.cpp
   src/life/rank.cpp
+  src/life/readiness.cpp
   src/life/run.cpp
   src/life/runtime.cpp
+  src/life/sigterm_watch.cpp
   src/life/waves.cpp
   src/memory/memory.cpp
   src/memory/notices.cpp
@@ -39,10 +59,8 @@ odeon_add_layer(runtime
   src/rpc/remote_call.cpp
   src/services/dialer.cpp
   src/services/door.cpp
-  src/services/event_log.cpp
   src/services/front.cpp
   src/services/front_endpoint.cpp
-  src/services/key_file.cpp
   src/services/local_status.cpp
   src/services/name_table.cpp
   src/services/questions.cpp
@@ -60,27 +78,22 @@ odeon_add_layer(runtime
   src/testing/faults.cpp
   src/testing/simulated_job.cpp
   src/testing/simulation.cpp
+  src/metrics/exporter.cpp
+  src/metrics/families.cpp
   src/placement/affinity.cpp
-  src/placement/cards.cpp
-  src/placement/cpu_shares.cpp
   src/placement/memory_limit.cpp
   src/placement/placement.cpp
-  src/placement/topology.cpp
   src/start/bootstrap.cpp
-  src/start/launch_protocol.cpp
   src/start/meeting.cpp
   src/start/odeon_run_bootstrap.cpp
   src/start/pmix_bootstrap.cpp
-  src/start/setting_sources.cpp
-  src/start/setting_values.cpp
-  src/start/settings.cpp
   src/start/survey.cpp
   src/start/this_process.cpp
   src/start/transport_choice.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix spdlog::spdlog tomlplusplus::tomlplusplus
-    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    civetweb::civetweb PkgConfig::prometheus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
 

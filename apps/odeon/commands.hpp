@@ -19,6 +19,9 @@ int info(int ranks, const config& settings);
 /// Finishes a flush of that HDF5 file which was cut short.
 int recover(const std::string& path);
 
+/// Makes a key file for a service, and never replaces one.
+int keygen(const std::string& path);
+
 /// Becomes the program of that name beside `odeon`, and returns only if it cannot.
 int become(const std::string& name, const std::vector<std::string>& arguments);
 

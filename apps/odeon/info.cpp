@@ -2,6 +2,7 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +16,7 @@
 #include "odeon/runtime/detail/cards.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "odeon/runtime/detail/settings.hpp"
+#include "rdma_check.hpp"
 
 namespace odeon::command {
 namespace {
@@ -84,6 +86,18 @@ void print_devices(const detail::card_names& usable) {
   print_row("RDMA", cards.empty() ? "none" : fmt::to_string(fmt::join(cards, " ")));
 }
 
+void print_rdma_findings() {
+  rlimit locked{};
+  if (::getrlimit(RLIMIT_MEMLOCK, &locked) != 0)
+    throw detail::system_failure("cannot read the lock limit");
+  fmt::print("\nInfiniBand\n");
+  for (const rdma_finding& each :
+       check_rdma({.addresses = addresses_by_interface(), .lock_limit_bytes = locked.rlim_cur})) {
+    print_row(each.subject, each.state);
+    if (!each.remedy.empty()) print_row("", "remedy: " + each.remedy);
+  }
+}
+
 void print_topology(const detail::topology& host) {
   std::size_t cpus = 0;
   for (const detail::cpu_list& core : host.cores) cpus += core.size();
@@ -142,6 +156,7 @@ int info(int ranks, const config& settings) {
   print_transports(settings);
   const detail::card_names usable = detail::active_cards();
   print_devices(usable);
+  print_rdma_findings();
   print_topology(host);
   print_placement(host, usable, ranks, settings);
   if (std::fflush(stdout) != 0) throw detail::system_failure("cannot write to standard output");

@@ -1,13 +1,13 @@
 #include "keeper.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "children.hpp"
+#include "odeon/runtime/detail/failure_line.hpp"
 
 namespace odeon::command {
 namespace {
@@ -17,6 +17,9 @@ using detail::unique_fd;
 
 // How long ranks have to act on a signal before SIGKILL. A job must end within two seconds.
 constexpr duration stop_grace = std::chrono::milliseconds{700};
+
+// A rank that overruns its drain says so itself. This is for one that cannot, and for its exit.
+constexpr duration drain_slack = std::chrono::seconds{2};
 
 // Above the descriptors that shell scripts redirect by number.
 constexpr int lowest_door = 64;
@@ -37,8 +40,12 @@ bool export_number(const char* variable, int value) {
 
 }  // namespace
 
-keeper::keeper(int size, const signal_reader& signals, pid_t front)
-    : size_{size}, signals_{signals}, front_{front}, roster_{size, outcome_} {
+keeper::keeper(int size, const signal_reader& signals, pid_t front, bool prints_json)
+    : size_{size},
+      signals_{signals},
+      front_{front},
+      prints_json_{prints_json},
+      roster_{size, outcome_} {
   adopt_orphans();
 }
 
@@ -57,11 +64,16 @@ int keeper::run(const program& each) {
   const auto is_awaited = [this](const auto& child) {
     return !roster_.is_written_off(child.second);
   };
-  while (std::ranges::any_of(running_, is_awaited) && now() < outcome_.deadline())
-    step(outcome_.deadline());
+  while (std::ranges::any_of(running_, is_awaited) && now() < outcome_.deadline()) {
+    if (now() >= drain_deadline_ && !outcome_.cause())
+      outcome_.add({verdict::kind::interrupted, -1, 128 + SIGTERM,
+                    "the job did not end within drain_timeout and exit_grace of SIGTERM", now(),
+                    true});
+    step(outcome_.cause() ? outcome_.deadline() : drain_deadline_);
+  }
   if (!outcome_.cause()) {
     for (const verdict::failure& death : roster_.deaths())
-      complain(fmt::format("rank {}: {}", death.rank, death.text));
+      detail::print_failure(death.rank, death.text, prints_json_);
     const bool all_died = !roster_.deaths().empty() && !roster_.anyone_finished();
     return all_died ? roster_.deaths().front().status : roster_.status();
   }
@@ -69,7 +81,7 @@ int keeper::run(const program& each) {
   const verdict::failure cause = *outcome_.cause();
   stop_ranks();
   // Last, because the write may block, and so that it is the last line that the user sees.
-  complain(cause.rank < 0 ? cause.text : fmt::format("rank {}: {}", cause.rank, cause.text));
+  detail::print_failure(cause.rank, cause.text, prints_json_);
   return cause.status;
 }
 
@@ -127,12 +139,24 @@ void keeper::take_signals() {
       reap();
       continue;
     }
+    const bool has_front = ::getppid() == front_;
+    if (*signal == SIGTERM && has_front && start_drain()) continue;
     stop_signal_ = *signal;
-    const std::string text = ::getppid() == front_
-                                 ? "the job was stopped by " + signal_name(*signal)
-                                 : "the job's launcher was killed";
+    const std::string text = has_front ? "the job was stopped by " + signal_name(*signal)
+                                       : "the job's launcher was killed";
     outcome_.add({verdict::kind::interrupted, -1, 128 + *signal, text, now(), true});
   }
+}
+
+bool keeper::start_drain() {
+  // A signal to all processes comes twice: directly, and by way of the front.
+  if (drain_deadline_ != time_point::max()) return true;
+  for (int rank = 0; rank < size_; ++rank) roster_.serve(rank);
+  const std::optional<duration> limit = roster_.drain_limit();
+  if (!limit) return false;
+  roster_.ask_to_stop();
+  drain_deadline_ = now() + *limit + drain_slack;
+  return true;
 }
 
 void keeper::reap() {

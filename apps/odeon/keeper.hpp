@@ -15,7 +15,7 @@ namespace odeon::command {
 class keeper {
  public:
   /// `front` is the process that the user started, and this one's parent.
-  keeper(int size, const signal_reader& signals, pid_t front);
+  keeper(int size, const signal_reader& signals, pid_t front, bool prints_json);
   keeper(const keeper&) = delete;
   keeper& operator=(const keeper&) = delete;
   ~keeper();
@@ -32,15 +32,19 @@ class keeper {
   void step(time_point limit);
   void stop_ranks();
   void take_signals();
+  /// Returns whether the job is a service, which then ends by itself.
+  bool start_drain();
   void reap();
 
   int size_;
   const signal_reader& signals_;
   pid_t front_;
+  bool prints_json_;
   verdict outcome_;
   roster roster_;
   std::map<pid_t, int> running_;
   int stop_signal_ = SIGTERM;
+  time_point drain_deadline_ = time_point::max();
 };
 
 }  // namespace odeon::command

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -19,6 +20,19 @@ using words = std::vector<std::string>;
 
 constexpr int usage_status = 2;
 constexpr int most_ranks = 4096;
+
+/// A subcommand that is the program `odeon-NAME`, so that what it links does not slow every job.
+struct other_program {
+  std::string_view name;
+  std::string_view help;
+};
+
+constexpr std::array other_programs{
+    other_program{"bench", "Measure Odeon against its baselines"},
+    other_program{"scenario", "Run scripts that break a cluster and check what follows"},
+    other_program{"selftest",
+                  "Check every pair of hosts, and a file system; start it like any job"},
+    other_program{"status", "Show the ranks, actors, clients and channels of a service"}};
 
 CLI::Option* add_job_options(CLI::App& command, int& ranks) {
   CLI::Option* count = command.add_option("-n,--ranks", ranks, "Processes in the job")
@@ -48,10 +62,10 @@ odeon::config settings_of(const CLI::App& command, std::vector<std::string_view>
 /// Removes and returns the words that belong to another program. CLI11 never sees them, because it
 /// would act on those that look like options, subcommands or lists.
 words take_foreign_words(words& line, const CLI::App& run) {
-  if (line.empty() || (line[0] != run.get_name() && line[0] != "bench" && line[0] != "scenario"))
-    return {};
-  auto ours = line.begin() + 1;
+  if (line.empty()) return {};
   const bool running = line[0] == run.get_name();
+  if (!running && std::ranges::count(other_programs, line[0], &other_program::name) == 0) return {};
+  auto ours = line.begin() + 1;
   while (running && ours != line.end() && ours->starts_with('-') && *ours != "--") {
     const CLI::Option* option = run.get_option_no_throw(*ours++);
     if (option != nullptr && option != run.get_help_ptr() && ours != line.end()) ++ours;
@@ -78,19 +92,24 @@ int dispatch(words line) {
   add_job_options(run, ranks)->required();
   CLI::App& info = *app.add_subcommand("info", "Show transports, devices, topology and placement");
   add_job_options(info, ranks)->default_str("1");
-  app.add_subcommand("bench", "Measure Odeon against its baselines");
-  app.add_subcommand("scenario", "Run scripts that break a cluster and check what follows");
+  for (const other_program& each : other_programs)
+    app.add_subcommand(std::string{each.name}, std::string{each.help});
   std::string path;
   CLI::App& recover =
       *app.add_subcommand("recover", "Finish a flush of an HDF5 file that was cut short");
   recover.add_option("FILE", path, "The HDF5 file, not its journal")->required();
+
+  CLI::App& keygen =
+      *app.add_subcommand("keygen", "Make the key that a service and its clients share");
+  keygen.add_option("FILE", path, "A new file, which only you may read")->required();
 
   const words foreign = take_foreign_words(line, run);
   try {
     std::ranges::reverse(line);  // CLI11 takes words from the back.
     app.parse(line);
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError{"One of run, info, bench, scenario and recover"};
+      throw CLI::RequiredError{
+          "One of run, info, bench, scenario, selftest, status, keygen and recover"};
     if (run && foreign.empty()) throw CLI::RequiredError{"PROGRAM"};
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? 0 : usage_status;
@@ -99,6 +118,7 @@ int dispatch(words line) {
   std::vector<std::string_view> given;
   if (run) return odeon::command::run(ranks, settings_of(run, given), given, foreign);
   if (info) return odeon::command::info(ranks, settings_of(info, given));
+  if (keygen) return odeon::command::keygen(path);
   if (recover) return odeon::command::recover(path);
   return odeon::command::become("odeon-" + app.get_subcommands().front()->get_name(), foreign);
 }

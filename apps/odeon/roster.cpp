@@ -54,6 +54,7 @@ void roster::admit(int rank, launch::visitor guest) {
     return;
   }
   one.now = stage::joined;
+  one.drain_limit.reset();
   one.line = std::move(guest.line);
   one.line->queue(kind::welcome, rank, std::to_string(members_.size()));
 }
@@ -85,6 +86,9 @@ void roster::handle(int rank, launch::message news) {
   } else if (news.what == kind::write_off && news.number >= 0 &&
              news.number < std::ssize(members_)) {
     at(news.number).is_written_off = at(news.number).may_die;
+  } else if (news.what == kind::drains) {
+    one.drain_limit = std::chrono::milliseconds{news.number};
+    if (is_stopping_) one.line->queue(kind::stop);
   } else if (news.what == kind::part) {
     one.part = std::move(news.body);
     complete_allgather();
@@ -154,6 +158,19 @@ void roster::report_leaving(int rank, int status, std::string_view how, bool cer
 
 bool roster::is_written_off(int rank) const {
   return members_[static_cast<std::size_t>(rank)].is_written_off;
+}
+
+std::optional<duration> roster::drain_limit() const {
+  return std::ranges::max_element(members_, {}, &member::drain_limit)->drain_limit;
+}
+
+void roster::ask_to_stop() {
+  is_stopping_ = true;
+  for (member& one : members_) {
+    if (!one.drain_limit || !one.line) continue;
+    one.line->queue(kind::stop);
+    one.line->flush();
+  }
 }
 
 bool roster::anyone_finished() const {

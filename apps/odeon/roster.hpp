@@ -35,6 +35,11 @@ class roster {
   [[nodiscard]] const std::vector<verdict::failure>& deaths() const noexcept { return deaths_; }
   [[nodiscard]] bool anyone_finished() const;
 
+  /// How long the job takes at most to end after `ask_to_stop`. Nothing, unless it is a service.
+  [[nodiscard]] std::optional<duration> drain_limit() const;
+  /// Tells the ranks that drain, now and as they come to.
+  void ask_to_stop();
+
   /// The first non-zero status of a rank that had finished in order, or else 0.
   [[nodiscard]] int status() const noexcept { return status_; }
 
@@ -51,6 +56,8 @@ class roster {
     bool exited = false;
     bool may_die = false;
     bool is_written_off = false;
+    /// Of its latest program.
+    std::optional<duration> drain_limit;
   };
 
   member& at(int rank) { return members_[static_cast<std::size_t>(rank)]; }
@@ -64,6 +71,7 @@ class roster {
   std::vector<member> members_;
   verdict& outcome_;
   int status_ = 0;
+  bool is_stopping_ = false;
   std::vector<verdict::failure> deaths_;
 };
 

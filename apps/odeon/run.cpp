@@ -68,7 +68,7 @@ int run(int ranks, const config& settings, const std::vector<std::string_view>& 
   if (const pid_t child = fork_tied(SIGTERM); child != 0) return follow(child, signals);
   // Under another name, killing `odeon` by name spares the process that cleans up.
   ::prctl(PR_SET_NAME, "job-keeper");
-  return keeper{ranks, signals, front}.run(*found);
+  return keeper{ranks, signals, front, settings.log_format == "json"}.run(*found);
 }
 
 }  // namespace odeon::command

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(help_and_version_go_to_standard_output) {
 
 BOOST_AUTO_TEST_CASE(a_wrong_command_line_is_named_and_starts_nothing) {
   const std::vector<std::pair<words, std::string>> cases{
-      {{}, "run, info, bench, scenario and recover"},
+      {{}, "run, info, bench, scenario, selftest, status, keygen and recover"},
       {{"walk"}, "walk"},
       {{"run", "echo"}, "--ranks"},
       {{"run", "-n", "2"}, "PROGRAM"},

@@ -41,6 +41,7 @@ class embedding {
  public:
   embedding(runtime& face, const config& settings, std::unique_ptr<bootstrap> line)
       : line_{std::move(line)}, grace_{settings.exit_grace} {
+    line_->prints_json = settings.log_format == "json";
     try {
       meeting talks{*line_, meeting::failing::together};
       process_.emplace(talks, surroundings_of(face, settings));
@@ -108,7 +109,8 @@ class embedding {
     if (!together)
       print_failure(line_->rank(),
                     "an exception has destroyed this rank's runtime, and the other "
-                    "ranks did not follow within exit_grace");
+                    "ranks did not follow within exit_grace",
+                    line_->prints_json);
     return together;
   }
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 
+#include "metrics/families.hpp"
 #include "placement/memory_limit.hpp"
 #include "placement/placement.hpp"
 #include "rpc/function_table.hpp"
@@ -66,17 +66,52 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
   outside.on_disk = [this, cpus = cpus_near(machine, nodes)](disk_lane lane, callback work) {
     disk_threads_[static_cast<std::size_t>(lane)].run(cpus, std::move(work));
   };
-  outside.shut_out = [self = talks.rank()](const error& cause) {
-    print_failure(self, cause.what());
-    std::_Exit(1);
-  };
-  outside.report_loss = [self = talks.rank()](const error& cause) {
-    print_failure(self, fmt::format("{}; the job goes on", cause.what()));
-  };
+  add_reports(outside);
   talks.attempt([&] {
     rank_ = std::make_unique<rank>(std::move(outside),
                                    std::make_shared<const roster>(std::move(ranks.job)));
+    start_exporter();
   });
+}
+
+void process::add_reports(surroundings& outside) {
+  outside.shut_out = [self = outside.rank,
+                      as_json = outside.settings.log_format == "json"](const error& cause) {
+    print_failure(self, cause.what(), as_json);
+    std::_Exit(1);
+  };
+  outside.report_loss = [this](int lost, const error& cause) {
+    rank_->services().log().write(log_level::warning, lost,
+                                  fmt::format("{}; the job goes on", cause.what()));
+  };
+  outside.on_service = [this, tell = std::move(outside.on_service)](service_phase phase) {
+    phase_.store(phase);
+    if (tell) tell(phase);
+  };
+}
+
+void process::start_exporter() {
+  const surroundings& outside = rank_->outside();
+  if (outside.settings.metrics.empty()) return;
+  const auto up_to_here = std::span{rank_->host().net().job().members}.first(
+      static_cast<std::size_t>(outside.rank) + 1);
+  const auto on_this_host =
+      std::ranges::count(up_to_here, up_to_here.back().host, &roster::member::host);
+  const auto metrics = [this] {
+    const auto lost =
+        std::ranges::count_if(rank_->host().net().connections(), &connection::is_lost);
+    return metrics_text(rank_->services().local_status(), static_cast<std::size_t>(lost));
+  };
+  exporter_.emplace(outside.settings.metrics, static_cast<int>(on_this_host) - 1,
+                    exporter::sources{metrics, [this] { return health(); }});
+  rank_->services().log().write(log_level::info, -1, "metrics at " + exporter_->address());
+}
+
+exporter::health process::health() const noexcept {
+  const std::optional<service_phase> phase = phase_.load();
+  if (!phase) return {true, "running"};
+  if (phase == service_phase::serving) return {true, "serving"};
+  return {false, phase == service_phase::starting ? "starting" : "draining"};
 }
 
 process::~process() {
@@ -94,11 +129,9 @@ void process::start_threads(int first_worker) {
 void process::start_sentinel(bootstrap& line) {
   if (rank_->lookout() == nullptr) return;
   if (rank_->host().net().settings().survives) line.allow_death();
+  // A handler of the program's could keep it from answering.
+  const signals_blocked for_the_thread;
   sentinel_thread_ = std::jthread{[this, lookout = rank_->lookout()](const std::stop_token& stop) {
-    // A handler of the program's could keep it from answering.
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
     if (const result<> ended = attempt<void>([&] { lookout->work(stop); }); !ended)
       rank_->outside().fail(ended.error());
   }};

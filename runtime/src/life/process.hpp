@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "life/disk_thread.hpp"
 #include "life/rank.hpp"
+#include "metrics/exporter.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "start/meeting.hpp"
 #include "testing/fault_plan.hpp"
@@ -43,6 +45,9 @@ class process {
   [[nodiscard]] rank& parts() const noexcept { return *rank_; }
 
  private:
+  void add_reports(surroundings& outside);
+  void start_exporter();
+  [[nodiscard]] exporter::health health() const noexcept;
   void run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept;
 
   real_clock clock_;
@@ -52,7 +57,9 @@ class process {
   std::unique_ptr<fabric::endpoint> endpoint_;
   std::unique_ptr<fabric::endpoint> watch_post_;
   std::array<disk_thread, 2> disk_threads_;
+  std::atomic<std::optional<service_phase>> phase_{};
   std::unique_ptr<rank> rank_;
+  std::optional<exporter> exporter_;
   std::vector<std::jthread> threads_;
   std::jthread sentinel_thread_;
 };

@@ -99,7 +99,8 @@ void rank::on_loss(const connection& link) {
   const std::set<int>& lost = teams_.agreements().lost();
   const bool is_first =
       std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
-  if (is_first && !host_->net().expects_departures()) outside_.report_loss(link.refusal());
+  if (is_first && !host_->net().expects_departures())
+    outside_.report_loss(link.rank(), link.refusal());
 
   std::unique_lock guard{listeners_lock_};
   const std::vector<std::weak_ptr<loss_listener>> listeners = loss_listeners_;

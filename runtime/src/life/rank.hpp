@@ -59,7 +59,7 @@ struct surroundings {
   /// Ends this rank alone, which the others have taken for dead. It returns as `fail` does.
   std::function<void(const error&)> shut_out;
   /// A rank is lost, and the job goes on. Only the first of the survivors is told.
-  std::function<void(const error&)> report_loss;
+  std::function<void(int lost, const error&)> report_loss;
   std::function<bool()> outside_threads;
   /// Every `app` has returned, and this rank's actors are being told to quit.
   std::function<void()> on_leaving;

@@ -8,7 +8,10 @@
 #include <thread>
 
 #include "life/process.hpp"
+#include "life/readiness.hpp"
+#include "life/sigterm_watch.hpp"
 #include "odeon/runtime/cluster.hpp"
+#include "start/setting_values.hpp"
 #include "start/this_process.hpp"
 
 namespace odeon {
@@ -42,7 +45,11 @@ class program {
     }
     std::erase(program_threads_, gettid());
     std::ranges::set_difference(thread_ids(), program_threads_, std::back_inserter(own_threads_));
-    process_.parts().launch(app);
+    app_ = [this, &app](runtime& rt) {
+      face_ = &rt;
+      return app(rt);
+    };
+    process_.parts().launch(app_);
     process_.work(0);
     process_.stop_threads();
     usher_.join();
@@ -51,16 +58,22 @@ class program {
 
  private:
   surroundings surroundings_with(const program_options& given) {
+    line_.prints_json = given.settings.log_format == "json";
     surroundings outside;
     outside.settings = given.settings;
     outside.args = given.args;
     outside.fail = [this](const error& cause) { fail(cause); };
     outside.outside_threads = [this] {
       return std::ranges::any_of(thread_ids(), [this](int id) {
-        return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id);
+        return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id) &&
+               id != watch_thread_.load();
       });
     };
-    outside.on_leaving = [this] { usher_ = std::jthread{[this] { see_out(); }}; };
+    outside.on_leaving = [this] {
+      if (sigterm_) sigterm_->finish();
+      usher_ = std::jthread{[this] { see_out(); }};
+    };
+    outside.on_service = [this](service_phase phase) { on_service(phase); };
     outside.on_finished = [this](int status) { status_.set_value(status); };
     outside.on_parted = [this](const std::vector<int>& lost) { parting_.set_value(lost); };
     return outside;
@@ -69,6 +82,37 @@ class program {
   void fail(const error& cause) const noexcept {
     if (on_failure_) on_failure_(cause);
     line_.abort(1, cause.what());
+  }
+
+  /// On the master.
+  void on_service(service_phase phase) {
+    if (phase == service_phase::starting) {
+      if (!sigterm_) watch_sigterm();
+      return;
+    }
+    if (phase == service_phase::draining) sigterm_->note_drain();
+    const std::vector<int> lost = face_->lost_ranks();
+    const int self = face_->rank();
+    const bool is_first_alive = std::ranges::lower_bound(lost, self) - lost.begin() == self;
+    if (!is_first_alive) return;
+    const result<> told =
+        notify_service_manager(phase == service_phase::serving ? "READY=1" : "STOPPING=1");
+    if (!told) face_->log(log_level::warning, told.error().what());
+  }
+
+  void watch_sigterm() {
+    // For the collectives between the drain and the exit.
+    constexpr duration slack = std::chrono::seconds{1};
+    const config& settings = process_.parts().outside().settings;
+    const duration allowed = settings.drain_timeout + settings.exit_grace;
+    const auto give_up = [this, allowed] {
+      fail({errc::timed_out,
+            fmt::format("still running {} after SIGTERM, which is drain_timeout and exit_grace",
+                        show_value(allowed))});
+    };
+    sigterm_.emplace(
+        sigterm_watch::duties{[this] { face_->stop_serving(); }, give_up, allowed + slack});
+    watch_thread_.store(sigterm_->start(line_.offer_drain(allowed + slack)));
   }
 
   /// The last thread. It notices an actor that never gives its worker back, and it waits for the
@@ -97,7 +141,11 @@ class program {
   std::future<int> finished_ = status_.get_future();
   std::promise<std::vector<int>> parting_;
   std::future<std::vector<int>> parted_ = parting_.get_future();
+  application app_;
+  runtime* face_ = nullptr;
+  std::atomic<int> watch_thread_{0};
   process process_;
+  std::optional<sigterm_watch> sigterm_;
   std::jthread usher_;
 };
 

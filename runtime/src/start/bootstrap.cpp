@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 
@@ -21,7 +20,7 @@ class unwatched_rank : public bootstrap {
 
   [[noreturn]] void abort(int status, std::string_view reason) noexcept final {
     const std::scoped_lock only_one{aborting_};
-    print_failure(rank(), reason);
+    print_failure(rank(), reason, prints_json);
     std::_Exit(failure_status(status));
   }
 
@@ -121,18 +120,6 @@ result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members) {
                  fmt::format("a membership cannot be rank {} of {}", members.rank, members.size)};
   if (!members.allgather) return error{errc::invalid_argument, "the membership has no allgather"};
   return std::unique_ptr<bootstrap>{std::make_unique<member_rank>(members)};
-}
-
-void flush_output() noexcept {
-  if (::ftrylockfile(stdout) != 0) return;
-  static_cast<void>(std::fflush(stdout));
-  ::funlockfile(stdout);
-}
-
-void print_failure(int rank, std::string_view reason) noexcept {
-  flush_output();
-  ::dprintf(STDERR_FILENO, "odeon: rank %d: %.*s\n", rank, static_cast<int>(reason.size()),
-            reason.data());
 }
 
 }  // namespace odeon::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/result.hpp"
 #include "odeon/runtime/membership.hpp"
 
@@ -29,12 +30,20 @@ class bootstrap {
   /// Says that the job has ended without these ranks, whose processes may be stopped but not gone.
   virtual void write_off(const std::vector<int>& /*lost*/) noexcept {}
 
+  /// Says that this rank drains when told to stop, and has ended within `limit` of that. Gives a
+  /// descriptor that is readable once the launcher says so, until the next `allgather`. Gives -1 if
+  /// the launcher only sends signals.
+  [[nodiscard]] virtual int offer_drain(duration /*limit*/) noexcept { return -1; }
+
   /// Says that this rank ends in order. A rank that exits without it has died.
   virtual void finish() noexcept = 0;
 
   /// Prints "odeon: rank R: REASON", ends the whole job with `status`, and exits without running
   /// destructors. Any thread, even during `allgather`.
   [[noreturn]] virtual void abort(int status, std::string_view reason) noexcept = 0;
+
+  /// Whether that line is one of the JSON log. It is set before any thread starts.
+  bool prints_json = false;
 };
 
 /// Joins the job that the environment describes.

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "odeon/runtime/detail/failure_line.hpp"
 #include "start/bootstrap.hpp"
 
 /// The kinds of bootstrap, and what they share.
@@ -17,11 +18,8 @@ result<std::unique_ptr<bootstrap>> join_odeon_run(int door);
 /// Joins the job of `mpirun` or `srun --mpi=pmix`.
 result<std::unique_ptr<bootstrap>> join_pmix();
 
-/// Writes out what the program has printed, unless another thread is in the middle of printing.
-void flush_output() noexcept;
-
-/// Flushes the output, then prints "odeon: rank R: REASON".
-void print_failure(int rank, std::string_view reason) noexcept;
+/// What a rank of a PMIx launcher has in place of the default action of SIGTERM.
+void linger_then_die(int signal);
 
 /// `status` as an exit status that cannot be taken for success.
 constexpr int failure_status(int status) noexcept {

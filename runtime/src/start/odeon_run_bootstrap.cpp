@@ -62,6 +62,12 @@ class odeon_run_rank final : public bootstrap {
     for (const int rank : lost) send(kind::write_off, rank, {});
   }
 
+  int offer_drain(duration limit) noexcept override {
+    send(kind::drains,
+         static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(limit).count()), {});
+    return line_.fd();
+  }
+
   void finish() noexcept override { send(kind::finish, 0, {}); }
 
   /// The launcher prints the reason, if it is the job's first.
@@ -81,9 +87,9 @@ class odeon_run_rank final : public bootstrap {
 
   result<launch::message> expect(kind wanted) {
     for (bool open = true;; open = line_.receive()) {
-      if (std::optional<launch::message> next = line_.next()) {
+      while (std::optional<launch::message> next = line_.next()) {
         if (next->what == wanted) return std::move(*next);
-        return error{errc::refused, next->body};
+        if (next->what != kind::stop) return error{errc::refused, next->body};
       }
       if (!open) return error{errc::peer_lost, "odeon run has closed its connection"};
       wait_for(line_.fd(), POLLIN);

@@ -40,11 +40,7 @@ void linger_on_sigterm() {
   struct sigaction action{};
   if (::sigaction(SIGTERM, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
-  action.sa_handler = [](int signal) {
-    constexpr timespec moment{.tv_sec = 0, .tv_nsec = 50'000'000};
-    ::nanosleep(&moment, nullptr);
-    static_cast<void>(std::raise(signal));
-  };
+  action.sa_handler = linger_then_die;
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
@@ -127,7 +123,7 @@ class pmix_rank final : public bootstrap {
 
   [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
     const std::scoped_lock only_one{ending_};
-    print_failure(rank(), reason);
+    print_failure(rank(), reason, prints_json);
     if (!finished_) PMIx_Abort(failure_status(status), "", nullptr, 0);
     std::_Exit(failure_status(status));
   }
@@ -170,6 +166,12 @@ class pmix_rank final : public bootstrap {
 };
 
 }  // namespace
+
+void linger_then_die(int signal) {
+  constexpr timespec moment{.tv_sec = 0, .tv_nsec = 50'000'000};
+  ::nanosleep(&moment, nullptr);
+  static_cast<void>(std::raise(signal));
+}
 
 result<std::unique_ptr<bootstrap>> join_pmix() {
   auto rank = std::make_unique<pmix_rank>();

@@ -73,4 +73,14 @@ std::vector<int> thread_ids() {
   return ids;
 }
 
+signals_blocked::signals_blocked() noexcept {
+  sigset_t all;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, &before_);
+}
+
+signals_blocked::~signals_blocked() {
+  ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
+
 }  // namespace odeon::detail

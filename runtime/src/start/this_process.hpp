@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -18,5 +19,17 @@ std::string container_identity();
 
 /// The ids of this process's threads, sorted. Throws if `/proc` cannot be read.
 std::vector<int> thread_ids();
+
+/// While it lives the calling thread takes no signal, and threads that it starts never do.
+class signals_blocked {
+ public:
+  signals_blocked() noexcept;
+  signals_blocked(const signals_blocked&) = delete;
+  signals_blocked& operator=(const signals_blocked&) = delete;
+  ~signals_blocked();
+
+ private:
+  sigset_t before_{};
+};
 
 }  // namespace odeon::detail

@@ -114,7 +114,7 @@ surroundings simulated_job::surroundings_of(int rank, std::uint64_t incarnation,
                 for (member& each : members_) each.is_dead = true;
               },
           .shut_out = [&self](const error&) { self.is_dead = true; },
-          .report_loss = [](const error&) {},
+          .report_loss = [](int, const error&) {},
           .outside_threads = [this] { return options_.expects_input; },
           .on_leaving = [] {},
           .on_finished =

@@ -33,6 +33,8 @@ enum class kind : std::uint32_t {
   abort = 4,      ///< From a rank. The number is the exit status, and the body the reason.
   may_die = 5,    ///< From a rank: the job has started, and goes on if this rank dies.
   write_off = 6,  ///< From a rank: the job has ended without the rank of that number.
+  drains = 7,     ///< From a rank: on `stop` it ends by itself, within that many milliseconds.
+  stop = 8,       ///< To such a rank: the launcher has got SIGTERM.
 };
 
 struct message {
