@@ -30,9 +30,9 @@ target_link_libraries(odeon_bench_harness
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
-add_dependencies(odeon-bench odeon odeon-kmer odeon-particles)
+add_dependencies(odeon-bench odeon odeon-kmer odeon-kv odeon-particles)
 
-add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/side.cpp)
+add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
 odeon_set_options(odeon_bench_side)
 target_include_directories(odeon_bench_side PUBLIC sides)
 target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
@@ -63,6 +63,8 @@ odeon_add_bench_side(runtime
   LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
+odeon_add_bench_side(kv SOURCES sides/kv.cpp LIBRARIES odeon_kv)
+odeon_add_bench_side(redis SOURCES sides/redis.cpp)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)
 odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)
 

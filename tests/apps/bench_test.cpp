@@ -1,11 +1,13 @@
 #include <boost/test/unit_test.hpp>
 #include <chrono>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "kv_mix.hpp"
 #include "report.hpp"
 #include "scratch_folder.hpp"
 #include "stopwatch.hpp"
@@ -98,6 +100,22 @@ BOOST_AUTO_TEST_CASE(the_stopwatch_leaves_out_a_slow_start) {
     }
     BOOST_CHECK_CLOSE(watch.seconds(), std::chrono::duration<double>{each}.count(), 1e-6);
   }
+}
+
+BOOST_AUTO_TEST_CASE(half_of_the_kv_mix_puts_new_values_and_half_expects_the_last) {
+  kv_mix mix;
+  std::map<std::string, std::string> model;
+  std::size_t gets = 0;
+  for (std::size_t round = 0; round < kv_mix::filling_rounds + 100; ++round) {
+    for (const kv_mix::operation& each : mix.next_round()) {
+      std::string& held = model[std::string{each.key()}];
+      BOOST_REQUIRE(each.is_put == (held != each.value()));
+      held = each.value();
+      gets += each.is_put ? 0 : 1;
+    }
+  }
+  BOOST_TEST(model.size() == kv_mix::keys);
+  BOOST_TEST(gets == 100 * kv_mix::in_flight / 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -144,6 +144,19 @@ auto versus_hdf5(const std::string& pattern, const std::vector<hdf5_mode>& modes
   return [=](const programs& at, metric) { return io_contest(at, pattern, modes); };
 }
 
+variants kv(const programs& at) {
+  return {{"", {{at.side("kv"), at.tool("odeon-kv")}}}};
+}
+
+/// The one that `./dev` has unpacked into the build, or else an installed one.
+variants redis(const programs& at) {
+  std::string server = at.tool("../redis/usr/bin/redis-server");
+  if (!installed(server)) server = "redis-server";
+  if (!installed(at.side("redis")) || !installed(server)) return {};
+  return {{"a client that sleeps", {{at.side("redis"), "sleeping", server}}},
+          {"a client that spins", {{at.side("redis"), "spinning", server}}}};
+}
+
 /// Whole runs of odeon-particles, which must all end alike.
 contest rebalancing(const programs& at, metric) {
   const command job = at.odeon_run(2).with({at.tool("odeon-particles"), "--steps", "30"});
@@ -220,6 +233,7 @@ std::vector<row> all_rows() {
        versus(runtime("uts"), standalone("serial", "uts", {{"one core"}}))},
       {"task-grain", microseconds, 1.0, "Open MPI",
        versus(runtime("task-grain"), mpi("task-grain", {ob1("vader"), ucx("sm")}))},
+      {"kv-tcp", million_per_second, 1.5, "Redis", versus(kv, redis)},
       {"rebalance", seconds, 1.5, "no rebalancing", rebalancing},
   };
 }
