@@ -34,3 +34,16 @@ odeon_add_test(examples
 target_compile_definitions(test_examples PRIVATE ODEON_COMMAND="$<TARGET_FILE:odeon>"
   UTS_PROGRAM="$<TARGET_FILE:odeon-uts>" PARTICLES_PROGRAM="$<TARGET_FILE:odeon-particles>")
 add_dependencies(test_examples odeon odeon-particles odeon-uts)
+
+odeon_add_test(kv
+  SOURCES kv_parts_test.cpp kv_test.cpp
+  LIBRARIES odeon_kv odeon_test_process
+  SUITES kv_parts commands kills library namespaced
+  TIMEOUT 300)
+target_compile_definitions(test_kv PRIVATE ODEON_COMMAND="$<TARGET_FILE:odeon>"
+  KV_PROGRAM="$<TARGET_FILE:odeon-kv>" ODEON_VERSION="${PROJECT_VERSION}"
+  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+add_dependencies(test_kv odeon odeon-kv)
+# Boost.Test says why it skips a suite only at this level.
+set_tests_properties(kv.namespaced PROPERTIES
+  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")

@@ -51,3 +51,5 @@ endforeach()
 odeon_add_guest_test(io $<TARGET_FILE:test_io> --run_test=patterns_on_verbs)
 odeon_add_guest_job(uts -n 2 $<TARGET_FILE:odeon-uts> -t 1 -a 3 -d 10 -b 4 -r 19)
 odeon_add_guest_job(particles -n 2 $<TARGET_FILE:odeon-particles> --side 6 --particles 500 --steps 12)
+odeon_add_guest_test(kv "${CMAKE_CURRENT_SOURCE_DIR}/kv.sh"
+  $<TARGET_FILE:odeon> $<TARGET_FILE:odeon-kv>)
