@@ -249,15 +249,21 @@ BOOST_AUTO_TEST_SUITE(service_churn)
 
 BOOST_AUTO_TEST_CASE(five_thousand_connections_leave_nothing_behind) {
   live_server server{{}, 1};
-  // The pools and tables grow to what 200 clients need.
-  come_and_go(server, 100);
-  const footprint_of_server before{server, 0};
-  come_and_go(server, 2300);
-  come_and_go(server, 2300);
-  const footprint_of_server after{server, 0};
-  BOOST_TEST_MESSAGE("heap " << before.heap << " -> " << after.heap);
-  BOOST_TEST(after.descriptors == before.descriptors);
-  BOOST_TEST(after.heap - before.heap < 5000 * 16);
+  const footprint_of_server first{server, 0};
+  // Pools keep buffers for the busiest moment so far, so the heap may grow in any round. A leak of
+  // one block for each client that was killed would show in all of them.
+  constexpr long smallest_leak = 200L * 32;
+  long least_growth = smallest_leak;
+  long heap = first.heap;
+  for (int round = 0; round < 5 || (round < 30 && least_growth >= smallest_leak / 2); ++round) {
+    come_and_go(server, 800);
+    const footprint_of_server now{server, 0};
+    BOOST_TEST(now.descriptors == first.descriptors);
+    least_growth = std::min(least_growth, now.heap - heap);
+    heap = now.heap;
+  }
+  BOOST_TEST(least_growth < smallest_leak / 2);
+  BOOST_TEST(heap - first.heap < 32 << 20);
   server.stop();
 }
 
