@@ -18,6 +18,7 @@ odeon_add_layer(actors
   src/guests/guest_intake.cpp
   src/guests/guest_proxy.cpp
   src/guests/guest_reception.cpp
+  src/guests/guest_relay.cpp
   src/guests/guest_requests.cpp
   src/links/connection.cpp
   src/links/network.cpp

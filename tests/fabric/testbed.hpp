@@ -1,6 +1,5 @@
 #pragma once
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <boost/test/unit_test.hpp>
@@ -16,6 +15,7 @@
 
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/fabric/sim_network.hpp"
+#include "support/footprint.hpp"
 
 namespace odeon {
 
@@ -119,11 +119,8 @@ struct two_ends : testbed {
   completion_queue& inbox = new_queue();
 };
 
-/// Zero under a sanitizer, which has its own heap.
-inline std::size_t heap_bytes() {
-  const auto heap = ::mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
+using odeon::test::heap_bytes;
+using odeon::test::open_descriptors;
 
 /// Lets this process open no more descriptors.
 class no_descriptors_left {
@@ -141,10 +138,6 @@ class no_descriptors_left {
  private:
   rlimit before_{};
 };
-
-inline std::ptrdiff_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
-}
 
 }  // namespace odeon::fabric::test
 

@@ -1,7 +1,7 @@
 odeon_add_test(services
-  SOURCES access_test.cpp clients_test.cpp limits_test.cpp supervisor_test.cpp
+  SOURCES access_test.cpp clients_test.cpp limits_test.cpp relay_test.cpp supervisor_test.cpp
   LIBRARIES odeon::odeon
-  SUITES client_access client_limits clients supervisors)
+  SUITES client_access client_limits clients relays supervisors)
 target_include_directories(test_services PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
 # Two programs that share no source.

@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(a_tag_must_be_published) {
   });
   check_cut_off(job, "tag that is not published", [](runtime& rt, const session& open) -> task<> {
     const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
-    co_await way.send("own", 1).result();
+    static_cast<void>(co_await way.send("own", 1).result());
   });
   BOOST_TEST(!was_heard);
   secret = {};

@@ -4,6 +4,7 @@
 
 #include <odeon/odeon.hpp>
 #include <odeon/runtime/status.hpp>
+#include <thread>
 
 namespace shop {
 
@@ -97,6 +98,37 @@ odeon::task<> outlive(odeon::runtime& rt, odeon::server other, caf::actor desk) 
   say(other.incarnation() == life ? "same job" : "new job");
 }
 
+/// Leaves while the server is not looking, with more on its way than a socket holds.
+odeon::task<> leave_early(odeon::runtime& rt, caf::actor desk) {
+  co_await rt.post(desk, caf::idle_atom_v);
+  co_await rt.sleep(100ms);
+  const std::string text(10'000, 'x');
+  for (int count = 0; count < 180; ++count) co_await rt.post(desk, caf::put_atom_v, text);
+}
+
+/// Asks for that many answers of 3 MiB, and computes instead of taking them. In between, it gives
+/// the server a channel's frame to answer, and perhaps the order to stop.
+odeon::task<> dawdle(odeon::runtime& rt, odeon::server other, caf::actor desk, int count) {
+  const odeon::channel way = co_await rt.open_channel(other.peer(), odeon::qos::ack{});
+  std::vector<odeon::future<>> answers;
+  const auto ask_up_to = [&](int all) {
+    while (std::ssize(answers) < all)
+      answers.push_back(rt.request(desk, caf::get_atom_v, std::uint64_t{3 << 20}));
+    rt.progress(odeon::progress_level::network);
+  };
+  co_await rt.post(desk, caf::idle_atom_v);
+  ask_up_to(10);
+  std::this_thread::sleep_for(2500ms);
+  const odeon::future<> sent = way.send(desk, 1);
+  std::this_thread::sleep_for(200ms);
+  if (count == 10) co_await rt.post(desk, caf::close_atom_v);
+  ask_up_to(count);
+  std::this_thread::sleep_for(2s);
+  int answered = 0;
+  for (const odeon::future<>& each : answers) answered += co_await each.result() ? 1 : 0;
+  say(answered == count ? "all" : "some");
+}
+
 odeon::task<int> app(odeon::runtime& rt) {
   const std::string command = rt.args()[1];
   const std::string word = rt.args().size() > 2 ? rt.args()[2] : "";
@@ -106,6 +138,9 @@ odeon::task<int> app(odeon::runtime& rt) {
   const caf::actor desk = co_await other.lookup("desk");
   if (command == "talk") co_await talk(rt, other, desk);
   if (command == "outlive") co_await outlive(rt, other, desk);
+  if (command == "leave") co_await leave_early(rt, desk);
+  if (command == "count") say(std::to_string(co_await rt.request<int>(desk, caf::put_atom_v)));
+  if (command == "dawdle") co_await dawdle(rt, other, desk, std::stoi(word));
   if (command == "log") co_await rt.request(desk, caf::update_atom_v, word);
   if (command == "stop") co_await rt.post(desk, caf::close_atom_v);
   if (command == "measure") {

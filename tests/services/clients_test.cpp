@@ -29,13 +29,22 @@ BOOST_AUTO_TEST_CASE(requests_reach_actors_on_every_rank) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_handle_may_be_typed) {
+BOOST_AUTO_TEST_CASE(a_typed_handle_is_checked_against_a_typed_one) {
   using adder = caf::typed_actor<caf::replies_to<int>::with<int>>;
-  served job;
+  using counter = adder::extend<caf::replies_to<caf::get_atom>::with<statistics>>;
+  using other_adder = caf::typed_actor<caf::replies_to<int>::with<std::string>>;
+  served job{{.ranks = 2}, [](runtime& rt) -> task<> {
+               if (rt.rank() == 1)
+                 rt.publish("typed", caf::actor_cast<counter>(rt.system().spawn(clerk)));
+               co_return;
+             }};
   job.run_client([](runtime& rt) -> task<> {
     const server other = co_await rt.connect(service_address);
-    const adder found = co_await other.lookup<adder>("clerk 0");
-    BOOST_TEST(co_await rt.request<int>(found, 41) == 42);
+    for (const char* name : {"clerk 0", "typed"})
+      BOOST_TEST(co_await rt.request<int>(co_await other.lookup<adder>(name), 41) == 42);
+    BOOST_TEST(static_cast<bool>(co_await other.lookup<counter>("typed")));
+    check_error(co_await other.lookup<other_adder>("typed").result(), errc::refused,
+                "\"typed\" does not take (@i32) -> (@str)");
   });
 }
 

@@ -100,7 +100,8 @@ BOOST_AUTO_TEST_CASE(a_client_is_stopped_at_its_queue) {
   });
   check_cut_off(job, "the client floods", [&](runtime& rt, const session& open) -> task<> {
     const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
-    for (int count = 0; count < 30; ++count) co_await way.send(open.clerk, part).result();
+    for (int count = 0; count < 30; ++count)
+      static_cast<void>(co_await way.send(open.clerk, part).result());
   });
 }
 
@@ -133,33 +134,71 @@ BOOST_AUTO_TEST_CASE(a_client_that_does_not_read_is_cut_off_and_holds_nobody_up)
 }
 
 BOOST_AUTO_TEST_CASE(a_flood_puts_few_messages_ahead_of_another_clients) {
-  // It takes one message in each tick, and skips the rest.
   int taken = 0;
-  const auto plodder = [&](caf::event_based_actor* self) {
-    self->set_default_handler(caf::skip);
-    return caf::behavior{[&, self](int) {
-      self->become(caf::keep_behavior, [self](caf::tick_atom) { self->unbecome(); });
-      self->delayed_send(self, 100us, caf::tick_atom_v);
-      return ++taken;
-    }};
-  };
-  served job{{.ranks = 1}, [&](runtime& rt) -> task<> {
-               rt.publish("clerk 0", rt.system().spawn(plodder));
-               co_return;
-             }};
-  testing::cluster& flooder = job.begin_client([](runtime& rt) -> task<> {
-    const session open = co_await open_session(rt);
-    for (int count = 0; count < 3000; ++count) forge_message(rt, open.other, plain(count));
+  served job{{.ranks = 1}, publish_plodder(100us, taken)};
+  job.run_client([](runtime& rt) -> task<> {
+    const server other = co_await rt.connect(service_address);
+    const caf::actor slow = co_await other.lookup("slow");
+    for (int count = 0; count < 3000; ++count) forge_message(rt, other, plain(std::string{}));
   });
-  served::finish(flooder);
   job.run_client([&](runtime& rt) -> task<> {
-    const session open = co_await open_session(rt);
+    const server other = co_await rt.connect(service_address);
+    const caf::actor slow = co_await other.lookup("slow");
     const int before = taken;
     BOOST_TEST(before < 1000);
-    BOOST_TEST(co_await rt.request<int>(open.clerk, 0) - before <= 260);
+    BOOST_TEST(co_await rt.request<int>(slow, "") - before <= 260);
   });
   job->run_for(1s);
   BOOST_TEST(taken == 3001);
+}
+
+BOOST_AUTO_TEST_CASE(what_departed_clients_have_left_takes_their_places) {
+  int taken = 0;
+  served job{tight(), publish_plodder(100ms, taken)};
+  job.run_client([](runtime& rt) -> task<> {
+    const std::string text(8000, 'x');
+    int rounds = 0;
+    for (; rounds < 100; ++rounds) {
+      const result<server> other = co_await rt.connect(service_address).result();
+      if (!other) break;
+      const caf::actor slow = co_await other->lookup("slow");
+      for (int count = 0; count < 7; ++count) co_await rt.post(slow, text);
+      other->close();
+      co_await rt.sleep(5ms);
+    }
+    // Three queues of 128 KiB.
+    BOOST_TEST(rounds == 7);
+    co_await rt.sleep(10s);
+    BOOST_TEST((co_await rt.connect(service_address)).is_connected());
+  });
+  BOOST_TEST(taken == 49);
+}
+
+BOOST_AUTO_TEST_CASE(a_message_cannot_swell_when_it_is_read) {
+  served job{tight()};
+  job.run_client([](runtime& rt) -> task<> {
+    const session open = co_await open_session(rt);
+    const std::vector<std::string> nothings(2000);
+    check_error(co_await rt.request(open.clerk, nothings).result(), errc::too_large,
+                "take more memory");
+    BOOST_TEST(co_await rt.request<int>(open.clerk, 1) == 2);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_client_cannot_leave_ever_more_requests_unanswered) {
+  served job;
+  job.run_client([](runtime& rt) -> task<> {
+    const session open = co_await open_session(rt);
+    const caf::actor mute = rt.system().spawn([](caf::event_based_actor* self) {
+      return caf::behavior{[self](int) { return self->make_response_promise(); }};
+    });
+    co_await rt.request(open.clerk, caf::ping_atom_v, mute,
+                        static_cast<int>(detail::guest::most_requests));
+    BOOST_TEST(co_await rt.request<int>(open.clerk, caf::get_atom_v) == 0);
+    co_await rt.request(open.clerk, caf::ping_atom_v, mute, 3);
+    co_await rt.sleep(1ms);
+    BOOST_TEST(co_await rt.request<int>(open.clerk, caf::get_atom_v) == 3);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(an_actor_that_skips_many_messages_still_gets_the_rest) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <odeon/odeon.hpp>
+#include <thread>
 
 #include "support/footprint.hpp"
 
@@ -22,11 +23,14 @@ odeon::task<int> wait(odeon::runtime& rt, int milliseconds) {
   co_return milliseconds;
 }
 
-caf::behavior desk(caf::event_based_actor* self) {
+struct tally {
+  int texts = 0;
+};
+
+caf::behavior desk(caf::stateful_actor<tally>* self) {
   odeon::runtime& rt = odeon::runtime_of(self);
   return {
-      [](int number) { return number + 1; },
-      [](std::string& text) { return std::move(text); },
+      [](int number) { return number + 1; }, [](std::string& text) { return std::move(text); },
       [](const order& wanted) { return order{wanted.item + "s", 2 * wanted.count}; },
       [self, &rt](caf::tick_atom, int time) { return odeon::respond(self, wait(rt, time)); },
       [self](caf::open_atom) { return self->make_response_promise(); },
@@ -34,7 +38,12 @@ caf::behavior desk(caf::event_based_actor* self) {
         return fmt::format("{} {}", odeon::test::heap_bytes(), odeon::test::open_descriptors());
       },
       [&rt](caf::update_atom, const std::string& text) { rt.log(odeon::log_level::info, text, 7); },
-      [&rt](caf::close_atom) { rt.stop_serving(); }};
+      [&rt](caf::close_atom) { rt.stop_serving(); },
+      [](caf::get_atom, std::uint64_t size) { return std::string(size, 'x'); },
+      // It keeps the rank from polling, as a long computation would.
+      [](caf::idle_atom) { std::this_thread::sleep_for(std::chrono::seconds{2}); },
+      [self](caf::put_atom, const std::string&) { ++self->state.texts; },
+      [self](caf::put_atom) { return self->state.texts; }};
 }
 
 odeon::task<int> app(odeon::runtime& rt) {

@@ -19,7 +19,11 @@ using namespace std::chrono_literals;
 
 /// Nothing here is a test of time, and the machine may be busy.
 words with(const words& variables) {
-  return words{"env", "ODEON_LISTEN=127.0.0.1:0", "ODEON_CONNECT_TIMEOUT=60s", "ODEON_WORKERS=1",
+  return words{"env",
+               "ODEON_LISTEN=127.0.0.1:0",
+               "ODEON_CONNECT_TIMEOUT=60s",
+               "ODEON_DRAIN_TIMEOUT=50s",
+               "ODEON_WORKERS=1",
                "ODEON_BIND=false"} +
          variables;
 }
@@ -149,6 +153,26 @@ BOOST_AUTO_TEST_CASE(the_next_rank_takes_the_port_over) {
   BOOST_TEST(contains(server.stop().err, "rank 1: listening at " + server.address));
 }
 
+BOOST_AUTO_TEST_CASE(a_client_that_exits_waits_until_a_busy_server_has_its_messages) {
+  live_server server;
+  check_ending(run(server.client({"leave"}, {"ODEON_TRANSPORT=ofi:tcp"})), 0, "");
+  check_lines(run(server.client({"count"})), {"180"});
+  server.stop();
+}
+
+BOOST_AUTO_TEST_CASE(a_drain_waits_until_a_busy_client_has_its_answers) {
+  live_server server;
+  check_lines(run(server.client({"dawdle", "10"})), {"all"});
+  const outcome ended = server.job.finish();
+  BOOST_TEST((ended.status == 0 && !contains(ended.err, "warning")), ended);
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_client_with_a_channel_is_cut_off_and_no_more) {
+  live_server server;
+  check_lines(run(server.client({"dawdle", "200"}, {"ODEON_TRANSPORT=ofi:tcp"})), {"some"});
+  BOOST_TEST(contains(server.stop().err, "the client is too slow"));
+}
+
 BOOST_AUTO_TEST_CASE(bad_addresses_are_named) {
   const live_server server;
   check_failure(run(with({"ODEON_LISTEN=" + server.address}) + words{SERVICE_PROBE}), "in use");
@@ -248,8 +272,9 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(service_churn)
 
 BOOST_AUTO_TEST_CASE(five_thousand_connections_leave_nothing_behind) {
-  live_server server{{}, 1};
+  live_server server{{"ODEON_WORKERS=3"}};
   const footprint_of_server first{server, 0};
+  if (first.heap == 0) BOOST_TEST_MESSAGE("a sanitizer has the heap, so it finds the leaks itself");
   // Pools keep buffers for the busiest moment so far, so the heap may grow in any round. A leak of
   // one block for each client that was killed would show in all of them.
   constexpr long smallest_leak = 200L * 32;

@@ -38,8 +38,35 @@ inline caf::behavior clerk(caf::stateful_actor<clerk_state>* self) {
       [self](caf::forward_atom, const caf::actor& other, int number) {
         return self->delegate(other, number);
       },
+      // It adds one for each that is refused.
+      [self](caf::ping_atom, const caf::actor& other, int count) {
+        for (; count > 0; --count)
+          self->request(other, caf::infinite, 0)
+              .then([](int) {},
+                    [self](const caf::error& cause) {
+                      self->state.sum += cause == errc::overloaded ? 1 : 0;
+                    });
+      },
       [self](caf::spawn_atom) { return self->spawn(clerk); },
       [self](quit_atom) { self->quit(caf::sec::runtime_error); }};
+}
+
+/// It takes one text in that time, and counts them.
+inline caf::behavior plodder(caf::event_based_actor* self, duration pace, int* taken) {
+  self->set_default_handler(caf::skip);
+  return {[=](const std::string&) {
+    self->become(caf::keep_behavior, [self](caf::tick_atom) { self->unbecome(); });
+    self->delayed_send(self, pace, caf::tick_atom_v);
+    return ++*taken;
+  }};
+}
+
+/// As "slow", on the last rank.
+inline rank_body publish_plodder(duration pace, int& taken) {
+  return [pace, &taken](runtime& rt) -> task<> {
+    if (rt.rank() == rt.size() - 1) rt.publish("slow", rt.system().spawn(plodder, pace, &taken));
+    co_return;
+  };
 }
 
 inline testing::cluster_options surviving(int ranks, std::uint64_t seed = 0) {

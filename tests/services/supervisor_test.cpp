@@ -6,7 +6,10 @@ namespace {
 caf::behavior worker_at(caf::event_based_actor* self, const std::string& name) {
   return {[self, name](caf::get_atom) { return name + std::to_string(runtime_of(self).rank()); },
           [self](quit_atom) { self->quit(caf::sec::runtime_error); },
-          [self](caf::close_atom) { self->quit(); }};
+          [self](caf::close_atom) { self->quit(); },
+          [self](const caf::actor& other) {
+            self->request(other, caf::infinite, wait_atom::value, 30'000).await([](int) {});
+          }};
 }
 
 class stubborn_worker : public caf::event_based_actor {
@@ -87,6 +90,32 @@ BOOST_AUTO_TEST_CASE(all_children_restart_together) {
       co_await boss.ended();
       BOOST_TEST(!co_await rt.request(boss.child("first"), 1).result());
     });
+}
+
+BOOST_AUTO_TEST_CASE(a_child_that_cannot_be_killed_is_left_behind) {
+  simulate(1, [](runtime& rt) -> task<> {
+    const caf::actor late = rt.system().spawn(clerk);
+    supervisor boss{rt, {.restarts = supervisor_options::restart::all}};
+    co_await boss.spawn<worker_at>({.name = "a"}, "a");
+    co_await boss.spawn<worker_at>({.name = "b"}, "b");
+    co_await rt.request(boss.child("b"), late);
+    const duration taken = co_await break_child(rt, boss, "a");
+    BOOST_TEST((taken > 10s && taken < 12s));
+    // The end of its earlier life changes nothing.
+    const caf::actor second = boss.child("b");
+    co_await rt.sleep(1min);
+    BOOST_TEST((boss.child("b") == second));
+    co_await rt.request(second, caf::get_atom_v);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(its_destruction_ends_a_wait_for_it) {
+  simulate(1, [](runtime& rt) -> task<> {
+    std::optional<supervisor> boss{std::in_place, rt};
+    const future<> ended = boss->ended();
+    boss.reset();
+    check_error(co_await ended.result(), errc::shutdown, "destroyed");
+  });
 }
 
 BOOST_AUTO_TEST_CASE(a_child_that_ends_normally_stays_ended) {

@@ -39,6 +39,8 @@ const element_codec& read_element_type(reader& in) {
       number != 0 ? find_builtin_element(number) : find_element(decode<std::uint64_t>(in));
   if (codec == nullptr)
     throw error{errc::unknown_type, "a message holds a type that its receiver has not declared"};
+  // With its place in the message, and a block of its own.
+  in.spend(1, codec->size + 4 * sizeof(void*));
   return *codec;
 }
 
@@ -65,6 +67,7 @@ void encode_elements(writer& out, const caf::type_erased_tuple& elements) {
 caf::message decode_message(reader& in) {
   const wire_end::level nested{in};
   const std::size_t count = in.read_count();
+  in.spend(1, sizeof(caf::detail::dynamic_message_data));
   auto elements = caf::make_counted<caf::detail::dynamic_message_data>();
   for (std::size_t index = 0; index < count; ++index) {
     const element_codec& codec = read_element_type(in);

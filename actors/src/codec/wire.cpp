@@ -25,6 +25,12 @@ void writer::throw_too_large() const {
                                            size_setting(peer()), limit_)};
 }
 
+void reader::throw_too_bulky() const {
+  throw error{errc::too_large,
+              fmt::format("the message's elements take more memory than {}, which is {} bytes",
+                          size_setting(peer()), allowed_)};
+}
+
 void reader::reject(const char* reason) {
   throw error{errc::malformed, reason};
 }

@@ -4,6 +4,9 @@
 
 namespace odeon::detail {
 
+/// The least `max_message` holds it.
+constexpr std::size_t longest_note_text = 400;
+
 bulk_note bulk_note::read(std::uint64_t label, fabric::bytes body) {
   if (label > static_cast<std::uint64_t>(kind::turn_down))
     reader::reject("a note on a transfer is of an unknown kind");
@@ -14,6 +17,7 @@ bulk_note bulk_note::read(std::uint64_t label, fabric::bytes body) {
   if (note.what == kind::accept) in.read(&note.key, sizeof note.key);
   if (note.what >= kind::withdraw) {
     decode(in, note.code);
+    if (in.remaining() > 2 * longest_note_text) reader::reject("a note on a transfer is too long");
     decode(in, note.text);
   }
   in.expect_end();
@@ -27,8 +31,7 @@ void bulk_note::write(writer& out) const {
   if (what == kind::accept) out.write(&key, sizeof key);
   if (what >= kind::withdraw) {
     encode(out, code);
-    // The least `max_message` holds it.
-    encode(out, std::string_view{text}.substr(0, 400));
+    encode(out, std::string_view{text}.substr(0, longest_note_text));
   }
 }
 

@@ -178,17 +178,18 @@ void channel_link::on_timer(time_point due) {
   if (!set_ || due != planned_) return;  // An earlier timer has replaced this one.
   planned_ = time_point::max();
   // It fails only if the link has broken, which the network hears of by itself.
-  if (backlog_epoch_ && !is_backlog_lent_)
-    is_backlog_lent_ = static_cast<bool>(link_->endpoint().send(
-        link_->route(), sure_frame_tag, backlog_.view(), net_.completions(), this));
+  if (backlog_epoch_ && !lent_backlog_ &&
+      link_->endpoint().send(link_->route(), sure_frame_tag, backlog_.view(), net_.completions(),
+                             this))
+    lent_backlog_ = shared_from_this();
   serve(held);
 }
 
 void channel_link::on_completion(fabric::completion&) noexcept {
+  const std::shared_ptr<channel_link> self = std::move(lent_backlog_);
   guard held{lock_};
   const transfer_count::epoch epoch = *std::exchange(backlog_epoch_, std::nullopt);
   backlog_ = {};
-  is_backlog_lent_ = false;
   if (set_) {
     set_->set_stream_full(false);
     serve(held);
@@ -217,7 +218,7 @@ void channel_link::end(const error& cause) {
   held.lock();
   ending_ = cause;
   set_.reset();
-  if (backlog_epoch_ && !is_backlog_lent_) net_.transfers().end(*backlog_epoch_);
+  if (backlog_epoch_ && !lent_backlog_) net_.transfers().end(*backlog_epoch_);
 }
 
 void channel_link::serve(guard& held) {

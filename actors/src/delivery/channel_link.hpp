@@ -140,7 +140,8 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
   /// A sure frame that the transport had no room for. The poller sends it, and hears when it left.
   fabric::buffer backlog_;
   std::optional<transfer_count::epoch> backlog_epoch_;
-  bool is_backlog_lent_ = false;
+  /// Itself, while the fabric has the backlog. That may outlast the link.
+  std::shared_ptr<channel_link> lent_backlog_;
   qos::burst_detector bursts_;
   qos::batch batch_;
   std::size_t batched_bytes_ = 0;

@@ -67,6 +67,14 @@ std::size_t guest::open_requests() const {
   return requests_->owed();
 }
 
+std::size_t guest::held_messages() const noexcept {
+  return intake_->alive();
+}
+
+void guest::resume() noexcept {
+  intake_->resume();
+}
+
 void guest::take(fabric::completion& event) noexcept {
   if (is_ending()) return;
   const bool is_for_link = event.tag == network::link_tag;
@@ -132,7 +140,7 @@ bool guest::check_backlog() noexcept {
 }
 
 bool guest::is_idle() const {
-  return requests_->owed() == 0 && intake_->is_idle() && host_.board().is_idle(link_);
+  return requests_->owed() == 0 && held_.load() == 0 && host_.board().is_idle(link_);
 }
 
 void guest::plan_sweep(duration delay) {
@@ -166,7 +174,7 @@ void guest::cut(const error& cause, parting how) {
                                     terms_.address, cause.what())});
   requests_->fail_all();
   host_.board().lose(link_);
-  keeper_->on_cut(cause, how != parting::lost);
+  keeper_->on_cut(cause, how);
 }
 
 void guest::finish() {
@@ -179,7 +187,7 @@ void guest::finish() {
 
 void guest::close(const error& cause) {
   is_ending_.store(true);
-  if (!link_.is_lost()) cut(cause, parting::dismissed);
+  if (!link_.is_lost()) cut(cause, parting::expelled);
   intake_->drop_all();
   finish();
 }

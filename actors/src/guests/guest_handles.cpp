@@ -34,7 +34,7 @@ class notice_for_guest final : public caf::attachable {
     outgoing out{watcher_->host().net(), watcher_->link(), lane::direct};
     out.write_size(id_);
     const std::size_t before = out.written();
-    if (!attempt<void>([&] { encode(out, reason); })) {
+    if (!attempt<void>([&] { encode(out, reason); }) || out.written() > guest::largest_reason) {
       out.truncate(before);
       encode(out, caf::error{reason.code(), reason.category()});
     }

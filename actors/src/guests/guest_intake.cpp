@@ -5,42 +5,50 @@
 
 namespace odeon::detail {
 
+guest_intake::guest_intake(guest& owner) noexcept
+    : owner_{owner},
+      relay_{owner},
+      window_{owner.terms().is_client ? guest::window : ~std::size_t{0} / 4} {}
+
 void guest_intake::note_gone() noexcept {
   ++gone_;
   // Pairs with `pump`: this sees its mark, or it sees the new count.
-  if (--alive_ >= resume_below_.load() || resume_below_.exchange(0) == 0) return;
+  if (--alive_ < resume_below_.load()) resume();
+}
+
+void guest_intake::resume() noexcept {
+  if (has_planned_pump_.exchange(true)) return;
   node& host = owner_.host();
   host.timers().add(host.net().time().now(), timer_use::upkeep,
-                    [this, kept = owner_.shared_from_this()] { pump(); });
+                    [this, kept = owner_.shared_from_this()] {
+                      has_planned_pump_.store(false);
+                      pump();
+                    });
 }
 
-bool guest_intake::has_room() noexcept {
-  if (!parked_.empty()) return false;
-  const std::size_t seated = alive_.load();
-  if (seated < window / 2) allowance_ = window;
-  return seated <= allowance_;
-}
-
-void guest_intake::park(callback deliver) {
-  parked_.push_back({std::move(deliver), true});
+void guest_intake::add(caf::strong_actor_ptr target, caf::mailbox_element_ptr message,
+                       std::size_t size) {
+  // The actor may be skipping all that the guest has sent before its answer.
+  const bool is_answer = message->mid.is_response();
+  while (is_answer && !parked_.empty()) run_first();
+  if (is_answer || (parked_.empty() && seated() <= window_ && relay_.has_room_for(*target->get())))
+    return relay_.pass(*target->get(), std::move(message), size);
+  parked_.push_back({std::move(target), std::move(message), size});
   ++parked_messages_;
   pump();
 }
 
 void guest_intake::then(callback step) {
   if (parked_.empty()) return step();
-  parked_.push_back({std::move(step), false});
+  parked_.push_back({nullptr, nullptr, 0, std::move(step)});
 }
 
 void guest_intake::run_first() {
   entry first = std::move(parked_.front());
   parked_.pop_front();
-  parked_messages_ -= first.is_message ? 1 : 0;
-  first.run();
-}
-
-void guest_intake::pass_all() {
-  while (!parked_.empty()) run_first();
+  if (first.step) return first.step();
+  --parked_messages_;
+  relay_.pass(*first.target->get(), std::move(first.message), first.size);
 }
 
 void guest_intake::drop_all() {
@@ -50,26 +58,30 @@ void guest_intake::drop_all() {
 }
 
 void guest_intake::pump() {
-  const auto seated = [this] { return alive_.load() - parked_messages_; };
-  if (seated() < window / 2) allowance_ = window;
-  do {
-    while (!parked_.empty() && (!parked_.front().is_message || seated() < allowance_)) run_first();
-    if (parked_.empty()) return resume_below_.store(0);
-    resume_below_.store(parked_messages_ + allowance_ - (window / 2));
-  } while (seated() < allowance_);
-  if (!has_planned_relief_) plan_relief();
+  if (seated() < window_ / 2) allowance_ = window_;
+  resume_below_.store(0);
+  while (!parked_.empty()) {
+    const entry& first = parked_.front();
+    if (!first.step && seated() >= allowance_) {
+      resume_below_.store(parked_messages_ + allowance_ - (window_ / 2));
+      if (seated() >= allowance_) return plan_relief();
+      resume_below_.store(0);
+    }
+    if (!first.step && !relay_.has_room_for(*first.target->get())) return;
+    run_first();
+  }
 }
 
 void guest_intake::plan_relief() {
   constexpr duration stall = std::chrono::seconds{1};
+  if (std::exchange(has_planned_relief_, true)) return;
   node& host = owner_.host();
-  has_planned_relief_ = true;
   host.timers().add(host.net().time().now() + stall, timer_use::upkeep,
                     [this, weak = owner_.weak_from_this(), before = gone_.load()] {
                       const std::shared_ptr<guest> kept = weak.lock();
                       if (!kept) return;
                       has_planned_relief_ = false;
-                      if (gone_.load() == before && !parked_.empty()) allowance_ *= 2;
+                      if (gone_.load() == before && seated() >= allowance_) allowance_ *= 2;
                       pump();
                     });
 }

@@ -1,61 +1,65 @@
 #pragma once
 
 #include <atomic>
+#include <caf/actor_control_block.hpp>
+#include <caf/mailbox_element.hpp>
 #include <cstddef>
 #include <list>
 
+#include "guests/guest_relay.hpp"
 #include "odeon/personas/detail/callback.hpp"
 
 namespace odeon::detail {
 
-class guest;
-
 /// Lets only a few of a client's messages into mailboxes at once, and parks the rest in order. So
-/// another client's message waits behind few of them, however many this one has sent. It belongs to
-/// the poller, except where marked.
+/// another client's message waits behind few of them, however many this one has sent. It also parks
+/// what the relay has no room for. It belongs to the poller, except where marked.
 class guest_intake {
  public:
-  /// Enough to keep an actor busy while the poller is not looking.
-  static constexpr std::size_t window = 256;
-
-  explicit guest_intake(guest& owner) noexcept : owner_{owner} {}
+  explicit guest_intake(guest& owner) noexcept;
 
   /// A message for an actor has been read.
   void note_read() noexcept { ++alive_; }
-  /// One has been destroyed. Any thread.
+  /// One has been destroyed. Any thread, as are the next two.
   void note_gone() noexcept;
+  [[nodiscard]] std::size_t alive() const noexcept { return alive_.load(); }
+  void resume() noexcept;
 
-  /// Whether the message that was read last may go to its mailbox now. If not, it must be parked.
-  [[nodiscard]] bool has_room() noexcept;
-  void park(callback deliver);
+  /// The message that was read last.
+  void add(caf::strong_actor_ptr target, caf::mailbox_element_ptr message, std::size_t size);
   /// Runs `step` once all that is parked has been delivered.
   void then(callback step);
-  void pass_all();
   void drop_all();
-
-  [[nodiscard]] bool is_idle() const noexcept { return alive_.load() == 0; }
 
  private:
   struct entry {
-    callback run;
-    bool is_message;
+    caf::strong_actor_ptr target;
+    caf::mailbox_element_ptr message;
+    std::size_t size = 0;
+    /// In the place of a message.
+    callback step{};
   };
 
+  [[nodiscard]] std::size_t seated() const noexcept { return alive_.load() - parked_messages_; }
   void run_first();
   void pump();
   void plan_relief();
 
   guest& owner_;
+  guest_relay relay_;
   std::list<entry> parked_;
   std::size_t parked_messages_ = 0;
+  /// A server has none.
+  const std::size_t window_;
   /// More than the window only while the actors are taking none: they may be skipping them.
-  std::size_t allowance_ = window;
+  std::size_t allowance_ = window_;
   bool has_planned_relief_ = false;
   /// Those in mailboxes, and those that are parked.
   std::atomic<std::size_t> alive_{0};
   std::atomic<std::size_t> gone_{0};
   /// The poller goes on when fewer than this are alive.
   std::atomic<std::size_t> resume_below_{0};
+  std::atomic<bool> has_planned_pump_{false};
 };
 
 }  // namespace odeon::detail

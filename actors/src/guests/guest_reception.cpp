@@ -31,23 +31,30 @@ bool is_order_of_system(const caf::mailbox_element& message) {
 
 }  // namespace
 
-/// What a message on a channel or for a tag holds of its guest's allowance.
+/// What a message holds of its guest's allowance.
 class guest::share final : public creditor {
  public:
   enum class kind : std::uint8_t { for_actor, for_tag };
 
   /// Without `on_channel`, the credit is the link's own.
-  static credit_note of(guest& from, kind what, std::uint64_t cost, credit_note on_channel) {
-    from.charge(cost);
+  static std::shared_ptr<share> of(guest& from, kind what, credit_note on_channel) {
+    from.check_queue(0);
+    if (from.terms_.is_client) count_up(from.terms_.counts->messages_in);
     if (what == kind::for_actor) from.intake_->note_read();
-    return {std::make_shared<share>(from.shared_from_this(), what, std::move(on_channel)), cost};
+    return std::make_shared<share>(from.shared_from_this(), what, std::move(on_channel));
   }
 
   share(std::shared_ptr<guest> from, kind what, credit_note on_channel) noexcept
       : from_{std::move(from)}, what_{what}, on_channel_{std::move(on_channel)} {}
 
+  /// Only while the message exists.
+  void hold(std::uint64_t bytes) noexcept {
+    bytes_ += bytes;
+    from_->held_ += bytes;
+  }
+
   void consumed(std::uint64_t cost) noexcept override {
-    from_->held_ -= cost;
+    from_->held_ -= bytes_;
     if (what_ == kind::for_actor) from_->intake_->note_gone();
     if (!on_channel_.to() && !from_->link_.is_lost()) from_->link_.release(cost);
   }
@@ -59,6 +66,7 @@ class guest::share final : public creditor {
  private:
   std::shared_ptr<guest> from_;
   kind what_;
+  std::uint64_t bytes_ = 0;
   credit_note on_channel_;
 };
 
@@ -78,19 +86,6 @@ void guest::check_offers(std::size_t count) const {
         fmt::format("more than {} transfers of the client wait for a receive", most_offers)};
 }
 
-void guest::charge(std::uint64_t cost) {
-  check_queue(0);
-  held_ += cost;
-  if (terms_.is_client) count_up(terms_.counts->messages_in);
-}
-
-/// Of a message to an actor that came on the link itself.
-void guest::consumed(std::uint64_t cost) noexcept {
-  held_ -= cost;
-  intake_->note_gone();
-  if (!link_.is_lost()) link_.release(cost);
-}
-
 void guest::on_record(const qos::record& record, std::uint64_t cost) {
   if (is_ending()) return;
   if (record.body.size() > terms_.max_message)
@@ -104,11 +99,7 @@ void guest::on_record(const qos::record& record, std::uint64_t cost) {
     throw error{errc::refused, "the peer may not call functions"};
   reader in{record.body, handles_.get(), link_.rank()};
   const std::uint64_t id = in.read_size();
-  if (record.kind == message_record) {
-    charge(cost);
-    intake_->note_read();
-    return receive(id, in, {shared_from_this(), cost}, 0);
-  }
+  if (record.kind == message_record) return receive(id, in, cost, {nullptr, 0}, 0);
   if (record.kind == tagged_record)
     return on_tagged(id, host_.net().endpoint().buffers().copy(in.take(in.remaining())),
                      {nullptr, 0}, 0);
@@ -122,6 +113,8 @@ void guest::on_control(std::uint32_t kind, std::uint64_t id, reader& in) {
     case watch_record:
       return handles_->watch(id);
     case down_record:
+      if (in.remaining() > largest_reason) reader::reject("the reason for an end is too long");
+      in.limit_memory(4 * largest_reason);
       // It keeps its place behind the actor's last message.
       if (auto reason = decode<caf::error>(in); const auto ended = handles_->take_watched(id))
         intake_->then([ended, reason] { guest_proxy::from(*ended->get())->end(reason); });
@@ -141,11 +134,9 @@ void guest::on_channel_message(std::uint64_t id, fabric::bytes body, credit_note
                                std::uint64_t receipt) {
   if (is_ending()) return;
   reader in{body, handles_.get(), link_.rank()};
-  credit_note own = share::of(*this, share::kind::for_actor, body.size() + direct_record_overhead,
-                              std::move(credit));
   // A send that has completed at its sender may still arrive, when nobody keeps its actor any more.
   if (handles_->has_released(id)) return note_dropped("a message for an actor that was let go");
-  receive(id, in, std::move(own), receipt);
+  receive(id, in, body.size() + direct_record_overhead, std::move(credit), receipt);
 }
 
 void guest::on_tagged(std::uint64_t label, fabric::buffer&& payload, credit_note credit,
@@ -156,9 +147,9 @@ void guest::on_tagged(std::uint64_t label, fabric::buffer&& payload, credit_note
   std::uint64_t cost = payload.size() + direct_record_overhead;
   // As its sender has counted it: with a header, and seven bits of the tag in a byte.
   if (!credit.to()) cost += qos::record_header_size + ((std::bit_width(label | 1) + 6U) / 7);
-  host_.board().tags().deliver(label, link_.rank(), std::move(payload),
-                               share::of(*this, share::kind::for_tag, cost, std::move(credit)),
-                               receipt);
+  const std::shared_ptr<share> own = share::of(*this, share::kind::for_tag, std::move(credit));
+  own->hold(cost);
+  host_.board().tags().deliver(label, link_.rank(), std::move(payload), {own, cost}, receipt);
 }
 
 void guest::check_sender(caf::mailbox_element& message) {
@@ -177,19 +168,19 @@ void guest::check_sender(caf::mailbox_element& message) {
     throw error{errc::refused, "a client's request names another's actor as its sender"};
 }
 
-void guest::receive(std::uint64_t id, reader& in, credit_note credit, std::uint64_t receipt) {
+void guest::receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_note on_channel,
+                    std::uint64_t receipt) {
   caf::strong_actor_ptr target = handles_->exported(id);
-  caf::mailbox_element_ptr message = read_envelope(in, link_, std::move(credit), receipt);
+  std::shared_ptr<share> made = share::of(*this, share::kind::for_actor, std::move(on_channel));
+  share& own = *made;
+  if (terms_.is_client) in.limit_memory(terms_.max_message);
+  caf::mailbox_element_ptr message = read_envelope(in, link_, {std::move(made), cost}, receipt);
   if (!message) return;
+  own.hold(std::max<std::uint64_t>(cost, in.spent()));
   const bool is_answer = message->mid.is_response();
   const bool is_awaited = is_answer && requests_->note_answered(*target, message->mid);
   if (terms_.is_client && !(is_answer ? is_awaited : admit(*message))) return;
-  // The actor may be skipping all that the client sent before.
-  if (is_answer) intake_->pass_all();
-  if (!terms_.is_client || intake_->has_room()) return deliver(target, std::move(message));
-  intake_->park([this, target = std::move(target), message = std::move(message)]() mutable {
-    deliver(target, std::move(message));
-  });
+  intake_->add(std::move(target), std::move(message), cost);
 }
 
 bool guest::admit(caf::mailbox_element& message) {
@@ -207,17 +198,6 @@ bool guest::admit(caf::mailbox_element& message) {
   if (!answer_with_error(message, *cause))
     note_dropped(fmt::format("a message: {}", cause->what()));
   return false;
-}
-
-void guest::deliver(const caf::strong_actor_ptr& target, caf::mailbox_element_ptr message) {
-  try {
-    connection* const onward = host_.forward(*target->get(), *message);
-    if (onward == nullptr) return target->enqueue(std::move(message), nullptr);
-    // It keeps its credit, so that the guest waits as the rank's own producers do.
-    if (!onward->credit().has_room()) onward->when_room([kept = std::move(message)] {});
-  } catch (const error& cause) {
-    if (!answer_with_error(*message, cause) && cause.code() != errc::peer_lost) expel(cause);
-  }
 }
 
 }  // namespace odeon::detail

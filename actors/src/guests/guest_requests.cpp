@@ -2,6 +2,8 @@
 
 #include "guests/guest_requests.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <caf/make_message.hpp>
@@ -27,6 +29,9 @@ void guest_requests::note_leaving(const caf::actor_control_block& target,
     return note_paid(request);
   const std::lock_guard guard{lock_};
   if (owner_.link().is_lost()) throw owner_.link().refusal();
+  if (owner_.terms().is_client && asked_.size() >= guest::most_requests)
+    throw error{errc::overloaded,
+                fmt::format("the client has left {} requests unanswered", guest::most_requests)};
   asked_.emplace(request, question{message.sender, message.mid.response_id(), ++serial_});
 }
 
@@ -50,8 +55,10 @@ bool guest_requests::note_owed(const caf::mailbox_element& request) {
 void guest_requests::note_paid(const key& request) {
   std::unique_lock guard{lock_};
   const auto paid = owed_.extract(request);
-  guard.unlock();
   if (!paid) return;
+  overdraft_ -= paid.mapped().overdraft;
+  guard.unlock();
+  if (paid.mapped().overdraft != 0) owner_.resume();
   const duration taken = owner_.host().net().time().now() - paid.mapped().arrival;
   const auto microseconds =
       static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(taken).count());
@@ -66,8 +73,24 @@ std::size_t guest_requests::owed() const {
   return owed_.size();
 }
 
+bool guest_requests::note_overdraft(const caf::mailbox_element& message, std::size_t size) {
+  if (!message.mid.is_request() || !message.sender) return false;
+  const std::lock_guard guard{lock_};
+  const auto found = owed_.find({*message.sender, message.mid});
+  if (found == owed_.end()) return false;
+  found->second.overdraft += size;
+  overdraft_ += size;
+  return true;
+}
+
+std::size_t guest_requests::overdraft() const {
+  const std::lock_guard guard{lock_};
+  return overdraft_;
+}
+
 void guest_requests::fail_all() {
   std::unique_lock guard{lock_};
+  overdraft_ = 0;
   const auto forgotten = std::exchange(owed_, {});
   const auto failed = std::exchange(asked_, {});
   guard.unlock();

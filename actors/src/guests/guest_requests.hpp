@@ -18,13 +18,16 @@ class guest_requests {
  public:
   explicit guest_requests(guest& owner) noexcept : owner_{owner} {}
 
-  /// For a message that is about to leave. Throws if it is a request, and the link is lost.
+  /// For a message that is about to leave. Throws for a request that the link cannot take.
   void note_leaving(const caf::actor_control_block& target, const caf::mailbox_element& message);
   /// Returns whether that actor had asked the guest.
   bool note_answered(const caf::actor_control_block& asker, caf::message_id id);
   /// For a client's request. False if it has too many.
   [[nodiscard]] bool note_owed(const caf::mailbox_element& request);
   [[nodiscard]] std::size_t owed() const;
+  /// It is going onto a full link, and counts until its answer. False unless one is owed.
+  bool note_overdraft(const caf::mailbox_element& message, std::size_t size);
+  [[nodiscard]] std::size_t overdraft() const;
 
   /// Once the link is lost.
   void fail_all();
@@ -53,6 +56,7 @@ class guest_requests {
     /// Keeps the key's address from being used again.
     caf::weak_actor_ptr asker;
     time_point arrival;
+    std::size_t overdraft = 0;
   };
 
   void note_paid(const key& request);
@@ -63,6 +67,7 @@ class guest_requests {
   std::unordered_map<key, question, key_hash> asked_;
   std::unordered_map<key, debt, key_hash> owed_;
   std::uint64_t serial_ = 0;
+  std::size_t overdraft_ = 0;
 };
 
 }  // namespace odeon::detail

@@ -13,7 +13,7 @@ namespace odeon::detail {
 class door::caller final : public visit {
  public:
   caller(door& at, fabric::peer_id line)
-      : visit{at, line}, line_{line}, keeper_{at.key_, draw_challenge(desk_)} {}
+      : visit{at, line}, door_{at}, line_{line}, keeper_{at.key_, draw_challenge(desk_)} {}
 
   [[nodiscard]] bool is_waiting() const noexcept { return number_ < 0 && !is_done_; }
   /// One that has gone keeps its place while its messages wait.
@@ -29,7 +29,7 @@ class door::caller final : public visit {
     if (!std::exchange(has_knocked_, true)) return say(keeper_.answer_knock(frame).value());
     const fabric::bytes endpoint_address = keeper_.read_proof(frame).value();
     const config& settings = desk_.settings();
-    if (std::cmp_greater_equal(count(front_, &caller::takes_a_place), settings.max_clients))
+    if (std::cmp_greater_equal(door_.places_taken(), settings.max_clients))
       throw error{errc::overloaded,
                   fmt::format("the server has max_clients ({}) already", settings.max_clients)};
     front_.endpoint().trust(line_);
@@ -55,6 +55,7 @@ class door::caller final : public visit {
 
   void on_over(const error& cause, bool is_ours) override {
     is_done_ = true;
+    if (link() && link()->held_bytes() != 0) door_.departed_.push_back(link());
     const bool is_fault = !is_departure(cause);
     if (is_fault && number_ < 0) desk_.note_refused();
     const char* verb = !is_fault     ? "parted from"
@@ -73,12 +74,29 @@ class door::caller final : public visit {
   }
   [[nodiscard]] bool is_wanted() const override { return true; }
 
+  door& door_;
   fabric::peer_id line_;
   qos::detail::doorkeeper keeper_;
   int number_ = -1;
   bool has_knocked_ = false;
   bool is_done_ = false;
 };
+
+std::size_t door::places_taken() {
+  std::uint64_t bytes = 0;
+  std::size_t messages = 0;
+  std::erase_if(departed_, [&](const std::weak_ptr<guest>& each) {
+    const std::shared_ptr<guest> gone = each.lock();
+    if (!gone || gone->held_bytes() == 0) return true;
+    if (gone->has_ended()) {
+      bytes += gone->held_bytes();
+      messages += gone->held_messages();
+    }
+    return false;
+  });
+  return caller::count(*this, &caller::takes_a_place) +
+         std::max(bytes / desk().settings().client_queue, messages / guest::window);
+}
 
 void door::on_accepted(fabric::peer_id peer) {
   // The oldest gives way, so that connections which never speak cannot keep a client out.
@@ -111,6 +129,7 @@ void door::stop_accepting(const error& cause) {
 void door::dismiss_clients(const error& cause, bool only_idle) {
   for (const std::shared_ptr<visit>& each : visits()) {
     const std::shared_ptr<guest> link = each->link();
+    if (!only_idle && each->is_lingering()) each->stop_lingering();
     if (!link || link->is_idle()) {
       each->end(cause);
     } else if (!only_idle) {

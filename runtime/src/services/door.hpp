@@ -23,8 +23,12 @@ class door final : public front {
   class caller;
 
   void on_accepted(fabric::peer_id peer) override;
+  /// What departed clients have left in mailboxes counts as the clients that it would fill.
+  [[nodiscard]] std::size_t places_taken();
 
   std::optional<qos::job_key> key_;
+  /// Their messages keep them alive.
+  std::vector<std::weak_ptr<guest>> departed_;
 };
 
 }  // namespace odeon::detail

@@ -3,6 +3,17 @@
 #include "services/service_desk.hpp"
 
 namespace odeon::detail {
+namespace {
+
+/// Without the fabric's own number for the peer, which would mean nothing to the reader.
+error why_lost(const fabric::completion& event) {
+  if (event.status) return {errc::peer_lost, "it has gone"};
+  const std::string text = event.status.error().what();
+  const std::size_t colon = text.find(": ");
+  return {event.status.error().code(), colon == std::string::npos ? text : text.substr(colon + 2)};
+}
+
+}  // namespace
 
 visit::visit(front& at, fabric::peer_id line)
     : front_{at},
@@ -57,11 +68,15 @@ void visit::on_open() {
 
 void visit::take(fabric::completion& event) {
   if (event.kind == fabric::event::peer_lost) return on_hang_up(event);
-  if (is_over_ || event.kind != fabric::event::message) return;
+  if (event.kind != fabric::event::message) return;
+  // If both ends have said farewell, neither would hang up.
+  if (is_over_ && event.tag == network::link_tag && qos::detail::read_farewell(event.data.view()))
+    return on_hang_up(event);
+  if (is_over_) return;
   const bool is_step = event.tag == front::admission_tag;
   if (link_ && !is_step && event.peer == route_) return link_->take(event);
   if (const auto farewell = is_step ? qos::detail::read_farewell(event.data.view()) : std::nullopt)
-    return link_ ? link_->lose(*farewell) : on_cut(*farewell, false);
+    return link_ ? link_->lose(*farewell) : on_cut(*farewell, parting::lost);
   if (link_ || !is_step) return end({errc::malformed, "a frame came out of turn"});
   if (const result<> done = attempt<void>([&] { on_step(event.data.view()); }); !done)
     end(done.error());
@@ -70,12 +85,13 @@ void visit::take(fabric::completion& event) {
 void visit::on_hang_up(const fabric::completion& event) {
   // What it sent last may still be on the other way.
   constexpr duration last_words = std::chrono::milliseconds{100};
-  const error cause = event.status ? error{errc::peer_lost, "it has gone"} : event.status.error();
+  const error cause = why_lost(event);
   const bool is_first = !std::exchange(has_hung_up_, true);
   if (is_over_) {
+    lingers_for_.reset();
     if (is_first) set_alarm({}, [this] { release(); });
   } else if (!link_) {
-    on_cut(cause, false);
+    on_cut(cause, parting::lost);
   } else if (event.peer == route_) {
     link_->lose(cause);
   } else if (is_first) {
@@ -87,15 +103,32 @@ void visit::end(const error& cause) {
   if (link_) return link_->dismiss(cause);
   if (is_over_) return;
   say(qos::detail::write_farewell(cause));
-  on_cut(cause, true);
+  on_cut(cause, parting::expelled);
 }
 
-void visit::on_cut(const error& cause, bool has_said_why) {
-  // The other end hangs up when it has read why. Until then that may need this end's progress.
-  constexpr duration linger = std::chrono::seconds{1};
+void visit::on_cut(const error& cause, parting how) {
+  // The other end hangs up when it has read the farewell, and so all before it. Until then that may
+  // need this end's progress.
+  duration linger{};
+  if (how != parting::lost && link_ && !has_hung_up_) {
+    linger = std::chrono::seconds{1};
+    if (how == parting::dismissed && link_->link().credit().outstanding() != 0) {
+      linger = std::max(linger, desk_.settings().drain_timeout);
+      lingers_for_ = link_->link().rank();
+    }
+  }
   is_over_ = true;
-  set_alarm(has_said_why && link_ && !has_hung_up_ ? linger : duration{}, [this] { release(); });
-  on_over(cause, has_said_why);
+  set_alarm(linger, [this] { stop_lingering(); });
+  on_over(cause, how != parting::lost);
+}
+
+void visit::stop_lingering() {
+  if (lingers_for_)
+    desk_.log().write(
+        log_level::warning, *std::exchange(lingers_for_, std::nullopt),
+        address_ + " has not taken the last messages within drain_timeout, and they may be lost");
+  cancel_alarm();
+  release();
 }
 
 void visit::release() {
@@ -111,10 +144,8 @@ void visit::on_end() {
 }
 
 void visit::close(const error& cause) {
-  if (link_) {
-    std::shared_ptr {
-      link_
-    } -> close(cause);
+  if (const std::shared_ptr<guest> open = link_) {
+    open->close(cause);
   } else {
     end(cause);
   }

@@ -29,12 +29,15 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
 
   /// Null before the admission.
   [[nodiscard]] const std::shared_ptr<guest>& link() const noexcept { return link_; }
+  [[nodiscard]] bool is_lingering() const noexcept { return lingers_for_.has_value(); }
   [[nodiscard]] const std::string& address() const noexcept { return address_; }
 
   /// Ends it with that error unless its link opens in time.
   void limit_time(duration time, const error& cause);
   /// Tells the other end why.
   void end(const error& cause);
+  /// For one that has ended: waits no longer for the other end to take what was sent.
+  void stop_lingering();
   void take(fabric::completion& event);
   /// When the node is about to close: ends at once.
   void close(const error& cause);
@@ -58,7 +61,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
 
  private:
   void on_open() final;
-  void on_cut(const error& cause, bool has_said_why) final;
+  void on_cut(const error& cause, parting how) final;
   void on_end() final;
   void on_hang_up(const fabric::completion& event);
   /// It replaces any earlier one.
@@ -73,6 +76,8 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   std::shared_ptr<guest> link_;
   std::optional<alarm_id> alarm_;
   bool is_over_ = false;
+  /// The number of its link, while it waits for the other end to take the last of that.
+  std::optional<int> lingers_for_;
   bool has_hung_up_ = false;
   bool is_released_ = false;
 };

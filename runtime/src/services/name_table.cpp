@@ -8,9 +8,9 @@ namespace odeon::detail {
 namespace {
 
 struct hear_of_name {
-  void operator()(runtime& rt, const std::string& name, name_table::version stamp,
-                  caf::strong_actor_ptr actor) const {
-    rank::of(rt).services().names().hear(name, stamp, std::move(actor));
+  void operator()(runtime& rt, name_table::publication heard) const {
+    rank& parts = rank::of(rt);
+    parts.services().names().hear(parts.host(), std::move(heard));
   }
 };
 
@@ -23,46 +23,57 @@ void name_table::check_name(std::string_view name) {
                 fmt::format("a published name has 1 to {} bytes, not {}", longest, name.size())};
 }
 
-void name_table::set(node& host, std::string_view name, const caf::strong_actor_ptr& actor) {
+void name_table::set(node& host, std::string_view name, const published_actor& given) {
   check_name(name);
-  const std::string owned{name};
   std::unique_lock guard{lock_};
-  const version stamp{++latest_, host.rank()};
+  const publication news{name, version{++latest_, host.rank()}, given};
   guard.unlock();
-  hear(owned, stamp, actor);
+  hear(host, news);
   for (int other = 0; other < host.net().settings().size; ++other) {
     if (other == host.rank()) continue;
     ++unconfirmed_;
     // It fails only for a rank that is lost, or at the end of the job.
     rpc_start<hear_of_name>{host, {other, place::scheduler}, {"publish", true}}(
-        calling<void>([this](const result<>&) { --unconfirmed_; }), false, owned, stamp, actor);
+        calling<void>([this](const result<>&) { --unconfirmed_; }), false, news);
   }
 }
 
-void name_table::hear(const std::string& name, version stamp, caf::strong_actor_ptr actor) {
-  const std::lock_guard guard{lock_};
+void name_table::hear(node& host, publication heard) {
+  auto& [name, stamp, given] = heard;
+  std::unique_lock guard{lock_};
   if (closed_) return;
   latest_ = std::max(latest_, stamp.first);
   entry& known = entries_[name];
   if (stamp < known.stamp) return;
   known.stamp = stamp;
-  known.actor.swap(actor);
+  known.given.swap(given);
+  if (known.given.first) return;
+  guard.unlock();
+  // Until then it keeps an earlier publication that is still on its way from coming back.
+  constexpr duration remembered = std::chrono::minutes{10};
+  host.timers().add(host.net().time().now() + remembered, timer_use::upkeep,
+                    [this, gone = std::pair{name, stamp}] {
+                      const std::lock_guard erasing{lock_};
+                      const auto found = entries_.find(gone.first);
+                      if (found != entries_.end() && found->second.stamp == gone.second)
+                        entries_.erase(found);
+                    });
 }
 
-caf::strong_actor_ptr name_table::find(std::string_view name) const {
+published_actor name_table::find(std::string_view name) const {
   check_name(name);
   const std::lock_guard guard{lock_};
   const auto found = entries_.find(name);
-  if (found == entries_.end() || !found->second.actor)
+  if (found == entries_.end() || !found->second.given.first)
     throw error{errc::not_found, fmt::format("no actor is published as {:?}", name)};
-  return found->second.actor;
+  return found->second.given;
 }
 
 std::map<std::string, caf::strong_actor_ptr> name_table::list() const {
   std::map<std::string, caf::strong_actor_ptr> all;
   const std::lock_guard guard{lock_};
   for (const auto& [name, each] : entries_)
-    if (each.actor) all.emplace(name, each.actor);
+    if (each.given.first) all.emplace(name, each.given.first);
   return all;
 }
 

@@ -8,7 +8,10 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
+
+#include "odeon/runtime/detail/published_actor.hpp"
 
 namespace odeon::detail {
 
@@ -22,17 +25,20 @@ class name_table {
   /// ranks end alike, in whatever order they hear.
   using version = std::pair<std::uint64_t, int>;
 
+  /// A null actor takes the name away.
+  using publication = std::tuple<std::string, version, published_actor>;
+
   /// Throws `errc::invalid_argument` unless it could be published.
   static void check_name(std::string_view name);
 
-  /// A null actor takes the name away. It tells the other ranks.
-  void set(node& host, std::string_view name, const caf::strong_actor_ptr& actor);
-  void hear(const std::string& name, version stamp, caf::strong_actor_ptr actor);
+  /// It tells the other ranks.
+  void set(node& host, std::string_view name, const published_actor& given);
+  void hear(node& host, publication heard);
   /// Whether the other ranks have all that this one has set.
   [[nodiscard]] bool is_settled() const noexcept { return unconfirmed_.load() == 0; }
 
   /// Throws `errc::not_found`.
-  [[nodiscard]] caf::strong_actor_ptr find(std::string_view name) const;
+  [[nodiscard]] published_actor find(std::string_view name) const;
   [[nodiscard]] std::map<std::string, caf::strong_actor_ptr> list() const;
 
   /// Tags are this rank's alone.
@@ -45,7 +51,7 @@ class name_table {
  private:
   struct entry {
     version stamp;
-    caf::strong_actor_ptr actor;
+    published_actor given;
   };
 
   /// No actor is released under it.

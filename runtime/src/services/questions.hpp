@@ -11,7 +11,7 @@ class service_desk;
 
 /// The first byte of what a client asks a server itself. The numbers cross the wire.
 enum class question_kind : std::uint8_t {
-  lookup,  ///< The name follows. The answer is a handle.
+  lookup,  ///< The name follows. The answer is a `published_actor`.
   status,  ///< The answer is a `job_status`.
 };
 

@@ -1,5 +1,9 @@
 #include "odeon/runtime/server.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "life/rank.hpp"
 #include "odeon/runtime/status.hpp"
 #include "services/dialer.hpp"
@@ -62,12 +66,22 @@ detail::operation_info server::any_start::about() const noexcept {
   return {&self->line_->desk().host().engine(), operation, self->peer()};
 }
 
-void server::find(std::string_view name,
+void server::find(std::string_view name, detail::actor_interface wanted,
                   std::function<void(result<caf::strong_actor_ptr>)> done) const {
   const result<> checked = detail::attempt<void>([&] { detail::name_table::check_name(name); });
   if (!checked) return done(checked.error());
   const std::string text = static_cast<char>(detail::question_kind::lookup) + std::string{name};
-  detail::errand_to_server<caf::strong_actor_ptr>{line_, text, std::move(done)}.begin();
+  const auto check = [name = std::string{name}, wanted = std::move(wanted),
+                      done = std::move(done)](const result<detail::published_actor>& found) {
+    if (!found) return done(found.error());
+    const auto& [actor, offered] = *found;
+    for (const std::string& each : wanted)
+      if (!offered.empty() && std::ranges::count(offered, each) == 0)
+        return done(error{errc::refused,
+                          fmt::format("lookup: the actor {:?} does not take {}", name, each)});
+    done(actor);
+  };
+  detail::errand_to_server<detail::published_actor>{line_, text, check}.begin();
 }
 
 void server::status_start::operator()(detail::completion<job_status> done, bool) const {

@@ -6,15 +6,17 @@
 
 namespace odeon {
 
-void service_operations::publish_actor(std::string_view name, const caf::strong_actor_ptr& actor) {
+void service_operations::publish_actor(std::string_view name,
+                                       const detail::published_actor& given) {
+  const caf::strong_actor_ptr& actor = given.first;
   if (!actor) throw error{errc::invalid_argument, "a null actor cannot be published"};
   if (actor->home_system != &desk_->host().engine().system())
     throw error{errc::misuse, "an actor handle belongs to another actor system"};
-  desk_->names().set(desk_->host(), name, actor);
+  desk_->names().set(desk_->host(), name, given);
 }
 
 void service_operations::unpublish(std::string_view name) {
-  desk_->names().set(desk_->host(), name, nullptr);
+  desk_->names().set(desk_->host(), name, {});
 }
 
 void service_operations::publish_tag(tag label) {

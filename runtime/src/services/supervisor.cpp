@@ -38,6 +38,8 @@ class supervision : public std::enable_shared_from_this<supervision> {
     starter start;
     std::shared_ptr<group> fellows{};
     caf::strong_actor_ptr actor{};
+    /// Counts them, since one that was given up on may end later.
+    std::uint64_t life = 0;
     enum class state : std::uint8_t { starting, running, stopping, down, finished } now{};
     std::vector<completion<void>> waiting{};
   };
@@ -45,10 +47,31 @@ class supervision : public std::enable_shared_from_this<supervision> {
 
   supervision(runtime& rt, const supervisor_options& options) : rt_{rt}, options_{options} {}
 
-  // Any thread may call these three.
+  // Any thread may call these four.
 
   [[nodiscard]] runtime& face() const noexcept { return rt_; }
-  void abandon() noexcept { is_over_.store(true); }
+  /// Only the first counts.
+  void end(const result<>& why) {
+    is_over_.store(true);
+    std::unique_lock guard{lock_};
+    if (ending_) return;
+    ending_ = why;
+    std::vector<completion<void>> told = std::exchange(waiting_, {});
+    guard.unlock();
+    for (completion<void>& each : told) each(result<>{why});
+  }
+
+  future<> ended() {
+    auto [outcome, done] = make_future<void>();
+    std::unique_lock guard{lock_};
+    if (!ending_) {
+      waiting_.push_back(std::move(done));
+    } else {
+      guard.unlock();
+      done(result<>{*ending_});
+    }
+    return std::move(outcome);
+  }
 
   caf::strong_actor_ptr find(std::string_view name) const {
     const std::lock_guard guard{lock_};
@@ -72,29 +95,29 @@ class supervision : public std::enable_shared_from_this<supervision> {
     outcome.value();
   }
 
-  task<> stop(kept self, result<> why) {
+  task<> stop(kept /*self*/, result<> why) {
     if (!std::exchange(has_stopped_, true)) {
       is_over_ = true;
       co_await stop_children(nullptr);
       for (const child_ptr& each : children_) finish(*each);
-      ending_ = why;
-      for (completion<void>& each : std::exchange(waiting_, {})) each(result<>{why});
+      end(why);
     }
-    const future<> over = odeon::start(ended(self));
-    co_await over.result();
-  }
-
-  task<> ended(kept /*self*/) {
-    if (ending_) co_return ending_->value();
-    co_await wait_in(waiting_);
+    static_cast<void>(co_await ended().result());
   }
 
  private:
-  static future<> wait_in(std::vector<completion<void>>& waiting) {
-    auto [told, done] = make_future<void>();
-    waiting.push_back(std::move(done));
-    return std::move(told);
-  }
+  /// For the next change of a child's state.
+  struct wait_start {
+    template <class...>
+    using value = void;
+    void operator()(completion<void> done, bool) const {
+      awaited.waiting.push_back(std::move(done));
+    }
+    [[nodiscard]] operation_info about() const noexcept { return {&engine, "wait for a child"}; }
+
+    progress_engine& engine;
+    child& awaited;
+  };
 
   static void set_state(child& changed, child::state now) {
     changed.now = now;
@@ -130,13 +153,14 @@ class supervision : public std::enable_shared_from_this<supervision> {
       latest_[born->name].swap(former);
     }
     // Neither keeps the other alive: the actor must not own its own handle.
-    born->actor->get()->attach_functor(
-        [self = weak_from_this(), ended = std::weak_ptr{born}](const caf::error& reason) {
-          if (const kept alive = self.lock())
-            alive->rt_.master().post([alive, ended, reason] {
-              if (const child_ptr known = ended.lock()) alive->on_down(*known, reason);
-            });
+    born->actor->get()->attach_functor([self = weak_from_this(), ended = std::weak_ptr{born},
+                                        life = ++born->life](const caf::error& reason) {
+      if (const kept alive = self.lock())
+        alive->rt_.master().post([alive, ended, life, reason] {
+          const child_ptr known = ended.lock();
+          if (known && known->life == life) alive->on_down(*known, reason);
         });
+    });
   }
 
   void on_down(child& ended, const caf::error& reason) {
@@ -204,7 +228,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
     const std::vector<child_ptr> last_first{children_.rbegin(), children_.rend()};
     for (const child_ptr& each : last_first) {
       if (fellows != nullptr && each->fellows.get() != fellows) continue;
-      while (each->now == child::state::starting) co_await wait_in(each->waiting);
+      while (each->now == child::state::starting) co_await begin_operation(wait_start{rt_, *each});
       if (each->now != child::state::running && each->now != child::state::stopping) continue;
       each->now = child::state::stopping;
       caf::anon_send_exit(each->actor, caf::exit_reason::user_shutdown);
@@ -212,8 +236,15 @@ class supervision : public std::enable_shared_from_this<supervision> {
       const alarm_id last_resort = engine.set_alarm(
           rt_.now() + options_.grace,
           [stubborn = each->actor] { caf::anon_send_exit(stubborn, caf::exit_reason::kill); });
-      co_await wait_in(each->waiting);
+      // One that awaits an answer skips even a kill.
+      const options patiently{.deadline = (2 * options_.grace) + std::chrono::seconds{1}};
+      const result<> ended = co_await begin_operation(wait_start{rt_, *each}, patiently).result();
       engine.cancel_alarm(last_resort);
+      if (ended || each->now != child::state::stopping) continue;
+      rt_.log(log_level::warning,
+              fmt::format("the child {:?} does not end, and is left", each->name));
+      ++each->life;
+      set_state(*each, child::state::down);
     }
   }
 
@@ -221,13 +252,14 @@ class supervision : public std::enable_shared_from_this<supervision> {
   const supervisor_options options_;
   std::vector<child_ptr> children_;
   std::deque<time_point> restarts_;
-  std::vector<completion<void>> waiting_;
-  std::optional<result<>> ending_;
   bool has_stopped_ = false;
   std::atomic<bool> is_over_{false};
 
   mutable std::mutex lock_;
   std::map<std::string, caf::strong_actor_ptr, std::less<>> latest_;
+  std::vector<completion<void>> waiting_;
+  /// It never changes once it is set.
+  std::optional<result<>> ending_;
 };
 
 }  // namespace detail
@@ -243,7 +275,7 @@ supervisor::supervisor(runtime& rt, const supervisor_options& options)
 }
 
 supervisor::~supervisor() {
-  core_->abandon();
+  core_->end(error{errc::shutdown, "the supervisor was destroyed"});
 }
 
 future<> supervisor::add(const child_options& child, starter start) {
@@ -263,7 +295,7 @@ future<> supervisor::stop() {
 }
 
 future<> supervisor::ended() {
-  return detail::run_on_master(core_->face(), core_->ended(core_));
+  return core_->ended();
 }
 
 }  // namespace odeon

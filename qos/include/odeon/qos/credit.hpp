@@ -45,6 +45,12 @@ class send_credit {
     return outstanding() < hard_.load(std::memory_order_acquire);
   }
 
+  /// Admits that much more than the hard limit, for traffic that has a limit of its own. It takes
+  /// the same caller as `write_off`, and changes nothing after that.
+  void widen(std::uint64_t extra) noexcept {
+    if (hard_.load() != 0) hard_.store(limits_.hard + extra);
+  }
+
   /// The peer is lost. From now on nothing is admitted, and nobody has to wait for room.
   void write_off() noexcept {
     hard_.store(0);

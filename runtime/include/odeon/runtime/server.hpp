@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "odeon/personas/detail/operation.hpp"
+#include "odeon/runtime/detail/published_actor.hpp"
 
 namespace odeon {
 
@@ -28,7 +29,8 @@ class server {
  public:
   explicit server(std::shared_ptr<detail::dialer> line) noexcept : line_{std::move(line)} {}
 
-  /// Gives the actor that is published under that name, or `errc::not_found`.
+  /// Gives the actor that is published under that name, or `errc::not_found`. If both this handle
+  /// and the published one are typed, it must take all these messages, or that is `errc::refused`.
   template <class Handle = caf::actor, class... Extra>
   auto lookup(std::string_view name, Extra&&... extra) const {
     return detail::begin_operation(lookup_start<Handle>{{this, "lookup"}, name},
@@ -68,10 +70,11 @@ class server {
     using value = Handle;
     void operator()(detail::completion<Handle> done, bool) const {
       const auto shared = std::make_shared<detail::completion<Handle>>(std::move(done));
-      self->find(name, [shared](result<caf::strong_actor_ptr> found) {
-        if (!found) return (*shared)(found.error());
-        (*shared)(caf::actor_cast<Handle>(*std::move(found)));
-      });
+      self->find(name, detail::interface_of(static_cast<Handle*>(nullptr)),
+                 [shared](result<caf::strong_actor_ptr> found) {
+                   if (!found) return (*shared)(found.error());
+                   (*shared)(caf::actor_cast<Handle>(*std::move(found)));
+                 });
     }
     std::string_view name;
   };
@@ -82,7 +85,8 @@ class server {
     void operator()(detail::completion<job_status> done, bool) const;
   };
 
-  void find(std::string_view name, std::function<void(result<caf::strong_actor_ptr>)> done) const;
+  void find(std::string_view name, detail::actor_interface wanted,
+            std::function<void(result<caf::strong_actor_ptr>)> done) const;
 
   std::shared_ptr<detail::dialer> line_;
 };

@@ -26,7 +26,8 @@ class service_operations {
   /// a name that is empty or has more than 255 bytes.
   template <class Handle>
   void publish(std::string_view name, const Handle& actor) {
-    publish_actor(name, caf::actor_cast<caf::strong_actor_ptr>(actor));
+    publish_actor(name,
+                  {caf::actor_cast<caf::strong_actor_ptr>(actor), detail::interface_of(&actor)});
   }
   /// Clients that have the actor keep it.
   void unpublish(std::string_view name);
@@ -77,7 +78,7 @@ class service_operations {
     std::string_view addresses;
   };
 
-  void publish_actor(std::string_view name, const caf::strong_actor_ptr& actor);
+  void publish_actor(std::string_view name, const detail::published_actor& given);
   [[nodiscard]] int peer_of_actor(const caf::strong_actor_ptr& actor) const;
 };
 

@@ -30,7 +30,7 @@ struct supervisor_options {
   /// The pause before a restart. It doubles with each of the same child's within `period`.
   duration first_pause = std::chrono::milliseconds{10};
   duration longest_pause = std::chrono::seconds{5};
-  /// How long a child has between `user_shutdown` and `kill`.
+  /// How long a child has between `user_shutdown` and `kill`, and then until it is left behind.
   duration grace = std::chrono::seconds{5};
 };
 
@@ -74,7 +74,8 @@ class supervisor {
   /// Stops the children, the last first, and restarts none.
   future<> stop();
   /// Completes when the children have been stopped: by `stop`, or else because the supervisor has
-  /// given up, which is `errc::actor_error` with the last child's reason.
+  /// given up, which is `errc::actor_error` with the last child's reason. Its destruction is
+  /// `errc::shutdown`.
   future<> ended();
 
  private:

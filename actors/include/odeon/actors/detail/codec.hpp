@@ -146,6 +146,9 @@ void decode_container(reader& in, T& elements) {
     decode_array(in, elements);
   } else {
     const std::size_t count = in.read_count();
+    // Any container but a vector is taken for one of nodes.
+    in.spend(count,
+             sizeof(element_type) + (std::ranges::contiguous_range<T> ? 0 : 4 * sizeof(void*)));
     elements.clear();
     for (std::size_t index = 0; index < count; ++index) {
       element_type element{};

@@ -137,6 +137,8 @@ class connection {
   [[nodiscard]] std::size_t waiting_for_room() const noexcept { return waiting_.load(); }
   [[nodiscard]] bool relieve(time_point now);
   void forgive_debt();
+  /// The poller only. As `send_credit::widen`.
+  void widen(std::uint64_t extra) noexcept { link_.sending().widen(extra); }
   /// The bulk transfer of one of its frames has ended.
   void frame_has_left(std::size_t size) noexcept { bytes_in_transfer_ -= size; }
   [[nodiscard]] std::size_t bytes_in_transfer() const noexcept { return bytes_in_transfer_.load(); }

@@ -30,6 +30,13 @@ struct client_counts {
   std::array<std::atomic<std::uint64_t>, 26> latencies{};
 };
 
+/// How a guest's link has come to its end.
+enum class parting : std::uint8_t {
+  dismissed,  ///< By this end, in order.
+  expelled,   ///< By this end, for a fault.
+  lost,
+};
+
 /// Whoever has made a guest. Only the poller calls it, and never after `on_end`.
 class guest_keeper {
  public:
@@ -40,8 +47,8 @@ class guest_keeper {
   [[nodiscard]] virtual bool takes_tag(std::uint64_t label) const = 0;
   /// If not, a link that nothing else uses ends.
   [[nodiscard]] virtual bool is_wanted() const = 0;
-  /// Nothing uses the route any more. If this end `has_said_why`, that may still be on its way.
-  virtual void on_cut(const error& cause, bool has_said_why) = 0;
+  /// Nothing uses the route any more. What this end has sent may still be on its way.
+  virtual void on_cut(const error& cause, parting how) = 0;
   /// All that the guest sent has reached its mailboxes, or never will.
   virtual void on_end() = 0;
 
@@ -68,7 +75,7 @@ struct guest_terms {
 /// Each of its actors has a proxy that counts as an actor of this rank. So the rest of the job
 /// needs no link to it, and it reaches other ranks by way of this one. Nothing that it does ends
 /// the job: its link ends instead. It belongs to the poller, except where marked.
-class guest final : public creditor, public std::enable_shared_from_this<guest> {
+class guest final : public std::enable_shared_from_this<guest> {
  public:
   /// The fabric's tags of all that goes to `take`.
   static const std::array<fabric::tag, 3> tags;
@@ -78,11 +85,15 @@ class guest final : public creditor, public std::enable_shared_from_this<guest> 
   static constexpr std::size_t most_offers = 1024;
   static constexpr std::size_t most_requests = 65'536;
   static constexpr std::size_t most_actors = 65'536;
+  /// Of its messages in mailboxes. It keeps an actor busy while the poller is not looking.
+  static constexpr std::size_t window = 256;
+  /// Of the reason for an actor's end, in bytes. The least `client_message` holds it.
+  static constexpr std::size_t largest_reason = 1000;
 
   /// A client says hello at once.
   static std::shared_ptr<guest> open(node& host, guest_terms terms, guest_keeper& keeper);
   guest(node& host, guest_terms terms, guest_keeper& keeper);
-  ~guest() override;
+  ~guest();
 
   // Any thread may call these, up to `take`.
 
@@ -95,7 +106,11 @@ class guest final : public creditor, public std::enable_shared_from_this<guest> 
   [[nodiscard]] bool is_ending() const noexcept { return is_ending_.load(); }
   /// Its bytes that this rank has not finished with.
   [[nodiscard]] std::uint64_t held_bytes() const noexcept { return held_.load(); }
+  /// Its messages for actors that still exist.
+  [[nodiscard]] std::size_t held_messages() const noexcept;
   [[nodiscard]] std::size_t open_requests() const;
+  /// Its parked messages may have room now.
+  void resume() noexcept;
 
   /// Ends the link soon, and tells the guest why. What it has sent is still delivered.
   void dismiss(const error& cause) noexcept { end(cause, parting::dismissed); }
@@ -114,6 +129,8 @@ class guest final : public creditor, public std::enable_shared_from_this<guest> 
   void reply(std::uint64_t token, const std::function<void(writer&)>& fill) noexcept;
 
   void take(fabric::completion& event) noexcept;
+  /// Whether its keeper has heard `on_end`.
+  [[nodiscard]] bool has_ended() const noexcept { return keeper_ == nullptr; }
   /// From now on a client's requests fail with that error.
   void refuse_requests(const error& cause) { refusal_ = cause; }
   /// Whether no request of a client, message of it, send on a channel or transfer is under way.
@@ -135,17 +152,14 @@ class guest final : public creditor, public std::enable_shared_from_this<guest> 
   void check_offers(std::size_t count) const;
 
  private:
-  enum class parting : std::uint8_t { dismissed, expelled, lost };
   class share;
 
-  void consumed(std::uint64_t cost) noexcept override;
-  void charge(std::uint64_t cost);
   void take_hello(fabric::bytes frame);
   void on_control(std::uint32_t kind, std::uint64_t id, reader& in);
-  void receive(std::uint64_t id, reader& in, credit_note credit, std::uint64_t receipt);
+  void receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_note on_channel,
+               std::uint64_t receipt);
   /// Whether a client's message may go on. If not, whoever waits for it has been told.
   bool admit(caf::mailbox_element& message);
-  void deliver(const caf::strong_actor_ptr& target, caf::mailbox_element_ptr message);
   void end(const error& cause, parting how) noexcept;
   void cut(const error& cause, parting how);
   void finish();

@@ -34,6 +34,8 @@ struct element_codec {
   void (*decode)(reader& in, void* value) = nullptr;
   /// A default element in that memory, or with none, from `new`.
   arrived_value* (*make)(std::pmr::memory_resource* memory) = nullptr;
+  /// Of such an element.
+  std::size_t size = 0;
 };
 
 template <class T>
@@ -62,7 +64,8 @@ inline constexpr element_codec codec_for{
       using element = arrived_element<T>;
       return memory != nullptr ? new (memory->allocate(sizeof(element), alignof(element))) element
                                : new element;
-    }};
+    },
+    sizeof(arrived_element<T>)};
 
 /// Reads what `encode_elements` puts before each element. Throws `errc::unknown_type`.
 const element_codec& read_element_type(reader& in);

@@ -150,6 +150,17 @@ class reader : public wire_end {
     return count;
   }
 
+  /// From now on, what `spend` is told of may add up to that many bytes.
+  void limit_memory(std::size_t bytes) noexcept { allowed_ = bytes; }
+  /// For elements that take more memory than their bytes here. Throws `errc::too_large`.
+  void spend(std::size_t count, std::size_t each) {
+    // A count is at most the bytes that are left, so this cannot wrap.
+    spent_ += count * each;
+    if (spent_ > allowed_) [[unlikely]]
+      throw_too_bulky();
+  }
+  [[nodiscard]] std::size_t spent() const noexcept { return spent_; }
+
   void expect_end() const {
     if (next_ != end_) [[unlikely]]
       reject("a message is longer than its values");
@@ -158,8 +169,12 @@ class reader : public wire_end {
   [[noreturn]] static void reject(const char* reason);
 
  private:
+  [[noreturn]] void throw_too_bulky() const;
+
   const std::byte* next_;
   const std::byte* end_;
+  std::size_t allowed_ = ~std::size_t{0};
+  std::size_t spent_ = 0;
 };
 
 }  // namespace odeon::detail

@@ -1,0 +1,60 @@
+#include "guests/guest_relay.hpp"
+
+#include <algorithm>
+
+#include "guests/guest_requests.hpp"
+#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/node.hpp"
+#include "remote/envelope.hpp"
+
+namespace odeon::detail {
+
+std::uint64_t guest_relay::ceiling() const noexcept {
+  return owner_.terms().queue + owner_.terms().max_message;
+}
+
+bool guest_relay::has_room_for(const caf::abstract_actor& target) {
+  // As many small messages as its window holds.
+  constexpr std::size_t most_overdraft = std::size_t{64} << 10;
+  node& host = owner_.host();
+  // `pass` reports a rank that cannot be reached.
+  const result<connection*> found = attempt<connection*>([&] { return host.link_to(target); });
+  connection* const onward = found ? *found : nullptr;
+  if (onward == nullptr) return true;
+  if (onward->credit().has_room()) {
+    overdraft_ = 0;
+    return true;
+  }
+  if (onward->visitor() == nullptr && onward->credit().outstanding() < ceiling() &&
+      overdraft_ + owner_.requests().overdraft() < most_overdraft)
+    return true;
+  if (std::ranges::count(awaited_, onward->rank()) != 0) return false;
+  awaited_.push_back(onward->rank());
+  onward->when_room([this, &host, weak = owner_.weak_from_this(), peer = onward->rank()] {
+    host.timers().add(host.net().time().now(), timer_use::upkeep, [this, weak, peer] {
+      const std::shared_ptr<guest> kept = weak.lock();
+      if (!kept) return;
+      std::erase(awaited_, peer);
+      // Each that has waited gets a turn, even if another has filled the link again.
+      overdraft_ = 0;
+      kept->resume();
+    });
+  });
+  return false;
+}
+
+void guest_relay::pass(caf::abstract_actor& target, caf::mailbox_element_ptr message,
+                       std::size_t size) {
+  try {
+    connection* const onward = owner_.host().link_to(target);
+    if (onward == nullptr) return target.enqueue(std::move(message), nullptr);
+    if (onward->visitor() == nullptr) onward->widen(ceiling() + owner_.terms().max_message);
+    if (!onward->credit().has_room() && !owner_.requests().note_overdraft(*message, size))
+      overdraft_ += size;
+    owner_.host().forward(target, *message);
+  } catch (const error& cause) {
+    if (!answer_with_error(*message, cause) && cause.code() != errc::peer_lost) owner_.expel(cause);
+  }
+}
+
+}  // namespace odeon::detail
