@@ -94,10 +94,20 @@ BOOST_AUTO_TEST_CASE(a_client_is_stopped_at_its_queue) {
                 "client_queue is 131072");
     BOOST_TEST(open.other.is_connected());
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_client_that_ignores_its_queue_is_cut_off) {
+  served job{tight(), publish_hoarder};
+  const std::string part(10 << 10, 'x');
   check_cut_off(job, "the client floods", [&](runtime& rt, const session& open) -> task<> {
     for (int count = 0; count < 30; ++count) forge_message(rt, open.other, plain(part));
     co_return;
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_channel_is_no_way_round_the_queue) {
+  served job{tight(), publish_hoarder};
+  const std::string part(10 << 10, 'x');
   check_cut_off(job, "the client floods", [&](runtime& rt, const session& open) -> task<> {
     const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
     for (int count = 0; count < 30; ++count)
