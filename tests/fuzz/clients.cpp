@@ -36,6 +36,8 @@ task<int> serve(runtime& rt) {
 task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest) {
   const server other = co_await rt.connect("server:1");
   const std::array actors{co_await other.lookup("0"), co_await other.lookup("1")};
+  // It is the client's actor 1, so that a record can name one that its own runtime knows of.
+  co_await rt.post(actors[0], rt.system().spawn(mirror));
   detail::network& net = detail::node::of(rt.system()).net();
   const detail::link_ref link = net.to_peer(other.peer());
   for (step& next : steps) {
@@ -90,7 +92,7 @@ std::vector<script> seeds() {
     add(detail::watch_record, {actor});
     add(detail::tagged_record, {1, 9});
     all.emplace_back();
-    add(detail::message_record, {actor, 0, 0, 0, 1, handle, 2, 1});
+    add(detail::message_record, {actor, 0, 0, 0, 1, handle, 1, 1});
     add(detail::drop_record, {actor, 0});
   }
   return all;
