@@ -2,6 +2,7 @@ odeon_add_layer(fabric
   src/address.cpp
   src/assembler.cpp
   src/buffer.cpp
+  src/copy_memory.cpp
   src/datagram/datagram_transport.cpp
   src/datagram/envelope.cpp
   src/datagram/fragments.cpp

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/detail/copy_memory.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::qos::detail {
@@ -95,7 +96,8 @@ class wire_writer {
   }
 
   void append(fabric::bytes contents) noexcept {
-    if (!contents.empty()) std::memcpy(claim(contents.size()), contents.data(), contents.size());
+    if (!contents.empty())
+      odeon::detail::copy_memory(claim(contents.size()), contents.data(), contents.size());
   }
 
   template <std::integral T>

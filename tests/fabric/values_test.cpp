@@ -3,10 +3,25 @@
 #include <thread>
 
 #include "fabric/testbed.hpp"
+#include "odeon/fabric/detail/copy_memory.hpp"
 
 namespace odeon::fabric::test {
 
 BOOST_AUTO_TEST_SUITE(values)
+
+BOOST_AUTO_TEST_CASE(a_copy_is_exact_at_any_distance_within_a_page) {
+  std::vector<std::uint8_t> memory(std::size_t{16} << 10);
+  for (const std::size_t size : {2048U, 2049U, 4096U, 7001U}) {
+    for (std::size_t shift = 0; shift <= 33; ++shift) {
+      for (std::size_t at = 0; at < memory.size(); ++at)
+        memory[at] = static_cast<std::uint8_t>(at % 251);
+      std::vector<std::uint8_t> wanted = memory;
+      std::copy_n(memory.begin(), size, &wanted[8192 + shift]);
+      odeon::detail::copy_memory(&memory[8192 + shift], memory.data(), size);
+      BOOST_TEST((memory == wanted), size << " bytes at " << shift);
+    }
+  }
+}
 
 BOOST_AUTO_TEST_CASE(a_buffer_keeps_its_contents_as_it_grows) {
   buffer_pool pool;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "odeon/fabric/detail/copy_memory.hpp"
+
 namespace odeon::qos::detail {
 namespace {
 
@@ -21,7 +23,7 @@ bool joiner::append(fabric::bytes part, std::size_t size, std::uint64_t label) {
     reject("a piece does not continue its message");
   }
   partial_.resize(offset + part.size());
-  std::memcpy(partial_.data() + offset, part.data(), part.size());
+  odeon::detail::copy_memory(partial_.data() + offset, part.data(), part.size());
   return partial_.size() == size;
 }
 

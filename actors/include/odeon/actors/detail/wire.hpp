@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/detail/copy_memory.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::detail {
@@ -65,7 +66,7 @@ class writer : public wire_end {
     if (size > limit_ - (at - start_)) [[unlikely]]
       throw_too_large();
     out_.resize(at + size);
-    if (size != 0) std::memcpy(out_.data() + at, source, size);
+    if (size != 0) copy_memory(out_.data() + at, source, size);
   }
 
   /// Seven bits a byte, lowest first.
@@ -127,7 +128,7 @@ class reader : public wire_end {
 
   void read(void* target, std::size_t size) {
     const fabric::bytes source = take(size);
-    if (size != 0) std::memcpy(target, source.data(), size);
+    if (size != 0) copy_memory(target, source.data(), size);
   }
 
   [[nodiscard]] std::uint8_t read_byte() { return static_cast<std::uint8_t>(take(1)[0]); }
