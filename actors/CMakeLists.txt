@@ -21,6 +21,7 @@ odeon_add_layer(actors
   src/guests/guest_relay.cpp
   src/guests/guest_requests.cpp
   src/links/connection.cpp
+  src/links/frame_marks.cpp
   src/links/network.cpp
   src/links/network_guests.cpp
   src/links/outgoing.cpp

@@ -7,5 +7,6 @@ odeon_add_layer(personas
   src/home.cpp
   src/persona.cpp
   src/persona_actor.cpp
-  src/persona_core.cpp)
+  src/persona_core.cpp
+  src/recorder.cpp)
 target_link_libraries(odeon_personas PUBLIC odeon::qos CAF::core PRIVATE fmt::fmt)

@@ -89,7 +89,11 @@ odeon_add_layer(runtime
   src/start/pmix_bootstrap.cpp
   src/start/survey.cpp
   src/start/this_process.cpp
-  src/start/transport_choice.cpp)
+  src/start/transport_choice.cpp
+  src/trace/clock_alignment.cpp
+  src/trace/rank_recorder.cpp
+  src/trace/summary.cpp
+  src/trace/trace_file.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix spdlog::spdlog tomlplusplus::tomlplusplus

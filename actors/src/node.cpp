@@ -7,6 +7,7 @@
 
 #include "delivery/switchboard.hpp"
 #include "guests/guest_proxy.hpp"
+#include "links/frame_marks.hpp"
 #include "links/master_inbox.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/statistics.hpp"
@@ -199,6 +200,7 @@ void node::hold_back_sender(connection& link) {
     scheduler_->held_back().hold(*thread->running_actor(), link);
     thread->end_turn();
   } else if (!this_context().called_back) {
+    const recorded stall{net_.recording(), [&] { return stall_on(link.rank()); }};
     // It may hold the peer's credit, so it gets the same relief as an actor that does.
     while (!link.credit().has_room() && !stopping() && !link.relieve(net_.time().now()))
       if (!poll_network()) std::this_thread::sleep_for(std::chrono::microseconds{50});

@@ -39,10 +39,11 @@ CLI::Option* add_job_options(CLI::App& command, int& ranks) {
                            ->check(CLI::Range(1, most_ranks).description(""))
                            ->type_name("COUNT");
   for (const setting& each : all_settings())
-    command.add_option(each.flag())
+    (each.kind.empty() ? command.add_flag(each.flag())
+                       : command.add_option(each.flag())
+                             ->type_name(std::string{each.kind})
+                             ->default_str(each.show({})))
         ->description(std::string{each.help})
-        ->type_name(std::string{each.kind})
-        ->default_str(each.show({}))
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
         ->group("Settings (also ODEON_NAME, or a key in the TOML file that ODEON_CONFIG names)");
   return count;
@@ -68,7 +69,7 @@ words take_foreign_words(words& line, const CLI::App& run) {
   auto ours = line.begin() + 1;
   while (running && ours != line.end() && ours->starts_with('-') && *ours != "--") {
     const CLI::Option* option = run.get_option_no_throw(*ours++);
-    if (option != nullptr && option != run.get_help_ptr() && ours != line.end()) ++ours;
+    if (option != nullptr && option->get_expected() != 0 && ours != line.end()) ++ours;
   }
   const bool marked = running && ours != line.end() && *ours == "--";
   words foreign{marked ? ours + 1 : ours, line.end()};

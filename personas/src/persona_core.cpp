@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "odeon/personas/detail/completion.hpp"
+#include "odeon/personas/detail/recorder.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -75,6 +76,10 @@ void persona_core::leave() noexcept {
 }
 
 void persona_core::take_turn(context& thread) noexcept {
+  recorded turn{engine().recording, [&] {
+                  recorded_turn_ = &turn;
+                  return happening{activity::persona, name()};
+                }};
   const callback_scope inside{thread, this};
   stir();
   in_turn_ = true;
@@ -98,6 +103,13 @@ void persona_core::take_turn(context& thread) noexcept {
         {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
   }
   in_turn_ = false;
+}
+
+void persona_core::record_turn() noexcept {
+  home* const active = this_context().active;
+  if (active == nullptr || !active->is_persona()) return;
+  const auto& running = static_cast<persona_core&>(*active);
+  if (running.in_turn_ && running.recorded_turn_ != nullptr) running.recorded_turn_->cut();
 }
 
 void persona_core::close() noexcept {

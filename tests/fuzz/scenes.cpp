@@ -5,6 +5,8 @@
 #include <set>
 #include <variant>
 
+#include "odeon/runtime/detail/io_support.hpp"
+
 namespace odeon::fuzz {
 namespace {
 
@@ -137,6 +139,8 @@ task<> work_together(runtime& rt) {
   expect((co_await all.gather(name, 2)).empty() == (rt.rank() != 2));
   const std::vector<std::string> parts(scene_ranks, name);
   expect((co_await all.alltoallv(parts)).at(1) == "1");
+  const std::map<int, std::string> few{{(rt.rank() + 1) % rt.size(), name}};
+  expect((co_await detail::io_support::route(all, few)).size() == 1);
 }
 
 task<> split_up(runtime& rt) {

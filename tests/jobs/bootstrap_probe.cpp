@@ -65,7 +65,7 @@ void show_placement(const job_shape& shape) {
 
 int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
   odeon::detail::meeting talks{job, odeon::detail::meeting::failing::at_once};
-  const job_shape shape = take_survey(talks, "probe", "auto").shape;
+  const job_shape shape = take_survey(talks, "probe", {}).shape;
   if (mode == "wait") announce_and_wait(job);
   if (mode == "gather") gather(job, shape);
   if (mode == "place") show_placement(shape);

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <set>
 
+#include "odeon/runtime/detail/io_support.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -78,6 +79,21 @@ task<result<>> call_variant(team ranks, int variant) {
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(teams)
+
+BOOST_AUTO_TEST_CASE(routed_parts_reach_their_ranks_and_no_other) {
+  on_many_sizes([](runtime& rt) -> task<> {
+    for (const int rarity : {1, 3, 1000}) {
+      std::map<int, int> sent;
+      std::map<int, int> wanted;
+      for (int other = 0; other < rt.size(); ++other) {
+        if ((1 + rt.rank() + 2 * other) % rarity == 0) sent[other] = 100 * rt.rank() + other;
+        if ((1 + other + 2 * rt.rank()) % rarity == 0) wanted[other] = 100 * other + rt.rank();
+      }
+      const std::map<int, int> arrived = co_await detail::io_support::route(rt.world(), sent);
+      BOOST_TEST((arrived == wanted));
+    }
+  });
+}
 
 BOOST_AUTO_TEST_CASE(nobody_leaves_a_barrier_before_all_have_entered) {
   for (int ranks = 1; ranks <= 13; ++ranks) {

@@ -6,6 +6,7 @@
 
 #include "delivery/status_actor.hpp"
 #include "delivery/switchboard.hpp"
+#include "links/frame_marks.hpp"
 #include "odeon/actors/detail/guest.hpp"
 
 namespace odeon::detail {
@@ -148,6 +149,9 @@ void channel_link::write_frames(time_point now) {
     link_->introduce();
     const fabric::bytes bytes = frame_.view().first(next.size);
     link_->note_sent_beside(next.size);
+    if (recorder* const to = net_.recording()) [[unlikely]]
+      mark_channel_frame(*to, activity::send, rank(), bytes,
+                         next.is_bare ? 0 : sure_frames_sent_ + 1);
     if (next.is_bare) {
       // One that cannot leave is as one that was lost on its way.
       static_cast<void>(wire.post_loose(link_->route(), bare_frame_tag, bytes));
@@ -201,6 +205,8 @@ void channel_link::read(fabric::bytes frame, bool is_sure) {
   guard held{lock_};
   if (!set_) return;
   sure_frames_read_ += is_sure ? 1 : 0;
+  if (recorder* const to = net_.recording()) [[unlikely]]
+    mark_channel_frame(*to, activity::receive, rank(), frame, is_sure ? sure_frames_read_ : 0);
   bursts_.heard();
   link_->note_received(frame.size());
   std::shared_lock types{owner_.types_lock()};

@@ -6,8 +6,10 @@
 #include <mutex>
 #include <string_view>
 
+#include "links/frame_marks.hpp"
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/network.hpp"
+#include "odeon/fabric/detail/copy_memory.hpp"
 #include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
@@ -78,6 +80,12 @@ void connection::introduce_now() {
   if (phase_ == phase::silent) greet();
 }
 
+[[gnu::always_inline]] inline void connection::seal(lane which, fabric::buffer& frame) {
+  link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
+  if (recorder* const to = owner_.recording()) [[unlikely]]
+    mark_link_frame(*to, activity::send, rank(), frame.view());
+}
+
 [[gnu::noinline]] result<> connection::post_large(lane which, fabric::buffer& frame) {
   fabric::buffer sent = std::move(frame);
   if (sent.size() >= smallest_bulk_frame && link_.other().id != terms_.self.id) {
@@ -85,7 +93,7 @@ void connection::introduce_now() {
     sent = owner_.carrier->carry(*this, which, std::move(sent));
     which = lane::bulk;
   }
-  link_.seal({sent.data(), sent.size()}, static_cast<std::uint8_t>(which));
+  seal(which, sent);
   return endpoint().post(route(), network::link_tag, std::move(sent));
 }
 
@@ -99,7 +107,7 @@ void connection::introduce_now() {
   if (which == lane::calls) link_.sending().charge(call_frame_overhead);
   if (which != lane::probe) count_up(frames_sent_);
   const bool is_large = frame.size() > largest_copied_frame;
-  if (!is_large) link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
+  if (!is_large) seal(which, frame);
   const result<> sent = is_large ? post_large(which, frame)
                                  : endpoint().post(route(), network::link_tag, frame.view());
   if (!sent) [[unlikely]]
@@ -127,7 +135,7 @@ bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {
   } else {
     const std::size_t end = queue_.size();
     queue_.resize(end + size);
-    std::memcpy(queue_.data() + end, frame.data() + header_size, size);
+    copy_memory(queue_.data() + end, frame.data() + header_size, size);
   }
   if (may_batch && !batch_.add(queue_.size(), bursts_, owner_.time())) return true;
   transmit_queue();
@@ -159,6 +167,12 @@ void connection::return_credit() {
 }
 
 void connection::when_room(callback then) {
+  if (recorder* const to = owner_.recording(); to != nullptr && !credit().has_room())
+    then = [stall = std::make_unique<recorded>(to, [this] { return stall_on(rank()); }),
+            then = std::move(then)]() mutable {
+      stall.reset();
+      then();
+    };
   {
     const std::lock_guard guard{send_lock_};
     room_waiters_.push_back(std::move(then));

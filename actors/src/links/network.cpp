@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "links/frame_marks.hpp"
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/personas/detail/completion.hpp"
 
@@ -60,6 +61,11 @@ std::vector<connection*> network::connections() const {
   return all;
 }
 
+connection* network::opened_as(std::size_t ordinal) const {
+  const std::lock_guard guard{open_lock_};
+  return ordinal < open_.size() ? open_[ordinal].get() : nullptr;
+}
+
 [[gnu::flatten]] bool network::take_arrivals() {
   arrivals_.consume([this](fabric::completion& event) { take(event); });
   return true;
@@ -77,6 +83,8 @@ inline void network::take(fabric::completion& event) {
 inline void network::take_proven(connection& from, fabric::buffer& frame) {
   try {
     const lane which = from.receive(frame.view());
+    if (recording() != nullptr) [[unlikely]]
+      mark_link_frame(*recording(), activity::receive, from.rank(), frame.view());
     if (which == lane::bulk || (from.holds_frames && which != lane::credit)) [[unlikely]]
       return carrier->hold(from, which, std::move(frame));
     take_frame(from, which, frame);
@@ -168,7 +176,8 @@ void network::plan_credit_return() {
   timers->add(time_.now() + delay, timer_use::upkeep, [this] {
     // Pairs with `connection::release`: that sees no plan, or this sees its credit.
     credit_planned_.store(false);
-    for (connection* link : connections()) link->return_credit();
+    // With no list of them, so that steady traffic allocates nothing.
+    for (std::size_t at = 0; connection* link = opened_as(at); ++at) link->return_credit();
     for (const link_ref& link : guests()) link->return_credit();
   });
 }

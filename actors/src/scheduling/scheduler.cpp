@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "odeon/personas/detail/recorder.hpp"
 #include "scheduling/actor_host.hpp"
 
 namespace odeon::detail {
@@ -26,6 +27,7 @@ scheduler::scheduler(node& owner, const node_settings& settings,
       sleepers_{settings.workers, settings.mode == scheduler_mode::floating, net_.endpoint()},
       timers_{[this] { sleepers_.wake_watcher(); }},
       actor_clock_{net_.time(), timers_} {
+  recording = net_.recording();
   net_.engine = this;
   net_.timers = &timers_;
   for (int index = 0; index < settings.workers; ++index)
@@ -90,6 +92,7 @@ bool scheduler::run_shared_tasks() {
   if (!held) return false;
   context& thread = this_context();
   const callback_scope inside{thread, thread.held.back()};
+  const recorded turn{recording, [] { return happening{activity::tasks, "tasks"}; }};
   source->run(-1, most_tasks, now());
   return true;
 }
@@ -188,6 +191,7 @@ void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& 
            (duty != watch_duty::never && (!core_->idle() || (core_->wanted() && !dedicated_))) ||
            has_own_work();
   };
+  const recorded rest{recording, [] { return happening{activity::sleep, "asleep"}; }};
   sleepers_.sleep(worker, duty, *core_, last_look, [&] {
     const time_point due = timers_.next_due();
     net_.wait(due == time_point::max() ? duration::max()

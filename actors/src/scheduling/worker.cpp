@@ -7,6 +7,7 @@
 #include <caf/scheduled_actor.hpp>
 
 #include "odeon/actors/detail/watched_actor.hpp"
+#include "odeon/personas/detail/recorder.hpp"
 #include "scheduling/actor_turn.hpp"
 #include "scheduling/scheduler.hpp"
 
@@ -30,6 +31,14 @@ constexpr duration long_idleness = microseconds{2000};
 constexpr unsigned passes_between_readings = 32;
 /// It also costs a tenth of a short message. A worker whose work turns slow is this late, once.
 constexpr unsigned most_work_between_readings = 8;
+
+/// A job that is no actor is a call for any worker.
+happening turn_of(const caf::scheduled_actor* actor) {
+  if (actor == nullptr) return {activity::tasks, "call"};
+  happening turn{activity::actor, actor->name()};
+  turn.id = actor->id();
+  return turn;
+}
 
 }  // namespace
 
@@ -264,6 +273,7 @@ bool worker::visit(run_queue& jobs) {
     if (!actor.getf(caf::abstract_actor::is_initialized_flag)) owner_.census().add(actor);
     actor_ = &actor;
   }
+  const recorded turn{owner_.recording, [this] { return turn_of(actor_); }};
   const bool is_watched = actor_ != nullptr && actor_->getf(watched_actor::flag);
   const bool more = is_watched ? resume_watched(*job) : resume(*job);
   actor_ = nullptr;
@@ -304,6 +314,7 @@ bool worker::resume(caf::resumable& job) {
   flush();
   persona_core& home = thread_.default_persona().core();
   {
+    const recorded turn{owner_.recording, [] { return happening{activity::tasks, "tasks"}; }};
     const callback_scope inside{thread_, &home};
     tasks.run(index_, messages_in_a_turn_, now_);
   }

@@ -107,6 +107,7 @@ task<> agent::synchronize(const dataset* only, harvest& work) {
 }
 
 task<fault> agent::commit(bool is_durable) {
+  const auto phase = here_.support.phase("committing");
   is_durable |= is_durable_;
   is_durable_ = is_durable && may_stay_durable_;
   if (is_durable) {

@@ -104,6 +104,7 @@ task<> open_elsewhere(site& here, const opening& wanted, const likeness& keepers
 }  // namespace
 
 task<> open_file(site& here, const opening& wanted) {
+  const auto phase = here.support.phase("opening");
   co_await agree_to_open(here, wanted);
   here.moves = co_await here.talk.split(0, here.talk.rank());
   const std::vector<locality> ranks = co_await here.talk.allgather(here.support.locality());

@@ -29,6 +29,7 @@ bool reaches_past(const dims& reach, const dims& shape) {
 }
 
 task<fault> plan_and_run(site& here, dataset& target, const std::shared_ptr<const batch>& work) {
+  const auto phase = here.support.phase("moving data alone");
   const auto plan = std::make_shared<stage>();
   plan->what = work->reads().empty() ? stage::kind::writes : stage::kind::reads;
   plan->is_alone = true;
@@ -45,6 +46,7 @@ task<fault> plan_and_run(site& here, dataset& target, const std::shared_ptr<cons
 }  // namespace
 
 task<fault> round::plan(accord& own) {
+  const auto phase = here_.support.phase("planning");
   const fault trouble = co_await aborting(here_, plan_stages(own));
   if (trouble.is_fatal) {
     land_writes(trouble);
@@ -123,6 +125,7 @@ task<fault> round::plan_stage(stage::kind what, const std::map<std::uint32_t, de
 }
 
 task<fault> round::move() {
+  const auto phase = here_.support.phase("moving data");
   const fault trouble = co_await aborting(here_, move_stages());
   land_writes(trouble);
   land_reads(trouble);

@@ -1,6 +1,7 @@
 #include "move/planning.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -120,40 +121,40 @@ bool stays_with_its_rank(const stage& plan, std::span<const contribution> window
 }
 
 task<> share_out(site& here, stage& plan) {
-  const auto size = static_cast<std::size_t>(here.talk.size());
+  using odeon::detail::io_support;
   const auto aggregator_of = [&](const claim& each) {
     const std::uint64_t turn = each.window + plan.shares[each.share].facts.id;
-    return static_cast<std::size_t>(here.aggregators[turn % here.aggregators.size()]);
+    return here.aggregators[turn % here.aggregators.size()];
   };
   const std::vector<claim> own = own_claims(plan);
-  std::vector<std::vector<claim>> claims(size);
+  std::map<int, std::vector<claim>> claims;
   for (const claim& each : own) claims[aggregator_of(each)].push_back(each);
-  claims = co_await here.talk.alltoallv(std::move(claims));
+  claims = co_await io_support::route(here.talk, std::move(claims));
 
   std::vector<contribution> offered;
-  for (int member = 0; member < here.talk.size(); ++member) {
-    for (const claim& each : claims[static_cast<std::size_t>(member)]) {
+  for (const auto& [member, theirs] : claims) {
+    for (const claim& each : theirs) {
       check_claim(plan, each);
       offered.push_back({each, member, here.talk.world_rank(member)});
     }
   }
-  std::vector<std::vector<window_key>> left(size);
+  std::map<int, std::vector<window_key>> left;
   for_each_window(plan, offered, [&](std::span<const contribution> window) {
     const contribution& first = window.front();
     if (stays_with_its_rank(plan, window)) {
-      left[static_cast<std::size_t>(first.member)].emplace_back(first.share, first.window);
+      left[first.member].emplace_back(first.share, first.window);
     } else {
       plan.contributions.insert(plan.contributions.end(), window.begin(), window.end());
     }
   });
-  left = co_await here.talk.alltoallv(std::move(left));
+  left = co_await io_support::route(here.talk, std::move(left));
 
   std::set<window_key> kept;
-  for (const std::vector<window_key>& some : left) kept.insert(some.begin(), some.end());
+  for (const auto& [aggregator, some] : left) kept.insert(some.begin(), some.end());
   for (const claim& each : own) {
     if (kept.contains({each.share, each.window})) {
       plan.contributions.push_back({each, here.talk.rank(), here.rank()});
-    } else if (std::cmp_not_equal(aggregator_of(each), here.talk.rank())) {
+    } else if (aggregator_of(each) != here.talk.rank()) {
       ++plan.asks_expected;
     }
   }

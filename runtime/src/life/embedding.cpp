@@ -105,7 +105,7 @@ class embedding {
         !progress_until([this] { return finished_.load(); }, after(2 * grace_ + generous_slack)))
       throw error{errc::timed_out, "the other ranks did not finish closing the runtime"};
 
-    process_->stop_threads();
+    together ? process_->conclude() : process_->stop_threads();
     if (!together)
       print_failure(line_->rank(),
                     "an exception has destroyed this rank's runtime, and the other "

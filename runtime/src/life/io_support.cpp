@@ -11,6 +11,10 @@ std::uint64_t io_support::id_of(const team& ranks) noexcept {
   return ranks.id();
 }
 
+recorded io_support::phase(std::string_view name) const noexcept {
+  return {parts_->outside().recording, [name] { return happening{activity::file, name}; }};
+}
+
 node& io_support::host() const noexcept {
   return parts_->host();
 }
@@ -33,7 +37,10 @@ void io_support::on_disk(disk_lane lane, callback work) const {
   transfer_count& under_way = host().net().transfers();
   const auto end = [&under_way, epoch = under_way.begin()](void*) { under_way.end(epoch); };
   parts_->outside().on_disk(
-      lane, [counted = std::shared_ptr<void>{nullptr, end}, work = std::move(work)]() mutable {
+      lane, [counted = std::shared_ptr<void>{nullptr, end}, work = std::move(work),
+             to = parts_->outside().recording,
+             name = lane == disk_lane::data ? "file data" : "file catalog"]() mutable {
+        const recorded use{to, [name] { return happening{activity::disk, name}; }};
         work();
         work.reset();
       });

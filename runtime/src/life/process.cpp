@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "metrics/families.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
 #include "placement/memory_limit.hpp"
 #include "placement/placement.hpp"
 #include "rpc/function_table.hpp"
@@ -26,7 +27,7 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
     machine = read_topology().value();
   });
   survey ranks = take_survey(
-      talks, fmt::format("{}-{:x}", binary_identity(), function_table_hash()), settings.transport);
+      talks, fmt::format("{}-{:x}", binary_identity(), function_table_hash()), settings);
 
   if (settings.scheduler == "auto") settings.scheduler = embedded ? "manual" : "floating";
   if (settings.global_memory == 0)
@@ -67,9 +68,14 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
     disk_threads_[static_cast<std::size_t>(lane)].run(cpus, std::move(work));
   };
   add_reports(outside);
+  if (settings.stats || !settings.trace.empty()) {
+    recorder_.emplace(settings, talks, *endpoint_, ranks.job);
+    add_recorder(outside);
+  }
   talks.attempt([&] {
     rank_ = std::make_unique<rank>(std::move(outside),
                                    std::make_shared<const roster>(std::move(ranks.job)));
+    if (recorder_) recorder_->attach(rank_->host().engine());
     start_exporter();
   });
 }
@@ -87,6 +93,21 @@ void process::add_reports(surroundings& outside) {
   outside.on_service = [this, tell = std::move(outside.on_service)](service_phase phase) {
     phase_.store(phase);
     if (tell) tell(phase);
+  };
+}
+
+void process::add_recorder(surroundings& outside) {
+  outside.recording = &*recorder_;
+  outside.fail = [this, fail = std::move(outside.fail)](const error& cause) {
+    persona_core::record_turn();
+    recorder_->write_all();
+    fail(cause);
+  };
+  outside.on_finished = [this, tell = std::move(outside.on_finished)](int status) {
+    // The last of `app` may have run in this very turn.
+    persona_core::record_turn();
+    recorder_->end_trace();
+    tell(status);
   };
 }
 
@@ -147,6 +168,11 @@ void process::stop_threads() noexcept {
   threads_.clear();
   sentinel_thread_ = {};
   for (disk_thread& each : disk_threads_) each.stop();
+}
+
+void process::conclude() {
+  stop_threads();
+  if (recorder_) recorder_->conclude(rank_->host());
 }
 
 bool process::is_disk_thread(int id) const noexcept {

@@ -14,6 +14,7 @@
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "start/meeting.hpp"
 #include "testing/fault_plan.hpp"
+#include "trace/rank_recorder.hpp"
 
 namespace odeon::detail {
 
@@ -38,6 +39,8 @@ class process {
   void work(int worker) noexcept;
   /// Stops the node, and waits for the threads.
   void stop_threads() noexcept;
+  /// The same for a job that has ended in order, which also completes its trace and statistics.
+  void conclude();
 
   /// Any thread.
   [[nodiscard]] bool is_disk_thread(int id) const noexcept;
@@ -46,6 +49,7 @@ class process {
 
  private:
   void add_reports(surroundings& outside);
+  void add_recorder(surroundings& outside);
   void start_exporter();
   [[nodiscard]] exporter::health health() const noexcept;
   void run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept;
@@ -56,6 +60,7 @@ class process {
   std::array<std::optional<fault_plan::tap>, 2> taps_;
   std::unique_ptr<fabric::endpoint> endpoint_;
   std::unique_ptr<fabric::endpoint> watch_post_;
+  std::optional<rank_recorder> recorder_;
   std::array<disk_thread, 2> disk_threads_;
   std::atomic<std::optional<service_phase>> phase_{};
   std::unique_ptr<rank> rank_;

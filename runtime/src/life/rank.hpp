@@ -49,6 +49,8 @@ struct surroundings {
   std::shared_ptr<disk_gate> disk{};
   /// Only in a simulation: the network on which its jobs call each other.
   fabric::sim_network* simulated = nullptr;
+  /// Only for a trace or statistics.
+  recorder* recording = nullptr;
 
   /// Makes untouched shared pages prefer the NUMA nodes of this rank's CPUs.
   std::function<void(std::span<std::byte>)> localise;

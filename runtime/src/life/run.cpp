@@ -51,7 +51,7 @@ class program {
     };
     process_.parts().launch(app_);
     process_.work(0);
-    process_.stop_threads();
+    process_.conclude();
     usher_.join();
     return finished_.get();
   }

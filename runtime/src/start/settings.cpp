@@ -62,6 +62,9 @@ constexpr std::array table{
     describe<&config::log_level>("log_level", "LEVEL", "debug, info, warning or error"),
     describe<&config::log_format>("log_format", "FORMAT", "text or json"),
     describe<&config::metrics>("metrics", "HOST:PORT", "Where to serve metrics and health"),
+    describe<&config::trace>("trace", "FILE", "Write a timeline of all ranks, for Perfetto"),
+    describe<&config::trace_limit>("trace_limit", "SIZE", "The most that the timeline may take"),
+    describe<&config::stats>("stats", "", "Log at the end where each rank's time went"),
 };
 
 // These bounds catch slips, such as a size without its unit.
@@ -170,6 +173,7 @@ result<> config::validate() const {
     return out_of_range("failure_timeout", failure_timeout,
                         fmt::format("0, or from {} to {}", show_value(shortest_timeout),
                                     show_value(longest_grace)));
+  if (trace_limit < smallest_limit) return out_of_range("trace_limit", trace_limit, large_enough);
   if (result<> valid = validate_services(*this); !valid) return valid;
   return validate_io(*this);
 }

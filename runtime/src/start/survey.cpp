@@ -14,7 +14,7 @@ namespace {
 
 /// The fields of a rank's answer.
 namespace field {
-enum : std::size_t { binary, transport, kernel, container, cpus, incarnation, key, count };
+enum : std::size_t { binary, transport, trace, kernel, container, cpus, incarnation, key, count };
 }
 
 std::string random_text(std::size_t size) {
@@ -53,18 +53,21 @@ void compare(const meeting::fields& first, const meeting::fields& theirs, int ra
     throw error{errc::refused, fmt::format("ranks 0 and {} run different binaries: every rank must "
                                            "run the same build",
                                            rank)};
-  if (theirs[field::transport] != first[field::transport])
-    throw error{errc::invalid_argument,
-                fmt::format("the setting transport is {:?} on rank 0, but {:?} on rank {}",
-                            first[field::transport], theirs[field::transport], rank)};
+  for (const auto& [at, name] :
+       {std::pair{field::transport, "transport"}, std::pair{field::trace, "trace"}})
+    if (theirs[at] != first[at])
+      throw error{errc::invalid_argument,
+                  fmt::format("the setting {} is {:?} on rank 0, but {:?} on rank {}", name,
+                              first[at], theirs[at], rank)};
 }
 
 }  // namespace
 
-survey take_survey(meeting& ranks, std::string_view binary, std::string_view transport) {
+survey take_survey(meeting& ranks, std::string_view binary, const config& settings) {
   const std::vector<meeting::fields> answers = ranks.share(field::count, [&] {
     return meeting::fields{std::string{binary},
-                           std::string{transport},
+                           settings.transport,
+                           settings.trace,
                            kernel_identity(),
                            container_identity(),
                            to_mask(allowed_cpus().value()),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/network.hpp"
+#include "odeon/runtime/config.hpp"
 #include "start/job_shape.hpp"
 #include "start/meeting.hpp"
 
@@ -20,7 +21,8 @@ struct survey {
   bool one_host = true;
 };
 
-/// The first round. Throws unless every rank gives the same `binary` and `transport`.
-survey take_survey(meeting& ranks, std::string_view binary, std::string_view transport);
+/// The first round. Throws unless every rank gives the same `binary`, and settings `transport` and
+/// `trace`.
+survey take_survey(meeting& ranks, std::string_view binary, const config& settings);
 
 }  // namespace odeon::detail

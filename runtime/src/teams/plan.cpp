@@ -21,6 +21,12 @@ plan::plan(int rank, int size)
   if (paired) steps_.push_back({rank - 1, true, combine::nothing});
 }
 
+bool plan::leads_to(int from, int to, int goal) const noexcept {
+  if (folded(from)) return goal != from;
+  if (folded(to)) return goal == to;
+  return ((seat(from) ^ seat(goal)) & (seat(from) ^ seat(to))) != 0;
+}
+
 /// The messages that carry a value form a binomial tree, from the root or towards it.
 bool plan::carries_for_root(const collective_signature& call, int from, int to) const noexcept {
   const bool outwards = call.kind == collective_kind::broadcast;

@@ -30,6 +30,9 @@ class plan {
     return call.kind != collective_kind::barrier && call.kind != collective_kind::alltoallv;
   }
 
+  /// Whether a routed part for `goal` goes in the message from one member to another.
+  [[nodiscard]] bool leads_to(int from, int to, int goal) const noexcept;
+
  private:
   [[nodiscard]] bool carries_for_root(const collective_signature& call, int from,
                                       int to) const noexcept;

@@ -79,8 +79,8 @@ std::uint64_t number_of(const std::unique_ptr<collective>& call) noexcept {
 }  // namespace
 
 const char* name_of(collective_kind kind) noexcept {
-  constexpr std::array names{"barrier", "allreduce", "allgather", "alltoallv",
-                             "split",   "broadcast", "reduce",    "gather"};
+  constexpr std::array names{"barrier", "allreduce", "allgather", "alltoallv", "split",
+                             "route",   "broadcast", "reduce",    "gather"};
   return names[static_cast<std::size_t>(kind)];
 }
 
@@ -189,12 +189,16 @@ void team_core::send(collective& call, int peer) {
   if (call.status && (!carries || !call.flat_value.empty()) &&
       try_send_flat(call, link, carries ? call.flat_value : fabric::bytes{})) [[likely]]
     return;
-  send_encoded(call, link, carries);
+  send_encoded(call, peer, link, carries);
 }
 
-[[gnu::noinline]] void team_core::send_encoded(collective& call, connection& link, bool carries) {
+[[gnu::noinline]] void team_core::send_encoded(collective& call, int peer, connection& link,
+                                               bool carries) {
   send_or_fail(link, call.number, call.status, [&](writer& out, std::size_t) {
     write_signature(out, call.signature);
+    if (call.signature.kind == collective_kind::route)
+      return static_cast<routing&>(call).pass_on(
+          out, [&](int goal) { return plan_.leads_to(members_.rank, peer, goal); });
     if (carries) call.write(out);
   });
 }

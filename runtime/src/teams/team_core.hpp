@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -67,7 +66,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
   bool receive_part(part_exchange& call, int sender, reader& in);
 
   void send(collective& call, int peer);
-  void send_encoded(collective& call, connection& link, bool carries);
+  void send_encoded(collective& call, int peer, connection& link, bool carries);
   bool try_send_flat(const collective& call, connection& link, fabric::bytes value);
   template <class Fill>
   void send_or_fail(connection& link, std::uint64_t number, result<>& status, Fill fill);
@@ -90,7 +89,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
   std::size_t losses_reviewed_ = 0;
   std::optional<error> ended_;
   /// Messages that came before their step, by number and the sender's rank in the job.
-  std::map<std::pair<std::uint64_t, int>, fabric::buffer> early_;
+  recycling_map<std::pair<std::uint64_t, int>, fabric::buffer> early_;
 };
 
 }  // namespace odeon::detail

@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_failed_step_fails_the_next_round_on_every_rank) {
     talks.attempt([&] {
       if (talks.rank() == 1) throw std::runtime_error{"no coffee"};
     });
-    return take_survey(talks, "binary", "auto").one_host ? "one host" : "several";
+    return take_survey(talks, "binary", {}).one_host ? "one host" : "several";
   });
   const std::string others = "rank 1 cannot start: no coffee";
   BOOST_TEST(outcomes == (words{others, "no coffee", others}), boost::test_tools::per_element());
@@ -75,8 +75,9 @@ BOOST_AUTO_TEST_CASE(a_failed_step_fails_the_next_round_on_every_rank) {
 
 BOOST_AUTO_TEST_CASE(ranks_must_ask_for_one_transport) {
   const words outcomes = among_three([](detail::meeting& talks) {
-    return take_survey(talks, "binary", talks.rank() == 2 ? "shm" : "auto").one_host ? "one"
-                                                                                     : "two";
+    return take_survey(talks, "binary", {.transport = talks.rank() == 2 ? "shm" : "auto"}).one_host
+               ? "one"
+               : "two";
   });
   BOOST_TEST(
       outcomes == words(3, R"(the setting transport is "auto" on rank 0, but "shm" on rank 2)"),

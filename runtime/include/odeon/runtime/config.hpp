@@ -71,6 +71,12 @@ struct config {
   /// The `HOST:PORT` at which a host's first rank serves metrics and its health. Each further rank
   /// there takes the next port. Empty serves none.
   std::string metrics{};
+  /// The file in which all ranks write one timeline, for Perfetto. Empty writes none.
+  std::string trace{};
+  /// The most that it may take. Each rank has an equal share.
+  std::size_t trace_limit = std::size_t{256} << 20;
+  /// Whether each rank logs, at its end, where its time went.
+  bool stats = false;
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();

@@ -194,6 +194,7 @@ class connection {
   enum class phase : std::uint8_t { silent, greeted, cut };
 
   link_ref hold_visitor();
+  void seal(lane which, fabric::buffer& frame);
   void transmit(lane which, fabric::buffer& frame, bool urgent = false);
   result<> post_large(lane which, fabric::buffer& frame);
   void transmit_queue();

@@ -19,6 +19,7 @@
 namespace odeon::detail {
 
 class progress_engine;
+class recorder;
 
 /// Everyone in a job, by rank. Runtimes in one process share it.
 struct roster {
@@ -97,6 +98,8 @@ struct network_settings {
   std::size_t max_message = 0;
   /// Whether the job goes on when a rank is lost.
   bool survives = false;
+  /// Null unless the rank keeps a trace or statistics. It outlives the network.
+  recorder* recording = nullptr;
 };
 
 /// A rank's links, which open on first use. Any thread may call it, except where marked.
@@ -190,6 +193,7 @@ class network {
   [[nodiscard]] const connection* lost_link(int rank) const noexcept;
 
   [[nodiscard]] const network_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] recorder* recording() const noexcept { return settings_.recording; }
   [[nodiscard]] const roster& job() const noexcept { return *roster_; }
   [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return endpoint_; }
   [[nodiscard]] const clock& time() const noexcept { return time_; }
@@ -208,6 +212,7 @@ class network {
 
  private:
   connection& open(int rank);
+  [[nodiscard]] connection* opened_as(std::size_t ordinal) const;
   void plan_credit_return();
   void cut_off(int rank, const error& cause);
   bool poll_outposts();

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <mutex>
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
+#include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 
 namespace odeon::detail {
@@ -43,7 +43,7 @@ class timers {
     callback work;
     timer_use use;
   };
-  using schedule = std::map<id, entry>;
+  using schedule = recycling_map<id, entry>;
 
   bool fire_due(time_point now);
   schedule::node_type extract(schedule::iterator timer);

@@ -3,6 +3,7 @@
 #include <array>
 #include <coroutine>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <new>
 #include <utility>
@@ -155,6 +156,29 @@ struct recycled {
     ::operator delete(memory, alignment);
   }
 };
+
+/// The same for the nodes of a container.
+template <class T>
+struct recycling_allocator {
+  static_assert(alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
+  using value_type = T;
+
+  recycling_allocator() noexcept = default;
+  template <class Other>
+  recycling_allocator(const recycling_allocator<Other>&) noexcept {}
+  bool operator==(const recycling_allocator&) const noexcept = default;
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(recycled::operator new(count * sizeof(T)));
+  }
+  void deallocate(T* memory, std::size_t count) noexcept {
+    recycled::operator delete(memory, count * sizeof(T));
+  }
+};
+
+template <class Key, class Value>
+using recycling_map =
+    std::map<Key, Value, std::less<>, recycling_allocator<std::pair<const Key, Value>>>;
 
 /// Runs a coroutine, and each one that it hands over to through `context::next`. Symmetric transfer
 /// would do the same, but g++ grows the stack with it unless it optimises.

@@ -13,6 +13,8 @@
 
 namespace odeon::detail {
 
+class recorded;
+
 /// Messages that a persona has written and not yet sent. They move with it between threads.
 class staging {
  public:
@@ -101,6 +103,9 @@ class persona_core final : public home {
   /// Runs a bounded share of what waits. An exception from a callback fails the job.
   void take_turn(context& thread) noexcept;
 
+  /// Tells the recorder of the calling thread's turn so far, if it is in one. Any thread.
+  static void record_turn() noexcept;
+
   /// Destroys the started tasks and queued callbacks, and whatever is posted later.
   void close() noexcept;
 
@@ -115,6 +120,7 @@ class persona_core final : public home {
   spin_lock lock_;
   bool in_turn_ = false;
   inlet* inlet_ = nullptr;
+  recorded* recorded_turn_ = nullptr;
   std::atomic<std::uint64_t> let_in_{0};
   alignas(64) std::atomic<context*> holder_{nullptr};
   std::atomic<int> holding_worker_{-1};

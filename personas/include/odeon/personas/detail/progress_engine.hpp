@@ -14,6 +14,7 @@ class actor_system;
 namespace odeon::detail {
 
 class persona_core;
+class recorder;
 struct context;
 
 using alarm_id = std::pair<time_point, std::uint64_t>;
@@ -46,6 +47,9 @@ class progress_engine {
   virtual void withdraw(persona_core& persona) noexcept = 0;
 
   virtual caf::actor_system& system() = 0;
+
+  /// Null unless the rank keeps a trace or statistics. It is set before any thread runs.
+  recorder* recording = nullptr;
 
  protected:
   ~progress_engine() = default;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <typeinfo>
 #include <vector>
 
@@ -18,6 +19,7 @@ enum class collective_kind : std::uint8_t {
   allgather,
   alltoallv,
   split,
+  route,
   broadcast,
   reduce,
   gather,
@@ -87,6 +89,16 @@ class part_exchange : public collective {
  protected:
   part_exchange(const collective_signature& agreed, std::size_t parts)
       : collective{agreed}, arrived(parts) {}
+};
+
+/// Parts that travel in the steps themselves, each of which brings them nearer to their ranks.
+class routing : public collective {
+ public:
+  /// Writes and forgets the parts for the ranks that the function accepts.
+  virtual void pass_on(writer& out, const std::function<bool(int)>& goes_this_way) = 0;
+
+ protected:
+  using collective::collective;
 };
 
 }  // namespace odeon::detail

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "odeon/actors/detail/node.hpp"
+#include "odeon/personas/detail/recorder.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/disk_gate.hpp"
+#include "odeon/runtime/detail/routing.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon::detail {
@@ -27,6 +29,18 @@ class io_support {
 
   /// The same on all members, and no other team's.
   [[nodiscard]] static std::uint64_t id_of(const team& ranks) noexcept;
+
+  /// Collective. As `alltoallv` with few parts, in as many messages as a barrier: the parts go from
+  /// rank to rank. It takes them by their receiver, and gives them by their sender.
+  template <class T>
+  static future<std::map<int, T>> route(const team& ranks, std::map<int, T> parts) {
+    return begin_operation(
+        team::start<routing_of<T>>{{&ranks, team::signature<T>(collective_kind::route)}},
+        std::move(parts), ranks.rank(), ranks.size());
+  }
+
+  /// Shows its lifetime in the trace.
+  [[nodiscard]] recorded phase(std::string_view name) const noexcept;
 
   [[nodiscard]] node& host() const noexcept;
   [[nodiscard]] const config& settings() const noexcept;

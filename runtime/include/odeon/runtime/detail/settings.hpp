@@ -17,7 +17,7 @@ inline constexpr std::size_t windows_in_io_memory = 32;
 /// One member of `config`, as flags, the environment and TOML files see it.
 struct setting {
   std::string_view name;  ///< The TOML key.
-  std::string_view kind;  ///< What the value is, for help: `SIZE`.
+  std::string_view kind;  ///< What the value is, for help: `SIZE`. Empty if its flag takes none.
   std::string_view help;
   /// The error says what was expected; the caller adds where the text came from.
   result<> (*parse)(config& into, std::string_view text);

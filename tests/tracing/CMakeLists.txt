@@ -1,0 +1,24 @@
+# What real jobs tell of their time, and what their steady state costs.
+
+find_package(nlohmann_json REQUIRED)
+
+add_probe(traced_probe traced_probe.cpp)
+target_link_libraries(traced_probe PRIVATE odeon::io)
+add_probe(allocation_probe allocation_probe.cpp)
+
+odeon_add_test(tracing
+  SOURCES allocation_test.cpp trace_test.cpp
+  LIBRARIES odeon_test_process nlohmann_json::nlohmann_json
+  SUITES allocations shifted_clocks stats traces)
+target_compile_definitions(test_tracing PRIVATE
+  ODEON_COMMAND="$<TARGET_FILE:odeon>"
+  ALLOCATION_PROBE="$<TARGET_FILE:allocation_probe>"
+  TRACED_PROBE="$<TARGET_FILE:traced_probe>")
+add_dependencies(test_tracing odeon allocation_probe traced_probe)
+if(ODEON_SANITIZE)
+  target_compile_definitions(allocation_probe PRIVATE SANITIZED)
+  target_compile_definitions(test_tracing PRIVATE SANITIZED)
+endif()
+# Boost.Test says why it skips a suite only at this level.
+set_tests_properties(tracing.allocations tracing.shifted_clocks PROPERTIES
+  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be done here")
