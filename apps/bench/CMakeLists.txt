@@ -14,13 +14,16 @@ add_library(odeon_bench_harness STATIC
   harness/files.cpp
   harness/footprint.cpp
   harness/genome.cpp
+  harness/growth.cpp
+  harness/mpi_settings.cpp
   harness/process.cpp
   harness/programs.cpp
   harness/report.cpp
   harness/rows.cpp
+  harness/studies.cpp
   harness/two_cores.cpp)
 odeon_set_options(odeon_bench_harness)
-target_include_directories(odeon_bench_harness PUBLIC harness)
+target_include_directories(odeon_bench_harness PUBLIC harness PRIVATE sides)
 target_compile_definitions(odeon_bench_harness
   PUBLIC ODEON_GENOME="${ODEON_GENOME}"
   PRIVATE ODEON_BENCH_SIDES="${sides_folder}")
@@ -30,7 +33,7 @@ target_link_libraries(odeon_bench_harness
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
-add_dependencies(odeon-bench odeon odeon-kmer odeon-kv odeon-particles)
+add_dependencies(odeon-bench odeon odeon-heat odeon-kmer odeon-kv odeon-particles odeon-uts)
 
 add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
 odeon_set_options(odeon_bench_side)
@@ -59,10 +62,13 @@ endfunction()
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
   SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
-    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_tasks.cpp
+    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_tails.cpp
+    sides/runtime_tasks.cpp
   LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
+odeon_add_bench_side(scale SOURCES sides/scale.cpp LIBRARIES odeon::io odeon::odeon)
+target_include_directories(odeon-bench-scale PRIVATE harness)
 odeon_add_bench_side(kv SOURCES sides/kv.cpp LIBRARIES odeon_kv)
 odeon_add_bench_side(redis SOURCES sides/redis.cpp)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)

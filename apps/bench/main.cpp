@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,13 @@ void complain(std::string_view text) {
 /// Prints each result as soon as it is known, with a heading wherever a table starts.
 class printer {
  public:
-  explicit printer(bool json) : json_{json} {}
+  /// Unless `copy` is empty, that file also gets the results, as JSON.
+  printer(bool json, const std::string& copy) : json_{json} {
+    if (copy.empty()) return;
+    copy_.open(copy);
+    if (!copy_) throw std::system_error{errno, std::generic_category(), "cannot write " + copy};
+    copy_.exceptions(std::ios::badbit | std::ios::failbit);
+  }
 
   void print(const std::string& heading, const auto&... result) {
     show_progress("");
@@ -40,11 +47,13 @@ class printer {
     heading_ = heading;
     fmt::print("{}\n", json_ ? json_line(result...) : table_line(result...));
     static_cast<void>(std::fflush(stdout));
+    if (copy_.is_open()) copy_ << json_line(result...) << '\n' << std::flush;
   }
 
  private:
   bool json_;
   std::string heading_;
+  std::ofstream copy_;
 };
 
 void run_row(const row& chosen, const programs& at, printer& out) {
@@ -63,16 +72,27 @@ void run_footprint(const programs& at, printer& out) {
       [&](const cost& measured) { out.print(costs_heading(), measured); });
 }
 
+void run_study(const study& chosen, const programs& at, printer& out) {
+  show_progress(chosen.name);
+  chosen.measure(at, [&](const point& measured) { out.print(points_heading(), measured); });
+}
+
 /// A row that fails is reported, and the rest still run. Returns whether none failed.
-bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names, bool json) {
+bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names, printer out) {
   confine_to_two_cores();
   const programs at{std::filesystem::read_symlink("/proc/self/exe").parent_path()};
-  printer out{json};
+  const std::vector<study> studies = all_studies();
   bool succeeded = true;
   for (const std::string& name : names) {
     try {
-      name == footprint ? run_footprint(at, out)
-                        : run_row(*std::ranges::find(rows, name, &row::name), at, out);
+      if (name == footprint) {
+        run_footprint(at, out);
+      } else if (const auto found = std::ranges::find(rows, name, &row::name);
+                 found != rows.end()) {
+        run_row(*found, at, out);
+      } else {
+        run_study(*std::ranges::find(studies, name, &study::name), at, out);
+      }
     } catch (const std::runtime_error& failure) {
       complain(name + ": " + failure.what());
       succeeded = false;
@@ -86,12 +106,15 @@ int run_command(int argc, char** argv) {
   std::vector<std::string> known(rows.size());
   std::ranges::transform(rows, known.begin(), &row::name);
   known.emplace_back(footprint);
+  for (const study& each : all_studies()) known.emplace_back(each.name);
 
   std::vector<std::string> names;
   bool json = false;
+  std::string copy;
   CLI::App cli{"Measures Odeon beside its baselines, on two cores of this host.", "odeon bench"};
   cli.add_option("NAME", names, "The rows to run; without any, all of them");
   cli.add_flag("--json", json, "Print one JSON object a line");
+  cli.add_option("--save", copy, "Also write those objects to this file")->type_name("FILE");
   cli.footer(fmt::format("Rows:\n  {}", fmt::join(known, "\n  ")));
   CLI11_PARSE(cli, argc, argv);
 
@@ -100,7 +123,7 @@ int run_command(int argc, char** argv) {
     complain(fmt::format("there is no row \"{}\". The rows are: {}", name, fmt::join(known, ", ")));
     return 2;
   }
-  return run_all(rows, names.empty() ? known : names, json) ? 0 : 1;
+  return run_all(rows, names.empty() ? known : names, {json, copy}) ? 0 : 1;
 }
 
 }  // namespace

@@ -196,9 +196,31 @@ BOOST_AUTO_TEST_CASE(an_unknown_row_is_an_error_that_lists_the_rows) {
   for (const row& each : all_rows()) BOOST_TEST(contains(refused.err, std::string{each.name}));
 }
 
+BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_saved_is_named_before_anything_runs) {
+  const outcome refused = run({{ODEON_BIN "/odeon", "bench", "--save", "/dev/null/results"}});
+  BOOST_TEST((refused.status == 1 && refused.out.empty()));
+  BOOST_TEST(contains(refused.err, "cannot write /dev/null/results"), refused.err);
+}
+
 BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_gets_right_results) {
   const programs at{ODEON_BIN};
   for (const row& each : all_rows()) BOOST_TEST(each.prepare(at, each.kind).ours() > 0, each.name);
+}
+
+BOOST_AUTO_TEST_CASE(these_cost_a_simulated_rank_no_more_than_the_logarithm) {
+  const programs at{ODEON_BIN};
+  for (const std::string operation :
+       {"start", "barrier", "allreduce", "quiesce", "failure", "stealing", "synchronize"}) {
+    const auto cost = [&](const char* ranks) {
+      return parse_figures(run_checked({{at.side("scale"), operation, ranks}}).out,
+                           {"messages", "steps", "KiB"});
+    };
+    // The logarithm doubles, while the job grows sixteen times.
+    const std::vector<double> small = cost("16");
+    const std::vector<double> large = cost("256");
+    BOOST_TEST(large[0] <= 3 * small[0], operation << ": " << small[0] << " to " << large[0]);
+    BOOST_TEST(large[1] <= 3 * small[1], operation << ": " << small[1] << " to " << large[1]);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -49,6 +49,13 @@ std::string json_line(const cost& measured) {
   return line.dump();
 }
 
+std::string json_line(const point& measured) {
+  auto line = common_fields(measured.name, measured.unit, measured.ours);
+  line["series"] = measured.series;
+  line["at"] = measured.at;
+  return line.dump();
+}
+
 std::string rows_heading() {
   return fmt::format(row_columns, "row", "Odeon     ", "baseline  ", "speedup", "target", "",
                      "against");
@@ -75,6 +82,15 @@ std::string table_line(const cost& measured) {
   return fmt::format(
       "{:<22} {:>11} {:>11}  {}", measured.name, quantity(measured.ours, measured.unit),
       quantity(measured.limit, measured.unit), measured.ours <= measured.limit ? "within" : "over");
+}
+
+std::string points_heading() {
+  return fmt::format("{:<8} {:<18} {:>9} {:>9}", "study", "series", "at", "figure");
+}
+
+std::string table_line(const point& measured) {
+  return fmt::format("{:<8} {:<18} {:>9} {:>9} {}", measured.name, measured.series, measured.at,
+                     rounded(measured.ours), measured.unit);
 }
 
 }  // namespace bench

@@ -9,18 +9,12 @@
 
 #include "files.hpp"
 #include "genome.hpp"
+#include "mpi_settings.hpp"
 
 namespace bench {
 namespace {
 
 using words = std::vector<std::string>;
-
-/// A way to run a side: a name for the report, and the options that select it.
-struct settings {
-  std::string name;
-  words options{};
-  words environment{};
-};
 
 /// A side's commands by the names of their settings. None, if it is not installed.
 using variants = std::vector<std::pair<std::string, command>>;
@@ -58,13 +52,9 @@ ip link set lo mtu 1500 up && nft "add table ip lossy;
 side mpi(const std::string& workload, const std::vector<settings>& choices) {
   return [=](const programs& at) {
     variants found;
-    if (!installed(at.side("mpi")) || !installed("mpirun")) return found;
-    for (const settings& choice : choices) {
-      command job = mpirun(2).with(choice.options).with({at.side("mpi"), workload});
-      job.environment.insert(job.environment.end(), choice.environment.begin(),
-                             choice.environment.end());
-      found.emplace_back(choice.name, job);
-    }
+    if (!has_mpi(at)) return found;
+    for (const settings& choice : choices)
+      found.emplace_back(choice.name, mpi_job(at, choice, workload));
     return found;
   };
 }
@@ -95,32 +85,6 @@ auto versus(const side& ours, const side& baseline) {
     }
     return sides;
   };
-}
-
-settings ob1(const std::string& transport) {
-  return {"ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
-}
-
-settings ob1_copying() {
-  settings copying = ob1("vader");
-  copying.name += ", two copies";
-  copying.environment = {"OMPI_MCA_btl_vader_single_copy_mechanism=none"};
-  return copying;
-}
-
-/// Unless told to take any device, Open MPI uses UCX only with an InfiniBand card.
-settings ucx(const std::string& transport) {
-  return {
-      "UCX on " + transport,
-      {"--mca", "pml", "ucx", "--mca", "btl", "self"},
-      {"OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self," + transport}};
-}
-
-settings one_sided(const std::string& component) {
-  settings chosen = ob1("vader");
-  chosen.name = "osc " + component;
-  chosen.options.insert(chosen.options.end(), {"--mca", "osc", component});
-  return chosen;
 }
 
 side caf_io(const std::string& workload) {

@@ -56,6 +56,7 @@ class fabric_link {
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(fabric_link&, int)> workloads{
       {"latency", measure_latency},
+      {"sizes", measure_sizes},
       {"bandwidth", measure_bandwidth},
   };
   const auto workload = pick_workload(workloads, arguments);

@@ -1,4 +1,5 @@
-// The baseline of bare libfabric, on the provider beneath `ofi:tcp`: odeon-bench-libfabric latency.
+// The baseline of bare libfabric, on the provider beneath `ofi:tcp`: odeon-bench-libfabric
+// WORKLOAD.
 
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
@@ -55,7 +56,7 @@ owned<fi_info> tcp_on_loopback() {
 }
 
 /// The leanest use of a reliable endpoint: no tags, no locks, no wait object and no completion for
-/// a send.
+/// a small send.
 class libfabric_link {
  public:
   explicit libfabric_link(const process_pair& pair) : info_{tcp_on_loopback()} {
@@ -85,24 +86,32 @@ class libfabric_link {
   }
 
   void send(words message) {
+    const bool is_small = message.size_bytes() <= info_->tx_attr->inject_size;
+    const auto post = [&] {
+      return is_small ? fi_inject(endpoint_.get(), message.data(), message.size_bytes(), peer_)
+                      : fi_send(endpoint_.get(), message.data(), message.size_bytes(), nullptr,
+                                peer_, nullptr);
+    };
     ssize_t status = 0;
-    while ((status = fi_inject(endpoint_.get(), message.data(), message.size_bytes(), peer_)) ==
-           -FI_EAGAIN) {
-      fi_cq_read(queue_.get(), nullptr, 0);
-    }
-    check(status, "fi_inject");
+    while ((status = post()) == -FI_EAGAIN) fi_cq_read(queue_.get(), nullptr, 0);
+    check(status, "sending");
+    if (!is_small) complete();
   }
 
   void receive(words message) {
     check(fi_recv(endpoint_.get(), message.data(), message.size_bytes(), nullptr, peer_, nullptr),
           "fi_recv");
+    complete();
+  }
+
+ private:
+  void complete() {
     fi_cq_entry done{};
     ssize_t status = -FI_EAGAIN;
     while (status == -FI_EAGAIN) status = fi_cq_read(queue_.get(), &done, 1);
     check(status, "fi_cq_read");
   }
 
- private:
   owned<fi_info> info_;
   owned<fid_fabric> fabric_;
   owned<fid_domain> domain_;
@@ -115,6 +124,7 @@ class libfabric_link {
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(libfabric_link&, int)> workloads{
       {"latency", measure_latency},
+      {"sizes", measure_sizes},
   };
   const auto workload = pick_workload(workloads, arguments);
   const process_pair pair;

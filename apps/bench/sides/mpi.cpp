@@ -153,6 +153,7 @@ void measure_task_grain(mpi_link& link, int rank) {
 int run(std::span<char*> arguments) {
   const std::map<std::string_view, void (*)(mpi_link&, int)> workloads{
       {"latency", measure_latency},
+      {"sizes", measure_sizes},
       {"bandwidth", measure_bandwidth},
       {"rate", measure_rate},
       {"put", measure_put},

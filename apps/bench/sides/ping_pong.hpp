@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "side.hpp"
+#include "swept_sizes.hpp"
 
 namespace bench {
 
@@ -68,6 +69,14 @@ template <class Link>
 void measure_bandwidth(Link& link, int rank) {
   const stopwatch watch = ping_pong(link, rank, bulk_bytes);
   if (rank == 0) print_bandwidth(watch);
+}
+
+template <class Link>
+void measure_sizes(Link& link, int rank) {
+  for (const std::size_t bytes : swept_sizes) {
+    const stopwatch watch = ping_pong(link, rank, bytes);
+    if (rank == 0) print_latency(watch);
+  }
 }
 
 }  // namespace bench

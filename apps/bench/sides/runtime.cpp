@@ -14,6 +14,8 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
   const std::map<std::string_view, odeon::task<> (*)(odeon::runtime&)> workloads{
       {"rpc-latency", rpc_latency},
       {"post-rate", post_rate},
+      {"rpc-tails", rpc_tails},
+      {"injection", injection},
       {"actor-latency", actor_latency},
       {"actor-rate", actor_rate},
       {"persona-rate", persona_rate},

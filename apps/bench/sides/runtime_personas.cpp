@@ -18,7 +18,45 @@ odeon::future<odeon::global_ptr<T>> remote_allocation(odeon::runtime& rt, std::s
   return rt.world().broadcast(rt.allocate<T>(count), rt.size() - 1);
 }
 
+void inject(odeon::runtime& rt, const odeon::dist<std::uint64_t>& sum, std::uint64_t calls) {
+  // Without one, each post would be a frame of its own.
+  odeon::persona own{rt, "injector"};
+  const odeon::persona_scope held{own};
+  for (std::uint64_t i = 0; i < calls; ++i)
+    rt.post(1, [](std::uint64_t& s, std::uint64_t n) { s += n; }, sum, i).wait();
+  rt.rpc(1, [] {}).wait();
+}
+
+/// It blocks, so it needs a thread of its own.
+void measure_injection(odeon::runtime& rt, const odeon::dist<std::uint64_t>& sum,
+                       unsigned threads) {
+  stopwatch watch;
+  while (const auto calls = watch.next_batch()) {
+    std::vector<std::jthread> injectors(threads);
+    for (std::jthread& each : injectors) each = std::jthread{[&] { inject(rt, sum, calls); }};
+    injectors.clear();
+    verify(rt.rpc(
+                 1, [](std::uint64_t& s) { return std::exchange(s, 0); }, sum)
+                   .wait() == threads * sum_below(calls),
+           "every call was handled once");
+  }
+  print_figure(1e-6 * threads / watch.seconds(), "M/s");
+}
+
 }  // namespace
+
+odeon::task<> injection(odeon::runtime& rt) {
+  const odeon::dist<std::uint64_t> sum{rt.world(), 0};
+  if (rt.rank() == 0) {
+    odeon::promise<> finished;
+    const std::jthread driver{[&] {
+      for (const unsigned threads : {1U, 2U}) measure_injection(rt, sum, threads);
+      rt.master().post([&finished] { finished.set_value(); });
+    }};
+    co_await finished.get_future();
+  }
+  co_await rt.world().barrier();
+}
 
 odeon::task<> persona_rate(odeon::runtime& rt) {
   // On a line of its own, away from what the producer reads.

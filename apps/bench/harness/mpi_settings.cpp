@@ -1,0 +1,42 @@
+#include "mpi_settings.hpp"
+
+namespace bench {
+
+settings ob1(const std::string& transport) {
+  return {"ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
+}
+
+settings ob1_copying() {
+  settings copying = ob1("vader");
+  copying.name += ", two copies";
+  copying.environment = {"OMPI_MCA_btl_vader_single_copy_mechanism=none"};
+  return copying;
+}
+
+/// Unless told to take any device, Open MPI uses UCX only with an InfiniBand card.
+settings ucx(const std::string& transport) {
+  return {
+      "UCX on " + transport,
+      {"--mca", "pml", "ucx", "--mca", "btl", "self"},
+      {"OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self," + transport}};
+}
+
+settings one_sided(const std::string& component) {
+  settings chosen = ob1("vader");
+  chosen.name = "osc " + component;
+  chosen.options.insert(chosen.options.end(), {"--mca", "osc", component});
+  return chosen;
+}
+
+bool has_mpi(const programs& at) {
+  return installed(at.side("mpi")) && installed("mpirun");
+}
+
+command mpi_job(const programs& at, const settings& chosen, const std::string& workload) {
+  command job = mpirun(2).with(chosen.options).with({at.side("mpi"), workload});
+  job.environment.insert(job.environment.end(), chosen.environment.begin(),
+                         chosen.environment.end());
+  return job;
+}
+
+}  // namespace bench
