@@ -61,8 +61,10 @@ class forger {
  private:
   std::shared_ptr<detail::channel_core> open(detail::channel_purpose purpose) {
     std::optional<detail::completion<channel>> nobody;
-    return host_.board().to(1).open(
-        qos::ack{.after_handler = purpose == detail::channel_purpose::program}, purpose, nobody);
+    return host_.board()
+        .to(host_.net().to(1))
+        ->open(qos::ack{.after_handler = purpose == detail::channel_purpose::program}, purpose,
+               nobody);
   }
 
   void send_on(const detail::channel_core& line, std::uint64_t label, step& next) {

@@ -47,7 +47,7 @@ class routing_of final : public routing {
     outcome arrived;
     for (auto& [from, to, part] : held_)
       if (status && (to != rank_ || !arrived.emplace(from, std::move(part)).second))
-        status = error{errc::malformed, "a routed part went astray"};
+        return done_(error{errc::malformed, "a routed part went astray"});
     done_(status ? result<outcome>{std::move(arrived)} : result<outcome>{status.error()});
   }
 
