@@ -11,6 +11,13 @@
 namespace odeon::scenario {
 namespace {
 
+/// The ranks share a clock, by which the stage tells a cause from what it led to.
+value dated(const error& cause) {
+  value failure = describe(cause);
+  failure["at"] = real_clock{}.now().time_since_epoch().count();
+  return failure;
+}
+
 value fields_of(const testing::passage& it) {
   return {it.at.time_since_epoch().count(),
           it.from,
@@ -43,10 +50,10 @@ class real_rank {
     try {
       leave("status", testing::run_with_faults(
                           members, plan_.options.settings, plan_.options.args, faults_,
-                          [this](const error& cause) { leave("failure", describe(cause)); },
+                          [this](const error& cause) { leave("failure", dated(cause)); },
                           [this](runtime& rt) { return end_.live(rt); }));
     } catch (const std::exception& cause) {
-      leave("failure", describe({errc::unavailable, cause.what()}));
+      leave("failure", dated({errc::unavailable, cause.what()}));
     }
   }
 

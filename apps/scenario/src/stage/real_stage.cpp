@@ -21,6 +21,11 @@ bool is_failure(const value& said) {
   return said.contains("event") && said.front().at("event") == "failure";
 }
 
+value said_by(int rank, value failure) {
+  failure["message"] = fmt::format("rank {}: {}", rank, failure["message"].get<std::string>());
+  return failure;
+}
+
 class real_job final : public job {
  public:
   real_job(job_plan plan, stage& owner) : plan_{std::move(plan)}, owner_{owner} {}
@@ -156,8 +161,7 @@ class real_job final : public job {
       from.has_finished = true;
       if (status_ == 0) status_ = content;
     } else if (next.contains("failure")) {
-      content["message"] = fmt::format("rank {}: {}", rank, content["message"].get<std::string>());
-      end("failure", content);
+      end("failure", said_by(rank, content));
     } else if (content.at("event") == "waits") {
       from.waits = content.at("text");
     } else if (is_failure(next) || (!from.was_killed && !has_ended_)) {
@@ -188,20 +192,27 @@ class real_job final : public job {
 
   void fail(const error& cause) { end("failure", describe(cause)); }
 
-  /// An assertion that has failed on a rank counts, however that rank ends.
-  void kill_all() {
+  /// An assertion that has failed on a rank counts, however that rank ends. Gives the
+  /// failures of ranks that had not been read.
+  std::vector<value> kill_all() {
+    std::vector<value> unread;
     for (member& each : members_) each.process.signal(SIGKILL);
     for (int rank = 0; member & each : members_) {
       each.process.reap();
-      while (std::optional<value> next = each.process.talk().receive(false))
+      while (std::optional<value> next = each.process.talk().receive(false)) {
+        if (next->contains("failure")) unread.push_back(said_by(rank, next->front()));
         if (is_failure(*next)) plan_.on_event(rank, std::move(next->front()));
+      }
       ++rank;
     }
+    return unread;
   }
 
   void end(const char* key, value outcome) {
     if (std::exchange(has_ended_, true)) return;
-    kill_all();
+    // A rank that has failed is lost to the others, whose lines may be read first.
+    for (const value& other : kill_all())
+      if (outcome.contains("at") && other.at("at") < outcome.at("at")) outcome = other;
     for (int rank = 0; member & each : members_) {
       // A crash is the cause, even if a rank that only lost its peer was heard first.
       if (const int status = each.process.reap();
