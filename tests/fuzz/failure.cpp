@@ -71,7 +71,7 @@ class member_under_test final : liveness::actions, agreement::actions {
         watch_.doubt(static_cast<liveness::member>(other()));
         break;
       case action::begin:
-        if (!std::exchange(has_begun_, true)) vote_.begin({0, 1, 2, 3, 4}, false, 9);
+        if (!std::exchange(has_begun_, true)) vote_.begin({size, {}}, false, 9);
         break;
       default:
         is_honest = take_note(other(), next);
@@ -147,6 +147,11 @@ std::vector<script> seeds() {
   return {script{}.add(action::frame, ping).add(action::wait, u8{20}),
           script{}.add(action::doubt, u8{3}).add(action::signed_frame, news),
           script{}
+              .add(action::begin)
+              .add(action::note, u8{3}, agreement::kind::tree_propose, u8{0}, u8{0}, u8{2})
+              .add(action::note, u8{3}, agreement::kind::tree_decide, u8{0}, u8{0}, u8{2}),
+          script{}
+              .add(action::hang_up, u8{2})
               .add(action::begin)
               .add(action::note, u8{3}, agreement::kind::propose, u8{0}, u8{0}, u8{2})
               .add(action::note, u8{3}, agreement::kind::decide, u8{0}, u8{0}, u8{2}),

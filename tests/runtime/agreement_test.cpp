@@ -18,10 +18,13 @@ constexpr std::size_t rounds = 3;
 /// Members die, or the network splits in two, and each member hears of each loss at its own time.
 class schedule {
  public:
-  explicit schedule(std::uint64_t seed) : random_{seed}, everyone_(3 + seed % 5) {
-    std::iota(everyone_.begin(), everyone_.end(), 0);
-    for (const int rank : everyone_) members.push_back(std::make_unique<member>(*this, rank));
+  explicit schedule(std::uint64_t seed) : schedule{seed, 3 + static_cast<int>(seed % 6)} {
     mishaps_left_ = static_cast<int>(pick(4));
+  }
+
+  /// With no mishaps.
+  schedule(std::uint64_t seed, int size) : random_{seed}, everyone_{size, {}} {
+    for (const int rank : everyone_.all()) members.push_back(std::make_unique<member>(*this, rank));
   }
 
   void run() {
@@ -39,12 +42,14 @@ class schedule {
     [[nodiscard]] bool is_lost(int other) const override { return lost.contains(other); }
     void send(int to, const agreement::note& said) override {
       world.wires_[{rank, to}].push_back(said);
+      ++sent;
     }
 
     schedule& world;
     int rank;
     /// Members hear only those on their own side. The dead are each on one of their own.
     int side = 0;
+    std::size_t sent = 0;
     bool is_dead = false;
     bool has_begun = false;
     std::set<int> lost;
@@ -110,7 +115,7 @@ class schedule {
   }
 
   std::mt19937_64 random_;
-  std::vector<int> everyone_;
+  detail::member_list everyone_;
   std::map<std::pair<int, int>, std::deque<agreement::note>> wires_;
   int mishaps_left_ = 0;
 };
@@ -153,16 +158,30 @@ BOOST_AUTO_TEST_CASE(all_who_live_decide_and_a_majority_decides_one_thing) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(with_no_loss_nobody_sends_more_than_twice_the_logarithm) {
+  for (const auto [size, depth] : {std::pair{2, 1U}, {7, 3U}, {32, 5U}}) {
+    schedule play{1, size};
+    play.run();
+    for (const auto& each : play.members) {
+      BOOST_TEST_REQUIRE(each->decisions.size() == rounds);
+      BOOST_TEST(each->sent <= rounds * 2 * depth);
+    }
+    for (std::size_t round = 0; round < rounds; ++round) check_round(play, round);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_leader_takes_over_no_proposal_that_names_strangers) {
   for (const std::vector<int>& lost : {std::vector{7}, {2, 1}, {2, 2}}) {
-    schedule play{0};
+    schedule play{0, 4};
+    play.members[0]->lost = {3};
     agreement& leader = play.members[0]->machine;
     const agreement::decision odd{.lost = lost, .has_majority = true, .name = 5};
     BOOST_TEST(leader.read(1, {.accepted_from = 1, .accepted = odd}));
     BOOST_TEST(leader.read(2, {}));
-    leader.begin({0, 1, 2}, false, 9);
+    leader.begin({4, {}}, false, 9);
     for (const int voter : {1, 2}) BOOST_TEST(leader.read(voter, {agreement::kind::accept}));
-    BOOST_TEST((leader.take() == agreement::decision{.has_majority = true, .name = 9}));
+    BOOST_TEST(
+        (leader.take() == agreement::decision{.lost = {3}, .has_majority = true, .name = 9}));
   }
 }
 

@@ -7,12 +7,14 @@
 namespace odeon::detail {
 
 int agreement::leader() const {
-  return *std::ranges::find_if(members_, [this](int rank) { return !owner_.is_lost(rank); });
+  int place = 0;
+  while (owner_.is_lost(members_.at(place))) ++place;
+  return members_.at(place);
 }
 
 std::vector<int> agreement::known_losses() const {
   std::vector<int> lost;
-  std::ranges::copy_if(members_, std::back_inserter(lost),
+  std::ranges::copy_if(members_.all(), std::back_inserter(lost),
                        [this](int rank) { return owner_.is_lost(rank); });
   std::ranges::sort(lost);
   return lost;
@@ -24,33 +26,37 @@ bool agreement::knows_of(const std::vector<int>& losses) const {
 
 bool agreement::names_members(const decision& content) const {
   return std::ranges::adjacent_find(content.lost, std::greater_equal<>{}) == content.lost.end() &&
-         std::ranges::all_of(content.lost,
-                             [this](int rank) { return std::ranges::count(members_, rank) != 0; });
+         std::ranges::all_of(content.lost, [this](int rank) { return members_.contains(rank); });
 }
 
-void agreement::begin(std::vector<int> members, bool objects, std::uint64_t name) {
+void agreement::begin(member_list members, bool objects, std::uint64_t name) {
   members_ = std::move(members);
   stage_ = stage::voting;
   own_vote_ = {.round = round_, .content = {.objected = objects, .name = name}};
   followed_ = -1;
+  tree_step_ = tree_step::gathering;
   review();
 }
 
 void agreement::review() {
-  if (members_.empty()) return;
+  if (members_.size() == 0) return;
   const int leads = leader();
   const int before = std::exchange(followed_, leads);
-  if (leads != before) unaccepted_.reset();
+  if (leads != before) {
+    unaccepted_.reset();
+    owes_vote_ = true;
+  }
+  if (!known_losses().empty()) tree_step_ = tree_step::left;
+  if (tree_step_ != tree_step::left) return climb();
   if (unaccepted_ && stage_ == stage::voting && knows_of(unaccepted_->lost)) {
     accept(leads, *std::exchange(unaccepted_, std::nullopt));
     owner_.send(leads, {kind::accept, round_});
   }
-  if (leads != self_ && leads != before) {
-    if (last_ && before != -1) owner_.send(leads, {kind::decide, round_ - 1, *last_});
-    if (stage_ == stage::voting) {
-      own_vote_.content.lost = known_losses();
-      owner_.send(leads, own_vote_);
-    }
+  if (leads != self_ && leads != before && before != -1 && last_)
+    owner_.send(leads, {kind::decide, round_ - 1, *last_});
+  if (leads != self_ && stage_ == stage::voting && std::exchange(owes_vote_, false)) {
+    own_vote_.content.lost = known_losses();
+    owner_.send(leads, own_vote_);
   }
   if (leads != self_) return;
   if (stage_ == stage::voting) propose_if_all_voted();
@@ -58,8 +64,8 @@ void agreement::review() {
 }
 
 bool agreement::read(int from, const note& said) {
-  if (said.what > kind::decide || said.round > round_ + (said.what == kind::vote ? 1 : 0))
-    return false;
+  const bool may_be_early = said.what == kind::vote || said.what == kind::tree_vote;
+  if (said.what > kind::tree_decide || said.round > round_ + (may_be_early ? 1 : 0)) return false;
   if (said.round < round_) {
     if (said.what == kind::vote && said.round + 1 == round_)
       owner_.send(from, {kind::decide, said.round, *last_});
@@ -67,11 +73,15 @@ bool agreement::read(int from, const note& said) {
   }
   if (said.what == kind::vote) {
     if (!votes_[said.round].emplace(from, said).second) return false;
-  } else if ((stage_ != stage::voting && stage_ != stage::proposing) ||
-             std::ranges::count(members_, from) == 0 || !names_members(said.content)) {
+  } else if (said.what == kind::tree_vote) {
+    if (!branches_[said.round].votes.emplace(from, said.content.objected).second) return false;
+  } else if ((stage_ != stage::voting && stage_ != stage::proposing) || !members_.contains(from) ||
+             !names_members(said.content)) {
     return false;
+  } else if (said.what > kind::decide) {
+    if (!read_from_tree(from, said)) return false;
   } else if (said.what == kind::propose) {
-    if (from != followed_) return false;
+    if (from != followed_ || tree_step_ != tree_step::left) return false;
     unaccepted_ = said.content;
   } else if (said.what == kind::accept) {
     if (stage_ != stage::proposing) return false;
@@ -86,7 +96,7 @@ bool agreement::read(int from, const note& said) {
 }
 
 void agreement::accept(int from, const decision& proposal) {
-  own_vote_.accepted_from = static_cast<int>(std::ranges::find(members_, from) - members_.begin());
+  own_vote_.accepted_from = members_.place_of(from) + 1;
   own_vote_.accepted = proposal;
 }
 
@@ -95,10 +105,10 @@ void agreement::propose_if_all_voted() {
   decision fresh{.lost = known_losses(),
                  .objected = own_vote_.content.objected,
                  .name = own_vote_.content.name};
-  const std::size_t living = members_.size() - fresh.lost.size();
-  if (votes.size() + 1 < living) return;
+  const auto living = members_.size() - std::ssize(fresh.lost);
+  if (std::ssize(votes) + 1 < living) return;
   const note* latest = &own_vote_;
-  for (const int rank : members_) {
+  for (const int rank : members_.all()) {
     if (rank == self_ || owner_.is_lost(rank)) continue;
     const auto vote = votes.find(rank);
     // A voter that has gone deaf names the living. In the end it is lost itself, or they are.
@@ -116,18 +126,18 @@ void agreement::propose(const decision& proposal) {
   accept(self_, proposal);
   stage_ = stage::proposing;
   acceptors_.clear();
-  for (const int rank : members_)
+  for (const int rank : members_.all())
     if (rank != self_ && !owner_.is_lost(rank))
       owner_.send(rank, {kind::propose, round_, own_vote_.accepted});
 }
 
 void agreement::decide_if_all_accepted() {
-  const std::size_t living = members_.size() - known_losses().size();
-  if (acceptors_.size() + 1 < living) return;
-  for (const int rank : members_)
+  const auto living = members_.size() - std::ssize(known_losses());
+  if (std::ssize(acceptors_) + 1 < living) return;
+  for (const int rank : members_.all())
     if (rank != self_ && !owner_.is_lost(rank) && !acceptors_.contains(rank)) return;
   decision outcome = own_vote_.accepted;
-  if (!outcome.has_majority || 2 * (acceptors_.size() + 1) > members_.size())
+  if (!outcome.has_majority || 2 * (std::ssize(acceptors_) + 1) > members_.size())
     return decide(std::move(outcome));
   // The majority has gone meanwhile. That is proposed anew, so that only those who are cut off with
   // this leader take it.
@@ -140,18 +150,77 @@ void agreement::decide_if_all_accepted() {
 void agreement::decide(decision outcome) {
   last_ = std::move(outcome);
   stage_ = stage::decided;
+  tree_step_ = tree_step::left;
+  branches_.erase(round_);
   if (const auto voters = votes_.extract(round_))
     for (const auto& [rank, vote] : voters.mapped())
       if (!owner_.is_lost(rank)) owner_.send(rank, {kind::decide, round_, *last_});
   ++round_;
 }
 
+void agreement::climb() {
+  const branch& below = branches_[round_];
+  const std::vector<int> children = members_.children_of(self_);
+  const int parent = members_.parent_of(self_);
+  const auto has_all = [&](const auto& heard) {
+    return std::ranges::all_of(children, [&](int child) { return heard.contains(child); });
+  };
+  if (tree_step_ == tree_step::gathering && has_all(below.votes)) {
+    decision sum = own_vote_.content;
+    sum.has_majority = true;
+    for (const int child : children) sum.objected |= below.votes.at(child);
+    tree_step_ = tree_step::voted;
+    parent == self_ ? accept_from_tree(sum) : owner_.send(parent, {kind::tree_vote, round_, sum});
+  }
+  if (tree_step_ == tree_step::accepting && has_all(below.acceptors)) {
+    tree_step_ = tree_step::accepted;
+    parent == self_ ? decide_in_tree() : owner_.send(parent, {kind::tree_accept, round_});
+  }
+}
+
+bool agreement::read_from_tree(int from, const note& said) {
+  if (said.what == kind::tree_accept)
+    return members_.parent_of(from) == self_ && branches_[round_].acceptors.insert(from).second;
+  if (from != members_.parent_of(self_) || !said.content.lost.empty()) return false;
+  const bool has_left = tree_step_ == tree_step::left;
+  if (said.what == kind::tree_propose) {
+    if (has_left) return true;
+    if (tree_step_ != tree_step::voted) return false;
+    accept_from_tree(said.content);
+    return true;
+  }
+  if (!has_left && tree_step_ != tree_step::accepted) return false;
+  own_vote_.accepted = said.content;
+  // Its leader would otherwise wait for it to accept.
+  if (has_left && followed_ != self_ && followed_ != members_.at(0))
+    owner_.send(followed_, {kind::decide, round_, said.content});
+  decide_in_tree();
+  return true;
+}
+
+void agreement::accept_from_tree(const decision& proposal) {
+  own_vote_.accepted_from = 0;
+  own_vote_.accepted = proposal;
+  tree_step_ = tree_step::accepting;
+  tell_children(kind::tree_propose);
+}
+
+void agreement::decide_in_tree() {
+  tell_children(kind::tree_decide);
+  decide(own_vote_.accepted);
+}
+
+void agreement::tell_children(kind what) {
+  for (const int child : members_.children_of(self_))
+    if (!owner_.is_lost(child)) owner_.send(child, {what, round_, own_vote_.accepted});
+}
+
 std::optional<agreement::decision> agreement::take() {
   if (stage_ != stage::decided) return std::nullopt;
   stage_ = stage::idle;
   if (!std::ranges::binary_search(last_->lost, self_)) return last_;
-  decision alone{.lost = members_, .objected = true, .name = own_vote_.content.name};
-  std::erase(alone.lost, self_);
+  decision alone{.objected = true, .name = own_vote_.content.name};
+  std::ranges::remove_copy(members_.all(), std::back_inserter(alone.lost), self_);
   std::ranges::sort(alone.lost);
   return alone;
 }

@@ -60,8 +60,7 @@ void council::propose(const team_core& team, std::shared_ptr<motion> next) {
   if (team.table().closed()) return;
   sitting& own = sitting_of(team.members().id);
   own.which = team.which_lane();
-  for (auto member = static_cast<int>(own.members.size()); member < team.members().size; ++member)
-    own.members.push_back(team.world_rank(member));
+  if (own.members.size() == 0) own.members = {team.members().size, team.members().world_ranks};
   own.motions.emplace_back(std::move(next), team.table().draw_id());
   run(own);
 }

@@ -55,7 +55,7 @@ class council {
 
     agreement machine;
     lane which = lane::calls;
-    std::vector<int> members;
+    member_list members;
     std::deque<std::pair<std::shared_ptr<motion>, std::uint64_t>> motions;
     bool has_begun = false;
 
