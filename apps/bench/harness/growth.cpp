@@ -28,7 +28,9 @@ void measure_growth(const programs& at, const point_observer& report) {
   using words = std::vector<std::string>;
   const auto grow = [&](const std::string& example, double work, const words& usual,
                         const words& large) {
-    const command job = at.odeon_run(2).with({at.tool("odeon-" + example)});
+    // The store's driver starts the server, and its peak memory is the larger of the two.
+    const command job = example == "kv" ? command{{at.side("kv"), at.tool("odeon-kv")}}
+                                        : at.odeon_run(2).with({at.tool("odeon-" + example)});
     std::vector<double> times;
     std::vector<double> memories;
     for (int run = 0; run < runs_in_a_study; ++run) {
@@ -51,6 +53,7 @@ void measure_growth(const programs& at, const point_observer& report) {
        {"-t", "1", "-a", "3", "-b", "4", "-d", "13", "-r", "29"});
   grow("particles", 10, {"--steps", "30"},
        {"--steps", "30", "--side", "76", "--particles", "300000"});
+  grow("kv", 10, {"65536"}, {"655360"});
 }
 
 }  // namespace bench

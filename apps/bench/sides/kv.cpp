@@ -1,6 +1,8 @@
-// Odeon's side of the row kv-tcp: odeon-bench-kv PATH_OF_ODEON_KV.
+// Odeon's side of the row kv-tcp: odeon-bench-kv PATH_OF_ODEON_KV. Given a number of keys too, it
+// stores that many and reads them back.
 
 #include <cstdlib>
+#include <deque>
 
 #include "client.hpp"
 #include "kv_mix.hpp"
@@ -42,15 +44,38 @@ odeon::task<int> app(odeon::runtime& rt, std::string address) {
   co_return 0;
 }
 
+odeon::task<int> store_keys(odeon::runtime& rt, std::string address, std::size_t keys) {
+  kv::client store{rt, address};
+  const auto key_of = [](std::size_t number) { return std::to_string(number); };
+  const std::string filler(64, 'v');
+  for (std::size_t first = 0; first < keys; first += kv_mix::in_flight) {
+    const std::size_t end = std::min<std::size_t>(first + kv_mix::in_flight, keys);
+    std::deque<odeon::future<>> puts;
+    for (std::size_t at = first; at < end; ++at)
+      puts.push_back(store.put(key_of(at), key_of(at) + filler));
+    for (odeon::future<>& each : puts) co_await std::move(each);
+    std::deque<odeon::future<std::optional<std::string>>> gets;
+    for (std::size_t at = first; at < end; ++at) gets.push_back(store.get(key_of(at)));
+    for (std::size_t at = first; at < end; ++at) {
+      const std::optional<std::string> value = co_await std::move(gets[at - first]);
+      verify(value == key_of(at) + filler, "a get gives the put");
+    }
+  }
+  co_return 0;
+}
+
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
   return bench::guarded([&] {
-    if (argc != 2) throw std::invalid_argument{"the argument must be the path of odeon-kv"};
+    if (argc < 2) throw std::invalid_argument{"the first argument must be the path of odeon-kv"};
     bench::server_process server{{argv[1], "serve", "--listen", "127.0.0.1:0"}};
     const std::string address = server.await("listening at ");
     setenv("ODEON_TRANSPORT", "ofi:tcp", 1);
-    return odeon::run(argc, argv, [&](odeon::runtime& rt) { return bench::app(rt, address); });
+    return odeon::run(argc, argv, [&](odeon::runtime& rt) {
+      return argc > 2 ? bench::store_keys(rt, address, std::stoul(argv[2]))
+                      : bench::app(rt, address);
+    });
   });
 }

@@ -1,4 +1,3 @@
-#include <malloc.h>
 
 #include <algorithm>
 #include <caf/event_based_actor.hpp>
@@ -95,10 +94,9 @@ odeon::task<> elements(odeon::runtime& rt) {
 }
 
 odeon::task<> heap(odeon::runtime& rt) {
-  const struct mallinfo2 usage = mallinfo2();
   // The least, since an early rank may already have spoken to a late one.
   const std::size_t least = co_await rt.world().allreduce(
-      usage.uordblks + usage.hblkhd, [](std::size_t a, std::size_t b) { return std::min(a, b); });
+      heap_in_use(), [](std::size_t a, std::size_t b) { return std::min(a, b); });
   if (rt.rank() == 0) print_figure(static_cast<double>(least), "B");
 }
 

@@ -2,7 +2,6 @@
 // It prints the packets of the busiest sender, the moments at which any rank sent, and the mean
 // heap of a rank afterwards, less its table of 8 B for each peer.
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -92,11 +91,6 @@ odeon::task<> synchronize(odeon::runtime& rt, starting_line& line) {
   line.finish();
   co_await rt.sleep(1ms);
   co_await out.close();
-}
-
-std::size_t heap_in_use() {
-  const auto heap = ::mallinfo2();
-  return heap.uordblks + heap.hblkhd;
 }
 
 /// Each simulated rank opens the file.

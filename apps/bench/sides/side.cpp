@@ -1,6 +1,7 @@
 #include "side.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sched.h>
 
 #include <cerrno>
@@ -27,6 +28,11 @@ void print_bandwidth(const stopwatch& round_trip) {
 
 void print_copy_rate(const stopwatch& copy) {
   print_figure(1e-9 * bulk_bytes / copy.seconds(), "GB/s");
+}
+
+std::size_t heap_in_use() {
+  const auto heap = ::mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 
 void bind_to_cpu(int index) {

@@ -37,6 +37,9 @@ constexpr std::uint64_t sum_below(std::uint64_t count) {
   return count * (count - 1) / 2;
 }
 
+/// In bytes.
+std::size_t heap_in_use();
+
 /// Binds the calling thread to the `index`th CPU that it is allowed, counting round.
 void bind_to_cpu(int index);
 
