@@ -9,7 +9,7 @@
 #include <new>
 
 #include "copy.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/biased_lock.hpp"
 
 namespace odeon::fabric {
 namespace {
@@ -78,7 +78,7 @@ class detail::buffer_shelves {
     return shelves_[static_cast<std::size_t>(std::countr_zero(capacity))];
   }
 
-  odeon::detail::spin_lock lock_;
+  odeon::detail::biased_lock lock_;
   std::size_t users_ = 1;
   std::size_t idle_bytes_ = 0;
   std::array<idle_block*, std::countr_zero(largest_block) + 1> shelves_{};

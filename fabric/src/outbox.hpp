@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fifo.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/biased_lock.hpp"
 #include "system.hpp"
 #include "transport.hpp"
 
@@ -90,7 +90,7 @@ class alignas(cache_line) outbox {
   void keep(outgoing&& message, buffer_pool& pool);
   void report(const outgoing& message, result<> status) const;
 
-  odeon::detail::spin_lock lock_;
+  odeon::detail::biased_lock lock_;
   peer_id peer_;
   std::size_t max_payload_ = 0;
   std::unique_ptr<link> link_;

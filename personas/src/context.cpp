@@ -3,7 +3,7 @@
 namespace odeon::detail {
 
 // NOLINTNEXTLINE(*-avoid-non-const-global-variables)
-constinit thread_local context* current_context = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local context* current_context = nullptr;
 
 block_cache::~block_cache() {
   for (shelf& each : shelves_)

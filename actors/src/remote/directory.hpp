@@ -8,6 +8,7 @@
 
 #include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/actors/detail/node.hpp"
+#include "odeon/fabric/detail/biased_lock.hpp"
 
 namespace odeon::detail {
 
@@ -83,7 +84,7 @@ class directory final : public handle_table {
 
   node& host_;
   /// No actor is released under it: that could run the actor's clean-up, which sends.
-  mutable spin_lock lock_;
+  mutable biased_lock lock_;
   std::unordered_map<name, exported, name_hash> exports_;
   std::unordered_map<name, imported, name_hash> imports_;
   time_point next_sweep_ = time_point::max();

@@ -11,6 +11,8 @@
 #include <map>
 #include <mutex>
 
+#include "odeon/fabric/detail/biased_lock.hpp"
+
 namespace odeon::detail {
 namespace {
 
@@ -35,7 +37,7 @@ class desk_actor final : public caf::monitorable_actor {
   }
   using monitorable_actor::enqueue;
 
-  spin_lock lock;
+  biased_lock lock;
   qos::pending_table<open_request> requests;
 
  private:

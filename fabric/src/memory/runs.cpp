@@ -4,6 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "odeon/fabric/detail/copy_memory.hpp"
+
 namespace odeon::fabric {
 namespace {
 
@@ -41,7 +43,7 @@ void copy_row(const std::byte* from, std::uint64_t from_stride, std::byte* to,
               std::uint64_t to_stride, std::uint64_t run, std::uint64_t count) noexcept {
   const auto copy = [&](auto size) {
     for (std::uint64_t i = 0; i < count; ++i)
-      std::memmove(to + i * to_stride, from + i * from_stride, size);
+      odeon::detail::move_memory(to + i * to_stride, from + i * from_stride, size);
   };
   // A size that the compiler knows is one move instead of a call.
   switch (run) {
@@ -59,7 +61,7 @@ void copy_row(const std::byte* from, std::uint64_t from_stride, std::byte* to,
 void copy_whole(const pattern& shape, const std::byte* from, layout from_layout, std::byte* to,
                 layout to_layout) noexcept {
   if (shape.axis_count == 0) {
-    if (shape.run != 0) std::memmove(to, from, shape.run);
+    if (shape.run != 0) odeon::detail::move_memory(to, from, shape.run);
     return;
   }
   const std::optional<std::uint64_t> size = size_of(shape);

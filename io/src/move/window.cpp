@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "move/places.hpp"
+#include "odeon/fabric/detail/copy_memory.hpp"
 #include "storage/files.hpp"
 
 namespace odeon::io::detail {
@@ -133,7 +134,7 @@ void from_parcels(const std::vector<parcel>& chunks, window& target) {
     if (each.bytes.empty()) {
       fill_with(into, target.part->facts.fill);
     } else if (!each.is_deflated && each.bytes.size() == size) {
-      std::memcpy(into.data(), each.bytes.data(), size);
+      odeon::detail::copy_memory(into.data(), each.bytes.data(), size);
     } else if (!each.is_deflated ||
                uncompress(reinterpret_cast<Bytef*>(into.data()), &size,
                           reinterpret_cast<const Bytef*>(each.bytes.data()),

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "odeon/fabric/detail/copy_memory.hpp"
+
 namespace odeon::io::detail {
 namespace {
 
@@ -83,7 +85,7 @@ void copy_runs(const runs_at<const std::byte>& from, const runs_at<std::byte>& t
   } else if (size == 4) {
     for_each_run([](auto* in, auto* out) { std::memcpy(out, in, 4); });
   } else {
-    for_each_run([size](auto* in, auto* out) { std::memcpy(out, in, size); });
+    for_each_run([size](auto* in, auto* out) { odeon::detail::copy_memory(out, in, size); });
   }
 }
 

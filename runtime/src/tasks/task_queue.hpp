@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
+#include "odeon/fabric/detail/biased_lock.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/runtime/detail/queued_task.hpp"
 
 namespace odeon::detail {
@@ -89,7 +89,7 @@ class alignas(64) task_queue {
     (may_move ? movable_ : fixed_).append(std::move(work));
   }
 
-  mutable spin_lock lock_;
+  mutable biased_lock lock_;
   task_line fixed_;
   task_line movable_;
   std::uint64_t stamp_ = 0;

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "odeon/fabric/detail/copy_memory.hpp"
 #include "odeon/runtime/detail/one_sided.hpp"
 #include "odeon/runtime/global_atomic.hpp"
 
@@ -136,7 +137,7 @@ class memory_operations {
       std::byte* const mapped = detail::find_mapped(*memory_, target.address(), source.size());
       if (mapped != nullptr && !source.empty() && detail::find_home() != nullptr) {
         (extra.check_open(), ...);
-        std::memmove(mapped, source.data(), source.size());
+        detail::move_memory(mapped, source.data(), source.size());
         detail::publish_copy();
         return std::conditional_t<sizeof...(Extra) == 0, future<>, void>();
       }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "odeon/actors/detail/wire.hpp"
+#include "odeon/fabric/detail/biased_lock.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/personas/detail/callback.hpp"
 #include "odeon/qos/batch.hpp"
@@ -214,7 +214,7 @@ class connection {
   std::optional<error> loss_;
 
   /// Guards the link's sending half, the queue and the waiters.
-  spin_lock send_lock_;
+  biased_lock send_lock_;
   phase phase_ = phase::silent;
   fabric::buffer queue_;
   lane queue_lane_ = lane::direct;
@@ -226,7 +226,7 @@ class connection {
   std::atomic<std::uint64_t> bytes_sent_beside_{0};
   std::atomic<std::size_t> bytes_in_transfer_{0};
 
-  mutable spin_lock pending_lock_;
+  mutable biased_lock pending_lock_;
   qos::pending_table<pending_operation> pending_;
 
   std::atomic<std::uint64_t> arrived_{0};

@@ -22,4 +22,14 @@ void copy_in_pieces(void* to, const void* from, std::size_t size) noexcept;
   std::memcpy(to, from, size);
 }
 
+/// The same for `memmove`.
+[[gnu::always_inline]] inline void move_memory(void* to, const void* from,
+                                               std::size_t size) noexcept {
+  const auto distance =
+      reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  if (size > longest_vector_copy && distance >= size && -distance >= size)
+    return copy_memory(to, from, size);
+  std::memmove(to, from, size);
+}
+
 }  // namespace odeon::detail

@@ -15,6 +15,23 @@ inline void cpu_relax() noexcept {
 #endif
 }
 
+/// Waits for the holder of a lock.
+class spinner {
+ public:
+  void pause() noexcept {
+    if (spins_left_ > 0) {
+      --spins_left_;
+      cpu_relax();
+    } else {
+      // It may have lost its core, and then spinning only keeps it off.
+      sched_yield();
+    }
+  }
+
+ private:
+  int spins_left_ = 128;
+};
+
 /// A lock for sections of nanoseconds. Unlike a mutex, it is released by a plain store.
 class spin_lock {
  public:
@@ -34,16 +51,7 @@ class spin_lock {
 
  private:
   [[gnu::noinline]] void contend() noexcept {
-    // The holder may have lost its core, and then spinning only keeps it off.
-    constexpr int spins_before_yield = 128;
-    for (int spins = 0; !try_lock();) {
-      if (spins < spins_before_yield) {
-        ++spins;
-        cpu_relax();
-      } else {
-        sched_yield();
-      }
-    }
+    for (spinner waiting; !try_lock();) waiting.pause();
   }
 
   std::atomic<bool> held_{false};

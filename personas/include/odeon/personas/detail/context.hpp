@@ -100,9 +100,9 @@ struct context {
   std::unique_ptr<persona> default_;
 };
 
-/// Odeon's one thread-local. A simulation swaps it.
+/// Odeon's one thread-local. A simulation swaps it. The model spares each use a call.
 // NOLINTNEXTLINE(*-avoid-non-const-global-variables)
-extern constinit thread_local context* current_context;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local context* current_context;
 
 /// Gives a thread that Odeon did not start a context, for the rest of its life.
 context& adopt_this_thread();

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
+#include "odeon/fabric/detail/biased_lock.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
 #include "odeon/personas/detail/callback_lane.hpp"
 #include "odeon/personas/detail/home.hpp"
 
@@ -117,7 +117,7 @@ class persona_core final : public home {
   void discard_posted() noexcept;
 
   persona& face_;
-  spin_lock lock_;
+  biased_lock lock_;
   bool in_turn_ = false;
   inlet* inlet_ = nullptr;
   recorded* recorded_turn_ = nullptr;
