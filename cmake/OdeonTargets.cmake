@@ -12,14 +12,21 @@ if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUN
   set(CMAKE_CXX_COMPILER_LAUNCHER "${ODEON_CCACHE}")
 endif()
 
+# Objects do not name the checkout, so ccache serves one from another.
+add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
 if(ODEON_SANITIZE)
+  # ccache 4.7 knows -fsanitize-ignorelist only by its old name.
   add_compile_options(-fsanitize=${ODEON_SANITIZE} -fno-sanitize-recover=all
-    "-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizers/ignored.txt")
+    "-fsanitize-blacklist=${CMAKE_CURRENT_LIST_DIR}/sanitizers/ignored.txt")
   add_link_options(-fsanitize=${ODEON_SANITIZE})
 endif()
 
 if(ODEON_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
+else()
+  # The level that compiles soonest.
+  set(odeon_quick_compile $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -42,23 +49,48 @@ function(odeon_set_options target)
   endif()
 endfunction()
 
-# odeon_add_layer(NAME SOURCE...): the library odeon::NAME, whose public headers are in include/.
-function(odeon_add_layer name)
-  add_library(odeon_${name} ${ARGN})
+# For the code of a shared library. Its calls to itself are direct and may be inlined, and those to
+# the next layer skip the PLT.
+function(odeon_set_library_options target)
+  odeon_set_options(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+endfunction()
+
+# odeon_add_library(NAME SOURCE...): the shared library odeon::NAME. Inline code uses a layer's
+# internals, so each minor version has a soname of its own.
+function(odeon_add_library name)
+  add_library(odeon_${name} SHARED ${ARGN})
   add_library(odeon::${name} ALIAS odeon_${name})
-  odeon_set_options(odeon_${name})
-  set_target_properties(odeon_${name} PROPERTIES EXPORT_NAME ${name})
+  odeon_set_library_options(odeon_${name})
+  set_target_properties(odeon_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH "$ORIGIN"
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  install(TARGETS odeon_${name} EXPORT odeon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+endfunction()
+
+# odeon_add_layer(NAME SOURCE...): such a library, whose public headers are in include/.
+function(odeon_add_layer name)
+  odeon_add_library(${name} ${ARGN})
   target_include_directories(odeon_${name}
     PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/src")
-  install(TARGETS odeon_${name} EXPORT odeon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()
+
+# For a program whose time is spent in its libraries, unless it is being measured.
+function(odeon_set_program_options target)
+  odeon_set_options(${target})
+  if(ODEON_SANITIZE)
+    target_compile_options(${target} PRIVATE ${odeon_quick_compile})
+  endif()
 endfunction()
 
 # odeon_add_program(NAME SOURCE...): a program that users run, which is installed.
 function(odeon_add_program name)
   add_executable(${name} ${ARGN})
-  odeon_set_options(${name})
+  odeon_set_program_options(${name})
   install(TARGETS ${name})
 endfunction()
 

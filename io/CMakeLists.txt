@@ -1,18 +1,15 @@
-# All that calls HDF5 is in a shared library of its own, so that a program can link another HDF5,
+# All that calls HDF5 is in a library of its own, so that a program can link another HDF5,
 # such as the parallel one.
-add_library(odeon_hdf5 SHARED
+odeon_add_library(hdf5
   src/hdf5/catalog.cpp
   src/hdf5/driver.cpp
   src/hdf5/library.cpp
   src/hdf5/objects.cpp
   src/hdf5/stored_dataset.cpp
   src/hdf5/survey_layout.cpp)
-odeon_set_options(odeon_hdf5)
-set_target_properties(odeon_hdf5 PROPERTIES
-  EXPORT_NAME hdf5 CXX_VISIBILITY_PRESET hidden)
+set_target_properties(odeon_hdf5 PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(odeon_hdf5 PRIVATE include src ../fabric/include)
 target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::hdf5)
-install(TARGETS odeon_hdf5 EXPORT odeon)
 
 odeon_add_layer(io
   src/agent/accord.cpp

@@ -6,13 +6,14 @@ add_library(odeon_runtime_basics OBJECT
   src/placement/cpu_shares.cpp
   src/placement/topology.cpp
   src/services/event_log.cpp
+  src/services/json_text.cpp
   src/services/key_file.cpp
   src/start/failure_line.cpp
   src/start/launch_protocol.cpp
   src/start/setting_sources.cpp
   src/start/setting_values.cpp
   src/start/settings.cpp)
-odeon_set_options(odeon_runtime_basics)
+odeon_set_library_options(odeon_runtime_basics)
 target_include_directories(odeon_runtime_basics PRIVATE include src)
 target_link_libraries(odeon_runtime_basics PRIVATE odeon::actors fmt::fmt PkgConfig::hwloc
   spdlog::spdlog tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
@@ -97,7 +98,7 @@ odeon_add_layer(runtime
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix spdlog::spdlog tomlplusplus::tomlplusplus
-    civetweb::civetweb PkgConfig::prometheus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    civetweb::civetweb PkgConfig::prometheus)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
 

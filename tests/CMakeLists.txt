@@ -2,10 +2,15 @@ find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 
 set(CMAKE_INSTALL_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-add_library(odeon_test_main OBJECT support/main.cpp)
+# Optimising the tests' own code takes far longer than running it.
+add_compile_options(${odeon_quick_compile})
+
+add_library(odeon_test_main OBJECT support/main.cpp support/paths.cpp)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 odeon_set_options(odeon_test_main)
 target_include_directories(odeon_test_main PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(odeon_test_main PUBLIC Boost::unit_test_framework)
+target_link_libraries(odeon_test_main PUBLIC Boost::unit_test_framework fmt::fmt)
 
 add_library(odeon_test_process STATIC support/process.cpp)
 odeon_set_options(odeon_test_process)

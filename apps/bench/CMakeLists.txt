@@ -22,7 +22,7 @@ add_library(odeon_bench_harness STATIC
   harness/rows.cpp
   harness/studies.cpp
   harness/two_cores.cpp)
-odeon_set_options(odeon_bench_harness)
+odeon_set_program_options(odeon_bench_harness)
 target_include_directories(odeon_bench_harness PUBLIC harness PRIVATE sides)
 target_compile_definitions(odeon_bench_harness
   PUBLIC ODEON_GENOME="${ODEON_GENOME}"
@@ -36,12 +36,12 @@ target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
 add_dependencies(odeon-bench odeon odeon-heat odeon-kmer odeon-kv odeon-particles odeon-uts)
 
 add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
-odeon_set_options(odeon_bench_side)
+odeon_set_program_options(odeon_bench_side)
 target_include_directories(odeon_bench_side PUBLIC sides)
 target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
 
 add_library(odeon_bench_actors STATIC sides/plain_actors.cpp)
-odeon_set_options(odeon_bench_actors)
+odeon_set_program_options(odeon_bench_actors)
 target_link_libraries(odeon_bench_actors PUBLIC CAF::core)
 
 # odeon_add_bench_side(NAME SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
@@ -49,7 +49,7 @@ function(odeon_add_bench_side name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   set(side odeon-bench-${name})
   add_executable(${side} ${arg_SOURCES})
-  odeon_set_options(${side})
+  odeon_set_program_options(${side})
   target_link_libraries(${side} PRIVATE odeon_bench_side ${arg_LIBRARIES})
   cmake_path(SET built NORMALIZE "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${sides_folder}")
   cmake_path(SET installed NORMALIZE "${CMAKE_INSTALL_BINDIR}/${sides_folder}")

@@ -3,13 +3,22 @@ find_package(CLI11 REQUIRED)
 add_library(odeon_launcher STATIC
   children.cpp keeper.cpp program.cpp rdma_check.cpp roster.cpp run.cpp signals.cpp verdict.cpp)
 odeon_set_options(odeon_launcher)
-target_include_directories(odeon_launcher INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(odeon_launcher PUBLIC odeon::runtime fmt::fmt)
+target_include_directories(odeon_launcher PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
+  "$<TARGET_PROPERTY:odeon_runtime,INTERFACE_INCLUDE_DIRECTORIES>")
+target_link_libraries(odeon_launcher PUBLIC fmt::fmt)
+
+# The command takes the few objects that it needs from here. To load the layers, with CAF, PMIx and
+# HDF5, would slow the start of every job.
+add_library(odeon_command_parts STATIC $<TARGET_OBJECTS:odeon_fabric> $<TARGET_OBJECTS:odeon_qos>
+  $<TARGET_OBJECTS:odeon_runtime_basics> $<TARGET_OBJECTS:odeon_io>)
+set_target_properties(odeon_command_parts PROPERTIES LINKER_LANGUAGE CXX UNITY_BUILD OFF)
+target_include_directories(odeon_command_parts INTERFACE "${PROJECT_SOURCE_DIR}/io/include")
+target_link_libraries(odeon_command_parts INTERFACE fmt::fmt spdlog::spdlog PkgConfig::hwloc
+  PkgConfig::libsodium tomlplusplus::tomlplusplus Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 odeon_add_program(odeon info.cpp keygen.cpp main.cpp recover.cpp)
 target_compile_definitions(odeon PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
-target_link_libraries(odeon PRIVATE odeon_launcher odeon::io CLI11::CLI11)
-# Recovery needs no HDF5, which would slow the start of every job.
+target_link_libraries(odeon PRIVATE odeon_launcher odeon_command_parts CLI11::CLI11)
 target_link_options(odeon PRIVATE LINKER:--as-needed)
 
 odeon_add_program(odeon-selftest

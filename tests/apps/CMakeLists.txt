@@ -4,7 +4,6 @@ odeon_add_test(kmer
   SUITES reader extraction table
     like_jellyfish memory refusals genome_under_odeon_run genome_under_mpirun
   TIMEOUT 300)
-target_compile_definitions(test_kmer PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(test_kmer odeon odeon-kmer)
 
 odeon_add_test(heat
@@ -12,8 +11,6 @@ odeon_add_test(heat
   LIBRARIES odeon_heat_solver odeon_test_process fmt::fmt
   SUITES simulated heat_files on_shm on_tcp refusals
   SLOW_SUITES every_job_on_tcp)
-target_compile_definitions(test_heat PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>" HEAT_PROGRAM="$<TARGET_FILE:odeon-heat>")
 add_dependencies(test_heat odeon odeon-heat)
 
 find_package(nlohmann_json REQUIRED)
@@ -22,7 +19,6 @@ odeon_add_test(bench
   LIBRARIES odeon_bench_harness odeon_bench_side nlohmann_json::nlohmann_json
   SUITES arithmetic reports processes command_line
   SLOW_SUITES whole_run)
-target_compile_definitions(test_bench PRIVATE ODEON_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(test_bench odeon odeon-bench)
 
 odeon_add_test(examples
@@ -31,8 +27,6 @@ odeon_add_test(examples
   SUITES drifting_cloud uts
   SLOW_SUITES large_trees
   TIMEOUT 300)
-target_compile_definitions(test_examples PRIVATE ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  UTS_PROGRAM="$<TARGET_FILE:odeon-uts>" PARTICLES_PROGRAM="$<TARGET_FILE:odeon-particles>")
 add_dependencies(test_examples odeon odeon-particles odeon-uts)
 
 odeon_add_test(kv
@@ -40,9 +34,7 @@ odeon_add_test(kv
   LIBRARIES odeon_kv odeon_test_process
   SUITES kv_parts commands kills library namespaced
   TIMEOUT 300)
-target_compile_definitions(test_kv PRIVATE ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  KV_PROGRAM="$<TARGET_FILE:odeon-kv>" ODEON_VERSION="${PROJECT_VERSION}"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_kv PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_kv odeon odeon-kv)
 # Boost.Test says why it skips a suite only at this level.
 set_tests_properties(kv.namespaced PROPERTIES

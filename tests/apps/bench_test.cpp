@@ -11,6 +11,7 @@
 #include "report.hpp"
 #include "scratch_folder.hpp"
 #include "stopwatch.hpp"
+#include "support/paths.hpp"
 
 namespace bench {
 namespace {
@@ -189,7 +190,8 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(command_line)
 
 BOOST_AUTO_TEST_CASE(an_unknown_row_is_an_error_that_lists_the_rows) {
-  const outcome refused = run({{ODEON_BIN "/odeon", "bench", "kmer", "warp-speed"}});
+  const outcome refused =
+      run({{odeon::test::program_path("odeon"), "bench", "kmer", "warp-speed"}});
   BOOST_TEST(refused.status == 2);
   BOOST_TEST(refused.out.empty());
   BOOST_TEST(contains(refused.err, "warp-speed"));
@@ -197,18 +199,19 @@ BOOST_AUTO_TEST_CASE(an_unknown_row_is_an_error_that_lists_the_rows) {
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_saved_is_named_before_anything_runs) {
-  const outcome refused = run({{ODEON_BIN "/odeon", "bench", "--save", "/dev/null/results"}});
+  const outcome refused =
+      run({{odeon::test::program_path("odeon"), "bench", "--save", "/dev/null/results"}});
   BOOST_TEST((refused.status == 1 && refused.out.empty()));
   BOOST_TEST(contains(refused.err, "cannot write /dev/null/results"), refused.err);
 }
 
 BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_gets_right_results) {
-  const programs at{ODEON_BIN};
+  const programs at{odeon::test::build_path("bin")};
   for (const row& each : all_rows()) BOOST_TEST(each.prepare(at, each.kind).ours() > 0, each.name);
 }
 
 BOOST_AUTO_TEST_CASE(these_cost_a_simulated_rank_no_more_than_the_logarithm) {
-  const programs at{ODEON_BIN};
+  const programs at{odeon::test::build_path("bin")};
   for (const std::string operation :
        {"start", "barrier", "allreduce", "quiesce", "failure", "stealing", "synchronize"}) {
     const auto cost = [&](const char* ranks) {
@@ -228,7 +231,7 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(whole_run)
 
 BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
-  const outcome ran = run({{ODEON_BIN "/odeon", "bench", "--json"}}, 14min);
+  const outcome ran = run({{odeon::test::program_path("odeon"), "bench", "--json"}}, 14min);
   BOOST_TEST(ran.status == 0, ran.err);
   std::istringstream lines{ran.out};
   std::size_t compared = 0;

@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "solver.hpp"
+#include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/simulated.hpp"
@@ -109,7 +110,8 @@ std::string make_input(const scratch_folder& folder, const triple& size, const c
 }
 
 words heat_on(int ranks, const words& settings = {"--workers", "1"}) {
-  return words{ODEON_COMMAND, "run", "-n", std::to_string(ranks)} + settings + words{HEAT_PROGRAM};
+  return words{program_path("odeon"), "run", "-n", std::to_string(ranks)} + settings +
+         words{program_path("odeon-heat")};
 }
 
 void check_job(const std::string& transport, int ranks, const std::string& mode, const triple& size,

@@ -11,6 +11,7 @@
 #include "programs.hpp"
 #include "scratch_folder.hpp"
 #include "sequences.hpp"
+#include "support/paths.hpp"
 
 namespace kmer::test {
 namespace {
@@ -66,7 +67,7 @@ struct jobs {
     BOOST_TEST(contains(refused.err, complaint), refused.err);
   }
 
-  bench::programs at{ODEON_BIN};
+  bench::programs at{odeon::test::build_path("bin")};
   std::string kmer = at.tool("odeon-kmer");
   bench::scratch_folder folder;
 };

@@ -5,6 +5,7 @@
 
 #include "client.hpp"
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -22,7 +23,7 @@ struct kv_server {
   explicit kv_server(const words& launcher = {}, const words& options = {})
       : job{launcher +
                 words{"sh", "-c", R"(echo $$ >"$0/${ODEON_RANK:-0}" && exec "$@")", folder.path(),
-                      KV_PROGRAM, "serve", "--listen", "127.0.0.1:0"} +
+                      program_path("odeon-kv"), "serve", "--listen", "127.0.0.1:0"} +
                 options,
             {},
             std::chrono::minutes{4}} {
@@ -32,7 +33,7 @@ struct kv_server {
   }
 
   [[nodiscard]] words command(const std::string& verb, const words& rest = {}) const {
-    return words{KV_PROGRAM, verb, "--server", address} + rest;
+    return words{program_path("odeon-kv"), verb, "--server", address} + rest;
   }
   [[nodiscard]] outcome ask(const std::string& verb, const words& rest = {}) const {
     return run(command(verb, rest));
@@ -125,8 +126,9 @@ BOOST_AUTO_TEST_CASE(bad_input_is_refused_and_no_failure_looks_like_a_missing_ke
       2, "60 MiB");
   check_refusal(store.ask("get"), 2, "KEY");
   check_refusal(store.ask("get", {"one", "two"}), 2, "two");
-  check_refusal(run({KV_PROGRAM}), 2, "subcommand");
-  check_refusal(run({KV_PROGRAM, "get", "--server", "127.0.0.1:port", "k"}), 2, "127.0.0.1:port");
+  check_refusal(run({program_path("odeon-kv")}), 2, "subcommand");
+  check_refusal(run({program_path("odeon-kv"), "get", "--server", "127.0.0.1:port", "k"}), 2,
+                "127.0.0.1:port");
   check_refusal(run(words{"env", "ODEON_WORKERS=many"} + store.command("get", {"k"})), 2, "many");
   check_ending(store.ask("put", {"k", "v"}), 0, "");
   check_refusal(
@@ -139,9 +141,9 @@ BOOST_AUTO_TEST_CASE(bad_input_is_refused_and_no_failure_looks_like_a_missing_ke
 }
 
 BOOST_AUTO_TEST_CASE(help_and_version) {
-  check_lines(run({KV_PROGRAM, "--version"}), {"odeon-kv " ODEON_VERSION});
-  BOOST_TEST(contains(run({KV_PROGRAM, "--help"}).out, "60 MiB"));
-  BOOST_TEST(contains(run({KV_PROGRAM, "put", "--help"}).out, "standard input"));
+  check_lines(run({program_path("odeon-kv"), "--version"}), {"odeon-kv " ODEON_VERSION});
+  BOOST_TEST(contains(run({program_path("odeon-kv"), "--help"}).out, "60 MiB"));
+  BOOST_TEST(contains(run({program_path("odeon-kv"), "put", "--help"}).out, "standard input"));
 }
 
 BOOST_AUTO_TEST_CASE(under_mpirun) {
@@ -230,9 +232,10 @@ BOOST_AUTO_TEST_SUITE(namespaced, *boost::unit_test::precondition(namespaces))
 
 BOOST_AUTO_TEST_CASE(clients_on_another_host_need_the_key) {
   const scratch_folder folder;
-  const std::string script = PROJECT_FOLDER "/tests/apps/kv_two_hosts.sh";
-  const outcome ended = run({"unshare", "--user", "--map-root-user", "--net", "--mount", "sh",
-                             script, folder.path(), ODEON_COMMAND, KV_PROGRAM});
+  const std::string script = source_path("tests/apps/kv_two_hosts.sh");
+  const outcome ended =
+      run({"unshare", "--user", "--map-root-user", "--net", "--mount", "sh", script, folder.path(),
+           program_path("odeon"), program_path("odeon-kv")});
   BOOST_TEST((ended.status == 0 && ended.out == "served over tcp\n"), ended);
 }
 

@@ -5,6 +5,7 @@
 
 #include "jobs/jobs.hpp"
 #include "search.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/simulated.hpp"
 
@@ -22,7 +23,7 @@ published_tree t1() {
 }
 
 void check_tree(const words& job, const published_tree& tree) {
-  const words command = job + words{UTS_PROGRAM} + tree.arguments;
+  const words command = job + words{program_path("odeon-uts")} + tree.arguments;
   check_lines(process{command, "", std::chrono::minutes{4}}.finish(), {tree.counts});
 }
 
@@ -31,8 +32,14 @@ void check_on_1_2_and_5_ranks(const published_tree& tree) {
 }
 
 words particles(int ranks, const words& more = {}) {
-  return odeon_run(ranks) +
-         words{PARTICLES_PROGRAM, "--side", "9", "--particles", "1500", "--steps", "60"} + more;
+  return odeon_run(ranks) + words{program_path("odeon-particles"),
+                                  "--side",
+                                  "9",
+                                  "--particles",
+                                  "1500",
+                                  "--steps",
+                                  "60"} +
+         more;
 }
 
 /// With no other rank and no migration.
@@ -83,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_root_alone_is_a_leaf_and_bad_arguments_are_named) {
                            {"-b", "-1"},
                            {"-m", "x"},
                            {"-r", "-1"}})
-    check_failure(run(odeon_run(2) + words{UTS_PROGRAM} + bad), bad[0]);
+    check_failure(run(odeon_run(2) + words{program_path("odeon-uts")} + bad), bad[0]);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -135,15 +142,21 @@ BOOST_AUTO_TEST_CASE(it_ends_alike_after_a_kill_and_a_restart_on_other_ranks) {
 BOOST_AUTO_TEST_CASE(a_checkpoint_of_another_run_is_refused_once) {
   const scratch_folder folder;
   const std::string path = folder.path() / "cloud.h5";
-  const words other{PARTICLES_PROGRAM, "--side", "2",      "--particles", "5",
-                    "--checkpoint",    path,     "--steps"};
+  const words other{program_path("odeon-particles"),
+                    "--side",
+                    "2",
+                    "--particles",
+                    "5",
+                    "--checkpoint",
+                    path,
+                    "--steps"};
   BOOST_TEST(run(other + words{"3"}).status == 0);
   check_failure(run(other + words{"2"}), "step 3, which is past --steps");
   const outcome refused = run(particles(3, {"--checkpoint", path}));
   check_failure(refused, "it is from the program \"odeon-particles --side 2 --particles 5\"");
   BOOST_TEST(refused.err.find("it is from") == refused.err.rfind("it is from"));
-  check_failure(run({PARTICLES_PROGRAM, "--side", "0"}), "--side");
-  check_failure(run({PARTICLES_PROGRAM, "--every", "2"}), "--checkpoint");
+  check_failure(run({program_path("odeon-particles"), "--side", "0"}), "--side");
+  check_failure(run({program_path("odeon-particles"), "--every", "2"}), "--checkpoint");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

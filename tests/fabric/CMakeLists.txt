@@ -8,6 +8,7 @@ odeon_add_test(fabric
     dialling_test.cpp
     example_test.cpp
     guard_test.cpp
+    lock_test.cpp
     memory_bed.cpp
     memory_faults_test.cpp
     memory_test.cpp
@@ -22,8 +23,8 @@ odeon_add_test(fabric
     threads_test.cpp
     values_test.cpp
   LIBRARIES odeon::fabric odeon::qos odeon_test_process
-  SUITES bad_peer churn closing datagrams dialling example guarded memory memory_faults memory_ways
-    messages peers resets shm_processes simulation tcp_sockets threads values
+  SUITES bad_peer biased_locks churn closing datagrams dialling example guarded memory memory_faults
+    memory_ways messages peers resets shm_processes simulation tcp_sockets threads values
   SLOW_SUITES huge_messages long_churn)
 
 # bad_peer, datagrams and tcp_sockets speak the wire formats wrongly.
@@ -31,8 +32,6 @@ target_include_directories(test_fabric PRIVATE "${PROJECT_SOURCE_DIR}/fabric/src
 target_include_directories(test_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 
 add_dependencies(test_fabric odeon-fabric-pipe)
-set_property(SOURCE example_test.cpp PROPERTY
-  COMPILE_DEFINITIONS "ODEON_FABRIC_PIPE=\"$<TARGET_FILE:odeon-fabric-pipe>\"")
 
 foreach(helper lender visitor)
   add_executable(fabric_${helper} ${helper}.cpp)
@@ -40,7 +39,5 @@ foreach(helper lender visitor)
   set_target_properties(fabric_${helper} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   target_link_libraries(fabric_${helper} PRIVATE odeon::fabric odeon::qos)
-  string(TOUPPER ${helper} name)
-  target_compile_definitions(test_fabric PRIVATE FABRIC_${name}="$<TARGET_FILE:fabric_${helper}>")
   add_dependencies(test_fabric fabric_${helper})
 endforeach()

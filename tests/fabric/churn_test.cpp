@@ -4,6 +4,7 @@
 #include <set>
 
 #include "fabric/clients_bed.hpp"
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
 namespace odeon::fabric::test {
@@ -18,8 +19,8 @@ class server : public front_bed {
   void serve(std::size_t visits) {
     const std::size_t goal = answered_ + visits - 1;
     std::optional<odeon::test::process> caller;
-    caller.emplace(odeon::test::words{FABRIC_VISITOR, transport(), options().interface, name,
-                                      std::to_string(visits - 1)},
+    caller.emplace(odeon::test::words{odeon::test::probe_path("fabric_visitor"), transport(),
+                                      options().interface, name, std::to_string(visits - 1)},
                    "", std::chrono::minutes{10});
     is_flooded_ = false;
     while (!is_flooded_) take_turn();

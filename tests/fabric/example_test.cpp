@@ -1,6 +1,7 @@
 #include <boost/test/unit_test.hpp>
 #include <string>
 
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
 namespace odeon::test {
@@ -8,7 +9,7 @@ namespace {
 
 /// The dynamic loader names on standard error every library that it loads, by `dlopen` too.
 outcome run_traced(const std::string& transport) {
-  return run({"env", "LD_DEBUG=files", ODEON_FABRIC_PIPE, transport});
+  return run({"env", "LD_DEBUG=files", program_path("odeon-fabric-pipe"), transport});
 }
 
 bool has_loaded(const outcome& ended, const std::string& library) {
@@ -33,7 +34,7 @@ BOOST_AUTO_TEST_CASE(it_talks_and_loads_only_what_it_needs) {
 }
 
 BOOST_AUTO_TEST_CASE(it_names_an_unknown_transport) {
-  const outcome ended = run({ODEON_FABRIC_PIPE, "pigeon"});
+  const outcome ended = run({program_path("odeon-fabric-pipe"), "pigeon"});
   BOOST_TEST(ended.status == 1);
   BOOST_TEST(ended.err.find("unknown transport 'pigeon'") != std::string::npos, ended);
 }

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "fabric/memory_bed.hpp"
+#include "support/paths.hpp"
 #include "support/reset_connections.hpp"
 
 namespace odeon::fabric::test {
@@ -77,11 +78,12 @@ class lender {
   lender(const endpoint_options& options, backing kind) {
     BOOST_TEST_REQUIRE(::pipe(addresses_.data()) == 0);
     const std::string bytes_lent = std::to_string(size);
+    const std::string program = odeon::test::probe_path("fabric_lender");
     pid_ = ::fork();
     if (pid_ == 0) {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       ::dup2(addresses_[0], STDIN_FILENO);
-      ::execl(FABRIC_LENDER, FABRIC_LENDER, options.transports.front().c_str(),
+      ::execl(program.c_str(), program.c_str(), options.transports.front().c_str(),
               options.interface.c_str(), kind == backing::own_buffer ? "own" : "shared",
               bytes_lent.c_str(), nullptr);
       ::_exit(1);

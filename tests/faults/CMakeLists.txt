@@ -8,9 +8,6 @@ odeon_add_test(faults
   LIBRARIES odeon_test_process
   SUITES bounded_memory contention one_sided real_threads stuck_jobs
   SLOW_SUITES huge_messages)
-target_compile_definitions(test_faults PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  FAULT_PROBE="$<TARGET_FILE:fault_probe>")
 add_dependencies(test_faults odeon fault_probe)
 if(ODEON_SANITIZE)
   target_compile_definitions(test_faults PRIVATE ODEON_SANITIZED)
@@ -25,11 +22,5 @@ odeon_add_test(failures
 # Boost.Test says why it skips a suite only at this level.
 set_tests_properties(failures.lossy_network failures.lossy_network_at_length PROPERTIES
   ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
-target_compile_definitions(test_failures PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  ODEON_GENOME="${ODEON_GENOME}"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
-  FAULT_PROBE="$<TARGET_FILE:fault_probe>"
-  HEAT_PROGRAM="$<TARGET_FILE:odeon-heat>"
-  KMER_PROGRAM="$<TARGET_FILE:odeon-kmer>")
+target_compile_definitions(test_failures PRIVATE ODEON_GENOME="${ODEON_GENOME}")
 add_dependencies(test_failures odeon odeon-heat odeon-kmer fault_probe)

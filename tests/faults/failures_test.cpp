@@ -5,6 +5,7 @@
 
 #include "faults/lossy.hpp"
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -25,7 +26,8 @@ void check_kills(const char* transport) {
   for (const std::string during : {"rpcs", "puts", "transfers", "collectives"})
     for (const std::string victim : {"0", "2"})
       BOOST_TEST_CONTEXT("rank " << victim << " during " << during << " on " << transport) {
-        const words program{"--transport", transport, FAULT_PROBE, "killed_in_" + during, victim};
+        const words program{"--transport", transport, probe_path("fault_probe"),
+                            "killed_in_" + during, victim};
         check_survivors(run(odeon_run(3) + going_on() + program),
                         words(2, victim == "0" ? "1 2" : "0 1"),
                         {"lost rank " + victim, "the job goes on", "killed by SIGKILL"});
@@ -39,13 +41,15 @@ void check_computes(const words& settings, const char* seconds) {
   std::vector<std::unique_ptr<process>> jobs;
   for (const char* transport : {"shm", "ofi:tcp", "ofi:udp"})
     jobs.push_back(std::make_unique<process>(
-        odeon_run(3) + settings + words{"--transport", transport, FAULT_PROBE, "computes", seconds},
+        odeon_run(3) + settings +
+            words{"--transport", transport, probe_path("fault_probe"), "computes", seconds},
         "", 3min));
   for (const auto& each : jobs) check_ending(each->finish(), 0, "");
 }
 
 void check_ring(const std::string& messages) {
-  const words job = odeon_run(8) + words{"--transport", "ofi:udp", FAULT_PROBE, "ring", messages};
+  const words job =
+      odeon_run(8) + words{"--transport", "ofi:udp", probe_path("fault_probe"), "ring", messages};
   check_lines(process{losing("10") + job, "", 12min}.finish(), {messages + " checked"});
 }
 
@@ -66,14 +70,15 @@ BOOST_DATA_TEST_CASE(no_survivor_hangs, data::make({"shm", "ofi:tcp", "ofi:udp"}
 }
 
 BOOST_AUTO_TEST_CASE(survivors_live_on_under_mpirun_with_recovery) {
-  const words program{"-x", "ODEON_ON_FAILURE=continue", FAULT_PROBE, "killed_in_rpcs", "1"};
+  const words program{"-x", "ODEON_ON_FAILURE=continue", probe_path("fault_probe"),
+                      "killed_in_rpcs", "1"};
   check_survivors(run(mpirun(3) + words{"--enable-recovery"} + program), {"0 2", "0 2"},
                   {"lost rank 1"});
 }
 
 BOOST_AUTO_TEST_CASE(ranks_must_treat_a_failure_alike) {
   const words script{"sh", "-c", "ODEON_FAILURE_TIMEOUT=$((ODEON_RANK + 1))s exec \"$0\" ring 0",
-                     FAULT_PROBE};
+                     probe_path("fault_probe")};
   check_failure(run(odeon_run(2) + script), "rank 1 has on_failure abort and failure_timeout 2s");
 }
 
@@ -91,23 +96,26 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(silent_ranks)
 
 BOOST_AUTO_TEST_CASE(a_stopped_rank_ends_the_job_and_is_named) {
-  check_failure(run(odeon_run(3) + words{"--failure-timeout", "1s", FAULT_PROBE, "stopped", "1"}),
+  check_failure(run(odeon_run(3) +
+                    words{"--failure-timeout", "1s", probe_path("fault_probe"), "stopped", "1"}),
                 "lost rank 1: it has not answered within failure_timeout (1s)");
 }
 
 BOOST_AUTO_TEST_CASE(so_does_one_that_stops_on_its_way_out) {
-  const words program{"--failure-timeout", "1s", FAULT_PROBE, "stopped_on_the_way_out", "1"};
+  const words program{"--failure-timeout", "1s", probe_path("fault_probe"),
+                      "stopped_on_the_way_out", "1"};
   check_failure(run(odeon_run(3) + program), "lost rank 1: it has not answered");
 }
 
 BOOST_AUTO_TEST_CASE(the_job_ends_without_a_rank_that_stays_stopped) {
-  const words program{"--failure-timeout", "1s", FAULT_PROBE, "stopped", "0"};
+  const words program{"--failure-timeout", "1s", probe_path("fault_probe"), "stopped", "0"};
   check_survivors(run(odeon_run(3) + going_on() + program), {"1 2", "1 2"}, {"lost rank 0"});
 }
 
 BOOST_DATA_TEST_CASE(one_that_comes_back_is_shut_out, transports(), transport) {
-  const words program{"--failure-timeout", "1s", "--transport", transport, FAULT_PROBE,
-                      "stopped_and_woken", "1"};
+  const words program{
+      "--failure-timeout", "1s", "--transport", transport, probe_path("fault_probe"),
+      "stopped_and_woken", "1"};
   check_survivors(run(odeon_run(3) + going_on() + program), {"0 2", "0 2"},
                   {"odeon: rank 1: shut out of the job"});
 }
@@ -129,7 +137,9 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(reset_connections)
 
 BOOST_AUTO_TEST_CASE(nothing_is_lost_or_repeated) {
-  check_ending(run(odeon_run(2) + words{"--transport", "ofi:tcp", FAULT_PROBE, "resets"}), 0, "");
+  check_ending(
+      run(odeon_run(2) + words{"--transport", "ofi:tcp", probe_path("fault_probe"), "resets"}), 0,
+      "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -141,26 +151,26 @@ BOOST_AUTO_TEST_CASE(a_ring_passes_its_messages) {
 }
 
 BOOST_AUTO_TEST_CASE(heat_and_kmers_give_their_usual_answers) {
-  check_usual_answer(4, {HEAT_PROGRAM, "--size", "24,24,24", "--steps", "10"});
+  check_usual_answer(4, {program_path("odeon-heat"), "--size", "24,24,24", "--steps", "10"});
   const scratch_folder folder;
   std::string bases(200'000, 'A');
   std::ranges::generate(bases,
                         [random = std::mt19937{1}]() mutable { return "ACGT"[random() % 4]; });
   std::ofstream{folder.path() / "small.fa"} << ">random\n" << bases << '\n';
-  check_usual_answer(4, {KMER_PROGRAM, "-k", "9", folder.path() / "small.fa"});
+  check_usual_answer(4, {program_path("odeon-kmer"), "-k", "9", folder.path() / "small.fa"});
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_on_another_host_is_found_by_its_silence) {
   const scratch_folder folder;
-  const std::string two_hosts = PROJECT_FOLDER "/tests/jobs/two_hosts.sh";
+  const std::string two_hosts = source_path("tests/jobs/two_hosts.sh");
   const words job{"sh",
                   two_hosts,
                   folder.path(),
-                  ODEON_COMMAND,
+                  program_path("odeon"),
                   "env",
                   "ODEON_ON_FAILURE=continue",
                   "ODEON_FAILURE_TIMEOUT=2s",
-                  FAULT_PROBE};
+                  probe_path("fault_probe")};
   for (const char* situation : {"stopped_and_woken", "killed_in_rpcs"})
     check_survivors(run(in_own_network() + job + words{situation, "1"}), words(3, "0 2 3"),
                     {"lost rank 1"});
@@ -175,8 +185,8 @@ BOOST_AUTO_TEST_CASE(a_ring_passes_a_million_messages) {
 }
 
 BOOST_AUTO_TEST_CASE(heat_and_kmers_give_their_usual_answers) {
-  check_usual_answer(8, {HEAT_PROGRAM, "--size", "96,96,96", "--steps", "100"});
-  check_usual_answer(8, {KMER_PROGRAM, "-k", "21", ODEON_GENOME});
+  check_usual_answer(8, {program_path("odeon-heat"), "--size", "96,96,96", "--steps", "100"});
+  check_usual_answer(8, {program_path("odeon-kmer"), "-k", "21", ODEON_GENOME});
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,11 +1,12 @@
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
 namespace {
 
 outcome probe(const words& arguments, const words& settings = {}, int ranks = 2) {
-  return run(odeon_run(ranks) + settings + words{FAULT_PROBE} + arguments);
+  return run(odeon_run(ranks) + settings + words{probe_path("fault_probe")} + arguments);
 }
 
 /// Calls `check(settings)` for each transport, and for one and two workers.

@@ -2,9 +2,10 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
-/// Commands that run another in a network of its own. The build defines `PROJECT_FOLDER`.
+/// Commands that run another in a network of its own.
 namespace odeon::test {
 
 inline words in_own_network() {
@@ -12,7 +13,7 @@ inline words in_own_network() {
 }
 
 inline words losing(const char* percent) {
-  return in_own_network() + words{"sh", PROJECT_FOLDER "/tests/faults/lossy.sh", percent};
+  return in_own_network() + words{"sh", source_path("tests/faults/lossy.sh"), percent};
 }
 
 inline boost::test_tools::assertion_result nftables(boost::unit_test::test_unit_id) {

@@ -27,11 +27,6 @@ odeon_add_test(recovery
   TIMEOUT 300)
 foreach(test test_io test_recovery)
   target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
-  target_compile_definitions(${test} PRIVATE
-    ODEON_COMMAND="$<TARGET_FILE:odeon>"
-    IO_PROBE="$<TARGET_FILE:io_probe>"
-    PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
-    SCRIPTS="${CMAKE_CURRENT_BINARY_DIR}")
   add_dependencies(${test} odeon io_probe)
 endforeach()
 # Boost.Test says why it skips a suite only at this level.

@@ -4,13 +4,14 @@
 #include <sstream>
 
 #include "io/description.hpp"
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
 namespace odeon::test {
 
 /// Debian's interpreter, which is the one that has its h5py.
-inline words python(const char* script) {
-  return {"/usr/bin/python3", std::string{SCRIPTS "/"} + script};
+inline words python(const std::string& script) {
+  return {"/usr/bin/python3", build_path("tests/io/" + script)};
 }
 
 /// What h5py finds in each file.

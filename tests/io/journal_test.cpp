@@ -5,6 +5,7 @@
 
 #include "io/description.hpp"
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -34,7 +35,7 @@ struct journaled {
 
   outcome recover(const std::string& file, const std::string& its_journal) const {
     folder.write("f.h5.odeon-journal", its_journal);
-    return run({ODEON_COMMAND, "recover", folder.write("f.h5", file)});
+    return run({program_path("odeon"), "recover", folder.write("f.h5", file)});
   }
 
   [[nodiscard]] std::string contents() const {
@@ -87,8 +88,9 @@ BOOST_AUTO_TEST_CASE(a_file_that_has_changed_since_is_left_alone) {
 
 BOOST_AUTO_TEST_CASE(a_wrong_file_is_named) {
   check_failure(recover("text", journal()), "f.h5\": it is not an HDF5 file");
-  check_failure(run({ODEON_COMMAND, "recover", folder.path() / "g.h5"}), "g.h5\": No such file");
-  check_failure(run({ODEON_COMMAND, "recover"}), "FILE is required");
+  check_failure(run({program_path("odeon"), "recover", folder.path() / "g.h5"}),
+                "g.h5\": No such file");
+  check_failure(run({program_path("odeon"), "recover"}), "FILE is required");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

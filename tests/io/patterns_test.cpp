@@ -7,6 +7,7 @@
 #include "faults/lossy.hpp"
 #include "io/h5py.hpp"
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/simulated.hpp"
 
@@ -25,7 +26,7 @@ class pattern_files {
     const std::uint64_t first = 1'000'000 + paths_.size();
     for (std::uint64_t seed = first; seed < first + count; ++seed) add(ranks, seed);
     const words job = wrapper + odeon_run(ranks) +
-                      words{"--transport",        transport,      IO_PROBE,
+                      words{"--transport",        transport,      probe_path("io_probe"),
                             "patterns",           folder_.path(), std::to_string(first),
                             std::to_string(count)};
     check_ending(process{job, "", 4min}.finish(), 0, "");
@@ -102,7 +103,7 @@ BOOST_AUTO_TEST_CASE(large_portions_on_one_host_need_no_global_memory_and_keep_t
     const std::string path = folder.path() / "records.h5";
     const outcome ended =
         run(odeon_run(3) + words{"--global-memory", global_memory, "--io-memory", "8MiB",
-                                 "--io-aggregators", "2", IO_PROBE, "records", path});
+                                 "--io-aggregators", "2", probe_path("io_probe"), "records", path});
     check_ending(ended, 0, "");
     for (const std::string& peak : sorted_lines(ended.out)) BOOST_TEST(std::stoi(peak) <= 8 << 20);
     check_holds(path, {dataset_entry("/records", {expected.size()}, expected)});
@@ -112,7 +113,8 @@ BOOST_AUTO_TEST_CASE(large_portions_on_one_host_need_no_global_memory_and_keep_t
 BOOST_AUTO_TEST_CASE(workers_write_while_the_master_flushes) {
   const scratch_folder folder;
   const std::string path = folder.path() / "rows.h5";
-  check_ending(run(odeon_run(2) + words{"--workers", "3", IO_PROBE, "threads", path}), 0, "");
+  check_ending(run(odeon_run(2) + words{"--workers", "3", probe_path("io_probe"), "threads", path}),
+               0, "");
   std::vector<double> expected(400UL * 50);
   std::iota(expected.begin(), expected.end(), 0);
   check_holds(path, {dataset_entry("/rows", {400, 50}, expected)});

@@ -7,6 +7,7 @@
 #include "io/watched_storage.hpp"
 #include "io/wrecks.hpp"
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -85,8 +86,8 @@ BOOST_AUTO_TEST_CASE(a_kill_at_every_change_in_turn_loses_nothing_flushed) {
   for (const char* victim : {"0", "1"}) {
     for (int number = 0;; ++number) {
       const std::string path = left.next_path();
-      const outcome ended =
-          run(odeon_run(2) + words{IO_PROBE, "killed", path, victim, std::to_string(number)});
+      const outcome ended = run(odeon_run(2) + words{probe_path("io_probe"), "killed", path, victim,
+                                                     std::to_string(number)});
       left.add(path, last_step_in(ended));
       if (ended.status == 0) {
         BOOST_TEST(number > 10);
@@ -102,7 +103,7 @@ BOOST_AUTO_TEST_CASE(survivors_are_told_and_the_file_keeps_its_last_flush) {
   const scratch_folder folder;
   const std::string path = folder.path() / "lost.h5";
   const outcome ended =
-      run(odeon_run(3) + words{"--on-failure", "continue", IO_PROBE, "lost", path});
+      run(odeon_run(3) + words{"--on-failure", "continue", probe_path("io_probe"), "lost", path});
   BOOST_TEST((sorted_lines(ended.out) == words(2, std::string{to_string(errc::peer_lost)})), ended);
   BOOST_TEST(describe({path})[0] == describe_history(3));
 }
@@ -133,7 +134,7 @@ BOOST_AUTO_TEST_CASE(a_limit_on_the_size_of_files_loses_nothing_flushed) {
   for (int limit = 512; limit < 1 << 20; limit += 12000) {
     const std::string path = left.next_path();
     const outcome ended =
-        run(odeon_run(2) + words{IO_PROBE, "limited", path, std::to_string(limit)});
+        run(odeon_run(2) + words{probe_path("io_probe"), "limited", path, std::to_string(limit)});
     left.add(path, last_step_in(ended));
     steps_reached.insert(last_step_in(ended));
     if (check_told_or_done(ended, "File too large")) break;
@@ -145,7 +146,7 @@ BOOST_AUTO_TEST_CASE(a_limit_on_the_size_of_files_loses_nothing_flushed) {
 BOOST_AUTO_TEST_CASE(a_limit_that_leaves_no_room_for_shared_memory_is_named) {
   const scratch_folder folder;
   check_failure(run(words{"prlimit", "--fsize=100000"} + odeon_run(2) +
-                    words{IO_PROBE, "limited", folder.path() / "history.h5"}),
+                    words{probe_path("io_probe"), "limited", folder.path() / "history.h5"}),
                 "ulimit -f allows 100000");
 }
 
@@ -160,7 +161,8 @@ BOOST_AUTO_TEST_CASE(a_file_system_of_any_size_keeps_what_was_flushed) {
     const std::filesystem::path path = left.next_path();
     const std::filesystem::path small = path.parent_path() / "small";
     std::filesystem::create_directory(small);
-    const words job = odeon_run(2) + words{IO_PROBE, "limited", small / path.filename()};
+    const words job =
+        odeon_run(2) + words{probe_path("io_probe"), "limited", small / path.filename()};
     const outcome ended = run(with_small_disk(path.parent_path(), kibibytes, job));
     left.add(path, last_step_in(ended));
     steps_reached.insert(last_step_in(ended));

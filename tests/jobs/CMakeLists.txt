@@ -25,29 +25,21 @@ target_include_directories(embedded_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtime
 odeon_add_test(jobs
   SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp
     runtime_test.cpp verdict_test.cpp
-  LIBRARIES odeon::runtime odeon_launcher odeon_test_process fmt::fmt
+  LIBRARIES odeon_launcher odeon::runtime odeon_test_process fmt::fmt
   SUITES command embedding ending ending_under_mpirun first_cause first_program joining runtime_end
     runtime_start two_hosts)
 # Boost.Test says why it skips a suite only at this level.
 set_tests_properties(jobs.two_hosts PROPERTIES
   ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
-target_compile_definitions(test_jobs PRIVATE
-  ODEON_VERSION="${PROJECT_VERSION}"
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  BOOTSTRAP_PROBE="$<TARGET_FILE:bootstrap_probe>"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
-  EMBEDDED_PROBE="$<TARGET_FILE:embedded_probe>"
-  RUNTIME_PROBE="$<TARGET_FILE:runtime_probe>"
-  RUNTIME_PROBE_TWIN="$<TARGET_FILE:runtime_probe_twin>"
-  FIRST_PROGRAM="$<TARGET_FILE:odeon-first>")
+target_compile_definitions(test_jobs PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_jobs
   odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)
 
 if(TARGET odeon-halo)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_link_libraries(embedded_probe PRIVATE OpenMP::OpenMP_CXX)
-  target_compile_definitions(test_jobs PRIVATE HALO_PROGRAM="$<TARGET_FILE:odeon-halo>")
+  target_compile_definitions(test_jobs PRIVATE WITH_HALO)
   add_dependencies(test_jobs odeon-halo)
 endif()
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -14,8 +15,8 @@ namespace fs = std::filesystem;
 BOOST_AUTO_TEST_SUITE(command)
 
 BOOST_AUTO_TEST_CASE(help_and_version_go_to_standard_output) {
-  check_lines(run({ODEON_COMMAND, "--version"}), {"odeon " ODEON_VERSION});
-  const outcome help = run({ODEON_COMMAND, "run", "--help"});
+  check_lines(run({program_path("odeon"), "--version"}), {"odeon " ODEON_VERSION});
+  const outcome help = run({program_path("odeon"), "run", "--help"});
   check_ending(help, 0, "");
   BOOST_TEST(contains(help.out, "--soft-limit SIZE"));
 }
@@ -33,7 +34,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_command_line_is_named_and_starts_nothing) {
       {{"run", "-n", "2", "--transport=pigeon", "echo"}, "pigeon"},
       {{"info", "--exit-grace", "5"}, "--exit-grace"}};
   for (const auto& [line, cause] : cases) {
-    const outcome ended = run(words{ODEON_COMMAND} + line);
+    const outcome ended = run(words{program_path("odeon")} + line);
     check_failure(ended, cause);
     BOOST_TEST(ended.status == 2);
     BOOST_TEST(ended.out.empty());
@@ -51,7 +52,8 @@ BOOST_AUTO_TEST_CASE(arguments_reach_the_program_untouched) {
   const words odd{"-n", "5", "--help", "", "a b", "[x,y]", "info", "--", "++", "$HOME", "*"};
   const std::string joined = "<-n><5><--help><><a b><[x,y]><info><--><++><$HOME><*>";
   BOOST_TEST(run(odeon_run(1) + words{"printf", "<%s>"} + odd).out == joined);
-  BOOST_TEST(run(words{ODEON_COMMAND, "run", "-n1", "--", "printf", "<%s>"} + odd).out == joined);
+  BOOST_TEST(run(words{program_path("odeon"), "run", "-n1", "--", "printf", "<%s>"} + odd).out ==
+             joined);
 }
 
 BOOST_AUTO_TEST_CASE(only_rank_zero_gets_the_input) {
@@ -65,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_flag_is_stronger_than_a_variable_and_that_than_the_file) 
   const words sources{"env", "ODEON_CONFIG=" + file, "ODEON_WORKERS=4", "ODEON_EXIT_GRACE=2s",
                       "ODEON_SOFT_LIMIT=1GiB"};
   const words flags{"--workers", "5", "--hard-limit=2GiB"};
-  const outcome ended = run(sources + odeon_run(1) + flags + words{ODEON_COMMAND, "info"});
+  const outcome ended = run(sources + odeon_run(1) + flags + words{program_path("odeon"), "info"});
   for (const char* row : {"workers       5\n", "exit_grace    2s\n", "bind          false\n",
                           "soft_limit    1GiB\n", "hard_limit    2GiB\n"})
     BOOST_TEST(contains(ended.out, row), row << ended);
@@ -88,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_program_that_cannot_start_is_named_once) {
 BOOST_AUTO_TEST_CASE(bench_becomes_the_program_beside_odeon) {
   const scratch_folder folder;
   const std::string copy = folder.path() / "odeon";
-  fs::copy_file(ODEON_COMMAND, copy);
+  fs::copy_file(program_path("odeon"), copy);
   check_failure(run({copy, "bench"}), "odeon-bench\": No such file");
 
   fs::permissions(folder.write("odeon-bench", "#!/bin/sh\nprintf '<%s>' \"$@\"; exit 4\n"),
@@ -99,8 +101,8 @@ BOOST_AUTO_TEST_CASE(bench_becomes_the_program_beside_odeon) {
 }
 
 BOOST_AUTO_TEST_CASE(info_shows_transports_devices_topology_and_placement) {
-  const outcome ended = run({"env", "HWLOC_SYNTHETIC=package:2 core:2 pu:2", ODEON_COMMAND, "info",
-                             "-n", "2", "--workers", "1", "--transport", "ofi:pigeon"});
+  const outcome ended = run({"env", "HWLOC_SYNTHETIC=package:2 core:2 pu:2", program_path("odeon"),
+                             "info", "-n", "2", "--workers", "1", "--transport", "ofi:pigeon"});
   check_ending(ended, 0, "");
   for (const char* row :
        {"shm           opens\n", "ofi:tcp       opens\n",

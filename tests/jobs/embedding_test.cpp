@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "jobs.hpp"
+#include "support/paths.hpp"
 
 namespace odeon::test {
 namespace {
@@ -15,11 +16,11 @@ auto modes() {
 }
 
 words embedded(const words& arguments) {
-  return words{EMBEDDED_PROBE} + arguments;
+  return words{probe_path("embedded_probe")} + arguments;
 }
 
 std::string content_of(const std::string& path) {
-  const std::ifstream file{PROJECT_FOLDER "/" + path};
+  const std::ifstream file{source_path(path)};
   BOOST_TEST_REQUIRE(file.is_open(), path);
   return (std::ostringstream{} << file.rdbuf()).str();
 }
@@ -98,7 +99,7 @@ BOOST_DATA_TEST_CASE(mpi_works_before_during_and_after, transports(), transport)
 }
 #endif
 
-#if defined(HALO_PROGRAM)
+#if defined(WITH_HALO)
 BOOST_DATA_TEST_CASE(openmp_threads_call_it, modes(), mode) {
   check_lines(run(odeon_run(2) + words{"--scheduler", mode} + embedded({"openmp"})),
               words(2, "300 right"));
@@ -107,8 +108,9 @@ BOOST_DATA_TEST_CASE(openmp_threads_call_it, modes(), mode) {
 BOOST_DATA_TEST_CASE(the_halo_exchange_is_exact, transports() * data::make({1, 2, 3}), transport,
                      ranks) {
   const words threads{"env", "OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive"};
-  check_lines(run(threads + odeon_run(ranks) + words{"--transport", transport, HALO_PROGRAM}),
-              {"0 wrong cells"});
+  check_lines(
+      run(threads + odeon_run(ranks) + words{"--transport", transport, program_path("odeon-halo")}),
+      {"0 wrong cells"});
 }
 #endif
 

@@ -8,13 +8,14 @@
 
 #include "jobs.hpp"
 #include "odeon/fabric/detail/posix.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
 namespace {
 
 words probe(const words& arguments) {
-  return words{BOOTSTRAP_PROBE} + arguments;
+  return words{probe_path("bootstrap_probe")} + arguments;
 }
 
 /// Ranks that ignore polite signals, each with a grandchild in another session. Each prints its
@@ -63,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_failing_program_that_never_joined_ends_the_job) {
 }
 
 BOOST_AUTO_TEST_CASE(a_program_that_dies_inside_a_script_ends_the_job) {
-  const words wrapped{"sh", "-c", R"("$0" exit 1 4; sleep 100)", BOOTSTRAP_PROBE};
+  const words wrapped{"sh", "-c", R"("$0" exit 1 4; sleep 100)", probe_path("bootstrap_probe")};
   check_ending(run(odeon_run(2) + wrapped), 1,
                "odeon: rank 1: its program ended before the job did\n");
 }
@@ -114,7 +115,8 @@ BOOST_AUTO_TEST_CASE(a_killed_keeper_leaves_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_wrapped_rank_dies_even_if_nobody_cleans_up) {
-  const words wrapped{"sh", "-c", R"(echo $ODEON_RANK $PPID; "$0" wait; exit)", BOOTSTRAP_PROBE};
+  const words wrapped{"sh", "-c", R"(echo $ODEON_RANK $PPID; "$0" wait; exit)",
+                      probe_path("bootstrap_probe")};
   process job{odeon_run(1) + wrapped};
   const pid_t keeper = await_ranks(job, 1);
   job.await_lines(2);

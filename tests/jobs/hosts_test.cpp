@@ -2,6 +2,7 @@
 
 #include "jobs.hpp"
 #include "runtime/start/mock_host.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -22,9 +23,10 @@ boost::test_tools::assertion_result namespaces(boost::unit_test::test_unit_id) {
 }
 
 outcome across_two_hosts(const scratch_folder& folder, const words& program) {
-  return run(in_new_namespaces() +
-             words{"sh", PROJECT_FOLDER "/tests/jobs/two_hosts.sh", folder.path(), ODEON_COMMAND} +
-             program);
+  return run(
+      in_new_namespaces() +
+      words{"sh", source_path("tests/jobs/two_hosts.sh"), folder.path(), program_path("odeon")} +
+      program);
 }
 
 words shm_and_tcp() {
@@ -37,15 +39,15 @@ words shm_and_tcp() {
 BOOST_AUTO_TEST_SUITE(two_hosts, *boost::unit_test::precondition(namespaces))
 
 BOOST_AUTO_TEST_CASE(shm_and_tcp_mix_and_each_host_is_a_team) {
-  check_lines(across_two_hosts({}, {EMBEDDED_PROBE, "hosts"}), shm_and_tcp());
+  check_lines(across_two_hosts({}, {probe_path("embedded_probe"), "hosts"}), shm_and_tcp());
 }
 
 BOOST_AUTO_TEST_CASE(the_examples_run) {
-  check_ending(across_two_hosts({}, {FIRST_PROGRAM}), 0, "");
-#if defined(HALO_PROGRAM)
-  check_lines(
-      across_two_hosts({}, {"env", "OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive", HALO_PROGRAM}),
-      {"0 wrong cells"});
+  check_ending(across_two_hosts({}, {program_path("odeon-first")}), 0, "");
+#if defined(WITH_HALO)
+  check_lines(across_two_hosts({}, {"env", "OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive",
+                                    program_path("odeon-halo")}),
+              {"0 wrong cells"});
 #endif
 }
 
@@ -53,7 +55,7 @@ BOOST_AUTO_TEST_CASE(cards_that_do_not_open_leave_tcp_and_a_warning) {
   const scratch_folder folder;
   mock_card(folder.path() / "class/infiniband/mock_0");
   mock_card(folder.path() / "class/infiniband/mock_1");
-  const outcome ended = across_two_hosts(folder, {EMBEDDED_PROBE, "hosts"});
+  const outcome ended = across_two_hosts(folder, {probe_path("embedded_probe"), "hosts"});
   BOOST_TEST(ended.status == 0, ended);
   BOOST_TEST(sorted_lines(ended.out) == shm_and_tcp(), boost::test_tools::per_element());
   BOOST_TEST(
@@ -69,8 +71,9 @@ BOOST_AUTO_TEST_CASE(info_shows_each_ranks_card_and_dedicated_cpu) {
   const outcome ended =
       run(in_new_namespaces() +
           words{"sh", "-c", R"(mount --bind "$0/class" /sys/class && exec env "$@")", folder.path(),
-                "HWLOC_XMLFILE=" + folder.write("host.xml", mock_topology({3, 0})), ODEON_COMMAND,
-                "info", "-n", "2", "--workers", "1", "--scheduler", "dedicated"});
+                "HWLOC_XMLFILE=" + folder.write("host.xml", mock_topology({3, 0})),
+                program_path("odeon"), "info", "-n", "2", "--workers", "1", "--scheduler",
+                "dedicated"});
   BOOST_TEST(ended.out.ends_with("  scheduler: dedicated\n"
                                  "  rank 0 worker 0: CPU 0-2\n"
                                  "  rank 0 scheduler: CPU 3\n"

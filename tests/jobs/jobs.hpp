@@ -4,6 +4,7 @@
 #include <boost/test/unit_test.hpp>
 #include <string>
 
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
 /// What the tests of whole jobs share. The build defines the programs' paths.
@@ -16,7 +17,7 @@ inline auto transports() {
 }
 
 inline words odeon_run(int ranks) {
-  return {ODEON_COMMAND, "run", "-n", std::to_string(ranks)};
+  return {program_path("odeon"), "run", "-n", std::to_string(ranks)};
 }
 
 /// It stays on loopback, and fits any number of cores.

@@ -4,6 +4,7 @@
 
 #include "jobs.hpp"
 #include "placement/affinity.hpp"
+#include "support/paths.hpp"
 
 namespace odeon::test {
 namespace {
@@ -23,7 +24,7 @@ boost::test_tools::assertion_result two_cpus(boost::unit_test::test_unit_id) {
 
 /// A rank that is a shell script, with the probe as `$0`.
 words script(const char* text) {
-  return {"sh", "-c", text, BOOTSTRAP_PROBE};
+  return {"sh", "-c", text, probe_path("bootstrap_probe")};
 }
 
 }  // namespace
@@ -31,29 +32,33 @@ words script(const char* text) {
 BOOST_AUTO_TEST_SUITE(joining)
 
 BOOST_AUTO_TEST_CASE(a_bare_program_is_one_rank) {
-  check_lines(run({BOOTSTRAP_PROBE, "gather"}), gathered(1));
-  check_lines(run({"env", "SLURM_NTASKS=1", BOOTSTRAP_PROBE, "gather"}), gathered(1));
+  check_lines(run({probe_path("bootstrap_probe"), "gather"}), gathered(1));
+  check_lines(run({"env", "SLURM_NTASKS=1", probe_path("bootstrap_probe"), "gather"}), gathered(1));
 }
 
 BOOST_AUTO_TEST_CASE(ranks_gather_parts_of_any_size) {
   for (const int ranks : {1, 2, 3, 8})
-    check_lines(run(odeon_run(ranks) + words{BOOTSTRAP_PROBE, "gather"}), gathered(ranks));
+    check_lines(run(odeon_run(ranks) + words{probe_path("bootstrap_probe"), "gather"}),
+                gathered(ranks));
 }
 
 BOOST_AUTO_TEST_CASE(ranks_gather_under_mpirun) {
   for (const int ranks : {1, 3})
-    check_lines(run(mpirun(ranks) + words{BOOTSTRAP_PROBE, "gather"}), gathered(ranks));
+    check_lines(run(mpirun(ranks) + words{probe_path("bootstrap_probe"), "gather"}),
+                gathered(ranks));
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_leaves_late_does_not_spoil_the_next_gathering) {
   for (const words& launcher : {odeon_run(6), mpirun(6)})
-    check_lines(run(launcher + words{BOOTSTRAP_PROBE, "again"}), words(6, "100 of 100"));
+    check_lines(run(launcher + words{probe_path("bootstrap_probe"), "again"}),
+                words(6, "100 of 100"));
 }
 
 BOOST_AUTO_TEST_CASE(plain_srun_is_an_error_not_many_lone_ranks) {
   const words slurm{"env", "SLURM_NTASKS=4"};
-  check_failure(run(slurm + words{BOOTSTRAP_PROBE, "gather"}), "srun --mpi=pmix");
-  check_lines(run(slurm + odeon_run(2) + words{BOOTSTRAP_PROBE, "gather"}), gathered(2));
+  check_failure(run(slurm + words{probe_path("bootstrap_probe"), "gather"}), "srun --mpi=pmix");
+  check_lines(run(slurm + odeon_run(2) + words{probe_path("bootstrap_probe"), "gather"}),
+              gathered(2));
 }
 
 BOOST_AUTO_TEST_CASE(a_script_may_run_programs_in_turn) {
@@ -67,7 +72,8 @@ BOOST_AUTO_TEST_CASE(two_programs_cannot_be_one_rank) {
 }
 
 BOOST_AUTO_TEST_CASE(a_closed_door_is_an_error) {
-  check_failure(run({"env", "ODEON_LAUNCHER=0", BOOTSTRAP_PROBE, "gather"}), "ODEON_LAUNCHER");
+  check_failure(run({"env", "ODEON_LAUNCHER=0", probe_path("bootstrap_probe"), "gather"}),
+                "ODEON_LAUNCHER");
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_never_joins_fails_the_others) {
@@ -76,13 +82,14 @@ BOOST_AUTO_TEST_CASE(a_rank_that_never_joins_fails_the_others) {
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_finishes_early_fails_the_others) {
-  check_ending(run(odeon_run(3) + words{BOOTSTRAP_PROBE, "skip", "2"}), 1,
+  check_ending(run(odeon_run(3) + words{probe_path("bootstrap_probe"), "skip", "2"}), 1,
                "odeon: rank 2: finished while other ranks waited for it\n");
 }
 
 BOOST_AUTO_TEST_CASE(more_ranks_than_cpus_stay_inside_the_mask) {
   const std::string cpu = std::to_string(detail::allowed_cpus()->back());
-  check_lines(run(words{"taskset", "-c", cpu} + odeon_run(2) + words{BOOTSTRAP_PROBE, "place"}),
+  check_lines(run(words{"taskset", "-c", cpu} + odeon_run(2) +
+                  words{probe_path("bootstrap_probe"), "place"}),
               {"0 crowded: " + cpu, "1 crowded: " + cpu});
 }
 
@@ -91,7 +98,7 @@ BOOST_AUTO_TEST_CASE(ranks_are_bound_apart_inside_the_mask,
   const std::string first = std::to_string(detail::allowed_cpus()->front());
   const std::string last = std::to_string(detail::allowed_cpus()->back());
   const words mask{"taskset", "-c", first + "," + last};
-  const words probe{BOOTSTRAP_PROBE, "place"};
+  const words probe{probe_path("bootstrap_probe"), "place"};
   check_lines(run(mask + odeon_run(2) + probe), {"0: " + first, "1: " + last});
   check_lines(run(mpirun(2) + words{"--bind-to", "none"} + mask + probe),
               {"0: " + first, "1: " + last});

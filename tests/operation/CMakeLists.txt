@@ -7,15 +7,12 @@ add_probe(operation_probe probe.cpp)
 odeon_add_test(operation
   SOURCES metrics_test.cpp rdma_test.cpp selftest_test.cpp status_test.cpp stopping_test.cpp
     "${PROJECT_SOURCE_DIR}/apps/odeon/selftest/schedule.cpp"
-  LIBRARIES odeon_launcher odeon_test_process civetweb::civetweb nlohmann_json::nlohmann_json
+  LIBRARIES odeon_launcher odeon::runtime odeon_test_process civetweb::civetweb
+    nlohmann_json::nlohmann_json
   SUITES keygen logs metrics rdma_troubles readiness selftest_on_one_host selftest_on_two_hosts
     sigterm status
   TIMEOUT 300)
 # Boost.Test says why it skips a suite only at this level.
 set_tests_properties(operation.selftest_on_two_hosts PROPERTIES
   ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
-target_compile_definitions(test_operation PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  OPERATION_PROBE="$<TARGET_FILE:operation_probe>"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_operation odeon odeon-selftest odeon-status operation_probe)

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "service.hpp"
+#include "support/paths.hpp"
 #include "watching.hpp"
 
 namespace odeon::test {
@@ -48,7 +49,7 @@ BOOST_AUTO_TEST_CASE(they_follow_a_client) {
   const auto before = scrape(address);
   BOOST_TEST(before.at(R"(odeon_peers{rank="0",role="client"})") == 0);
 
-  const process client{{OPERATION_PROBE, "ask_and_stay", job.address()}};
+  const process client{{probe_path("operation_probe"), "ask_and_stay", job.address()}};
   await([&] { return scrape(address).at(R"(odeon_channels{rank="0"})") == 1; });
   const auto after = scrape(address);
   BOOST_TEST(after.size() == before.size());
@@ -96,7 +97,7 @@ BOOST_AUTO_TEST_CASE(nothing_else_is_served) {
 BOOST_AUTO_TEST_CASE(a_port_that_cannot_be_had_fails_the_start) {
   service holder{with_metrics(), "idle"};
   const std::string taken = holder.metrics_address(0);
-  const words program{OPERATION_PROBE, "open"};
+  const words program{probe_path("operation_probe"), "open"};
   const outcome ended = run(with_metrics(taken) + program);
   check_failure(ended, "cannot serve metrics at " + taken);
   check_failure(ended, "Address already in use");
@@ -122,8 +123,9 @@ BOOST_AUTO_TEST_CASE(its_threads_take_no_signal) {
 }
 
 BOOST_AUTO_TEST_CASE(its_threads_hide_no_deadlock) {
-  check_failure(run(with_metrics() + odeon_run(2) + words{OPERATION_PROBE, "deadlock"}),
-                "deadlock: every rank waits");
+  check_failure(
+      run(with_metrics() + odeon_run(2) + words{probe_path("operation_probe"), "deadlock"}),
+      "deadlock: every rank waits");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

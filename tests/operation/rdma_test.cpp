@@ -5,6 +5,7 @@
 #include "jobs/jobs.hpp"
 #include "rdma_check.hpp"
 #include "runtime/start/mock_host.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -99,7 +100,8 @@ BOOST_AUTO_TEST_CASE(a_low_lock_limit) {
 }
 
 BOOST_AUTO_TEST_CASE(info_prints_them) {
-  const outcome ended = run({"sh", "-c", "ulimit -l 16 && exec \"$0\" info", ODEON_COMMAND});
+  const outcome ended =
+      run({"sh", "-c", "ulimit -l 16 && exec \"$0\" info", program_path("odeon")});
   check_ending(ended, 0, "");
   BOOST_TEST(contains(ended.out, "lock limit    too low: ulimit -l is 16 KiB"), ended);
   BOOST_TEST(contains(ended.out, "remedy: set memlock"), ended);

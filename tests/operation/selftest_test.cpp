@@ -5,13 +5,14 @@
 
 #include "jobs/jobs.hpp"
 #include "selftest/schedule.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
 namespace {
 
 words self_test() {
-  return {ODEON_COMMAND, "selftest"};
+  return {program_path("odeon"), "selftest"};
 }
 
 /// How many lines of the output start and go on like that.
@@ -52,9 +53,10 @@ outcome on_two_hosts(const std::string& sabotage, const words& arguments) {
   const scratch_folder folder;
   const words wrapper{"sh", "-ec",
                       fmt::format(R"([ $ODEON_RANK != 1 ] || {}; exec "$@")", sabotage), "sh"};
-  return run(unshared() +
-             words{"sh", PROJECT_FOLDER "/tests/jobs/two_hosts.sh", folder.path(), ODEON_COMMAND} +
-             wrapper + self_test() + arguments);
+  return run(
+      unshared() +
+      words{"sh", source_path("tests/jobs/two_hosts.sh"), folder.path(), program_path("odeon")} +
+      wrapper + self_test() + arguments);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 
 namespace odeon::test {
 
@@ -13,7 +14,7 @@ class service {
  public:
   explicit service(const words& launcher, const std::string& mode = "serve")
       : job_{words{"sh", "-c", R"(exec "$@" 2>&1)", "sh"} + launcher +
-             words{OPERATION_PROBE, mode}} {}
+             words{probe_path("operation_probe"), mode}} {}
 
   /// Waits for a line that has `mark`, and gives what follows that.
   std::string await_text(std::string_view mark) {

@@ -6,13 +6,15 @@
 
 #include "odeon/fabric/detail/posix.hpp"
 #include "service.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
 namespace {
 
 outcome ask_status(const words& arguments) {
-  return run(words{"env", "ODEON_CONNECT_TIMEOUT=30s", ODEON_COMMAND, "status"} + arguments);
+  return run(words{"env", "ODEON_CONNECT_TIMEOUT=30s", program_path("odeon"), "status"} +
+             arguments);
 }
 
 /// With one space between cells.
@@ -24,7 +26,7 @@ std::string squeezed(std::string text) {
 
 std::string new_key(const scratch_folder& folder, const std::string& name) {
   const std::filesystem::path path = folder.path() / name;
-  check_lines(run({ODEON_COMMAND, "keygen", path}), {});
+  check_lines(run({program_path("odeon"), "keygen", path}), {});
   return path;
 }
 
@@ -34,7 +36,7 @@ BOOST_AUTO_TEST_SUITE(status)
 
 BOOST_AUTO_TEST_CASE(it_shows_ranks_actors_clients_and_channels) {
   service job{odeon_run(2)};
-  process client{{OPERATION_PROBE, "ask_and_stay", job.address()}};
+  process client{{probe_path("operation_probe"), "ask_and_stay", job.address()}};
   client.await_lines(1);
 
   const outcome shown = ask_status({job.address()});
@@ -85,11 +87,11 @@ BOOST_AUTO_TEST_CASE(it_says_when_nobody_listens) {
   BOOST_TEST_REQUIRE(::getsockname(holder.get(), reinterpret_cast<sockaddr*>(&place), &size) == 0);
   const std::string address = "127.0.0.1:" + std::to_string(ntohs(place.sin_port));
 
-  const outcome ended = run({ODEON_COMMAND, "status", address});
+  const outcome ended = run({program_path("odeon"), "status", address});
   check_failure(ended, "cannot connect to \"" + address);
   BOOST_TEST(ended.status == 1);
-  BOOST_TEST(run({ODEON_COMMAND, "status"}).status == 2);
-  BOOST_TEST(run({ODEON_COMMAND, "status", "127.0.0.1"}).status == 2);
+  BOOST_TEST(run({program_path("odeon"), "status"}).status == 2);
+  BOOST_TEST(run({program_path("odeon"), "status", "127.0.0.1"}).status == 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
@@ -105,11 +107,12 @@ BOOST_AUTO_TEST_CASE(a_key_is_private_new_and_never_replaced) {
   const std::string key = run({"cat", path}).out;
   BOOST_TEST(key != run({"cat", new_key(folder, "second")}).out);
 
-  const outcome again = run({ODEON_COMMAND, "keygen", path});
+  const outcome again = run({program_path("odeon"), "keygen", path});
   check_failure(again, path);
   BOOST_TEST(again.status == 1);
   BOOST_TEST(run({"cat", path}).out == key);
-  check_failure(run({ODEON_COMMAND, "keygen", folder.path() / "no/folder"}), "No such file");
+  check_failure(run({program_path("odeon"), "keygen", folder.path() / "no/folder"}),
+                "No such file");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -7,6 +7,7 @@
 
 #include "odeon/fabric/detail/posix.hpp"
 #include "service.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -64,7 +65,7 @@ BOOST_AUTO_TEST_CASE(a_lone_rank_drains) {
 
 BOOST_AUTO_TEST_CASE(odeon_run_waits_for_what_was_accepted) {
   service job{odeon_run(3)};
-  process client{{OPERATION_PROBE, "ask_slowly", job.address()}};
+  process client{{probe_path("operation_probe"), "ask_slowly", job.address()}};
   job.await_text("accepted");
   check_drained(job.stop(), 3);
   check_lines(client.finish(), {"answered"});
@@ -121,9 +122,9 @@ BOOST_AUTO_TEST_CASE(a_rank_that_cannot_act_is_ended) {
 }
 
 BOOST_AUTO_TEST_CASE(the_old_action_comes_back_unless_it_would_kill_a_drained_rank) {
-  BOOST_TEST(run({OPERATION_PROBE, "open", "raise"}).status == 143);
-  BOOST_TEST(run({OPERATION_PROBE, "stop_itself", "handle_and_raise"}).status == 42);
-  BOOST_TEST(run({OPERATION_PROBE, "stop_itself", "raise"}).status == 0);
+  BOOST_TEST(run({probe_path("operation_probe"), "open", "raise"}).status == 143);
+  BOOST_TEST(run({probe_path("operation_probe"), "stop_itself", "handle_and_raise"}).status == 42);
+  BOOST_TEST(run({probe_path("operation_probe"), "stop_itself", "raise"}).status == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -18,5 +18,3 @@ odeon_add_test(channels
   SLOW_SUITES many_schedules)
 
 add_dependencies(test_channels odeon-channel-pipe)
-set_property(SOURCE driver_test.cpp PROPERTY
-  COMPILE_DEFINITIONS "ODEON_CHANNEL_PIPE=\"$<TARGET_FILE:odeon-channel-pipe>\"")

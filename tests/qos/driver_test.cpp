@@ -4,6 +4,7 @@
 #include "odeon/qos/ack_repair.hpp"
 #include "odeon/qos/channel_driver.hpp"
 #include "qos/set_pair.hpp"
+#include "support/paths.hpp"
 #include "support/process.hpp"
 
 namespace odeon::qos::test {
@@ -127,7 +128,8 @@ BOOST_AUTO_TEST_CASE(a_peer_that_talks_nonsense_is_dropped) {
 BOOST_AUTO_TEST_CASE(the_example_needs_no_actors) {
   for (const std::string transport : {"shm", "ofi:tcp", "ofi:udp"}) {
     BOOST_TEST_INFO_SCOPE(transport);
-    const auto ended = odeon::test::run({"env", "LD_DEBUG=files", ODEON_CHANNEL_PIPE, transport});
+    const auto ended = odeon::test::run(
+        {"env", "LD_DEBUG=files", odeon::test::program_path("odeon-channel-pipe"), transport});
     BOOST_TEST(ended.status == 0);
     BOOST_TEST(ended.out == "over " + transport + ": 10000 messages were acknowledged\n");
     BOOST_TEST(odeon::test::contains(ended.err, "file=libc.so"));

@@ -14,8 +14,4 @@ odeon_add_test(serving
   LIBRARIES odeon::qos odeon_test_process fmt::fmt
   SUITES service_churn service_keys service_processes
   TIMEOUT 600)
-target_compile_definitions(test_serving PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  SERVICE_PROBE="$<TARGET_FILE:service_probe>"
-  CLIENT_PROBE="$<TARGET_FILE:client_probe>")
 add_dependencies(test_serving odeon service_probe client_probe)

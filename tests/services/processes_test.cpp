@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -30,7 +31,7 @@ words with(const words& variables) {
 
 struct live_server {
   explicit live_server(const words& variables = {}, int ranks = 1)
-      : job{with(variables) + odeon_run(ranks) + words{SERVICE_PROBE}, {}, 9min} {
+      : job{with(variables) + odeon_run(ranks) + words{probe_path("service_probe")}, {}, 9min} {
     for (const std::string& line : job.await_lines(static_cast<std::size_t>(ranks))) {
       int rank = 0;
       std::istringstream{line} >> rank >> pids.emplace_back() >> address;
@@ -38,7 +39,7 @@ struct live_server {
   }
 
   [[nodiscard]] words client(const words& command, const words& variables = {}) const {
-    return with(variables) + words{CLIENT_PROBE, address} + command;
+    return with(variables) + words{probe_path("client_probe"), address} + command;
   }
 
   outcome stop(const words& variables = {}) {
@@ -175,9 +176,11 @@ BOOST_AUTO_TEST_CASE(a_slow_client_with_a_channel_is_cut_off_and_no_more) {
 
 BOOST_AUTO_TEST_CASE(bad_addresses_are_named) {
   const live_server server;
-  check_failure(run(with({"ODEON_LISTEN=" + server.address}) + words{SERVICE_PROBE}), "in use");
-  check_failure(run(with({"ODEON_LISTEN=127.0.0.1"}) + words{SERVICE_PROBE}), "port");
-  check_failure(run(with({}) + words{CLIENT_PROBE, "127.0.0.1:99999", "talk"}), "port");
+  check_failure(run(with({"ODEON_LISTEN=" + server.address}) + words{probe_path("service_probe")}),
+                "in use");
+  check_failure(run(with({"ODEON_LISTEN=127.0.0.1"}) + words{probe_path("service_probe")}), "port");
+  check_failure(run(with({}) + words{probe_path("client_probe"), "127.0.0.1:99999", "talk"}),
+                "port");
 }
 
 BOOST_AUTO_TEST_CASE(a_line_of_the_log_stays_one_line) {
@@ -208,7 +211,8 @@ BOOST_AUTO_TEST_SUITE(service_keys)
 BOOST_AUTO_TEST_CASE(any_address_but_loopback_needs_a_key) {
   // It is refused before anything is bound.
   for (const char* address : {"ODEON_LISTEN=0.0.0.0:0", "ODEON_LISTEN=[::]:0"})
-    check_failure(run(with({address}) + words{SERVICE_PROBE}), "needs the setting key_file");
+    check_failure(run(with({address}) + words{probe_path("service_probe")}),
+                  "needs the setting key_file");
 }
 
 BOOST_AUTO_TEST_CASE(only_the_same_key_admits) {
@@ -229,7 +233,7 @@ BOOST_AUTO_TEST_CASE(only_the_same_key_admits) {
 BOOST_AUTO_TEST_CASE(a_bad_key_file_is_named) {
   const scratch_folder folder;
   const auto serve = [](const std::string& variable) {
-    return run(with({variable}) + words{SERVICE_PROBE});
+    return run(with({variable}) + words{probe_path("service_probe")});
   };
   check_failure(serve(write_key(folder, "open", 'a', 0644)), "open to all users, with mode 0644");
   check_failure(serve(write_key(folder, "words", 'z')), "64 hexadecimal digits");

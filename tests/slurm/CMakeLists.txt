@@ -1,12 +1,6 @@
 # Jobs under real Slurm. Each suite gets a cluster of its own from cluster.sh.
 
 odeon_add_test(slurm SOURCES slurm_test.cpp LIBRARIES odeon_test_process civetweb::civetweb fmt::fmt)
-target_compile_definitions(test_slurm PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  UNPACKED_FOLDER="${PROJECT_BINARY_DIR}/unpacked"
-  PROGRAM_FOLDER="$<TARGET_FILE_DIR:odeon>"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
-  FAULT_PROBE="$<TARGET_FILE:fault_probe>")
 add_dependencies(test_slurm
   fault_probe odeon odeon-first odeon-heat odeon-kmer odeon-kv odeon-particles odeon-selftest
   odeon-status odeon-uts)

@@ -10,6 +10,7 @@
 
 #include "jobs/jobs.hpp"
 #include "operation/watching.hpp"
+#include "support/paths.hpp"
 
 namespace odeon::test {
 namespace {
@@ -20,7 +21,7 @@ words srun() {
 }
 
 words example(const std::string& name) {
-  return {PROGRAM_FOLDER "/odeon-" + name};
+  return {program_path("odeon-" + name)};
 }
 
 void check_same_as_on_one_host(const words& program) {
@@ -41,12 +42,13 @@ struct batch_job {
   batch_job() {
     std::filesystem::remove("kv.key");
     std::filesystem::remove("kv.out");
-    check_lines(run({ODEON_COMMAND, "keygen", "kv.key"}), {});
-    const std::string script = PROJECT_FOLDER "/docs/deploy/odeon-kv.sbatch";
-    submitter.emplace(words{"env", fmt::format("PATH={}:{}", PROGRAM_FOLDER, std::getenv("PATH")),
-                            "ODEON_METRICS=0.0.0.0:9400", "sbatch", "--parsable", "--wait",
-                            "--output=kv.out", script, "kv.key"},
-                      "", std::chrono::minutes{3});
+    check_lines(run({program_path("odeon"), "keygen", "kv.key"}), {});
+    const std::string script = source_path("docs/deploy/odeon-kv.sbatch");
+    submitter.emplace(
+        words{"env", fmt::format("PATH={}:{}", build_path("bin"), std::getenv("PATH")),
+              "ODEON_METRICS=0.0.0.0:9400", "sbatch", "--parsable", "--wait", "--output=kv.out",
+              script, "kv.key"},
+        "", std::chrono::minutes{3});
     await([] { return contains(text_of("kv.out"), "\nlistening at "); });
     id = sorted_lines(run({"squeue", "--noheader", "--format=%A"}).out).at(0);
     for (int key = 0; key < keys; ++key)
@@ -108,7 +110,7 @@ BOOST_AUTO_TEST_CASE(heat_writes_the_same_file) {
 }
 
 BOOST_AUTO_TEST_CASE(selftest_names_the_nodes) {
-  const outcome ended = run(srun() + words{ODEON_COMMAND, "selftest", "--dir", "."});
+  const outcome ended = run(srun() + words{program_path("odeon"), "selftest", "--dir", "."});
   check_ending(ended, 0, "");
   BOOST_TEST(contains(ended.out, "ok rank 0 (node1) and rank 2 (node2): ofi:tcp"), ended);
   BOOST_TEST(ended.out.ends_with("passed: ranks 4, hosts 2, pairs 3\n"), ended);
@@ -124,14 +126,15 @@ BOOST_AUTO_TEST_CASE(srun_without_pmix_is_an_error) {
 }
 
 BOOST_AUTO_TEST_CASE(a_lost_rank_ends_the_job) {
-  const outcome ended = run(srun() + words{FAULT_PROBE, "killed_in_rpcs", "2"});
+  const outcome ended = run(srun() + words{probe_path("fault_probe"), "killed_in_rpcs", "2"});
   BOOST_TEST((ended.status != 0 && ended.out.empty()), ended);
 }
 
 BOOST_AUTO_TEST_CASE(the_others_outlive_a_lost_rank_if_they_are_to_continue) {
   for (const std::string victim : {"0", "2"}) {
-    const outcome ended = run(words{"env", "ODEON_ON_FAILURE=continue"} + srun() +
-                              words{"--kill-on-bad-exit=0", FAULT_PROBE, "killed_in_rpcs", victim});
+    const outcome ended =
+        run(words{"env", "ODEON_ON_FAILURE=continue"} + srun() +
+            words{"--kill-on-bad-exit=0", probe_path("fault_probe"), "killed_in_rpcs", victim});
     BOOST_TEST((sorted_lines(ended.out) == words(3, victim == "0" ? "1 2 3" : "0 1 3")), ended);
     BOOST_TEST(contains(ended.err, "the job goes on"), ended);
     // Slurm gives the worst status of its tasks, and lists those that failed.
@@ -147,15 +150,16 @@ BOOST_FIXTURE_TEST_SUITE(service, batch_job)
 
 BOOST_AUTO_TEST_CASE(it_serves_has_sound_metrics_and_drains) {
   check_keys();
-  const outcome status = run({ODEON_COMMAND, "status", "node1:7400", "--key-file", "kv.key"});
+  const outcome status =
+      run({program_path("odeon"), "status", "node1:7400", "--key-file", "kv.key"});
   BOOST_TEST((status.status == 0 && contains(status.out, "  3     serving  node2")), status);
 
   for (const char* address : {"node1:9400", "node1:9401", "node2:9400", "node2:9401"}) {
     BOOST_TEST(fetch(address, "/health").body == "serving\n");
     const std::string metrics = fetch(address, "/metrics").body;
     BOOST_TEST(contains(metrics, "odeon_request_duration_seconds_count"));
-    check_lines(run({UNPACKED_FOLDER "/prometheus/usr/bin/promtool", "check", "metrics"}, metrics),
-                {});
+    check_lines(
+        run({build_path("unpacked/prometheus/usr/bin/promtool"), "check", "metrics"}, metrics), {});
   }
   BOOST_TEST(stop() == 0, text_of("kv.out"));
   BOOST_TEST(contains(text_of("kv.out"), "rank 2: stopped"), text_of("kv.out"));

@@ -10,10 +10,6 @@ odeon_add_test(tracing
   SOURCES allocation_test.cpp trace_test.cpp
   LIBRARIES odeon_test_process nlohmann_json::nlohmann_json
   SUITES allocations shifted_clocks stats traces)
-target_compile_definitions(test_tracing PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  ALLOCATION_PROBE="$<TARGET_FILE:allocation_probe>"
-  TRACED_PROBE="$<TARGET_FILE:traced_probe>")
 add_dependencies(test_tracing odeon allocation_probe traced_probe)
 if(ODEON_SANITIZE)
   target_compile_definitions(allocation_probe PRIVATE SANITIZED)

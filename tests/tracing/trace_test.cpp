@@ -5,6 +5,7 @@
 #include <set>
 
 #include "jobs/jobs.hpp"
+#include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
@@ -14,8 +15,8 @@ using nlohmann::json;
 
 struct traced_job {
   outcome run(int ranks, const words& options, const words& arguments) const {
-    return test::run(odeon_run(ranks) + words{"--trace", path} + options + words{TRACED_PROBE} +
-                     arguments);
+    return test::run(odeon_run(ranks) + words{"--trace", path} + options +
+                     words{probe_path("traced_probe")} + arguments);
   }
 
   [[nodiscard]] std::string text() const {
@@ -173,7 +174,7 @@ BOOST_AUTO_TEST_CASE(a_rank_whose_clock_is_a_day_ahead_lines_up) {
   for (const std::string& word : with_clock_ahead()) script += " " + word;
   check_ending(test::run(as_root() + odeon_run(4) +
                          words{"--trace", path, "sh", "-c", script + R"( "$@"; exec "$@")", "sh",
-                               TRACED_PROBE, "everything"}),
+                               probe_path("traced_probe"), "everything"}),
                0, "");
   // The error is within half of the quickest of many round trips, however busy the machine is.
   constexpr double a_second = 1e6;
@@ -185,7 +186,8 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(stats)
 
 BOOST_AUTO_TEST_CASE(each_rank_logs_its_work_and_traffic) {
-  const outcome ended = run(odeon_run(2) + words{"--stats", TRACED_PROBE, "everything"});
+  const outcome ended =
+      run(odeon_run(2) + words{"--stats", probe_path("traced_probe"), "everything"});
   BOOST_TEST_REQUIRE((ended.status == 0 && sorted_lines(ended.err).size() == 2), ended);
   for (const int rank : {0, 1}) {
     BOOST_TEST(figure(ended, rank, "busy") >= 0.030);
@@ -197,14 +199,14 @@ BOOST_AUTO_TEST_CASE(each_rank_logs_its_work_and_traffic) {
 }
 
 BOOST_AUTO_TEST_CASE(a_burst_shows_as_batches) {
-  const outcome ended = run(odeon_run(2) + words{"--stats", TRACED_PROBE, "burst"});
+  const outcome ended = run(odeon_run(2) + words{"--stats", probe_path("traced_probe"), "burst"});
   BOOST_TEST(figure(ended, 0, "at most") > 10);
   BOOST_TEST(figure(ended, 1, "at most") < 10);
 }
 
 BOOST_AUTO_TEST_CASE(a_wait_shows_as_idleness) {
   const outcome ended =
-      run(words{"env", "ODEON_STATS=true", "ODEON_WORKERS=2", TRACED_PROBE, "rest"});
+      run(words{"env", "ODEON_STATS=true", "ODEON_WORKERS=2", probe_path("traced_probe"), "rest"});
   BOOST_TEST(figure(ended, 0, "idle") > 0);
   BOOST_TEST(figure(ended, 0, "busy") + figure(ended, 0, "polling") + figure(ended, 0, "idle") >=
              2 * 0.299);
@@ -212,10 +214,10 @@ BOOST_AUTO_TEST_CASE(a_wait_shows_as_idleness) {
 
 BOOST_AUTO_TEST_CASE(it_follows_the_logs_format_and_can_be_switched_off) {
   const words job = words{"env", "ODEON_STATS=true"} + odeon_run(1);
-  const outcome ended =
-      run(job + words{"--log-format", "json", "--log-level", "error", TRACED_PROBE, "nothing"});
+  const outcome ended = run(job + words{"--log-format", "json", "--log-level", "error",
+                                        probe_path("traced_probe"), "nothing"});
   BOOST_TEST(json::parse(ended.err)["text"].get<std::string>().starts_with("busy "));
-  check_ending(run(job + words{"--stats=false", TRACED_PROBE, "nothing"}), 0, "");
+  check_ending(run(job + words{"--stats=false", probe_path("traced_probe"), "nothing"}), 0, "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

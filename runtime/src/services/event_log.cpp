@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <nlohmann/json.hpp>
+
+#include "services/json_text.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -33,9 +34,8 @@ void event_log::write(log_level level, int peer, std::string_view text) const {
   const spdlog::level::level_enum wanted = spdlog_levels.at(static_cast<std::size_t>(level));
   if (!lines_->should_log(wanted)) return;
   if (is_json_) {
-    return lines_->log(
-        wanted, R"("rank":{},"peer":{},"text":{})", rank_, peer < 0 ? "null" : std::to_string(peer),
-        nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    return lines_->log(wanted, R"("rank":{},"peer":{},"text":{})", rank_,
+                       peer < 0 ? "null" : std::to_string(peer), json_text(text));
   }
   const bool is_plain =
       std::ranges::all_of(text, [](unsigned char letter) { return std::isprint(letter) != 0; });

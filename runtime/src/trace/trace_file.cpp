@@ -6,7 +6,8 @@
 
 #include <array>
 #include <iterator>
-#include <nlohmann/json.hpp>
+
+#include "services/json_text.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -32,10 +33,6 @@ result<> write_whole(int file, std::string_view text) {
     if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
   }
   return {};
-}
-
-std::string json_text(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 double in_microseconds(duration time) {

@@ -18,9 +18,4 @@ odeon_add_test(runner
   SUITES controlled_clusters mistakes script_failures script_reports script_seeds tutorial
   SLOW_SUITES many_script_seeds
   TIMEOUT 300)
-target_compile_definitions(test_runner PRIVATE
-  ODEON_COMMAND="$<TARGET_FILE:odeon>"
-  OWN_SCENARIO="$<TARGET_FILE:own_scenario>"
-  BANK="$<TARGET_FILE:bank>"
-  PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_runner odeon odeon-scenario own_scenario bank)

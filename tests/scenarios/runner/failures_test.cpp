@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 
 #include "scripts.hpp"
+#include "support/paths.hpp"
 
 namespace odeon::test {
 
@@ -95,7 +96,8 @@ BOOST_AUTO_TEST_CASE(a_name_may_look_like_a_line_or_an_option) {
   check_says(play("error('oops')"), 1, {"\n    oops\n"});
   static_cast<void>(folder.write("-x.lua", "expect(false)"));
   const auto play_here = [&](const std::string& rest) {
-    return run({"sh", "-c", R"(cd "$1" && "$0" scenario )" + rest, ODEON_COMMAND, folder.path()});
+    return run(
+        {"sh", "-c", R"(cd "$1" && "$0" scenario )" + rest, program_path("odeon"), folder.path()});
   };
   check_says(play_here("-- -x.lua"), 1, {"replay: odeon scenario --seed 1 -- -x.lua\n"});
   check_says(play_here("--seed 1 -- -x.lua"), 1, {"-x.lua:1: expect(false)"});
@@ -170,7 +172,7 @@ BOOST_AUTO_TEST_CASE(no_verb_hides_a_failure) {
 }
 
 BOOST_AUTO_TEST_CASE(an_applications_status_must_be_0_or_be_looked_at) {
-  program = {OWN_SCENARIO};
+  program = {probe_path("own_scenario")};
   const std::string start = "local job = application { name = 'grumble' }; expect(true)\n";
   for (const char* rest : {"sleep(1)", "sleep(1); job:restart(); job:wait()"})
     check_says(play(start + rest), 1, {"has not looked", "it has ended with 3"});
@@ -216,7 +218,7 @@ expect(rank(0):counters().frames_sent >= before + 20))";
   const std::string failure = "rank(0):post(1, function() error('x') end); pcall(job.wait, job)";
   check_says(play(start + failure + check), 0, {"PASS"});
   check_says(play(start + failure + check, {"--real"}), 2, {"has left no counters"});
-  program = {OWN_SCENARIO};
+  program = {probe_path("own_scenario")};
   for (const words& where : {words{}, words{"--real"}})
     check_says(play("application { name = 'heat', args = { 'out.h5' } }:wait()\n"
                     "expect(rank(0):counters().frames_sent > 10)",
@@ -270,7 +272,7 @@ BOOST_AUTO_TEST_CASE(a_run_that_cannot_advance_lists_who_waits_for_what) {
     check_says(play(script, where), 1,
                {"can no longer advance", "s.lua:2 waits for barrier() on rank 0",
                 "rank 0 waits for rank 1 in barrier"});
-  program = {OWN_SCENARIO};
+  program = {probe_path("own_scenario")};
   check_says(play("application { name = 'deadlock' }:wait()"), 1,
              {"deadlock", "rank 0 waits for rank 1 in barrier"});
 }
@@ -286,7 +288,7 @@ BOOST_AUTO_TEST_CASE(a_script_that_never_ends_is_stopped) {
 }
 
 BOOST_AUTO_TEST_CASE(a_crash_is_a_failure_with_a_seed) {
-  program = {OWN_SCENARIO};
+  program = {probe_path("own_scenario")};
   const char* script = "cluster {}; rank(1):spawn('crasher'):request(1)";
   check_says(play(script), 1, {"SIGABRT", "request 1 of actor", "--seed 1"});
   check_says(play(script, {"--real"}), 1, {"rank 1: killed by SIGABRT"});

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -24,7 +25,7 @@ struct one_script {
   static outcome replay(const outcome& failed) {
     const std::size_t start = failed.out.find("replay: odeon ");
     BOOST_TEST_REQUIRE(start != std::string::npos, failed);
-    return run({"sh", "-c", "\"$0\" " + failed.out.substr(start + 14), ODEON_COMMAND});
+    return run({"sh", "-c", "\"$0\" " + failed.out.substr(start + 14), program_path("odeon")});
   }
 
   static void check_says(const outcome& ended, int status, const words& parts) {
@@ -35,7 +36,7 @@ struct one_script {
 
   scratch_folder folder;
   std::string name = "s.lua";
-  words program{ODEON_COMMAND, "scenario"};
+  words program{program_path("odeon"), "scenario"};
 };
 
 }  // namespace odeon::test
