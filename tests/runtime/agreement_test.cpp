@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(all_who_live_decide_and_a_majority_decides_one_thing) {
 }
 
 BOOST_AUTO_TEST_CASE(with_no_loss_nobody_sends_more_than_twice_the_logarithm) {
-  for (const auto [size, depth] : {std::pair{2, 1U}, {7, 3U}, {32, 5U}}) {
+  for (const auto& [size, depth] : {std::pair{2, 1U}, {7, 3U}, {32, 5U}}) {
     schedule play{1, size};
     play.run();
     for (const auto& each : play.members) {
