@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace odeon::test {
 namespace {
@@ -35,6 +36,29 @@ class schedule {
       possible[pick(possible.size())]();
     }
     BOOST_FAIL("the schedule does not end");
+  }
+
+  /// These three script a schedule. This one leaves the tree's decisions on their wires.
+  void run_until_the_root_decides() {
+    for (const auto& each : members) each->machine.begin(everyone_, each->rank == 1, 0);
+    for (int pass = 0; pass < 2 * everyone_.size(); ++pass)
+      for (auto& [ends, wire] : wires_)
+        if (!wire.empty() && wire.front().what != agreement::kind::tree_decide)
+          deliver(ends.first, ends.second);
+  }
+
+  void deliver(int from, int to) {
+    member& self = *members[static_cast<std::size_t>(to)];
+    for (const agreement::note& next : std::exchange(wires_[{from, to}], {}))
+      BOOST_TEST_REQUIRE(self.machine.read(from, next));
+    take(self);
+  }
+
+  void tell(int rank, const std::set<int>& losses) {
+    member& self = *members[static_cast<std::size_t>(rank)];
+    self.lost.insert(losses.begin(), losses.end());
+    self.machine.review();
+    take(self);
   }
 
   struct member final : agreement::actions {
@@ -168,6 +192,31 @@ BOOST_AUTO_TEST_CASE(with_no_loss_nobody_sends_more_than_twice_the_logarithm) {
     }
     for (std::size_t round = 0; round < rounds; ++round) check_round(play, round);
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_trees_late_decision_does_not_divide_a_minority) {
+  schedule play{0, 8};
+  play.run_until_the_root_decides();
+  play.deliver(0, 4);
+  BOOST_TEST_REQUIRE(play.members[4]->decisions.size() == 1U);
+
+  // 1, 6 and 7 are cut off. Their leader takes the tree's proposal over, and then gives it up.
+  play.tell(1, {0, 2, 3, 4, 5});
+  for (const int voter : {6, 7}) play.tell(voter, {0});
+  for (const int voter : {6, 7}) play.deliver(voter, 1);
+  for (const int voter : {6, 7}) play.deliver(1, voter);
+  for (const int voter : {6, 7}) play.deliver(voter, 1);
+
+  // 6 hears the tree's decision and dies, and only 7 reads its last words.
+  play.deliver(4, 6);
+  play.tell(7, {2, 3, 4, 5});
+  play.deliver(1, 7);
+  play.tell(1, {6});
+  play.deliver(7, 1);
+  play.deliver(6, 7);
+  play.deliver(1, 7);
+  BOOST_TEST_REQUIRE(play.members[1]->decisions.size() == 1U);
+  BOOST_TEST((play.members[1]->decisions == play.members[7]->decisions));
 }
 
 BOOST_AUTO_TEST_CASE(a_leader_takes_over_no_proposal_that_names_strangers) {

@@ -190,6 +190,8 @@ bool agreement::read_from_tree(int from, const note& said) {
     return true;
   }
   if (!has_left && tree_step_ != tree_step::accepted) return false;
+  // The leader whose proposal it has accepted since, or the next one, ends the round.
+  if (own_vote_.accepted_from > 0) return true;
   own_vote_.accepted = said.content;
   // Its leader would otherwise wait for it to accept.
   if (has_left && followed_ != self_ && followed_ != members_.at(0))
