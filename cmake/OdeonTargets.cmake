@@ -56,7 +56,7 @@ function(odeon_set_library_options target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
-  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
 endfunction()
 
 # odeon_add_library(NAME SOURCE...): the shared library odeon::NAME. Inline code uses a layer's

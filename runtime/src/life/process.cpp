@@ -27,7 +27,9 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
     machine = read_topology().value();
   });
   survey ranks = take_survey(
-      talks, fmt::format("{}-{:x}", binary_identity(), function_table_hash()), settings);
+      talks,
+      fmt::format("{}-{:x}", binary_identity(), libraries_identity() + function_table_hash()),
+      settings);
 
   if (settings.scheduler == "auto") settings.scheduler = embedded ? "manual" : "floating";
   if (settings.global_memory == 0)

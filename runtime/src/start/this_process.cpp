@@ -30,25 +30,40 @@ std::string build_id_in(std::span<const unsigned char> notes, std::size_t alignm
   return {};
 }
 
-}  // namespace
-
-std::string binary_identity() {
-  // The executable comes first, and a non-zero answer ends the walk.
-  dl_phdr_info program{};
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* out) {
-        *static_cast<dl_phdr_info*>(out) = *object;
-        return 1;
-      },
-      &program);
-
-  for (const auto& segment : std::span{program.dlpi_phdr, program.dlpi_phnum}) {
+std::string build_id_of(const dl_phdr_info& object) {
+  for (const auto& segment : std::span{object.dlpi_phdr, object.dlpi_phnum}) {
     if (segment.p_type != PT_NOTE) continue;
-    const auto* notes = reinterpret_cast<const unsigned char*>(program.dlpi_addr + segment.p_vaddr);
+    const auto* notes = reinterpret_cast<const unsigned char*>(object.dlpi_addr + segment.p_vaddr);
     std::string id = build_id_in({notes, segment.p_memsz}, segment.p_align == 8 ? 8 : 4);
     if (!id.empty()) return id;
   }
   return {};
+}
+
+/// The executable comes first.
+std::vector<dl_phdr_info> loaded_objects() {
+  std::vector<dl_phdr_info> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* out) {
+        static_cast<std::vector<dl_phdr_info>*>(out)->push_back(*object);
+        return 0;
+      },
+      &objects);
+  return objects;
+}
+
+}  // namespace
+
+std::string binary_identity() {
+  return build_id_of(loaded_objects().front());
+}
+
+std::size_t libraries_identity() {
+  std::size_t sum = 0;
+  for (const dl_phdr_info& object : loaded_objects())
+    if (std::filesystem::path{object.dlpi_name}.filename().native().starts_with("libodeon_"))
+      sum += std::hash<std::string>{}(build_id_of(object));
+  return sum;
 }
 
 std::string kernel_identity() {

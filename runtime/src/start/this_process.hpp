@@ -10,6 +10,9 @@ namespace odeon::detail {
 /// the text is empty for a program that was linked without.
 std::string binary_identity();
 
+/// A hash of the build ids of Odeon's libraries in this process.
+std::size_t libraries_identity();
+
 /// Equal for the processes of one running kernel. Throws if `/proc` cannot be read.
 std::string kernel_identity();
 
