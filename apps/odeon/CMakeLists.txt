@@ -17,7 +17,6 @@ target_link_libraries(odeon_command_parts INTERFACE fmt::fmt spdlog::spdlog PkgC
   PkgConfig::libsodium tomlplusplus::tomlplusplus Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 odeon_add_program(odeon info.cpp keygen.cpp main.cpp recover.cpp)
-target_compile_definitions(odeon PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(odeon PRIVATE odeon_launcher odeon_command_parts CLI11::CLI11)
 target_link_options(odeon PRIVATE LINKER:--as-needed)
 

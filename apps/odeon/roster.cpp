@@ -23,7 +23,7 @@ std::array<pollfd, 2> roster::interests(int rank) const {
   const member& one = members_[static_cast<std::size_t>(rank)];
   std::array<pollfd, 2> wanted{pollfd{one.door.get(), POLLIN, 0}, pollfd{-1, POLLIN, 0}};
   if (one.line) wanted[1].fd = one.line->fd();
-  if (one.line && !one.line->flushed()) wanted[1].events |= POLLOUT;
+  if (one.line && !one.line->is_flushed()) wanted[1].events |= POLLOUT;
   return wanted;
 }
 

@@ -181,10 +181,10 @@ bool endpoint::progress() {
   return moved;
 }
 
-bool endpoint::flushed() const noexcept {
+bool endpoint::is_flushed() const noexcept {
   // In this order, because packets move from an operation to a backlog to a transport.
-  return state_->one_sided.flushed() && state_->out.flushed() &&
-         std::ranges::all_of(state_->transports.members, &transport::flushed);
+  return state_->one_sided.is_flushed() && state_->out.is_flushed() &&
+         std::ranges::all_of(state_->transports.members, &transport::is_flushed);
 }
 
 void endpoint::wait(duration timeout) {

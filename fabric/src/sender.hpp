@@ -71,11 +71,11 @@ class sender {
   [[nodiscard]] bool is_stuck();
 
   /// Whether no backlog is left. Any thread.
-  [[nodiscard]] bool flushed() const noexcept { return backlogs_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return backlogs_.load() == 0; }
 
   /// Any thread.
   [[nodiscard]] bool has_backlog(peer_id peer) {
-    outbox* const box = flushed() ? nullptr : find(peer);
+    outbox* const box = is_flushed() ? nullptr : find(peer);
     if (box == nullptr) return false;
     const std::lock_guard guard{*box};
     return box->has_backlog();

@@ -149,7 +149,7 @@ class transport {
   virtual bool poll(packet_sink& sink) = 0;
 
   /// Whether every packet that a link took would survive closing. Any thread.
-  [[nodiscard]] virtual bool flushed() const noexcept { return true; }
+  [[nodiscard]] virtual bool is_flushed() const noexcept { return true; }
 
   /// What `arm` makes readable, or -1.
   [[nodiscard]] virtual int descriptor() const noexcept { return -1; }

@@ -40,7 +40,7 @@ persona_scope persona::try_hold() {
   return persona_scope{core_->try_lock() ? core_.get() : nullptr};
 }
 
-bool persona::held_here() const {
+bool persona::is_held_here() const {
   const detail::context& thread = detail::this_context();
   return thread.active == core_.get() || core_->held_by(thread);
 }

@@ -7,7 +7,7 @@
 #include <span>
 #include <type_traits>
 
-#include "odeon/qos/frame.hpp"
+#include "odeon/qos/detail/frame.hpp"
 
 namespace odeon::qos::detail {
 namespace {

@@ -68,7 +68,7 @@ bool channel_driver::report(fabric::peer_id peer, channel_set& set) {
 bool channel_driver::transmit(fabric::peer_id peer, channel_set& set) {
   for (bool moved = false;; moved = true) {
     set.set_stream_full(endpoint_->has_backlog(peer));
-    if (set.idle()) return moved;
+    if (set.is_idle()) return moved;
     const written_frame written = set.write(room_, now());
     if (written.size == 0) return moved;
     const fabric::bytes frame = fabric::bytes{room_}.first(written.size);
@@ -90,9 +90,9 @@ void channel_driver::wait(duration timeout) {
   if (next > present) endpoint_->wait(next == never ? timeout : std::min(timeout, next - present));
 }
 
-bool channel_driver::flushed() const noexcept {
-  return std::ranges::all_of(sets_, [](const auto& each) { return each.second.idle(); }) &&
-         endpoint_->flushed();
+bool channel_driver::is_flushed() const noexcept {
+  return std::ranges::all_of(sets_, [](const auto& each) { return each.second.is_idle(); }) &&
+         endpoint_->is_flushed();
 }
 
 void channel_driver::close() {

@@ -1,4 +1,4 @@
-#include "odeon/qos/credit.hpp"
+#include "odeon/qos/detail/credit.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 #include <fmt/core.h>
 #include <sodium.h>
@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "odeon/qos/frame.hpp"
+#include "odeon/qos/detail/frame.hpp"
 
 namespace odeon::qos {
 namespace {

@@ -54,7 +54,7 @@ result<> registry::add(component added) {
     if (std::ranges::count(added.rules, rule.name, &attribute_rule::name) > 1 ||
         std::ranges::count(common_rules(), rule.name, &attribute_rule::name) != 0)
       return invalid(fmt::format("it already has an attribute '{}'", rule.name));
-    if (rule.preset < rule.least || rule.preset > rule.most)
+    if (rule.preset < rule.min || rule.preset > rule.max)
       return invalid(fmt::format("the default of '{}' is out of its range", rule.name));
   }
   std::string type = added.type;
@@ -83,10 +83,10 @@ result<attributes> registry::check(attributes wanted) const {
                    fmt::format("QoS type '{}' has no attribute '{}': it has {}", wanted.type, name,
                                names_in(rules, [](const auto& each) { return each.name; }))};
     }
-    if (value < rule->least || value > rule->most) {
+    if (value < rule->min || value > rule->max) {
       return error{errc::invalid_argument,
-                   fmt::format("QoS attribute '{}' is from {} to {}, and not {}", name, rule->least,
-                               rule->most, value)};
+                   fmt::format("QoS attribute '{}' is from {} to {}, and not {}", name, rule->min,
+                               rule->max, value)};
     }
   }
   for (const attribute_rule& rule : rules) wanted.values.emplace(rule.name, rule.preset);

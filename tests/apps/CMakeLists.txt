@@ -34,7 +34,6 @@ odeon_add_test(kv
   LIBRARIES odeon_kv odeon_test_process
   SUITES kv_parts commands kills library namespaced
   TIMEOUT 300)
-target_compile_definitions(test_kv PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_kv odeon odeon-kv)
 # Boost.Test says why it skips a suite only at this level.
 set_tests_properties(kv.namespaced PROPERTIES

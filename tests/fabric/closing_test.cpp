@@ -17,7 +17,7 @@ ODEON_CONTRACT(each_pending_operation_completes_once) {
   ends.a.send(ends.to_b, 7, {}, ends.sent, &contexts[1]).value();
   ends.a.receive(ends.to_b, 8, into, ends.sent, &contexts[2]).value();
   ends.a.receive(any_peer, 9, into, ends.sent, &contexts[3]).value();
-  BOOST_TEST(!ends.a.flushed());
+  BOOST_TEST(!ends.a.is_flushed());
   BOOST_TEST(ends.sent.empty());
 
   ends.close(ends.a);
@@ -59,7 +59,7 @@ ODEON_REMOTE_CONTRACT(what_was_flushed_arrives_and_then_the_loss) {
   constexpr std::size_t count = 200;
   ends.b.subscribe(7, ends.inbox);
   for (std::size_t i = 0; i < count; ++i) ends.a.post(ends.to_b, 7, pattern(i * 400, i)).value();
-  ends.drive_until([&] { return ends.a.flushed(); });
+  ends.drive_until([&] { return ends.a.is_flushed(); });
   // Unread bytes make a closing socket reset its connection.
   ends.b.post(ends.to_a, 8, pattern(100)).value();
   ends.close(ends.a);
@@ -77,11 +77,11 @@ ODEON_REMOTE_CONTRACT(a_small_message_is_flushed_without_the_receivers_help) {
   ends.b.subscribe(7, ends.inbox);
   ends.a.post(ends.to_b, 7, pattern(16 * kib)).value();
   if (ends.a.path_to(ends.to_b).datagram_size == 0) {
-    sleep_until(ends.a, [&] { return ends.a.flushed(); });
+    sleep_until(ends.a, [&] { return ends.a.is_flushed(); });
   } else {
     // Only the receiver can tell that datagrams have come.
-    BOOST_TEST(!ends.a.flushed());
-    ends.drive_until([&] { return ends.a.flushed(); });
+    BOOST_TEST(!ends.a.is_flushed());
+    ends.drive_until([&] { return ends.a.is_flushed(); });
   }
   ends.close(ends.a);
   BOOST_TEST(is_pattern(ends.next(ends.inbox).data.view(), 16 * kib));
@@ -105,7 +105,7 @@ ODEON_REMOTE_CONTRACT(a_lost_peer_fails_what_names_it_and_nothing_else) {
   BOOST_TEST(failed.size() == 2U);
   while (const auto done = failed.pop()) BOOST_TEST(failed_with(done->status, errc::peer_lost));
   BOOST_TEST(untouched.empty());
-  BOOST_TEST(ends.b.flushed());
+  BOOST_TEST(ends.b.is_flushed());
 
   BOOST_TEST(failed_with(ends.b.post(ends.to_a, 7, bytes{}), errc::peer_lost, "post to peer 0"));
   BOOST_TEST(failed_with(ends.b.send(ends.to_a, 7, {}, failed), errc::peer_lost, "send to peer 0"));

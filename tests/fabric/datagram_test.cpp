@@ -108,9 +108,9 @@ BOOST_AUTO_TEST_CASE(a_loose_message_takes_as_many_datagrams_as_it_needs) {
   faulty_pair ends{{.reorder = 0.5}};
   const std::size_t one = ends.a.path_to(ends.to_b).datagram_size;
   for (const std::size_t size : {std::size_t{0}, one, one + 1, 2 * one, 100 * kib + 1, mib}) {
-    const std::uint64_t before = ends.network().counts().sent;
+    const std::uint64_t before = ends.network().statistics().sent;
     ends.a.post_loose(ends.to_b, 7, pattern(size, size)).value();
-    BOOST_TEST((ends.network().counts().sent == before + 1) == (size <= one));
+    BOOST_TEST((ends.network().statistics().sent == before + 1) == (size <= one));
     BOOST_TEST(is_pattern(ends.next(ends.inbox).data.view(), size, size), size);
   }
   BOOST_TEST(failed_with(ends.a.post_loose(ends.to_b, 7, pattern(mib + 1)), errc::too_large));
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_or_incomplete_loose_message_never_arrives) {
     seen.insert(in->size);
   }
   BOOST_TEST((seen.size() > count / 2 && seen.size() < count));
-  const sim_counts& counts = ends.network().counts();
+  const sim_statistics& counts = ends.network().statistics();
   BOOST_TEST(std::min({counts.dropped, counts.duplicated, counts.reordered, counts.corrupted}) >
              0U);
 }
@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(the_repair_outlasts_heavy_faults) {
   for (std::size_t i = 0; i < 500; ++i)
     BOOST_TEST_REQUIRE(is_pattern(ends.next(ends.inbox).data.view(), i * 20, i), i);
   ends.settle();
-  BOOST_TEST((ends.inbox.empty() && ends.a.flushed()));
+  BOOST_TEST((ends.inbox.empty() && ends.a.is_flushed()));
 }
 
 BOOST_AUTO_TEST_CASE(a_cut_in_either_direction_delays_and_repeats_nothing) {
@@ -182,12 +182,12 @@ BOOST_AUTO_TEST_CASE(a_cut_in_either_direction_delays_and_repeats_nothing) {
     const time_point healing = ends.network().clock().now() + 3s;
     ends.drive_until([&] { return ends.network().clock().now() >= healing; });
     BOOST_TEST(ends.inbox.size() == (cuts_answers ? 1U : 0U));
-    BOOST_TEST(!ends.a.flushed());
+    BOOST_TEST(!ends.a.is_flushed());
     // It backs off.
-    BOOST_TEST(ends.network().counts().sent < 40U);
+    BOOST_TEST(ends.network().statistics().sent < 40U);
     ends.network().heal();
     ends.settle();
-    BOOST_TEST((ends.inbox.size() == 1 && ends.a.flushed()));
+    BOOST_TEST((ends.inbox.size() == 1 && ends.a.is_flushed()));
   }
 }
 
@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(a_peer_that_stays_silent_is_lost) {
   ends.network().cut(ends.b.address(), ends.a.address());
   ends.a.post(ends.to_b, 1, bytes{}).value();
   BOOST_TEST(failed_with(ends.next(ends.sent).status, errc::peer_lost, "does not answer"));
-  BOOST_TEST(ends.a.flushed());
+  BOOST_TEST(ends.a.is_flushed());
   BOOST_TEST(ends.next(ends.inbox).kind == event::peer_lost);
 }
 
@@ -222,8 +222,8 @@ BOOST_AUTO_TEST_CASE(the_seed_decides_the_faults) {
     testbed bed{lossy_sim, seed};
     endpoint& here = bed.open();
     here.post(here.add_peer(bed.open().address()).value(), 7, pattern(mib)).value();
-    bed.drive_until([&] { return here.flushed(); });
-    return std::pair{bed.network().counts().sent, bed.network().clock().now()};
+    bed.drive_until([&] { return here.is_flushed(); });
+    return std::pair{bed.network().statistics().sent, bed.network().clock().now()};
   };
   const std::uint64_t seed = draw_seed();
   BOOST_TEST((run(seed) == run(seed) && run(seed) != run(seed + 1)));
@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(drivers_on_udp_may_sleep_whenever_they_are_idle) {
       sleep_until(ends.b, [&] { return !ends.inbox.empty(); });
       ends.b.post(ends.to_a, 8, std::move(ends.inbox.pop()->data)).value();
     }
-    sleep_until(ends.b, [&] { return ends.b.flushed(); });
+    sleep_until(ends.b, [&] { return ends.b.is_flushed(); });
     ends.a.wake();
   });
   for (std::size_t round = 0; round < rounds; ++round) {

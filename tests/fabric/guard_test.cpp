@@ -23,7 +23,7 @@ ODEON_ADDRESS_CONTRACT(a_stranger_is_not_heard_and_gets_no_number) {
   endpoint& front = ends.open(options);
   front.subscribe(7, ends.inbox);
   ends.a.post(ends.a.add_peer(front.address()).value(), 7, pattern(8, 1)).value();
-  ends.drive_until([&] { return ends.kind() != ofi_under_test() || ends.a.flushed(); });
+  ends.drive_until([&] { return ends.kind() != ofi_under_test() || ends.a.is_flushed(); });
 
   const auto [there, back] = ends.join(ends.b, front);
   for (int round = 0; round < 20; ++round) {
@@ -136,7 +136,7 @@ ODEON_FRONT_CONTRACT(a_forgotten_peer_leaves_no_news_and_fails_what_was_pending)
   BOOST_TEST(failed.size() == 3U);
   while (const auto done = failed.pop()) BOOST_TEST(failed_with(done->status, errc::peer_lost));
   BOOST_TEST(failed_with(bed.front.post(caller.number, 7, bytes{}), errc::invalid_argument));
-  BOOST_TEST(bed.front.flushed());
+  BOOST_TEST(bed.front.is_flushed());
   bed.chat(bed.admit());
   BOOST_TEST((bed.inbox.empty() && failed.empty()));
 }

@@ -80,7 +80,7 @@ ODEON_CONTRACT(regions_work_when_registration_has_run_out) {
   ends.a.post(ends.to_b, 7, pattern(kib)).value();
   ends.b.post(ends.to_a, 7, pattern(kib)).value();
   ends.fence();
-  ends.drive_until([&] { return ends.b.flushed(); });
+  ends.drive_until([&] { return ends.b.is_flushed(); });
   auto local = pattern(mib);
   const locked_memory_limit limit{64 * kib};
   const region source = ends.a.register_memory(local).value();

@@ -128,7 +128,7 @@ ODEON_CONTRACT(contiguous_bytes_of_any_size_go_and_come_back) {
       BOOST_TEST((is_zero(at.memory.first(3)) && is_zero(at.memory.subspan(3 + size, 5))));
       BOOST_TEST(is_pattern(at.get(3, size).value(), size, size));
     }
-    ends.drive_until([&] { return ends.a.flushed(); });
+    ends.drive_until([&] { return ends.a.is_flushed(); });
   }
 }
 
@@ -203,7 +203,7 @@ ODEON_CONTRACT(a_bad_access_fails_and_changes_nothing) {
     BOOST_TEST(failed_with(at.update(size, add), errc::out_of_bounds, "update at peer 0"));
     BOOST_TEST(failed_with(at.update(4, add), errc::invalid_argument, "aligned"));
     BOOST_TEST(failed_with(at.update(0, {atomic_type{9}}), errc::invalid_argument));
-    for (const shape& senseless : {shape{8, shape::most_axes + 1}, shape{8, 1, {{{huge, 0, 0}}}},
+    for (const shape& senseless : {shape{8, shape::max_axes + 1}, shape{8, 1, {{{huge, 0, 0}}}},
                                    shape{8, 1, {{{2, huge, 8}}}}})
       BOOST_TEST(
           failed_with(at.put(0, local.data(), senseless), errc::invalid_argument, "pattern"));
@@ -279,7 +279,7 @@ ODEON_CONTRACT(closing_completes_each_operation_once) {
   std::array<std::uint64_t, 9> contexts{};
   const target at{ends, backing::own_buffer, local.size()};
   start_many(ends, at.key, local, contexts);
-  BOOST_TEST(!ends.a.flushed());
+  BOOST_TEST(!ends.a.is_flushed());
   ends.close(ends.a);
   BOOST_TEST(count_failures(ends.sent, errc::shutdown) == 12U);
 }
@@ -296,7 +296,7 @@ ODEON_REMOTE_CONTRACT(a_lost_peer_completes_each_operation_once) {
     const std::size_t count = start_many(fresh, at.key, local, contexts);
     fresh.close(fresh.b);
     BOOST_TEST(fresh.next(fresh.inbox).kind == event::peer_lost);
-    fresh.drive_until([&] { return fresh.sent.size() >= count && fresh.a.flushed(); });
+    fresh.drive_until([&] { return fresh.sent.size() >= count && fresh.a.is_flushed(); });
     BOOST_TEST((count_failures(fresh.sent, errc::peer_lost) == 0) == is_mapped);
     BOOST_TEST(failed_with(at.put(0, pattern(8)), errc::peer_lost, "put to peer 0"));
   }

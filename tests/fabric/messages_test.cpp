@@ -84,7 +84,7 @@ ODEON_CONTRACT(order_holds_whatever_the_size_and_the_call) {
     BOOST_TEST_REQUIRE((in.tag == i % 3 && is_pattern(in.data.view(), messages[i].size(), i)), i);
   }
   for (const std::size_t size : sends) BOOST_TEST_REQUIRE(ends.next(ends.sent).size == size);
-  ends.drive_until([&] { return ends.a.flushed(); });
+  ends.drive_until([&] { return ends.a.is_flushed(); });
   BOOST_TEST((ends.sent.empty() && ends.inbox.empty()));
 }
 

@@ -193,7 +193,7 @@ void drop_halted_peers(int signal) {
   here.post(alive.peer, 7, pattern(2 * mib)).value();
   here.put(alive.peer, alive.key, 0, with.local.data(), {2 * mib}, with.done, nullptr).value();
   with.await(with.done).status.value();
-  sleep_until(here, [&] { return here.flushed(); });
+  sleep_until(here, [&] { return here.is_flushed(); });
   BOOST_TEST(with.done.empty());
 }
 
@@ -211,7 +211,7 @@ void expect_each_lost_once(borrower& with, std::span<char> contexts, std::string
     BOOST_TEST(failed_with(done.status, errc::peer_lost, why));
     BOOST_TEST_REQUIRE(pending.erase(done.context) == 1U);
   }
-  sleep_until(*with.here, [&] { return with.here->flushed(); });
+  sleep_until(*with.here, [&] { return with.here->is_flushed(); });
   with.here->close();
   BOOST_TEST(with.done.empty());
 }
@@ -294,7 +294,7 @@ BOOST_FIXTURE_TEST_CASE(one_sided_operations_succeed_once, shaken) {
   BOOST_TEST(counts.size() == rounds * updates);
   BOOST_TEST(at.update(size, add_one).value() == rounds * updates);
   BOOST_TEST(resets > 0U);
-  drive_until([&] { return a.flushed(); });
+  drive_until([&] { return a.is_flushed(); });
 }
 
 BOOST_FIXTURE_TEST_CASE(a_reset_that_eats_only_the_last_message_wakes_the_sender, shaken) {
@@ -302,7 +302,7 @@ BOOST_FIXTURE_TEST_CASE(a_reset_that_eats_only_the_last_message_wakes_the_sender
   for (const std::size_t size : {std::size_t{8}, 10 * kib}) {
     fence();
     a.post(to_b, 7, pattern(size)).value();
-    sleep_until(a, [&] { return a.flushed(); });
+    sleep_until(a, [&] { return a.is_flushed(); });
     BOOST_TEST_REQUIRE(reset_connections() > 0U);
     std::atomic<bool> has_arrived{false};
     auto sender =
@@ -323,7 +323,7 @@ BOOST_FIXTURE_TEST_CASE(a_reset_may_eat_the_hello, shaken) {
   // The receiver does not poll between the hello and the reset.
   for (const time_point end = real_clock{}.now() + patience; real_clock{}.now() < end;) {
     a.progress();
-    if (a.flushed()) break;
+    if (a.is_flushed()) break;
     b.progress();
   }
   BOOST_TEST_REQUIRE(reset_connections() > 0U);
@@ -408,7 +408,7 @@ BOOST_AUTO_TEST_CASE(a_killed_peer_is_lost_when_the_patience_ends_on_ofi) {
     with.lenders.front().halt(SIGKILL);
     with.here->post(with.lenders.front().peer, 7, pattern(size)).value();
     BOOST_TEST(failed_with(with.await(with.done).status, errc::peer_lost, "connection broke"));
-    BOOST_TEST(with.here->flushed());
+    BOOST_TEST(with.here->is_flushed());
   }
 }
 
@@ -428,9 +428,9 @@ BOOST_AUTO_TEST_CASE(endless_patience_leaves_it_to_the_program_on_ofi) {
   with.lenders.front().halt(SIGKILL);
   with.here->post(with.lenders.front().peer, 7, pattern(mib)).value();
   with.idle_for(milliseconds{400});
-  BOOST_TEST((with.done.empty() && !with.here->flushed()));
+  BOOST_TEST((with.done.empty() && !with.here->is_flushed()));
   with.here->drop(with.lenders.front().peer, "it is dead");
-  BOOST_TEST(with.here->flushed());
+  BOOST_TEST(with.here->is_flushed());
 }
 
 BOOST_AUTO_TEST_CASE(a_peer_that_does_not_poll_outlasts_the_patience_on_ofi) {

@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_killed_peer_fails_each_pending_operation_once) {
   BOOST_TEST(await(inbox).kind == event::peer_lost);
   BOOST_TEST(failed.size() == 4U);
   while (const auto done = failed.pop()) BOOST_TEST(failed_with(done->status, errc::peer_lost));
-  BOOST_TEST(here.flushed());
+  BOOST_TEST(here.is_flushed());
   close(here);
   BOOST_TEST((failed.empty() && inbox.empty()));
 }

@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_refused_connection_is_a_loss_that_says_so) {
     for (int i = 0; i < posts; ++i) client.post(peer, label, pattern(8)).value();
     BOOST_TEST(failed_with(loss_of(peer, theirs), errc::peer_lost, "connection refused"));
     BOOST_TEST(client.origin_of(peer) == nowhere);
-    BOOST_TEST(client.flushed());
+    BOOST_TEST(client.is_flushed());
   }
 }
 
@@ -225,7 +225,7 @@ BOOST_AUTO_TEST_CASE(a_peer_that_only_does_not_read_is_not_taken_for_dead) {
   client.post(server, label, pattern(beyond_any_ring)).value();
   rounds_during(6 * short_patience, client);
   BOOST_TEST(theirs.empty());
-  BOOST_TEST(!client.flushed());
+  BOOST_TEST(!client.is_flushed());
   BOOST_TEST(is_pattern(next(inbox).data.view(), beyond_any_ring));
 }
 

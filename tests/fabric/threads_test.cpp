@@ -29,7 +29,7 @@ void move_a_backlog_behind_a_sleeper(two_ends& ends) {
   std::atomic<bool> has_posted{false};
   ends.b.subscribe(7, ends.inbox);
   auto driver =
-      in_thread([&] { sleep_until(ends.a, [&] { return has_posted && ends.a.flushed(); }); });
+      in_thread([&] { sleep_until(ends.a, [&] { return has_posted && ends.a.is_flushed(); }); });
   for (std::size_t i = 0; i < count; ++i) {
     ends.a.post(ends.to_b, 7, pattern(i * 3 * mib, i)).value();
     sleep_until(ends.b, [&] { return !ends.inbox.empty(); });
@@ -146,7 +146,7 @@ BOOST_AUTO_TEST_CASE(a_post_to_self_wakes_the_driver) {
   });
   sleep_until(ends.a, [&] { return ends.inbox.size() == count; });
   poster.get();
-  BOOST_TEST(ends.a.flushed());
+  BOOST_TEST(ends.a.is_flushed());
 }
 
 BOOST_AUTO_TEST_CASE(a_backlog_moves_while_its_driver_sleeps) {

@@ -28,7 +28,7 @@ task<> floating_persona(runtime& rt) {
     };
     for (int count = 0; count < posts; ++count) {
       shared.post([&, index, count] {
-        expect(shared.held_here() && next[static_cast<std::size_t>(index)]++ == count);
+        expect(shared.is_held_here() && next[static_cast<std::size_t>(index)]++ == count);
         // The persona's batch of calls moves with it.
         if (count % 100 == 0) static_cast<void>(rt.post(rt.size() - 1 - rt.rank(), [] {}));
         if (count + 1 == posts) ++finished;

@@ -48,7 +48,7 @@ task<> ring(runtime& rt) {
   std::array heard{message_source{seed(previous, 0)}, message_source{seed(previous, 1)}};
   const auto listen = [&](std::uint32_t way) {
     return rt.subscribe(way, on(rt.master(), [&heard, way, previous](const tagged_message& one) {
-                          expect(one.rank() == previous);
+                          expect(one.peer() == previous);
                           heard[way].check(one.payload());
                         }));
   };

@@ -39,7 +39,7 @@ class repairs_under_test {
     repair_end& mine = ends_[side];
     switch (chosen) {
       case action::send: {
-        const blob message(next.take<std::uint16_t>() % fabric::repair::largest_message);
+        const blob message(next.take<std::uint16_t>() % fabric::repair::max_message);
         if (!mine.stream->has_room()) return true;
         mine.stream->send(pool_.copy(message));
         ends_[1 - side].expected.push_back(message.size());
@@ -73,7 +73,7 @@ class repairs_under_test {
 
  private:
   [[nodiscard]] bool is_flushed() const {
-    return ends_[0].stream->flushed() && ends_[1].stream->flushed();
+    return ends_[0].stream->is_flushed() && ends_[1].stream->is_flushed();
   }
 
   bool pass(std::size_t side, frame_fate fate) {
@@ -94,7 +94,7 @@ class repairs_under_test {
     const bool makes_sense = at.stream->read(datagram, now_, arrived);
     check(makes_sense || !is_honest_, "an honest datagram makes sense");
     for (const fabric::buffer& each : arrived) {
-      check(each.size() <= fabric::repair::largest_message, "a message is within the limit");
+      check(each.size() <= fabric::repair::max_message, "a message is within the limit");
       if (!is_honest_) continue;
       check(!at.expected.empty() && at.expected.front() == each.size(),
             "messages keep their order");

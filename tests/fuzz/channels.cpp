@@ -52,7 +52,7 @@ class set_user {
             {.has_stream = chosen != way::datagrams,
              .frame_size = 1000,
              .datagram_size = chosen == way::stream ? 0U : 600U,
-             .most_channels = 4,
+             .max_channels = 4,
              .max_message = 30'000}},
         pool_{pool} {}
 
@@ -98,7 +98,7 @@ class set_user {
     for (const qos::channel_id each : living_) set.close(each);
   }
   [[nodiscard]] bool is_done() const {
-    return living_.empty() && unfinished_.empty() && set.idle();
+    return living_.empty() && unfinished_.empty() && set.is_idle();
   }
 
   qos::channel_set set;

@@ -32,7 +32,6 @@ odeon_add_test(jobs
 set_tests_properties(jobs.two_hosts PROPERTIES
   ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
-target_compile_definitions(test_jobs PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_jobs
   odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "jobs.hpp"
+#include "odeon/version.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 

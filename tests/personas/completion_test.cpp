@@ -135,7 +135,7 @@ BOOST_AUTO_TEST_CASE(call_and_fork_give_a_value_an_exception_or_a_coroutines_end
     const auto work = [&rt, text = std::string(100, 'x')]() -> task<std::size_t> {
       persona& own = current_persona();
       co_await rt.sleep(1ms);
-      BOOST_TEST((&own == &default_persona() && &own == &current_persona() && own.held_here()));
+      BOOST_TEST((&own == &default_persona() && &own == &current_persona() && own.is_held_here()));
       co_return text.size();
     };
     BOOST_TEST(co_await rt.fork(work) == 100U);

@@ -10,7 +10,7 @@ function(expect_refused file spelling)
   endif()
 endfunction()
 
-expect_refused(fabric/src/a.cpp [["odeon/qos/link.hpp"]])
+expect_refused(fabric/src/a.cpp [["odeon/qos.hpp"]])
 expect_refused(actors/src/a.cpp <odeon/odeon.hpp>)
 expect_refused(qos/src/a.cpp <caf/all.hpp>)
 expect_refused(runtime/src/a.cpp <caf/io/all.hpp>)

@@ -14,7 +14,7 @@ bool losing_all(fabric::bytes /*frame*/) {
   return true;
 }
 
-sender_counters counters_of(const set_pair& ends) {
+sender_statistics statistics_of(const set_pair& ends) {
   return ends.a.set.statistics(ends.here)->sender;
 }
 
@@ -68,8 +68,8 @@ BOOST_AUTO_TEST_CASE(a_gap_is_filled_alone_and_with_no_timeout) {
   for (std::uint64_t i = 0; i < 30; ++i) ends.send(i, 1000).value();
   ends.settle();
   BOOST_TEST(ends.b.labels() == numbers_below(30));
-  BOOST_TEST((counters_of(ends).resent == 3 && counters_of(ends).timeouts == 0));
-  BOOST_TEST(counters_of(ends).congestion_window < 32U);
+  BOOST_TEST((statistics_of(ends).resent == 3 && statistics_of(ends).timeouts == 0));
+  BOOST_TEST(statistics_of(ends).congestion_window < 32U);
 }
 
 BOOST_AUTO_TEST_CASE(the_last_message_of_a_burst_or_its_ack_is_lost) {
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(the_last_message_of_a_burst_or_its_ack_is_lost) {
     ends.settle();
     BOOST_TEST(ends.b.labels() == numbers_below(4));
     BOOST_TEST((ends.a.count(kind::sent) == 4 && ends.a.outcome(3)));
-    BOOST_TEST((counters_of(ends).timeouts == 1 && counters_of(ends).resent == 1));
+    BOOST_TEST((statistics_of(ends).timeouts == 1 && statistics_of(ends).resent == 1));
   }
 }
 
@@ -124,9 +124,9 @@ BOOST_AUTO_TEST_CASE(the_timeout_follows_the_round_trip_and_backs_off) {
     ends.send(i, 10).value();
     ends.settle();
   }
-  BOOST_TEST((counters_of(ends).round_trip == 40ms));
+  BOOST_TEST((statistics_of(ends).round_trip == 40ms));
   // Only the first message can have been sent again, before a round trip was known.
-  BOOST_TEST(counters_of(ends).resent <= 3U);
+  BOOST_TEST(statistics_of(ends).resent <= 3U);
 
   std::vector<time_point> tries;
   ends.a.loses = [&](fabric::bytes) { return tries.emplace_back(ends.now()) != never; };
@@ -144,16 +144,16 @@ BOOST_AUTO_TEST_CASE(the_congestion_window_grows_and_loss_cuts_it_to_a_floor) {
   ends.open(ack{});
   for (std::uint64_t i = 0; i < 1000; ++i) ends.send(i, 1300).value();
   ends.settle();
-  const std::uint64_t grown = counters_of(ends).congestion_window;
+  const std::uint64_t grown = statistics_of(ends).congestion_window;
   BOOST_TEST(grown > 256U);
   ends.a.loses = losing({0});
   for (std::uint64_t i = 1000; i < 1010; ++i) ends.send(i, 1300).value();
   ends.settle();
-  BOOST_TEST(counters_of(ends).congestion_window == grown * 7 / 10);
+  BOOST_TEST(statistics_of(ends).congestion_window == grown * 7 / 10);
   ends.a.loses = [seen = 0](fabric::bytes) mutable { return ++seen % 7 == 0; };
   for (std::uint64_t i = 1010; i < 6000; ++i) ends.send(i, 1300).value();
   ends.settle();
-  const std::uint64_t cut = counters_of(ends).congestion_window;
+  const std::uint64_t cut = statistics_of(ends).congestion_window;
   BOOST_TEST((cut >= 16 && cut < 20), cut);
 }
 

@@ -10,7 +10,7 @@ ODEON_CHANNEL_CONTRACT(opening_swaps_numbers_and_both_ends_send) {
   wanted.values["priority"] = 3;
   ends.here = ends.a.set.open(wanted, 77).value();
   ends.send(1, 100).value();
-  BOOST_TEST((!ends.a.set.idle() && !ends.a.set.is_stalled()));
+  BOOST_TEST((!ends.a.set.is_idle() && !ends.a.set.is_stalled()));
   ends.settle();
   const channel_event& accepted = *ends.b.all(kind::accepted).at(0);
   ends.there = accepted.channel;
@@ -21,7 +21,7 @@ ODEON_CHANNEL_CONTRACT(opening_swaps_numbers_and_both_ends_send) {
   ends.b.set.send(ends.there, 2, 2, pattern(ends.pool, 100, 2), ends.now()).value();
   ends.settle();
   BOOST_TEST(ends.a.all(kind::message).at(0)->channel == ends.here);
-  BOOST_TEST((ends.a.outcome(1) && ends.b.outcome(2) && ends.a.set.idle() && ends.b.set.idle()));
+  BOOST_TEST((ends.a.outcome(1) && ends.b.outcome(2) && ends.a.set.is_idle() && ends.b.set.is_idle()));
 }
 
 BOOST_AUTO_TEST_CASE(the_peer_may_refuse_with_a_reason) {
@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(the_peer_may_refuse_with_a_reason) {
 }
 
 BOOST_AUTO_TEST_CASE(channels_are_limited_and_closing_makes_room) {
-  set_pair ends{{.most_channels = 3}, {.most_channels = 2}};
+  set_pair ends{{.max_channels = 3}, {.max_channels = 2}};
   ends.open(noop{});
   ends.open(ack{});
   ends.a.set.open(noop{}).value();
@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(channels_are_limited_and_closing_makes_room) {
 }
 
 BOOST_AUTO_TEST_CASE(spare_channels_are_for_those_with_a_purpose) {
-  const channel_set_options tight{.most_channels = 1, .spare_channels = 1};
+  const channel_set_options tight{.max_channels = 1, .spare_channels = 1};
   set_pair ends{tight, tight};
   ends.open(noop{});
   BOOST_TEST(failed_with(ends.a.set.open(noop{}), errc::overloaded));
@@ -87,7 +87,7 @@ ODEON_CHANNEL_CONTRACT(closing_drains_both_directions) {
     BOOST_TEST(each->labels() == numbers_below(300));
     BOOST_TEST((each->count(kind::sent) == 300 && each->count(kind::closed) == 1));
     BOOST_TEST((each->log.back().what == kind::closed && each->log.back().status));
-    BOOST_TEST((each->set.idle() && each->set.take_events().empty()));
+    BOOST_TEST((each->set.is_idle() && each->set.take_events().empty()));
   }
   BOOST_TEST((!ends.a.set.statistics(ends.here) && !ends.b.set.statistics(ends.there)));
   BOOST_TEST(failed_with(ends.send(300, 1), errc::shutdown, "closed"));
@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(handshakes_survive_the_loss_of_any_two_frames_and_repeats) 
       ends.settle();
       BOOST_TEST((ends.a.log.size() == 3 && ends.a.outcome(0) && ends.a.log.back().status));
       BOOST_TEST((ends.b.log.size() == 3 && ends.b.labels().size() == 1));
-      BOOST_TEST((ends.a.set.idle() && ends.b.set.idle()));
+      BOOST_TEST((ends.a.set.is_idle() && ends.b.set.is_idle()));
     }
   }
 }
@@ -132,7 +132,7 @@ ODEON_CHANNEL_CONTRACT(failing_all_completes_each_operation_once) {
   BOOST_TEST(failed_with(ends.a.all(kind::closed).at(0)->status, errc::peer_lost, "the peer"));
   BOOST_TEST(failed_with(ends.send(20, 1), errc::peer_lost));
   BOOST_TEST(failed_with(ends.a.set.open(wanted), errc::peer_lost));
-  BOOST_TEST((ends.a.set.idle() && ends.a.set.due() == never));
+  BOOST_TEST((ends.a.set.is_idle() && ends.a.set.due() == never));
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_frame_is_an_error_or_harmless) {
@@ -184,7 +184,7 @@ BOOST_AUTO_TEST_CASE(impossible_options_are_refused) {
                                           {.frame_size = 100},
                                           {.frame_size = 70'000},
                                           {.datagram_size = 100},
-                                          {.most_channels = 20'000}})
+                                          {.max_channels = 20'000}})
     BOOST_CHECK_THROW(set_pair(each, {}), error);
 }
 

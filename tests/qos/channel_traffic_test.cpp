@@ -61,11 +61,11 @@ ODEON_CHANNEL_CONTRACT(credit_holds_the_sender_back_until_messages_are_consumed)
   ends.settle();
   BOOST_TEST(ends.b.count(kind::message) == 10U);
   BOOST_TEST(ends.b.set.statistics(ends.there)->held_bytes == 10'000U);
-  BOOST_TEST((ends.a.set.is_stalled() && !ends.a.set.idle() && ends.b.set.idle()));
+  BOOST_TEST((ends.a.set.is_stalled() && !ends.a.set.is_idle() && ends.b.set.is_idle()));
 
   // Even a little returns to a sender that has none.
   ends.b.set.consumed(ends.there, 872);
-  BOOST_TEST((!ends.b.set.idle() && !ends.b.set.is_stalled()));
+  BOOST_TEST((!ends.b.set.is_idle() && !ends.b.set.is_stalled()));
   ends.settle();
   BOOST_TEST(ends.b.count(kind::message) == 11U);
 
@@ -75,7 +75,7 @@ ODEON_CHANNEL_CONTRACT(credit_holds_the_sender_back_until_messages_are_consumed)
   ends.b.set.consumed(ends.there, 872);
   ends.settle();
   BOOST_TEST(ends.b.labels() == numbers_below(101));
-  BOOST_TEST((ends.a.set.idle() && !ends.a.set.is_stalled()));
+  BOOST_TEST((ends.a.set.is_idle() && !ends.a.set.is_stalled()));
 }
 
 BOOST_AUTO_TEST_CASE(the_credit_of_lost_messages_returns) {
@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(a_full_stream_holds_back_only_sure_frames) {
   ends.a.set.set_stream_full(true);
   ends.send(0, 10).value();
   ends.settle();
-  BOOST_TEST((ends.b.labels().empty() && !ends.a.set.idle() && !ends.a.set.is_stalled()));
+  BOOST_TEST((ends.b.labels().empty() && !ends.a.set.is_idle() && !ends.a.set.is_stalled()));
   const channel_id second = ends.b.set.open(ack{}).value();
   ends.a.set.set_stream_full(false);
   ends.settle();

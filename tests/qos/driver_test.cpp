@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_channel_carries_all_on_every_transport) {
       for (std::uint64_t i = 0; i < count; ++i)
         set.send(channel, i, i, pattern(pool, size_of(i), i), ends.a.now()).value();
       set.close(channel);
-      ends.drive_until([&] { return ends.a.flushed() && ends.b.flushed(); });
+      ends.drive_until([&] { return ends.a.is_flushed() && ends.b.is_flushed(); });
       BOOST_TEST_REQUIRE((ends.of_a.size() == count + 2 && ends.of_b.size() == count + 2));
       for (std::uint64_t i = 0; i < count; ++i) {
         const channel_event& in = ends.of_b[i + 1];

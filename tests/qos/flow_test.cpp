@@ -1,8 +1,8 @@
 #include <boost/test/unit_test.hpp>
 
-#include "odeon/qos/batch.hpp"
-#include "odeon/qos/credit.hpp"
-#include "odeon/qos/pending_table.hpp"
+#include "odeon/qos/detail/batch.hpp"
+#include "odeon/qos/detail/credit.hpp"
+#include "odeon/qos/detail/pending_table.hpp"
 
 namespace odeon::qos {
 

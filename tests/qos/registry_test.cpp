@@ -14,9 +14,9 @@ class chanter final : public sender {
         largest_{context.record_size - sizeof(message::label)},
         copies_{context.settings.values.at("copies")} {}
 
-  [[nodiscard]] bool has_room(std::size_t /*size*/) const noexcept override { return idle(); }
-  [[nodiscard]] bool idle() const noexcept override { return left_ == 0; }
-  [[nodiscard]] time_point due() const noexcept override { return idle() ? never : at_once; }
+  [[nodiscard]] bool has_room(std::size_t /*size*/) const noexcept override { return is_idle(); }
+  [[nodiscard]] bool is_idle() const noexcept override { return left_ == 0; }
+  [[nodiscard]] time_point due() const noexcept override { return is_idle() ? never : at_once; }
   void abandon(std::uint64_t /*id*/) override { left_ = 0; }
   void read(fabric::bytes /*record*/, time_point /*now*/) override {
     throw error{errc::malformed, "a chant has no answer"};
@@ -31,7 +31,7 @@ class chanter final : public sender {
 
   std::size_t write(std::span<std::byte> room, time_point /*now*/) override {
     const std::size_t size = sizeof held_.label + held_.payload.size();
-    if (idle() || room.size() < size) return 0;
+    if (is_idle() || room.size() < size) return 0;
     std::memcpy(room.data(), &held_.label, sizeof held_.label);
     std::ranges::copy(held_.payload, room.begin() + sizeof held_.label);
     if (--left_ == 0) results_.completed(held_.id);

@@ -75,7 +75,7 @@ class schedule {
       if (below(3) == 0) end(1 - side).set.close(each.ends[1 - side].id);
     }
     net_.settle();
-    expect(net_.a.set.idle() && net_.b.set.idle(), "both sets end idle");
+    expect(net_.a.set.is_idle() && net_.b.set.is_idle(), "both sets end idle");
     for (const scheduled_channel& each : channels_) judge(each);
   }
 

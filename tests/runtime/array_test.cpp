@@ -306,7 +306,7 @@ BOOST_AUTO_TEST_CASE(a_flood_by_index_is_held_to_the_links_credit) {
     for (int sent = 0; sent < 20'000; ++sent) {
       co_await all.post(1, caf::add_atom_v, 1);
       if (sent % 500 == 0)
-        BOOST_TEST(testing::counters_of(rt).outstanding_bytes < 2 * small_limits().soft_limit);
+        BOOST_TEST(testing::statistics_of(rt).outstanding_bytes < 2 * small_limits().soft_limit);
     }
     BOOST_TEST(co_await all.request<std::int64_t>(1, caf::get_atom_v) == 20'010);
   });

@@ -5,7 +5,7 @@ namespace {
 
 using words = std::vector<std::uint32_t>;
 
-constexpr bulk_options small_chunks{.chunk = 10'000, .memory_cap = 40'000};
+constexpr bulk_options small_chunks{.chunk = 10'000, .max_memory = 40'000};
 
 words pattern(std::size_t count, std::uint32_t salt = 0) {
   words made(count);
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(both_ends_report_progress_and_are_actors) {
     bool has_ended = false;
     handle->attach_functor([&](const caf::error& reason) { has_ended = !reason; });
     const std::uint64_t part = co_await own.reached(400'000);
-    BOOST_TEST((part >= 400'000 && part <= 400'000 + small_chunks.memory_cap));
+    BOOST_TEST((part >= 400'000 && part <= 400'000 + small_chunks.max_memory));
     BOOST_TEST(std::equal(data.begin(), data.begin() + 100'000, memory.begin()));
     const auto seen = co_await rt.request<bulk_progress>(handle, caf::get_atom_v);
     BOOST_TEST((seen.done >= part && seen.done < seen.total && seen.total == 1'000'000));

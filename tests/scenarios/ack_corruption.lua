@@ -10,4 +10,4 @@ for i = 1, 30 do
 end
 channel:close()
 expect_equal(inbox, sent)
-expect(network:counters().corrupted > 0)
+expect(network:statistics().corrupted > 0)

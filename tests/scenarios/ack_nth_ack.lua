@@ -8,4 +8,4 @@ for i = 1, 5 do
   channel:send("data", i):wait()
 end
 expect_equal(inbox, { 1, 2, 3, 4, 5 })
-expect(channel:counters().resent >= 1)
+expect(channel:statistics().resent >= 1)

@@ -7,5 +7,5 @@ network:drop { nth = 2, kind = "message", from = 0, to = 1 }
 network:drop { nth = 1, kind = "resend", from = 0, to = 1 }
 for i = 2, 6 do channel:send("data", i):wait() end
 expect_equal(inbox, { 1, 2, 3, 4, 5, 6 })
-expect(network:counters().blocked == 2)
-expect(network:counters().resends >= 2)
+expect(network:statistics().blocked == 2)
+expect(network:statistics().resends >= 2)

@@ -17,7 +17,7 @@ for at = 0, 3 do ring[at]:request(ring[(at + 1) % 4]) end
 for round = 1, 4 do
   ring[0]:send(4 * round * round)
   job:quiesce()
-  local turns = rank(0):counters().actor_turns
+  local turns = rank(0):statistics().actor_turns
   expect(#ring[0].notes == round)
-  expect(rank(0):counters().actor_turns <= turns + 1)
+  expect(rank(0):statistics().actor_turns <= turns + 1)
 end

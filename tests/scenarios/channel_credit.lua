@@ -1,7 +1,7 @@
 -- A receiver that takes nothing is sent no more than its credit, and then gets all in order.
 cluster { ranks = 2 }
 local channel = rank(0):open_channel(1, { credit = 8192 })
-local held_back = always(function() return channel:counters().sent <= 8 end)
+local held_back = always(function() return channel:statistics().sent <= 8 end)
 for i = 1, 100 do channel:send("data", { i, payload(1000) }) end
 sleep("50ms")
 held_back:stop()

@@ -13,7 +13,7 @@ local source = rank(0):spawn(function(self)
     if left > 1 then self:send(self, left - 1) end
   end
 end)
-always(function() return rank(0):counters().outstanding_bytes <= 20000 end)
+always(function() return rank(0):statistics().outstanding_bytes <= 20000 end)
 rank(1):pause()
 source:send(300)
 sleep("50ms")

@@ -24,7 +24,7 @@ local function introduce(user)
 end
 
 -- With so small a chunk, it is far from done when its client dies.
-local data, slowly = payload(1000000), { chunk = 4, memory_cap = 4 }
+local data, slowly = payload(1000000), { chunk = 4, max_memory = 4 }
 local function kill_during(user, transfer)
   wait_until(function() return transfer:progress() > 0 end)
   user:kill()

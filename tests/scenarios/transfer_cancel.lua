@@ -2,7 +2,7 @@
 cluster { ranks = 2 }
 network:faults { delay = "5ms" }
 local data = payload(1000000)
-local sending = rank(0):send_bulk(1, "field", data, { chunk = 4096, memory_cap = 4096 })
+local sending = rank(0):send_bulk(1, "field", data, { chunk = 4096, max_memory = 4096 })
 local receiving = rank(1):receive_bulk(0, "field", #data)
 wait_until(function() return receiving:progress() > 0 end)
 local ends = { sending, receiving }

@@ -38,7 +38,7 @@ BOOST_AUTO_TEST_SUITE(supervisors)
 BOOST_AUTO_TEST_CASE(one_child_restarts_with_growing_pauses_up_to_the_limit) {
   for (const int rank : {0, 1})
     simulate_first({}, [rank](runtime& rt) -> task<> {
-      supervisor boss{rt, {.most_restarts = 4, .first_pause = 100ms, .longest_pause = 500ms}};
+      supervisor boss{rt, {.max_restarts = 4, .first_pause = 100ms, .max_pause = 500ms}};
       co_await boss.spawn<worker_at>({.name = "a", .rank = rank}, "a");
       co_await boss.spawn<worker_at>({.name = "b"}, "b");
       const caf::actor other = boss.child("b");
@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(one_child_restarts_with_growing_pauses_up_to_the_limit) {
 
 BOOST_AUTO_TEST_CASE(restarts_are_forgotten_after_the_period) {
   simulate(1, [](runtime& rt) -> task<> {
-    supervisor boss{rt, {.most_restarts = 1, .period = 1s}};
+    supervisor boss{rt, {.max_restarts = 1, .period = 1s}};
     co_await boss.spawn<worker_at>({.name = "a"}, "a");
     for (int round = 0; round < 5; ++round) {
       BOOST_TEST((co_await break_child(rt, boss, "a") < 15ms));
@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(all_children_restart_together) {
   for (std::uint64_t seed = 0; seed < 20; ++seed)
     simulate_first({.ranks = 3, .seed = seed}, [](runtime& rt) -> task<> {
       supervisor boss{
-          rt, {.restarts = supervisor_options::restart::all, .most_restarts = 1, .grace = 1s}};
+          rt, {.restarts = supervisor_options::restart::all, .max_restarts = 1, .grace = 1s}};
       co_await boss.spawn<stubborn_worker>({.name = "first", .rank = 1});
       co_await boss.spawn<worker_at>({.name = "a", .rank = 2}, "a");
       co_await boss.spawn<worker_at>({.name = "b"}, "b");
@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_child_that_ends_normally_stays_ended) {
     check_error(co_await boss.spawn<worker_at>({.name = "b", .rank = 9}, "b").result(),
                 errc::invalid_argument, "no rank 9");
     check_throws([&] { static_cast<void>(boss.child("b")); }, errc::not_found, "no child \"b\"");
-    check_throws([&] { supervisor{rt, {.most_restarts = -1}}; }, errc::invalid_argument,
+    check_throws([&] { supervisor{rt, {.max_restarts = -1}}; }, errc::invalid_argument,
                  "negative");
   });
 }
@@ -141,7 +141,7 @@ BOOST_AUTO_TEST_CASE(children_move_off_a_lost_rank_and_their_names_follow) {
     std::optional<supervisor> boss;
     served job{surviving(4, seed), [&](runtime& rt) -> task<> {
                  if (rt.rank() != 1) co_return;
-                 boss.emplace(rt, supervisor_options{.most_restarts = 1});
+                 boss.emplace(rt, supervisor_options{.max_restarts = 1});
                  for (const char* name : {"a", "b", "c"})
                    co_await boss->spawn<worker_at>({.name = name, .rank = 3, .publish = true},
                                                    std::string_view{name});

@@ -48,7 +48,7 @@ void bulk_sender::advance() {
   }
   while (status_ && key_ && issued_ < data_.size()) {
     const std::size_t size = std::min(options_.chunk, data_.size() - issued_);
-    if (!under_way_.empty() && issued_ - done_ + size > options_.memory_cap) break;
+    if (!under_way_.empty() && issued_ - done_ + size > options_.max_memory) break;
     transfer* const context = &under_way_.emplace_back(*this, size);
     const result<> started = link_.endpoint().put(link_.route(), *key_, issued_, &data_[issued_],
                                                   {.run = size}, net_.completions(), context);

@@ -30,7 +30,7 @@ channel_link::channel_link(switchboard& owner, connection& link)
         return owner_.admit(rank(), settings, purpose);
       }};
   if (link.visitor() != nullptr) {
-    options.most_channels = guest::most_channels;
+    options.max_channels = guest::max_channels;
     // One in each direction, for the notes of transfers.
     options.spare_channels = 2;
   }
@@ -333,7 +333,7 @@ void channel_link::add_traffic(traffic& sum) const {
   sum.arrived += sure_frames_read_;
   if (set_->is_stalled()) {
     sum.stalled += unfinished_;
-  } else if (!set_->idle()) {
+  } else if (!set_->is_idle()) {
     ++sum.busy_channels;
   }
 }

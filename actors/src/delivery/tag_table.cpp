@@ -14,7 +14,7 @@ namespace odeon {
 void tagged_message::refuse_size(std::size_t wanted) const {
   throw error{errc::invalid_argument,
               fmt::format("a message of {} bytes from {} is no value of {} bytes", payload_.size(),
-                          detail::peer_name(rank_), wanted)};
+                          detail::peer_name(peer_), wanted)};
 }
 
 namespace detail {

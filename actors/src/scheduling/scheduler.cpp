@@ -188,7 +188,7 @@ void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& 
   note_idleness();
   const auto last_look = [&] {
     return (worker < std::ssize(workers_) && has_spare_work()) ||
-           (duty != watch_duty::never && (!core_->idle() || (core_->wanted() && !dedicated_))) ||
+           (duty != watch_duty::never && (!core_->is_idle() || (core_->wanted() && !dedicated_))) ||
            has_own_work();
   };
   const recorded rest{recording, [] { return happening{activity::sleep, "asleep"}; }};
@@ -219,13 +219,13 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   added += posted_to_withdrawn_;
   for (const persona_core* persona : personas_) {
     added += persona->posted();
-    if (!persona->idle() && (strictly || !is_stranded(*persona))) return std::nullopt;
+    if (!persona->is_idle() && (strictly || !is_stranded(*persona))) return std::nullopt;
   }
   return added;
 }
 
 bool scheduler::is_stranded(const persona_core& persona) const noexcept {
-  return &persona != core_ && !persona.locked() && !persona.idle();
+  return &persona != core_ && !persona.locked() && !persona.is_idle();
 }
 
 void scheduler::describe_waits(std::vector<std::string>& waits) const {

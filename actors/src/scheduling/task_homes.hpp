@@ -31,7 +31,7 @@ class task_homes {
   bool serve(context& thread) {
     bool served = false;
     for (std::size_t index = 0; index < count_.load(); ++index) {
-      if (homes_[index]->core().idle()) continue;
+      if (homes_[index]->core().is_idle()) continue;
       if (const persona_scope held = homes_[index]->try_hold()) {
         homes_[index]->core().take_turn(thread);
         served = true;

@@ -186,7 +186,7 @@ void worker::sleep(const std::atomic<bool>& stop) {
   owner_.sleep(index_, duty_, [&] {
     return stop.load() || must_hand_over() ||
            std::ranges::any_of(thread_.held,
-                               [](const persona_core* persona) { return !persona->idle(); });
+                               [](const persona_core* persona) { return !persona->is_idle(); });
   });
 }
 

@@ -37,7 +37,7 @@ class fabric_link {
   }
 
   void flush() {
-    while (!endpoint_->flushed()) endpoint_->progress();
+    while (!endpoint_->is_flushed()) endpoint_->progress();
   }
 
  private:

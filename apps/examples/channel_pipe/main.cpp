@@ -80,7 +80,7 @@ void converse(bool is_sender, const fabric::endpoint_options& options, int socke
   }
 
   const odeon::time_point deadline = driver.now() + 30s;
-  while (!seen.is_closed || !driver.flushed()) {
+  while (!seen.is_closed || !driver.is_flushed()) {
     if (driver.now() > deadline) throw std::runtime_error{"no answer"};
     if (!driver.progress()) driver.wait(1s);
   }

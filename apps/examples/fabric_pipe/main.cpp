@@ -71,7 +71,7 @@ void converse(bool is_parent, const fabric::endpoint_options& options, int from_
   } else {
     say("pong, after " + hear());
   }
-  drive_until(*here, [&] { return here->flushed(); });
+  drive_until(*here, [&] { return here->is_flushed(); });
 }
 
 int run(const fabric::endpoint_options& options) {

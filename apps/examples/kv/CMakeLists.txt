@@ -6,5 +6,4 @@ target_include_directories(odeon_kv PUBLIC .)
 target_link_libraries(odeon_kv PUBLIC odeon::odeon PRIVATE fmt::fmt)
 
 odeon_add_program(odeon-kv main.cpp)
-target_compile_definitions(odeon-kv PRIVATE ODEON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(odeon-kv PRIVATE odeon_kv CLI11::CLI11 fmt::fmt)

@@ -178,17 +178,17 @@ function base.exact(verb, code, own)
   end
 end
 
-local counters_class = {
+local statistics_class = {
   __index = function(self, name)
     base.refuse("there is no counter %s; there are %s", base.show(name), list_of(self))
   end,
 }
 
 --- A copy of that record, which refuses a name that it lacks.
-function base.counters(record)
+function base.statistics(record)
   local copy = {}
   for name, count in next, record do copy[name] = count end
-  return setmetatable(copy, counters_class)
+  return setmetatable(copy, statistics_class)
 end
 
 --- Whether the function at that level of its caller's stack is one of these modules'.

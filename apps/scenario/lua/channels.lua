@@ -51,9 +51,9 @@ function channel.close(self)
     ("close the %s"):format(self)):wait()
 end
 
-function channel.counters(self)
+function channel.statistics(self)
   ranks.check_life(self, self.rank.job)
-  return base.counters(ranks.ask(self.rank, self.id))
+  return base.statistics(ranks.ask(self.rank, self.id))
 end
 
 local channel_class = base.class("channel", channel,
@@ -110,7 +110,7 @@ local function start_transfer(rank, verb, peer, tag, fields)
 end
 
 function verbs.send_bulk(rank, peer, tag, data, options)
-  local fields = base.options("send_bulk", options, { chunk = base.size, memory_cap = base.size })
+  local fields = base.options("send_bulk", options, { chunk = base.size, max_memory = base.size })
   fields.data = base.text(data, "the data")
   return start_transfer(rank, "send_bulk", peer, tag, fields)
 end

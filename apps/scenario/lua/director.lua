@@ -81,9 +81,9 @@ local function mark_of_progress()
   local mark = host("messages")
   for _, job in ipairs(jobs.all) do
     for _, rank in pairs(job.ranks) do
-      local counters = not rank.ending and not rank.last and ranks.try_to_ask(rank, "counters")
-      if counters and counters.timers > 0 then return nil end
-      mark = mark + (counters and counters.actor_turns or 0)
+      local statistics = not rank.ending and not rank.last and ranks.try_to_ask(rank, "statistics")
+      if statistics and statistics.timers > 0 then return nil end
+      mark = mark + (statistics and statistics.actor_turns or 0)
     end
   end
   return mark

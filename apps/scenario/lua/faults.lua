@@ -107,8 +107,8 @@ function network.heal(self)
   faults.apply(self.job, { rule = "heal" })
 end
 
-function network.counters(self)
-  return base.counters(host("counts", { job = self.job.number }))
+function network.statistics(self)
+  return base.statistics(host("counts", { job = self.job.number }))
 end
 
 faults.network_class = base.class("network", network)

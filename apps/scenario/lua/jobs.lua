@@ -22,7 +22,7 @@ local function merged(into, ...)
 end
 
 local rank_class = base.class("rank", merged({
-  counters = function(self) return base.counters(ranks.ask(self, "counters")) end,
+  statistics = function(self) return base.statistics(ranks.ask(self, "statistics")) end,
   lost_ranks = function(self) return { table.unpack(ranks.ask(self, "lost_ranks")) } end,
   is_alive = function(self) return not self.ending end,
 }, actors.rank_verbs, faults.rank_verbs, require("channels").rank_verbs,
@@ -36,7 +36,7 @@ local function start(job)
   job.ended = tasks.begin(("the end of job %d"):format(job.number), nil, true)
   job.started = tasks.begin(("the start of job %d"):format(job.number))
   for _, rank in pairs(job.ranks) do
-    merged(rank, { pending = {}, inboxes = {}, subjects = { "counters", "lost_ranks" },
+    merged(rank, { pending = {}, inboxes = {}, subjects = { "statistics", "lost_ranks" },
       last = false, has_left = false, ending = false, is_paused = false, has_server = false })
   end
   ranks.host("start", { job = job.number })

@@ -98,7 +98,7 @@ function ranks.close(rank, cause)
   rank.pending = {}
 end
 
---- `subject` is "counters", "lost_ranks", or the id of a channel or a transfer.
+--- `subject` is "statistics", "lost_ranks", or the id of a channel or a transfer.
 function ranks.try_to_ask(rank, subject)
   local is_id = type(subject) == "number"
   return (host("ask", { job = rank.job.number, rank = rank.number,
@@ -110,7 +110,7 @@ function ranks.keep_answers(rank)
   if rank.last or rank.ending then return end
   local all = {}
   for _, subject in ipairs(rank.subjects) do all[subject] = ranks.try_to_ask(rank, subject) end
-  if all.counters and all.lost_ranks then rank.last = all end
+  if all.statistics and all.lost_ranks then rank.last = all end
 end
 
 --- Needs no wait. Gives nil only for a transfer that the rank has not begun.
@@ -120,8 +120,8 @@ function ranks.ask(rank, subject)
   if answer then return answer end
   ranks.take_events()
   if rank.last then return rank.last[subject] end
-  if type(subject) == "number" and ranks.try_to_ask(rank, "counters") then return nil end
-  base.refuse("%s has ended by itself, and has left no counters%s", rank,
+  if type(subject) == "number" and ranks.try_to_ask(rank, "statistics") then return nil end
+  base.refuse("%s has ended by itself, and has left no statistics%s", rank,
     rank.ending and ": " .. tostring(rank.ending) or "")
 end
 

@@ -69,7 +69,7 @@ end
 function verbs.link(rank)
   need_server(rank)
   local is_connected, incarnation, transport = carry_out(rank, "link", {})
-  return base.counters { is_connected = is_connected, incarnation = incarnation,
+  return base.statistics { is_connected = is_connected, incarnation = incarnation,
     transport = transport }
 end
 

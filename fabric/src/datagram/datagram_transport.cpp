@@ -31,14 +31,14 @@ class datagram_transport final : public transport, loose_carrier {
   [[nodiscard]] std::string_view name() const noexcept override { return port_->name(); }
   [[nodiscard]] bytes contact() const noexcept override { return port_->contact(); }
   [[nodiscard]] int descriptor() const noexcept override { return port_->descriptor(); }
-  [[nodiscard]] bool flushed() const noexcept override { return room_.flushed(); }
+  [[nodiscard]] bool is_flushed() const noexcept override { return room_.is_flushed(); }
   [[nodiscard]] bool is_reliable() const noexcept override { return is_repaired_; }
   [[nodiscard]] loose_carrier* datagrams() noexcept override { return this; }
   [[nodiscard]] std::size_t largest_whole() const noexcept override {
     return room_.largest_whole();
   }
   [[nodiscard]] std::size_t max_payload() const noexcept override {
-    return is_repaired_ ? repair::largest_message - mailroom::packet_header_size
+    return is_repaired_ ? repair::max_message - mailroom::packet_header_size
                         : largest_loose_message;
   }
 

@@ -71,7 +71,7 @@ bool mailroom::try_send(correspondent& to, const packet& piece) {
   std::memcpy(message.data() + sizeof piece.label, &piece.remaining, sizeof piece.remaining);
   std::ranges::copy(piece.payload, message.data() + packet_header_size);
   const time_point now = port_.time().now();
-  if (to.stream->flushed()) to.silent_since = now;
+  if (to.stream->is_flushed()) to.silent_since = now;
   to.stream->send(std::move(message));
   pump(to, now);
   return true;
@@ -147,7 +147,7 @@ void mailroom::serve_listed(std::vector<delivery>& arrived) {
     each->is_listed = false;
     if (each->has_ended) continue;
     pump(*each, now);
-    if (!each->stream->flushed() && now - each->silent_since > patience_)
+    if (!each->stream->is_flushed() && now - each->silent_since > patience_)
       arrived.push_back({delivery::kind::silence, each, {}});
   }
   serving_.clear();
@@ -174,7 +174,7 @@ void mailroom::end(correspondent& with) {
 }
 
 void mailroom::recount(correspondent& changed) noexcept {
-  const bool is_flushed = !changed.stream || changed.stream->flushed();
+  const bool is_flushed = !changed.stream || changed.stream->is_flushed();
   if (std::exchange(changed.counts_as_flushed, is_flushed) == is_flushed) return;
   if (is_flushed) {
     --unflushed_;

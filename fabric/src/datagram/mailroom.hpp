@@ -70,7 +70,7 @@ class mailroom {
   /// Follows `end`.
   void forget(endpoint_id id);
 
-  [[nodiscard]] bool flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
   /// When `collect` has work even if nothing comes.
   [[nodiscard]] time_point due() const noexcept { return due_; }
 

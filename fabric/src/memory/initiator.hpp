@@ -46,7 +46,7 @@ class initiator {
   void complete();
 
   /// Whether every piece is with the sender, or has arrived. Any thread.
-  [[nodiscard]] bool flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
 
   /// Fails the peer's operations, now and from now on. One that the card is working on completes
   /// only when that gives its memory back.

@@ -19,7 +19,7 @@ error senseless_request() {
 /// Takes the axes off `rest`.
 std::optional<pattern> read_pattern(const memory_header& request, bytes& rest) noexcept {
   pattern shape{.run = request.first, .axis_count = request.detail};
-  if (shape.axis_count > pattern::most_axes || rest.size() < shape.axis_count * sizeof(wire_axis))
+  if (shape.axis_count > pattern::max_axes || rest.size() < shape.axis_count * sizeof(wire_axis))
     return std::nullopt;
   for (pattern::axis& axis : std::span{shape.axes}.first(shape.axis_count)) {
     wire_axis read;

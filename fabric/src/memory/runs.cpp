@@ -21,7 +21,7 @@ bool is_empty(const pattern& shape) noexcept {
 }
 
 std::uint64_t extent(const pattern& shape, std::uint64_t pattern::axis::* stride) noexcept {
-  if (shape.axis_count > pattern::most_axes) return overflow;
+  if (shape.axis_count > pattern::max_axes) return overflow;
   if (is_empty(shape)) return 0;
   std::uint64_t end = shape.run;
   for (const pattern::axis& axis : axes_of(shape)) {
@@ -88,7 +88,7 @@ void pattern::copy_in(const std::byte* remote, std::byte* local) const noexcept 
 }
 
 std::optional<std::uint64_t> size_of(const pattern& shape) noexcept {
-  if (shape.axis_count > pattern::most_axes) return std::nullopt;
+  if (shape.axis_count > pattern::max_axes) return std::nullopt;
   if (is_empty(shape)) return 0;
   std::uint64_t size = shape.run;
   for (const pattern::axis& axis : axes_of(shape))

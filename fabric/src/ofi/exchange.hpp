@@ -68,7 +68,7 @@ class exchange {
   /// Says farewell to every peer. Returns whether all that was sent is known to have arrived.
   bool say_farewell();
 
-  [[nodiscard]] bool flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
 
   /// As `transport::arm`.
   [[nodiscard]] duration arm();

@@ -6,7 +6,7 @@ namespace odeon::fabric::ofi {
 namespace {
 
 /// How late a break can show that happens while the peer is not polling.
-constexpr duration longest_pause = std::chrono::seconds{1};
+constexpr duration max_pause = std::chrono::seconds{1};
 /// After this long without an answer, probes take slots, since a failed injection tells nobody.
 constexpr duration suspicious_pause = 16 * session::first_pause;
 /// One is enough, unless the provider needs its socket shut.
@@ -106,7 +106,7 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
       with.injections = std::max(with.injections, session::most_injections);
   }
   add_chore(with);
-  with.pause = std::min(2 * with.pause, longest_pause);
+  with.pause = std::min(2 * with.pause, max_pause);
   // One try starts a connection and a later one uses it, so the patience must hold several.
   if (with.state != health::sound)
     with.pause = std::min(

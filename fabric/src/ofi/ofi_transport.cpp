@@ -48,7 +48,7 @@ class ofi_transport final : public transport, card {
   [[nodiscard]] std::string_view name() const noexcept override { return name_; }
   [[nodiscard]] bytes contact() const noexcept override { return port_->name(); }
   [[nodiscard]] int descriptor() const noexcept override { return port_->descriptor(); }
-  [[nodiscard]] bool flushed() const noexcept override { return exchange_.flushed(); }
+  [[nodiscard]] bool is_flushed() const noexcept override { return exchange_.is_flushed(); }
   [[nodiscard]] std::size_t max_payload() const noexcept override {
     return port_->largest_message() - sizeof(frame_header);
   }

@@ -20,8 +20,8 @@ void sim_network::heal() noexcept {
   state_->heal();
 }
 
-const sim_counts& sim_network::counts() const noexcept {
-  return state_->counts();
+const sim_statistics& sim_network::statistics() const noexcept {
+  return state_->statistics();
 }
 
 void sim_network::state::set_faults(const sim_faults& faults) {

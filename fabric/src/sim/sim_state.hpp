@@ -94,7 +94,7 @@ class sim_network::state {
   void set_faults(const sim_faults& faults);
   void cut(endpoint_id from, endpoint_id to);
   void heal() noexcept { cuts_.clear(); }
-  [[nodiscard]] const sim_counts& counts() const noexcept { return counts_; }
+  [[nodiscard]] const sim_statistics& statistics() const noexcept { return counts_; }
 
   /// Hands the packets that are due to their nodes. Returns whether there were any.
   bool land();
@@ -130,7 +130,7 @@ class sim_network::state {
   std::map<std::string, sim_node*, std::less<>> listeners_;
   std::multiset<time_point> alarms_;
   std::set<std::pair<endpoint_id, endpoint_id>> cuts_;
-  sim_counts counts_;
+  sim_statistics counts_;
 };
 
 }  // namespace odeon::fabric

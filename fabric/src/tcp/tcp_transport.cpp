@@ -68,7 +68,7 @@ class tcp_transport final : public transport, doorway {
     if (const auto gone = connections_.extract(id)) hot_.remove(gone.mapped());
   }
 
-  [[nodiscard]] bool flushed() const noexcept override {
+  [[nodiscard]] bool is_flushed() const noexcept override {
     const std::lock_guard guard{lock_};
     const bool is_flushed =
         std::ranges::all_of(connections_, [](auto& each) { return each.second.is_flushed(); });

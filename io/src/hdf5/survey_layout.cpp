@@ -35,9 +35,9 @@ void read_shape(hid_t dataset, layout& facts) {
   if (H5Sget_simple_extent_type(space) == H5S_NULL)
     throw error{errc::invalid_argument, "it has no shape"};
   const auto axes = static_cast<std::size_t>(sure(H5Sget_simple_extent_ndims(space)));
-  if (axes > extents::most_axes)
+  if (axes > extents::max_axes)
     throw error{errc::too_large, "it has " + std::to_string(axes) + " axes, and a blob at most " +
-                                     std::to_string(extents::most_axes)};
+                                     std::to_string(extents::max_axes)};
   hdf5_dims shape(std::max<std::size_t>(axes, 1), 1);
   hdf5_dims most = shape;
   sure(H5Sget_simple_extent_dims(space, shape.data(), most.data()));

@@ -141,11 +141,11 @@ class geometry::walker {
     }
   }
 
-  const std::array<scale, extents::most_axes>& scales_;
+  const std::array<scale, extents::max_axes>& scales_;
   axes_view axes_;
   interval within_;
   const stripe_visitor& visit_;
-  std::array<cut, extents::most_axes> cuts_;
+  std::array<cut, extents::max_axes> cuts_;
   /// Within the chunk that has been entered: the run, and the axes that repeat it.
   stripe run_{};
   std::size_t outer_axes_ = 0;

@@ -63,7 +63,7 @@ class geometry {
     std::uint64_t leap;
   };
 
-  std::array<scale, extents::most_axes> scales_{};
+  std::array<scale, extents::max_axes> scales_{};
   std::uint64_t chunk_size_ = 1;
   std::uint64_t size_;
   std::uint64_t window_size_;

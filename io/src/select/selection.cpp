@@ -10,8 +10,8 @@
 namespace odeon::io {
 
 extents::extents(std::span<const std::uint64_t> numbers) : size_{numbers.size()} {
-  if (size_ > most_axes)
-    throw error{errc::too_large, fmt::format("{} axes are more than {}", size_, most_axes)};
+  if (size_ > max_axes)
+    throw error{errc::too_large, fmt::format("{} axes are more than {}", size_, max_axes)};
   std::ranges::copy(numbers, numbers_.begin());
 }
 
@@ -108,7 +108,7 @@ void selection::pack() noexcept {
 /// Calls `visit(offset in memory, offset when packed)` for each row along the last axis.
 template <class F>
 void selection::for_each_row(F visit) const {
-  std::array<std::uint64_t, extents::most_axes> index{};
+  std::array<std::uint64_t, extents::max_axes> index{};
   std::uint64_t offset = 0;
   for (std::uint64_t done = 0; done < elements_; done += axes().back().count) {
     visit(offset, done);

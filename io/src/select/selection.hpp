@@ -66,7 +66,7 @@ class selection {
   template <class F>
   void for_each_row(F visit) const;
 
-  std::array<axis, extents::most_axes> axes_;
+  std::array<axis, extents::max_axes> axes_;
   std::size_t size_ = 0;
   std::uint64_t elements_ = 1;
   bool is_packed_ = false;

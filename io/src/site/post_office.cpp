@@ -42,7 +42,7 @@ void post_office::sort_in(tagged_message&& message) {
     const letter_kind kind = head.kind == letter_kind::ask_nearby ? letter_kind::ask
                              : head.kind == letter_kind::shelved  ? letter_kind::portion
                                                                   : head.kind;
-    boxes_[{kind, kind == letter_kind::portion ? message.rank() : 0}].push_back(
+    boxes_[{kind, kind == letter_kind::portion ? message.peer() : 0}].push_back(
         {head, std::move(message)});
     stir();
   } catch (const error& cause) {

@@ -15,7 +15,7 @@
 namespace odeon::io::detail {
 
 struct letter {
-  [[nodiscard]] int sender() const noexcept { return message.rank(); }
+  [[nodiscard]] int sender() const noexcept { return message.peer(); }
   [[nodiscard]] fabric::bytes body() const noexcept {
     return message.payload().subspan(sizeof head);
   }

@@ -12,10 +12,10 @@ namespace {
 class ack_stream final : public fabric::repair, listener {
  public:
   explicit ack_stream(fabric::buffer_pool& pool) noexcept
-      : sender_{settings, *this}, receiver_{settings, *this, pool, largest_message} {}
+      : sender_{settings, *this}, receiver_{settings, *this, pool, max_message} {}
 
   [[nodiscard]] bool has_room() const noexcept override { return sender_.has_room(0); }
-  [[nodiscard]] bool flushed() const noexcept override { return sender_.idle(); }
+  [[nodiscard]] bool is_flushed() const noexcept override { return sender_.is_idle(); }
   [[nodiscard]] time_point due() const noexcept override {
     return std::min(sender_.due(), receiver_.due());
   }

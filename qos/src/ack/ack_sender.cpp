@@ -35,8 +35,8 @@ time_point ack_sender::due() const noexcept {
   return std::min({flight_.loss_due(), probe_due(), give_up_due()});
 }
 
-sender_counters ack_sender::counters() const noexcept {
-  sender_counters all = counters_;
+sender_statistics ack_sender::statistics() const noexcept {
+  sender_statistics all = counters_;
   all.congestion_window = flight_.window();
   all.round_trip = flight_.trip().smoothed();
   return all;

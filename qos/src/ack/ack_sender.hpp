@@ -32,9 +32,9 @@ class ack_sender final : public sender {
   void read(fabric::bytes record, time_point now) override;
   [[nodiscard]] time_point due() const noexcept override;
 
-  [[nodiscard]] bool idle() const noexcept override { return pieces_.held().empty(); }
+  [[nodiscard]] bool is_idle() const noexcept override { return pieces_.held().empty(); }
   [[nodiscard]] bool awaits_handlers() const noexcept override;
-  [[nodiscard]] sender_counters counters() const noexcept override;
+  [[nodiscard]] sender_statistics statistics() const noexcept override;
 
  private:
   void run_timers(time_point now);
@@ -75,7 +75,7 @@ class ack_sender final : public sender {
   bool wants_probe_ = false;
   /// The highest serial that the peer has answered.
   std::uint64_t answered_ = 0;
-  sender_counters counters_;
+  sender_statistics counters_;
 };
 
 }  // namespace odeon::qos::detail

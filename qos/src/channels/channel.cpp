@@ -84,11 +84,11 @@ void channel_end::advance(time_point now) {
 }
 
 bool channel_end::owes_tally() const noexcept {
-  return spent_.needs_tally() && sends_.has_waiting() && sending().idle();
+  return spent_.needs_tally() && sends_.has_waiting() && sending().is_idle();
 }
 
 bool channel_end::owes_close() const noexcept {
-  return is_closing_ && !has_said_close_ && sends_.count() == 0 && sending().idle();
+  return is_closing_ && !has_said_close_ && sends_.count() == 0 && sending().is_idle();
 }
 
 time_point channel_end::due(bool may_write) const noexcept {
@@ -104,10 +104,10 @@ bool channel_end::is_at_rest() const noexcept {
   if (has_ended()) return true;
   if (!is_open() || held_.due() != never) return false;
   if (sending().awaits_handlers()) return due(false) == never && answer_due() == never;
-  return sending().idle() && due(true) == never;
+  return sending().is_idle() && due(true) == never;
 }
 
-bool channel_end::idle() const noexcept {
+bool channel_end::is_idle() const noexcept {
   return has_ended() || (sends_.count() == 0 && !is_closing_ && is_at_rest());
 }
 
@@ -122,7 +122,7 @@ void channel_end::abort(errc code, std::string_view why) {
 }
 
 void channel_end::end(result<> outcome) {
-  counted_.sender = sending().counters();
+  counted_.sender = sending().statistics();
   free_halves();
   stage_ = stage::ended;
   is_closing_ = true;
@@ -136,7 +136,7 @@ channel_statistics channel_end::statistics() const noexcept {
   all.unfinished = sends_.count();
   all.unfinished_bytes = sends_.bytes();
   all.held_bytes = held_.held();
-  if (!has_ended()) all.sender = sending().counters();
+  if (!has_ended()) all.sender = sending().statistics();
   return all;
 }
 

@@ -65,7 +65,7 @@ class channel_end final : public channel_identity, public conduit {
   /// Whether nothing runs at this end, and it awaits no answer of the peer's set.
   [[nodiscard]] bool is_at_rest() const noexcept;
   /// The same, with no send and no close unfinished.
-  [[nodiscard]] bool idle() const noexcept;
+  [[nodiscard]] bool is_idle() const noexcept;
   [[nodiscard]] channel_statistics statistics() const noexcept;
 
   /// Whether it is among its set's active channels.

@@ -29,9 +29,9 @@ channel_set_options checked_options(channel_set_options options) {
     throw error{errc::invalid_argument, "channel_set: a frame is from 576 to 65535 bytes"};
   if (!options.has_stream && options.datagram_size == 0)
     throw error{errc::invalid_argument, "channel_set: it needs a stream or datagrams"};
-  if (options.most_channels > most_channels_allowed ||
-      options.spare_channels > most_channels_allowed - options.most_channels)
-    throw error{errc::invalid_argument, "channel_set: most_channels is at most 16384, with spares"};
+  if (options.max_channels > most_channels_allowed ||
+      options.spare_channels > most_channels_allowed - options.max_channels)
+    throw error{errc::invalid_argument, "channel_set: max_channels is at most 16384, with spares"};
   return options;
 }
 
@@ -63,9 +63,9 @@ class channel_set::state {
     result<attributes> settings = types.check(std::move(wanted));
     if (!settings) return settings.error();
     const std::size_t spare = purpose != 0 ? commons.options.spare_channels : 0;
-    if (commons.living >= commons.options.most_channels + spare)
+    if (commons.living >= commons.options.max_channels + spare)
       return error{errc::overloaded, fmt::format("the limit of {} channels is reached",
-                                                 commons.options.most_channels)};
+                                                 commons.options.max_channels)};
     const component& type = *types.find(settings->type);
     try {
       if (is_peers && commons.options.admit) commons.options.admit(*settings, purpose).value();
@@ -227,13 +227,13 @@ time_point channel_set::due() const noexcept {
   return state_->status ? state_->turns.due() : never;
 }
 
-bool channel_set::idle() const noexcept {
+bool channel_set::is_idle() const noexcept {
   return state_->is_quiet() &&
-         std::ranges::all_of(state_->turns.active(), &detail::channel_end::idle);
+         std::ranges::all_of(state_->turns.active(), &detail::channel_end::is_idle);
 }
 
 bool channel_set::is_stalled() const noexcept {
-  return state_->is_quiet() && !idle() &&
+  return state_->is_quiet() && !is_idle() &&
          std::ranges::all_of(state_->turns.active(), &detail::channel_end::is_at_rest);
 }
 

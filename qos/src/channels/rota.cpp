@@ -14,7 +14,7 @@ void rota::list(channel_end& stirred) {
 
 void rota::drop_idle() noexcept {
   std::erase_if(active_, [](channel_end* each) {
-    each->is_listed = !each->idle();
+    each->is_listed = !each->is_idle();
     return !each->is_listed;
   });
 }

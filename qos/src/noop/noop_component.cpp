@@ -38,15 +38,15 @@ class noop_sender final : public sender {
     reject("a record answers one that asks for no answer");
   }
 
-  [[nodiscard]] time_point due() const noexcept override { return idle() ? never : at_once; }
-  [[nodiscard]] bool idle() const noexcept override { return !pieces_.has_uncut(); }
-  [[nodiscard]] sender_counters counters() const noexcept override { return counters_; }
+  [[nodiscard]] time_point due() const noexcept override { return is_idle() ? never : at_once; }
+  [[nodiscard]] bool is_idle() const noexcept override { return !pieces_.has_uncut(); }
+  [[nodiscard]] sender_statistics statistics() const noexcept override { return counters_; }
 
  private:
   listener& results_;
   std::size_t least_part_;
   cutter pieces_;
-  sender_counters counters_;
+  sender_statistics counters_;
 };
 
 class noop_receiver final : public receiver {

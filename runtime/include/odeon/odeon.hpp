@@ -21,5 +21,6 @@
 #include "odeon/runtime/membership.hpp"
 #include "odeon/runtime/run.hpp"
 #include "odeon/runtime/runtime.hpp"
+#include "odeon/runtime/status.hpp"
 #include "odeon/runtime/supervisor.hpp"
 #include "odeon/runtime/team.hpp"

@@ -42,7 +42,7 @@ void runtime::drain() {
   for (int polls = 0; !node_->stopping(); polls += arrived ? 0 : 1) {
     const bool busy = node_->poll_network();
     if (net.transfers().all_ended_before(mark) &&
-        (net.endpoint().flushed() || (arrived && *arrived)))
+        (net.endpoint().is_flushed() || (arrived && *arrived)))
       return;
     if (polls == polls_before_fence && !arrived) arrived = fence::send(*node_);
     if (!busy) std::this_thread::yield();

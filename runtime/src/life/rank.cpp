@@ -182,7 +182,7 @@ task<> rank::part() {
   // The others still need what this rank sent. The sentinel cuts off any that has gone without it.
   for (connection* link : host_->net().connections()) link->flush();
   const time_point deadline = face_.now() + outside_.settings.exit_grace + std::chrono::seconds{10};
-  for (duration pause = first_pause; !outside_.endpoint->flushed() && face_.now() < deadline;
+  for (duration pause = first_pause; !outside_.endpoint->is_flushed() && face_.now() < deadline;
        pause = longer(pause))
     co_await face_.sleep(pause);
   outside_.on_parted(exit_waves_.left_out());

@@ -4,20 +4,20 @@
 
 #include "memory/global_memory.hpp"
 
-namespace odeon {
+namespace odeon::detail {
 
-detail::global_address memory_operations::allocate_bytes(std::size_t count, std::size_t size,
+global_address memory_operations::allocate_bytes(std::size_t count, std::size_t size,
                                                          std::size_t alignment) {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes))
     throw error{errc::out_of_memory,
                 fmt::format("allocate: {} elements of {} bytes are too many", count, size)};
-  detail::global_address address = memory_->heap.allocate(bytes, alignment);
+  global_address address = memory_->heap.allocate(bytes, alignment);
   address.rank = node_->rank();
   return address;
 }
 
-void memory_operations::deallocate_bytes(const detail::global_address& allocation) {
+void memory_operations::deallocate_bytes(const global_address& allocation) {
   if (allocation.key.id == 0) return;
   if (allocation.rank != node_->rank())
     throw error{errc::invalid_argument,
@@ -27,11 +27,11 @@ void memory_operations::deallocate_bytes(const detail::global_address& allocatio
                 "deallocate: allocate did not give this pointer, or it is already free"};
 }
 
-std::pair<std::shared_ptr<void>, detail::global_address> memory_operations::register_bytes(
+std::pair<std::shared_ptr<void>, global_address> memory_operations::register_bytes(
     std::span<std::byte> buffer) {
   auto made =
       std::make_unique<fabric::region>(node_->net().endpoint().register_memory(buffer).value());
-  const detail::global_address address{made->key(), 0, buffer.size(), 0, node_->rank()};
+  const global_address address{made->key(), 0, buffer.size(), 0, node_->rank()};
   {
     const std::lock_guard guard{memory_->buffers_lock};
     memory_->buffers.emplace(address.key.id, buffer);
@@ -46,10 +46,10 @@ std::pair<std::shared_ptr<void>, detail::global_address> memory_operations::regi
   return {std::shared_ptr<fabric::region>{made.release(), withdraw}, address};
 }
 
-std::byte* memory_operations::local_bytes(const detail::global_address& address) const noexcept {
+std::byte* memory_operations::local_bytes(const global_address& address) const noexcept {
   if (address.key.id == 0 || !address.holds(0)) return nullptr;
   if (address.rank != node_->rank())
-    return detail::find_mapped(*memory_, address, address.end - address.offset);
+    return find_mapped(*memory_, address, address.end - address.offset);
   std::span<std::byte> region = memory_->heap.find(address.key);
   if (region.empty()) {
     const std::lock_guard guard{memory_->buffers_lock};
@@ -59,4 +59,4 @@ std::byte* memory_operations::local_bytes(const detail::global_address& address)
   return !region.empty() && address.end <= region.size() ? region.data() + address.offset : nullptr;
 }
 
-}  // namespace odeon
+}  // namespace odeon::detail

@@ -2,23 +2,23 @@
 
 #include "odeon/runtime/detail/remote_call.hpp"
 
-namespace odeon {
+namespace odeon::detail {
 
-detail::operation_info channel_operations::open_start::about() const noexcept {
-  return {&host.engine(), "open_channel", rank};
+operation_info channel_operations::open_start::about() const noexcept {
+  return {&host.engine(), "open_channel", peer};
 }
 
-future<> channel_operations::send_bytes(int rank, tag label, fabric::bytes payload) {
-  detail::link_ref link;
+future<> channel_operations::send_bytes(int peer, tag label, fabric::bytes payload) {
+  link_ref link;
   try {
-    link = host_->net().to_peer(rank);
+    link = host_->net().to_peer(peer);
     if (!link->credit().admits()) throw link->refusal();
-    detail::send_tagged(*host_, *link, label, payload);
+    send_tagged(*host_, *link, label, payload);
   } catch (...) {
-    return detail::failed_post(
-        detail::name_failure("send", rank, detail::to_error(std::current_exception())));
+    return failed_post(
+        name_failure("send", peer, to_error(std::current_exception())));
   }
-  return link->credit().has_room() ? future<>{} : detail::wait_for_room(*host_, *link);
+  return link->credit().has_room() ? future<>{} : wait_for_room(*host_, *link);
 }
 
-}  // namespace odeon
+}  // namespace odeon::detail

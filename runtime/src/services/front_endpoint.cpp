@@ -68,7 +68,7 @@ std::unique_ptr<fabric::endpoint> open_server_endpoint(const service_desk& desk,
       desk,
       {.interface = {},
        .max_message = largest_frame(std::min(settings.client_message, smallest_bulk_frame)),
-       .max_backlog = most_waiting + bulk_options{}.memory_cap,
+       .max_backlog = most_waiting + bulk_options{}.max_memory,
        .guarded = true},
       true, cards_for(settings, numeric_address));
 }

@@ -8,13 +8,10 @@ namespace odeon::detail {
 
 /// Runs a task on the master persona, for a caller anywhere.
 template <class T>
-future<T> run_on_master(runtime& rt, task<T> work) {
-  auto [outcome, done] = make_future<T>();
-  static_cast<progress_engine&>(rt).introduce(this_context());
+void run_on_master(runtime& rt, task<T> work, completion<T> done) {
   rt.master().post([work = std::move(work), done = std::move(done)]() mutable {
     drive(std::move(work), std::move(done)).launch(this_home());
   });
-  return std::move(outcome);
 }
 
 }  // namespace odeon::detail

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "odeon/personas/task.hpp"
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::detail {
 

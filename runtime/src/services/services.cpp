@@ -4,10 +4,10 @@
 #include "services/dialer.hpp"
 #include "services/on_master.hpp"
 
-namespace odeon {
+namespace odeon::detail {
 
 void service_operations::publish_actor(std::string_view name,
-                                       const detail::published_actor& given) {
+                                       const published_actor& given) {
   const caf::strong_actor_ptr& actor = given.first;
   if (!actor) throw error{errc::invalid_argument, "a null actor cannot be published"};
   if (actor->home_system != &desk_->host().engine().system())
@@ -23,14 +23,13 @@ void service_operations::publish_tag(tag label) {
   desk_->names().add_tag(label.value());
 }
 
-future<std::string> service_operations::listen(std::string_view address) {
-  return detail::run_on_master(
-      desk_->host().face(),
-      desk_->serving().listen(address.empty() ? desk_->settings().listen : std::string{address}));
+void service_operations::start_listening(std::string_view address, completion<std::string> done) {
+  const std::string wanted = address.empty() ? desk_->settings().listen : std::string{address};
+  run_on_master(desk_->host().face(), desk_->serving().listen(wanted), std::move(done));
 }
 
-future<> service_operations::serve() {
-  return detail::run_on_master(desk_->host().face(), desk_->serving().serve());
+void service_operations::start_serving(completion<void> done) {
+  run_on_master(desk_->host().face(), desk_->serving().serve(), std::move(done));
 }
 
 void service_operations::stop_serving() {
@@ -46,15 +45,16 @@ void service_operations::log(log_level level, std::string_view text, int peer) c
   desk_->log().write(level, peer, text);
 }
 
-void service_operations::connect_start::operator()(detail::completion<server> done, bool) const {
-  const auto line = detail::attempt<std::shared_ptr<detail::dialer>>(
-      [&] { return std::make_shared<detail::dialer>(desk, addresses); });
+void service_operations::start_connecting(std::string_view addresses, completion<server> done) {
+  service_desk& desk = *desk_;
+  const auto line = attempt<std::shared_ptr<dialer>>(
+      [&] { return std::make_shared<dialer>(desk, addresses); });
   if (!line) return done(line.error());
   if (done->may_end_early())
     done->on_early_end([weak = std::weak_ptr{*line}] {
       if (const auto unwanted = weak.lock()) unwanted->close();
     });
-  const auto shared = std::make_shared<detail::completion<server>>(std::move(done));
+  const auto shared = std::make_shared<completion<server>>(std::move(done));
   // The dialer keeps its waiters, so they must not keep it.
   (*line)->with_link(desk.now() + desk.settings().connect_timeout,
                      [shared, owner = line->get()](const auto& link) {
@@ -63,8 +63,8 @@ void service_operations::connect_start::operator()(detail::completion<server> do
                      });
 }
 
-detail::operation_info service_operations::connect_start::about() const noexcept {
-  return {&desk.host().engine(), "connect"};
+operation_info service_operations::about(const char* operation) const noexcept {
+  return {&desk_->host().engine(), operation};
 }
 
-}  // namespace odeon
+}  // namespace odeon::detail

@@ -61,8 +61,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
     for (completion<void>& each : told) each(result<>{why});
   }
 
-  future<> ended() {
-    auto [outcome, done] = make_future<void>();
+  void await_end(completion<void> done) {
     std::unique_lock guard{lock_};
     if (!ending_) {
       waiting_.push_back(std::move(done));
@@ -70,7 +69,6 @@ class supervision : public std::enable_shared_from_this<supervision> {
       guard.unlock();
       done(result<>{*ending_});
     }
-    return std::move(outcome);
   }
 
   caf::strong_actor_ptr find(std::string_view name) const {
@@ -102,7 +100,9 @@ class supervision : public std::enable_shared_from_this<supervision> {
       for (const child_ptr& each : children_) finish(*each);
       end(why);
     }
-    static_cast<void>(co_await ended().result());
+    auto [ended, done] = make_future<void>();
+    await_end(std::move(done));
+    static_cast<void>(co_await ended.result());
   }
 
  private:
@@ -198,18 +198,18 @@ class supervision : public std::enable_shared_from_this<supervision> {
   task<> restart(kept self, std::shared_ptr<group> fellows) {
     while (fellows->failure && !is_over_) {
       if (std::exchange(fellows->counts, false) &&
-          std::cmp_greater(note_restart(restarts_), options_.most_restarts)) {
+          std::cmp_greater(note_restart(restarts_), options_.max_restarts)) {
         const error cause{errc::actor_error,
                           fmt::format("the supervisor gave up after {} restarts: {}",
-                                      options_.most_restarts, fellows->failure->what())};
+                                      options_.max_restarts, fellows->failure->what())};
         rt_.log(log_level::error, cause.what());
         co_return co_await stop(self, cause);
       }
       co_await stop_children(fellows.get());
       duration pause = options_.first_pause;
       for (std::size_t count = note_restart(fellows->restarts); count > 1; --count)
-        pause += std::min(pause, options_.longest_pause - pause);
-      co_await rt_.sleep(std::min(pause, options_.longest_pause));
+        pause += std::min(pause, options_.max_pause - pause);
+      co_await rt_.sleep(std::min(pause, options_.max_pause));
       fellows->failure.reset();
       fellows->counts = false;
       for (const child_ptr& each : std::vector{children_}) {
@@ -268,8 +268,8 @@ supervisor::supervisor(runtime& rt, const supervisor_options& options)
     : core_{std::make_shared<detail::supervision>(rt, options)} {
   constexpr duration longest = std::chrono::years{1};
   const auto [least, most] =
-      std::minmax({options.period, options.first_pause, options.longest_pause, options.grace});
-  if (options.most_restarts < 0 || least < duration::zero() || most > longest)
+      std::minmax({options.period, options.first_pause, options.max_pause, options.grace});
+  if (options.max_restarts < 0 || least < duration::zero() || most > longest)
     throw error{errc::invalid_argument,
                 "a supervisor's count cannot be negative, and its times are from 0 to a year"};
 }
@@ -278,24 +278,28 @@ supervisor::~supervisor() {
   core_->end(error{errc::shutdown, "the supervisor was destroyed"});
 }
 
-future<> supervisor::add(const child_options& child, starter start) {
+detail::operation_info supervisor::about(const char* operation) const noexcept {
+  return {&static_cast<detail::progress_engine&>(core_->face()), operation};
+}
+
+void supervisor::add(const child_options& child, starter start, detail::completion<void> done) {
   if (child.publish) detail::name_table::check_name(child.name);
   const int rank = child.rank < 0 ? core_->face().rank() : child.rank;
   auto added = std::make_shared<detail::supervision::child>(
       detail::supervision::child{std::string{child.name}, rank, child.publish, std::move(start)});
-  return detail::run_on_master(core_->face(), core_->add(core_, std::move(added)));
+  detail::run_on_master(core_->face(), core_->add(core_, std::move(added)), std::move(done));
 }
 
 caf::strong_actor_ptr supervisor::find(std::string_view name) const {
   return core_->find(name);
 }
 
-future<> supervisor::stop() {
-  return detail::run_on_master(core_->face(), core_->stop(core_, {}));
+void supervisor::start_stopping(detail::completion<void> done) {
+  detail::run_on_master(core_->face(), core_->stop(core_, {}), std::move(done));
 }
 
-future<> supervisor::ended() {
-  return core_->ended();
+void supervisor::await_end(detail::completion<void> done) {
+  core_->await_end(std::move(done));
 }
 
 }  // namespace odeon

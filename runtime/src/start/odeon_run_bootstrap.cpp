@@ -82,7 +82,7 @@ class odeon_run_rank final : public bootstrap {
   void send(kind what, int number, std::string_view body) {
     const std::scoped_lock whole{sending_};
     line_.queue(what, number, body);
-    for (line_.flush(); !line_.flushed(); line_.flush()) wait_for(line_.fd(), POLLOUT);
+    for (line_.flush(); !line_.is_flushed(); line_.flush()) wait_for(line_.fd(), POLLOUT);
   }
 
   result<launch::message> expect(kind wanted) {

@@ -146,7 +146,7 @@ std::uint64_t cluster::digest() const {
   return state_->world->digest();
 }
 
-statistics counters_of(runtime& rt) {
+statistics statistics_of(runtime& rt) {
   return detail::rank::of(rt).host().count_all();
 }
 

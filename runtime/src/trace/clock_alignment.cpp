@@ -45,7 +45,7 @@ class clock_talk {
 
   /// A datagram's acknowledgement may not come until the peer drives its endpoint again.
   void let_it_leave() {
-    drive([this] { return wire_.flushed(); }, std::chrono::milliseconds{200});
+    drive([this] { return wire_.is_flushed(); }, std::chrono::milliseconds{200});
   }
 
  private:

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 odeon::task<int> count_tree(odeon::runtime& rt) {
   const uts::tree shape{.is_geometric = true, .branching = 4, .depth = 7, .seed = 19};
   const uts::census found = co_await uts::search(rt, shape);
-  const std::uint64_t lent = odeon::testing::counters_of(rt).tasks_lent;
+  const std::uint64_t lent = odeon::testing::statistics_of(rt).tasks_lent;
   const std::uint64_t all_lent = co_await rt.world().allreduce(lent, std::plus<>{});
   co_return found == uts::census{63914, 7, 51124} && all_lent > 0 ? 0 : 1;
 }

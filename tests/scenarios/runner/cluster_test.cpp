@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(a_job_is_killed_and_started_again_beside_another) {
   job.start(calling(1000, answered));
   other.start(calling(5, others));
   job.run_until([&] { return answered == 100; });
-  BOOST_TEST(testing::counters_of(job.at(0)).frames_sent >= 100U);
+  BOOST_TEST(testing::statistics_of(job.at(0)).frames_sent >= 100U);
   job.pause(1);
   job.run_for(1s);
   BOOST_TEST(answered <= 101);

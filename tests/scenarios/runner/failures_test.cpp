@@ -34,9 +34,9 @@ BOOST_AUTO_TEST_CASE(each_names_its_file_and_line) {
       {"rank(0):spawn('nobody')", "no actor \"nobody\""},
       {"rank(0):call(1, function() return rank(0) end)", "code on a rank has no \"rank\""},
       {"always(function() sleep(1) end)", "can only look"},
-      {"expect(network:counters().droped ~= 0)", "no counter \"droped\"; there are acks,"},
-      {"expect(rank(0):counters().frame_sent ~= 0)", "no counter \"frame_sent\""},
-      {"expect(rank(0):open_channel(1):counters().snet ~= 0)", "no counter \"snet\""},
+      {"expect(network:statistics().droped ~= 0)", "no counter \"droped\"; there are acks,"},
+      {"expect(rank(0):statistics().frame_sent ~= 0)", "no counter \"frame_sent\""},
+      {"expect(rank(0):open_channel(1):statistics().snet ~= 0)", "no counter \"snet\""},
       {"print(select(2, pcall(job.wait, job, 0)).cdoe)", "error has no \"cdoe\""},
       {"network.drop = 0.5", "cannot set \"drop\" of this network"},
       {"rank(0).pasued = true", "cannot set \"pasued\" of this rank"},
@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(every_kind_of_assertion_can_fail) {
       {"expect_equal({ 1, { a = 2 } }, { 1, { a = 3 } })", "at [2][\"a\"]: 2 instead of 3"},
       {"expect_error('peer_lost', function() end)", "nothing has failed"},
       {"eventually(function() return false end, '2s')", "true within 2 s"},
-      {"always(function() return rank(0):counters().links == 0 end); job:quiesce()", "always"},
+      {"always(function() return rank(0):statistics().links == 0 end); job:quiesce()", "always"},
       {"rank(1):spawn(function() expect(2 < 1) end); sleep(1)", "on rank 1"},
       {"rank(1):spawn(function() error('oops') end); sleep(1)", "oops"},
       {"local x; x.y = 1", "attempt to index a nil value"},
@@ -187,9 +187,9 @@ local probe = rank(1):spawn(function(self) return function()
   pcall(expect, false, "unheard")
   self:sleep("1h")
 end end)
-local timers = rank(1):counters().timers
+local timers = rank(1):statistics().timers
 rank(0):send(probe, 1)
-while rank(1):counters().timers == timers do end
+while rank(1):statistics().timers == timers do end
 )";
   for (const char* rest : {"rank(1):kill()", "job:restart()", "rank(0):kill(); rank(1):kill()"})
     check_says(play(start + rest, {"--real", "--timeout", "20"}), 1, {"on rank 1: unheard"});
@@ -203,15 +203,15 @@ BOOST_AUTO_TEST_CASE(counters_are_never_stale) {
   const std::string start = R"(local job = cluster { settings = { on_failure = "continue" } }
 rank(1):inbox("data")
 local channel = rank(0):open_channel(1)
-local before = rank(0):counters().frames_sent
+local before = rank(0):statistics().frames_sent
 for i = 1, 20 do
   channel:send("data", i):wait()
   rank(0):call(1, function() end)
 end
 )";
   const std::string check = R"(
-expect(channel:counters().sent == 20)
-expect(rank(0):counters().frames_sent >= before + 20))";
+expect(channel:statistics().sent == 20)
+expect(rank(0):statistics().frames_sent >= before + 20))";
   for (const words& where : {words{}, words{"--real"}})
     for (const char* step : {"job:finish()", "rank(0):pause()", "rank(0):kill()"})
       check_says(play((start + step).append(check), where), 0, {"PASS"});
@@ -221,7 +221,7 @@ expect(rank(0):counters().frames_sent >= before + 20))";
   program = {probe_path("own_scenario")};
   for (const words& where : {words{}, words{"--real"}})
     check_says(play("application { name = 'heat', args = { 'out.h5' } }:wait()\n"
-                    "expect(rank(0):counters().frames_sent > 10)",
+                    "expect(rank(0):statistics().frames_sent > 10)",
                     where),
                0, {"PASS"});
 }
@@ -300,7 +300,7 @@ network:faults { drop = 0.2, duplicate = 0.2, reorder = 0.2 }
 rank(2):pause(); rank(2):resume()
 local channel = rank(0):open_channel(1)
 for i = 1, 40 do channel:send("data", i):wait() end
-expect(network:counters().dropped < 2))",
+expect(network:statistics().dropped < 2))",
                               {"--shrink"});
   check_says(failed, 1, {"actual:   2", "faults: 2\n", ", dropped\n", "--only"});
   BOOST_TEST(replay(failed).out == failed.out);

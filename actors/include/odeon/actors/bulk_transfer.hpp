@@ -20,7 +20,7 @@ struct bulk_options {
   /// What is acknowledged at a time.
   std::size_t chunk = std::size_t{1} << 20;
   /// The most that may be on its way at once. One chunk always may.
-  std::size_t memory_cap = std::size_t{8} << 20;
+  std::size_t max_memory = std::size_t{8} << 20;
 };
 
 /// In bytes.

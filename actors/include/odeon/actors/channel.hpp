@@ -1,7 +1,6 @@
 #pragma once
 
 #include <caf/actor.hpp>
-#include <caf/make_message.hpp>
 #include <memory>
 #include <utility>
 
@@ -82,8 +81,7 @@ class channel {
     template <class... Args>
     void operator()(detail::completion<void> done, bool, Args&&... args) const {
       static_assert(sizeof...(Args) > 0, "a send to an actor needs a message");
-      start(std::move(done), *caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                                        std::forward<Args>(args)...));
+      start(std::move(done), *detail::compose_mail(nullptr, std::forward<Args>(args)...));
     }
     void start(detail::completion<void> done, const caf::mailbox_element& message) const;
     caf::abstract_actor* target;

@@ -3,14 +3,22 @@
 #include <string>
 #include <type_traits>
 
-#include "odeon/actors/detail/caf_message_hooks.hpp"
+#include "odeon/actors/detail/compose.hpp"
 
 namespace odeon::detail {
 
 template <class T>
 bool declare_message(const char* name) noexcept {
-  // CAF's messages hold only what can be copied. The rest can still be a call's argument.
-  if constexpr (std::is_copy_constructible_v<T>) return register_element(codec_for<T>, name);
+  if constexpr (plain<T>)
+    static_assert(!holds_pointer<T>(),
+                  "this type holds a pointer, which means nothing on another rank: hold the data "
+                  "itself or an odeon::global_ptr, or leave the pointer out of an inspect function");
+  if constexpr (!std::is_default_constructible_v<T>) {
+    refuse_type<T>();
+  } else if constexpr (std::is_copy_constructible_v<T>) {
+    // CAF's messages hold only what can be copied. The rest can still be a call's argument.
+    return register_element(codec_for<T>, name);
+  }
   return true;
 }
 

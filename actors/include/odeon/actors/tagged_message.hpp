@@ -48,8 +48,8 @@ class tag {
 /// What a subscription is given. Its sender's credit returns when it is destroyed.
 class tagged_message {
  public:
-  /// Who sent it.
-  [[nodiscard]] int rank() const noexcept { return rank_; }
+  /// Who sent it: a rank, or the number of a client or a server.
+  [[nodiscard]] int peer() const noexcept { return peer_; }
   [[nodiscard]] fabric::bytes payload() const noexcept { return payload_.view(); }
   [[nodiscard]] std::string_view text() const noexcept {
     return {reinterpret_cast<const char*>(payload_.data()), payload_.size()};
@@ -68,12 +68,12 @@ class tagged_message {
  private:
   friend class detail::tag_table;
 
-  tagged_message(int rank, fabric::buffer&& payload, detail::credit_note&& credit) noexcept
-      : rank_{rank}, payload_{std::move(payload)}, credit_{std::move(credit)} {}
+  tagged_message(int peer, fabric::buffer&& payload, detail::credit_note&& credit) noexcept
+      : peer_{peer}, payload_{std::move(payload)}, credit_{std::move(credit)} {}
 
   [[noreturn]] void refuse_size(std::size_t wanted) const;
 
-  int rank_;
+  int peer_;
   fabric::buffer payload_;
   detail::credit_note credit_;
 };

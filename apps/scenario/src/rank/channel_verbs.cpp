@@ -12,7 +12,7 @@ tag tag_in(const value& command) {
 task<value> open_inbox(agent& self, const value& command) {
   const auto deliver = [home = self.lua, id = command.at("id")](const tagged_message& next) {
     home->context().tell(
-        {{"event", "item"}, {"id", id}, {"value", decode(next.text())}, {"from", next.rank()}});
+        {{"event", "item"}, {"id", id}, {"value", decode(next.text())}, {"from", next.peer()}});
   };
   self.inboxes.push_back(self.rt.subscribe(tag_in(command), on(self.rt.master(), deliver)));
   co_return nothing();
@@ -63,7 +63,7 @@ task<value> close_channel(agent& self, const value& command) {
 task<value> send_bulk(agent& self, const value& command) {
   const bulk_options usual;
   const bulk_options chosen{command.value("chunk", usual.chunk),
-                            command.value("memory_cap", usual.memory_cap)};
+                            command.value("max_memory", usual.max_memory)};
   const bulk_transfer moving =
       self.rt.send_bulk(command.at("peer"), tag_in(command),
                         command.at("data").get_ref<const std::string&>(), chosen);

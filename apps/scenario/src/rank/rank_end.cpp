@@ -39,7 +39,7 @@ task<int> rank_end::live(runtime& rt) {
   context_.tell({{"event", "ready"}});
   if (app_ != nullptr) {
     const int status = co_await (*app_)(rt);
-    const value last{{"counters", record_of(testing::counters_of(rt))},
+    const value last{{"statistics", record_of(testing::statistics_of(rt))},
                      {"lost_ranks", rt.lost_ranks()}};
     context_.tell({{"event", "left"}, {"answers", last}});
     co_return status;
@@ -61,11 +61,11 @@ void rank_end::command(value given) {
 
 value rank_end::answer(const value& question) {
   const std::lock_guard guard{lock_};
-  if (!has_begun_) return question.at("about") == "counters" ? record_of({}) : value::array();
+  if (!has_begun_) return question.at("about") == "statistics" ? record_of({}) : value::array();
   if (rt_ == nullptr) return {};
   if (question.at("about") == "lost_ranks") return rt_->lost_ranks();
-  if (question.at("about") != "counters") return agent_->answer(question);
-  return record_of(testing::counters_of(*rt_));
+  if (question.at("about") != "statistics") return agent_->answer(question);
+  return record_of(testing::statistics_of(*rt_));
 }
 
 void apply_rule(const testing::faults& to, const value& rule) {

@@ -188,7 +188,7 @@ class endpoint {
 
   /// Whether everything that was sent, posted or started has left this process, so that closing
   /// would not lose it. More than a transport holds needs the receiver's progress. Any thread.
-  [[nodiscard]] bool flushed() const noexcept;
+  [[nodiscard]] bool is_flushed() const noexcept;
 
   /// Arms every transport, looks once more, then sleeps until `progress` has work, `wake` is
   /// called, or `timeout` passes (`duration::max()` never does). It may return early. With `sim`

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "odeon/version.hpp"
+
 namespace odeon {
 
 /// Why an operation failed. The numbers cross the wire, so they never change.

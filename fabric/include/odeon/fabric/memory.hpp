@@ -61,7 +61,7 @@ class region {
 
 /// Which bytes a put or get moves: a run of contiguous ones, repeated along some axes.
 struct pattern {
-  static constexpr std::size_t most_axes = 7;
+  static constexpr std::size_t max_axes = 7;
 
   /// Strides are in bytes.
   struct axis {
@@ -73,7 +73,7 @@ struct pattern {
   std::uint64_t run = 0;
   std::size_t axis_count = 0;
   /// The innermost first.
-  std::array<axis, most_axes> axes{};
+  std::array<axis, max_axes> axes{};
 
   /// From the first byte to just past the last, on each side: 0 if it moves nothing, and the
   /// largest number if that overflows.

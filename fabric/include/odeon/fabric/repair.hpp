@@ -15,7 +15,7 @@ namespace odeon::fabric {
 class repair {
  public:
   /// The most that `send` is given.
-  static constexpr std::size_t largest_message = std::size_t{33} << 10;
+  static constexpr std::size_t max_message = std::size_t{33} << 10;
 
   virtual ~repair() = default;
 
@@ -30,7 +30,7 @@ class repair {
   /// When `write` must be called again, if nothing happens before.
   [[nodiscard]] virtual time_point due() const noexcept = 0;
   /// Whether the peer is known to have all that was sent.
-  [[nodiscard]] virtual bool flushed() const noexcept = 0;
+  [[nodiscard]] virtual bool is_flushed() const noexcept = 0;
 };
 
 /// The pool outlives what is made.

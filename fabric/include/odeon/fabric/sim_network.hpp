@@ -19,7 +19,7 @@ struct sim_faults {
 };
 
 /// In datagrams.
-struct sim_counts {
+struct sim_statistics {
   std::uint64_t sent = 0;
   std::uint64_t dropped = 0;
   std::uint64_t duplicated = 0;
@@ -59,7 +59,7 @@ class sim_network {
   void cut(bytes from, bytes to);
   void heal() noexcept;
 
-  [[nodiscard]] const sim_counts& counts() const noexcept;
+  [[nodiscard]] const sim_statistics& statistics() const noexcept;
 
  private:
   friend class sim_port;

@@ -48,12 +48,12 @@ class blob {
     return later(verb::write, where, source(std::forward<Data>(data)),
                  std::forward<Extra>(extra)...);
   }
-  template <class... Rest>
-  auto write(const extents& start, const extents& count, Rest&&... rest) const {
-    if constexpr (sizeof...(Rest) == 1) {
-      return core_.queue_box(start, count, source(std::forward<Rest>(rest)...));
+  template <class... Extra>
+  auto write(const extents& start, const extents& count, Extra&&... extra) const {
+    if constexpr (sizeof...(Extra) == 1) {
+      return core_.queue_box(start, count, source(std::forward<Extra>(extra)...));
     } else {
-      return write(slab{start, count}, std::forward<Rest>(rest)...);
+      return write(slab{start, count}, std::forward<Extra>(extra)...);
     }
   }
 
@@ -63,9 +63,9 @@ class blob {
     return later(verb::write_same, where, source(std::forward<Data>(data)),
                  std::forward<Extra>(extra)...);
   }
-  template <class... Rest>
-  auto write_same(const extents& start, const extents& count, Rest&&... rest) const {
-    return write_same(slab{start, count}, std::forward<Rest>(rest)...);
+  template <class... Extra>
+  auto write_same(const extents& start, const extents& count, Extra&&... extra) const {
+    return write_same(slab{start, count}, std::forward<Extra>(extra)...);
   }
 
   /// Sees all the writes of its `synchronize`. `into` is in use until it completes.
@@ -73,9 +73,9 @@ class blob {
   auto read(const slab& where, std::span<T> into, Extra&&... extra) const {
     return later(verb::read, where, target(into), std::forward<Extra>(extra)...);
   }
-  template <class... Rest>
-  auto read(const extents& start, const extents& count, Rest&&... rest) const {
-    return read(slab{start, count}, std::forward<Rest>(rest)...);
+  template <class... Extra>
+  auto read(const extents& start, const extents& count, Extra&&... extra) const {
+    return read(slab{start, count}, std::forward<Extra>(extra)...);
   }
 
   /// Needs no `synchronize`, and keeps its place among this rank's writes.
@@ -84,9 +84,9 @@ class blob {
     return begin(verb::write_now, where, source(std::forward<Data>(data)),
                  std::forward<Extra>(extra)...);
   }
-  template <class... Rest>
-  auto write_now(const extents& start, const extents& count, Rest&&... rest) const {
-    return write_now(slab{start, count}, std::forward<Rest>(rest)...);
+  template <class... Extra>
+  auto write_now(const extents& start, const extents& count, Extra&&... extra) const {
+    return write_now(slab{start, count}, std::forward<Extra>(extra)...);
   }
 
   /// Needs no `synchronize`, and does not see the writes that wait for one.
@@ -94,9 +94,9 @@ class blob {
   auto read_now(const slab& where, std::span<T> into, Extra&&... extra) const {
     return begin(verb::read_now, where, target(into), std::forward<Extra>(extra)...);
   }
-  template <class... Rest>
-  auto read_now(const extents& start, const extents& count, Rest&&... rest) const {
-    return read_now(slab{start, count}, std::forward<Rest>(rest)...);
+  template <class... Extra>
+  auto read_now(const extents& start, const extents& count, Extra&&... extra) const {
+    return read_now(slab{start, count}, std::forward<Extra>(extra)...);
   }
 
  private:

@@ -18,17 +18,17 @@ inline constexpr std::uint64_t unlimited = std::numeric_limits<std::int64_t>::ma
 /// fastest. A negative number is refused where it is used.
 class extents {
  public:
-  static constexpr std::size_t most_axes = 8;
+  static constexpr std::size_t max_axes = 8;
 
   constexpr extents() noexcept = default;
 
   // g++ 12 refuses an initializer_list inside co_await.
   template <std::integral... Numbers>
-    requires(sizeof...(Numbers) >= 1 && sizeof...(Numbers) <= most_axes)
+    requires(sizeof...(Numbers) >= 1 && sizeof...(Numbers) <= max_axes)
   constexpr extents(Numbers... numbers) noexcept
       : numbers_{static_cast<std::uint64_t>(numbers)...}, size_{sizeof...(Numbers)} {}
 
-  /// Throws `errc::too_large` for more than `most_axes`.
+  /// Throws `errc::too_large` for more than `max_axes`.
   extents(std::span<const std::uint64_t> numbers);
 
   [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
@@ -43,7 +43,7 @@ class extents {
   }
 
  private:
-  std::array<std::uint64_t, most_axes> numbers_{};
+  std::array<std::uint64_t, max_axes> numbers_{};
   std::size_t size_ = 0;
 };
 

@@ -129,7 +129,7 @@ class file {
 
   /// As `flush(odeon::io::durable)`, it survives a power cut too.
   template <class... Extra>
-  auto flush(durable_flush, Extra&&... extra) const {
+  auto flush(durable_t, Extra&&... extra) const {
     const auto start = [&](auto done) { core_.flush(true, std::move(done)); };
     return begin<void>("flush", start, std::forward<Extra>(extra)...);
   }

@@ -44,9 +44,9 @@ struct blob_options {
   T fill{};
 };
 
+struct durable_t {};
 /// Makes a flush survive a power cut.
-inline constexpr struct durable_flush {
-} durable;
+inline constexpr durable_t durable;
 
 /// What one rank has done with one file.
 struct file_statistics {

@@ -49,7 +49,7 @@ class persona {
   }
 
   /// Whether the calling thread holds it.
-  [[nodiscard]] bool held_here() const;
+  [[nodiscard]] bool is_held_here() const;
 
   /// Holds the persona if nobody does. Test the result.
   [[nodiscard]] persona_scope try_hold();

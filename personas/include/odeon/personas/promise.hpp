@@ -71,7 +71,7 @@ class promise {
     return tally_->template expect<Value>();
   }
 
-  /// Throws `errc::misuse` unless this persona may still set it.
+  /// For Odeon's own layers: throws `errc::misuse` unless this persona may still set it.
   void check_open() const {
     static_cast<void>(checked_state());
     if (is_set_) detail::throw_misuse("a promise was set twice, or used after finalize()");

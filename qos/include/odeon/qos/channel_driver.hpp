@@ -47,7 +47,7 @@ class channel_driver {
   [[nodiscard]] time_point due() const noexcept;
 
   /// Whether every set is idle, and closing would lose nothing.
-  [[nodiscard]] bool flushed() const noexcept;
+  [[nodiscard]] bool is_flushed() const noexcept;
   /// Fails what is unfinished with `errc::shutdown`, tells the handler, and closes the endpoint.
   /// Destruction alone tells the handler nothing.
   void close();

@@ -28,7 +28,7 @@ struct channel_set_options {
   /// agree on whether they have a stream, and on whether they have datagrams.
   std::size_t datagram_size = 0;
   /// Counts those that either end opened. At most 16,384.
-  std::size_t most_channels = 1024;
+  std::size_t max_channels = 1024;
   /// A channel whose purpose is not 0 may be this many beyond that.
   std::size_t spare_channels = 0;
   /// The peer learns this, and refuses to send a larger one.
@@ -75,7 +75,7 @@ struct channel_statistics {
   std::uint64_t received = 0;
   std::uint64_t received_bytes = 0;
   std::uint64_t held_bytes = 0;  ///< The credit of the messages that are not yet consumed.
-  sender_counters sender{};
+  sender_statistics sender{};
 };
 
 /// The channels between this end and one peer. It does no I/O, reads no clock and calls nothing
@@ -135,7 +135,7 @@ class channel_set {
 
   /// Whether no operation is unfinished, and there is nothing to write or take. Sure frames that
   /// are still on their way do not count, here or in `is_stalled`.
-  [[nodiscard]] bool idle() const noexcept;
+  [[nodiscard]] bool is_idle() const noexcept;
   /// Whether it is not idle, and only the peer can change that: by consuming or handling messages,
   /// or by finishing its own sends on a channel that is closing. No deadline runs. Where frames may
   /// be lost, it can take 100 ms to see that a handler has run.

@@ -40,7 +40,7 @@ class listener {
   virtual void deliver(std::uint64_t label, fabric::buffer&& payload, std::uint64_t receipt) = 0;
 };
 
-struct sender_counters {
+struct sender_statistics {
   std::uint64_t segments = 0;  ///< Written for the first time.
   std::uint64_t resent = 0;
   std::uint64_t timeouts = 0;
@@ -68,10 +68,10 @@ class sender {
   [[nodiscard]] virtual time_point due() const noexcept = 0;
 
   /// Whether it holds no message, and waits for nothing from the peer.
-  [[nodiscard]] virtual bool idle() const noexcept = 0;
+  [[nodiscard]] virtual bool is_idle() const noexcept = 0;
   /// Whether all that it holds has arrived, and only the peer's handlers can complete any of it.
   [[nodiscard]] virtual bool awaits_handlers() const noexcept { return false; }
-  [[nodiscard]] virtual sender_counters counters() const noexcept { return {}; }
+  [[nodiscard]] virtual sender_statistics statistics() const noexcept { return {}; }
 };
 
 /// The half that receives. One that never answers needs only `read`.
@@ -105,8 +105,8 @@ struct half_context {
 
 struct attribute_rule {
   std::string name;
-  std::int64_t least = 0;
-  std::int64_t most = 0;
+  std::int64_t min = 0;
+  std::int64_t max = 0;
   std::int64_t preset = 0;
 };
 

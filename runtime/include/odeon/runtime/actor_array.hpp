@@ -56,16 +56,14 @@ class actor_array {
   template <class... Args>
   future<> post(const array_index& at, Args&&... args) const {
     detail::refuse_miscompiled_temporaries<Args...>();
-    return post_message(at, caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                                      std::forward<Args>(args)...));
+    return post_message(at, detail::compose_mail(nullptr, std::forward<Args>(args)...));
   }
 
   /// From inside an actor, as `self->send` does. Throws if it is refused.
   template <class... Args>
   void send(caf::local_actor* self, const array_index& at, Args&&... args) const {
     static_cast<void>(core_->send(core_->number_of(at),
-                                  caf::make_mailbox_element(self->ctrl(), caf::make_message_id(),
-                                                            {}, std::forward<Args>(args)...),
+                                  detail::compose_mail(self->ctrl(), std::forward<Args>(args)...),
                                   false));
   }
 

@@ -89,7 +89,7 @@ class cluster {
   /// They outlast a job, and may be set before it starts.
   [[nodiscard]] const testing::faults& faults();
 
-  /// To post work to, or to ask `counters_of`.
+  /// To post work to, or to ask `statistics_of`.
   [[nodiscard]] runtime& at(int rank) const;
   /// A line for each rank.
   [[nodiscard]] std::string describe_waits() const;
@@ -103,7 +103,7 @@ class cluster {
 };
 
 /// Any thread.
-[[nodiscard]] statistics counters_of(runtime& rt);
+[[nodiscard]] statistics statistics_of(runtime& rt);
 /// Such as "waits for rank 0 in barrier". On the master persona.
 [[nodiscard]] std::string describe_waits(runtime& rt);
 

@@ -36,6 +36,7 @@ template <class T>
 class global_ptr {
  public:
   using element_type = T;
+  /// For Odeon's own layers.
   using registered_on_use = void;
 
   global_ptr() noexcept = default;
@@ -70,6 +71,7 @@ class global_ptr {
 
   /// For Odeon's own layers.
   explicit global_ptr(const detail::global_address& address) noexcept : address_{address} {}
+  /// For Odeon's own layers.
   [[nodiscard]] const detail::global_address& address() const noexcept { return address_; }
 
  private:

@@ -14,6 +14,10 @@
 
 namespace odeon {
 
+namespace detail {
+class memory_operations;
+}
+
 /// Keeps a buffer of the program's own in reach of every rank. Destroy it before the buffer, and
 /// before the runtime. After that, an access through its pointer is an error.
 template <class T>
@@ -22,7 +26,7 @@ class registration {
   [[nodiscard]] const global_ptr<T>& pointer() const noexcept { return pointer_; }
 
  private:
-  friend class memory_operations;
+  friend class detail::memory_operations;
 
   registration(std::shared_ptr<void> region, const detail::global_address& address) noexcept
       : region_{std::move(region)}, pointer_{address} {}
@@ -30,6 +34,8 @@ class registration {
   std::shared_ptr<void> region_;
   global_ptr<T> pointer_;
 };
+
+namespace detail {
 
 /// The part of `runtime` that works on global memory. Any thread may call it. Puts, gets and
 /// atomics are not ordered against each other or against messages, until they complete.
@@ -73,7 +79,7 @@ class memory_operations {
   /// `at_source` and `at_target`.
   template <class Source, class T, class... Extra>
   auto put(Source&& source, const global_ptr<T>& target, Extra&&... extra) {
-    if constexpr (detail::range_of<Source, T>) {
+    if constexpr (range_of<Source, T>) {
       return put_bytes(
           std::as_bytes(std::span{std::ranges::data(source), std::ranges::size(source)}),
           std::ranges::borrowed_range<Source>, target, std::forward<Extra>(extra)...);
@@ -87,20 +93,20 @@ class memory_operations {
   }
 
   /// Fills a contiguous range from `source`, and borrows it until then. It also takes `strided`.
-  template <class T, detail::range_of<T> Range, class... Extra>
+  template <class T, range_of<T> Range, class... Extra>
     requires std::ranges::borrowed_range<Range>
   auto get(const global_ptr<T>& source, Range&& into, Extra&&... extra) {
     const auto bytes = std::as_writable_bytes(std::span{into});
-    return detail::begin_operation(
-        detail::get_start{start("get", source, bytes.size()), bytes.data()},
+    return begin_operation(
+        get_start{start("get", source, bytes.size()), bytes.data()},
         std::forward<Extra>(extra)...);
   }
 
   /// Gives the one value at `source`.
   template <class T, class... Extra>
-    requires(!(detail::range_of<Extra, T> || ...))
+    requires(!(range_of<Extra, T> || ...))
   auto get(const global_ptr<T>& source, Extra&&... extra) {
-    return detail::begin_operation(detail::get_value_start<T>{start("get", source, sizeof(T))},
+    return begin_operation(get_value_start<T>{start("get", source, sizeof(T))},
                                    std::forward<Extra>(extra)...);
   }
 
@@ -113,18 +119,18 @@ class memory_operations {
   memory_operations() noexcept = default;
   ~memory_operations() = default;
 
-  detail::node* node_ = nullptr;
-  std::shared_ptr<detail::global_memory> memory_;
+  node* node_ = nullptr;
+  std::shared_ptr<global_memory> memory_;
 
  private:
-  detail::global_address allocate_bytes(std::size_t count, std::size_t size, std::size_t alignment);
-  void deallocate_bytes(const detail::global_address& allocation);
-  std::pair<std::shared_ptr<void>, detail::global_address> register_bytes(
+  global_address allocate_bytes(std::size_t count, std::size_t size, std::size_t alignment);
+  void deallocate_bytes(const global_address& allocation);
+  std::pair<std::shared_ptr<void>, global_address> register_bytes(
       std::span<std::byte> buffer);
-  [[nodiscard]] std::byte* local_bytes(const detail::global_address& address) const noexcept;
+  [[nodiscard]] std::byte* local_bytes(const global_address& address) const noexcept;
 
   template <class T>
-  detail::memory_start start(const char* name, const global_ptr<T>& remote,
+  memory_start start(const char* name, const global_ptr<T>& remote,
                              std::size_t local_size) const noexcept {
     return {*node_, *memory_, name, {remote.address(), sizeof(T), local_size}};
   }
@@ -133,19 +139,20 @@ class memory_operations {
   auto put_bytes(std::span<const std::byte, Extent> source, bool borrowed,
                  const global_ptr<T>& target, Extra&&... extra) {
     // Through a mapping it is over at once, and then a future or a count has nothing to wait for.
-    if constexpr (detail::count_of<detail::is_promise, Extra...> == sizeof...(Extra)) {
-      std::byte* const mapped = detail::find_mapped(*memory_, target.address(), source.size());
-      if (mapped != nullptr && !source.empty() && detail::find_home() != nullptr) {
+    if constexpr (count_of<is_promise, Extra...> == sizeof...(Extra)) {
+      std::byte* const mapped = find_mapped(*memory_, target.address(), source.size());
+      if (mapped != nullptr && !source.empty() && find_home() != nullptr) {
         (extra.check_open(), ...);
-        detail::move_memory(mapped, source.data(), source.size());
-        detail::publish_copy();
+        move_memory(mapped, source.data(), source.size());
+        publish_copy();
         return std::conditional_t<sizeof...(Extra) == 0, future<>, void>();
       }
     }
-    return detail::begin_operation(
-        detail::put_start{start("put", target, source.size()), source.data(), borrowed},
+    return begin_operation(
+        put_start{start("put", target, source.size()), source.data(), borrowed},
         std::forward<Extra>(extra)...);
   }
 };
 
+}  // namespace detail
 }  // namespace odeon

@@ -118,8 +118,7 @@ auto at_target(const Handle& target, Args&&... args) {
   detail::refuse_miscompiled_temporaries<Args...>();
   const auto prepare = [&target, &args...](detail::node& host, int) {
     return detail::defer_message(host, detail::actor_behind(target),
-                                 caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                                           std::forward<Args>(args)...));
+                                 detail::compose_mail(nullptr, std::forward<Args>(args)...));
   };
   return detail::target_notice<decltype(prepare)>{prepare};
 }

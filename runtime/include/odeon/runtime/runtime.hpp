@@ -64,9 +64,9 @@ enum class progress_level : std::uint8_t {
 /// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
 /// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
 /// call returns.
-class runtime : public memory_operations,
-                public channel_operations,
-                public service_operations,
+class runtime : public detail::memory_operations,
+                public detail::channel_operations,
+                public detail::service_operations,
                 public detail::task_operations<false> {
  public:
   /// A runtime inside another program, whose calling thread then holds the master persona. Making
@@ -108,9 +108,9 @@ class runtime : public memory_operations,
   /// These three follow a simulation's clock and seed.
   [[nodiscard]] time_point now() const noexcept;
   [[nodiscard]] std::uint64_t random() noexcept;
-  template <class... On>
-  auto sleep(duration time, On&&... on) {
-    return detail::begin_operation(sleep_start{this, time}, std::forward<On>(on)...);
+  template <class... Extra>
+  auto sleep(duration time, Extra&&... extra) {
+    return detail::begin_operation(sleep_start{this, time}, std::forward<Extra>(extra)...);
   }
 
   /// Runs `function(args...)` on a rank, and gives its value or exception. The
@@ -144,8 +144,7 @@ class runtime : public memory_operations,
   future<> post(const Handle& target, Args&&... args) {
     detail::refuse_miscompiled_temporaries<Args...>();
     return detail::post_message(*node_, detail::actor_behind(target),
-                                caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                                          std::forward<Args>(args)...));
+                                detail::compose_mail(nullptr, std::forward<Args>(args)...));
   }
 
   /// Asks an actor, here or on any rank. `T` is the answer's type: `void` for any answer, a
@@ -169,9 +168,9 @@ class runtime : public memory_operations,
 
   /// Collective. Completes when every message in the job has reached its mailbox, and no task or
   /// actor is runnable or held back. It ignores timers and skipped messages.
-  template <class... On>
-  auto quiesce(On&&... on) {
-    return detail::begin_operation(quiesce_start{this}, std::forward<On>(on)...);
+  template <class... Extra>
+  auto quiesce(Extra&&... extra) {
+    return detail::begin_operation(quiesce_start{this}, std::forward<Extra>(extra)...);
   }
 
   /// Polls the network if the scheduler is free. At the level `callbacks`, which is an error inside
@@ -183,7 +182,7 @@ class runtime : public memory_operations,
   /// It runs no callback, and may have to wait for a peer to poll.
   void drain();
 
-  /// Lets `odeon::persona name{rt, "name"}` compile.
+  /// For Odeon's own layers: lets `odeon::persona name{rt, "name"}` compile.
   operator detail::progress_engine&() noexcept;
 
  private:

@@ -7,16 +7,16 @@
 #include <utility>
 
 #include "odeon/actors/tagged_message.hpp"
-#include "odeon/personas/future.hpp"
+#include "odeon/personas/detail/plain_operation.hpp"
 #include "odeon/runtime/server.hpp"
 
 namespace odeon {
 
-namespace detail {
-class service_desk;
-}
-
 enum class log_level : std::uint8_t { debug, info, warning, error };
+
+namespace detail {
+
+class service_desk;
 
 /// The part of `runtime` for services and their clients. Any thread may call it.
 class service_operations {
@@ -27,7 +27,7 @@ class service_operations {
   template <class Handle>
   void publish(std::string_view name, const Handle& actor) {
     publish_actor(name,
-                  {caf::actor_cast<caf::strong_actor_ptr>(actor), detail::interface_of(&actor)});
+                  {caf::actor_cast<caf::strong_actor_ptr>(actor), interface_of(&actor)});
   }
   /// Clients that have the actor keep it.
   void unpublish(std::string_view name);
@@ -37,10 +37,18 @@ class service_operations {
   /// Collective, once. Accepts clients at `HOST:PORT`, or else at the setting `listen`, and gives
   /// the address that was bound. The first rank of each host that has the address listens, and the
   /// next one there if that is lost.
-  future<std::string> listen(std::string_view address = {});
+  template <class... Extra>
+  auto listen(std::string_view address = {}, Extra&&... extra) {
+    const auto start = [&](auto done) { start_listening(address, std::move(done)); };
+    return begin_together<std::string>(about("listen"), start, std::forward<Extra>(extra)...);
+  }
   /// Collective, after `listen`. Completes once SIGTERM or `stop_serving` has stopped the service,
   /// and all ranks have answered what they had accepted.
-  future<> serve();
+  template <class... Extra>
+  auto serve(Extra&&... extra) {
+    const auto start = [this](auto done) { start_serving(std::move(done)); };
+    return begin_together<void>(about("serve"), start, std::forward<Extra>(extra)...);
+  }
   /// On any one rank.
   void stop_serving();
 
@@ -49,7 +57,8 @@ class service_operations {
   /// a refusal.
   template <class... Extra>
   auto connect(std::string_view addresses, Extra&&... extra) {
-    return detail::begin_operation(connect_start{*desk_, addresses}, std::forward<Extra>(extra)...);
+    const auto start = [&](auto done) { start_connecting(addresses, std::move(done)); };
+    return begin_alone<server>(about("connect"), start, std::forward<Extra>(extra)...);
   }
 
   /// The number of the client or server that an actor lives in, if that is linked to this rank. It
@@ -65,21 +74,17 @@ class service_operations {
  protected:
   service_operations() noexcept = default;
 
-  detail::service_desk* desk_ = nullptr;
+  service_desk* desk_ = nullptr;
 
  private:
-  struct connect_start {
-    template <class...>
-    using value = server;
-    void operator()(detail::completion<server> done, bool) const;
-    [[nodiscard]] detail::operation_info about() const noexcept;
+  [[nodiscard]] operation_info about(const char* operation) const noexcept;
+  void start_listening(std::string_view address, completion<std::string> done);
+  void start_serving(completion<void> done);
+  void start_connecting(std::string_view addresses, completion<server> done);
 
-    detail::service_desk& desk;
-    std::string_view addresses;
-  };
-
-  void publish_actor(std::string_view name, const detail::published_actor& given);
+  void publish_actor(std::string_view name, const published_actor& given);
   [[nodiscard]] int peer_of_actor(const caf::strong_actor_ptr& actor) const;
 };
 
+}  // namespace detail
 }  // namespace odeon

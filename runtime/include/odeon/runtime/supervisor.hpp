@@ -25,11 +25,11 @@ struct supervisor_options {
   restart restarts = restart::one;
   /// One restart more than this within `period` makes the supervisor give up. Those for the loss of
   /// a rank do not count.
-  int most_restarts = 5;
+  int max_restarts = 5;
   duration period = std::chrono::seconds{30};
   /// The pause before a restart. It doubles with each of the same child's within `period`.
   duration first_pause = std::chrono::milliseconds{10};
-  duration longest_pause = std::chrono::seconds{5};
+  duration max_pause = std::chrono::seconds{5};
   /// How long a child has between `user_shutdown` and `kill`, and then until it is left behind.
   duration grace = std::chrono::seconds{5};
 };
@@ -46,6 +46,8 @@ struct child_options {
 /// Starts actors on any rank, and starts them again with the same arguments when they fail. One
 /// that ends normally or by `user_shutdown` has not failed, and stays ended. It works on its rank's
 /// master persona, and any thread may call it. Destroying it leaves the children running.
+///
+/// All but `child` are operations: see `runtime`. A deadline or a stop ends only the wait.
 class supervisor {
  public:
   /// Throws `errc::invalid_argument` for a negative count or time.
@@ -56,13 +58,13 @@ class supervisor {
 
   /// As `runtime::spawn_on`. Completes when the child's first life has begun.
   template <auto Function, class... Args>
-  future<> spawn(const child_options& child, Args&&... args) {
-    return spawn_with<detail::spawn_function<Function>>(child, std::forward<Args>(args)...);
+  auto spawn(const child_options& child, Args&&... args) {
+    return detail::begin_operation(spawn_start<detail::spawn_function<Function>>{*this, child}, std::forward<Args>(args)...);
   }
 
   template <class Actor, class... Args>
-  future<> spawn(const child_options& child, Args&&... args) {
-    return spawn_with<detail::spawn_class<Actor>>(child, std::forward<Args>(args)...);
+  auto spawn(const child_options& child, Args&&... args) {
+    return detail::begin_operation(spawn_start<detail::spawn_class<Actor>>{*this, child}, std::forward<Args>(args)...);
   }
 
   /// The child's latest life, which has ended if it waits for a restart. Throws `errc::not_found`.
@@ -72,11 +74,19 @@ class supervisor {
   }
 
   /// Stops the children, the last first, and restarts none.
-  future<> stop();
+  template <class... Extra>
+  auto stop(Extra&&... extra) {
+    const auto start = [this](auto done) { start_stopping(std::move(done)); };
+    return detail::begin_alone<void>(about("stop"), start, std::forward<Extra>(extra)...);
+  }
   /// Completes when the children have been stopped: by `stop`, or else because the supervisor has
   /// given up, which is `errc::actor_error` with the last child's reason. Its destruction is
   /// `errc::shutdown`.
-  future<> ended();
+  template <class... Extra>
+  auto ended(Extra&&... extra) {
+    const auto start = [this](auto done) { await_end(std::move(done)); };
+    return detail::begin_alone<void>(about("ended"), start, std::forward<Extra>(extra)...);
+  }
 
  private:
   using starter = std::function<task<caf::strong_actor_ptr>(runtime& rt, int rank)>;
@@ -87,14 +97,27 @@ class supervisor {
     co_return caf::actor_cast<caf::strong_actor_ptr>(made);
   }
 
-  template <class Spawn, class... Args>
-  future<> spawn_with(const child_options& child, Args&&... args) {
-    detail::refuse_miscompiled_temporaries<Args...>();
-    return add(child, [... kept = detail::owned_t<Args>(std::forward<Args>(args))](
-                          runtime& rt, int rank) { return start_child<Spawn>(rt, rank, kept...); });
-  }
+  template <class Spawn>
+  struct spawn_start {
+    template <class...>
+    using value = void;
 
-  future<> add(const child_options& child, starter start);
+    template <class... Args>
+    void operator()(detail::completion<void> done, bool, Args&&... args) const {
+      const auto start = [... kept = detail::owned_t<Args>(std::forward<Args>(args))](
+                             runtime& rt, int rank) { return start_child<Spawn>(rt, rank, kept...); };
+      self.add(child, start, std::move(done));
+    }
+    [[nodiscard]] detail::operation_info about() const noexcept { return self.about("spawn"); }
+
+    supervisor& self;
+    const child_options& child;
+  };
+
+  [[nodiscard]] detail::operation_info about(const char* operation) const noexcept;
+  void add(const child_options& child, starter start, detail::completion<void> done);
+  void start_stopping(detail::completion<void> done);
+  void await_end(detail::completion<void> done);
   [[nodiscard]] caf::strong_actor_ptr find(std::string_view name) const;
 
   std::shared_ptr<detail::supervision> core_;

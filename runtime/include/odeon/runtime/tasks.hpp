@@ -10,10 +10,10 @@
 
 namespace odeon {
 
+struct anywhere_t {};
 /// Before a task's function: it may move to another rank. Then the rules of `rpc` hold for it: it
 /// captures nothing, and its arguments and its result can be sent.
-inline constexpr struct anywhere_t {
-} anywhere;
+inline constexpr anywhere_t anywhere;
 
 /// The numbers from `first` up to `last`, which is left out. A loop halves them until at most
 /// `grain` are left. With a grain of 0 it makes some 64 tasks for each worker that can take part.

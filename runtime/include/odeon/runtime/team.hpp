@@ -46,79 +46,79 @@ class team {
   [[nodiscard]] int world_rank(int member) const;
 
   /// Completes once every rank has called it. It does not wait for messages: `quiesce` does.
-  template <class... Trailing>
-  auto barrier(Trailing&&... trailing) const {
+  template <class... Extra>
+  auto barrier(Extra&&... extra) const {
     return detail::begin_operation(start<detail::barrier_collective>{{this, {kind::barrier}}},
-                                   std::forward<Trailing>(trailing)...);
+                                   std::forward<Extra>(extra)...);
   }
 
   /// Gives every rank the root's value. The others' values only name the type.
-  template <class T, class... Trailing>
-  auto broadcast(T&& value, int root, Trailing&&... trailing) const {
+  template <class T, class... Extra>
+  auto broadcast(T&& value, int root, Extra&&... extra) const {
     using side = detail::reduction<detail::owned_t<T>, detail::keep_first>;
     return detail::begin_operation(start<side>{{this, signature<T>(kind::broadcast, root)}},
-                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
+                                   std::forward<T>(value), std::forward<Extra>(extra)...);
   }
 
   /// Gives every rank the same value: all the ranks' values, combined in rank order by an
   /// associative `operation(T, T)`. The grouping depends only on the team's size.
-  template <class T, class Operation, class... Trailing>
-  auto allreduce(T&& value, Operation&& operation, Trailing&&... trailing) const {
+  template <class T, class Operation, class... Extra>
+  auto allreduce(T&& value, Operation&& operation, Extra&&... extra) const {
     using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>>;
     return detail::begin_operation(start<side>{{this, signature<T>(kind::allreduce)}},
                                    std::forward<T>(value), std::forward<Operation>(operation),
-                                   std::forward<Trailing>(trailing)...);
+                                   std::forward<Extra>(extra)...);
   }
 
   /// Gives a `std::optional<T>`: on the root what `allreduce` would give, and elsewhere nothing.
-  template <class T, class Operation, class... Trailing>
-  auto reduce(T&& value, Operation&& operation, int root, Trailing&&... trailing) const {
+  template <class T, class Operation, class... Extra>
+  auto reduce(T&& value, Operation&& operation, int root, Extra&&... extra) const {
     using side = detail::reduction<detail::owned_t<T>, std::decay_t<Operation>,
                                    std::optional<detail::owned_t<T>>>;
     return detail::begin_operation(start<side>{{this, signature<T>(kind::reduce, root)}},
                                    std::forward<T>(value), std::forward<Operation>(operation),
-                                   std::forward<Trailing>(trailing)...);
+                                   std::forward<Extra>(extra)...);
   }
 
   /// Gives every rank a `std::vector<T>` of all the ranks' values, in rank order.
-  template <class T, class... Trailing>
-  auto allgather(T&& value, Trailing&&... trailing) const {
+  template <class T, class... Extra>
+  auto allgather(T&& value, Extra&&... extra) const {
     using side = detail::gathering<detail::owned_t<T>>;
     return detail::begin_operation(start<side>{{this, signature<T>(kind::allgather)}},
-                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
+                                   std::forward<T>(value), std::forward<Extra>(extra)...);
   }
 
   /// The same for the root only. Elsewhere the vector is empty.
-  template <class T, class... Trailing>
-  auto gather(T&& value, int root, Trailing&&... trailing) const {
+  template <class T, class... Extra>
+  auto gather(T&& value, int root, Extra&&... extra) const {
     using side = detail::gathering<detail::owned_t<T>>;
     return detail::begin_operation(start<side>{{this, signature<T>(kind::gather, root)}},
-                                   std::forward<T>(value), std::forward<Trailing>(trailing)...);
+                                   std::forward<T>(value), std::forward<Extra>(extra)...);
   }
 
   /// Sends `parts[r]` to each rank r, and gives a `std::vector<T>` of the parts that came, by their
   /// sender's rank. Parts that are containers may differ in length.
-  template <class T, class... Trailing>
-  auto alltoallv(std::vector<T> parts, Trailing&&... trailing) const {
+  template <class T, class... Extra>
+  auto alltoallv(std::vector<T> parts, Extra&&... extra) const {
     return detail::begin_operation(
         start<detail::exchange_of<T>>{{this, signature<T>(kind::alltoallv)}}, std::move(parts),
-        std::forward<Trailing>(trailing)...);
+        std::forward<Extra>(extra)...);
   }
 
   /// Gives the `team` of the ranks that name the same colour, ordered by key and then by their rank
   /// here. A negative colour joins none.
-  template <class... Trailing>
-  auto split(int color, int key, Trailing&&... trailing) const {
+  template <class... Extra>
+  auto split(int color, int key, Extra&&... extra) const {
     return detail::begin_operation(split_start{{this, {kind::split}}, color, key},
-                                   std::forward<Trailing>(trailing)...);
+                                   std::forward<Extra>(extra)...);
   }
 
   /// Collective over the members that live, wherever the loss found them. Gives all of them the
   /// same `team`, in this one's order and without the lost members: this team itself, if there are
   /// none. Fails with `errc::peer_lost` unless more than half of this team take part.
-  template <class... Trailing>
-  auto shrink(Trailing&&... trailing) const {
-    return detail::begin_operation(shrink_start{this}, std::forward<Trailing>(trailing)...);
+  template <class... Extra>
+  auto shrink(Extra&&... extra) const {
+    return detail::begin_operation(shrink_start{this}, std::forward<Extra>(extra)...);
   }
 
  private:

@@ -16,6 +16,7 @@
 #include <iterator>
 
 #include "odeon/actors/detail/caf_values.hpp"
+#include "odeon/actors/detail/pointer_members.hpp"
 #include "odeon/actors/detail/shapes.hpp"
 #include "odeon/actors/detail/wire.hpp"
 
@@ -95,14 +96,26 @@ concept strong_handle = std::same_as<T, caf::actor> || std::same_as<T, caf::stro
 template <class T>
 concept weak_handle = std::same_as<T, caf::actor_addr> || std::same_as<T, caf::weak_actor_ptr>;
 
+/// Every refusal of a type comes here, so that the compiler says it once.
 template <class T>
 constexpr void refuse_type() {
   static_assert(!std::is_pointer_v<T>,
                 "a pointer cannot be sent: send what it points to, or a std::span or "
-                "std::string_view, which travel by content");
+                "std::string_view, which travel by content, or an odeon::global_ptr");
   static_assert(std::is_pointer_v<T>,
-                "this type cannot be sent: declare it with ODEON_MESSAGE(T, \"name\"), and give "
-                "it CAF's inspect function unless it is trivially copyable");
+                "this type cannot be sent: declare it with ODEON_MESSAGE(T, name), and give it a "
+                "default constructor, and an inspect function unless it is trivially copyable");
+}
+
+/// What a value is decoded into.
+template <class T>
+[[gnu::always_inline]] inline T blank() {
+  if constexpr (std::is_default_constructible_v<T>) {
+    return T{};
+  } else {
+    refuse_type<T>();
+    __builtin_unreachable();
+  }
 }
 
 template <class T>
@@ -151,7 +164,7 @@ void decode_container(reader& in, T& elements) {
              sizeof(element_type) + (std::ranges::contiguous_range<T> ? 0 : 4 * sizeof(void*)));
     elements.clear();
     for (std::size_t index = 0; index < count; ++index) {
-      element_type element{};
+      auto element = blank<element_type>();
       decode_element(in, element);
       if constexpr (requires { elements.insert(elements.end(), std::move(element)); }) {
         elements.insert(elements.end(), std::move(element));
@@ -204,7 +217,7 @@ void encode(writer& out, const T& value) {
 
 template <class T>
 [[nodiscard]] T decode(reader& in) {
-  T value{};
+  T value = blank<T>();
   decode(in, value);
   return value;
 }

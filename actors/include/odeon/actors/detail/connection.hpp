@@ -14,9 +14,9 @@
 #include "odeon/fabric/detail/count_up.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/personas/detail/callback.hpp"
-#include "odeon/qos/batch.hpp"
-#include "odeon/qos/link.hpp"
-#include "odeon/qos/pending_table.hpp"
+#include "odeon/qos/detail/batch.hpp"
+#include "odeon/qos/detail/link.hpp"
+#include "odeon/qos/detail/pending_table.hpp"
 
 namespace odeon::detail {
 

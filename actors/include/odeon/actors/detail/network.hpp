@@ -14,7 +14,7 @@
 #include "odeon/actors/detail/transfer_count.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/endpoint.hpp"
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::detail {
 

@@ -90,7 +90,7 @@ class persona_core final : public home {
   }
 
   /// Whether nothing is queued, running or staged. Any thread.
-  [[nodiscard]] bool idle() const noexcept {
+  [[nodiscard]] bool is_idle() const noexcept {
     // A callback leaves the lane only after `stirred_` is set, so look at the lane first.
     return lane_.empty() && !stirred().load(std::memory_order_acquire);
   }

@@ -15,7 +15,7 @@
 #include <string_view>
 #include <vector>
 
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::qos::detail {
 

@@ -9,7 +9,7 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::qos {
 

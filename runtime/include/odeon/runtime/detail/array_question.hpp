@@ -42,7 +42,7 @@ class answer_fold {
       std::optional<Value> sum;
       for (std::optional<Value>& each : values_) {
         if (!each) continue;
-        if (sum) each = Operation{}(std::move(*sum), std::move(*each));
+        if (sum) each = remake<Operation>()(std::move(*sum), std::move(*each));
         sum = std::move(each);
       }
       return sum;
@@ -64,9 +64,6 @@ class answer_fold {
 
 template <class T, class Operation>
 class array_question {
-  static_assert(std::is_empty_v<Operation> && std::is_default_constructible_v<Operation>,
-                "a reduction's operation runs on every rank, so it captures nothing");
-
   using value = tuple_element_for<T>;
   using partial = std::optional<value>;
   using fold = answer_fold<value, Operation>;
@@ -193,7 +190,7 @@ struct question_start {
         [this] { return at != nullptr ? array.number_of(*at) : every_element; });
     if (!number) return done(number.error());
     array_question<T, Operation>::ask(
-        array, *number, caf::make_message(std::forward<Args>(args)...), name, std::move(done));
+        array, *number, compose_message(std::forward<Args>(args)...), name, std::move(done));
   }
 
   [[nodiscard]] operation_info about() const noexcept { return {&array.host().engine(), name}; }

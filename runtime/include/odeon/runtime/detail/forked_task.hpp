@@ -120,10 +120,10 @@ class forked_task<Moves, Sink, task_call<InScope, F, Kept...>> final : public qu
       const scope_hold held = receive_task(rt, ticket);
       if constexpr (is_heard) {
         auto [outcome, done] = make_future<value>();
-        start(held.where(), {F{}, {std::move(args)...}}, std::move(done));
+        start(held.where(), {remake<F>(), {std::move(args)...}}, std::move(done));
         return verdict_of(std::move(outcome));
       } else {
-        start(held.where(), {F{}, {std::move(args)...}}, {});
+        start(held.where(), {remake<F>(), {std::move(args)...}}, {});
         return verdict_of(settle_loan(rt, ticket));
       }
     }
@@ -263,14 +263,6 @@ class waiting_task final : waiter, public recycled {
 
 template <bool Moves, bool InScope, class Sink, class F, class... Args>
 void start_task(task_place at, Sink sink, F function, Args&&... args) {
-  if constexpr (Moves) {
-    static_assert(!std::is_pointer_v<F>,
-                  "no code address crosses the wire: name a function as "
-                  "fork<function>(odeon::anywhere, ...), or pass a lambda");
-    static_assert(
-        std::is_pointer_v<F> || (std::is_empty_v<F> && std::is_default_constructible_v<F>),
-        "a task that may run anywhere captures nothing: pass what it needs as arguments");
-  }
   if constexpr ((instance_of<std::remove_cvref_t<Args>, future> || ...)) {
     waiting_task<Moves, InScope, Sink, F, kept_t<Moves, Args>...>::start(
         at, std::move(sink), std::move(function),

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "odeon/qos/handshake.hpp"
+#include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::detail {
 

@@ -55,7 +55,7 @@ class connection {
   void queue(kind what, int number = 0, std::string_view body = {});
   /// Writes what the socket takes. What is queued for a closed end is dropped.
   void flush();
-  [[nodiscard]] bool flushed() const noexcept { return outgoing_.empty(); }
+  [[nodiscard]] bool is_flushed() const noexcept { return outgoing_.empty(); }
 
   /// Reads what has come, for `next`. Returns false once the other end has closed.
   bool receive();

@@ -2,11 +2,11 @@
 
 // The sending side of `rpc`, `post` and `request`.
 
-#include <caf/make_message.hpp>
 #include <caf/message.hpp>
 #include <exception>
 #include <type_traits>
 
+#include "odeon/actors/detail/compose.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 
@@ -151,7 +151,7 @@ struct request_start {
   void operator()(completion<T> done, bool, Args&&... args) const {
     static_assert(sizeof...(Args) > 0, "a request needs a message");
     if (target == nullptr) return done(error{errc::invalid_argument, "request to a null actor"});
-    caf::message content = caf::make_message(std::forward<Args>(args)...);
+    caf::message content = compose_message(std::forward<Args>(args)...);
     host.request(
         *target, std::move(content),
         {&done.release(), [](void* waiting, caf::mailbox_element& answer, int rank) noexcept {

@@ -15,6 +15,7 @@
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/personas/detail/invocation.hpp"
+#include "odeon/runtime/detail/stateless.hpp"
 #include "odeon/runtime/dist.hpp"
 #include "odeon/runtime/place.hpp"
 
@@ -128,7 +129,7 @@ struct argument {
   T&& take() noexcept { return std::move(value); }
   T& lend() noexcept { return value; }
 
-  T value{};
+  T value = blank<T>();
 };
 
 template <class T>
@@ -169,12 +170,6 @@ decltype(auto) call_with(F& function, runtime& rt, argument<Ts>&... args) {
 /// A function, as called with arguments that arrive as `Ts`.
 template <class F, class... Ts>
 class remote_function {
-  static_assert(!std::is_pointer_v<F>,
-                "no code address crosses the wire: name a function as rt.rpc<function>(rank, ...), "
-                "or pass a lambda");
-  static_assert(std::is_pointer_v<F> || (std::is_empty_v<F> && std::is_default_constructible_v<F>),
-                "a remote function captures nothing: pass what it needs as arguments");
-
   using arguments = std::tuple<argument<Ts>...>;
   using returned = std::remove_cvref_t<decltype(call_with(
       std::declval<F&>(), std::declval<runtime&>(), std::declval<argument<Ts>&>()...))>;
@@ -216,7 +211,7 @@ class remote_function {
     in.expect_end();
     if constexpr (Answers) site.settle();
 
-    F function{};
+    F function = remake<F>();
     if constexpr (!std::same_as<returned, produced>) {
       drive(call_and_await<std::conditional_t<Answers, value, void>>(site.rt, std::move(args)),
             site.from)
@@ -250,7 +245,7 @@ class remote_function {
   /// Its frame keeps the arguments, so a coroutine may take them by reference.
   template <class Value>
   static task<Value> call_and_await(runtime& rt, arguments args) {
-    F function{};
+    F function = remake<F>();
     returned pending = call(function, rt, args);
     if constexpr (std::is_void_v<Value>) {
       co_await std::move(pending);

@@ -27,12 +27,9 @@ struct loop_share {
 
 template <class Body, class Operation>
 struct loop_share<true, loop_functions<Body, Operation>> {
-  static_assert(std::is_empty_v<Body> && std::is_empty_v<Operation>,
-                "a loop that may run anywhere takes lambdas that capture nothing: pass what they "
-                "need as arguments");
   loop_share() noexcept = default;
   explicit loop_share(const loop_functions<Body, Operation>&) noexcept {}
-  [[nodiscard]] static loop_functions<Body, Operation> functions() noexcept { return {}; }
+  [[nodiscard]] static loop_functions<Body, Operation> functions() noexcept { return {remake<Body>(), remake<Operation>()}; }
 };
 
 template <bool Moves, bool InScope, class Body, class Operation>

@@ -8,10 +8,10 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/result.hpp"
-#include "odeon/qos/credit.hpp"
-#include "odeon/qos/frame.hpp"
-#include "odeon/qos/handshake.hpp"
-#include "odeon/qos/peer.hpp"
+#include "odeon/qos/detail/credit.hpp"
+#include "odeon/qos/detail/frame.hpp"
+#include "odeon/qos/detail/handshake.hpp"
+#include "odeon/qos/detail/peer.hpp"
 
 namespace odeon::qos {
 

@@ -9,7 +9,7 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/result.hpp"
-#include "odeon/qos/peer.hpp"
+#include "odeon/qos/detail/peer.hpp"
 
 namespace odeon::qos {
 
