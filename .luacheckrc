@@ -15,3 +15,4 @@ local script = {
 }
 files["tests/scenarios"] = script
 files["apps/examples"] = script
+files["apps/odeon/starter"] = script

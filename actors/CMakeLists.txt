@@ -42,3 +42,4 @@ odeon_add_layer(actors
   src/in_actor.cpp
   src/node.cpp)
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
+odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

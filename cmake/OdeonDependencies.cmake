@@ -1,21 +1,94 @@
-# The libraries that Odeon's layers link. The installed package includes this file too, so a layer
-# links only the targets named here.
+# Finds every library that the chosen parts need, and names all that are missing at once.
 
 find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)                                  # Threads::Threads
-find_package(fmt REQUIRED)                                      # fmt::fmt
-find_package(spdlog REQUIRED)                                   # spdlog::spdlog
-find_package(CAF 0.17...<0.18 MODULE REQUIRED)                  # CAF::core
-find_package(tomlplusplus REQUIRED)                             # tomlplusplus::tomlplusplus
-find_package(ZLIB REQUIRED)                                     # ZLIB::ZLIB
-pkg_search_module(hdf5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5) # PkgConfig::hdf5
-pkg_check_modules(libfabric REQUIRED IMPORTED_TARGET libfabric) # PkgConfig::libfabric
-pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium) # PkgConfig::libsodium
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)    # PkgConfig::hwloc
-pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix)           # PkgConfig::pmix
-# Metrics. CivetWeb is the HTTP server of prometheus-cpp, and has no pkg-config file.
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core) # PkgConfig::prometheus
-find_package(civetweb REQUIRED)                                 # civetweb::civetweb
-# Scenarios. Lua is its build as C++, whose errors unwind as exceptions do.
-pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4-c++)      # PkgConfig::lua
-find_package(pugixml REQUIRED)                                  # pugixml::pugixml
+find_package(Threads REQUIRED)
+
+set(missing "")
+
+# odeon_expect(FOUND WHAT DEBIAN_PACKAGE): `switch` names the option that does without it.
+macro(odeon_expect found what package)
+  if(NOT ${found})
+    string(APPEND missing "\n  ${what}, in Debian's ${package}")
+    if(switch)
+      string(APPEND missing "; -D${switch}=OFF does without")
+    endif()
+  endif()
+endmacro()
+
+# odeon_find_package(DEBIAN_PACKAGE NAME ...)
+macro(odeon_find_package package name)
+  find_package(${name} ${ARGN} QUIET)
+  odeon_expect(${name}_FOUND ${name} ${package})
+endmacro()
+
+# odeon_find_module(DEBIAN_PACKAGE NAME MODULE...): the first that is there, as PkgConfig::NAME.
+macro(odeon_find_module package name)
+  pkg_search_module(${name} QUIET IMPORTED_TARGET ${ARGN})
+  odeon_expect(${name}_FOUND "${ARGV2}" ${package})
+endmacro()
+
+set(switch "")
+odeon_find_package(libfmt-dev fmt)
+odeon_find_module(libfabric-dev libfabric libfabric)
+odeon_find_module(libsodium-dev libsodium libsodium)
+odeon_find_module(libxxhash-dev libxxhash libxxhash>=0.8)
+
+if(ODEON_WITH_CAF)
+  set(switch ODEON_WITH_CAF)
+  find_package(CAF 0.17...<0.18 MODULE QUIET)
+  odeon_expect(CAF_FOUND "CAF 0.17" libcaf-dev)
+  odeon_find_package(libspdlog-dev spdlog)
+  odeon_find_package(libtomlplusplus-dev tomlplusplus)
+  odeon_find_package(nlohmann-json3-dev nlohmann_json)
+  odeon_find_package(zlib1g-dev ZLIB)
+  odeon_find_module(libhwloc-dev hwloc hwloc>=2.8)
+  odeon_find_module(prometheus-cpp-dev prometheus prometheus-cpp-core)
+  odeon_find_package(libcivetweb-dev civetweb)
+elseif(ODEON_BUILD_EXAMPLES)
+  set(switch ODEON_BUILD_EXAMPLES)
+endif()
+if(ODEON_WITH_CAF OR ODEON_BUILD_EXAMPLES)
+  odeon_find_package(libcli11-dev CLI11)
+endif()
+
+if(ODEON_WITH_HDF5)
+  set(switch ODEON_WITH_HDF5)
+  odeon_find_module(libhdf5-dev hdf5 hdf5-serial hdf5)
+endif()
+
+if(ODEON_WITH_PMIX)
+  set(switch ODEON_WITH_PMIX)
+  odeon_find_module(libpmix-dev pmix pmix)
+endif()
+
+if(ODEON_WITH_LUA)
+  set(switch ODEON_WITH_LUA)
+  # Lua's build as C++, whose errors unwind as exceptions do.
+  odeon_find_module(liblua5.4-dev lua lua5.4-c++)
+  odeon_find_package(libpugixml-dev pugixml)
+endif()
+
+if(ODEON_BUILD_EXAMPLES AND ODEON_WITH_CAF)
+  set(switch ODEON_BUILD_EXAMPLES)
+  odeon_find_module(nettle-dev nettle nettle)
+  find_path(KSEQ_INCLUDE_DIR kseq.h)
+  odeon_expect(KSEQ_INCLUDE_DIR kseq.h libminimap2-dev)
+endif()
+
+if(ODEON_BUILD_TESTS)
+  set(switch ODEON_BUILD_TESTS)
+  odeon_find_package(libboost-test-dev Boost COMPONENTS unit_test_framework)
+endif()
+
+if(missing)
+  message(FATAL_ERROR "Odeon cannot find these libraries. Install them, or name their prefix in "
+    "CMAKE_PREFIX_PATH.${missing}")
+endif()
+
+# libfabric is loaded when an endpoint asks for it, from where the build found it.
+add_library(odeon_finds_libfabric INTERFACE)
+target_include_directories(odeon_finds_libfabric SYSTEM INTERFACE ${libfabric_INCLUDE_DIRS})
+cmake_path(NORMAL_PATH libfabric_LIBDIR OUTPUT_VARIABLE libfabric_folder)
+if(NOT libfabric_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  target_link_options(odeon_finds_libfabric INTERFACE "LINKER:-rpath,${libfabric_folder}")
+endif()

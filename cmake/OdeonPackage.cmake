@@ -1,15 +1,39 @@
-# Installs what find_package(odeon) reads.
+# Installs the manual, and what find_package(odeon) and pkg-config read. Nothing names the prefix, so
+# it can move.
 
 include(CMakePackageConfigHelpers)
 
-set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/odeon")
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/odeon")
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/odeonConfigVersion.cmake"
-  COMPATIBILITY SameMinorVersion)
-install(EXPORT odeon NAMESPACE odeon:: FILE odeonExports.cmake DESTINATION "${package_dir}")
+  COMPATIBILITY AnyNewerVersion)
 install(FILES
   "${CMAKE_CURRENT_LIST_DIR}/FindCAF.cmake"
-  "${CMAKE_CURRENT_LIST_DIR}/OdeonDependencies.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/OdeonScenario.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/odeonConfig.cmake"
   "${PROJECT_BINARY_DIR}/odeonConfigVersion.cmake"
-  DESTINATION "${package_dir}")
+  DESTINATION "${package_folder}")
+install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(EXPORT odeonBytes NAMESPACE odeon:: DESTINATION "${package_folder}")
+if(ODEON_WITH_CAF)
+  install(EXPORT odeonActors NAMESPACE odeon:: DESTINATION "${package_folder}")
+endif()
+
+# odeon_export(TARGET): installs it as part of the package. What needs no CAF is in a set of its own.
+function(odeon_export target)
+  set(group odeonActors)
+  if(target MATCHES "^odeon_(fabric|qos)$")
+    set(group odeonBytes)
+  endif()
+  install(TARGETS ${target} EXPORT ${group} INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+endfunction()
+
+# odeon_add_pkg_config(NAME DESCRIPTION [REQUIRES module] [CFLAGS text] [LIBS text])
+function(odeon_add_pkg_config name description)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "REQUIRES;CFLAGS;LIBS" "")
+  file(RELATIVE_PATH include_from_lib "${CMAKE_INSTALL_FULL_LIBDIR}"
+    "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/odeon.pc.in" ${name}.pc @ONLY)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${name}.pc"
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()

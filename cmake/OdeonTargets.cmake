@@ -2,10 +2,17 @@
 
 include(GNUInstallDirs)
 
-option(ODEON_BUILD_TESTS "Build Odeon's tests" ${PROJECT_IS_TOP_LEVEL})
-option(ODEON_STRICT "Turn warnings in Odeon's own code into errors" ${PROJECT_IS_TOP_LEVEL})
-set(ODEON_SANITIZE "" CACHE STRING "Sanitizers for a build with clang, such as address,undefined")
-option(ODEON_FUZZ "Give all code the coverage counters that guide libFuzzer" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+# Inside a project that has no build type, Odeon is still optimised.
+add_compile_options($<$<CONFIG:>:-O2>)
+
+# CAF's headers take most of a file's time.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 find_program(ODEON_CCACHE ccache)
 if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
@@ -42,10 +49,10 @@ function(odeon_set_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   if(ODEON_STRICT)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Werror)
-    if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-      # It takes the sources of a unity build for headers.
-      target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
-    endif()
+  endif()
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # It takes the sources of a unity build for headers.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
   endif()
 endfunction()
 
@@ -67,7 +74,7 @@ function(odeon_add_library name)
   odeon_set_library_options(odeon_${name})
   set_target_properties(odeon_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH "$ORIGIN"
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  install(TARGETS odeon_${name} EXPORT odeon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  odeon_export(odeon_${name})
 endfunction()
 
 # odeon_add_layer(NAME SOURCE...): such a library, whose public headers are in include/.
@@ -92,6 +99,35 @@ function(odeon_add_program name)
   add_executable(${name} ${ARGN})
   odeon_set_program_options(${name})
   install(TARGETS ${name})
+endfunction()
+
+# odeon_add_help(PROGRAM SUMMARY [TAKES_ARGUMENTS]): --help and --version for a program whose main
+# knows no flags.
+function(odeon_add_help program summary)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "TAKES_ARGUMENTS" "" "")
+  string(TOLOWER ${arg_TAKES_ARGUMENTS} takes_arguments)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${program}_about.cpp")
+  configure_file("${PROJECT_SOURCE_DIR}/apps/help/about.cpp.in" "${source}" @ONLY)
+  target_sources(${program} PRIVATE "${source}")
+  target_link_libraries(${program} PRIVATE odeon_help)
+endfunction()
+
+# odeon_embed(TARGET TEMPLATE STEM|FILENAME FILE...): adds a source that is TEMPLATE, with
+# {"name", "text"} of each file in place of @entries@.
+function(odeon_embed target template naming)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(entries "")
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file ${naming} name)
+    file(READ "${file}" text)
+    string(APPEND entries "    {\"${name}\", R\"file(${text})file\"},\n")
+  endforeach()
+  cmake_path(REMOVE_EXTENSION template LAST_ONLY OUTPUT_VARIABLE source)
+  configure_file(${template} ${source} @ONLY)
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${source}")
+  # So a change to one of the files rebuilds nothing else.
+  set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/${source}" PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # odeon_add_test(NAME SOURCES ... LIBRARIES ... SUITES ... [SLOW_SUITES ...] [TIMEOUT seconds]):

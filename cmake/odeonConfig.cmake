@@ -1,8 +1,37 @@
-# find_package(odeon): a target for each layer, and odeon::odeon for the runtime and all below it.
+# find_package(odeon [COMPONENTS layer...]): a target for each layer, odeon::odeon for the runtime
+# and all below it, and odeon::command for the program `odeon`. With no components but fabric and
+# qos, it does not look for CAF.
 
-list(PREPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
-include("${CMAKE_CURRENT_LIST_DIR}/OdeonDependencies.cmake")
-list(POP_FRONT CMAKE_MODULE_PATH)
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
 
-include("${CMAKE_CURRENT_LIST_DIR}/odeonExports.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/OdeonScenario.cmake")
+find_package(Threads REQUIRED)
+include("${CMAKE_CURRENT_LIST_DIR}/odeonBytes.cmake")
+
+set(_odeon_upper_layers ${odeon_FIND_COMPONENTS})
+list(REMOVE_ITEM _odeon_upper_layers fabric qos)
+if((_odeon_upper_layers OR NOT odeon_FIND_COMPONENTS)
+    AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/odeonActors.cmake")
+  list(PREPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
+  find_package(CAF 0.17...<0.18 MODULE QUIET)
+  list(POP_FRONT CMAKE_MODULE_PATH)
+  if(CAF_FOUND)
+    include("${CMAKE_CURRENT_LIST_DIR}/odeonActors.cmake")
+    include("${CMAKE_CURRENT_LIST_DIR}/OdeonScenario.cmake")
+  else()
+    set(odeon_FOUND FALSE)
+    set(odeon_NOT_FOUND_MESSAGE "CAF 0.17 is missing: install libcaf-dev, or add its prefix to \
+CMAKE_PREFIX_PATH. Only the components fabric and qos do without it.")
+  endif()
+endif()
+
+foreach(_odeon_layer IN LISTS odeon_FIND_COMPONENTS)
+  if(TARGET odeon::${_odeon_layer})
+    set(odeon_${_odeon_layer}_FOUND TRUE)
+  elseif(odeon_FIND_REQUIRED_${_odeon_layer} AND NOT odeon_NOT_FOUND_MESSAGE)
+    set(odeon_FOUND FALSE)
+    set(odeon_NOT_FOUND_MESSAGE "This Odeon was built without the component ${_odeon_layer}.")
+  endif()
+endforeach()
+
+cmake_policy(POP)

@@ -56,12 +56,13 @@ odeon_add_layer(fabric
   src/tcp/stream_reader.cpp
   src/tcp/tcp_transport.cpp
   src/transports.cpp)
-target_link_libraries(odeon_fabric PUBLIC Threads::Threads PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(odeon_fabric PUBLIC Threads::Threads
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:odeon_finds_libfabric> ${CMAKE_DL_LIBS})
+odeon_add_pkg_config(odeon-fabric "Odeon's byte layer" CFLAGS [[-I${includedir} -pthread]]
+  LIBS [[-L${libdir} -Wl,-rpath,${libdir} -lodeon_fabric -pthread]])
 
-# Only headers: libfabric is loaded when an endpoint asks for it, and xxHash is inlined.
-pkg_check_modules(libxxhash REQUIRED libxxhash>=0.8)
-target_include_directories(odeon_fabric SYSTEM PRIVATE
-  ${libfabric_INCLUDE_DIRS} ${libxxhash_INCLUDE_DIRS})
+# xxHash is inlined.
+target_include_directories(odeon_fabric SYSTEM PRIVATE ${libxxhash_INCLUDE_DIRS})
 
 # Merging the fields of a small struct into wide loads stalls on the narrow stores just before them,
 # several times for each message.

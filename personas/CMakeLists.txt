@@ -10,3 +10,11 @@ odeon_add_layer(personas
   src/persona_core.cpp
   src/recorder.cpp)
 target_link_libraries(odeon_personas PUBLIC odeon::qos CAF::core PRIVATE fmt::fmt)
+
+# CAF has no pkg-config file.
+cmake_path(GET CAF_core_LIBRARY PARENT_PATH caf_folder)
+if(NOT caf_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  set(caf_flags "-L${caf_folder} -Wl,-rpath,${caf_folder} ")
+endif()
+odeon_add_pkg_config(odeon-personas "Odeon's personas and futures" REQUIRES odeon-qos
+  CFLAGS "-I${CAF_INCLUDE_DIR}" LIBS "-lodeon_personas ${caf_flags}-lcaf_core")

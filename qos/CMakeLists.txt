@@ -24,3 +24,4 @@ odeon_add_layer(qos
   src/purport.cpp
   src/registry.cpp)
 target_link_libraries(odeon_qos PUBLIC odeon::fabric PRIVATE PkgConfig::libsodium fmt::fmt)
+odeon_add_pkg_config(odeon-qos "Odeon's channels" REQUIRES odeon-fabric LIBS -lodeon_qos)

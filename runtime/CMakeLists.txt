@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 # What the `odeon` command needs is an object of its own, so that it links and loads no more.
 add_library(odeon_runtime_basics OBJECT
   src/placement/cards.cpp
@@ -87,7 +85,6 @@ odeon_add_layer(runtime
   src/start/bootstrap.cpp
   src/start/meeting.cpp
   src/start/odeon_run_bootstrap.cpp
-  src/start/pmix_bootstrap.cpp
   src/start/survey.cpp
   src/start/this_process.cpp
   src/start/transport_choice.cpp
@@ -97,13 +94,22 @@ odeon_add_layer(runtime
   src/trace/trace_file.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
-  PRIVATE fmt::fmt PkgConfig::hwloc PkgConfig::pmix spdlog::spdlog tomlplusplus::tomlplusplus
+  PRIVATE fmt::fmt PkgConfig::hwloc spdlog::spdlog tomlplusplus::tomlplusplus
     civetweb::civetweb PkgConfig::prometheus)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
+odeon_add_pkg_config(odeon-runtime "Odeon's runtime" REQUIRES odeon-actors
+  LIBS "-lodeon_runtime -Wl,--build-id")
+
+target_compile_definitions(odeon_runtime PRIVATE ODEON_WITH_PMIX=$<BOOL:${ODEON_WITH_PMIX}>)
+if(ODEON_WITH_PMIX)
+  target_sources(odeon_runtime PRIVATE src/start/pmix_bootstrap.cpp)
+  target_link_libraries(odeon_runtime PRIVATE PkgConfig::pmix)
+endif()
 
 add_library(odeon_odeon INTERFACE)
 add_library(odeon::odeon ALIAS odeon_odeon)
 set_target_properties(odeon_odeon PROPERTIES EXPORT_NAME odeon)
 target_link_libraries(odeon_odeon INTERFACE odeon::runtime)
-install(TARGETS odeon_odeon EXPORT odeon)
+odeon_export(odeon_odeon)
+odeon_add_pkg_config(odeon "${PROJECT_DESCRIPTION}" REQUIRES odeon-runtime)

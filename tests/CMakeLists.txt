@@ -1,5 +1,3 @@
-find_package(Boost REQUIRED COMPONENTS unit_test_framework)
-
 set(CMAKE_INSTALL_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 # Optimising the tests' own code takes far longer than running it.

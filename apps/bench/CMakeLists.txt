@@ -1,8 +1,5 @@
 # odeon-bench, and the programs that it runs for each side of a row.
 
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 set(ODEON_GENOME "/usr/share/doc/bowtie/examples/genomes/NC_008253.fna.gz"
   CACHE FILEPATH "The genome of E. coli 536, for benchmarks and tests")
 
@@ -33,6 +30,7 @@ target_link_libraries(odeon_bench_harness
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
+target_include_directories(odeon-bench PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include")
 add_dependencies(odeon-bench odeon odeon-heat odeon-kmer odeon-kv odeon-particles odeon-uts)
 
 add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
@@ -44,9 +42,9 @@ add_library(odeon_bench_actors STATIC sides/plain_actors.cpp)
 odeon_set_program_options(odeon_bench_actors)
 target_link_libraries(odeon_bench_actors PUBLIC CAF::core)
 
-# odeon_add_bench_side(NAME SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
+# odeon_add_bench_side(NAME [OF_MPI] SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
 function(odeon_add_bench_side name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OF_MPI" "" "SOURCES;LIBRARIES")
   set(side odeon-bench-${name})
   add_executable(${side} ${arg_SOURCES})
   odeon_set_program_options(${side})
@@ -55,7 +53,13 @@ function(odeon_add_bench_side name)
   cmake_path(SET installed NORMALIZE "${CMAKE_INSTALL_BINDIR}/${sides_folder}")
   set_target_properties(${side} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${built}"
     INSTALL_RPATH "$ORIGIN/../../${CMAKE_INSTALL_LIBDIR}")
-  install(TARGETS ${side} DESTINATION "${installed}")
+  odeon_add_help(${side} "One side of a benchmark, which odeon bench runs." TAKES_ARGUMENTS)
+  set(component Unspecified)
+  if(arg_OF_MPI)
+    target_compile_definitions(${side} PRIVATE OMPI_SKIP_MPICXX)
+    set(component mpi_baselines)
+  endif()
+  install(TARGETS ${side} DESTINATION "${installed}" COMPONENT ${component})
   add_dependencies(odeon-bench ${side})
 endfunction()
 
@@ -80,12 +84,10 @@ endif()
 
 pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
 if(openmpi_FOUND)
-  odeon_add_bench_side(mpi SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
-  target_compile_definitions(odeon-bench-mpi PRIVATE OMPI_SKIP_MPICXX)
+  odeon_add_bench_side(mpi OF_MPI SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
 endif()
 
 pkg_check_modules(parallel_hdf5 QUIET IMPORTED_TARGET hdf5-openmpi)
 if(parallel_hdf5_FOUND)
-  odeon_add_bench_side(hdf5 SOURCES sides/hdf5.cpp LIBRARIES PkgConfig::parallel_hdf5)
-  target_compile_definitions(odeon-bench-hdf5 PRIVATE OMPI_SKIP_MPICXX)
+  odeon_add_bench_side(hdf5 OF_MPI SOURCES sides/hdf5.cpp LIBRARIES PkgConfig::parallel_hdf5)
 endif()

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <odeon/version.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -112,11 +113,16 @@ int run_command(int argc, char** argv) {
   bool json = false;
   std::string copy;
   CLI::App cli{"Measures Odeon beside its baselines, on two cores of this host.", "odeon bench"};
+  cli.set_version_flag("--version", "odeon-bench " ODEON_VERSION);
   cli.add_option("NAME", names, "The rows to run; without any, all of them");
   cli.add_flag("--json", json, "Print one JSON object a line");
   cli.add_option("--save", copy, "Also write those objects to this file")->type_name("FILE");
   cli.footer(fmt::format("Rows:\n  {}", fmt::join(known, "\n  ")));
-  CLI11_PARSE(cli, argc, argv);
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
+  }
 
   for (const std::string& name : names) {
     if (std::ranges::find(known, name) != known.end()) continue;

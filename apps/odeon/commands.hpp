@@ -22,6 +22,9 @@ int recover(const std::string& path);
 /// Makes a key file for a service, and never replaces one.
 int keygen(const std::string& path);
 
+/// Writes the files of starter/ into a folder that is new or empty.
+int new_project(const std::string& folder);
+
 /// Becomes the program of that name beside `odeon`, and returns only if it cannot.
 int become(const std::string& name, const std::vector<std::string>& arguments);
 

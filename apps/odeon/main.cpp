@@ -11,6 +11,7 @@
 
 #include "commands.hpp"
 #include "odeon/runtime/detail/settings.hpp"
+#include "odeon/version.hpp"
 
 namespace {
 
@@ -104,13 +105,17 @@ int dispatch(words line) {
       *app.add_subcommand("keygen", "Make the key that a service and its clients share");
   keygen.add_option("FILE", path, "A new file, which only you may read")->required();
 
+  CLI::App& fresh =
+      *app.add_subcommand("new", "Write a small project: an actor, a scenario and a CMake file");
+  fresh.add_option("DIR", path, "A new or empty folder")->required();
+
   const words foreign = take_foreign_words(line, run);
   try {
     std::ranges::reverse(line);  // CLI11 takes words from the back.
     app.parse(line);
     if (app.get_subcommands().empty())
       throw CLI::RequiredError{
-          "One of run, info, bench, scenario, selftest, status, keygen and recover"};
+          "One of new, run, info, bench, scenario, selftest, status, keygen and recover"};
     if (run && foreign.empty()) throw CLI::RequiredError{"PROGRAM"};
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? 0 : usage_status;
@@ -120,7 +125,9 @@ int dispatch(words line) {
   if (run) return odeon::command::run(ranks, settings_of(run, given), given, foreign);
   if (info) return odeon::command::info(ranks, settings_of(info, given));
   if (keygen) return odeon::command::keygen(path);
-  if (recover) return odeon::command::recover(path);
+  if (fresh) return odeon::command::new_project(path);
+  if constexpr (ODEON_WITH_HDF5 == 1)
+    if (recover) return odeon::command::recover(path);
   return odeon::command::become("odeon-" + app.get_subcommands().front()->get_name(), foreign);
 }
 

@@ -71,7 +71,7 @@ int become(const std::string& name, const std::vector<std::string>& arguments) {
   program other{file, {file}};
   other.words.insert(other.words.end(), arguments.begin(), arguments.end());
   const int code = other.exec();
-  complain(other.explain(code));
+  complain(other.explain(code) + (code == ENOENT ? "; this Odeon was built without it" : ""));
   return exec_status(code);
 }
 

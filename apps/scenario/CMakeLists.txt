@@ -1,21 +1,6 @@
 # The library odeon::scenario, and the program behind `odeon scenario`.
 
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
-file(GLOB modules CONFIGURE_DEPENDS lua/*.lua)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
-set(entries "")
-foreach(module IN LISTS modules)
-  cmake_path(GET module STEM name)
-  file(READ "${module}" source)
-  string(APPEND entries "    {\"${name}\", R\"lua(${source})lua\"},\n")
-endforeach()
-configure_file(lua_modules.cpp.in lua_modules.cpp @ONLY)
-set(embedded "${CMAKE_CURRENT_BINARY_DIR}/lua_modules.cpp")
-
 odeon_add_layer(scenario
-  "${embedded}"
   src/chronicle.cpp
   src/command_line.cpp
   src/director.cpp
@@ -24,7 +9,6 @@ odeon_add_layer(scenario
   src/rank/actor_verbs.cpp
   src/rank/agent.cpp
   src/rank/channel_verbs.cpp
-  src/rank/file_verbs.cpp
   src/rank/memory_verbs.cpp
   src/rank/messages.cpp
   src/rank/rank_end.cpp
@@ -40,10 +24,19 @@ odeon_add_layer(scenario
   src/trial.cpp)
 target_link_libraries(odeon_scenario
   PUBLIC odeon::odeon
-  PRIVATE odeon::io fmt::fmt PkgConfig::lua pugixml::pugixml
-    $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE fmt::fmt PkgConfig::lua pugixml::pugixml CLI11::CLI11 nlohmann_json::nlohmann_json)
+odeon_add_pkg_config(odeon-scenario "Odeon's scenario runner" REQUIRES odeon LIBS -lodeon_scenario)
 
-# Two halves of like cost, and a change to a module rebuilds neither.
+file(GLOB modules CONFIGURE_DEPENDS lua/*.lua)
+odeon_embed(odeon_scenario lua_modules.cpp.in STEM ${modules})
+
+target_compile_definitions(odeon_scenario PRIVATE ODEON_WITH_HDF5=$<BOOL:${ODEON_WITH_HDF5}>)
+if(ODEON_WITH_HDF5)
+  target_sources(odeon_scenario PRIVATE src/rank/file_verbs.cpp)
+  target_link_libraries(odeon_scenario PRIVATE odeon::io)
+endif()
+
+# Two halves of like cost.
 set_target_properties(odeon_scenario PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources odeon_scenario SOURCES)
 list(FILTER sources INCLUDE REGEX "^src/")
@@ -55,5 +48,5 @@ add_executable(odeon-scenario main.cpp)
 add_executable(odeon::runner ALIAS odeon-scenario)
 odeon_set_options(odeon-scenario)
 set_target_properties(odeon-scenario PROPERTIES EXPORT_NAME runner)
-install(TARGETS odeon-scenario EXPORT odeon)
+odeon_export(odeon-scenario)
 target_link_libraries(odeon-scenario PRIVATE odeon::scenario)

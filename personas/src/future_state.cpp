@@ -34,10 +34,12 @@ void future_base::destroy() noexcept {
 
 void future_base::throw_foreign() const {
   const home* user = find_home();
-  throw error{errc::misuse,
-              fmt::format("a future or promise of '{}' was touched from {}: it stays with the persona "
-                          "that made it, and odeon::on sends an outcome to another", home_->name(),
-                          user != nullptr ? fmt::format("'{}'", user->name()) : "no persona")};
+  throw error{
+      errc::misuse,
+      fmt::format("a future or promise of '{}' was touched from {}: it stays with the persona "
+                  "that made it, and odeon::on sends an outcome to another",
+                  home_->name(),
+                  user != nullptr ? fmt::format("'{}'", user->name()) : "no persona")};
 }
 
 void throw_misuse(const char* what) {

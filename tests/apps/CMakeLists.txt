@@ -13,7 +13,6 @@ odeon_add_test(heat
   SLOW_SUITES every_job_on_tcp)
 add_dependencies(test_heat odeon odeon-heat)
 
-find_package(nlohmann_json REQUIRED)
 odeon_add_test(bench
   SOURCES bench_test.cpp
   LIBRARIES odeon_bench_harness odeon_bench_side nlohmann_json::nlohmann_json

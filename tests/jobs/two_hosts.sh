@@ -9,6 +9,8 @@ folder=$1 odeon=$2
 shift 2
 other=$folder/other-host
 PATH=$PATH:/usr/sbin:/sbin
+# A choice that was made for the real host means nothing in these two.
+unset FI_TCP_IFACE
 
 # plug_in ADDRESS [PREFIX]...: brings up one end. An IPv6 link-local address would not be routable.
 plug_in() {

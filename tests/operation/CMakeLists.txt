@@ -1,7 +1,5 @@
 # What an operator uses: the checks of a host and a cluster, signals, metrics and status.
 
-find_package(nlohmann_json REQUIRED)
-
 add_probe(operation_probe probe.cpp)
 
 odeon_add_test(operation

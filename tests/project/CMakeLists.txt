@@ -1,4 +1,4 @@
-# The shape of the project: its layers, its public headers and its installed package.
+# The shape of the project: its layers, its public headers, its manual and its packages.
 
 include(layer_rules.cmake)
 
@@ -28,9 +28,32 @@ add_test(NAME project.headers
 add_test(NAME project.layers
   COMMAND "${CMAKE_COMMAND}" "-Droot=${PROJECT_SOURCE_DIR}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/layers_test.cmake")
-add_test(NAME project.install
-  COMMAND "${CMAKE_COMMAND}" "-Droot=${PROJECT_SOURCE_DIR}" "-Dbuild=${PROJECT_BINARY_DIR}"
-    "-Dcompiler=${CMAKE_CXX_COMPILER}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")
-set_tests_properties(project.headers project.layers project.install PROPERTIES
-  LABELS project TIMEOUT 600)
+set_tests_properties(project.headers project.layers PROPERTIES LABELS project TIMEOUT 600)
 set_tests_properties(project.headers PROPERTIES RUN_SERIAL ON)
+
+# So that lint sees what `odeon new` writes.
+add_library(starter_sources OBJECT EXCLUDE_FROM_ALL
+  "${PROJECT_SOURCE_DIR}/apps/odeon/starter/main.cpp"
+  "${PROJECT_SOURCE_DIR}/apps/odeon/starter/scenarios.cpp")
+odeon_set_options(starter_sources)
+set_target_properties(starter_sources PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(starter_sources PRIVATE odeon::scenario)
+
+find_package(Python3 REQUIRED)
+
+# add_project_test(NAME MODULE LABEL TIMEOUT): the class NAME of MODULE.py.
+function(add_project_test name module label timeout)
+  add_test(NAME project.${name} COMMAND Python3::Interpreter -B -m unittest -v ${module}.${name}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(project.${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout}
+    ENVIRONMENT "BUILD_FOLDER=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
+add_project_test(install install_test project 600)
+add_project_test(programs programs_test project 120)
+add_project_test(mistakes mistakes_test project 600)
+add_project_test(manual manual_test project 120)
+add_project_test(samples manual_test project 600)
+foreach(name both_compilers fetched switched_off without_caf)
+  add_project_test(${name} packages_test slow 3600)
+endforeach()

@@ -21,7 +21,8 @@ ODEON_CHANNEL_CONTRACT(opening_swaps_numbers_and_both_ends_send) {
   ends.b.set.send(ends.there, 2, 2, pattern(ends.pool, 100, 2), ends.now()).value();
   ends.settle();
   BOOST_TEST(ends.a.all(kind::message).at(0)->channel == ends.here);
-  BOOST_TEST((ends.a.outcome(1) && ends.b.outcome(2) && ends.a.set.is_idle() && ends.b.set.is_idle()));
+  BOOST_TEST(
+      (ends.a.outcome(1) && ends.b.outcome(2) && ends.a.set.is_idle() && ends.b.set.is_idle()));
 }
 
 BOOST_AUTO_TEST_CASE(the_peer_may_refuse_with_a_reason) {

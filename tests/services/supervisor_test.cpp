@@ -69,6 +69,39 @@ BOOST_AUTO_TEST_CASE(restarts_are_forgotten_after_the_period) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(its_calls_complete_as_any_operation_does) {
+  simulate(1, [](runtime& rt) -> task<> {
+    supervisor boss{rt};
+    promise<> started;
+    boss.spawn<worker_at>({.name = "a"}, "a", started);
+    boss.spawn<worker_at>({.name = "b"}, "b", started);
+    co_await started.finalize();
+    check_error(co_await boss.spawn<worker_at>({.name = "", .publish = true}, "c").result(),
+                errc::invalid_argument, "name");
+    const options briefly{.deadline = 1s};
+    check_error(co_await boss.ended(briefly).result(), errc::timed_out, "ended");
+    BOOST_TEST(co_await rt.request<std::string>(boss.child("b"), caf::get_atom_v) == "b0");
+
+    bool has_stopped = false;
+    boss.stop(on(rt.master(), [&](const result<>& outcome) { has_stopped = bool{outcome}; }));
+    co_await boss.ended();
+    co_await rt.quiesce();
+    BOOST_TEST(has_stopped);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_deadline_on_serving_ends_only_the_wait) {
+  simulate(2, [](runtime& rt) -> task<> {
+    promise<> listening;
+    rt.listen("host:1", listening);
+    co_await listening.finalize();
+    const options briefly{.deadline = 1s};
+    check_error(co_await rt.serve(briefly).result(), errc::timed_out, "serve");
+    co_await rt.world().barrier();
+    rt.stop_serving();
+  });
+}
+
 BOOST_AUTO_TEST_CASE(all_children_restart_together) {
   for (std::uint64_t seed = 0; seed < 20; ++seed)
     simulate_first({.ranks = 3, .seed = seed}, [](runtime& rt) -> task<> {
@@ -131,8 +164,7 @@ BOOST_AUTO_TEST_CASE(a_child_that_ends_normally_stays_ended) {
     check_error(co_await boss.spawn<worker_at>({.name = "b", .rank = 9}, "b").result(),
                 errc::invalid_argument, "no rank 9");
     check_throws([&] { static_cast<void>(boss.child("b")); }, errc::not_found, "no child \"b\"");
-    check_throws([&] { supervisor{rt, {.max_restarts = -1}}; }, errc::invalid_argument,
-                 "negative");
+    check_throws([&] { supervisor{rt, {.max_restarts = -1}}; }, errc::invalid_argument, "negative");
   });
 }
 

@@ -1,7 +1,5 @@
 # What real jobs tell of their time, and what their steady state costs.
 
-find_package(nlohmann_json REQUIRED)
-
 add_probe(traced_probe traced_probe.cpp)
 target_link_libraries(traced_probe PRIVATE odeon::io)
 add_probe(allocation_probe allocation_probe.cpp)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -13,8 +14,7 @@
 #include <system_error>
 #include <vector>
 
-#include "odeon/qos/ack_repair.hpp"
-#include "odeon/qos/channel_driver.hpp"
+#include "odeon/qos.hpp"
 
 namespace {
 
@@ -107,11 +107,15 @@ int run(const fabric::endpoint_options& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-    std::cerr << "usage: odeon-channel-pipe [ofi:udp | shm | ofi:PROVIDER]\n";
-    return 2;
+  CLI::App cli{"Sends acknowledged messages between two processes.", "odeon-channel-pipe"};
+  cli.set_version_flag("--version", "odeon-channel-pipe " ODEON_VERSION);
+  std::string transport = "ofi:udp";
+  cli.add_option("TRANSPORT", transport, "shm or ofi:PROVIDER")->capture_default_str();
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
   }
-  const std::string transport = argc == 2 ? argv[1] : "ofi:udp";
   // Both processes are on this host, so nothing needs to listen on the network.
   const bool is_ip = transport.starts_with("ofi:tcp") || transport.starts_with("ofi:udp");
   try {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -12,7 +13,7 @@
 #include <system_error>
 #include <vector>
 
-#include "odeon/fabric/endpoint.hpp"
+#include "odeon/fabric.hpp"
 
 namespace {
 
@@ -95,14 +96,19 @@ int run(const fabric::endpoint_options& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-    std::cerr << "usage: odeon-fabric-pipe [shm | ofi:PROVIDER]\n";
-    return 2;
+  CLI::App cli{"Sends a message and its answer between two processes.", "odeon-fabric-pipe"};
+  cli.set_version_flag("--version", "odeon-fabric-pipe " ODEON_VERSION);
+  std::string transport = "shm";
+  cli.add_option("TRANSPORT", transport, "shm or ofi:PROVIDER")->capture_default_str();
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
   }
   fabric::endpoint_options options;
-  options.transports = {argc == 2 ? argv[1] : "shm"};
+  options.transports = {transport};
   // Both processes are on this host, so nothing needs to listen on the network.
-  if (options.transports.front().starts_with("ofi:tcp")) options.interface = "lo";
+  if (transport.starts_with("ofi:tcp")) options.interface = "lo";
   try {
     return run(options);
   } catch (const std::exception& failure) {

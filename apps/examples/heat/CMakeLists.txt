@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_library(odeon_heat_solver STATIC files.cpp grid.cpp solver.cpp)
 odeon_set_options(odeon_heat_solver)
 target_include_directories(odeon_heat_solver PUBLIC .)

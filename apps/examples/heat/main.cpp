@@ -42,13 +42,14 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
       "Diffuses heat on a periodic grid, and prints a checksum of the field.\n"
       "To use two processes: odeon run -n 2 odeon-heat --size 64,64,64 --steps 100",
       "odeon-heat"};
+  cli.set_version_flag("--version", "odeon-heat " ODEON_VERSION);
   std::uint64_t checksum = 0;
   // Every rank meets the same refusal, and one explanation is enough.
   try {
     const heat::options given = heat::parse_options(cli, argc, argv);
     checksum = co_await solve(rt, given);
   } catch (const CLI::ParseError& stop) {
-    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+    co_return rt.rank() == 0 && cli.exit(stop) != 0 ? 2 : 0;
   } catch (const odeon::error& cause) {
     // These two may reach only some ranks.
     if (cause.code() == odeon::errc::out_of_memory || cause.code() == odeon::errc::peer_lost) throw;

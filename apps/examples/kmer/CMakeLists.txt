@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(KSEQ_INCLUDE_DIR kseq.h REQUIRED)
-
 # The parts that know nothing of Odeon.
 add_library(odeon_kmer_parts STATIC count_table.cpp extract.cpp input_file.cpp sequence_reader.cpp)
 odeon_set_options(odeon_kmer_parts)

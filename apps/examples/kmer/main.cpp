@@ -36,6 +36,7 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
       "Counts canonical k-mers, and prints how many were seen once, twice and so on.\n"
       "To use two processes: odeon run -n 2 odeon-kmer FILE...",
       "odeon-kmer"};
+  cli.set_version_flag("--version", "odeon-kmer " ODEON_VERSION);
   cli.add_option("-k", k, "The length of a k-mer")
       ->check(CLI::Range(1, kmer::max_k))
       ->capture_default_str();
@@ -44,7 +45,7 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
     cli.parse(argc, argv);
   } catch (const CLI::ParseError& stop) {
     // Every rank has the same arguments, and one explanation is enough.
-    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+    co_return rt.rank() == 0 && cli.exit(stop) != 0 ? 2 : 0;
   }
 
   const kmer::spectrum result = co_await kmer::count(rt, files, k);

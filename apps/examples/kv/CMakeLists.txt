@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_library(odeon_kv STATIC client.cpp keeper.cpp shard.cpp store.cpp table.cpp)
 odeon_set_options(odeon_kv)
 target_include_directories(odeon_kv PUBLIC .)

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_library(odeon_particles_model STATIC cell.cpp cloud.cpp)
 odeon_set_options(odeon_particles_model)
 target_include_directories(odeon_particles_model PUBLIC .)

@@ -39,6 +39,7 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
       "Lets a cloud of particles drift over cells, and prints a checksum of where they end.\n"
       "To use two processes: odeon run -n 2 odeon-particles --checkpoint cloud.h5",
       "odeon-particles"};
+  cli.set_version_flag("--version", "odeon-particles " ODEON_VERSION);
   const bool shows_steps = ::isatty(STDERR_FILENO) != 0;
   particles::summary sum;
   // Every rank meets the same refusal, and one explanation is enough.
@@ -53,7 +54,7 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
       };
     sum = co_await particles::simulate(rt, posed);
   } catch (const CLI::ParseError& stop) {
-    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+    co_return rt.rank() == 0 && cli.exit(stop) != 0 ? 2 : 0;
   } catch (const odeon::error& cause) {
     // These may reach only some ranks.
     if (cause.code() == odeon::errc::actor_error || cause.code() == odeon::errc::peer_lost) throw;

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
-
 add_library(odeon_uts_tree INTERFACE)
 target_include_directories(odeon_uts_tree INTERFACE .)
 target_link_libraries(odeon_uts_tree INTERFACE PkgConfig::nettle)

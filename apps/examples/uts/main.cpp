@@ -42,11 +42,12 @@ odeon::task<int> app(odeon::runtime& rt, int argc, char** argv) {
       "Counts a tree of the Unbalanced Tree Search benchmark.\n"
       "The tree T1 on two processes: odeon run -n 2 odeon-uts -t 1 -a 3 -d 10 -b 4 -r 19",
       "odeon-uts"};
+  cli.set_version_flag("--version", "odeon-uts " ODEON_VERSION);
   uts::tree shape;
   try {
     shape = parse_tree(cli, argc, argv);
   } catch (const CLI::ParseError& stop) {
-    co_return rt.rank() == 0 ? cli.exit(stop) : 0;
+    co_return rt.rank() == 0 && cli.exit(stop) != 0 ? 2 : 0;
   }
   const uts::census found = co_await uts::search(rt, shape);
   if (rt.rank() != 0) co_return 0;

@@ -27,6 +27,15 @@ task<> meet(runtime& rt) {
   co_await rt.world().barrier();
 }
 
+task<file_figures> check_file_if_built([[maybe_unused]] runtime& rt,
+                                       [[maybe_unused]] const std::string& path) {
+  if constexpr (ODEON_WITH_HDF5 == 1) {
+    return check_file(rt, path);
+  } else {
+    throw error{errc::unavailable, "this Odeon was built with ODEON_WITH_HDF5=OFF"};
+  }
+}
+
 std::string show_rate(double bytes_per_second) {
   return fmt::format("{:.0f} MB/s", bytes_per_second / 1e6);
 }
@@ -135,7 +144,7 @@ class examiner {
   task<> check_folder(std::filesystem::path folder) {
     const std::string path =
         std::filesystem::absolute(folder / fmt::format("odeon-selftest-{:016x}.h5", rt_.random()));
-    auto answers = ask_all<check_file>(path);
+    auto answers = ask_all<check_file_if_built>(path);
     file_figures figures;
     bool is_stuck = false;
     for (int rank = 0; auto& each : answers) {
@@ -175,6 +184,7 @@ task<int> app(runtime& rt, int argc, char** argv) {
       "Checks every pair of hosts, or of ranks on one host. Start it like any job:\n"
       "srun --mpi=pmix -N 8 odeon selftest --dir /scratch",
       "odeon selftest"};
+  cli.set_version_flag("--version", "odeon-selftest " ODEON_VERSION);
   std::string folder;
   int seconds = 60;
   cli.add_option("--dir", folder, "Also write, read and remove a file there")

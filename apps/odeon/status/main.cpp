@@ -32,6 +32,7 @@ odeon::job_status ask(const std::string& address, const std::string& key_file) {
 
 int show_status(int argc, char** argv) {
   CLI::App cli{"Shows the ranks, actors, clients and channels of a service.", "odeon status"};
+  cli.set_version_flag("--version", "odeon-status " ODEON_VERSION);
   std::string address;
   std::string key_file;
   bool wants_json = false;

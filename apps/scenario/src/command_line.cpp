@@ -189,6 +189,7 @@ int run(int argc, char** argv, const cast& own) {
   given.command = is_stock ? "odeon scenario" : shell_word(argv[0]);
   CLI::App cli{"Runs scripts that start a cluster, break it, and check what follows.",
                given.command};
+  cli.set_version_flag("--version", "odeon-scenario " ODEON_VERSION);
   try {
     parse(cli, argc, argv, given);
     return run_all(given, roles{own});

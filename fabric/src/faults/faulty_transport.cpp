@@ -20,7 +20,9 @@ class faulty_transport final : public transport, packet_sink, doorway {
   [[nodiscard]] std::size_t max_payload() const noexcept override { return inner_->max_payload(); }
   [[nodiscard]] bytes contact() const noexcept override { return inner_->contact(); }
   [[nodiscard]] int descriptor() const noexcept override { return inner_->descriptor(); }
-  [[nodiscard]] bool is_flushed() const noexcept override { return is_empty_ && inner_->is_flushed(); }
+  [[nodiscard]] bool is_flushed() const noexcept override {
+    return is_empty_ && inner_->is_flushed();
+  }
   std::optional<route> route_to(endpoint_id id, bytes contact) override {
     return inner_->route_to(id, contact);
   }

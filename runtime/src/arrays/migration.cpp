@@ -13,8 +13,7 @@ struct move_one {
     constexpr duration patience = std::chrono::seconds{1};
     constexpr duration max_pause = std::chrono::milliseconds{50};
     const time_point deadline = rt.now() + patience;
-    for (duration pause = std::chrono::microseconds{50};;
-         pause = std::min(2 * pause, max_pause)) {
+    for (duration pause = std::chrono::microseconds{50};; pause = std::min(2 * pause, max_pause)) {
       const future<std::vector<refused_move>> asked = rank::of(rt).mover().request({wanted});
       const std::vector<refused_move> refused = co_await asked;
       if (refused.empty()) co_return;

@@ -7,7 +7,7 @@
 namespace odeon::detail {
 
 global_address memory_operations::allocate_bytes(std::size_t count, std::size_t size,
-                                                         std::size_t alignment) {
+                                                 std::size_t alignment) {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes))
     throw error{errc::out_of_memory,

@@ -15,8 +15,7 @@ future<> channel_operations::send_bytes(int peer, tag label, fabric::bytes paylo
     if (!link->credit().admits()) throw link->refusal();
     send_tagged(*host_, *link, label, payload);
   } catch (...) {
-    return failed_post(
-        name_failure("send", peer, to_error(std::current_exception())));
+    return failed_post(name_failure("send", peer, to_error(std::current_exception())));
   }
   return link->credit().has_room() ? future<>{} : wait_for_room(*host_, *link);
 }

@@ -6,8 +6,7 @@
 
 namespace odeon::detail {
 
-void service_operations::publish_actor(std::string_view name,
-                                       const published_actor& given) {
+void service_operations::publish_actor(std::string_view name, const published_actor& given) {
   const caf::strong_actor_ptr& actor = given.first;
   if (!actor) throw error{errc::invalid_argument, "a null actor cannot be published"};
   if (actor->home_system != &desk_->host().engine().system())
@@ -47,8 +46,8 @@ void service_operations::log(log_level level, std::string_view text, int peer) c
 
 void service_operations::start_connecting(std::string_view addresses, completion<server> done) {
   service_desk& desk = *desk_;
-  const auto line = attempt<std::shared_ptr<dialer>>(
-      [&] { return std::make_shared<dialer>(desk, addresses); });
+  const auto line =
+      attempt<std::shared_ptr<dialer>>([&] { return std::make_shared<dialer>(desk, addresses); });
   if (!line) return done(line.error());
   if (done->may_end_early())
     done->on_early_end([weak = std::weak_ptr{*line}] {

@@ -283,7 +283,10 @@ detail::operation_info supervisor::about(const char* operation) const noexcept {
 }
 
 void supervisor::add(const child_options& child, starter start, detail::completion<void> done) {
-  if (child.publish) detail::name_table::check_name(child.name);
+  if (child.publish) {
+    result<> checked = detail::attempt<void>([&] { detail::name_table::check_name(child.name); });
+    if (!checked) return done(std::move(checked));
+  }
   const int rank = child.rank < 0 ? core_->face().rank() : child.rank;
   auto added = std::make_shared<detail::supervision::child>(
       detail::supervision::child{std::string{child.name}, rank, child.publish, std::move(start)});

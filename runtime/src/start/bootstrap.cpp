@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <mutex>
 
 #include "odeon/runtime/detail/launch_protocol.hpp"
@@ -101,6 +103,12 @@ result<> refuse_other_launchers() {
 
 }  // namespace
 
+void linger_then_die(int signal) {
+  constexpr timespec moment{.tv_sec = 0, .tv_nsec = 50'000'000};
+  ::nanosleep(&moment, nullptr);
+  static_cast<void>(std::raise(signal));
+}
+
 result<std::unique_ptr<bootstrap>> open_bootstrap() {
   if (const char* text = std::getenv(launch::door_variable)) {
     int door = -1;
@@ -109,7 +117,15 @@ result<std::unique_ptr<bootstrap>> open_bootstrap() {
                    fmt::format("{} is for odeon run to set", launch::door_variable)};
     return join_odeon_run(door);
   }
-  if (std::getenv("PMIX_NAMESPACE") != nullptr) return join_pmix();
+  if (std::getenv("PMIX_NAMESPACE") != nullptr) {
+    if constexpr (ODEON_WITH_PMIX == 1) {
+      return join_pmix();
+    } else {
+      return error{errc::unavailable,
+                   "mpirun and srun need PMIx, and this Odeon was built with ODEON_WITH_PMIX=OFF; "
+                   "start the job with odeon run"};
+    }
+  }
   if (auto alone = refuse_other_launchers(); !alone) return alone.error();
   return std::unique_ptr<bootstrap>{std::make_unique<lone_rank>()};
 }

@@ -167,12 +167,6 @@ class pmix_rank final : public bootstrap {
 
 }  // namespace
 
-void linger_then_die(int signal) {
-  constexpr timespec moment{.tv_sec = 0, .tv_nsec = 50'000'000};
-  ::nanosleep(&moment, nullptr);
-  static_cast<void>(std::raise(signal));
-}
-
 result<std::unique_ptr<bootstrap>> join_pmix() {
   auto rank = std::make_unique<pmix_rank>();
   if (auto joined = rank->join(); !joined) return joined.error();

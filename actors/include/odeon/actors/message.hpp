@@ -10,9 +10,10 @@ namespace odeon::detail {
 template <class T>
 bool declare_message(const char* name) noexcept {
   if constexpr (plain<T>)
-    static_assert(!holds_pointer<T>(),
-                  "this type holds a pointer, which means nothing on another rank: hold the data "
-                  "itself or an odeon::global_ptr, or leave the pointer out of an inspect function");
+    static_assert(
+        !holds_pointer<T>(),
+        "this type holds a pointer, which means nothing on another rank: hold the data "
+        "itself or an odeon::global_ptr, or leave the pointer out of an inspect function");
   if constexpr (!std::is_default_constructible_v<T>) {
     refuse_type<T>();
   } else if constexpr (std::is_copy_constructible_v<T>) {

@@ -8,9 +8,15 @@ const agent::verb_table& all_verbs() {
     // Its answer follows every event that the rank has had.
     agent::verb_table joined{
         {"sync", [](agent&, const value&) -> task<value> { co_return nothing(); }}};
-    for (const auto more :
-         {actor_verbs, channel_verbs, team_verbs, memory_verbs, file_verbs, service_verbs})
+    for (const auto more : {actor_verbs, channel_verbs, team_verbs, memory_verbs, service_verbs})
       joined.merge(more());
+    if constexpr (ODEON_WITH_HDF5 == 1) {
+      joined.merge(file_verbs());
+    } else {
+      joined.emplace("open_file", [](agent&, const value&) -> task<value> {
+        throw error{errc::unavailable, "this Odeon was built with ODEON_WITH_HDF5=OFF"};
+      });
+    }
     return joined;
   }();
   return all;

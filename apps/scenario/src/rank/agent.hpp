@@ -4,11 +4,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <odeon/io.hpp>
+#include <odeon/odeon.hpp>
 
 #include "rank/resident.hpp"
 
 namespace odeon::scenario {
+
+struct open_files;
 
 /// Carries out a script's commands on one rank, with the calls that any program has. It belongs to
 /// the master persona, except where marked.
@@ -42,8 +44,7 @@ class agent : public std::enable_shared_from_this<agent> {
   std::map<std::int64_t, channel> channels;
   std::map<std::int64_t, bulk_transfer> transfers;
   std::map<std::int64_t, team> teams{{0, rt.world()}};
-  std::map<std::int64_t, io::file> files;
-  std::map<std::int64_t, io::blob<double>> blobs;
+  std::shared_ptr<open_files> storage;
   std::vector<subscription> inboxes;
   std::optional<server> called;
 

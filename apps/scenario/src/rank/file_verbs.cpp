@@ -1,8 +1,21 @@
 // HDF5 files, whose datasets hold doubles.
 
+#include <odeon/io.hpp>
+
 #include "rank/agent.hpp"
 
 namespace odeon::scenario {
+
+struct open_files {
+  static open_files& of(agent& self) {
+    if (!self.storage) self.storage = std::make_shared<open_files>();
+    return *self.storage;
+  }
+
+  std::map<std::int64_t, io::file> files;
+  std::map<std::int64_t, io::blob<double>> blobs;
+};
+
 namespace {
 
 io::extents extents_in(const value& command, const char* name) {
@@ -18,12 +31,12 @@ task<value> open_file(agent& self, const value& command) {
   future<io::file> opening = command.at("is_new") ? io::file::create(self.rt.world(), path, options)
                                                   : io::file::open(self.rt.world(), path, options);
   const io::file opened = co_await std::move(opening);
-  self.files.emplace(command.at("file"), opened);
+  open_files::of(self).files.emplace(command.at("file"), opened);
   co_return nothing();
 }
 
 task<value> open_blob(agent& self, const value& command) {
-  const io::file& file = self.files.at(command.at("file"));
+  const io::file& file = open_files::of(self).files.at(command.at("file"));
   const std::string name = command.at("name");
   const io::blob_options<double> options{command.value("extendible", false),
                                          extents_in(command, "chunk"), command.value("gzip", 0),
@@ -33,13 +46,14 @@ task<value> open_blob(agent& self, const value& command) {
           ? file.create_blob<double>(name, extents_in(command, "shape"), options)
           : file.open_blob<double>(name);
   const io::blob<double> opened = co_await std::move(opening);
-  self.blobs.emplace(command.at("blob"), opened);
+  open_files::of(self).blobs.emplace(command.at("blob"), opened);
   co_return nothing();
 }
 
 /// Its outcome is that of the next `synchronize`.
 task<value> write_blob(agent& self, const value& command) {
-  self.blobs.at(command.at("blob"))
+  open_files::of(self)
+      .blobs.at(command.at("blob"))
       .write({extents_in(command, "start"), extents_in(command, "count"),
               extents_in(command, "stride")},
              command.at("numbers").get<std::vector<double>>());
@@ -47,7 +61,7 @@ task<value> write_blob(agent& self, const value& command) {
 }
 
 task<value> read_blob(agent& self, const value& command) {
-  const io::blob<double> from = self.blobs.at(command.at("blob"));
+  const io::blob<double> from = open_files::of(self).blobs.at(command.at("blob"));
   const io::slab where{extents_in(command, "start"), extents_in(command, "count")};
   std::vector<double> numbers(command.at("elements").get<std::size_t>());
   co_await from.read_now(where, numbers);
@@ -55,12 +69,12 @@ task<value> read_blob(agent& self, const value& command) {
 }
 
 task<value> blob_shape(agent& self, const value& command) {
-  const io::extents shape = self.blobs.at(command.at("blob")).shape();
+  const io::extents shape = open_files::of(self).blobs.at(command.at("blob")).shape();
   co_return only(std::vector(shape.begin(), shape.end()));
 }
 
 task<value> settle_file(agent& self, const value& command) {
-  const io::file& file = self.files.at(command.at("file"));
+  const io::file& file = open_files::of(self).files.at(command.at("file"));
   const value& verb = command.at("verb");
   const future<> settled = verb == "synchronize" ? file.synchronize()
                            : verb == "flush"     ? file.flush()

@@ -51,7 +51,7 @@ class persona {
   /// Whether the calling thread holds it.
   [[nodiscard]] bool is_held_here() const;
 
-  /// Holds the persona if nobody does. Test the result.
+  /// Holds the persona if nobody does. Test the result: two threads that try at once may both fail.
   [[nodiscard]] persona_scope try_hold();
 
   /// The persona as a CAF actor. Its messages wait until it has a behavior, and are not ordered

@@ -22,8 +22,7 @@ class channel_operations {
   auto open_channel(int peer, Wanted&& wanted, Extra&&... extra) {
     refuse_miscompiled_temporaries<Wanted>();
     const qos::attributes settings = std::forward<Wanted>(wanted);
-    return begin_operation(open_start{*host_, peer, settings},
-                                   std::forward<Extra>(extra)...);
+    return begin_operation(open_start{*host_, peer, settings}, std::forward<Extra>(extra)...);
   }
 
   /// Decides from now on whether another rank may open a channel to this one. Without it, all may.
@@ -48,8 +47,7 @@ class channel_operations {
   template <class Place, class F>
   subscription subscribe(tag label, callback_at<Place, F> listener) {
     return detail::subscribe(
-        *host_, label,
-        std::make_unique<subscriber_at<Place, F>>(std::move(listener).split()));
+        *host_, label, std::make_unique<subscriber_at<Place, F>>(std::move(listener).split()));
   }
 
   /// To a peer's subscription, on no channel. As `post`, it sends when called, and its future only

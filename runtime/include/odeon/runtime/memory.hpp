@@ -97,9 +97,8 @@ class memory_operations {
     requires std::ranges::borrowed_range<Range>
   auto get(const global_ptr<T>& source, Range&& into, Extra&&... extra) {
     const auto bytes = std::as_writable_bytes(std::span{into});
-    return begin_operation(
-        get_start{start("get", source, bytes.size()), bytes.data()},
-        std::forward<Extra>(extra)...);
+    return begin_operation(get_start{start("get", source, bytes.size()), bytes.data()},
+                           std::forward<Extra>(extra)...);
   }
 
   /// Gives the one value at `source`.
@@ -107,7 +106,7 @@ class memory_operations {
     requires(!(range_of<Extra, T> || ...))
   auto get(const global_ptr<T>& source, Extra&&... extra) {
     return begin_operation(get_value_start<T>{start("get", source, sizeof(T))},
-                                   std::forward<Extra>(extra)...);
+                           std::forward<Extra>(extra)...);
   }
 
   template <class T>
@@ -125,13 +124,12 @@ class memory_operations {
  private:
   global_address allocate_bytes(std::size_t count, std::size_t size, std::size_t alignment);
   void deallocate_bytes(const global_address& allocation);
-  std::pair<std::shared_ptr<void>, global_address> register_bytes(
-      std::span<std::byte> buffer);
+  std::pair<std::shared_ptr<void>, global_address> register_bytes(std::span<std::byte> buffer);
   [[nodiscard]] std::byte* local_bytes(const global_address& address) const noexcept;
 
   template <class T>
   memory_start start(const char* name, const global_ptr<T>& remote,
-                             std::size_t local_size) const noexcept {
+                     std::size_t local_size) const noexcept {
     return {*node_, *memory_, name, {remote.address(), sizeof(T), local_size}};
   }
 
@@ -148,9 +146,8 @@ class memory_operations {
         return std::conditional_t<sizeof...(Extra) == 0, future<>, void>();
       }
     }
-    return begin_operation(
-        put_start{start("put", target, source.size()), source.data(), borrowed},
-        std::forward<Extra>(extra)...);
+    return begin_operation(put_start{start("put", target, source.size()), source.data(), borrowed},
+                           std::forward<Extra>(extra)...);
   }
 };
 

@@ -26,8 +26,7 @@ class service_operations {
   /// a name that is empty or has more than 255 bytes.
   template <class Handle>
   void publish(std::string_view name, const Handle& actor) {
-    publish_actor(name,
-                  {caf::actor_cast<caf::strong_actor_ptr>(actor), interface_of(&actor)});
+    publish_actor(name, {caf::actor_cast<caf::strong_actor_ptr>(actor), interface_of(&actor)});
   }
   /// Clients that have the actor keep it.
   void unpublish(std::string_view name);

@@ -59,12 +59,14 @@ class supervisor {
   /// As `runtime::spawn_on`. Completes when the child's first life has begun.
   template <auto Function, class... Args>
   auto spawn(const child_options& child, Args&&... args) {
-    return detail::begin_operation(spawn_start<detail::spawn_function<Function>>{*this, child}, std::forward<Args>(args)...);
+    return detail::begin_operation(spawn_start<detail::spawn_function<Function>>{*this, child},
+                                   std::forward<Args>(args)...);
   }
 
   template <class Actor, class... Args>
   auto spawn(const child_options& child, Args&&... args) {
-    return detail::begin_operation(spawn_start<detail::spawn_class<Actor>>{*this, child}, std::forward<Args>(args)...);
+    return detail::begin_operation(spawn_start<detail::spawn_class<Actor>>{*this, child},
+                                   std::forward<Args>(args)...);
   }
 
   /// The child's latest life, which has ended if it waits for a restart. Throws `errc::not_found`.
@@ -104,8 +106,10 @@ class supervisor {
 
     template <class... Args>
     void operator()(detail::completion<void> done, bool, Args&&... args) const {
-      const auto start = [... kept = detail::owned_t<Args>(std::forward<Args>(args))](
-                             runtime& rt, int rank) { return start_child<Spawn>(rt, rank, kept...); };
+      const auto start = [... kept = detail::owned_t<Args>(std::forward<Args>(args))](runtime& rt,
+                                                                                      int rank) {
+        return start_child<Spawn>(rt, rank, kept...);
+      };
       self.add(child, start, std::move(done));
     }
     [[nodiscard]] detail::operation_info about() const noexcept { return self.about("spawn"); }

@@ -186,11 +186,12 @@ struct question_start {
   template <class... Args>
   void operator()(completion<T> done, bool, Args&&... args) const {
     static_assert(sizeof...(Args) > 0, "the elements need a message");
+    remake<Operation>();  // So that a refusal names the caller's line.
     const result<std::int64_t> number = attempt<std::int64_t>(
         [this] { return at != nullptr ? array.number_of(*at) : every_element; });
     if (!number) return done(number.error());
-    array_question<T, Operation>::ask(
-        array, *number, compose_message(std::forward<Args>(args)...), name, std::move(done));
+    array_question<T, Operation>::ask(array, *number, compose_message(std::forward<Args>(args)...),
+                                      name, std::move(done));
   }
 
   [[nodiscard]] operation_info about() const noexcept { return {&array.host().engine(), name}; }

@@ -60,6 +60,7 @@ struct rpc_start {
   /// Returns whether the call left.
   template <class T, class... Args>
   bool operator()(completion<T> done, bool is_future, const Args&... args) const {
+    remake<F>();  // So that a refusal names the caller's line.
     using function = remote_function<F, owned_t<Args>...>;
     const open_call call =
         begin_call(host, to.rank, {options.name, &done.release(), &finish_call<T>}, is_future,
@@ -96,6 +97,7 @@ future<> failed_post(int rank, const std::exception_ptr& thrown);
 
 template <class F, class... Args>
 future<> post_call(node& host, destination to, const Args&... args) {
+  remake<F>();  // So that a refusal names the caller's line.
   using function = remote_function<F, owned_t<Args>...>;
   connection* link = nullptr;
   try {

@@ -1,0 +1,6 @@
+add_library(odeon_help STATIC EXCLUDE_FROM_ALL help.cpp)
+odeon_set_options(odeon_help)
+target_compile_options(odeon_help PRIVATE ${odeon_quick_compile})
+target_include_directories(odeon_help PUBLIC . PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include")
+target_link_libraries(odeon_help PRIVATE CLI11::CLI11)
+target_link_options(odeon_help INTERFACE LINKER:--wrap=main)

@@ -1,0 +1,78 @@
+"""What `cmake --install` and CPack make of this build."""
+
+import os
+import re
+import shlex
+
+from outside import BUILD, COMPILER, FIRST, ROOT, Outside, attempt, build, run
+
+LAYERS = ["fabric", "qos", "personas", "actors", "runtime", "io", "scenario"]
+
+
+class install(Outside):
+    def test_nothing_names_the_checkout(self):
+        prefix = self.install()
+        texts = [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc")]
+        self.assertGreater(len(texts), len(LAYERS))
+        for path in texts:
+            self.assertNotIn(f"{ROOT}/", path.read_text(), path)
+        for path in [*prefix.glob("bin/*"), *prefix.rglob("*.so")]:
+            self.assertNotIn(f"{ROOT}/", run("readelf", "--dynamic", path), path)
+
+    def test_each_layer_has_a_versioned_library_and_a_target(self):
+        prefix = self.install()
+        for layer in LAYERS:
+            self.assertRegex(run("readelf", "--dynamic", prefix / f"lib/libodeon_{layer}.so"),
+                             rf"soname: \[libodeon_{layer}\.so\.\d+\.\d+\]")
+        folder = self.project(f"find_package(odeon 0.1 REQUIRED COMPONENTS {' '.join(LAYERS)})")
+        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    def test_ranks_refuse_another_build_of_a_library(self):
+        library = BUILD / "lib/libodeon_qos.so"
+        own = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "--notes", library))[1])
+        other = self.scratch / os.readlink(library)
+        other.write_bytes(library.read_bytes().replace(own, bytes(len(own))))
+        status, output = attempt(
+            BUILD / "bin/odeon", "run", "-n", 2, "sh", "-c",
+            '[ "$ODEON_RANK" = 0 ] || export LD_LIBRARY_PATH="$1"; exec "$0"',
+            BUILD / "bin/odeon-first", self.scratch)
+        self.assertEqual(status, 1)
+        self.assertIn("different binaries", output)
+
+    def test_a_new_project_builds_and_passes_its_tests(self):
+        self.assertIn("0 tests failed out of 2", self.run_starter(self.install()))
+
+    def test_a_new_project_replaces_nothing(self):
+        (self.scratch / "main.cpp").write_text("mine")
+        for target, cause in [("", "is not empty"), ("main.cpp", "cannot make")]:
+            status, output = attempt(BUILD / "bin/odeon", "new", self.scratch / target)
+            self.assertEqual(status, 1)
+            self.assertIn(cause, output)
+        self.assertEqual([path.read_text() for path in self.scratch.iterdir()], ["mine"])
+
+    def test_scripts_need_no_program_of_their_own(self):
+        folder = self.project("""find_package(odeon 0.1 REQUIRED)
+            enable_testing()
+            odeon_add_scenario(plain SCRIPTS file_lossy.lua SEEDS 2 REAL)""",
+                              ROOT / "tests/scenarios/file_lossy.lua")
+        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={self.install()}")
+        self.assertIn("0 tests failed out of 2", run("ctest", "--test-dir", folder / "build"))
+
+    def test_pkg_config_gives_all_flags(self):
+        prefix = self.install()
+        modules = ["odeon"] + [f"odeon-{layer}" for layer in LAYERS]
+        flags = run("pkg-config", "--cflags", "--libs", *modules,
+                    PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
+        run(COMPILER, "-std=c++20", FIRST, "-o", self.scratch / "first", *shlex.split(flags))
+        run(prefix / "bin/odeon", "run", "-n", 2, self.scratch / "first")
+
+    def test_the_deb_names_what_it_needs(self):
+        run("cpack", "-B", self.scratch, cwd=BUILD)
+        [package] = self.scratch.glob("*.deb")
+        needs = run("dpkg-deb", "--field", package, "Depends")
+        for name in ["libcaf-dev", "libfabric1", "libhdf5", "libhwloc15", "liblua5.4", "libpmix2"]:
+            self.assertIn(name, needs)
+        self.assertNotIn("mpi", needs)
+        self.assertNotIn("odeon", needs)
+        run("dpkg-deb", "--extract", package, self.scratch / "root")
+        run(self.scratch / "root/usr/bin/odeon", "run", "-n", 2, "odeon-first", PATH="/usr/bin")

@@ -1,0 +1,106 @@
+"""The manual agrees with the product."""
+
+import re
+import xml.etree.ElementTree as xml
+
+from outside import BUILD, ROOT, Outside, build, run
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCE = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", FENCE.sub("", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+class manual(Outside):
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            prose = re.sub(r"`.*?`", "", FENCE.sub("", page.read_text()))
+            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page=page.name, link=f"{path}#{anchor}"):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
+
+    def test_every_setting_is_there(self):
+        flags = re.findall(r"(?m)^ +--([a-z-]+)", run(BUILD / "bin/odeon", "info", "--help"))
+        rows = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text())
+        self.assertEqual(sorted(rows), sorted(flag.replace("-", "_") for flag in flags))
+
+    def test_every_public_name_is_there(self):
+        settings = self.scratch / "Doxyfile"
+        settings.write_text(f"""@INCLUDE = docs/Doxyfile
+            OUTPUT_DIRECTORY = {self.scratch}
+            GENERATE_TAGFILE = {self.scratch}/names.xml""")
+        run("doxygen", settings, cwd=ROOT)
+        self.assertIn("allreduce", (self.scratch / "html/classodeon_1_1team.html").read_text())
+        self.assertIn("open_channel",
+                      (self.scratch / "html/classodeon_1_1runtime.html").read_text())
+
+        declared = set()
+        for space in xml.parse(self.scratch / "names.xml").findall("compound[@kind='namespace']"):
+            name = space.findtext("name")
+            if name.startswith("odeon") and "detail" not in name:
+                declared |= {each.text for each in space.findall("class")}
+                declared |= {f"{name}::{each.findtext('name')}" for each in space.findall("member")
+                             if each.get("kind") != "enumvalue"}
+        listed, space = set(), None
+        for line in (ROOT / "docs/api.md").read_text().splitlines():
+            if line.startswith("## "):
+                space = line[3:]
+            elif line.startswith("| ["):
+                listed |= {f"{space}::{name}" for name in re.findall(r"`(\w+)`", line)}
+        self.assertEqual(listed, {name.split("<")[0] for name in declared})
+
+
+class samples(Outside):
+    """A C++ sample is complete if it has a main, and a script if it starts a cluster. A console
+    block after a program gives the commands that run it, and what they print."""
+
+    def test_programs_build_and_run(self):
+        prefix = self.install(name="installed")
+        folder = self.project("")
+        lines = ["find_package(odeon 0.1 REQUIRED)", "find_package(OpenMP REQUIRED)",
+                 "find_package(PkgConfig REQUIRED)",
+                 "pkg_check_modules(mpi REQUIRED IMPORTED_TARGET ompi-cxx)"]
+        sessions = []
+        for page in PAGES:
+            blocks = FENCE.findall(page.read_text())
+            for (language, text), after in zip(blocks, blocks[1:] + [("", "")]):
+                if language != "cpp" or "int main(" not in text:
+                    continue
+                self.assertEqual(after[0], "console", f"{page.name} does not run a program")
+                name = re.search(r"\./([\w-]+)", after[1])[1]
+                (folder / f"{name}.cpp").write_text(text)
+                needs = {"<odeon/io.hpp>": "odeon::io", "<mpi.h>": "PkgConfig::mpi",
+                         "#pragma omp": "OpenMP::OpenMP_CXX", "<odeon/": "odeon::odeon"}
+                libraries = " ".join(target for sign, target in needs.items() if sign in text)
+                lines += [f"add_executable({name} {name}.cpp)",
+                          f"target_link_libraries({name} {libraries})"]
+                sessions += re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", after[1])
+        self.assertGreaterEqual(len(sessions), 4)
+        with open(folder / "CMakeLists.txt", "a") as file:
+            file.write("\n".join(lines))
+        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}",
+              "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror")
+        for command, printed in sessions:
+            with self.subTest(command):
+                self.assertEqual(printed, run(
+                    "sh", "-c", command, cwd=folder / "build", PATH=f"{prefix}/bin:/usr/bin",
+                    OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+                    OMPI_MCA_rmaps_base_oversubscribe="1", OMPI_MCA_pml="ob1",
+                    OMPI_MCA_btl="self,vader", OMPI_MCA_oob_tcp_if_include="lo",
+                    PMIX_MCA_ptl_tcp_if_include="lo"))
+
+    def test_scripts_pass(self):
+        # The tutorial's is meant to fail, and runner.tutorial runs it.
+        scripts = [text for page in PAGES if page.name != "scenario-tutorial.md"
+                   for language, text in FENCE.findall(page.read_text())
+                   if language == "lua" and text.startswith("cluster")]
+        self.assertTrue(scripts)
+        for text in scripts:
+            (self.scratch / "sample.lua").write_text(text)
+            run(BUILD / "bin/odeon", "scenario", self.scratch / "sample.lua", "--seeds", 5)
