@@ -31,13 +31,16 @@ add_test(NAME project.layers
 set_tests_properties(project.headers project.layers PROPERTIES LABELS project TIMEOUT 600)
 set_tests_properties(project.headers PROPERTIES RUN_SERIAL ON)
 
-# So that lint sees what `odeon new` writes.
-add_library(starter_sources OBJECT EXCLUDE_FROM_ALL
-  "${PROJECT_SOURCE_DIR}/apps/odeon/starter/main.cpp"
-  "${PROJECT_SOURCE_DIR}/apps/odeon/starter/scenarios.cpp")
-odeon_set_options(starter_sources)
-set_target_properties(starter_sources PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(starter_sources PRIVATE odeon::scenario)
+# Tests build these against an installation. Lint finds their commands here.
+file(GLOB outside_sources CONFIGURE_DEPENDS
+  "${PROJECT_SOURCE_DIR}/apps/odeon/starter/*.cpp" "${PROJECT_SOURCE_DIR}/docs/samples/*.cpp")
+add_library(outside_sources OBJECT EXCLUDE_FROM_ALL ${outside_sources})
+odeon_set_options(outside_sources)
+set_target_properties(outside_sources PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(outside_sources PRIVATE odeon::io odeon::scenario)
+pkg_check_modules(openmpi QUIET ompi-c)
+target_include_directories(outside_sources SYSTEM PRIVATE ${openmpi_INCLUDE_DIRS})
+target_compile_definitions(outside_sources PRIVATE OMPI_SKIP_MPICXX)
 
 find_package(Python3 REQUIRED)
 

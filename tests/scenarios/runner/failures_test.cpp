@@ -217,7 +217,7 @@ expect(rank(0):statistics().frames_sent >= before + 20))";
       check_says(play((start + step).append(check), where), 0, {"PASS"});
   const std::string failure = "rank(0):post(1, function() error('x') end); pcall(job.wait, job)";
   check_says(play(start + failure + check), 0, {"PASS"});
-  check_says(play(start + failure + check, {"--real"}), 2, {"has left no counters"});
+  check_says(play(start + failure + check, {"--real"}), 2, {"has left no statistics"});
   program = {probe_path("own_scenario")};
   for (const words& where : {words{}, words{"--real"}})
     check_says(play("application { name = 'heat', args = { 'out.h5' } }:wait()\n"

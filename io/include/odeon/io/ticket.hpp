@@ -22,6 +22,7 @@ class ticket {
   operator future<>() const;
   auto operator co_await() const { return operator future<>().operator co_await(); }
   [[nodiscard]] auto result() const { return operator future<>().result(); }
+  void wait() const { operator future<>().wait(); }
 
  private:
   std::shared_ptr<detail::landing> state_;

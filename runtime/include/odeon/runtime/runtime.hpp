@@ -179,7 +179,8 @@ class runtime : public detail::memory_operations,
   bool progress(progress_level level = progress_level::callbacks);
 
   /// Polls the network until all that this thread has sent or put needs nothing more of this rank.
-  /// It runs no callback, and may have to wait for a peer to poll.
+  /// It runs no callback. It may have to wait for a peer to poll, so that peer must not be blocked
+  /// elsewhere on this rank.
   void drain();
 
   /// For Odeon's own layers: lets `odeon::persona name{rt, "name"}` compile.

@@ -35,7 +35,7 @@ struct supervisor_options {
 };
 
 struct child_options {
-  /// No other child of the supervisor has it.
+  /// No other child of the supervisor has it. It is copied.
   std::string_view name;
   /// By default the supervisor's. Once it is lost, the living rank with the fewest of the children.
   int rank = -1;
