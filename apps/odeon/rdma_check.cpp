@@ -54,7 +54,8 @@ std::set<std::string> interfaces_of(const fs::path& card, const fs::path& port) 
   for (const fs::path& entry : entries_of(port / "gid_attrs/ndevs")) names.insert(line_in(entry));
   // Interfaces count ports from 0, and the card from 1.
   for (const fs::path& each : entries_of(card / "device/net"))
-    if (std::to_string(std::atoi(line_in(each / "dev_port").c_str()) + 1) == port.filename())
+    if (std::to_string(std::strtol(line_in(each / "dev_port").c_str(), nullptr, 10) + 1) ==
+        port.filename())
       names.insert(each.filename());
   names.erase("");
   return names;

@@ -17,7 +17,8 @@ std::string source_at(const std::string& where) {
   const std::size_t colon = where.rfind(':');
   std::ifstream file{where.substr(0, colon)};
   std::string text;
-  for (int left = std::atoi(where.c_str() + colon + 1); left > 0; --left) std::getline(file, text);
+  for (long left = std::strtol(where.c_str() + colon + 1, nullptr, 10); left > 0; --left)
+    std::getline(file, text);
   text.erase(text.find_last_not_of(" \t\r") + 1);
   return text.erase(0, text.find_first_not_of(" \t"));
 }
