@@ -53,7 +53,14 @@ endif()
 
 if(ODEON_WITH_HDF5)
   set(switch ODEON_WITH_HDF5)
-  odeon_find_module(libhdf5-dev hdf5 hdf5-serial hdf5)
+  # Debian's module hdf5 may be the parallel one, so it comes first only in a prefix of the user's.
+  find_file(own_hdf5 hdf5.pc PATH_SUFFIXES lib/pkgconfig lib64/pkgconfig
+    NO_CACHE NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
+  if(own_hdf5)
+    odeon_find_module(libhdf5-dev hdf5 hdf5)
+  else()
+    odeon_find_module(libhdf5-dev hdf5 hdf5-serial hdf5)
+  endif()
 endif()
 
 if(ODEON_WITH_PMIX)

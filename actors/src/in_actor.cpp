@@ -2,7 +2,7 @@
 
 #include "odeon/actors/in_actor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <memory>

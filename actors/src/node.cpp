@@ -1,6 +1,6 @@
 #include "odeon/actors/detail/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <caf/behavior.hpp>
 #include <thread>

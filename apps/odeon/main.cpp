@@ -1,6 +1,6 @@
 // The command line of `odeon`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "signals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 

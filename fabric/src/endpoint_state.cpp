@@ -1,6 +1,6 @@
 #include "endpoint_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

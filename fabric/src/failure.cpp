@@ -1,6 +1,6 @@
 #include "failure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace odeon::fabric {
 

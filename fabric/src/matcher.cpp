@@ -1,6 +1,6 @@
 #include "matcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sender.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "failure.hpp"
 

@@ -1,6 +1,6 @@
 #include "transports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

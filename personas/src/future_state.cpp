@@ -1,6 +1,6 @@
 #include "odeon/personas/detail/future_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "odeon/personas/detail/guard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace odeon::detail {
 

@@ -1,6 +1,6 @@
 #include "odeon/personas/detail/persona_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "odeon/qos/detail/admission.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "odeon/qos/channel_driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

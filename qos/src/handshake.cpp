@@ -1,6 +1,6 @@
 #include "odeon/qos/detail/handshake.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 #include <algorithm>

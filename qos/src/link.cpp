@@ -1,6 +1,6 @@
 #include "odeon/qos/detail/link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace odeon::qos {
 

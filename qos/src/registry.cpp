@@ -1,6 +1,6 @@
 #include "odeon/qos/registry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

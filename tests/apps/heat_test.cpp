@@ -1,6 +1,7 @@
 // odeon-heat against a serial loop that shares no code with it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <cmath>

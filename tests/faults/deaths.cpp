@@ -1,6 +1,7 @@
 // Ranks that die, stop or compute. Each survivor prints the team that is left.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <csignal>

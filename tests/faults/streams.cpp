@@ -1,6 +1,6 @@
 // Checked streams of messages, for networks that lose datagrams or reset connections.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <random>

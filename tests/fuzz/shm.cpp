@@ -1,6 +1,6 @@
 // An endpoint on `shm`: greetings, both ends of a ring, and the keys of shared pages.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

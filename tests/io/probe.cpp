@@ -1,6 +1,6 @@
 // The programs that the tests of files run as real jobs. The first argument picks one.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <atomic>

@@ -3,6 +3,7 @@
 // In the modes that fail, only RANK does, and the others wait for ever.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // The command line of `odeon`, with programs that know nothing of Odeon.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

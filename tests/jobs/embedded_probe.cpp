@@ -3,6 +3,7 @@
 // Each rank prints one line. In the modes that fail, only RANK does, or all if it is not given.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <atomic>

@@ -1,6 +1,6 @@
 // Runtimes inside other programs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <sstream>

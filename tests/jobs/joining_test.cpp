@@ -1,6 +1,6 @@
 // How ranks find each other, and their CPUs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "jobs.hpp"
 #include "placement/affinity.hpp"

@@ -2,7 +2,7 @@
 //   runtime_probe MODE [RANK]
 // In the modes that fail, only RANK does, while the others keep calling it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // A small service, its client, and the ways in which such a program can behave.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

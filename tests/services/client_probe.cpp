@@ -1,6 +1,6 @@
 // A client of probe.cpp, which shares only the name of a type with it: ADDRESS COMMAND [WORD...].
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <odeon/odeon.hpp>
 #include <odeon/runtime/status.hpp>

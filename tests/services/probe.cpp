@@ -1,6 +1,6 @@
 // A service for the tests of real processes. It prints its address, and each rank its id.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <odeon/odeon.hpp>

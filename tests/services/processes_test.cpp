@@ -1,6 +1,6 @@
 // Servers and clients as real processes, on loopback.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 // Jobs on the two nodes of cluster.sh, in whose working folder this runs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <filesystem>

@@ -1,7 +1,7 @@
 // Prints the fewest allocations that a round of each small operation has needed, on both ranks
 // together. Its runtime is embedded, so that no watch for a deadlock adds its own.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <limits>

@@ -3,7 +3,7 @@
 #include "odeon/actors/detail/caf_values.hpp"
 
 #include <cxxabi.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <caf/detail/dynamic_message_data.hpp>
 #include <caf/make_message.hpp>

@@ -1,6 +1,6 @@
 #include "odeon/actors/detail/type_registry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <typeindex>

@@ -1,6 +1,6 @@
 #include "odeon/actors/detail/wire.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/personas/detail/guard.hpp"

@@ -1,6 +1,6 @@
 #include "delivery/bulk_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 

@@ -1,6 +1,6 @@
 #include "odeon/actors/channel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "delivery/switchboard.hpp"
 #include "guests/guest_proxy.hpp"

@@ -1,6 +1,6 @@
 #include "delivery/channel_link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

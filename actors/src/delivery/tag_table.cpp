@@ -1,6 +1,6 @@
 #include "delivery/tag_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <mutex>

@@ -2,7 +2,7 @@
 
 #include "odeon/actors/detail/guest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

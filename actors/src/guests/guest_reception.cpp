@@ -1,7 +1,7 @@
 // Reads what a guest sends, and holds a client to its limits.
 // Extends CAF's internals: knows which messages an actor takes for orders of the system.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "guests/guest_requests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

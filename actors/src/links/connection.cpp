@@ -1,6 +1,6 @@
 #include "odeon/actors/detail/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "odeon/actors/detail/network.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "links/frame_marks.hpp"
 #include "odeon/actors/detail/guest.hpp"

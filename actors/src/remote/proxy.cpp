@@ -2,7 +2,7 @@
 
 #include "remote/proxy.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <caf/scheduled_actor.hpp>
 #include <caf/system_messages.hpp>

@@ -2,7 +2,7 @@
 
 #include "remote/request_desk.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <caf/actor_system.hpp>
 #include <caf/make_actor.hpp>

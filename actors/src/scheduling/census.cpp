@@ -1,6 +1,6 @@
 #include "scheduling/census.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <caf/local_actor.hpp>

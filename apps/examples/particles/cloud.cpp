@@ -1,6 +1,6 @@
 #include "cloud.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <odeon/io.hpp>

@@ -1,7 +1,7 @@
 // `odeon selftest`. Rank 0 asks the others for each check, with a deadline, and they only answer.
 // So a link or a disk that says nothing holds up no more than that call.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>

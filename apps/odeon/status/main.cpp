@@ -1,6 +1,6 @@
 // `odeon status`: a client that asks one question.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

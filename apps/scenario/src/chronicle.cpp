@@ -1,6 +1,6 @@
 #include "chronicle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

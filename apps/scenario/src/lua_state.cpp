@@ -1,6 +1,6 @@
 #include "lua_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <lua.hpp>

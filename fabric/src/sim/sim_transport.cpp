@@ -1,6 +1,6 @@
 #include "sim/sim_transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tcp/sockets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

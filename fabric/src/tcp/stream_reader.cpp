@@ -1,6 +1,6 @@
 #include "tcp/stream_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,7 @@
 #include "checkpoint/stored_part.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -2,7 +2,7 @@
 
 #include "channels/channel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace odeon::qos::detail {
 namespace {

@@ -1,6 +1,6 @@
 // The way of a channel's messages, between its user and its component.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "channels/channel.hpp"
 

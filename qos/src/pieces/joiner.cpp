@@ -1,6 +1,6 @@
 #include "pieces/joiner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/fabric/detail/copy_memory.hpp"
 

@@ -1,6 +1,6 @@
 #include "odeon/runtime/actor_array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "life/rank.hpp"
 #include "odeon/personas/on.hpp"

@@ -1,6 +1,6 @@
 #include "odeon/runtime/detail/array_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

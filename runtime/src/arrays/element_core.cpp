@@ -3,7 +3,7 @@
 
 #include "odeon/runtime/detail/element_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 

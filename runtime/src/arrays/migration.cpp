@@ -1,6 +1,6 @@
 // `migrate` and `rebalance`: calls to rank 0, which decides and asks its mover.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "arrays/balance.hpp"
 #include "life/rank.hpp"

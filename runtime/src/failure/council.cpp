@@ -2,7 +2,7 @@
 
 #include "failure/council.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/outgoing.hpp"

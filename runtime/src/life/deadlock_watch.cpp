@@ -1,6 +1,6 @@
 #include "life/deadlock_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace odeon::detail {
 namespace {

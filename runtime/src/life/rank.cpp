@@ -1,6 +1,7 @@
 #include "life/rank.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "odeon/personas/detail/persona_core.hpp"
 

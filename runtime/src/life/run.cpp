@@ -1,6 +1,6 @@
 #include "odeon/runtime/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

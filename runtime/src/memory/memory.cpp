@@ -1,6 +1,6 @@
 #include "odeon/runtime/memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "memory/global_memory.hpp"
 

@@ -1,6 +1,6 @@
 #include "odeon/runtime/detail/one_sided.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "memory/global_memory.hpp"
 

@@ -1,6 +1,6 @@
 #include "memory/segment_heap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 #include "metrics/exporter.hpp"
 
 #include <civetweb.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <future>

@@ -1,6 +1,7 @@
 #include "placement/affinity.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <array>

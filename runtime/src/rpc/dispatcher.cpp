@@ -1,6 +1,6 @@
 #include "rpc/dispatcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/personas/detail/persona_core.hpp"
 #include "rpc/function_table.hpp"

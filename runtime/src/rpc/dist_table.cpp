@@ -1,6 +1,6 @@
 #include "odeon/runtime/detail/dist_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/fabric/error.hpp"
 

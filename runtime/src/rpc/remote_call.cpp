@@ -1,6 +1,6 @@
 #include "odeon/runtime/detail/remote_call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/persona_core.hpp"

@@ -1,6 +1,6 @@
 #include "services/front_endpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "start/bootstrap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

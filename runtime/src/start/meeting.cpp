@@ -1,6 +1,6 @@
 #include "start/meeting.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,7 @@
 #include "start/this_process.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <link.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "tasks/task_pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "odeon/runtime/team.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

@@ -6,7 +6,7 @@
 
 #include "teams/team_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "odeon/runtime/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "odeon/actors/detail/dice.hpp"
 #include "testing/simulated_job.hpp"

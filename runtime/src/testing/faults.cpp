@@ -1,6 +1,6 @@
 #include "odeon/runtime/faults.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

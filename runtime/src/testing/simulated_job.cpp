@@ -1,6 +1,6 @@
 #include "testing/simulated_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

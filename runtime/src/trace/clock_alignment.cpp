@@ -1,6 +1,6 @@
 #include "trace/clock_alignment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

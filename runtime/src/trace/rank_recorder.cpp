@@ -1,6 +1,6 @@
 #include "trace/rank_recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "odeon/actors/statistics.hpp"

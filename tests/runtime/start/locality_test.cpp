@@ -1,6 +1,7 @@
 // The cards and the memory that a rank gets.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
