@@ -33,6 +33,10 @@ struct driver::callbacks {
 
   static H5FD_class_t table() {
     H5FD_class_t all{};
+#if H5_VERSION_GE(1, 14, 0)
+    all.version = H5FD_CLASS_VERSION;
+    all.value = 511;  // The last number that needs no registering. No file holds it.
+#endif
     all.name = "odeon";
     all.maxaddr = std::numeric_limits<std::int64_t>::max();
     all.fc_degree = H5F_CLOSE_STRONG;
