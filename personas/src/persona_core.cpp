@@ -87,13 +87,13 @@ void persona_core::take_turn(context& thread) noexcept {
     run_ready(callbacks_in_a_turn);
     if (inlet_ != nullptr) std::exchange(inlet_, nullptr)->serve();
     std::size_t count = 0;
-    for (; count < callbacks_in_a_turn && lane_.ready(); ++count) {
+    for (; count < callbacks_in_a_turn && lane_.is_ready(); ++count) {
       callback work = lane_.pop();
       if (!work) break;
       work();
       run_ready(callbacks_in_a_turn);
     }
-    const bool more = has_ready() || lane_.ready();
+    const bool more = has_ready() || lane_.is_ready();
     const bool unsent = staged && staged->flush(!more);
     if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
     if (count >= shortest_burst && !more) stand_back(count);

@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(respond_answers_from_overlapping_coroutines) {
     const doubler server = spawn_doubler(rt, in_flight);
     const future<int> slow = rt.request<int>(server, 50);
     BOOST_TEST(co_await rt.request<int>(server, 2) == 4);
-    BOOST_TEST((*in_flight == 1 && !slow.ready()));
+    BOOST_TEST((*in_flight == 1 && !slow.is_ready()));
     check_error(co_await rt.request<int>(server, 13).result(), errc::exception,
                 "rpc to rank 1: unlucky");
     BOOST_TEST(co_await slow == 100);

@@ -158,7 +158,7 @@ BOOST_AUTO_TEST_CASE(a_chunk_larger_than_the_buffers_is_compressed_once) {
   };
   std::uint64_t written = 0;
   watched_storage disk{[&](const watched_storage::change& next) { written += next.data.size(); }};
-  with_file(2, body, {.memory = 256 << 10, .storage = &disk});
+  with_file(2, body, {.max_memory = 256 << 10, .storage = &disk});
   check_u({512, 512}, all);
   BOOST_TEST(written < all.size() * sizeof(double));
 }
@@ -206,7 +206,7 @@ BOOST_AUTO_TEST_CASE(synchronizing_one_dataset_leaves_the_others_waiting) {
     co_await file.synchronize(u);
     co_await first;
     co_await rt.sleep(1s);
-    BOOST_TEST(!second.ready());
+    BOOST_TEST(!second.is_ready());
     co_await file.flush();
     co_await second;
   });
@@ -282,7 +282,7 @@ BOOST_AUTO_TEST_CASE(buffers_stay_within_the_cap_for_data_far_larger) {
       BOOST_TEST(file.statistics().peak_memory > 0U);
       BOOST_TEST(file.statistics().peak_memory <= cap);
     };
-    with_file(4, body, {.overwrite = true, .aggregators = 2, .memory = cap});
+    with_file(4, body, {.overwrite = true, .aggregators = 2, .max_memory = cap});
   }
 }
 

@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE(bad_options_are_named) {
     const std::vector<std::pair<io::file_options, const char*>> cases{
         {{.aggregators = -1}, "io_aggregators"},
         {{.alignment = 1000}, "io_alignment"},
-        {{.memory = 100}, "io_memory"}};
+        {{.max_memory = 100}, "io_memory"}};
     for (const auto& [options, name] : cases)
       check_error(co_await io::file::create(rt.world(), path, options).result(),
                   errc::invalid_argument, name);

@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(every_operation_completes_in_each_way_once) {
       start(counted);
       start(counted, options{.deadline = 1ns});
       const future<> all = counted.finalize();
-      BOOST_TEST(!all.ready());
+      BOOST_TEST(!all.is_ready());
       check_error(co_await all.result(), errc::timed_out, name + ": its deadline passed");
 
       int calls = 0;
@@ -172,7 +172,7 @@ BOOST_AUTO_TEST_CASE(a_call_runs_where_it_asks_to_and_waits_for_its_dist) {
 BOOST_AUTO_TEST_CASE(a_thread_that_never_met_a_runtime_has_a_persona) {
   promise<int> answer;
   default_persona().post([&answer] { answer.set_value(42); });
-  BOOST_TEST(!answer.get_future().ready());
+  BOOST_TEST(!answer.get_future().is_ready());
   BOOST_TEST(answer.get_future().wait() == 42);
   BOOST_TEST(&current_persona() == &default_persona());
 }

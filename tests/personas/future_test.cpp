@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(continuations_run_later_and_in_order) {
       return value + 1;
     });
     source.set_value(4);
-    BOOST_TEST((log.empty() && shared.ready() && !second.ready()));
+    BOOST_TEST((log.empty() && shared.is_ready() && !second.is_ready()));
     BOOST_TEST(co_await second == 5);
     BOOST_TEST(co_await shared == 4);
     BOOST_TEST(log == "a4b");
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(when_all_waits_for_every_source) {
 
     sources = {start(after(rt, 2ms, -1)), start(after(rt, 1ms, -2)), start(after(rt, 9ms, 3))};
     check_error(co_await when_all(sources).result(), errc::exception, "negative -1");
-    BOOST_TEST(sources[2].ready());
+    BOOST_TEST(sources[2].is_ready());
   });
 }
 

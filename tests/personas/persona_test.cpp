@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(a_future_stays_with_its_persona) {
     const future<int> value = mine.get_future();
     int checks = 0;
     rt.scheduler().post([&] {
-      check_throws([&] { static_cast<void>(value.ready()); }, errc::misuse,
+      check_throws([&] { static_cast<void>(value.is_ready()); }, errc::misuse,
                    "of 'master' was touched from 'scheduler'");
       check_throws([&] { mine.set_value(1); }, errc::misuse, "'master'");
       ++checks;
@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(a_persona_answers_messages_from_any_rank) {
         1, [](runtime& there, caf::actor target) { return there.request<int>(target, 20); },
         listener.actor());
     co_await rt.sleep(1ms);
-    BOOST_TEST(!answer.ready());
+    BOOST_TEST(!answer.is_ready());
     listener.become({[](int value) { return 2 * value; }});
     BOOST_TEST(co_await answer == 40);
   });

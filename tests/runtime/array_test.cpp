@@ -333,7 +333,7 @@ BOOST_AUTO_TEST_CASE(a_post_that_fails_after_waiting_for_a_round_tells_only_its_
     const actor_array all = co_await counters(rt, 4);
     if (rt.rank() != 0) co_return;
     const std::string large(200 << 10, 'x');
-    for (const future<> moved = all.migrate(0, 1); !moved.ready(); co_await rt.sleep(1us))
+    for (const future<> moved = all.migrate(0, 1); !moved.is_ready(); co_await rt.sleep(1us))
       check_error(co_await all.post(3, large).result(), errc::too_large, "message to rank 1");
   });
 }

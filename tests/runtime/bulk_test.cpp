@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(an_urgent_channel_passes_a_large_call) {
     const future<> slow = rt.rpc(1, [](const words&) {}, large);
     co_await urgent.send(0, 0);
     co_await urgent.close();
-    BOOST_TEST(!slow.ready());
+    BOOST_TEST(!slow.is_ready());
     co_await slow;
   });
 }

@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(messages_arrive_once_and_in_order_on_every_network) {
         std::vector<int> heard;
         const subscription inbox = collect(rt, "data", heard);
         const channel next = co_await rt.open_channel((rt.rank() + 1) % 3, kind);
-        BOOST_TEST(next.settings().type == kind.type);
+        BOOST_TEST(next.attributes().type == kind.type);
         promise<> all;
         for (const int number : counting(300)) next.send("data", number, all);
         co_await all.finalize();
@@ -305,7 +305,7 @@ BOOST_AUTO_TEST_CASE(an_urgent_channel_passes_a_bulk_one) {
       const std::vector<char> large(16 << 20);
       const future<> slow = bulk.send(0, large);
       co_await urgent.send(1, 0);
-      BOOST_TEST(!slow.ready());
+      BOOST_TEST(!slow.is_ready());
       co_await slow;
     });
 }

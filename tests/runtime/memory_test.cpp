@@ -213,7 +213,7 @@ BOOST_AUTO_TEST_CASE(a_put_tells_its_target_once_the_data_is_there) {
       // It waits for the put, and for what that leads to.
       co_await rt.quiesce();
       BOOST_TEST(std::ssize(told) == round + 1);
-      BOOST_TEST(puts.finalize().ready());
+      BOOST_TEST(puts.finalize().is_ready());
       co_await rt.world().barrier();
     }
   });

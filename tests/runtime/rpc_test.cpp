@@ -129,9 +129,9 @@ BOOST_AUTO_TEST_CASE(a_task_suspends_at_the_soft_limit_and_fails_at_the_hard_one
   simulate_first({.settings = small_limits()}, [](runtime& rt) -> task<> {
     const auto take = [](const std::string&) {};
     const std::string ballast(40'000, 'x');
-    BOOST_TEST(rt.post(1, take, ballast).ready());
+    BOOST_TEST(rt.post(1, take, ballast).is_ready());
     const future<> room = rt.post(1, take, ballast);
-    BOOST_TEST(!room.ready());
+    BOOST_TEST(!room.is_ready());
     std::vector<future<>> calls;
     calls.reserve(40);
     for (int count = 0; count < 40; ++count) calls.push_back(rt.rpc(1, take, ballast));

@@ -244,7 +244,7 @@ BOOST_AUTO_TEST_CASE(a_task_waits_for_its_futures_and_gets_their_values_or_error
         anywhere, [](int a, int b, long c) { return a + b + static_cast<int>(c); },
         late.get_future(), rt.sleep(1ms), 2, rt.fork<fibonacci>(anywhere, 6));
     co_await rt.sleep(100us);
-    BOOST_TEST(!sum.ready());
+    BOOST_TEST(!sum.is_ready());
     late.set_value(30);
     BOOST_TEST(co_await sum == 40);
     BOOST_TEST((rt.now() - start >= 1ms));
@@ -255,7 +255,7 @@ BOOST_AUTO_TEST_CASE(a_task_waits_for_its_futures_and_gets_their_values_or_error
     work.post([&ran](int) { ran = true; }, broken.get_future());
     const future<> joined = work.join();
     co_await rt.sleep(100us);
-    BOOST_TEST(!joined.ready());
+    BOOST_TEST(!joined.is_ready());
     broken.set_error({errc::not_found, "no input"});
     check_error(co_await joined.result(), errc::not_found, "no input");
     BOOST_TEST(!ran);

@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(a_large_message_keeps_its_place) {
     const std::string large(9 << 20, 'y');
     const future<std::string> first = rt.request<std::string>(open.clerk, echo_atom::value, large);
     BOOST_TEST(co_await rt.request<int>(open.clerk, 1) == 2);
-    BOOST_TEST(first.ready());
+    BOOST_TEST(first.is_ready());
     BOOST_TEST((co_await first == large));
   });
   job.stop();

@@ -12,7 +12,7 @@ int channel::peer() const noexcept {
   return core_->link->rank();
 }
 
-const qos::attributes& channel::settings() const noexcept {
+const qos::attributes& channel::attributes() const noexcept {
   return core_->settings;
 }
 

@@ -45,7 +45,7 @@ file_limits limits_of(config settings, const file_options& options) {
   if (options.aggregators != 0) settings.io_aggregators = options.aggregators;
   if (options.window != 0) settings.io_window = options.window;
   if (options.alignment != 0) settings.io_alignment = options.alignment;
-  if (options.memory != 0) settings.io_memory = options.memory;
+  if (options.max_memory != 0) settings.io_memory = options.max_memory;
   settings.validate().value();
   // With their descriptions, a window's elements may take many times its size.
   const std::uint64_t largest = std::min(

@@ -173,7 +173,7 @@ int run(int argc, char** argv, const application& app, const config& defaults) {
   }
 }
 
-int testing::run_with_faults(const membership& job, const config& settings,
+int testing::run_with_faults(const config& settings, const membership& job,
                              std::vector<std::string> args, const faults& injected,
                              std::function<void(const error&)> on_failure, const application& app) {
   std::vector<int> threads = detail::thread_ids();

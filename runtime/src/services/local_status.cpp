@@ -55,7 +55,7 @@ rank_status service_desk::local_status() const {
   }
   for (const channel& each : open_channels(*host_)) {
     const qos::channel_statistics counts = each.statistics();
-    own.channels.push_back({each.peer(), each.settings().type, counts.sent, counts.received,
+    own.channels.push_back({each.peer(), each.attributes().type, counts.sent, counts.received,
                             counts.sender.resent, counts.unfinished_bytes});
   }
 

@@ -32,7 +32,7 @@ class channel {
 
   [[nodiscard]] int peer() const noexcept;
   /// With every default filled in.
-  [[nodiscard]] const qos::attributes& settings() const noexcept;
+  [[nodiscard]] const qos::attributes& attributes() const noexcept;
   /// Of this end. They stay readable once it has closed.
   [[nodiscard]] qos::channel_statistics statistics() const;
 

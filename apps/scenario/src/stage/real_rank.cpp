@@ -49,7 +49,7 @@ class real_rank {
         }};
     try {
       leave("status", testing::run_with_faults(
-                          members, plan_.options.settings, plan_.options.args, faults_,
+                          plan_.options.settings, members, plan_.options.args, faults_,
                           [this](const error& cause) { leave("failure", dated(cause)); },
                           [this](runtime& rt) { return end_.live(rt); }));
     } catch (const std::exception& cause) {

@@ -24,7 +24,7 @@ struct file_options {
   int aggregators = 0;
   std::size_t window = 0;
   std::size_t alignment = 0;
-  std::size_t memory = 0;
+  std::size_t max_memory = 0;
 
   /// Null is `file_system()`. It must outlive the runtime, or the file's `close`.
   io::storage* storage = nullptr;

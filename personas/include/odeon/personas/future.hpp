@@ -24,7 +24,7 @@ class future_awaiter final : waiter {
   explicit future_awaiter(state_ptr<T> state) noexcept : state_{std::move(state)} {}
   future_awaiter(future_awaiter&& other) noexcept : state_{std::move(other.state_)} {}
 
-  [[nodiscard]] bool await_ready() const noexcept { return !state_ || state_->ready(); }
+  [[nodiscard]] bool await_ready() const noexcept { return !state_ || state_->is_ready(); }
 
   void await_suspend(std::coroutine_handle<> task) noexcept {
     task_ = task;
@@ -143,7 +143,7 @@ class [[nodiscard]] future {
     requires std::is_void_v<T>
   = default;
 
-  [[nodiscard]] bool ready() const { return awaiter<true>(*this).await_ready(); }
+  [[nodiscard]] bool is_ready() const { return awaiter<true>(*this).await_ready(); }
 
   /// Gives the value, or throws the error.
   auto operator co_await() const& { return awaiter<true>(*this); }
@@ -208,7 +208,7 @@ class [[nodiscard]] future {
 
   /// The state, which a ready `future<>` only now needs.
   [[nodiscard]] detail::state_ptr<T> owned_state() const {
-    static_cast<void>(ready());
+    static_cast<void>(is_ready());
     if constexpr (std::is_void_v<T>) {
       if (!state_) {
         detail::state_ptr<T> made = detail::make_state<T>();

@@ -110,7 +110,7 @@ class cluster {
 /// As `odeon::run` for one real process of a job that a test has started itself, with those faults
 /// on all that it sends and writes. `job.allgather` is also called at the end, by another thread.
 /// If the job fails, any thread calls `on_failure`, and the process then ends.
-int run_with_faults(const membership& job, const config& settings, std::vector<std::string> args,
+int run_with_faults(const config& settings, const membership& job, std::vector<std::string> args,
                     const faults& injected, std::function<void(const error&)> on_failure,
                     const application& app);
 

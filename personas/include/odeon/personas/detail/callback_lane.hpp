@@ -33,7 +33,7 @@ class callback_lane {
   [[nodiscard]] callback pop();
 
   /// A hint for the consumer, which leaves the producers' cache line alone.
-  [[nodiscard]] bool ready() const noexcept {
+  [[nodiscard]] bool is_ready() const noexcept {
     return next_taken_ != taken_.size() ||
            slots_[head_ % slot_count].stamp.load(std::memory_order_relaxed) == head_ + 1 ||
            spilling_.load(std::memory_order_relaxed);

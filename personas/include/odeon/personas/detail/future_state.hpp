@@ -22,7 +22,7 @@ class future_base : public recycled {
     if (--references_ == 0) destroy();
   }
 
-  [[nodiscard]] bool ready() const noexcept { return ready_; }
+  [[nodiscard]] bool is_ready() const noexcept { return ready_; }
   [[nodiscard]] home& owner() const noexcept { return *home_; }
 
   /// Throws `errc::misuse` unless the calling code belongs to this future's home.

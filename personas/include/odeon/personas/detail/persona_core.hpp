@@ -86,7 +86,7 @@ class persona_core final : public home {
 
   /// A cheap hint for polling.
   [[nodiscard]] bool has_work() const noexcept {
-    return stirred().load(std::memory_order_relaxed) || lane_.ready();
+    return stirred().load(std::memory_order_relaxed) || lane_.is_ready();
   }
 
   /// Whether nothing is queued, running or staged. Any thread.

@@ -205,7 +205,7 @@ class waiting_task final : waiter, public recycled {
   /// Throws for another persona's future.
   template <class Arg>
   static bool is_ready(const Arg& given) {
-    if constexpr (instance_of<Arg, future>) return given.ready();
+    if constexpr (instance_of<Arg, future>) return given.is_ready();
     return true;
   }
 
