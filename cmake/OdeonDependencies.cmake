@@ -21,10 +21,11 @@ macro(odeon_find_package package name)
   odeon_expect(${name}_FOUND ${name} ${package})
 endmacro()
 
-# odeon_find_module(DEBIAN_PACKAGE NAME MODULE...): the first that is there, as PkgConfig::NAME.
+# odeon_find_module(DEBIAN_PACKAGE NAME MODULE...): the first that is there, as
+# PkgConfig::odeon_NAME. A project around Odeon may have found another build under the plain name.
 macro(odeon_find_module package name)
-  pkg_search_module(${name} QUIET IMPORTED_TARGET ${ARGN})
-  odeon_expect(${name}_FOUND "${ARGV2}" ${package})
+  pkg_search_module(odeon_${name} QUIET IMPORTED_TARGET ${ARGN})
+  odeon_expect(odeon_${name}_FOUND "${ARGV2}" ${package})
 endmacro()
 
 set(switch "")
@@ -94,8 +95,8 @@ endif()
 
 # libfabric is loaded when an endpoint asks for it, from where the build found it.
 add_library(odeon_finds_libfabric INTERFACE)
-target_include_directories(odeon_finds_libfabric SYSTEM INTERFACE ${libfabric_INCLUDE_DIRS})
-cmake_path(NORMAL_PATH libfabric_LIBDIR OUTPUT_VARIABLE libfabric_folder)
+target_include_directories(odeon_finds_libfabric SYSTEM INTERFACE ${odeon_libfabric_INCLUDE_DIRS})
+cmake_path(NORMAL_PATH odeon_libfabric_LIBDIR OUTPUT_VARIABLE libfabric_folder)
 if(NOT libfabric_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
   target_link_options(odeon_finds_libfabric INTERFACE "LINKER:-rpath,${libfabric_folder}")
 endif()

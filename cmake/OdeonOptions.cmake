@@ -10,8 +10,12 @@ cmake_dependent_option(ODEON_WITH_PMIX "Start under mpirun and srun" ON ODEON_WI
 option(ODEON_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(ODEON_BUILD_BENCHMARKS "Build odeon bench" ${PROJECT_IS_TOP_LEVEL}
   "ODEON_BUILD_EXAMPLES;ODEON_WITH_HDF5" OFF)
-cmake_dependent_option(ODEON_BUILD_TESTS "Build Odeon's tests" OFF
-  "ODEON_BUILD_BENCHMARKS;ODEON_WITH_LUA;ODEON_WITH_PMIX" OFF)
+option(ODEON_BUILD_TESTS "Build Odeon's tests" OFF)
+foreach(part WITH_CAF WITH_HDF5 WITH_LUA WITH_PMIX BUILD_EXAMPLES BUILD_BENCHMARKS)
+  if(ODEON_BUILD_TESTS AND NOT ODEON_${part})
+    message(FATAL_ERROR "ODEON_BUILD_TESTS needs ODEON_${part}")
+  endif()
+endforeach()
 
 option(ODEON_STRICT "Turn warnings in Odeon's own code into errors" OFF)
 set(ODEON_SANITIZE "" CACHE STRING "Sanitizers for a build with clang, such as address,undefined")

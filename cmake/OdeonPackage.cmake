@@ -1,7 +1,13 @@
-# Installs the manual, and what find_package(odeon) and pkg-config read. Nothing names the prefix, so
-# it can move.
+# Installs the manual, and what find_package(odeon) and pkg-config read. Nothing names the prefix,
+# so it can move.
 
 include(CMakePackageConfigHelpers)
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN Doxyfile EXCLUDE)
+  install(DIRECTORY docs/deploy/ DESTINATION "${CMAKE_INSTALL_DATADIR}/odeon")
+endif()
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/odeon")
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/odeonConfigVersion.cmake"
@@ -12,14 +18,12 @@ install(FILES
   "${CMAKE_CURRENT_LIST_DIR}/odeonConfig.cmake"
   "${PROJECT_BINARY_DIR}/odeonConfigVersion.cmake"
   DESTINATION "${package_folder}")
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(EXPORT odeonBytes NAMESPACE odeon:: DESTINATION "${package_folder}")
 if(ODEON_WITH_CAF)
   install(EXPORT odeonActors NAMESPACE odeon:: DESTINATION "${package_folder}")
 endif()
 
-# odeon_export(TARGET): installs it as part of the package. What needs no CAF is in a set of its own.
+# odeon_export(TARGET): installs it as part of the package. What needs no CAF has its own set.
 function(odeon_export target)
   set(group odeonActors)
   if(target MATCHES "^odeon_(fabric|qos)$")

@@ -62,7 +62,7 @@ odeon_add_pkg_config(odeon-fabric "Odeon's byte layer" CFLAGS [[-I${includedir} 
   LIBS [[-L${libdir} -Wl,-rpath,${libdir} -lodeon_fabric -pthread]])
 
 # xxHash is inlined.
-target_include_directories(odeon_fabric SYSTEM PRIVATE ${libxxhash_INCLUDE_DIRS})
+target_include_directories(odeon_fabric SYSTEM PRIVATE ${odeon_libxxhash_INCLUDE_DIRS})
 
 # Merging the fields of a small struct into wide loads stalls on the narrow stores just before them,
 # several times for each message.

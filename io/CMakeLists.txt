@@ -9,7 +9,7 @@ odeon_add_library(hdf5
   src/hdf5/survey_layout.cpp)
 set_target_properties(odeon_hdf5 PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(odeon_hdf5 PRIVATE include src ../fabric/include)
-target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::hdf5)
+target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::odeon_hdf5)
 target_compile_definitions(odeon_hdf5 PRIVATE H5_USE_110_API)
 
 odeon_add_layer(io

@@ -23,5 +23,5 @@ odeon_add_layer(qos
   src/pieces/joiner.cpp
   src/purport.cpp
   src/registry.cpp)
-target_link_libraries(odeon_qos PUBLIC odeon::fabric PRIVATE PkgConfig::libsodium fmt::fmt)
+target_link_libraries(odeon_qos PUBLIC odeon::fabric PRIVATE PkgConfig::odeon_libsodium fmt::fmt)
 odeon_add_pkg_config(odeon-qos "Odeon's channels" REQUIRES odeon-fabric LIBS -lodeon_qos)

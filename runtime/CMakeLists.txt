@@ -13,7 +13,7 @@ add_library(odeon_runtime_basics OBJECT
   src/start/settings.cpp)
 odeon_set_library_options(odeon_runtime_basics)
 target_include_directories(odeon_runtime_basics PRIVATE include src)
-target_link_libraries(odeon_runtime_basics PRIVATE odeon::actors fmt::fmt PkgConfig::hwloc
+target_link_libraries(odeon_runtime_basics PRIVATE odeon::actors fmt::fmt PkgConfig::odeon_hwloc
   spdlog::spdlog tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 
 odeon_add_layer(runtime
@@ -94,8 +94,8 @@ odeon_add_layer(runtime
   src/trace/trace_file.cpp)
 target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
-  PRIVATE fmt::fmt PkgConfig::hwloc spdlog::spdlog tomlplusplus::tomlplusplus
-    civetweb::civetweb PkgConfig::prometheus)
+  PRIVATE fmt::fmt PkgConfig::odeon_hwloc spdlog::spdlog tomlplusplus::tomlplusplus
+    civetweb::civetweb PkgConfig::odeon_prometheus)
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
 odeon_add_pkg_config(odeon-runtime "Odeon's runtime" REQUIRES odeon-actors
@@ -104,7 +104,7 @@ odeon_add_pkg_config(odeon-runtime "Odeon's runtime" REQUIRES odeon-actors
 target_compile_definitions(odeon_runtime PRIVATE ODEON_WITH_PMIX=$<BOOL:${ODEON_WITH_PMIX}>)
 if(ODEON_WITH_PMIX)
   target_sources(odeon_runtime PRIVATE src/start/pmix_bootstrap.cpp)
-  target_link_libraries(odeon_runtime PRIVATE PkgConfig::pmix)
+  target_link_libraries(odeon_runtime PRIVATE PkgConfig::odeon_pmix)
 endif()
 
 add_library(odeon_odeon INTERFACE)

@@ -26,7 +26,7 @@ target_compile_definitions(odeon_bench_harness
   PRIVATE ODEON_BENCH_SIDES="${sides_folder}")
 target_link_libraries(odeon_bench_harness
   PUBLIC fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::hwloc)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::odeon_hwloc)
 
 odeon_add_program(odeon-bench main.cpp)
 target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
@@ -76,7 +76,7 @@ target_include_directories(odeon-bench-scale PRIVATE harness)
 odeon_add_bench_side(kv SOURCES sides/kv.cpp LIBRARIES odeon_kv)
 odeon_add_bench_side(redis SOURCES sides/redis.cpp)
 odeon_add_bench_side(memcpy SOURCES sides/memcpy.cpp)
-odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::libfabric)
+odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::odeon_libfabric)
 
 if(TARGET CAF::io)
   odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)

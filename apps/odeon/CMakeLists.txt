@@ -10,9 +10,9 @@ target_link_libraries(odeon_launcher PUBLIC fmt::fmt)
 add_library(odeon_command_parts STATIC $<TARGET_OBJECTS:odeon_fabric> $<TARGET_OBJECTS:odeon_qos>
   $<TARGET_OBJECTS:odeon_runtime_basics>)
 set_target_properties(odeon_command_parts PROPERTIES LINKER_LANGUAGE CXX UNITY_BUILD OFF)
-target_link_libraries(odeon_command_parts INTERFACE fmt::fmt spdlog::spdlog PkgConfig::hwloc
-  PkgConfig::libsodium tomlplusplus::tomlplusplus Threads::Threads ZLIB::ZLIB odeon_finds_libfabric
-  ${CMAKE_DL_LIBS})
+target_link_libraries(odeon_command_parts INTERFACE fmt::fmt spdlog::spdlog PkgConfig::odeon_hwloc
+  PkgConfig::odeon_libsodium tomlplusplus::tomlplusplus Threads::Threads ZLIB::ZLIB
+  odeon_finds_libfabric ${CMAKE_DL_LIBS})
 
 add_executable(odeon info.cpp keygen.cpp main.cpp new_project.cpp)
 add_executable(odeon::command ALIAS odeon)
@@ -43,5 +43,3 @@ endif()
 odeon_add_program(odeon-status status/main.cpp status/report.cpp)
 target_link_libraries(odeon-status
   PRIVATE odeon::odeon CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs/deploy/" DESTINATION "${CMAKE_INSTALL_DATADIR}/odeon")

@@ -24,7 +24,7 @@ odeon_add_layer(scenario
   src/trial.cpp)
 target_link_libraries(odeon_scenario
   PUBLIC odeon::odeon
-  PRIVATE fmt::fmt PkgConfig::lua pugixml::pugixml CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE fmt::fmt PkgConfig::odeon_lua pugixml::pugixml CLI11::CLI11 nlohmann_json::nlohmann_json)
 odeon_add_pkg_config(odeon-scenario "Odeon's scenario runner" REQUIRES odeon LIBS -lodeon_scenario)
 
 file(GLOB modules CONFIGURE_DEPENDS lua/*.lua)

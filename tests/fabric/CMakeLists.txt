@@ -29,7 +29,7 @@ odeon_add_test(fabric
 
 # bad_peer, datagrams and tcp_sockets speak the wire formats wrongly.
 target_include_directories(test_fabric PRIVATE "${PROJECT_SOURCE_DIR}/fabric/src")
-target_include_directories(test_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+target_include_directories(test_fabric SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_DIRS})
 
 add_dependencies(test_fabric odeon-fabric-pipe)
 

@@ -27,7 +27,7 @@ odeon_add_fuzzer(ofi SOURCES ofi.cpp mock_provider.cpp endpoint_user.cpp
 add_dependencies(fuzz_ofi odeon_fabric)
 target_include_directories(fuzz_ofi
   PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include" "${PROJECT_SOURCE_DIR}/fabric/src")
-target_include_directories(fuzz_ofi SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+target_include_directories(fuzz_ofi SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_DIRS})
 # The mock takes the place of libfabric and of the steady clock, in fabric's own objects.
 target_link_options(fuzz_ofi PRIVATE
   LINKER:--wrap=dlopen,--wrap=dlvsym,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
@@ -41,7 +41,7 @@ odeon_add_fuzzer(records
 
 odeon_add_fuzzer(failure
   SOURCES failure.cpp "${runtime}/src/failure/agreement.cpp"
-  LIBRARIES odeon::qos PkgConfig::libsodium)
+  LIBRARIES odeon::qos PkgConfig::odeon_libsodium)
 target_include_directories(fuzz_failure PRIVATE "${runtime}/src")
 
 odeon_add_fuzzer(delivery SOURCES delivery.cpp LIBRARIES odeon::runtime RUNS 300)

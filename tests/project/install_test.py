@@ -27,6 +27,23 @@ class install(Outside):
         folder = self.project(f"find_package(odeon 0.1 REQUIRED COMPONENTS {' '.join(LAYERS)})")
         build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
 
+    def test_a_link_to_its_libraries_does_not_hide_the_prefix(self):
+        (self.scratch / "lib").symlink_to(self.install() / "lib")
+        folder = self.project("""find_package(odeon 0.1 REQUIRED)
+            add_executable(first EXCLUDE_FROM_ALL first.cpp)
+            target_link_libraries(first PRIVATE odeon::odeon)""", FIRST)
+        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={self.scratch}")
+
+    def test_only_upper_layers_need_caf(self):
+        options = [f"-DCMAKE_PREFIX_PATH={self.install()}", "-DCMAKE_DISABLE_FIND_PACKAGE_CAF=ON"]
+        folder = self.project("find_package(odeon REQUIRED COMPONENTS qos OPTIONAL_COMPONENTS io)")
+        build(folder, folder / "build", *options)
+        for wanted in ["", "COMPONENTS io"]:
+            folder = self.project(f"find_package(odeon REQUIRED {wanted})")
+            status, output = attempt("cmake", "-S", folder, "-B", folder / "build", *options)
+            self.assertNotEqual(status, 0)
+            self.assertIn("libcaf-dev", output)
+
     def test_ranks_refuse_another_build_of_a_library(self):
         library = BUILD / "lib/libodeon_qos.so"
         own = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "--notes", library))[1])

@@ -35,8 +35,12 @@ class fetched(Outside):
         return folder.as_uri()
 
     def test_it_brings_no_tests_and_no_warnings(self):
-        folder = self.project(f"""include(FetchContent)
-            FetchContent_Declare(odeon GIT_REPOSITORY {self.repository()} GIT_TAG main)
+        folder = self.project(f"""set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+            add_compile_options(-Wshadow -Werror)
+            find_package(PkgConfig REQUIRED)
+            pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
+            include(FetchContent)
+            FetchContent_Declare(odeon GIT_REPOSITORY {self.repository()} GIT_TAG main SYSTEM)
             FetchContent_MakeAvailable(odeon)
             add_executable(first first.cpp)
             target_link_libraries(first PRIVATE odeon::odeon)
@@ -46,8 +50,9 @@ class fetched(Outside):
             built = folder / compiler
             build(folder, built, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", compiler=compiler)
             self.assertIn("0 tests failed out of 1", run("ctest", "--test-dir", built))
+            self.assertIn("liblua5.4-c++", run("ldd", *built.rglob("libodeon_scenario.so")))
             commands = (built / "compile_commands.json").read_text()
-            for ours in ["-Wall", "-Werror", "/tests/", "/examples/"]:
+            for ours in ["-Wall", "-Wconversion", "/tests/", "/examples/"]:
                 self.assertNotIn(ours, commands)
 
 

@@ -1,6 +1,6 @@
 add_library(odeon_uts_tree INTERFACE)
 target_include_directories(odeon_uts_tree INTERFACE .)
-target_link_libraries(odeon_uts_tree INTERFACE PkgConfig::nettle)
+target_link_libraries(odeon_uts_tree INTERFACE PkgConfig::odeon_nettle)
 
 add_library(odeon_uts_search STATIC search.cpp)
 odeon_set_options(odeon_uts_search)
