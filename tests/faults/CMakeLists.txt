@@ -6,11 +6,16 @@ target_include_directories(fault_probe PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 odeon_add_test(faults
   SOURCES faults_test.cpp
   LIBRARIES odeon_test_process
-  SUITES bounded_memory contention one_sided real_threads stuck_jobs
+  SUITES bounded_memory contention flooding_actors one_sided real_threads stuck_jobs
   SLOW_SUITES huge_messages)
 add_dependencies(test_faults odeon fault_probe)
+# Their ranks keep both cores busy.
+set_tests_properties(faults.bounded_memory faults.flooding_actors faults.real_threads PROPERTIES
+  PROCESSORS 2)
 if(ODEON_SANITIZE)
   target_compile_definitions(test_faults PRIVATE ODEON_SANITIZED)
+  # Its floods run millions of times through inline code.
+  target_compile_options(fault_probe PRIVATE -O1)
 endif()
 
 odeon_add_test(failures

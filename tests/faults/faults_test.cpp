@@ -65,6 +65,10 @@ BOOST_AUTO_TEST_CASE(an_answered_oversized_message_leaves_room_for_the_next) {
   check_ending(probe({"oversized_in_turn"}, {"--hard-limit", "4MiB"}), 0, "");
 }
 
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(flooding_actors)
+
 BOOST_AUTO_TEST_CASE(two_actors_flood_each_other) {
   check_bounded("small_messages_both_ways");
   check_bounded("large_messages_both_ways");

@@ -23,3 +23,6 @@ odeon_add_test(parallel
   SLOW_SUITES a_million_elements
   TIMEOUT 300)
 target_include_directories(test_parallel PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
+
+# Its 15,000 schedules take longer than optimising it.
+set_source_files_properties(agreement_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
