@@ -15,6 +15,7 @@ const agent::verb_table& all_verbs() {
     } else {
       joined.emplace("open_file", [](agent&, const value&) -> task<value> {
         throw error{errc::unavailable, "this Odeon was built with ODEON_WITH_HDF5=OFF"};
+        co_return nothing();  // Only a coroutine's exception is reported to the script.
       });
     }
     return joined;
