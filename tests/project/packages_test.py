@@ -40,7 +40,7 @@ class fetched(Outside):
             find_package(PkgConfig REQUIRED)
             pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
             include(FetchContent)
-            FetchContent_Declare(odeon GIT_REPOSITORY {self.repository()} GIT_TAG main SYSTEM)
+            FetchContent_Declare(odeon SYSTEM GIT_REPOSITORY {self.repository()} GIT_TAG main)
             FetchContent_MakeAvailable(odeon)
             add_executable(first first.cpp)
             target_link_libraries(first PRIVATE odeon::odeon)
