@@ -201,6 +201,22 @@ BOOST_AUTO_TEST_CASE(remaining_actors_get_user_shutdown_after_their_messages) {
   BOOST_TEST(log == "mmmmmmSS");
 }
 
+BOOST_AUTO_TEST_CASE(endless_urgent_messages_hold_back_neither_others_nor_the_order_to_quit) {
+  const auto restless = [](caf::event_based_actor* self) -> caf::behavior {
+    self->send<caf::message_priority::high>(self, 0);
+    return {[self](int) { self->send<caf::message_priority::high>(self, 0); },
+            [](caf::get_atom) { return 7; }};
+  };
+  int answer = 0;
+  const result<int> ended = try_job({}, [&](runtime& rt) -> task<> {
+    if (rt.rank() == 0) co_return;
+    const caf::actor busy = rt.system().spawn(restless);
+    answer = co_await rt.request<int>(busy, caf::get_atom_v);
+  });
+  BOOST_TEST(ended.value() == 0);
+  BOOST_TEST(answer == 7);
+}
+
 BOOST_AUTO_TEST_CASE(an_actor_that_ignores_the_order_to_quit_is_named) {
   struct stubborn_state {
     const char* name = "stubborn";

@@ -154,6 +154,19 @@ BOOST_AUTO_TEST_CASE(an_urgent_message_passes_those_in_the_mailbox) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(what_was_skipped_is_tried_again_after_an_urgent_message) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const caf::actor gate = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+      self->set_default_handler(caf::skip);
+      return {[self](int given) { self->become([given](caf::get_atom) { return given; }); }};
+    });
+    future<int> answer = rt.request<int>(gate, caf::get_atom_v);
+    co_await rt.sleep(1ms);
+    caf::anon_send<caf::message_priority::high>(gate, 7);
+    BOOST_TEST(co_await std::move(answer) == 7);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_request_names_its_rank_and_cause) {
   simulate_first({}, [](runtime& rt) -> task<> {
     const caf::actor remote = co_await rt.spawn_on<shop>(1);

@@ -25,6 +25,9 @@ class actor_turn {
 
   /// Asks `is_over()` between messages. Returns whether the actor is still runnable. If it is not,
   /// another worker may be running it already.
+  ///
+  /// CAF takes urgent messages for as long as there are any. So a turn that ends among them takes
+  /// one ordinary message more.
   template <class IsOver>
   bool run(IsOver is_over) {
     if (!actor_.activate(unit_)) return false;
@@ -35,6 +38,7 @@ class actor_turn {
         renew_timeout();
         if (actor_.mailbox().try_block()) return false;
       } else if (!first && is_over()) {
+        if (has_passed_ && has_urgent() && !take_ordinary()) return false;
         renew_timeout();
         return true;
       } else if (!(ordinary ? take_ordinary() : leave_to_caf())) {
@@ -44,11 +48,12 @@ class actor_turn {
   }
 
  private:
+  bool has_urgent() noexcept { return !queue<caf::scheduled_actor::urgent_queue_index>().empty(); }
+
   /// Whether it has neither urgent messages nor streams.
   bool is_ordinary() noexcept {
     using actor = caf::scheduled_actor;
-    return queue<actor::urgent_queue_index>().empty() &&
-           queue<actor::upstream_queue_index>().empty() &&
+    return !has_urgent() && queue<actor::upstream_queue_index>().empty() &&
            queue<actor::downstream_queue_index>().queues().empty() &&
            actor_.stream_managers().empty();
   }
@@ -56,6 +61,7 @@ class actor_turn {
   /// These two return whether the turn may go on.
   bool take_ordinary() {
     using outcome = caf::scheduled_actor::activation_result;
+    has_passed_ = false;
     bool alive = true;
     auto take = [&](caf::mailbox_element& message) {
       if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
@@ -72,6 +78,10 @@ class actor_turn {
   }
 
   bool leave_to_caf() {
+    has_passed_ = has_urgent();
+    // An urgent message may make the actor ready for what it has skipped, which CAF would not
+    // retry.
+    if (has_passed_) queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
     renew_timeout();
     // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
     caf::logger::set_current_actor_system(nullptr);
@@ -88,6 +98,8 @@ class actor_turn {
   actor_clock& timeouts_;
   caf::mailbox_element*& current_;
   bool handled_ = false;
+  /// Whether the last message was urgent.
+  bool has_passed_ = false;
 };
 
 }  // namespace odeon::detail
