@@ -6,7 +6,8 @@ odeon_add_library(hdf5
   src/hdf5/library.cpp
   src/hdf5/objects.cpp
   src/hdf5/stored_dataset.cpp
-  src/hdf5/survey_layout.cpp)
+  src/hdf5/survey_layout.cpp
+  src/hdf5/text_heap.cpp)
 set_target_properties(odeon_hdf5 PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(odeon_hdf5 PRIVATE include src ../fabric/include)
 target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::odeon_hdf5)

@@ -1,5 +1,8 @@
 // Errors reach every rank, name their cause, and cost nothing that was flushed.
 
+#include <fstream>
+#include <sstream>
+
 #include "io/one_file.hpp"
 #include "io/watched_storage.hpp"
 
@@ -150,6 +153,29 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_read_or_closed_or_in_use_takes_no_writes) {
     check_error(co_await file.flush().result(), errc::shutdown, "the file is closed");
   });
   check_u({1}, {0});
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_heap_of_texts_is_refused) {
+  with_file(1, [](runtime&, io::file file) -> task<> {
+    co_await file.set_attribute("/", "title", "eight by");
+  });
+  std::ostringstream whole;
+  whole << std::ifstream{path}.rdbuf();
+  const std::size_t heap = whole.str().find("GCOL");
+  // Changes to the lengths of the heap, of its one text, and of its free room.
+  for (const auto& [place, change] :
+       {std::pair{12U, 1}, {24U, 16}, {27U, 1}, {48U, 64}, {49U, 16}}) {
+    std::string damaged = whole.str();
+    damaged.at(heap + place) = static_cast<char>(damaged.at(heap + place) ^ change);
+    const std::string copy = folder.write("damaged.h5", damaged);
+    simulate(1, [&](runtime& rt) -> task<> {
+      const io::file file = co_await io::file::open(rt.world(), copy);
+      check_error(co_await file.attribute<std::string>("/", "title").result(), errc::malformed,
+                  "texts is damaged");
+      BOOST_TEST(co_await file.contains("/"));
+      co_await file.close();
+    });
+  }
 }
 
 BOOST_AUTO_TEST_CASE(bad_options_are_named) {

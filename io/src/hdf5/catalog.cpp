@@ -165,13 +165,17 @@ void catalog::set_attribute(const std::string& owner, const std::string& name,
   state_->run([&] {
     // Replacing one, or failing to write it, may free room.
     state_->has_freed_elements = true;
+    const driver::attribute_scope checked{state_->disk, state_->file};
     write_attribute(state_->file, owner, name, value);
   });
 }
 
 attribute_value catalog::attribute(const std::string& owner, const std::string& name,
                                    const attribute_value& kind) {
-  return state_->give([&] { return read_attribute(state_->file, owner, name, kind); });
+  return state_->give([&] {
+    const driver::attribute_scope checked{state_->disk, state_->file};
+    return read_attribute(state_->file, owner, name, kind);
+  });
 }
 
 dims catalog::shape_of(std::uint32_t id) const {

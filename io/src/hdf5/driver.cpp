@@ -4,6 +4,8 @@
 #include <limits>
 #include <new>
 
+#include "hdf5/text_heap.hpp"
+
 namespace odeon::io::detail {
 namespace {
 
@@ -69,8 +71,10 @@ struct driver::callbacks {
       return 0;
     };
     all.get_eof = [](const H5FD_t* file, H5FD_mem_t) -> haddr_t { return of(file).size_; };
-    all.read = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t address, std::size_t size, void* into) {
-      return of(file).read(address, {static_cast<std::byte*>(into), size}) ? 0 : -1;
+    all.read = [](H5FD_t* file, H5FD_mem_t kind, hid_t, haddr_t address, std::size_t size,
+                  void* into) {
+      const std::span buffer{static_cast<std::byte*>(into), size};
+      return of(file).read(kind == H5FD_MEM_DRAW, address, buffer) ? 0 : -1;
     };
     all.write = [](H5FD_t* file, H5FD_mem_t kind, hid_t, haddr_t address, std::size_t size,
                    const void* data) {
@@ -87,6 +91,11 @@ struct driver::callbacks {
 driver::driver(backing& bytes) : bytes_{bytes}, size_{bytes.size()} {
   const H5FD_class_t table = callbacks::table();
   id_ = handle{H5FDregister(&table)};
+}
+
+driver::attribute_scope::attribute_scope(driver& owner, hid_t file) : owner_{owner} {
+  const handle creation{H5Fget_create_plist(file)};
+  sure(H5Pget_sizes(creation, nullptr, &owner_.heap_length_size_));
 }
 
 handle driver::open_file(std::uint64_t alignment, const std::function<hid_t(hid_t)>& open) {
@@ -135,10 +144,12 @@ bool driver::is_probed(std::uint64_t address, std::span<const std::byte> buffer)
   return true;
 }
 
-bool driver::read(std::uint64_t address, std::span<std::byte> into) noexcept {
+bool driver::read(bool is_elements, std::uint64_t address, std::span<std::byte> into) noexcept {
   if (is_probed(address, into)) return true;
   try {
     bytes_.read(address, into);
+    if (is_elements && heap_length_size_ != 0 && !failure_ && is_heap(into))
+      refuse_damaged_heap(bytes_, address, heap_length_size_);
   } catch (const std::exception&) {
     read_failure_ = current_failure();
     return false;

@@ -51,6 +51,18 @@ class driver {
     driver& owner_;
   };
 
+  /// While it lives, HDF5 reads no elements, so what it calls so is checked as a heap of texts.
+  class attribute_scope {
+   public:
+    attribute_scope(driver& owner, hid_t file);
+    attribute_scope(const attribute_scope&) = delete;
+    attribute_scope& operator=(const attribute_scope&) = delete;
+    ~attribute_scope() { owner_.heap_length_size_ = 0; }
+
+   private:
+    driver& owner_;
+  };
+
   /// The address at which `transfer` has HDF5 read or write `buffer`, which is left undone.
   /// `H5Dget_chunk_info` takes quadratic time for the same, and is wrong for some files.
   std::uint64_t probe(std::span<const std::byte> buffer, const std::function<herr_t()>& transfer);
@@ -60,7 +72,7 @@ class driver {
 
   void note_end() noexcept;
   bool is_probed(std::uint64_t address, std::span<const std::byte> buffer);
-  bool read(std::uint64_t address, std::span<std::byte> into) noexcept;
+  bool read(bool is_elements, std::uint64_t address, std::span<std::byte> into) noexcept;
   void write(bool is_elements, std::uint64_t address, std::span<const std::byte> data) noexcept;
 
   backing& bytes_;
@@ -71,6 +83,8 @@ class driver {
   /// Of the file as HDF5 is to see it, which may be longer than it is yet.
   std::uint64_t size_;
   bool writes_through_ = false;
+  /// 0 outside an `attribute_scope`.
+  std::size_t heap_length_size_ = 0;
 
   std::span<const std::byte> probe_buffer_;
   std::vector<std::uint64_t> probe_hits_;
