@@ -15,7 +15,6 @@ const agent::verb_table& all_verbs() {
     } else {
       joined.emplace("open_file", [](agent&, const value&) -> task<value> {
         throw error{errc::unavailable, "this Odeon was built with ODEON_WITH_HDF5=OFF"};
-        co_return nothing();  // Only a coroutine's exception is reported to the script.
       });
     }
     return joined;
@@ -73,7 +72,11 @@ task<> agent::learn_actors(const value& command) {
 }
 
 task<> agent::carry_out(std::shared_ptr<agent> self, value command) {
-  future<value> work = start(all_verbs().at(command.at("verb").get<std::string>())(*self, command));
+  // A verb that is no coroutine throws when it is called.
+  const auto perform = [&]() -> task<value> {
+    co_return co_await all_verbs().at(command.at("verb").get<std::string>())(*self, command);
+  };
+  future<value> work = start(perform());
   const result<value> outcome = co_await std::move(work).result();
   self->report(command, outcome);
 }
