@@ -5,7 +5,21 @@ include(CMakePackageConfigHelpers)
 
 if(PROJECT_IS_TOP_LEVEL)
   install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-  install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN Doxyfile EXCLUDE)
+  install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}"
+    PATTERN Doxyfile EXCLUDE REGEX "docs/[^/]*[.]md$" EXCLUDE)
+  install(DIRECTORY apps/examples DESTINATION "${CMAKE_INSTALL_DOCDIR}/apps"
+    PATTERN CMakeLists.txt EXCLUDE)
+  # A link to a header leads to the installed one. A link to what is not installed becomes its text.
+  file(RELATIVE_PATH headers "${CMAKE_INSTALL_FULL_DOCDIR}/docs" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  file(GLOB pages CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" docs/*.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+  foreach(page IN LISTS pages)
+    file(READ "${page}" text)
+    string(REGEX REPLACE "\\]\\([.][.]/[a-z/]+/include/" "](${headers}/" text "${text}")
+    string(REGEX REPLACE "\\[([^][]*)\\]\\([.][.]/(tests|[a-z]+/src)/[^)]*\\)" "\\1" text "${text}")
+    file(WRITE "${PROJECT_BINARY_DIR}/manual/${page}" "${text}")
+    install(FILES "${PROJECT_BINARY_DIR}/manual/${page}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/docs")
+  endforeach()
   install(DIRECTORY docs/deploy/ DESTINATION "${CMAKE_INSTALL_DATADIR}/odeon")
 endif()
 
