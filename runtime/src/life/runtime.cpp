@@ -97,23 +97,19 @@ runtime::operator detail::progress_engine&() noexcept {
   return node_->engine();
 }
 
-void runtime::sleep_start::operator()(detail::completion<void> done, bool) const {
-  const time_point now = self->now();
+void runtime::start_sleep(duration time, detail::completion<void> done) {
+  const time_point from = now();
   // One that may end early outlives this call.
   detail::receiver<void>* const guard = done->may_end_early() ? done.operator->() : nullptr;
-  detail::timers& timers = self->node_->timers();
+  detail::timers& timers = node_->timers();
   const detail::timers::id timer =
-      timers.add(now + std::min(time, time_point::max() - now), detail::timer_use::program,
+      timers.add(from + std::min(time, time_point::max() - from), detail::timer_use::program,
                  [done = std::move(done)]() mutable { done({}); });
   if (guard != nullptr) guard->on_early_end([&timers, timer] { timers.cancel(timer); });
 }
 
-void runtime::quiesce_start::join_unheard() const {
-  self->quiesce(on(self->master(), [](const result<>&) {}));
-}
-
-void runtime::quiesce_start::operator()(detail::completion<void> done, bool) const {
-  self->master().post([&parts = *self->parts_, done = std::move(done)]() mutable {
+void runtime::start_quiescing(detail::completion<void> done) {
+  master().post([&parts = *parts_, done = std::move(done)]() mutable {
     parts.quiet().request(std::move(done));
   });
 }

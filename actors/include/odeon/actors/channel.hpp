@@ -79,7 +79,7 @@ class channel {
 
   struct send_message : any_send {
     template <class... Args>
-    void operator()(detail::completion<void> done, bool, Args&&... args) const {
+    auto operator()(detail::completion<void> done, bool, Args&&... args) const {
       static_assert(sizeof...(Args) > 0, "a send to an actor needs a message");
       start(std::move(done), *detail::compose_mail(nullptr, std::forward<Args>(args)...));
     }

@@ -88,6 +88,7 @@ class actor_array {
   /// that captures nothing. The grouping depends only on where the elements are.
   template <class T, class Operation, class... Args>
   auto reduce(Operation, Args&&... args) const {
+    detail::refuse_state<Operation>();
     return detail::begin_operation(detail::question_start<T, Operation>{*core_, "reduce"},
                                    std::forward<Args>(args)...);
   }

@@ -10,7 +10,7 @@
 
 #include "odeon/actors/message.hpp"
 #include "odeon/fabric/clock.hpp"
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/plain_operation.hpp"
 #include "odeon/personas/persona.hpp"
 #include "odeon/runtime/channels.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
@@ -110,13 +110,16 @@ class runtime : public detail::memory_operations,
   [[nodiscard]] std::uint64_t random() noexcept;
   template <class... Extra>
   auto sleep(duration time, Extra&&... extra) {
-    return detail::begin_operation(sleep_start{this, time}, std::forward<Extra>(extra)...);
+    const auto start = [&](auto done) { start_sleep(time, std::move(done)); };
+    return detail::begin_alone<void>({&node_->engine(), "sleep"}, start,
+                                     std::forward<Extra>(extra)...);
   }
 
   /// Runs `function(args...)` on a rank, and gives its value or exception. The
   /// function captures nothing, may take `odeon::runtime&` first, and may be a coroutine.
   template <class F, class... Args>
   auto rpc(destination target, F, Args&&... args) {
+    detail::refuse_state<F>();
     return detail::begin_operation(detail::rpc_start<F>{*node_, target},
                                    std::forward<Args>(args)...);
   }
@@ -130,6 +133,7 @@ class runtime : public detail::memory_operations,
   /// exception in the function ends the job, and so does a failure here that nobody reads.
   template <class F, class... Args>
   future<> post(destination target, F, Args&&... args) {
+    detail::refuse_state<F>();
     detail::refuse_miscompiled_temporaries<Args...>();
     return detail::post_call<F>(*node_, target, args...);
   }
@@ -170,7 +174,9 @@ class runtime : public detail::memory_operations,
   /// actor is runnable or held back. It ignores timers and skipped messages.
   template <class... Extra>
   auto quiesce(Extra&&... extra) {
-    return detail::begin_operation(quiesce_start{this}, std::forward<Extra>(extra)...);
+    const auto start = [this](auto done) { start_quiescing(std::move(done)); };
+    return detail::begin_together<void>({&node_->engine(), "quiesce"}, start,
+                                        std::forward<Extra>(extra)...);
   }
 
   /// Polls the network if the scheduler is free. At the level `callbacks`, which is an error inside
@@ -191,34 +197,13 @@ class runtime : public detail::memory_operations,
   friend class detail::process;
   friend class detail::rank;
 
-  struct sleep_start {
-    template <class...>
-    using value = void;
-    void operator()(detail::completion<void> done, bool) const;
-    [[nodiscard]] detail::operation_info about() const noexcept {
-      return {&self->node_->engine(), "sleep"};
-    }
-    runtime* self;
-    duration time;
-  };
-
-  struct quiesce_start {
-    template <class...>
-    using value = void;
-    void operator()(detail::completion<void> done, bool) const;
-    [[nodiscard]] detail::operation_info about() const noexcept {
-      return {&self->node_->engine(), "quiesce"};
-    }
-    /// The other ranks still count on this one.
-    void abandon(const auto&...) const { join_unheard(); }
-    void join_unheard() const;
-    runtime* self;
-  };
-
   runtime() noexcept = default;
   /// Once the rank's node exists, and between closing and destroying it.
   void attach(detail::rank& parts);
   void detach() noexcept;
+
+  void start_sleep(duration time, detail::completion<void> done);
+  void start_quiescing(detail::completion<void> done);
 
   template <class F, class... Args>
   auto spawn_with(int target, Args&&... args) {

@@ -55,6 +55,7 @@ class task_operations {
   /// The same for a task that an idle rank may take before it has started.
   template <class F, class... Args>
   auto fork(anywhere_t, F function, Args&&... args) const {
+    refuse_state<F>();
     return begin_operation(fork_start<true, InScope>{tasks_}, function,
                            std::forward<Args>(args)...);
   }
@@ -102,6 +103,10 @@ class task_operations {
   auto loop(const index_range& range, T&& identity, Operation&& operation, Body&& body,
             Args&&... args) const {
     refuse_miscompiled_temporaries<Operation, Body>();
+    if constexpr (Moves) {
+      refuse_state<std::decay_t<Body>>();
+      refuse_state<std::decay_t<Operation>>();
+    }
     const loop_start<Moves, InScope, std::decay_t<Body>, std::decay_t<Operation>> start{
         tasks_, range, {std::forward<Body>(body), std::forward<Operation>(operation)}};
     return begin_operation(start, std::forward<T>(identity), std::forward<Args>(args)...);
@@ -134,6 +139,7 @@ class scope : public detail::task_operations<true> {
 
   template <class F, class... Args>
   void post(anywhere_t, F function, Args&&... args) const {
+    detail::refuse_state<F>();
     detail::start_task<true, true>(tasks_, detail::unheard{}, function,
                                    std::forward<Args>(args)...);
   }

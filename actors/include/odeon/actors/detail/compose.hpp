@@ -31,25 +31,26 @@ constexpr void refuse_element() {
   }
 }
 
+/// Clang names the user's line in a refusal only if each function on the way here returns `auto`.
 template <class... Args>
-caf::message compose_message(Args&&... args) {
+auto compose_message(Args&&... args) {
   if constexpr ((fits_message<Args> && ...)) {
     return caf::make_message(std::forward<Args>(args)...);
   } else {
     (refuse_element<Args>(), ...);
-    return {};
+    return caf::message{};
   }
 }
 
 /// A message that expects no answer.
 template <class... Args>
-caf::mailbox_element_ptr compose_mail(caf::strong_actor_ptr sender, Args&&... args) {
+auto compose_mail(caf::strong_actor_ptr sender, Args&&... args) {
   if constexpr ((fits_message<Args> && ...)) {
     return caf::make_mailbox_element(std::move(sender), caf::make_message_id(), {},
                                      std::forward<Args>(args)...);
   } else {
     (refuse_element<Args>(), ...);
-    return {};
+    return caf::mailbox_element_ptr{};
   }
 }
 

@@ -184,9 +184,8 @@ struct question_start {
   using value = T;
 
   template <class... Args>
-  void operator()(completion<T> done, bool, Args&&... args) const {
+  auto operator()(completion<T> done, bool, Args&&... args) const {
     static_assert(sizeof...(Args) > 0, "the elements need a message");
-    remake<Operation>();  // So that a refusal names the caller's line.
     const result<std::int64_t> number = attempt<std::int64_t>(
         [this] { return at != nullptr ? array.number_of(*at) : every_element; });
     if (!number) return done(number.error());

@@ -263,7 +263,6 @@ class waiting_task final : waiter, public recycled {
 
 template <bool Moves, bool InScope, class Sink, class F, class... Args>
 void start_task(task_place at, Sink sink, F function, Args&&... args) {
-  if constexpr (Moves) remake<F>();  // So that a refusal names the caller's line.
   if constexpr ((instance_of<std::remove_cvref_t<Args>, future> || ...)) {
     waiting_task<Moves, InScope, Sink, F, kept_t<Moves, Args>...>::start(
         at, std::move(sink), std::move(function),

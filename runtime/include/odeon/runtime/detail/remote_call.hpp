@@ -60,7 +60,6 @@ struct rpc_start {
   /// Returns whether the call left.
   template <class T, class... Args>
   bool operator()(completion<T> done, bool is_future, const Args&... args) const {
-    remake<F>();  // So that a refusal names the caller's line.
     using function = remote_function<F, owned_t<Args>...>;
     const open_call call =
         begin_call(host, to.rank, {options.name, &done.release(), &finish_call<T>}, is_future,
@@ -97,7 +96,6 @@ future<> failed_post(int rank, const std::exception_ptr& thrown);
 
 template <class F, class... Args>
 future<> post_call(node& host, destination to, const Args&... args) {
-  remake<F>();  // So that a refusal names the caller's line.
   using function = remote_function<F, owned_t<Args>...>;
   connection* link = nullptr;
   try {
@@ -150,7 +148,7 @@ struct request_start {
   using value = T;
 
   template <class... Args>
-  void operator()(completion<T> done, bool, Args&&... args) const {
+  auto operator()(completion<T> done, bool, Args&&... args) const {
     static_assert(sizeof...(Args) > 0, "a request needs a message");
     if (target == nullptr) return done(error{errc::invalid_argument, "request to a null actor"});
     caf::message content = compose_message(std::forward<Args>(args)...);

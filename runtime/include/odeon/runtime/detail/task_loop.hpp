@@ -28,9 +28,7 @@ struct loop_share {
 template <class Body, class Operation>
 struct loop_share<true, loop_functions<Body, Operation>> {
   loop_share() noexcept = default;
-  explicit loop_share(const loop_functions<Body, Operation>&) noexcept {
-    static_cast<void>(functions());  // So that a refusal names the caller's line.
-  }
+  explicit loop_share(const loop_functions<Body, Operation>&) noexcept {}
   [[nodiscard]] static loop_functions<Body, Operation> functions() noexcept {
     return {remake<Body>(), remake<Operation>()};
   }
