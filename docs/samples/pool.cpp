@@ -104,7 +104,8 @@ odeon::task<int> check(odeon::runtime& rt, std::string address) {
     answered += square == long{round} * round;
   }
   std::cout << failed << " bad jobs failed, and " << answered << " later ones were answered\n";
-  co_return failed == rounds&& answered == rounds ? 0 : 1;
+  const bool is_right = failed == rounds && answered == rounds;
+  co_return is_right ? 0 : 1;
 }
 
 odeon::task<int> app(odeon::runtime& rt) {

@@ -230,7 +230,7 @@ BOOST_AUTO_TEST_CASE(open_requests_channels_offers_and_actors_are_counted) {
     check_error(co_await rt.request(open.clerk, 1).result(), errc::overloaded, "65536 requests");
 
     std::vector<channel> ways;
-    while (ways.size() < guest::max_channels)
+    while (ways.size() < guest::most_channels)
       ways.push_back(co_await rt.open_channel(open.other.peer(), qos::ack{}));
     BOOST_TEST(!co_await rt.open_channel(open.other.peer(), qos::ack{}).result());
   });

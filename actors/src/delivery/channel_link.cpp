@@ -30,7 +30,7 @@ channel_link::channel_link(switchboard& owner, connection& link)
         return owner_.admit(rank(), settings, purpose);
       }};
   if (link.visitor() != nullptr) {
-    options.max_channels = guest::max_channels;
+    options.max_channels = guest::most_channels;
     // One in each direction, for the notes of transfers.
     options.spare_channels = 2;
   }

@@ -26,11 +26,8 @@ std::string write_random_genome(std::string path, int lines) {
 
 void measure_growth(const programs& at, const point_observer& report) {
   using words = std::vector<std::string>;
-  const auto grow = [&](const std::string& example, double work, const words& usual,
-                        const words& large) {
-    // The store's driver starts the server, and its peak memory is the larger of the two.
-    const command job = example == "kv" ? command{{at.side("kv"), at.tool("odeon-kv")}}
-                                        : at.odeon_run(2).with({at.tool("odeon-" + example)});
+  const auto grow_job = [&](const std::string& example, const command& job, double work,
+                            const words& usual, const words& large) {
     std::vector<double> times;
     std::vector<double> memories;
     for (int run = 0; run < runs_in_a_study; ++run) {
@@ -43,6 +40,10 @@ void measure_growth(const programs& at, const point_observer& report) {
     report({"growth", example, work, "x time", median(times)});
     report({"growth", example, work, "x memory", median(memories)});
   };
+  const auto grow = [&](const std::string& example, double work, const words& usual,
+                        const words& large) {
+    grow_job(example, at.odeon_run(2).with({at.tool("odeon-" + example)}), work, usual, large);
+  };
   const scratch_folder folder;
   grow("kmer", 10, {"-k", "21", write_random_genome(folder.path("usual.fa"), 50'000)},
        {"-k", "21", write_random_genome(folder.path("large.fa"), 500'000)});
@@ -53,7 +54,8 @@ void measure_growth(const programs& at, const point_observer& report) {
        {"-t", "1", "-a", "3", "-b", "4", "-d", "13", "-r", "29"});
   grow("particles", 10, {"--steps", "30"},
        {"--steps", "30", "--side", "76", "--particles", "300000"});
-  grow("kv", 10, {"65536"}, {"655360"});
+  // The store's driver starts the server, and its peak memory is the larger of the two.
+  grow_job("kv", command{{at.side("kv"), at.tool("odeon-kv")}}, 10, {"65536"}, {"655360"});
 }
 
 }  // namespace bench

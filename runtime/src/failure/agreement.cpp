@@ -46,7 +46,7 @@ void agreement::review() {
     unaccepted_.reset();
     owes_vote_ = true;
   }
-  if (!known_losses().empty()) tree_step_ = tree_step::left;
+  if (tree_step_ != tree_step::left && !known_losses().empty()) tree_step_ = tree_step::left;
   if (tree_step_ != tree_step::left) return climb();
   if (unaccepted_ && stage_ == stage::voting && knows_of(unaccepted_->lost)) {
     accept(leads, *std::exchange(unaccepted_, std::nullopt));

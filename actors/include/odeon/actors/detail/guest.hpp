@@ -81,7 +81,7 @@ class guest final : public std::enable_shared_from_this<guest> {
   static const std::array<fabric::tag, 3> tags;
 
   // What one client may have at once. They bound the memory that its bytes do not account for.
-  static constexpr std::size_t max_channels = 16;
+  static constexpr std::size_t most_channels = 16;
   static constexpr std::size_t most_offers = 1024;
   static constexpr std::size_t most_requests = 65'536;
   static constexpr std::size_t most_actors = 65'536;
