@@ -163,7 +163,8 @@ BOOST_AUTO_TEST_CASE(what_was_skipped_is_tried_again_after_an_urgent_message) {
     future<int> answer = rt.request<int>(gate, caf::get_atom_v);
     co_await rt.sleep(1ms);
     caf::anon_send<caf::message_priority::high>(gate, 7);
-    BOOST_TEST(co_await std::move(answer) == 7);
+    const int given = co_await std::move(answer);
+    BOOST_TEST(given == 7);
   });
 }
 
