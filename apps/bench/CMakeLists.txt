@@ -87,7 +87,8 @@ if(openmpi_FOUND)
   odeon_add_bench_side(mpi OF_MPI SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
 endif()
 
+# Debian's does not link among the libraries that a prefix with an HDF5 of its own brings.
 pkg_check_modules(parallel_hdf5 QUIET IMPORTED_TARGET hdf5-openmpi)
-if(parallel_hdf5_FOUND)
+if(parallel_hdf5_FOUND AND NOT own_hdf5)
   odeon_add_bench_side(hdf5 OF_MPI SOURCES sides/hdf5.cpp LIBRARIES PkgConfig::parallel_hdf5)
 endif()
