@@ -1,8 +1,8 @@
 #include <fstream>
-#include <iterator>
 
 #include "io/h5py.hpp"
 #include "io/watched_storage.hpp"
+#include "support/file_contents.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/simulated.hpp"
 
@@ -115,10 +115,7 @@ task<result<>> outcome_of(task<> work) {
 }
 
 struct in_a_folder {
-  [[nodiscard]] std::string contents() const {
-    std::ifstream in{path, std::ios::binary};
-    return {std::istreambuf_iterator<char>{in}, {}};
-  }
+  [[nodiscard]] std::string contents() const { return file_contents(path); }
 
   scratch_folder folder;
   std::string path = folder.path() / "notes.h5";

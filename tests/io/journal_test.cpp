@@ -1,10 +1,10 @@
 // The journal's format, and `odeon recover`.
 
 #include <fstream>
-#include <iterator>
 
 #include "io/description.hpp"
 #include "jobs/jobs.hpp"
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -38,10 +38,7 @@ struct journaled {
     return run({program_path("odeon"), "recover", folder.write("f.h5", file)});
   }
 
-  [[nodiscard]] std::string contents() const {
-    std::ifstream file{folder.path() / "f.h5", std::ios::binary};
-    return {std::istreambuf_iterator<char>{file}, {}};
-  }
+  [[nodiscard]] std::string contents() const { return file_contents(folder.path() / "f.h5"); }
 
   [[nodiscard]] bool has_journal() const {
     return std::filesystem::exists(folder.path() / "f.h5.odeon-journal");

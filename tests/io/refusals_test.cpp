@@ -1,10 +1,8 @@
 // Errors reach every rank, name their cause, and cost nothing that was flushed.
 
-#include <fstream>
-#include <sstream>
-
 #include "io/one_file.hpp"
 #include "io/watched_storage.hpp"
+#include "support/file_contents.hpp"
 
 namespace odeon::test {
 
@@ -159,13 +157,12 @@ BOOST_AUTO_TEST_CASE(a_damaged_heap_of_texts_is_refused) {
   with_file(1, [](runtime&, io::file file) -> task<> {
     co_await file.set_attribute("/", "title", "eight by");
   });
-  std::ostringstream whole;
-  whole << std::ifstream{path}.rdbuf();
-  const std::size_t heap = whole.str().find("GCOL");
+  const std::string whole = file_contents(path);
+  const std::size_t heap = whole.find("GCOL");
   // Changes to the lengths of the heap, of its one text, and of its free room.
   for (const auto& [place, change] :
        {std::pair{12U, 1}, {24U, 16}, {27U, 1}, {48U, 64}, {49U, 16}}) {
-    std::string damaged = whole.str();
+    std::string damaged = whole;
     damaged.at(heap + place) = static_cast<char>(damaged.at(heap + place) ^ change);
     const std::string copy = folder.write("damaged.h5", damaged);
     simulate(1, [&](runtime& rt) -> task<> {
