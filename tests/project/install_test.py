@@ -19,13 +19,6 @@ class install(Outside):
         for path in [*prefix.glob("bin/*"), *prefix.rglob("*.so")]:
             self.assertNotIn(f"{ROOT}/", run("readelf", "--dynamic", path), path)
 
-    def test_the_links_of_the_manual_lead_somewhere(self):
-        pages = list(self.install().rglob("*.md"))
-        self.assertGreater(len(pages), len(list(ROOT.glob("docs/*.md"))))
-        for page in pages:
-            for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
-
     def test_each_layer_has_a_versioned_library_and_a_target(self):
         prefix = self.install()
         for layer in LAYERS:

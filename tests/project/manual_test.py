@@ -20,7 +20,15 @@ def anchors(page):
 
 class manual(Outside):
     def test_every_link_leads_somewhere(self):
-        for page in PAGES:
+        self.check_links(PAGES)
+
+    def test_so_does_every_link_of_an_installation(self):
+        pages = list(self.install().rglob("*.md"))
+        self.assertGreaterEqual(len(pages), len(PAGES))
+        self.check_links(pages)
+
+    def check_links(self, pages):
+        for page in pages:
             prose = re.sub(r"`.*?`", "", FENCE.sub("", page.read_text()))
             for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
                 with self.subTest(page=page.name, link=f"{path}#{anchor}"):
