@@ -5,10 +5,9 @@
 
 #include <bit>
 #include <cmath>
-#include <fstream>
-#include <iterator>
 
 #include "solver.hpp"
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
@@ -74,8 +73,7 @@ void check_snapshots(const std::string& path, const triple& size,
     const std::vector<double> field = serial_field(size, each);
     expected.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(double));
   }
-  std::ifstream file{raw, std::ios::binary};
-  BOOST_TEST((std::string{std::istreambuf_iterator<char>{file}, {}} == expected));
+  BOOST_TEST((file_contents(raw) == expected));
 }
 
 /// With a snapshot after every second step.

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "jobs.hpp"
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 
 namespace odeon::test {
@@ -17,12 +15,6 @@ auto modes() {
 
 words embedded(const words& arguments) {
   return words{probe_path("embedded_probe")} + arguments;
-}
-
-std::string content_of(const std::string& path) {
-  const std::ifstream file{source_path(path)};
-  BOOST_TEST_REQUIRE(file.is_open(), path);
-  return (std::ostringstream{} << file.rdbuf()).str();
 }
 
 }  // namespace
@@ -115,8 +107,9 @@ BOOST_DATA_TEST_CASE(the_halo_exchange_is_exact, transports() * data::make({1, 2
 #endif
 
 BOOST_AUTO_TEST_CASE(the_page_shows_the_whole_halo_exchange) {
-  BOOST_TEST(contains(content_of("docs/embedding.md"),
-                      "```cpp\n" + content_of("apps/examples/halo/halo.cpp") + "```\n"));
+  BOOST_TEST(
+      contains(file_contents(source_path("docs/embedding.md")),
+               "```cpp\n" + file_contents(source_path("apps/examples/halo/halo.cpp")) + "```\n"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "jobs/jobs.hpp"
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -19,9 +20,7 @@ struct traced_job {
                      words{probe_path("traced_probe")} + arguments);
   }
 
-  [[nodiscard]] std::string text() const {
-    return {std::istreambuf_iterator<char>{std::ifstream{path}.rdbuf()}, {}};
-  }
+  [[nodiscard]] std::string text() const { return file_contents(path); }
 
   /// Of a rank's events in that category.
   [[nodiscard]] std::set<std::string> names(int rank, const char* category) const {

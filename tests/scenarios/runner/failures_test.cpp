@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(so_is_a_bad_command_line) {
   check_says(play("", {"--junit", folder.path() / "r", "--chart", folder.path() / "." / "r"}), 2,
              {"--junit and --chart both name"});
   check_says(play("expect(true)", {"--chart", folder.path() / name}), 2, {"is a script"});
-  BOOST_TEST(contents_of(folder.path() / name) == "expect(true)");
+  BOOST_TEST(file_contents(folder.path() / name) == "expect(true)");
 }
 
 BOOST_AUTO_TEST_CASE(a_name_may_look_like_a_line_or_an_option) {
@@ -342,7 +342,7 @@ expect(true))",
   BOOST_TEST(read.select_nodes("//g[@class='message lost']").size() == 1U);
   BOOST_TEST(!read.select_nodes("//g[@class='resend']").empty());
   BOOST_TEST(read.select_nodes("//script | //@src | //@href").empty());
-  BOOST_TEST(contains(contents_of(chart), "&lt;script&gt;alert(1)"));
+  BOOST_TEST(contains(file_contents(chart), "&lt;script&gt;alert(1)"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,19 +1,13 @@
 #pragma once
 
 #include <boost/test/unit_test.hpp>
-#include <fstream>
-#include <iterator>
 
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
-
-inline std::string contents_of(const std::filesystem::path& path) {
-  std::ifstream file{path};
-  return {std::istreambuf_iterator<char>{file}, {}};
-}
 
 /// The fixture of a test that writes a script.
 struct one_script {

@@ -80,9 +80,10 @@ BOOST_AUTO_TEST_SUITE(tutorial)
 
 /// Its code is the example's, and its commands print the lines that it shows, in that order.
 BOOST_AUTO_TEST_CASE(its_code_and_its_output_are_true) {
-  const std::string page = contents_of(source_path("docs/scenario-tutorial.md"));
+  const std::string page = file_contents(source_path("docs/scenario-tutorial.md"));
   const std::filesystem::path example = source_path("apps/examples/bank");
-  const std::string code = contents_of(example / "bank.cpp") + contents_of(example / "deposit.lua");
+  const std::string code =
+      file_contents(example / "bank.cpp") + file_contents(example / "deposit.lua");
   const scratch_folder folder;
   std::filesystem::copy(example / "deposit.lua", folder.path());
   std::filesystem::create_symlink(probe_path("bank"), folder.path() / "bank");
