@@ -64,6 +64,8 @@ task<> killed_in_puts(runtime& rt) {
   const registration<char> registered = rt.register_memory(plain);
   const auto segments = co_await rt.world().allgather(rt.allocate<char>(one_mib));
   const auto buffers = co_await rt.world().allgather(registered.pointer());
+  // Or the victim could die while a slow rank still gathers.
+  co_await rt.quiesce();
   const std::vector<char> source(one_mib);
   const auto step = [&](int target) -> task<> {
     promise<> all;
@@ -93,13 +95,22 @@ task<> killed_in_transfers(runtime& rt) {
 }
 
 task<> killed_in_collectives(runtime& rt) {
-  const auto step = [&](int) -> task<> {
+  const auto exchange = [&]() -> task<> {
     const int sum = co_await rt.world().allreduce(1, std::plus<>{});
     expect(sum == rt.size());
     const std::vector<int> own(static_cast<std::size_t>(rt.size()), rt.rank());
     const std::vector<int> parts = co_await rt.world().alltoallv(own);
     expect(std::ranges::equal(parts, std::views::iota(0, rt.size())));
+  };
+  // A collective may fail on some survivors only, and `quiesce` needs them all. The split gives all
+  // the same outcome, so they leave in the same round.
+  const auto step = [&](int) -> task<> {
+    const future<> exchanged = start(exchange());
+    const result<> outcome = co_await exchanged.result();
+    if (!outcome && outcome.error().code() != errc::peer_lost) throw error{outcome.error()};
     co_await rt.quiesce();
+    const team everyone = co_await rt.world().split(0, 0);
+    expect(outcome && everyone.size() == rt.size());
   };
   co_await repeat_until_loss(rt, step);
 }

@@ -294,6 +294,62 @@ BOOST_AUTO_TEST_CASE(a_crash_or_a_failed_write_at_any_point_leaves_the_old_one_o
   }
 }
 
+BOOST_AUTO_TEST_CASE(it_does_not_wait_for_a_survivor_that_has_given_up) {
+  const scratch_folder folder;
+  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
+  options.settings.on_failure = "continue";
+  for (const bool saves : {true, false})
+    simulate(options, [&](runtime& rt) -> task<> {
+      notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
+      if (rt.rank() != 1) co_return co_await rt.sleep(1s);
+      if (!saves)
+        co_return co_await check_refusal(book.saved.restore(), errc::peer_lost, "lost rank 0");
+      const future<> saving = start(book.saved.save());
+      check_error(co_await saving.result(), errc::peer_lost, "lost rank 0");
+    });
+}
+
+BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_saving) {
+  duration two_saves{};
+  const scratch_folder unharmed;
+  testing::cluster_options calm{.ranks = 3};
+  calm.settings.on_failure = "continue";
+  simulate(calm, [&](runtime& rt) -> task<> {
+    notebook book{rt, co_await notes_on(rt), unharmed.path() / "notes.h5"};
+    const time_point begun = rt.now();
+    for (int step = 1; step <= 2; ++step) co_await book.save(rt, step);
+    two_saves = rt.now() - begun;
+  });
+
+  constexpr int moments = 90;
+  int whole_saves = 0;
+  for (int moment = 0; moment < moments; ++moment) {
+    const auto seed = static_cast<std::uint64_t>(moment);
+    const scratch_folder folder;
+    testing::cluster_options options{.ranks = 3, .seed = seed};
+    options.settings.on_failure = "continue";
+    options.mishaps = {
+        {testing::mishap::kind::kill, moment % 3, 1ms + two_saves * moment / moments}};
+    int regrouped = 0;
+    simulate(options, [&](runtime& rt) -> task<> {
+      notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
+      co_await rt.sleep(time_point{1ms} - rt.now());
+      result<> outcome;
+      for (int step = 1; outcome; ++step) {
+        const future<> saving = start(book.save(rt, step));
+        outcome = co_await saving.result();
+        whole_saves += outcome ? 1 : 0;
+      }
+      if (outcome.error().code() == errc::shutdown) co_return;
+      check_error(outcome, errc::peer_lost, "lost");
+      const team alive = co_await rt.world().shrink();
+      regrouped += alive.size() == 2 ? 1 : 0;
+    });
+    BOOST_TEST(regrouped == 2, "seed " << seed);
+  }
+  BOOST_TEST(whole_saves > 0, "the deaths must span a whole save");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test

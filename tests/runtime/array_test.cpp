@@ -359,6 +359,23 @@ BOOST_AUTO_TEST_CASE(after_a_loss_every_call_fails_and_none_hangs) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(closing_does_not_wait_for_a_survivor_that_has_given_up) {
+  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
+  options.settings.on_failure = "continue";
+  simulate(options, [](runtime& rt) -> task<> {
+    const actor_array first = co_await counters(rt, 8);
+    // It takes no place among the world's collectives.
+    promise<> both;
+    if (rt.rank() == 0) rt.world().barrier(both);
+    first.close(both);
+    if (rt.rank() != 0) rt.world().barrier(both);
+    co_await both.finalize();
+    const actor_array second = co_await counters(rt, 8);
+    if (rt.rank() != 1) co_return co_await rt.sleep(1s);
+    check_error(co_await second.close().result(), errc::peer_lost, "lost rank 0");
+  });
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(a_million_elements)

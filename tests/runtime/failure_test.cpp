@@ -213,6 +213,69 @@ BOOST_AUTO_TEST_CASE(collectives_are_right_or_fail_and_shrinking_gives_one_team)
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_split_does_not_wait_for_a_survivor_that_has_given_up) {
+  int uneven = 0;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    std::set<int> splits_begun;
+    simulate(seeded(5, 1, 200us, seed), [&](runtime& rt) -> task<> {
+      int begun = 0;
+      while (co_await rt.world().barrier().result()) {
+        ++begun;
+        const result<team> half = co_await rt.world().split(rt.rank() % 2, 0).result();
+        if (!half) break;
+      }
+      const result<team> alive = co_await rt.world().shrink().result();
+      if (!alive && alive.error().code() == errc::shutdown) co_return;
+      const team again = co_await alive->split(0, 0);
+      BOOST_TEST(again.size() == 4, "seed " << seed);
+      splits_begun.insert(begun);
+    });
+    uneven += splits_begun.size() > 1 ? 1 : 0;
+  }
+  BOOST_TEST(uneven > 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_later_one) {
+  testing::cluster_options options{.ranks = 3};
+  options.settings.on_failure = "continue";
+  simulate(options, [](runtime& rt) -> task<> {
+    std::stop_source stop;
+    stop.request_stop();
+    const odeon::options stopped{.stop = stop};
+    if (rt.rank() == 1) {
+      check_error(co_await rt.world().barrier().result(), errc::misuse, "split");
+      check_error(co_await rt.world().barrier(stopped).result(), errc::cancelled, "barrier");
+      check_error(co_await rt.world().split(0, 0, stopped).result(), errc::cancelled, "split");
+      check_error(co_await rt.world().broadcast(0, 3).result(), errc::invalid_argument, "root 3");
+    } else {
+      check_error(co_await rt.world().split(0, 0).result(), errc::misuse, "barrier");
+      check_error(co_await rt.world().split(0, 0).result(), errc::cancelled, "gave up");
+      check_error(co_await rt.world().barrier().result(), errc::cancelled, "gave up");
+      check_error(co_await rt.world().split(0, 0).result(), errc::invalid_argument, "root 3");
+    }
+    const team all = co_await rt.world().split(0, 0);
+    BOOST_TEST(all.size() == 3);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(survivors_meet_in_quiesce_whatever_their_collectives_gave) {
+  int uneven = 0;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    std::set<int> successes;
+    simulate(seeded(5, 1, 100us, seed), [&](runtime& rt) -> task<> {
+      int met = 0;
+      for (int round = 0; round < 8; ++round) {
+        const result<> outcome = co_await rt.world().barrier().result();
+        met += outcome ? 1 : 0;
+        co_await rt.quiesce();
+      }
+      successes.insert(met);
+    });
+    uneven += successes.size() > 1 ? 1 : 0;
+  }
+  BOOST_TEST(uneven > 0);
+}
+
 BOOST_AUTO_TEST_CASE(quiesce_and_exit_outlast_a_death_at_any_moment) {
   for (std::uint64_t seed = 0; seed < 150; ++seed)
     simulate(seeded(5, 1 + static_cast<int>(seed % 4), 250us, seed), [](runtime& rt) -> task<> {

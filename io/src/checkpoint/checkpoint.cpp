@@ -153,7 +153,7 @@ task<> checkpoint::save() {
 
 task<bool> checkpoint::restore() {
   try {
-    co_await rt_.quiesce();
+    co_await odeon::detail::io_support{rt_.world()}.quiesce();
     const std::optional<file> in = co_await open_if_there(rt_, path_, options_);
     if (!in) co_return false;
     std::vector<std::shared_ptr<const detail::pieces>> values;

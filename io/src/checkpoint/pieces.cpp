@@ -96,7 +96,7 @@ task<std::vector<pieces>> take_all(runtime& rt, const std::vector<checkpoint_par
                                     : odeon::detail::array_traffic{};
   };
   for (int tried = 0; tried < most_tries; ++tried) {
-    co_await rt.quiesce();
+    co_await odeon::detail::io_support{rt.world()}.quiesce();
     const odeon::detail::array_traffic before = traffic();
     std::vector<pieces> values;
     for (const checkpoint_part& each : parts) {

@@ -72,11 +72,12 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
 
 void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
   runtime& rt = array->host().face();
-  rt.quiesce(
-      on(rt.master(), [array = std::move(array), done = std::move(done)](result<> quiet) mutable {
-        array->office().remove(*array, true);
-        done(std::move(quiet));
-      }));
+  auto end = [array = std::move(array), done = std::move(done)](result<> quiet) mutable {
+    array->office().remove(*array, true);
+    done(std::move(quiet));
+  };
+  rank::of(rt).quiet().request(quiescence::on_loss::fail,
+                               on(rt.master(), std::move(end)).expect<void>());
 }
 
 }  // namespace detail

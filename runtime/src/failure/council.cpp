@@ -1,4 +1,4 @@
-// A record is the team's id, then a note: its kind, round, content, `accepted_from` and `accepted`.
+// A record is a sitting's id, then a note: kind, round, content, `accepted_from` and `accepted`.
 
 #include "failure/council.hpp"
 
@@ -34,7 +34,7 @@ void council::sitting::send(int to, const agreement::note& said) {
   network& net = owner_.host_.net();
   outgoing out{net, net.to(to), which};
   out.write_size(owner_.heading_);
-  out.write_size(team_id_);
+  out.write_size(id_);
   out.write_byte(static_cast<std::uint8_t>(said.what));
   out.write_size(said.round);
   write_decision(out, said.content);
@@ -52,26 +52,34 @@ void council::on_message(int sender, reader& in) {
   run(team);
 }
 
-council::sitting& council::sitting_of(std::uint64_t team_id) {
-  return sittings_.try_emplace(team_id, *this, team_id).first->second;
+council::sitting& council::sitting_of(std::uint64_t id) {
+  return sittings_.try_emplace(id, *this, id).first->second;
+}
+
+council::sitting& council::sitting_of(const team_core& team, topic about) {
+  return sitting_of(2 * team.members().id + (about == topic::split ? 1 : 0));
 }
 
 void council::propose(const team_core& team, std::shared_ptr<motion> next) {
   if (team.table().closed()) return;
-  sitting& own = sitting_of(team.members().id);
+  sitting& own = sitting_of(team, next->about);
   own.which = team.which_lane();
   if (own.members.size() == 0) own.members = {team.members().size, team.members().world_ranks};
   own.motions.emplace_back(std::move(next), team.table().draw_id());
   run(own);
 }
 
-void council::advance(const team_core& team) {
-  run(sitting_of(team.members().id));
+void council::advance(const team_core& team, topic about) {
+  run(sitting_of(team, about));
 }
 
 void council::run(sitting& team) {
   while (!team.motions.empty()) {
     const auto [first, name] = team.motions.front();
+    if (first->is_withdrawn) {
+      team.motions.pop_front();
+      continue;
+    }
     if (!first->objects) return;
     if (!std::exchange(team.has_begun, true))
       team.machine.begin(team.members, *first->objects, name);

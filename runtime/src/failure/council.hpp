@@ -21,23 +21,30 @@ class team_core;
 /// master persona.
 class council {
  public:
+  /// A team has one sequence of agreements for each. Every survivor joins a regrouping, whereas one
+  /// that has seen a collective fail may never come to the next split.
+  enum class topic : std::uint8_t { regrouping, split };
+
   /// One rank's part in one agreement.
   struct motion {
-    /// What the rank waits for, in a report of deadlock. Null for the runtime's own.
+    /// What the rank waits for, in a report of deadlock. Null if the program does not wait for it.
     const char* name = nullptr;
     /// The motion keeps its place in the team's sequence until this is known.
     std::optional<bool> objects;
     /// Destroyed without a call if the runtime closes first.
     std::function<void(const agreement::decision&)> then;
+    topic about = topic::regrouping;
+    /// Gives up its place, before it has begun. Every member that made it must do the same.
+    bool is_withdrawn = false;
   };
 
   /// Its records start with `heading`, in the place of a team's id.
   council(node& host, std::uint64_t heading) noexcept : host_{host}, heading_{heading} {}
 
-  /// Every member must make its motions in the same order.
+  /// Every member must make the motions of a topic in the same order.
   void propose(const team_core& team, std::shared_ptr<motion> next);
-  /// After a motion's `objects` is set.
-  void advance(const team_core& team);
+  /// After a motion's `objects` or `is_withdrawn` is set.
+  void advance(const team_core& team, topic about);
 
   void on_message(int sender, reader& in);
   void lose(int rank);
@@ -50,8 +57,8 @@ class council {
   /// It outlives its team, since a member whose leader died may still ask for the last decision.
   class sitting final : public agreement::actions {
    public:
-    sitting(council& owner, std::uint64_t team_id)
-        : machine{owner.host_.rank(), *this}, owner_{owner}, team_id_{team_id} {}
+    sitting(council& owner, std::uint64_t id)
+        : machine{owner.host_.rank(), *this}, owner_{owner}, id_{id} {}
 
     agreement machine;
     lane which = lane::calls;
@@ -64,10 +71,11 @@ class council {
     void send(int to, const agreement::note& said) override;
 
     council& owner_;
-    std::uint64_t team_id_;
+    std::uint64_t id_;
   };
 
-  sitting& sitting_of(std::uint64_t team_id);
+  sitting& sitting_of(std::uint64_t id);
+  sitting& sitting_of(const team_core& team, topic about);
   static void run(sitting& team);
 
   node& host_;

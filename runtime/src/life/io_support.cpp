@@ -11,6 +11,12 @@ std::uint64_t io_support::id_of(const team& ranks) noexcept {
   return ranks.id();
 }
 
+future<> io_support::quiesce() const {
+  auto [quiet, done] = make_future<void>();
+  parts_->quiet().request(quiescence::on_loss::fail, std::move(done));
+  return std::move(quiet);
+}
+
 recorded io_support::phase(std::string_view name) const noexcept {
   return {parts_->outside().recording, [name] { return happening{activity::file, name}; }};
 }

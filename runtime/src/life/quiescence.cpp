@@ -5,17 +5,26 @@
 
 namespace odeon::detail {
 
-void quiescence::request(completion<void> done) {
-  requests_.push_back(std::move(done));
-  if (requests_.size() == 1) serve_next();
+void quiescence::request(on_loss rule, completion<void> done) {
+  host_.master().post([this, rule, done = std::move(done)]() mutable {
+    requests_.emplace_back(rule, std::move(done));
+    if (requests_.size() == 1) serve_next();
+  });
 }
 
 void quiescence::serve_next() {
-  drive(waves_.complete([this] { return detect(); }), [this](result<>&& status) {
-    requests_.front()(std::move(status));
+  drive(serve(requests_.front().first), [this](result<>&& status) {
+    requests_.front().second(std::move(status));
     requests_.pop_front();
     if (!requests_.empty()) serve_next();
   }).launch(this_home());
+}
+
+task<> quiescence::serve(on_loss rule) {
+  // A split succeeds on all survivors or on none, so they all join the waves, or none does.
+  if (rule == on_loss::fail && host_.net().settings().survives) co_await everyone_.split(-1, 0);
+  const std::function<task<>()> attempt = [this] { return detect(); };
+  co_await waves_.complete(attempt);
 }
 
 task<> quiescence::detect() {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
+#include <utility>
 
 #include "life/waves.hpp"
 #include "odeon/actors/detail/node.hpp"
@@ -14,11 +16,17 @@ namespace odeon::detail {
 /// the master persona.
 class quiescence {
  public:
-  quiescence(node& host, const dispatcher& calls, waves own)
-      : host_{host}, calls_{calls}, waves_{std::move(own)} {}
+  /// What a request does once a rank is lost.
+  enum class on_loss : std::uint8_t {
+    go_on,  ///< It needs every survivor.
+    fail,   ///< For a step among collectives, which a survivor that saw one fail never reaches.
+  };
 
-  /// Requests are served one after another, since their waves share one sequence.
-  void request(completion<void> done);
+  quiescence(node& host, const dispatcher& calls, waves own)
+      : host_{host}, calls_{calls}, waves_{std::move(own)}, everyone_{waves_.ranks()} {}
+
+  /// Any thread. Requests are served one after another, since their waves share one sequence.
+  void request(on_loss rule, completion<void> done);
 
   [[nodiscard]] bool under_way() const noexcept { return !requests_.empty(); }
 
@@ -27,13 +35,16 @@ class quiescence {
 
  private:
   void serve_next();
+  task<> serve(on_loss rule);
   task<> detect();
   future<counts<2>> sample_when_idle();
 
   node& host_;
   const dispatcher& calls_;
   waves waves_;
-  std::deque<completion<void>> requests_;
+  /// The waves' team until a rank is lost.
+  team everyone_;
+  std::deque<std::pair<on_loss, completion<void>>> requests_;
 };
 
 }  // namespace odeon::detail

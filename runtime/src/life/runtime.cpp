@@ -109,9 +109,7 @@ void runtime::start_sleep(duration time, detail::completion<void> done) {
 }
 
 void runtime::start_quiescing(detail::completion<void> done) {
-  master().post([&parts = *parts_, done = std::move(done)]() mutable {
-    parts.quiet().request(std::move(done));
-  });
+  parts_->quiet().request(detail::quiescence::on_loss::go_on, std::move(done));
 }
 
 }  // namespace odeon

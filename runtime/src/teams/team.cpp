@@ -56,6 +56,16 @@ bool confirms_splits(const team_core& parent) {
   return parent.table().host().net().settings().survives && parent.members().size != 0;
 }
 
+/// The vote of a rank whose split has failed. It knows the outcome, and so waits for nobody: some
+/// survivors may have given up before the split.
+council::motion veto(errc cause) {
+  council::motion vote{nullptr, true, [](const agreement::decision&) {}, council::topic::split};
+  // These reach every member, and tell of one that did not call `split` as the others did.
+  vote.is_withdrawn =
+      cause == errc::misuse || cause == errc::cancelled || cause == errc::invalid_argument;
+  return vote;
+}
+
 /// Makes the new team from the gathered ballots, on the master persona.
 class split_receiver final : public receiver<std::vector<ballot>> {
  public:
@@ -63,19 +73,25 @@ class split_receiver final : public receiver<std::vector<ballot>> {
       : state_{std::make_shared<state>(std::move(parent), std::move(done))} {
     if (!confirms_splits(*state_->parent)) return;
     const auto then = [own = state_](const agreement::decision& agreed) {
-      if (own->ballots && agreed.objected)
+      if (agreed.objected)
         own->ballots = error{errc::peer_lost, "split: a rank of the team is lost"};
       own->finish();
     };
-    confirmation_ = put_forward(state_->parent, {"split", std::nullopt, then});
+    confirmation_ =
+        put_forward(state_->parent, {"split", std::nullopt, then, council::topic::split});
   }
 
   void complete(result<std::vector<ballot>>&& ballots) noexcept override {
     const std::unique_ptr<split_receiver> self{this};
     state_->ballots = std::move(ballots);
     if (!confirmation_) return state_->finish();
-    confirmation_->objects = !state_->ballots;
-    state_->parent->table().agreements().advance(*state_->parent);
+    if (state_->ballots) {
+      confirmation_->objects = false;
+    } else {
+      *confirmation_ = veto(state_->ballots.error().code());
+      state_->finish();
+    }
+    state_->parent->table().agreements().advance(*state_->parent, council::topic::split);
   }
 
  private:
@@ -151,12 +167,6 @@ void team::split_start::operator()(detail::completion<team> done, bool) const {
   detail::completion<std::vector<detail::ballot>> gathered{
       *new detail::split_receiver{self->core_, std::move(done)}};
   self->run(std::make_unique<detail::gathering<detail::ballot>>(std::move(gathered), agreed, mine));
-}
-
-void team::split_start::stay_out() const {
-  if (detail::confirms_splits(*self->core_))
-    detail::put_forward(self->core_, {"split", true, [](const detail::agreement::decision&) {}});
-  self->abstain();
 }
 
 void team::shrink_start::operator()(detail::completion<team> done, bool) const {

@@ -16,7 +16,7 @@ namespace odeon::io {
 ///
 /// `save` and `restore` are collective over the world, and no other collective of the world may
 /// start while they run. Both first wait as `runtime::quiesce` does. Every rank gets the same
-/// outcome.
+/// outcome, unless one is lost.
 class checkpoint {
  public:
   /// `program` says whose file it is, and a restore needs the same. Put in it whatever must not

@@ -152,8 +152,6 @@ class team {
     using value = team;
 
     void operator()(detail::completion<team> done, bool) const;
-    void abandon(const auto&...) const { stay_out(); }
-    void stay_out() const;
 
     int color;
     int key;

@@ -39,6 +39,9 @@ class io_support {
         std::move(parts), ranks.rank(), ranks.size());
   }
 
+  /// Collective. As `runtime::quiesce`, but it fails if a rank is lost before all have called it.
+  [[nodiscard]] future<> quiesce() const;
+
   /// Shows its lifetime in the trace.
   [[nodiscard]] recorded phase(std::string_view name) const noexcept;
 
