@@ -75,6 +75,8 @@ class actor_home final : public home {
 
   /// Runs `work` and what it makes ready, then waits for the next callback if a task is left.
   void serve(callback& work, const std::shared_ptr<lease>& held) {
+    // A closing rank has freed what its other tasks lent, such as the buffer of a file's read.
+    if (node::of(self_.home_system()).stopping()) return;
     {
       const callback_scope inside{this_context(), this};
       work();

@@ -23,6 +23,11 @@ doubler spawn_doubler(runtime& rt, const std::shared_ptr<int>& in_flight) {
   });
 }
 
+task<> await_call(runtime& rt, bool& went_on) {
+  static_cast<void>(co_await rt.rpc(1, [](runtime& there) { return there.sleep(1s); }).result());
+  went_on = true;
+}
+
 struct tally {
   int count = 0;
 };
@@ -89,6 +94,25 @@ BOOST_AUTO_TEST_CASE(an_actor_that_ends_destroys_its_coroutines) {
     co_await rt.sleep(100ms);
     BOOST_TEST(*in_flight == 1);
   });
+}
+
+// It may use memory of the master's tasks, which are gone by then.
+BOOST_AUTO_TEST_CASE(no_coroutine_goes_on_in_an_actor_once_the_rank_closes) {
+  testing::cluster_options options{.mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
+  options.settings.on_failure = "continue";
+  bool went_on = false;
+  bool has_begun = false;
+  simulate_first(options, [&](runtime& rt) -> task<> {
+    const caf::actor server = rt.system().spawn([&](caf::event_based_actor* self) -> caf::behavior {
+      return {[&, self](caf::get_atom) {
+        has_begun = true;
+        return respond(self, await_call(runtime_of(self), went_on));
+      }};
+    });
+    co_await rt.request<void>(server, caf::get_atom_v);
+  });
+  BOOST_TEST(has_begun);
+  BOOST_TEST(!went_on);
 }
 
 BOOST_AUTO_TEST_CASE(when_room_paces_a_producer) {

@@ -350,6 +350,46 @@ BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_saving) {
   BOOST_TEST(whole_saves > 0, "the deaths must span a whole save");
 }
 
+// Under a sanitizer, this also finds a read that lands in the dead rank's freed memory.
+BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_restoring) {
+  duration two_restores{};
+  const scratch_folder folder;
+  testing::cluster_options options{.ranks = 3};
+  options.settings.on_failure = "continue";
+  simulate(options, [&](runtime& rt) -> task<> {
+    notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
+    co_await book.save(rt, 1);
+    const time_point begun = rt.now();
+    co_await book.saved.restore();
+    two_restores = 2 * (rt.now() - begun);
+  });
+
+  constexpr int moments = 120;
+  int whole_restores = 0;
+  for (int moment = 0; moment < moments; ++moment) {
+    options.seed = static_cast<std::uint64_t>(moment);
+    options.mishaps = {
+        {testing::mishap::kind::kill, moment % 3, 1ms + two_restores * moment / moments}};
+    int regrouped = 0;
+    simulate(options, [&](runtime& rt) -> task<> {
+      notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
+      co_await rt.sleep(time_point{1ms} - rt.now());
+      result<bool> outcome{true};
+      while (outcome) {
+        const future<bool> restoring = start(book.saved.restore());
+        outcome = co_await restoring.result();
+        whole_restores += outcome && *book.step == 1 ? 1 : 0;
+      }
+      if (outcome.error().code() == errc::shutdown) co_return;
+      check_error(outcome, errc::peer_lost, "lost");
+      const team alive = co_await rt.world().shrink();
+      regrouped += alive.size() == 2 ? 1 : 0;
+    });
+    BOOST_TEST(regrouped == 2, "seed " << options.seed);
+  }
+  BOOST_TEST(whole_restores > 0, "the deaths must span a whole restore");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test
