@@ -376,6 +376,33 @@ BOOST_AUTO_TEST_CASE(closing_does_not_wait_for_a_survivor_that_has_given_up) {
   });
 }
 
+// As one does that is told of the loss by another rank's error, before it has noticed it.
+BOOST_AUTO_TEST_CASE(a_survivor_may_skip_closing_and_quiesce_before_it_knows_of_the_loss) {
+  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 1ms}}};
+  options.settings.on_failure = "continue";
+  int met = 0;
+  const rank_body body = [&](runtime& rt) -> task<> {
+    const actor_array array = co_await counters(rt, 8);
+    if (rt.rank() == 0) co_return co_await array.close();
+    if (rt.rank() == 2) check_error(co_await array.close().result(), errc::peer_lost, "rank 0");
+    co_await rt.quiesce();
+    ++met;
+  };
+  simulate(options, body);
+  BOOST_TEST(met == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_skips_closing_with_no_loss_is_reported) {
+  testing::cluster_options options;
+  options.settings.on_failure = "continue";
+  const rank_body body = [](runtime& rt) -> task<> {
+    const actor_array array = co_await counters(rt, 8);
+    if (rt.rank() == 0) co_await array.close();
+    co_await rt.quiesce();
+  };
+  check_error(try_job(options, body), errc::deadlock, "quiesce");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(a_million_elements)

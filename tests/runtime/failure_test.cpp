@@ -236,9 +236,7 @@ BOOST_AUTO_TEST_CASE(a_split_does_not_wait_for_a_survivor_that_has_given_up) {
 }
 
 BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_later_one) {
-  testing::cluster_options options{.ranks = 3};
-  options.settings.on_failure = "continue";
-  simulate(options, [](runtime& rt) -> task<> {
+  simulate(surviving(3, {}), [](runtime& rt) -> task<> {
     std::stop_source stop;
     stop.request_stop();
     const odeon::options stopped{.stop = stop};
@@ -255,6 +253,19 @@ BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_l
     }
     const team all = co_await rt.world().split(0, 0);
     BOOST_TEST(all.size() == 3);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_split_that_meets_a_throwing_reduction_spoils_no_later_one) {
+  simulate(surviving(4, {}), [](runtime& rt) -> task<> {
+    const auto refuse = [](int, int) -> int { throw std::range_error{"unlucky"}; };
+    if (rt.rank() < 2) {
+      check_error(co_await rt.world().allreduce(1, refuse).result(), errc::exception, "unlucky");
+    } else {
+      check_error(co_await rt.world().split(0, 0).result(), errc::exception, "unlucky");
+    }
+    const team all = co_await rt.world().split(0, 0);
+    BOOST_TEST(all.size() == 4);
   });
 }
 

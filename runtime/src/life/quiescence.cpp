@@ -22,7 +22,7 @@ void quiescence::serve_next() {
 
 task<> quiescence::serve(on_loss rule) {
   // A split succeeds on all survivors or on none, so they all join the waves, or none does.
-  if (rule == on_loss::fail && host_.net().settings().survives) co_await everyone_.split(-1, 0);
+  if (rule == on_loss::fail && host_.net().settings().survives) co_await roll_call_.split(-1, 0);
   const std::function<task<>()> attempt = [this] { return detect(); };
   co_await waves_.complete(attempt);
 }

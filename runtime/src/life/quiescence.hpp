@@ -22,8 +22,8 @@ class quiescence {
     fail,   ///< For a step among collectives, which a survivor that saw one fail never reaches.
   };
 
-  quiescence(node& host, const dispatcher& calls, waves own)
-      : host_{host}, calls_{calls}, waves_{std::move(own)}, everyone_{waves_.ranks()} {}
+  quiescence(node& host, const dispatcher& calls, waves own, const team& roll_call)
+      : host_{host}, calls_{calls}, waves_{std::move(own)}, roll_call_{roll_call} {}
 
   /// Any thread. Requests are served one after another, since their waves share one sequence.
   void request(on_loss rule, completion<void> done);
@@ -42,8 +42,9 @@ class quiescence {
   node& host_;
   const dispatcher& calls_;
   waves waves_;
-  /// The waves' team until a rank is lost.
-  team everyone_;
+  /// Not the waves' team: a survivor may skip a roll call, and join the next waves, before it knows
+  /// of the loss.
+  team roll_call_;
   std::deque<std::pair<on_loss, completion<void>>> requests_;
 };
 

@@ -48,7 +48,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
-      quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}},
+      quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}, teams_.roll_call()},
       deadlock_watch_{*host_,
                       waves{teams_.deadlock_waves()},
                       {[this] { return services_.expects_input() || outside_.outside_threads(); },

@@ -61,8 +61,8 @@ bool confirms_splits(const team_core& parent) {
 council::motion veto(errc cause) {
   council::motion vote{nullptr, true, [](const agreement::decision&) {}, council::topic::split};
   // These reach every member, and tell of one that did not call `split` as the others did.
-  vote.is_withdrawn =
-      cause == errc::misuse || cause == errc::cancelled || cause == errc::invalid_argument;
+  vote.is_withdrawn = cause == errc::misuse || cause == errc::cancelled ||
+                      cause == errc::invalid_argument || cause == errc::exception;
   return vote;
 }
 

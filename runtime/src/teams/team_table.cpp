@@ -9,7 +9,8 @@ team_table::team_table(node& host, dist_table& dists)
       dists_{dists},
       council_{host, council_id},
       fixed_{make_fixed(world_id, lane::calls), make_fixed(quiesce_id, lane::system),
-             make_fixed(exit_id, lane::system), make_fixed(deadlock_id, lane::probe)},
+             make_fixed(exit_id, lane::system), make_fixed(deadlock_id, lane::probe),
+             make_fixed(roll_call_id, lane::system)},
       world_{fixed_[world_id]} {}
 
 std::shared_ptr<team_core> team_table::make_fixed(fixed_id id, lane which) {

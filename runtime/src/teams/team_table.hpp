@@ -31,6 +31,7 @@ class team_table {
   [[nodiscard]] auto quiesce_waves() const noexcept { return fixed_[quiesce_id]; }
   [[nodiscard]] auto exit_waves() const noexcept { return fixed_[exit_id]; }
   [[nodiscard]] auto deadlock_waves() const noexcept { return fixed_[deadlock_id]; }
+  [[nodiscard]] team roll_call() const noexcept { return team{fixed_[roll_call_id]}; }
   /// Once, and only in a job that listens.
   [[nodiscard]] std::shared_ptr<team_core> make_service_waves();
   [[nodiscard]] node& host() const noexcept { return host_; }
@@ -64,6 +65,7 @@ class team_table {
     quiesce_id,
     exit_id,
     deadlock_id,
+    roll_call_id,
     council_id,
     first_drawn_id
   };
