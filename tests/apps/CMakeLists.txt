@@ -15,8 +15,8 @@ add_dependencies(test_heat odeon odeon-heat)
 
 odeon_add_test(bench
   SOURCES bench_test.cpp
-  LIBRARIES odeon_bench_harness odeon_bench_side nlohmann_json::nlohmann_json
-  SUITES arithmetic reports processes command_line
+  LIBRARIES odeon_bench_harness odeon_bench_side odeon_test_process nlohmann_json::nlohmann_json
+  SUITES arithmetic reports processes command_line lossy_row
   SLOW_SUITES whole_run)
 add_dependencies(test_bench odeon odeon-bench)
 

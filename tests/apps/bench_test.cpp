@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <chrono>
 #include <map>
@@ -5,8 +6,10 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "faults/lossy.hpp"
 #include "kv_mix.hpp"
 #include "report.hpp"
 #include "scratch_folder.hpp"
@@ -18,6 +21,14 @@ namespace {
 
 using namespace std::chrono_literals;
 using nlohmann::json;
+
+/// It needs a user namespace, which a chroot or a container may refuse.
+constexpr std::string_view row_in_own_network = "channel-loss";
+
+void check_our_side(const row& chosen) {
+  const programs at{odeon::test::build_path("bin")};
+  BOOST_TEST(chosen.prepare(at, chosen.kind).ours() > 0, chosen.name);
+}
 
 /// A trial that gives these figures in turn.
 trial scripted(std::vector<double> figures) {
@@ -205,9 +216,9 @@ BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_saved_is_named_before_anything_runs) 
   BOOST_TEST(contains(refused.err, "cannot write /dev/null/results"), refused.err);
 }
 
-BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_gets_right_results) {
-  const programs at{odeon::test::build_path("bin")};
-  for (const row& each : all_rows()) BOOST_TEST(each.prepare(at, each.kind).ours() > 0, each.name);
+BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_on_this_network_gets_right_results) {
+  for (const row& each : all_rows())
+    if (each.name != row_in_own_network) check_our_side(each);
 }
 
 BOOST_AUTO_TEST_CASE(these_cost_a_simulated_rank_no_more_than_the_logarithm) {
@@ -228,7 +239,18 @@ BOOST_AUTO_TEST_CASE(these_cost_a_simulated_rank_no_more_than_the_logarithm) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(whole_run)
+BOOST_AUTO_TEST_SUITE(lossy_row, *boost::unit_test::precondition(odeon::test::nftables))
+
+BOOST_AUTO_TEST_CASE(odeons_side_gets_right_results) {
+  const std::vector<row>& rows = all_rows();
+  const auto found = std::ranges::find(rows, row_in_own_network, &row::name);
+  BOOST_REQUIRE(found != rows.end());
+  check_our_side(*found);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(whole_run, *boost::unit_test::precondition(odeon::test::nftables))
 
 BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
   const outcome ran = run({{odeon::test::program_path("odeon"), "bench", "--json"}}, 14min);
