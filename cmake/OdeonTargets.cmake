@@ -150,8 +150,10 @@ function(odeon_add_test name)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   target_link_libraries(test_${name} PRIVATE odeon_test_main ${arg_LIBRARIES})
   foreach(suite IN LISTS arg_SUITES arg_SLOW_SUITES)
-    add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite})
-    set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT ${arg_TIMEOUT})
+    # Boost.Test says what it skips, and why, only at this level.
+    add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite} --log_level=test_suite)
+    set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT ${arg_TIMEOUT}
+      SKIP_REGULAR_EXPRESSION "Test suite \"${suite}\" is skipped because precondition failed")
   endforeach()
   foreach(suite IN LISTS arg_SLOW_SUITES)
     set_tests_properties(${name}.${suite} PROPERTIES LABELS slow TIMEOUT 900 RUN_SERIAL ON)

@@ -34,6 +34,3 @@ odeon_add_test(kv
   SUITES kv_parts commands kills library namespaced
   TIMEOUT 300)
 add_dependencies(test_kv odeon odeon-kv)
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(kv.namespaced PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")

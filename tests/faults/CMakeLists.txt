@@ -24,8 +24,5 @@ odeon_add_test(failures
   SUITES killed_ranks lossy_network reset_connections silent_ranks
   SLOW_SUITES a_minute_of_computing lossy_network_at_length
   TIMEOUT 300)
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(failures.lossy_network failures.lossy_network_at_length PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 target_compile_definitions(test_failures PRIVATE ODEON_GENOME="${ODEON_GENOME}")
 add_dependencies(test_failures odeon odeon-heat odeon-kmer fault_probe)

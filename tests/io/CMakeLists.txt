@@ -29,8 +29,5 @@ foreach(test test_io test_recovery)
   target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
   add_dependencies(${test} odeon io_probe)
 endforeach()
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(io.patterns_on_a_lossy_network recovery.full_disks PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 set_tests_properties(recovery.checkpoints PROPERTIES ENVIRONMENT
   "LSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/cmake/sanitizers/damaged_files.txt':print_suppressions=0")

@@ -28,9 +28,6 @@ odeon_add_test(jobs
   LIBRARIES odeon_launcher odeon::runtime odeon_test_process fmt::fmt
   SUITES command embedding ending ending_under_mpirun first_cause first_program joining runtime_end
     runtime_start two_hosts)
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(jobs.two_hosts PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 add_dependencies(test_jobs
   odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)

@@ -10,7 +10,4 @@ odeon_add_test(operation
   SUITES keygen logs metrics rdma_troubles readiness selftest_on_one_host selftest_on_two_hosts
     sigterm status
   TIMEOUT 300)
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(operation.selftest_on_two_hosts PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be made here")
 add_dependencies(test_operation odeon odeon-selftest odeon-status operation_probe)

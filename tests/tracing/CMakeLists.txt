@@ -13,6 +13,3 @@ if(ODEON_SANITIZE)
   target_compile_definitions(allocation_probe PRIVATE SANITIZED)
   target_compile_definitions(test_tracing PRIVATE SANITIZED)
 endif()
-# Boost.Test says why it skips a suite only at this level.
-set_tests_properties(tracing.allocations tracing.shifted_clocks PROPERTIES
-  ENVIRONMENT BOOST_TEST_LOG_LEVEL=test_suite SKIP_REGULAR_EXPRESSION "cannot be done here")
