@@ -98,8 +98,7 @@ BOOST_AUTO_TEST_CASE(an_actor_that_ends_destroys_its_coroutines) {
 
 // It may use memory of the master's tasks, which are gone by then.
 BOOST_AUTO_TEST_CASE(no_coroutine_goes_on_in_an_actor_once_the_rank_closes) {
-  testing::cluster_options options{.mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
-  options.settings.on_failure = "continue";
+  const auto options = surviving(2, {death(0, 10ms)});
   bool went_on = false;
   bool has_begun = false;
   simulate_first(options, [&](runtime& rt) -> task<> {

@@ -121,6 +121,29 @@ struct in_a_folder {
   std::string path = folder.path() / "notes.h5";
 };
 
+/// Three ranks repeat `step`, and `delay` into that one dies, which `seed` picks. The other two
+/// must be told of the loss and form a team.
+void check_regrouping(const std::string& path, int seed, duration delay,
+                      const std::function<task<>(runtime&, notebook&)>& step) {
+  const auto options =
+      surviving(3, {death(seed % 3, 1ms + delay)}, static_cast<std::uint64_t>(seed));
+  int regrouped = 0;
+  simulate(options, [&](runtime& rt) -> task<> {
+    notebook book{rt, co_await notes_on(rt), path};
+    co_await rt.sleep(time_point{1ms} - rt.now());
+    result<> outcome;
+    while (outcome) {
+      const future<> stepping = start(step(rt, book));
+      outcome = co_await stepping.result();
+    }
+    if (outcome.error().code() == errc::shutdown) co_return;
+    check_error(outcome, errc::peer_lost, "lost");
+    const team alive = co_await rt.world().shrink();
+    regrouped += alive.size() == 2 ? 1 : 0;
+  });
+  BOOST_TEST(regrouped == 2, "seed " << seed);
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(checkpoints, in_a_folder)
@@ -296,8 +319,7 @@ BOOST_AUTO_TEST_CASE(a_crash_or_a_failed_write_at_any_point_leaves_the_old_one_o
 
 BOOST_AUTO_TEST_CASE(it_does_not_wait_for_a_survivor_that_has_given_up) {
   const scratch_folder folder;
-  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
-  options.settings.on_failure = "continue";
+  const auto options = surviving(3, {death(0, 10ms)});
   for (const bool saves : {true, false})
     simulate(options, [&](runtime& rt) -> task<> {
       notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
@@ -312,9 +334,7 @@ BOOST_AUTO_TEST_CASE(it_does_not_wait_for_a_survivor_that_has_given_up) {
 BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_saving) {
   duration two_saves{};
   const scratch_folder unharmed;
-  testing::cluster_options calm{.ranks = 3};
-  calm.settings.on_failure = "continue";
-  simulate(calm, [&](runtime& rt) -> task<> {
+  simulate(surviving(3), [&](runtime& rt) -> task<> {
     notebook book{rt, co_await notes_on(rt), unharmed.path() / "notes.h5"};
     const time_point begun = rt.now();
     for (int step = 1; step <= 2; ++step) co_await book.save(rt, step);
@@ -324,28 +344,12 @@ BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_saving) {
   constexpr int moments = 90;
   int whole_saves = 0;
   for (int moment = 0; moment < moments; ++moment) {
-    const auto seed = static_cast<std::uint64_t>(moment);
     const scratch_folder folder;
-    testing::cluster_options options{.ranks = 3, .seed = seed};
-    options.settings.on_failure = "continue";
-    options.mishaps = {
-        {testing::mishap::kind::kill, moment % 3, 1ms + two_saves * moment / moments}};
-    int regrouped = 0;
-    simulate(options, [&](runtime& rt) -> task<> {
-      notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
-      co_await rt.sleep(time_point{1ms} - rt.now());
-      result<> outcome;
-      for (int step = 1; outcome; ++step) {
-        const future<> saving = start(book.save(rt, step));
-        outcome = co_await saving.result();
-        whole_saves += outcome ? 1 : 0;
-      }
-      if (outcome.error().code() == errc::shutdown) co_return;
-      check_error(outcome, errc::peer_lost, "lost");
-      const team alive = co_await rt.world().shrink();
-      regrouped += alive.size() == 2 ? 1 : 0;
-    });
-    BOOST_TEST(regrouped == 2, "seed " << seed);
+    check_regrouping(folder.path() / "notes.h5", moment, two_saves * moment / moments,
+                     [&](runtime& rt, notebook& book) -> task<> {
+                       co_await book.save(rt, *book.step + 1);
+                       ++whole_saves;
+                     });
   }
   BOOST_TEST(whole_saves > 0, "the deaths must span a whole save");
 }
@@ -354,10 +358,9 @@ BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_saving) {
 BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_restoring) {
   duration two_restores{};
   const scratch_folder folder;
-  testing::cluster_options options{.ranks = 3};
-  options.settings.on_failure = "continue";
-  simulate(options, [&](runtime& rt) -> task<> {
-    notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
+  const std::string path = folder.path() / "notes.h5";
+  simulate(surviving(3), [&](runtime& rt) -> task<> {
+    notebook book{rt, co_await notes_on(rt), path};
     co_await book.save(rt, 1);
     const time_point begun = rt.now();
     co_await book.saved.restore();
@@ -366,27 +369,12 @@ BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_restoring)
 
   constexpr int moments = 120;
   int whole_restores = 0;
-  for (int moment = 0; moment < moments; ++moment) {
-    options.seed = static_cast<std::uint64_t>(moment);
-    options.mishaps = {
-        {testing::mishap::kind::kill, moment % 3, 1ms + two_restores * moment / moments}};
-    int regrouped = 0;
-    simulate(options, [&](runtime& rt) -> task<> {
-      notebook book{rt, co_await notes_on(rt), folder.path() / "notes.h5"};
-      co_await rt.sleep(time_point{1ms} - rt.now());
-      result<bool> outcome{true};
-      while (outcome) {
-        const future<bool> restoring = start(book.saved.restore());
-        outcome = co_await restoring.result();
-        whole_restores += outcome && *book.step == 1 ? 1 : 0;
-      }
-      if (outcome.error().code() == errc::shutdown) co_return;
-      check_error(outcome, errc::peer_lost, "lost");
-      const team alive = co_await rt.world().shrink();
-      regrouped += alive.size() == 2 ? 1 : 0;
-    });
-    BOOST_TEST(regrouped == 2, "seed " << options.seed);
-  }
+  for (int moment = 0; moment < moments; ++moment)
+    check_regrouping(path, moment, two_restores * moment / moments,
+                     [&](runtime&, notebook& book) -> task<> {
+                       co_await book.saved.restore();
+                       whole_restores += *book.step == 1 ? 1 : 0;
+                     });
   BOOST_TEST(whole_restores > 0, "the deaths must span a whole restore");
 }
 

@@ -340,10 +340,8 @@ BOOST_AUTO_TEST_CASE(a_post_that_fails_after_waiting_for_a_round_tells_only_its_
 
 BOOST_AUTO_TEST_CASE(after_a_loss_every_call_fails_and_none_hangs) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
-    testing::cluster_options options{.ranks = 4, .seed = seed};
-    options.settings.on_failure = "continue";
-    options.mishaps = {
-        {testing::mishap::kind::kill, static_cast<int>(seed % 4), 100us + 7us * seed}};
+    const auto options =
+        surviving(4, {death(static_cast<int>(seed % 4), 100us + 7us * seed)}, seed);
     simulate(options, [](runtime& rt) -> task<> {
       const actor_array all = co_await counters(rt, 8);
       const future<int> owed = all.request<int>(rt.rank(), owe_atom::value);
@@ -360,8 +358,7 @@ BOOST_AUTO_TEST_CASE(after_a_loss_every_call_fails_and_none_hangs) {
 }
 
 BOOST_AUTO_TEST_CASE(closing_does_not_wait_for_a_survivor_that_has_given_up) {
-  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 10ms}}};
-  options.settings.on_failure = "continue";
+  const auto options = surviving(3, {death(0, 10ms)});
   simulate(options, [](runtime& rt) -> task<> {
     const actor_array first = co_await counters(rt, 8);
     // It takes no place among the world's collectives.
@@ -378,8 +375,7 @@ BOOST_AUTO_TEST_CASE(closing_does_not_wait_for_a_survivor_that_has_given_up) {
 
 // As one does that is told of the loss by another rank's error, before it has noticed it.
 BOOST_AUTO_TEST_CASE(a_survivor_may_skip_closing_and_quiesce_before_it_knows_of_the_loss) {
-  testing::cluster_options options{.ranks = 3, .mishaps = {{testing::mishap::kind::kill, 0, 1ms}}};
-  options.settings.on_failure = "continue";
+  const auto options = surviving(3, {death(0, 1ms)});
   int met = 0;
   const rank_body body = [&](runtime& rt) -> task<> {
     const actor_array array = co_await counters(rt, 8);
@@ -393,8 +389,7 @@ BOOST_AUTO_TEST_CASE(a_survivor_may_skip_closing_and_quiesce_before_it_knows_of_
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_skips_closing_with_no_loss_is_reported) {
-  testing::cluster_options options;
-  options.settings.on_failure = "continue";
+  const auto options = surviving(2);
   const rank_body body = [](runtime& rt) -> task<> {
     const actor_array array = co_await counters(rt, 8);
     if (rt.rank() == 0) co_await array.close();

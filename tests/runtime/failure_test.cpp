@@ -11,16 +11,12 @@ namespace {
 using testing::mishap;
 using ranks = std::vector<int>;
 
-testing::cluster_options surviving(int size, std::vector<mishap> mishaps, std::uint64_t seed = 0) {
-  testing::cluster_options options{.ranks = size, .seed = seed, .mishaps = std::move(mishaps)};
-  options.settings = small_limits();
-  options.settings.on_failure = "continue";
+/// A surviving job that soon fills its queues and soon gives up a silent rank.
+testing::cluster_options impatient(int size, std::vector<mishap> mishaps, std::uint64_t seed = 0) {
+  testing::cluster_options options = surviving(size, std::move(mishaps), seed);
+  options.settings = small_limits(options.settings);
   options.settings.failure_timeout = 100ms;
   return options;
-}
-
-mishap kill(int rank, duration at) {
-  return {mishap::kind::kill, rank, at};
 }
 
 /// `victims` of the ranks die within `span`. Odd seeds run on lossy datagrams, where only silence
@@ -30,9 +26,9 @@ testing::cluster_options seeded(int size, int victims, duration span, std::uint6
   std::vector<mishap> deaths;
   for (int count = 0; count < victims; ++count) {
     const auto rank = static_cast<int>(random() % static_cast<unsigned>(size));
-    deaths.push_back(kill(rank, duration{static_cast<long>(random() >> 1) % span.count()}));
+    deaths.push_back(death(rank, duration{static_cast<long>(random() >> 1) % span.count()}));
   }
-  testing::cluster_options options = surviving(size, deaths, seed);
+  testing::cluster_options options = impatient(size, deaths, seed);
   options.datagrams = seed % 2 == 1;
   if (options.datagrams) options.faults = {.drop = 0.05, .duplicate = 0.02, .reorder = 0.1};
   return options;
@@ -91,11 +87,11 @@ BOOST_AUTO_TEST_SUITE(lost_ranks)
 
 BOOST_AUTO_TEST_CASE(by_default_the_job_ends_and_names_the_rank) {
   const auto sleep = [](runtime& rt) -> task<> { co_await rt.sleep(1h); };
-  check_error(try_job({.ranks = 5, .mishaps = {kill(3, 1s)}}, sleep), errc::peer_lost,
+  check_error(try_job({.ranks = 5, .mishaps = {death(3, 1s)}}, sleep), errc::peer_lost,
               "lost rank 3: its link closed");
   check_error(try_job({.ranks = 5, .mishaps = {{mishap::kind::pause, 3, 1s}}}, sleep),
               errc::peer_lost, "lost rank 3: it has not answered within failure_timeout (10s)");
-  check_error(try_job({.mishaps = {kill(2, 1s)}}, sleep), errc::invalid_argument, "names rank 2");
+  check_error(try_job({.mishaps = {death(2, 1s)}}, sleep), errc::invalid_argument, "names rank 2");
 }
 
 BOOST_AUTO_TEST_CASE(a_pause_within_the_timeout_is_no_death) {
@@ -113,7 +109,7 @@ BOOST_AUTO_TEST_CASE(a_pause_within_the_timeout_is_no_death) {
 
 BOOST_AUTO_TEST_CASE(every_pending_operation_fails_once_and_so_does_every_later_one) {
   for (const bool datagrams : {false, true}) {
-    auto options = surviving(2, {{mishap::kind::pause, 1, 10ms}, kill(1, 20ms)});
+    auto options = impatient(2, {{mishap::kind::pause, 1, 10ms}, death(1, 20ms)});
     options.datagrams = datagrams;
     simulate(options, [](runtime& rt) -> task<> {
       if (rt.rank() == 1) co_return co_await rt.sleep(1h);
@@ -147,7 +143,7 @@ BOOST_AUTO_TEST_CASE(every_pending_operation_fails_once_and_so_does_every_later_
 }
 
 BOOST_AUTO_TEST_CASE(its_calls_that_wait_for_a_dist_hold_nobody_up) {
-  simulate(surviving(3, {kill(1, 10ms)}), [](runtime& rt) -> task<> {
+  simulate(impatient(3, {death(1, 10ms)}), [](runtime& rt) -> task<> {
     if (rt.rank() == 1) {
       dist<int> early{rt.world(), 0};
       const auto touch = [](int&) {};
@@ -162,7 +158,7 @@ BOOST_AUTO_TEST_CASE(its_calls_that_wait_for_a_dist_hold_nobody_up) {
 }
 
 BOOST_AUTO_TEST_CASE(monitors_and_links_fire_and_requests_are_answered) {
-  simulate_first(surviving(3, {kill(1, 10ms)}), [](runtime& rt) -> task<> {
+  simulate_first(impatient(3, {death(1, 10ms)}), [](runtime& rt) -> task<> {
     using texts = std::vector<std::string>;
     const caf::actor doomed = co_await rt.spawn_on<silent>(1);
     const caf::actor early = rt.system().spawn(witness);
@@ -236,7 +232,7 @@ BOOST_AUTO_TEST_CASE(a_split_does_not_wait_for_a_survivor_that_has_given_up) {
 }
 
 BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_later_one) {
-  simulate(surviving(3, {}), [](runtime& rt) -> task<> {
+  simulate(impatient(3, {}), [](runtime& rt) -> task<> {
     std::stop_source stop;
     stop.request_stop();
     const odeon::options stopped{.stop = stop};
@@ -257,7 +253,7 @@ BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_l
 }
 
 BOOST_AUTO_TEST_CASE(a_split_that_meets_a_throwing_reduction_spoils_no_later_one) {
-  simulate(surviving(4, {}), [](runtime& rt) -> task<> {
+  simulate(impatient(4, {}), [](runtime& rt) -> task<> {
     const auto refuse = [](int, int) -> int { throw std::range_error{"unlucky"}; };
     if (rt.rank() < 2) {
       check_error(co_await rt.world().allreduce(1, refuse).result(), errc::exception, "unlucky");
@@ -302,7 +298,7 @@ BOOST_AUTO_TEST_CASE(quiesce_and_exit_outlast_a_death_at_any_moment) {
 
 BOOST_AUTO_TEST_CASE(a_minority_gets_no_team) {
   int refused = 0;
-  simulate(surviving(4, {kill(0, 1ms), kill(2, 1ms)}), [&](runtime& rt) -> task<> {
+  simulate(impatient(4, {death(0, 1ms), death(2, 1ms)}), [&](runtime& rt) -> task<> {
     co_await rt.sleep(1s);
     check_error(co_await rt.world().shrink().result(), errc::peer_lost, "no more than half");
     ++refused;
@@ -312,7 +308,7 @@ BOOST_AUTO_TEST_CASE(a_minority_gets_no_team) {
 
 BOOST_AUTO_TEST_CASE(a_rank_that_comes_back_is_shut_out) {
   for (const bool datagrams : {false, true}) {
-    auto options = surviving(4, {{mishap::kind::pause, 0, 1ms}, {mishap::kind::resume, 0, 1s}});
+    auto options = impatient(4, {{mishap::kind::pause, 0, 1ms}, {mishap::kind::resume, 0, 1s}});
     options.datagrams = datagrams;
     ranks finished;
     simulate(options, [&](runtime& rt) -> task<> {
@@ -330,7 +326,7 @@ BOOST_AUTO_TEST_CASE(a_rank_that_comes_back_is_shut_out) {
 }
 
 BOOST_AUTO_TEST_CASE(survivors_that_deadlock_are_told) {
-  const result<int> ended = try_job(surviving(3, {kill(0, 1ms)}), [](runtime& rt) -> task<> {
+  const result<int> ended = try_job(impatient(3, {death(0, 1ms)}), [](runtime& rt) -> task<> {
     co_await rt.sleep(1s);
     if (rt.rank() == 2) co_await rt.world().shrink();
   });

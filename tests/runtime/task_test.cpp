@@ -437,7 +437,7 @@ BOOST_AUTO_TEST_CASE(a_lost_rank_fails_the_scope_that_lent_to_it_and_later_work_
     testing::cluster_options options = job_of(5, 1, seed);
     options.settings.on_failure = "continue";
     const int victim = 1 + static_cast<int>(seed % 4);
-    options.mishaps = {{testing::mishap::kind::kill, victim, 200us}};
+    options.mishaps = {death(victim, 200us)};
     simulate(options, [](runtime& rt) -> task<> {
       if (rt.rank() != 0) co_return;
       const auto linger = [](runtime& here) { return here.sleep(1s); };

@@ -268,7 +268,7 @@ BOOST_AUTO_TEST_CASE(connecting_ends_in_time_and_tries_each_address) {
 
 BOOST_AUTO_TEST_CASE(the_next_rank_listens_when_the_first_is_lost) {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    served job{surviving(3, seed)};
+    served job{surviving(3, {}, seed)};
     for (const int victim : {0, 1}) {
       bool is_waiting = false;
       testing::cluster& client = job.begin_client([&](runtime& rt) -> task<> {

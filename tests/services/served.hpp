@@ -69,12 +69,6 @@ inline rank_body publish_plodder(duration pace, int& taken) {
   };
 }
 
-inline testing::cluster_options surviving(int ranks, std::uint64_t seed = 0) {
-  testing::cluster_options options{.ranks = ranks, .seed = seed};
-  options.settings.on_failure = "continue";
-  return options;
-}
-
 class served {
  public:
   /// Each rank publishes a clerk as "clerk N", and runs `prepare` before it listens.

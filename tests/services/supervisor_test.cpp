@@ -171,7 +171,7 @@ BOOST_AUTO_TEST_CASE(a_child_that_ends_normally_stays_ended) {
 BOOST_AUTO_TEST_CASE(children_move_off_a_lost_rank_and_their_names_follow) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     std::optional<supervisor> boss;
-    served job{surviving(4, seed), [&](runtime& rt) -> task<> {
+    served job{surviving(4, {}, seed), [&](runtime& rt) -> task<> {
                  if (rt.rank() != 1) co_return;
                  boss.emplace(rt, supervisor_options{.max_restarts = 1});
                  for (const char* name : {"a", "b", "c"})

@@ -56,9 +56,20 @@ inline future<statistics> statistics_of(runtime& rt) {
   return rt.request<statistics>(rt.scheduler().actor(), caf::get_atom_v);
 }
 
+/// A job that goes on when it loses a rank.
+inline testing::cluster_options surviving(int ranks, std::vector<testing::mishap> mishaps = {},
+                                          std::uint64_t seed = 0) {
+  testing::cluster_options options{.ranks = ranks, .seed = seed, .mishaps = std::move(mishaps)};
+  options.settings.on_failure = "continue";
+  return options;
+}
+
+inline testing::mishap death(int rank, duration at) {
+  return {testing::mishap::kind::kill, rank, at};
+}
+
 /// Limits that a test can fill quickly.
-inline config small_limits() {
-  config settings;
+inline config small_limits(config settings = {}) {
   settings.soft_limit = 64 << 10;
   settings.hard_limit = 1 << 20;
   return settings;
