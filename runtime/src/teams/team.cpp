@@ -58,11 +58,10 @@ bool confirms_splits(const team_core& parent) {
 
 /// The vote of a rank whose split has failed. It knows the outcome, and so waits for nobody: some
 /// survivors may have given up before the split.
-council::motion veto(errc cause) {
+council::motion veto(const team_core& parent) {
   council::motion vote{nullptr, true, [](const agreement::decision&) {}, council::topic::split};
-  // These reach every member, and tell of one that did not call `split` as the others did.
-  vote.is_withdrawn = cause == errc::misuse || cause == errc::cancelled ||
-                      cause == errc::invalid_argument || cause == errc::exception;
+  // Any failure but a loss reaches every member, from one that did not call `split` as others did.
+  vote.is_withdrawn = !parent.is_closed();
   return vote;
 }
 
@@ -88,7 +87,7 @@ class split_receiver final : public receiver<std::vector<ballot>> {
     if (state_->ballots) {
       confirmation_->objects = false;
     } else {
-      *confirmation_ = veto(state_->ballots.error().code());
+      *confirmation_ = veto(*state_->parent);
       state_->finish();
     }
     state_->parent->table().agreements().advance(*state_->parent, council::topic::split);

@@ -54,6 +54,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
   void review_losses();
   /// Fails what is under way, and whatever starts later.
   void close(const error& cause);
+  [[nodiscard]] bool is_closed() const noexcept { return ended_.has_value(); }
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
