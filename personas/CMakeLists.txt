@@ -5,6 +5,7 @@ odeon_add_layer(personas
   src/future_state.cpp
   src/guard.cpp
   src/home.cpp
+  src/idling.cpp
   src/persona.cpp
   src/persona_actor.cpp
   src/persona_core.cpp

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-#include <thread>
-
+#include "odeon/personas/detail/idling.hpp"
 #include "odeon/personas/future.hpp"
 
 namespace odeon::detail {
@@ -15,17 +13,7 @@ void future_base::wait() const {
         "wait() inside a task, callback or actor would block what it waits for: use co_await, "
         "then() or odeon::on");
   check_owner();
-  constexpr int polls_before_napping = 1000;
-  for (int idle_polls = 0; !ready_;) {
-    if (home_->engine().progress()) {
-      idle_polls = 0;
-    } else if (idle_polls < polls_before_napping) {
-      ++idle_polls;
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds{200});
-    }
-  }
+  for (idle_polls idle; !ready_;) idle.pace(home_->engine().progress());
 }
 
 void future_base::destroy() noexcept {

@@ -107,6 +107,10 @@ BOOST_AUTO_TEST_CASE(an_idle_rank_with_timers_sleeps) {
   check_succeeds({"idle_with_timers"});
 }
 
+BOOST_AUTO_TEST_CASE(a_worker_beside_a_busy_thread_sleeps_instead_of_yielding) {
+  check_ending(probe({"shares_its_core"}, {"--workers", "1"}, 1), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(a_message_on_a_quiet_link_leaves_while_its_sender_computes) {
   in_every_setting([](const words& settings) {
     const scratch_folder folder;

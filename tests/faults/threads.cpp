@@ -1,3 +1,6 @@
+#include <sched.h>
+#include <sys/resource.h>
+
 #include <filesystem>
 #include <fstream>
 #include <latch>
@@ -22,6 +25,32 @@ task<> idle_with_timers(runtime& rt) {
   const statistics after = co_await statistics_of(rt);
   const std::uint64_t sleeps = after.sleeps - before.sleeps;
   expect(sleeps >= 1 && sleeps <= 30 * static_cast<std::uint64_t>(rt.workers()));
+}
+
+/// How often the calling thread has really blocked. A yield does not count.
+long times_blocked() {
+  rusage used{};
+  expect(::getrusage(RUSAGE_THREAD, &used) == 0);
+  return used.ru_nvcsw;
+}
+
+/// A worker that yielded to the busy thread would find each timer due, and hardly ever sleep.
+task<> shares_its_core(runtime& rt) {
+  cpu_set_t one{};
+  CPU_SET(static_cast<std::size_t>(::sched_getcpu()), &one);
+  expect(::sched_setaffinity(0, sizeof one, &one) == 0);
+  const std::jthread busy{[](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+    }
+  }};
+  constexpr long timers = 100;
+  long sleeps = 0;
+  for (int round = 0; round < 10 && sleeps < timers / 2; ++round) {
+    const long before = times_blocked();
+    for (long count = 0; count < timers; ++count) co_await rt.sleep(200us);
+    sleeps = times_blocked() - before;
+  }
+  expect(sleeps >= timers / 2);
 }
 
 /// Rank 0 never gives Odeon its thread back until each post has had its effect.
@@ -150,6 +179,7 @@ task<> outside_thread(runtime& rt) {
 
 situations thread_situations() {
   return {{"idle_with_timers", idle_with_timers},
+          {"shares_its_core", shares_its_core},
           {"sender_computes", sender_computes},
           {"computes_after_barrier", computes_after_barrier},
           {"spawn_chain", spawn_chain},

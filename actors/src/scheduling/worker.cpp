@@ -2,8 +2,6 @@
 
 #include "scheduling/worker.hpp"
 
-#include <sched.h>
-
 #include <caf/scheduled_actor.hpp>
 
 #include "odeon/actors/detail/watched_actor.hpp"
@@ -152,16 +150,14 @@ void worker::work(const std::atomic<bool>& stop) {
     // Not at once: most answers come sooner, and the count is a line that all workers share.
     if (takes_jobs_ && !std::exchange(searching_, true)) owner_.sleepers().start_searching();
     now_ = time.now();
-    if (now_ - idle_since >= patience) {
-      sleep(stop);
-      // It searches again, or else a busy worker would have to wake it for each job.
-      idle_since = time.now();
-      patience =
-          idle_since - std::exchange(now_, idle_since) > long_idleness ? spin : time_before_sleep;
-      clock_stride_ = until_clock_ = 1;
-    } else if (now_ - idle_since >= spin) {
-      sched_yield();
-    }
+    const duration idle = now_ - idle_since;
+    if (idle < patience && (idle < spin || thread_.yields.try_yield())) continue;
+    sleep(stop);
+    // It searches again, or else a busy worker would have to wake it for each job.
+    idle_since = time.now();
+    patience =
+        idle_since - std::exchange(now_, idle_since) > long_idleness ? spin : time_before_sleep;
+    clock_stride_ = until_clock_ = 1;
   }
   found_work();
 }

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <memory>
-#include <thread>
 
+#include "odeon/personas/detail/idling.hpp"
 #include "odeon/runtime/runtime.hpp"
 
 namespace odeon {
@@ -45,7 +45,7 @@ void runtime::drain() {
         (net.endpoint().is_flushed() || (arrived && *arrived)))
       return;
     if (polls == polls_before_fence && !arrived) arrived = fence::send(*node_);
-    if (!busy) std::this_thread::yield();
+    if (!busy) detail::give_way();
   }
 }
 

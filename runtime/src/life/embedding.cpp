@@ -3,9 +3,9 @@
 #include <atomic>
 #include <exception>
 #include <optional>
-#include <thread>
 
 #include "life/process.hpp"
+#include "odeon/personas/detail/idling.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "odeon/runtime/membership.hpp"
 #include "start/launchers.hpp"
@@ -16,24 +16,6 @@ namespace {
 
 /// Added to `exit_grace` for waits that only a broken job outlasts, however loaded its hosts are.
 constexpr duration generous_slack = std::chrono::seconds{30};
-
-/// Returns whether `done` came true before the deadline. `step` says whether it did anything.
-template <class Step, class Done>
-bool step_until(Step step, Done done, time_point deadline) {
-  constexpr int steps_before_napping = 1000;
-  for (int idle_steps = 0; !done();) {
-    if (real_clock{}.now() > deadline) return false;
-    if (step()) {
-      idle_steps = 0;
-    } else if (idle_steps < steps_before_napping) {
-      ++idle_steps;
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds{200});
-    }
-  }
-  return true;
-}
 
 /// All that stands behind an embedded runtime. The thread that destroys it need not be the one that
 /// made it.
@@ -114,14 +96,14 @@ class embedding {
     return together;
   }
 
+  /// Returns whether `done` came true before the deadline.
   template <class Done>
   bool progress_until(Done done, time_point deadline) {
-    return step_until(
-        [this] {
-          take_master();
-          return host().engine().progress();
-        },
-        done, deadline);
+    for (idle_polls idle; !done(); idle.pace(host().engine().progress())) {
+      if (real_clock{}.now() > deadline) return false;
+      take_master();
+    }
+    return true;
   }
 
   /// Returns whether this thread holds the master now. It keeps it until the node closes.

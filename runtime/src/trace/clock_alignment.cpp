@@ -1,10 +1,11 @@
 #include "trace/clock_alignment.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "odeon/personas/detail/context.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -49,14 +50,14 @@ class clock_talk {
   }
 
  private:
-  /// Waking would blur an answer's time, so it sleeps only while it waits for its turn.
+  /// Waking would blur an answer's time, so it sleeps only for its turn or on a busy core.
   bool drive(const auto& is_done, duration limit) {
     constexpr duration spin = std::chrono::milliseconds{1};
     for (const time_point start = read_clock(); !is_done();) {
       if (wire_.progress()) continue;
       const duration waited = read_clock() - start;
       if (waited > limit) return false;
-      waited < spin ? static_cast<void>(sched_yield()) : wire_.wait(spin);
+      if (waited >= spin || !this_context().yields.try_yield()) wire_.wait(spin);
     }
     return true;
   }

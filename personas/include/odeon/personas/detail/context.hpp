@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "odeon/personas/detail/idling.hpp"
+
 namespace odeon {
 class persona;
 }
@@ -95,6 +97,7 @@ struct context {
   progress_engine* starter = nullptr;
   std::vector<std::weak_ptr<progress_engine>> used;
   block_cache blocks;
+  yield_budget yields;
 
  private:
   std::unique_ptr<persona> default_;
