@@ -21,6 +21,10 @@ constexpr duration stop_grace = std::chrono::milliseconds{700};
 // A rank that overruns its drain says so itself. This is for one that cannot, and for its exit.
 constexpr duration drain_slack = std::chrono::seconds{2};
 
+// A rank's links close before its process ends, so the survivors may be done before its status is
+// known. One that is only silent may never end.
+constexpr duration lost_rank_grace = std::chrono::seconds{2};
+
 // Above the descriptors that shell scripts redirect by number.
 constexpr int lowest_door = 64;
 
@@ -71,6 +75,8 @@ int keeper::run(const program& each) {
                     true});
     step(outcome_.cause() ? outcome_.deadline() : drain_deadline_);
   }
+  const time_point limit = now() + lost_rank_grace;
+  while (!running_.empty() && !outcome_.cause() && now() < limit) step(limit);
   if (!outcome_.cause()) {
     for (const verdict::failure& death : roster_.deaths())
       detail::print_failure(death.rank, death.text, prints_json_);

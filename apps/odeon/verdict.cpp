@@ -5,8 +5,9 @@
 namespace odeon::command {
 namespace {
 
-// A dying process closes its descriptors together, so this need only outlast a descheduling.
-constexpr duration patience = std::chrono::milliseconds{200};
+// On a busy host, a dying process ends well after its links have closed. With the keeper's grace,
+// this must leave a failed job under two seconds.
+constexpr duration patience = std::chrono::seconds{1};
 
 }  // namespace
 

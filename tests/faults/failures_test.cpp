@@ -69,6 +69,13 @@ BOOST_DATA_TEST_CASE(no_survivor_hangs, data::make({"shm", "ofi:tcp", "ofi:udp"}
   check_kills(transport);
 }
 
+BOOST_AUTO_TEST_CASE(a_death_is_named_even_if_the_survivors_end_first) {
+  const words slow_to_die{"sh", "-c", R"("$0" killed_in_rpcs 1 || { sleep 0.5; kill -KILL $$; })",
+                          probe_path("fault_probe")};
+  check_survivors(run(odeon_run(3) + going_on() + slow_to_die), {"0 2", "0 2"},
+                  {"odeon: rank 1: killed by SIGKILL"});
+}
+
 BOOST_AUTO_TEST_CASE(survivors_live_on_under_mpirun_with_recovery) {
   const words program{"-x", "ODEON_ON_FAILURE=continue", probe_path("fault_probe"),
                       "killed_in_rpcs", "1"};

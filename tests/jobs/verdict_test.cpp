@@ -26,6 +26,12 @@ BOOST_AUTO_TEST_CASE(a_death_explains_the_aborts_that_were_heard_before_it) {
   BOOST_TEST((outcome.deadline() == start + 2ms));
 }
 
+BOOST_AUTO_TEST_CASE(a_slow_death_has_a_second_to_explain_them) {
+  verdict outcome;
+  outcome.add({aborted, 0, 1, "lost rank 1", start});
+  BOOST_TEST((outcome.deadline() == start + 1s));
+}
+
 BOOST_AUTO_TEST_CASE(the_abort_that_was_sent_first_is_the_cause) {
   verdict outcome;
   outcome.add({aborted, 0, 1, "lost rank 2", start + 1ms});
