@@ -1,7 +1,8 @@
 # The runtime under stress, on real processes and threads.
 
 add_probe(fault_probe probe.cpp deaths.cpp floods.cpp memory.cpp personas.cpp streams.cpp threads.cpp)
-target_include_directories(fault_probe PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_include_directories(fault_probe PRIVATE
+  "${PROJECT_SOURCE_DIR}/runtime/src" "${PROJECT_SOURCE_DIR}/tests")
 
 odeon_add_test(faults
   SOURCES faults_test.cpp

@@ -6,6 +6,7 @@
 #include <latch>
 #include <thread>
 
+#include "placement/affinity.hpp"
 #include "probe.hpp"
 
 namespace odeon::test {
@@ -36,9 +37,7 @@ long times_blocked() {
 
 /// A worker that yielded to the busy thread would find each timer due, and hardly ever sleep.
 task<> shares_its_core(runtime& rt) {
-  cpu_set_t one{};
-  CPU_SET(static_cast<std::size_t>(::sched_getcpu()), &one);
-  expect(::sched_setaffinity(0, sizeof one, &one) == 0);
+  expect(static_cast<bool>(detail::bind_this_thread({::sched_getcpu()})));
   const std::jthread busy{[](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
     }

@@ -34,17 +34,17 @@ class fence final : detail::receiver<void> {
 }  // namespace
 
 void runtime::drain() {
-  // Other threads may keep the endpoint from ever being empty, so a long wait also asks the peers.
-  constexpr int polls_before_fence = 10'000;
   detail::network& net = node_->net();
+  // Other threads may keep the endpoint from ever being empty, so a long wait also asks the peers.
+  const time_point fence_due = net.time().now() + std::chrono::milliseconds{5};
   const auto mark = net.transfers().mark();
   std::shared_ptr<std::atomic<bool>> arrived;
-  for (int polls = 0; !node_->stopping(); polls += arrived ? 0 : 1) {
+  while (!node_->stopping()) {
     const bool busy = node_->poll_network();
     if (net.transfers().all_ended_before(mark) &&
         (net.endpoint().is_flushed() || (arrived && *arrived)))
       return;
-    if (polls == polls_before_fence && !arrived) arrived = fence::send(*node_);
+    if (!arrived && net.time().now() >= fence_due) arrived = fence::send(*node_);
     if (!busy) detail::give_way();
   }
 }
