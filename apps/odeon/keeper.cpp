@@ -75,15 +75,23 @@ int keeper::run(const program& each) {
                     true});
     step(outcome_.cause() ? outcome_.deadline() : drain_deadline_);
   }
+  // A rank that the survivors lost may have said why it left.
+  step(now());
+  return outcome_.cause() ? end_in_failure() : end_in_order();
+}
+
+int keeper::end_in_order() {
+  // Nothing that a lost rank does from now on changes the status.
+  const bool all_died = !roster_.deaths().empty() && !roster_.anyone_finished();
+  const int status = all_died ? roster_.deaths().front().status : roster_.status();
   const time_point limit = now() + lost_rank_grace;
   while (!running_.empty() && !outcome_.cause() && now() < limit) step(limit);
-  if (!outcome_.cause()) {
-    for (const verdict::failure& death : roster_.deaths())
-      detail::print_failure(death.rank, death.text, prints_json_);
-    const bool all_died = !roster_.deaths().empty() && !roster_.anyone_finished();
-    return all_died ? roster_.deaths().front().status : roster_.status();
-  }
+  for (const verdict::failure& death : roster_.deaths())
+    detail::print_failure(death.rank, death.text, prints_json_);
+  return status;
+}
 
+int keeper::end_in_failure() {
   const verdict::failure cause = *outcome_.cause();
   stop_ranks();
   // Last, because the write may block, and so that it is the last line that the user sees.

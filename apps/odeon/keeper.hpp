@@ -24,6 +24,9 @@ class keeper {
   int run(const program& each);
 
  private:
+  /// Each gives the job's exit status.
+  int end_in_order();
+  int end_in_failure();
   /// Returns the `errno` of a failed `exec`, or else 0.
   int start(int rank, const program& each);
   /// In the child. It returns `errno` if it cannot.

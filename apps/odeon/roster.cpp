@@ -76,7 +76,8 @@ void roster::handle(int rank, launch::message news) {
   member& one = at(rank);
   if (news.what == kind::abort) {
     one.now = stage::aborted;
-    outcome_.add({verdict::kind::aborted, rank, news.number, std::move(news.body), news.sent});
+    outcome_.add({verdict::kind::aborted, rank, news.number, std::move(news.body), news.sent, false,
+                  one.may_die});
   } else if (news.what == kind::finish && one.now == stage::joined) {
     one.now = stage::finished;
     ++one.programs_finished;

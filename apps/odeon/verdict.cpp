@@ -1,5 +1,6 @@
 #include "verdict.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace odeon::command {
@@ -7,11 +8,16 @@ namespace {
 
 // On a busy host, a dying process ends well after its links have closed. With the keeper's grace,
 // this must leave a failed job under two seconds.
-constexpr duration patience = std::chrono::seconds{1};
+constexpr duration patience_for_deaths = std::chrono::seconds{1};
+
+// An earlier abort has been sent already, so this need only outlast a descheduling.
+constexpr duration patience_for_aborts = std::chrono::milliseconds{200};
 
 }  // namespace
 
 void verdict::add(failure next) {
+  const duration patience = next.outlives_deaths ? patience_for_aborts : patience_for_deaths;
+  end_of_patience_ = std::min(end_of_patience_, next.when + patience);
   const bool same_kind = cause_ && next.what == cause_->what;
   if (same_kind && next.rank == cause_->rank && !cause_->certain) next.when = cause_->when;
   if (!cause_ || next.what > cause_->what || (same_kind && next.when <= cause_->when))
@@ -19,8 +25,7 @@ void verdict::add(failure next) {
 }
 
 time_point verdict::deadline() const noexcept {
-  if (!cause_) return time_point::max();
-  return cause_->certain ? cause_->when : cause_->when + patience;
+  return cause_ && cause_->certain ? cause_->when : end_of_patience_;
 }
 
 }  // namespace odeon::command

@@ -28,6 +28,8 @@ class verdict {
     time_point when;
     /// Whether there is no more to learn about it, so that the job can end at once.
     bool certain = false;
+    /// Whether the job outlives deaths, so that none can turn out to be the cause.
+    bool outlives_deaths = false;
   };
 
   /// A second failure of one rank and kind describes the first better, and keeps its time.
@@ -41,6 +43,7 @@ class verdict {
 
  private:
   std::optional<failure> cause_;
+  time_point end_of_patience_ = time_point::max();
 };
 
 }  // namespace odeon::command

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #include <thread>
 
@@ -16,6 +18,7 @@
 
 namespace {
 
+using namespace std::chrono_literals;
 using odeon::detail::bootstrap;
 using odeon::detail::job_shape;
 
@@ -64,6 +67,19 @@ void show_placement(const job_shape& shape) {
   wait_for_ever();
 }
 
+/// Rank 0 ends the job without rank 1, which then comes back to abort or to finish.
+void come_back_late(bootstrap& job, bool aborts) {
+  job.allow_death();
+  const pid_t own = ::getpid();
+  const auto parts = job.allgather(std::as_bytes(std::span{&own, 1})).value();
+  if (job.rank() == 0) return job.write_off({1});
+  pid_t survivor = 0;
+  std::memcpy(&survivor, parts.front().data(), sizeof survivor);
+  while (::kill(survivor, 0) == 0) std::this_thread::sleep_for(10ms);
+  std::this_thread::sleep_for(500ms);
+  if (aborts) job.abort(1, "the others have gone");
+}
+
 int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
   odeon::detail::meeting talks{job, odeon::detail::meeting::failing::at_once};
   const job_shape shape = take_survey(talks, "probe", {}).shape;
@@ -79,6 +95,7 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
     wait_for_ever();
   }
   if (mode == "skip" && !chosen) gather(job, shape);
+  if (mode == "abort_late" || mode == "finish_late") come_back_late(job, mode == "abort_late");
   job.finish();
   return chosen ? status : 0;
 }

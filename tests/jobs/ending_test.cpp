@@ -58,6 +58,11 @@ BOOST_AUTO_TEST_CASE(an_abort_never_looks_like_success) {
     BOOST_TEST(run(odeon_run(2) + probe({"abort", "1", status})).status == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_lost_rank_that_comes_back_late_cannot_fail_the_job) {
+  for (const char* mode : {"abort_late", "finish_late"})
+    check_ending(run(odeon_run(2) + probe({mode, "1", "5"})), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(a_failing_program_that_never_joined_ends_the_job) {
   check_ending(run(odeon_run(3) + words{"sh", "-c", "[ $ODEON_RANK = 1 ] && exit 3; sleep 100"}), 3,
                "odeon: rank 1: exited with status 3\n");

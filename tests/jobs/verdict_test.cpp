@@ -32,6 +32,20 @@ BOOST_AUTO_TEST_CASE(a_slow_death_has_a_second_to_explain_them) {
   BOOST_TEST((outcome.deadline() == start + 1s));
 }
 
+BOOST_AUTO_TEST_CASE(a_better_cause_does_not_renew_that_second) {
+  verdict outcome;
+  outcome.add({aborted, 0, 1, "lost rank 1", start});
+  outcome.add({left, 1, 1, "hung up", start + 900ms});
+  BOOST_TEST(outcome.cause()->text == "hung up");
+  BOOST_TEST((outcome.deadline() == start + 1s));
+}
+
+BOOST_AUTO_TEST_CASE(a_job_that_outlives_deaths_waits_only_for_earlier_aborts) {
+  verdict outcome;
+  outcome.add({aborted, 0, 1, "deadlock", start, false, true});
+  BOOST_TEST((outcome.deadline() == start + 200ms));
+}
+
 BOOST_AUTO_TEST_CASE(the_abort_that_was_sent_first_is_the_cause) {
   verdict outcome;
   outcome.add({aborted, 0, 1, "lost rank 2", start + 1ms});
