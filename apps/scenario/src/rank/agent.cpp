@@ -3,11 +3,19 @@
 namespace odeon::scenario {
 namespace {
 
+/// Its answer follows every event that the rank has had. An inbox takes a backlog in several turns.
+task<value> catch_up(agent& self, const value&) {
+  std::uint64_t before = 0;
+  do {
+    before = self.items_told;
+    co_await self.rt.master().call([] {});
+  } while (self.items_told != before);
+  co_return nothing();
+}
+
 const agent::verb_table& all_verbs() {
   static const agent::verb_table all = [] {
-    // Its answer follows every event that the rank has had.
-    agent::verb_table joined{
-        {"sync", [](agent&, const value&) -> task<value> { co_return nothing(); }}};
+    agent::verb_table joined{{"sync", catch_up}};
     for (const auto more : {actor_verbs, channel_verbs, team_verbs, memory_verbs, service_verbs})
       joined.merge(more());
     if constexpr (ODEON_WITH_HDF5 == 1) {
@@ -35,11 +43,15 @@ agent::~agent() {
 }
 
 void agent::take(value command) {
-  rt.master().post([self = weak_from_this(), command = std::move(command)]() mutable {
+  auto queue = [self = weak_from_this(), command = std::move(command)]() mutable {
     const std::shared_ptr<agent> alive = self.lock();
     if (!alive) return;
     alive->commands_.push_back(std::move(command));
     if (auto waiting = std::exchange(alive->idle_, std::nullopt)) waiting->set_value();
+  };
+  // A poll acknowledges a message before it delivers it, and the script may have seen that ACK.
+  rt.scheduler().post([&master = rt.master(), queue = std::move(queue)]() mutable {
+    master.post(std::move(queue));
   });
 }
 

@@ -45,6 +45,7 @@ class agent : public std::enable_shared_from_this<agent> {
   std::map<std::int64_t, bulk_transfer> transfers;
   std::map<std::int64_t, team> teams{{0, rt.world()}};
   std::shared_ptr<open_files> storage;
+  std::uint64_t items_told = 0;
   std::vector<subscription> inboxes;
   std::optional<server> called;
 

@@ -10,8 +10,9 @@ tag tag_in(const value& command) {
 }
 
 task<value> open_inbox(agent& self, const value& command) {
-  const auto deliver = [home = self.lua, id = command.at("id")](const tagged_message& next) {
-    home->context().tell(
+  const auto deliver = [&self, id = command.at("id")](const tagged_message& next) {
+    ++self.items_told;
+    self.lua->context().tell(
         {{"event", "item"}, {"id", id}, {"value", decode(next.text())}, {"from", next.peer()}});
   };
   self.inboxes.push_back(self.rt.subscribe(tag_in(command), on(self.rt.master(), deliver)));
