@@ -17,6 +17,7 @@ odeon_add_layer(fabric
   src/faults/faulty_transport.cpp
   src/faults/tunnel.cpp
   src/guard.cpp
+  src/in_quotes.cpp
   src/matcher.cpp
   src/memory/atomic_step.cpp
   src/memory/initiator.cpp
@@ -60,6 +61,9 @@ target_link_libraries(odeon_fabric PUBLIC Threads::Threads
   PRIVATE fmt::fmt $<BUILD_INTERFACE:odeon_finds_libfabric> ${CMAKE_DL_LIBS})
 odeon_add_pkg_config(odeon-fabric "Odeon's byte layer" CFLAGS [[-I${includedir} -pthread]]
   LIBS [[-L${libdir} -Wl,-rpath,${libdir} -lodeon_fabric -pthread]])
+
+# It has its own copy of fmt.
+set_source_files_properties(src/in_quotes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # xxHash is inlined.
 target_include_directories(odeon_fabric SYSTEM PRIVATE ${odeon_libxxhash_INCLUDE_DIRS})

@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "starter_files.hpp"
 
 namespace odeon::command {
@@ -15,23 +16,25 @@ int new_project(const std::string& folder) {
   std::error_code failure;
   fs::create_directories(folder, failure);
   if (failure)
-    throw detail::system_failure(fmt::format("cannot make {:?}", folder), failure.value());
+    throw detail::system_failure(fmt::format("cannot make {}", fabric::in_quotes(folder)),
+                                 failure.value());
   if (!fs::is_empty(folder))
     throw error{errc::already_exists,
-                fmt::format("{:?} is not empty; nothing was written", folder)};
+                fmt::format("{} is not empty; nothing was written", fabric::in_quotes(folder))};
 
   for (const auto& [name, text] : starter_files()) {
     const fs::path path = fs::path{folder} / name;
     std::ofstream file{path};
     if (!(file << text << std::flush))
-      throw detail::system_failure(fmt::format("cannot write {:?}", path.native()));
+      throw detail::system_failure(
+          fmt::format("cannot write {}", fabric::in_quotes(path.native())));
   }
   fmt::print(
-      "Wrote a project in {:?}. In that folder:\n\n"
+      "Wrote a project in {}. In that folder:\n\n"
       "  cmake -B build && cmake --build build\n"
       "  odeon run -n 2 build/counter\n"
       "  ctest --test-dir build\n",
-      folder);
+      fabric::in_quotes(folder));
   return 0;
 }
 

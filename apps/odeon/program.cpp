@@ -8,6 +8,7 @@
 
 #include "commands.hpp"
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::command {
 namespace {
@@ -36,9 +37,10 @@ result<program> program::find(const std::vector<std::string>& words) {
   if (name.find('/') != std::string::npos) return program{name, words};
   for (const fs::path& folder : search_folders())
     if (runnable(folder / name)) return program{folder / name, words};
-  const std::string hint = runnable(name) ? fmt::format("; did you mean {:?}?", "./" + name) : "";
-  return error{errc::unavailable,
-               fmt::format("cannot find {:?} on PATH or beside odeon{}", name, hint)};
+  const std::string hint =
+      runnable(name) ? fmt::format("; did you mean {}?", fabric::in_quotes("./" + name)) : "";
+  return error{errc::unavailable, fmt::format("cannot find {} on PATH or beside odeon{}",
+                                              fabric::in_quotes(name), hint)};
 }
 
 int program::exec() const {
@@ -50,7 +52,9 @@ int program::exec() const {
 }
 
 std::string program::explain(int code) const {
-  return detail::system_failure(fmt::format("cannot run {:?}", file.native()), code).what();
+  return detail::system_failure(fmt::format("cannot run {}", fabric::in_quotes(file.native())),
+                                code)
+      .what();
 }
 
 int exec_status(int code) noexcept {

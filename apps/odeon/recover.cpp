@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::command {
 
@@ -12,7 +13,8 @@ int recover(const std::string& path) {
     fmt::print(stderr, "odeon: {}\n", was_cut_short.error().what());
     return 1;
   }
-  fmt::print("{:?}: {}\n", path, *was_cut_short ? "finished its last flush" : "nothing to recover");
+  fmt::print("{}: {}\n", fabric::in_quotes(path),
+             *was_cut_short ? "finished its last flush" : "nothing to recover");
   return 0;
 }
 

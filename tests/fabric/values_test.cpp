@@ -4,6 +4,7 @@
 
 #include "fabric/testbed.hpp"
 #include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::fabric::test {
 
@@ -97,6 +98,13 @@ BOOST_AUTO_TEST_CASE(each_error_code_has_its_own_name) {
   std::set<std::string_view> names{to_string(errc{})};
   for (auto code = std::uint8_t{1}; code <= static_cast<std::uint8_t>(errc::already_exists); ++code)
     BOOST_TEST(names.insert(to_string(static_cast<errc>(code))).second);
+}
+
+BOOST_AUTO_TEST_CASE(any_bytes_can_be_put_in_quotes) {
+  BOOST_TEST(in_quotes("") == R"("")");
+  BOOST_TEST(in_quotes("café") == R"("café")");
+  BOOST_TEST(in_quotes("\"\\\n\x1b") == R"("\"\\\n\x1b")");
+  BOOST_TEST(in_quotes("a\xe2\x82") == R"("a\xe2\x82")");
 }
 
 BOOST_AUTO_TEST_CASE(a_virtual_clock_never_goes_back) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "jobs/jobs.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "selftest/schedule.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
@@ -98,7 +99,7 @@ BOOST_AUTO_TEST_CASE(a_missing_folder_is_named) {
   const scratch_folder folder;
   const std::string missing = folder.path() / "missing";
   const outcome ended = run(odeon_run(2) + self_test() + words{"--dir", missing});
-  check_failure(ended, fmt::format("selftest failed: {:?}", missing));
+  check_failure(ended, fmt::format("selftest failed: {}", fabric::in_quotes(missing)));
   BOOST_TEST(ended.status == 1);
 }
 

@@ -1,4 +1,5 @@
-# cmake -D root=SOURCE_DIR -P layers_test.cmake: checks every #include against the layer rules.
+# cmake -D root=SOURCE_DIR -P layers_test.cmake: checks every #include against the layer rules,
+# and that only the byte layer quotes text.
 
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/layer_rules.cmake")
@@ -35,6 +36,10 @@ foreach(layer IN LISTS layers)
       endif()
       math(EXPR checked "${checked} + 1")
     endforeach()
+    file(STRINGS "${root}/${file}" escaping REGEX "{[0-9]*:[^ }]*[?]}")
+    if(escaping AND NOT file STREQUAL "fabric/src/in_quotes.cpp")
+      message(SEND_ERROR "${file} lets fmt escape a text, which can abort: use fabric::in_quotes")
+    endif()
   endforeach()
 endforeach()
 

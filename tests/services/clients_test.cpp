@@ -29,6 +29,16 @@ BOOST_AUTO_TEST_CASE(requests_reach_actors_on_every_rank) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_name_that_is_no_utf8_is_shown_in_escapes) {
+  served job{{.ranks = 1}};
+  job.run_client([](runtime& rt) -> task<> {
+    const server other = co_await rt.connect(service_address);
+    check_error(co_await other.lookup("caf\xe9").result(), errc::not_found, R"("caf\xe9")");
+    check_error(co_await other.lookup("\x80\xf8").result(), errc::not_found, R"("\x80\xf8")");
+  });
+  job.stop();
+}
+
 BOOST_AUTO_TEST_CASE(a_typed_handle_is_checked_against_a_typed_one) {
   using adder = caf::typed_actor<caf::replies_to<int>::with<int>>;
   using counter = adder::extend<caf::replies_to<caf::get_atom>::with<statistics>>;

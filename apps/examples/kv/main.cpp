@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "client.hpp"
+#include "odeon/fabric.hpp"
 #include "store.hpp"
 
 namespace {
@@ -77,7 +78,7 @@ int ask(order& given) {
     if (::isatty(STDOUT_FILENO) != 0 && !value->ends_with('\n')) write_out("\n");
     return 0;
   }
-  fmt::print(stderr, "odeon-kv: there is no key {:?}\n", given.key);
+  fmt::print(stderr, "odeon-kv: there is no key {}\n", odeon::fabric::in_quotes(given.key));
   return missing_status;
 }
 

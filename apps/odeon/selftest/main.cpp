@@ -11,6 +11,7 @@
 
 #include "checks.hpp"
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/detail/io_support.hpp"
 #include "schedule.hpp"
 
@@ -153,19 +154,20 @@ class examiner {
       if (!answer) is_stuck = is_stuck || answer.error().code() == errc::timed_out;
       // The others mostly repeat it.
       if (!answer && failures_.empty())
-        fail(fmt::format("{:?}, on {}", folder.native(), name(rank)), answer.error());
+        fail(fmt::format("{}, on {}", fabric::in_quotes(folder.native()), name(rank)),
+             answer.error());
       ++rank;
     }
     // A file system that does not answer would hold up this thread too.
     if (is_stuck) {
-      print_line(fmt::format("{:?} may be left", path));
+      print_line(fmt::format("{} may be left", fabric::in_quotes(path)));
       co_return;
     }
     for (const std::string& file : {path, path + ".odeon-journal"})
       if (::unlink(file.c_str()) != 0 && errno != ENOENT && failures_.empty())
-        fail(fmt::format("{:?}", file), detail::system_failure("cannot remove it"));
+        fail(fabric::in_quotes(file), detail::system_failure("cannot remove it"));
     if (failures_.empty())
-      print_line(fmt::format("ok {:?}: write {}, read {}", folder.native(),
+      print_line(fmt::format("ok {}: write {}, read {}", fabric::in_quotes(folder.native()),
                              show_rate(figures.written_bytes_per_second),
                              show_rate(figures.read_bytes_per_second)));
   }

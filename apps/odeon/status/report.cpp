@@ -6,6 +6,8 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "odeon/fabric/in_quotes.hpp"
+
 namespace odeon {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(peer_status, peer, role, address, transport, bytes_sent,
@@ -87,8 +89,7 @@ table ranks_of(const job_status& job) {
 
 std::string as_text(std::string_view foreign) {
   const auto is_plain = [](unsigned char letter) { return std::isprint(letter) != 0; };
-  return std::ranges::all_of(foreign, is_plain) ? std::string{foreign}
-                                                : fmt::format("{:?}", foreign);
+  return std::ranges::all_of(foreign, is_plain) ? std::string{foreign} : fabric::in_quotes(foreign);
 }
 
 std::string as_tables(const job_status& job) {

@@ -8,6 +8,7 @@
 #include <regex>
 #include <thread>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "report/files.hpp"
 #include "report/text.hpp"
 #include "trial.hpp"
@@ -34,7 +35,7 @@ CLI::Validator decimal(std::uint64_t least, std::uint64_t most) {
     std::uint64_t number = 0;
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (failure != std::errc{} || *end != '\0' || number < least || number > most)
-      return fmt::format("{:?} is not a number from {} to {}", text, least, most);
+      return fmt::format("{} is not a number from {} to {}", fabric::in_quotes(text), least, most);
     text = std::to_string(number);
     return std::string{};
   };
@@ -48,8 +49,9 @@ std::set<std::string> faults_named(const std::vector<std::string>& names) {
   std::set<std::string> all;
   for (const std::string& each : names) {
     if (each.size() > longest || !std::regex_match(each, form))
-      throw CLI::ValidationError{
-          "--only", fmt::format("{:?} is not a fault, such as verb1 or 1:0-1:message6", each)};
+      throw CLI::ValidationError{"--only",
+                                 fmt::format("{} is not a fault, such as verb1 or 1:0-1:message6",
+                                             fabric::in_quotes(each))};
     if (each != "none") all.insert(each);
   }
   return all;
@@ -147,9 +149,10 @@ std::ofstream open_report(const std::string& path, const invocation& given) {
   std::ofstream file;
   if (path.empty()) return file;
   if (path.ends_with(".lua") || std::ranges::count(given.paths, path) != 0)
-    throw std::runtime_error{fmt::format("{:?} is a script, and cannot take a report", path)};
+    throw std::runtime_error{
+        fmt::format("{} is a script, and cannot take a report", fabric::in_quotes(path))};
   file.open(path);
-  if (!file) throw std::system_error{errno, std::generic_category(), fmt::format("{:?}", path)};
+  if (!file) throw std::system_error{errno, std::generic_category(), fabric::in_quotes(path)};
   return file;
 }
 
@@ -164,7 +167,8 @@ bool are_one_file(const std::string& one, const std::string& other) {
 
 int run_all(const invocation& given, roles own) {
   if (are_one_file(given.junit, given.chart))
-    throw std::runtime_error{fmt::format("--junit and --chart both name {:?}", given.chart)};
+    throw std::runtime_error{
+        fmt::format("--junit and --chart both name {}", fabric::in_quotes(given.chart))};
   std::ofstream junit = open_report(given.junit, given);
   std::ofstream chart = open_report(given.chart, given);
   std::vector<script_report> reports;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/scenario.hpp"
 
 namespace odeon::scenario {
@@ -29,7 +30,7 @@ class roles {
     std::string known;
     for (const auto& [other, role] : all) known += (known.empty() ? "; it has " : ", ") + other;
     throw error{errc::invalid_argument,
-                fmt::format("this program has no {} {:?}{}", kind, name,
+                fmt::format("this program has no {} {}{}", kind, fabric::in_quotes(name),
                             known.empty() ? "; odeon_add_scenario builds one that has" : known)};
   }
 

@@ -5,4 +5,5 @@
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/fabric/fault_filter.hpp"
 #include "odeon/fabric/host_port.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/fabric/sim_network.hpp"

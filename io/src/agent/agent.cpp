@@ -6,6 +6,7 @@
 #include "agent/consult.hpp"
 #include "agent/round.hpp"
 #include "odeon/actors/in_actor.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "storage/gated_storage.hpp"
 
@@ -61,8 +62,8 @@ agent::~agent() {
   if (!here_.failure && (gate == nullptr || !gate->is_dead) &&
       ((here_.has_unflushed_changes && here_.books) || has_written_alone_ ||
        state.has_waiting_writes()))
-    fmt::print(stderr, "odeon: rank {}: {:?} was not closed, and keeps only what was flushed\n",
-               here_.rank(), state.who().path.native());
+    fmt::print(stderr, "odeon: rank {}: {} was not closed, and keeps only what was flushed\n",
+               here_.rank(), fabric::in_quotes(state.who().path.native()));
   here_.state->end(odeon::detail::ended_early());
 }
 
@@ -98,7 +99,8 @@ task<fault> agent::begin_round(accord& own, harvest& work) {
 }
 
 task<> agent::synchronize(const dataset* only, harvest& work) {
-  accord own{only != nullptr ? fmt::format("synchronize({:?})", only->name) : "synchronize()"};
+  accord own{only != nullptr ? fmt::format("synchronize({})", fabric::in_quotes(only->name))
+                             : "synchronize()"};
   const fault trouble = co_await begin_round(own, work);
   if (!trouble) co_return;
   // An exception may unwind what owns the borrowed buffers.

@@ -4,6 +4,7 @@
 
 #include "agent/accord.hpp"
 #include "agent/consult.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "select/convert.hpp"
 #include "storage/files.hpp"
 
@@ -56,8 +57,8 @@ task<T> name_desk::run(const request& asked, const F& work) {
 }
 
 task<blob_core> name_desk::create_blob(const std::string& name, const blob_wish& wish) {
-  const request asked{fmt::format("create_blob({:?}, {})", name, describe(wish)),
-                      fmt::format("dataset {:?}", name),
+  const request asked{fmt::format("create_blob({}, {})", fabric::in_quotes(name), describe(wish)),
+                      fmt::format("dataset {}", fabric::in_quotes(name)),
                       {name},
                       true};
   const auto work = [name, wish, limits = here_.limits](keeper& books) {
@@ -68,16 +69,19 @@ task<blob_core> name_desk::create_blob(const std::string& name, const blob_wish&
 }
 
 task<blob_core> name_desk::open_blob(const std::string& name) {
-  const request asked{
-      fmt::format("open_blob({:?})", name), fmt::format("dataset {:?}", name), {name}};
+  const request asked{fmt::format("open_blob({})", fabric::in_quotes(name)),
+                      fmt::format("dataset {}", fabric::in_quotes(name)),
+                      {name}};
   const auto work = [name](keeper& books) { return books.contents().open_dataset(name); };
   const layout found = co_await run<layout>(asked, work);
   co_return blob_core{here_.state, here_.state->add(name, found)};
 }
 
 task<> name_desk::create_group(const std::string& name) {
-  const request asked{
-      fmt::format("create_group({:?})", name), fmt::format("group {:?}", name), {name}, true};
+  const request asked{fmt::format("create_group({})", fabric::in_quotes(name)),
+                      fmt::format("group {}", fabric::in_quotes(name)),
+                      {name},
+                      true};
   const auto work = [name](keeper& books) {
     books.contents().create_group(name);
     return true;
@@ -86,13 +90,16 @@ task<> name_desk::create_group(const std::string& name) {
 }
 
 task<bool> name_desk::contains(const std::string& name) {
-  const request asked{fmt::format("contains({:?})", name), fmt::format("{:?}", name), {name}};
+  const request asked{
+      fmt::format("contains({})", fabric::in_quotes(name)), fabric::in_quotes(name), {name}};
   const auto work = [name](keeper& books) { return books.contents().contains(name); };
   co_return co_await run<bool>(asked, work);
 }
 
 task<std::vector<std::string>> name_desk::list(const std::string& group) {
-  const request asked{fmt::format("list({:?})", group), fmt::format("group {:?}", group), {group}};
+  const request asked{fmt::format("list({})", fabric::in_quotes(group)),
+                      fmt::format("group {}", fabric::in_quotes(group)),
+                      {group}};
   const auto work = [group](keeper& books) { return books.contents().list(group); };
   co_return co_await run<std::vector<std::string>>(asked, work);
 }
@@ -100,9 +107,10 @@ task<std::vector<std::string>> name_desk::list(const std::string& group) {
 task<> name_desk::set_attribute(const std::string& owner, const std::string& name,
                                 const attribute_value& value) {
   const request asked{
-      fmt::format("set_attribute({:?}, {:?}, {} with the checksum {:08x})", owner, name,
-                  kind_of(value), crc_of(std::as_bytes(std::span{value.bytes}))),
-      fmt::format("attribute {:?} of {:?}", name, owner),
+      fmt::format("set_attribute({}, {}, {} with the checksum {:08x})", fabric::in_quotes(owner),
+                  fabric::in_quotes(name), kind_of(value),
+                  crc_of(std::as_bytes(std::span{value.bytes}))),
+      fmt::format("attribute {} of {}", fabric::in_quotes(name), fabric::in_quotes(owner)),
       {owner, name},
       true};
   const auto work = [owner, name, value](keeper& books) {
@@ -114,9 +122,11 @@ task<> name_desk::set_attribute(const std::string& owner, const std::string& nam
 
 task<attribute_value> name_desk::attribute(const std::string& owner, const std::string& name,
                                            const attribute_value& kind) {
-  const request asked{fmt::format("attribute({:?}, {:?}) as {}", owner, name, kind_of(kind)),
-                      fmt::format("attribute {:?} of {:?}", name, owner),
-                      {owner, name}};
+  const request asked{
+      fmt::format("attribute({}, {}) as {}", fabric::in_quotes(owner), fabric::in_quotes(name),
+                  kind_of(kind)),
+      fmt::format("attribute {} of {}", fabric::in_quotes(name), fabric::in_quotes(owner)),
+      {owner, name}};
   const auto work = [owner, name, kind](keeper& books) {
     return books.contents().attribute(owner, name, kind);
   };

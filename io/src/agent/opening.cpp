@@ -4,6 +4,7 @@
 
 #include "agent/accord.hpp"
 #include "move/aggregators.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
 
 namespace odeon::io::detail {
@@ -43,11 +44,12 @@ task<> agree_to_open(site& here, const opening& wanted) {
     own.trouble = fault_of(cause, false);
   }
   constexpr std::array purposes{"to read", "to append", "to create", "to overwrite"};
-  own.call = fmt::format(
-      "open({:?}, {}{}, aggregators {}, window {}, alignment {}, chunks up to {})",
-      wanted.path.native(), purposes[static_cast<std::size_t>(purpose_of(wanted))],
-      wanted.options.stay_durable ? "" : ", not staying durable", here.limits.aggregators,
-      here.limits.window, here.limits.alignment, here.limits.parcel);
+  own.call = fmt::format("open({}, {}{}, aggregators {}, window {}, alignment {}, chunks up to {})",
+                         fabric::in_quotes(wanted.path.native()),
+                         purposes[static_cast<std::size_t>(purpose_of(wanted))],
+                         wanted.options.stay_durable ? "" : ", not staying durable",
+                         here.limits.aggregators, here.limits.window, here.limits.alignment,
+                         here.limits.parcel);
   const accord all = co_await agree(here, own);
   if (all.trouble) throw all.trouble.as_error();
 }

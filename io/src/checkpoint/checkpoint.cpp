@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checkpoint/stored_part.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/detail/io_support.hpp"
 #include "storage/files.hpp"
 #include "storage/gated_storage.hpp"
@@ -33,8 +34,8 @@ task<> check_owner(file in, std::string program) {
                                            *format, checkpoint_format)};
   const std::string owner = co_await detail::read_label(in, "/", "program");
   if (owner != program)
-    throw error{errc::refused,
-                fmt::format("it is from the program {:?}, and this is {:?}", owner, program)};
+    throw error{errc::refused, fmt::format("it is from the program {}, and this is {}",
+                                           fabric::in_quotes(owner), fabric::in_quotes(program))};
 }
 
 /// Empty if there is none.
@@ -89,8 +90,8 @@ task<> on_first_disk(runtime& rt, storage* chosen, Work work) {
 }
 
 error about_checkpoint(const char* verb, const std::filesystem::path& path, const error& cause) {
-  return {cause.code(),
-          fmt::format("{} of the checkpoint {:?}: {}", verb, path.native(), cause.what())};
+  return {cause.code(), fmt::format("{} of the checkpoint {}: {}", verb,
+                                    fabric::in_quotes(path.native()), cause.what())};
 }
 
 }  // namespace
@@ -113,8 +114,8 @@ void checkpoint::add(detail::checkpoint_part part) {
   if (part.name.empty() || part.name.find_first_not_of(allowed) != std::string::npos)
     throw error{
         errc::invalid_argument,
-        fmt::format("{:?} is no name for a checkpoint's part: it takes letters, digits, _ and -",
-                    part.name)};
+        fmt::format("{} is no name for a checkpoint's part: it takes letters, digits, _ and -",
+                    fabric::in_quotes(part.name))};
   if (std::ranges::count(parts_, part.name, &detail::checkpoint_part::name) != 0)
     throw error{errc::already_exists, "the checkpoint has a part with the name " + part.name};
   parts_.push_back(std::move(part));

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
 
 namespace odeon::io::detail {
@@ -66,8 +67,9 @@ task<std::vector<std::int64_t>> check_group(runtime& rt, const file& in,
   const std::string type = co_await read_label(in, group, "type");
   if (kind != kind_of(part) || type != part.type)
     throw error{errc::refused,
-                fmt::format("its {} is the {:?} of {:?}, and this program's the {:?} of {:?}",
-                            part.name, kind, type, kind_of(part), part.type)};
+                fmt::format("its {} is the {} of {}, and this program's the {} of {}", part.name,
+                            fabric::in_quotes(kind), fabric::in_quotes(type),
+                            fabric::in_quotes(kind_of(part)), fabric::in_quotes(part.type))};
   const numbers shape = co_await in.attribute<numbers>(group, "shape");
   if (shape == shape_of(rt, part)) co_return own.numbers;
   if (part.array || shape.empty())

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "odeon/fabric/error.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::io::detail {
 
@@ -39,7 +40,7 @@ inline error on_rank(int rank, const error& cause) {
 }
 
 inline error about_dataset(std::string_view name, const error& cause) {
-  return {cause.code(), fmt::format("dataset {:?}: {}", name, cause.what())};
+  return {cause.code(), fmt::format("dataset {}: {}", fabric::in_quotes(name), cause.what())};
 }
 
 }  // namespace odeon::io::detail

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "odeon/fabric/in_quotes.hpp"
+
 namespace odeon::io::detail {
 namespace {
 
@@ -18,7 +20,8 @@ void refuse_if_too_large(const dataset& target, axes_view selected) {
 }  // namespace
 
 error file_state::failure_of(const char* operation, const error& cause) const {
-  return {cause.code(), fmt::format("{} on {:?}: {}", operation, who_.path.native(), cause.what())};
+  return {cause.code(), fmt::format("{} on {}: {}", operation,
+                                    fabric::in_quotes(who_.path.native()), cause.what())};
 }
 
 std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const selection& chosen,

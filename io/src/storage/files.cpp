@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/io/recover.hpp"
 #include "storage/journal.hpp"
 
@@ -18,7 +19,7 @@ std::uint32_t crc_of(fabric::bytes data, std::uint32_t sum) noexcept {
 }
 
 error about_file(const std::filesystem::path& path, const error& cause) {
-  return {cause.code(), fmt::format("{:?}: {}", path.native(), cause.what())};
+  return {cause.code(), fmt::format("{}: {}", fabric::in_quotes(path.native()), cause.what())};
 }
 
 std::filesystem::path resolved(const std::filesystem::path& path) {

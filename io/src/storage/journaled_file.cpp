@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
 
 namespace odeon::io::detail {
@@ -87,8 +88,8 @@ std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem
   try {
     return where_.open(other, storage::mode::create);
   } catch (const error& cause) {
-    throw error{cause.code(), fmt::format("{}, for the helper file {:?} in its folder",
-                                          cause.what(), other.filename().native())};
+    throw error{cause.code(), fmt::format("{}, for the helper file {} in its folder", cause.what(),
+                                          fabric::in_quotes(other.filename().native()))};
   }
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::detail {
 
@@ -15,7 +16,8 @@ result<> notify_service_manager(std::string_view state) {
   const char* const variable = std::getenv("NOTIFY_SOCKET");
   const std::string_view name = variable != nullptr ? variable : "";
   if (name.empty()) return {};
-  const std::string action = fmt::format("cannot send {} to NOTIFY_SOCKET {:?}", state, name);
+  const std::string action =
+      fmt::format("cannot send {} to NOTIFY_SOCKET {}", state, fabric::in_quotes(name));
 
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   if ((name[0] != '/' && name[0] != '@') || name.size() >= sizeof address.sun_path)

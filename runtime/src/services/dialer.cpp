@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "life/rank.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "services/front_endpoint.hpp"
 
 namespace odeon::detail {
@@ -92,7 +93,7 @@ class dialer::call final : public visit {
 };
 
 dialer::dialer(service_desk& desk, std::string_view addresses)
-    : desk_{desk}, text_{fmt::format("{:?}", addresses)} {
+    : desk_{desk}, text_{fabric::in_quotes(addresses)} {
   for (const auto part : std::views::split(addresses, ',')) {
     std::string address{part.begin(), part.end()};
     std::erase(address, ' ');

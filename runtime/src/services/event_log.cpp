@@ -8,6 +8,7 @@
 #include <array>
 #include <cctype>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "services/json_text.hpp"
 
 namespace odeon::detail {
@@ -40,7 +41,7 @@ void event_log::write(log_level level, int peer, std::string_view text) const {
   const bool is_plain =
       std::ranges::all_of(text, [](unsigned char letter) { return std::isprint(letter) != 0; });
   lines_->log(wanted, "rank {}{}: {}", rank_, peer < 0 ? "" : fmt::format(" peer {}", peer),
-              is_plain ? std::string{text} : fmt::format("{:?}", text));
+              is_plain ? std::string{text} : fabric::in_quotes(text));
 }
 
 }  // namespace odeon::detail

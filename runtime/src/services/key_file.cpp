@@ -7,13 +7,16 @@
 #include <array>
 
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/qos/detail/admission.hpp"
 
 namespace odeon::detail {
 namespace {
 
 error key_file_failure(errc code, std::string_view action, const std::string& path) {
-  return {code, system_failure(fmt::format("cannot {} the key file {:?}", action, path)).what()};
+  return {code,
+          system_failure(fmt::format("cannot {} the key file {}", action, fabric::in_quotes(path)))
+              .what()};
 }
 
 }  // namespace
@@ -46,16 +49,15 @@ result<qos::job_key> read_key_file(const std::string& path) {
       file && ::fstat(file.get(), &about) == 0 ? ::read(file.get(), text.data(), text.size()) : -1;
   if (size < 0) return key_file_failure(errc::invalid_argument, "read", path);
   if ((about.st_mode & S_IRWXO) != 0)
-    return error{
-        errc::invalid_argument,
-        fmt::format("the key file {:?} is open to all users, with mode {:04o}: give it 0600", path,
-                    about.st_mode & ACCESSPERMS)};
+    return error{errc::invalid_argument,
+                 fmt::format("the key file {} is open to all users, with mode {:04o}: give it 0600",
+                             fabric::in_quotes(path), about.st_mode & ACCESSPERMS)};
   const auto key = qos::detail::key_from_text({text.data(), static_cast<std::size_t>(size)});
   if (!key || about.st_size > size)
     return error{errc::invalid_argument,
-                 fmt::format("the key file {:?} does not hold 64 hexadecimal digits, as one from "
+                 fmt::format("the key file {} does not hold 64 hexadecimal digits, as one from "
                              "odeon keygen does",
-                             path)};
+                             fabric::in_quotes(path))};
   return *key;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "life/rank.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -65,7 +66,8 @@ published_actor name_table::find(std::string_view name) const {
   const std::lock_guard guard{lock_};
   const auto found = entries_.find(name);
   if (found == entries_.end() || !found->second.given.first)
-    throw error{errc::not_found, fmt::format("no actor is published as {:?}", name)};
+    throw error{errc::not_found,
+                fmt::format("no actor is published as {}", fabric::in_quotes(name))};
   return found->second.given;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "life/rank.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/status.hpp"
 #include "services/dialer.hpp"
 #include "services/questions.hpp"
@@ -77,8 +78,8 @@ void server::find(std::string_view name, detail::actor_interface wanted,
     const auto& [actor, offered] = *found;
     for (const std::string& each : wanted)
       if (!offered.empty() && std::ranges::count(offered, each) == 0)
-        return done(error{errc::refused,
-                          fmt::format("lookup: the actor {:?} does not take {}", name, each)});
+        return done(error{errc::refused, fmt::format("lookup: the actor {} does not take {}",
+                                                     fabric::in_quotes(name), each)});
     done(actor);
   };
   detail::errand_to_server<detail::published_actor>{line_, text, check}.begin();

@@ -7,6 +7,7 @@
 
 #include "life/rank.hpp"
 #include "odeon/fabric/host_port.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "services/door.hpp"
 #include "services/front_endpoint.hpp"
 
@@ -69,8 +70,9 @@ task<std::string> service_life::listen(std::string address) {
     co_await drain({});
     has_begun_ = false;
     expects_input_.reset();
-    throw error{bound.error().code(),
-                fmt::format("cannot listen at {:?}: {}", address, bound.error().what())};
+    throw error{
+        bound.error().code(),
+        fmt::format("cannot listen at {}: {}", fabric::in_quotes(address), bound.error().what())};
   }
   is_serving_ = true;
   if (!listens_at().empty()) desk_.log().write(log_level::info, -1, "listening at " + *bound);

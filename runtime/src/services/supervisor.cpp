@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "odeon/actors/errors.hpp"
+#include "odeon/fabric/in_quotes.hpp"
 #include "services/name_table.hpp"
 #include "services/on_master.hpp"
 
@@ -75,15 +76,16 @@ class supervision : public std::enable_shared_from_this<supervision> {
     const std::lock_guard guard{lock_};
     const auto found = latest_.find(name);
     if (found == latest_.end())
-      throw error{errc::not_found, fmt::format("the supervisor has no child {:?}", name)};
+      throw error{errc::not_found,
+                  fmt::format("the supervisor has no child {}", fabric::in_quotes(name))};
     return found->second;
   }
 
   task<> add(kept /*self*/, child_ptr added) {
     if (is_over_) throw error{errc::shutdown, "the supervisor has ended"};
     if (std::ranges::count(children_, added->name, &child::name) != 0)
-      throw error{errc::already_exists,
-                  fmt::format("the supervisor has a child {:?} already", added->name)};
+      throw error{errc::already_exists, fmt::format("the supervisor has a child {} already",
+                                                    fabric::in_quotes(added->name))};
     const bool joins = options_.restarts == supervisor_options::restart::all && !children_.empty();
     added->fellows = joins ? children_.front()->fellows : std::make_shared<group>();
     children_.push_back(added);
@@ -174,8 +176,8 @@ class supervision : public std::enable_shared_from_this<supervision> {
   }
 
   void note_failure(const child& failed, const error& cause) {
-    const std::string text =
-        fmt::format("the child {:?} on rank {} failed: {}", failed.name, failed.rank, cause.what());
+    const std::string text = fmt::format("the child {} on rank {} failed: {}",
+                                         fabric::in_quotes(failed.name), failed.rank, cause.what());
     rt_.log(log_level::warning, text);
     failed.fellows->failure.emplace(errc::actor_error, text);
     failed.fellows->counts |= !is_lost(failed.rank);
@@ -242,7 +244,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
       engine.cancel_alarm(last_resort);
       if (ended || each->now != child::state::stopping) continue;
       rt_.log(log_level::warning,
-              fmt::format("the child {:?} does not end, and is left", each->name));
+              fmt::format("the child {} does not end, and is left", fabric::in_quotes(each->name)));
       ++each->life;
       set_state(*each, child::state::down);
     }

@@ -12,6 +12,7 @@
 #include <functional>
 #include <vector>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/detail/launch_protocol.hpp"
 #include "odeon/runtime/detail/settings.hpp"
 
@@ -33,12 +34,13 @@ template <class Spelling>
 error unknown_setting(std::string_view origin, std::string_view name, Spelling spelling) {
   std::vector<std::string> known;
   for (const setting& each : all_settings()) known.emplace_back(std::invoke(spelling, each));
-  return {errc::invalid_argument, fmt::format("{}: {:?} is not a setting; there are {}", origin,
-                                              name, fmt::join(known, ", "))};
+  return {errc::invalid_argument, fmt::format("{}: {} is not a setting; there are {}", origin,
+                                              fabric::in_quotes(name), fmt::join(known, ", "))};
 }
 
 result<std::string> read_file(std::string_view path) {
-  const std::string action = fmt::format("{}: cannot read {:?}", detail::config_variable, path);
+  const std::string action =
+      fmt::format("{}: cannot read {}", detail::config_variable, fabric::in_quotes(path));
   const detail::unique_fd file{::open(std::string{path}.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return detail::system_failure(action);
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cctype>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "start/setting_values.hpp"
 
 namespace odeon {
@@ -75,8 +76,8 @@ constexpr duration shortest_timeout = std::chrono::milliseconds{10};
 
 template <class T>
 error out_of_range(std::string_view name, const T& value, std::string_view wanted) {
-  return {errc::invalid_argument,
-          fmt::format("the setting {} is {:?}, but must be {}", name, show_value(value), wanted)};
+  return {errc::invalid_argument, fmt::format("the setting {} is {}, but must be {}", name,
+                                              fabric::in_quotes(show_value(value)), wanted)};
 }
 
 result<> validate_io(const config& settings) {
@@ -143,8 +144,8 @@ std::string setting::variable() const {
 result<> setting::assign(config& into, std::string_view text, std::string_view origin) const {
   const result<> parsed = parse(into, text);
   if (parsed) return {};
-  return error{errc::invalid_argument,
-               fmt::format("{}: {}, not {:?}", origin, parsed.error().what(), text)};
+  return error{errc::invalid_argument, fmt::format("{}: {}, not {}", origin, parsed.error().what(),
+                                                   fabric::in_quotes(text))};
 }
 
 result<> config::validate() const {

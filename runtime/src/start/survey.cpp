@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "placement/affinity.hpp"
 #include "start/this_process.hpp"
 
@@ -57,8 +58,8 @@ void compare(const meeting::fields& first, const meeting::fields& theirs, int ra
        {std::pair{field::transport, "transport"}, std::pair{field::trace, "trace"}})
     if (theirs[at] != first[at])
       throw error{errc::invalid_argument,
-                  fmt::format("the setting {} is {:?} on rank 0, but {:?} on rank {}", name,
-                              first[at], theirs[at], rank)};
+                  fmt::format("the setting {} is {} on rank 0, but {} on rank {}", name,
+                              fabric::in_quotes(first[at]), fabric::in_quotes(theirs[at]), rank)};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <array>
 #include <iterator>
 
+#include "odeon/fabric/in_quotes.hpp"
 #include "services/json_text.hpp"
 
 namespace odeon::detail {
@@ -21,7 +22,8 @@ constexpr std::array categories{"persona", "actor", "task",  "sleep", "disk",
 
 unique_fd open_trace(const std::string& path, int flags, std::string_view hint = "") {
   unique_fd file{::open(path.c_str(), flags | O_APPEND | O_CLOEXEC, 0666)};
-  if (!file) throw system_failure(fmt::format("cannot open the trace {:?}{}", path, hint));
+  if (!file)
+    throw system_failure(fmt::format("cannot open the trace {}{}", fabric::in_quotes(path), hint));
   return file;
 }
 
@@ -63,7 +65,8 @@ void trace_file::create(const std::string& path) {
        (::pread(file.get(), start.data(), start.size(), 0) > 0 && start == trace_heading));
   if (!is_ours)
     throw error{errc::already_exists,
-                fmt::format("the trace would replace {:?}, which is not an earlier trace", path)};
+                fmt::format("the trace would replace {}, which is not an earlier trace",
+                            fabric::in_quotes(path))};
   if (::ftruncate(file.get(), 0) != 0) throw system_failure("cannot empty the trace");
   write_whole(file.get(), trace_heading).value();
 }
