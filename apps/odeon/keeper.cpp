@@ -85,7 +85,11 @@ int keeper::end_in_order() {
   const bool all_died = !roster_.deaths().empty() && !roster_.anyone_finished();
   const int status = all_died ? roster_.deaths().front().status : roster_.status();
   const time_point limit = now() + lost_rank_grace;
-  while (!running_.empty() && !outcome_.cause() && now() < limit) step(limit);
+  while (!running_.empty() && now() < limit) {
+    step(limit);
+    if (outcome_.cause() && outcome_.cause()->what == verdict::kind::interrupted)
+      return end_in_failure();
+  }
   for (const verdict::failure& death : roster_.deaths())
     detail::print_failure(death.rank, death.text, prints_json_);
   return status;

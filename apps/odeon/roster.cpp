@@ -76,8 +76,12 @@ void roster::handle(int rank, launch::message news) {
   member& one = at(rank);
   if (news.what == kind::abort) {
     one.now = stage::aborted;
-    outcome_.add({verdict::kind::aborted, rank, news.number, std::move(news.body), news.sent, false,
-                  one.may_die});
+    outcome_.add({.what = verdict::kind::aborted,
+                  .rank = rank,
+                  .status = news.number,
+                  .text = std::move(news.body),
+                  .when = news.sent,
+                  .outlives_deaths = one.may_die});
   } else if (news.what == kind::finish && one.now == stage::joined) {
     one.now = stage::finished;
     ++one.programs_finished;
@@ -86,7 +90,8 @@ void roster::handle(int rank, launch::message news) {
     one.may_die = true;
   } else if (news.what == kind::write_off && news.number >= 0 &&
              news.number < std::ssize(members_)) {
-    at(news.number).is_written_off = at(news.number).may_die;
+    // The halves of an even split write each other off, and one must be left to give the status.
+    if (!one.is_written_off) at(news.number).is_written_off = at(news.number).may_die;
   } else if (news.what == kind::drains) {
     one.drain_limit = std::chrono::milliseconds{news.number};
     if (is_stopping_) one.line->queue(kind::stop);

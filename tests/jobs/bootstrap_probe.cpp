@@ -67,8 +67,9 @@ void show_placement(const job_shape& shape) {
   wait_for_ever();
 }
 
-/// Rank 0 ends the job without rank 1, which then comes back to abort or to finish.
-void come_back_late(bootstrap& job, bool aborts) {
+/// Rank 0 ends the job without rank 1, which then comes back to abort, to finish, or to interrupt
+/// the launcher.
+void come_back_late(bootstrap& job, const std::string& mode) {
   job.allow_death();
   const pid_t own = ::getpid();
   const auto parts = job.allgather(std::as_bytes(std::span{&own, 1})).value();
@@ -76,8 +77,12 @@ void come_back_late(bootstrap& job, bool aborts) {
   pid_t survivor = 0;
   std::memcpy(&survivor, parts.front().data(), sizeof survivor);
   while (::kill(survivor, 0) == 0) std::this_thread::sleep_for(10ms);
-  std::this_thread::sleep_for(500ms);
-  if (aborts) job.abort(1, "the others have gone");
+  std::this_thread::sleep_for(mode == "interrupt_late" ? 50ms : 500ms);
+  if (mode == "interrupt_late") {
+    ::kill(::getppid(), SIGINT);
+    wait_for_ever();
+  }
+  if (mode == "abort_late") job.abort(1, "the others have gone");
 }
 
 int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
@@ -95,7 +100,7 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
     wait_for_ever();
   }
   if (mode == "skip" && !chosen) gather(job, shape);
-  if (mode == "abort_late" || mode == "finish_late") come_back_late(job, mode == "abort_late");
+  if (mode.ends_with("_late")) come_back_late(job, mode);
   job.finish();
   return chosen ? status : 0;
 }

@@ -63,6 +63,11 @@ BOOST_AUTO_TEST_CASE(a_lost_rank_that_comes_back_late_cannot_fail_the_job) {
     check_ending(run(odeon_run(2) + probe({mode, "1", "5"})), 0, "");
 }
 
+BOOST_AUTO_TEST_CASE(ctrl_c_stops_a_job_that_only_waits_for_a_lost_rank) {
+  check_ending(run(odeon_run(2) + probe({"interrupt_late"})), 130,
+               "odeon: the job was stopped by SIGINT (Interrupt)\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_failing_program_that_never_joined_ends_the_job) {
   check_ending(run(odeon_run(3) + words{"sh", "-c", "[ $ODEON_RANK = 1 ] && exit 3; sleep 100"}), 3,
                "odeon: rank 1: exited with status 3\n");

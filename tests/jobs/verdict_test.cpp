@@ -2,14 +2,24 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "roster.hpp"
+
 namespace odeon::test {
 namespace {
 
 using namespace std::chrono_literals;
+namespace launch = detail::launch;
+using odeon::command::roster;
 using odeon::command::verdict;
 using enum verdict::kind;
 
 constexpr time_point start{1h};
+
+launch::connection join(roster& ranks, int rank) {
+  auto [ours, theirs] = *launch::make_door();
+  ranks.set_door(rank, std::move(ours));
+  return *launch::knock(theirs.get());
+}
 
 }  // namespace
 
@@ -41,9 +51,32 @@ BOOST_AUTO_TEST_CASE(a_better_cause_does_not_renew_that_second) {
 }
 
 BOOST_AUTO_TEST_CASE(a_job_that_outlives_deaths_waits_only_for_earlier_aborts) {
+  for (const bool outlives : {false, true}) {
+    verdict outcome;
+    roster ranks{1, outcome};
+    launch::connection line = join(ranks, 0);
+    if (outlives) line.queue(launch::kind::may_die);
+    line.queue(launch::kind::abort, 1, "deadlock");
+    line.flush();
+    ranks.serve(0);
+    BOOST_REQUIRE(outcome.cause());
+    BOOST_TEST((outcome.deadline() - outcome.cause()->when == (outlives ? 200ms : 1000ms)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(one_half_of_an_even_split_is_left_to_give_the_status) {
   verdict outcome;
-  outcome.add({aborted, 0, 1, "deadlock", start, false, true});
-  BOOST_TEST((outcome.deadline() == start + 200ms));
+  roster ranks{2, outcome};
+  std::array lines{join(ranks, 0), join(ranks, 1)};
+  for (const launch::kind news : {launch::kind::may_die, launch::kind::write_off})
+    for (const int rank : {0, 1}) {
+      launch::connection& line = lines.at(static_cast<std::size_t>(rank));
+      line.queue(news, 1 - rank);
+      line.flush();
+      ranks.serve(rank);
+    }
+  BOOST_TEST(!ranks.is_written_off(0));
+  BOOST_TEST(ranks.is_written_off(1));
 }
 
 BOOST_AUTO_TEST_CASE(the_abort_that_was_sent_first_is_the_cause) {
