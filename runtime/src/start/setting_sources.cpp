@@ -22,8 +22,9 @@ namespace {
 using detail::all_settings;
 using detail::setting;
 
-// Stops a wrong path, such as a device or a data file, from filling memory.
-constexpr std::size_t largest_file = std::size_t{1} << 20;
+// Stops a wrong path, such as a device or a data file, from filling memory. It also bounds the
+// stack, since toml++ recurses for each dot of a key.
+constexpr std::size_t largest_file = std::size_t{32} << 10;
 
 // Variables that are Odeon's, but not settings.
 constexpr std::array<std::string_view, 4> other_variables{
@@ -52,7 +53,7 @@ result<std::string> read_file(std::string_view path) {
     if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
     if (count < 0 && errno != EINTR) return detail::system_failure(action);
   }
-  return error{errc::invalid_argument, action + ": it is too large to hold settings"};
+  return error{errc::invalid_argument, action + ": it is too large; the limit is 32 KiB"};
 }
 
 struct draft {

@@ -92,6 +92,13 @@ BOOST_AUTO_TEST_CASE(the_environment_is_stronger_than_the_file) {
   BOOST_TEST(loaded.interface == "ib0");
 }
 
+BOOST_AUTO_TEST_CASE(no_key_is_deep_enough_to_overflow_the_stack) {
+  std::string dotted;
+  while (dotted.size() < (32 << 10) - 4) dotted += "a.";
+  check_names(with_file(dotted + "a=1\n"), "\"a\" is not a setting");
+  check_names(with_file(dotted + "a.a=1\n"), "the limit is 32 KiB");
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_file_is_named) {
   const scratch_folder folder;
   check_names(with_variable("ODEON_CONFIG", folder.path() / "absent.toml"), "absent.toml");
