@@ -90,6 +90,12 @@ BOOST_AUTO_TEST_CASE(so_is_a_bad_command_line) {
   BOOST_TEST(file_contents(folder.path() / name) == "expect(true)");
 }
 
+BOOST_AUTO_TEST_CASE(a_long_list_of_faults_is_kept_for_the_replay) {
+  std::string faults = "verb1";
+  for (int number = 2; number <= 6000; ++number) faults += ",verb" + std::to_string(number);
+  check_says(play("expect(false)", {"--only", faults}), 1, {"--only verb1,", ",verb6000,"});
+}
+
 BOOST_AUTO_TEST_CASE(a_name_may_look_like_a_line_or_an_option) {
   name = "a:3: x.lua";
   check_says(play("\n\n\n\nx = = 1"), 2, {"a:3: x.lua:5: x = = 1\n    unexpected symbol"});

@@ -65,8 +65,9 @@ std::string printable(std::string_view text) {
 }
 
 std::string shell_word(const std::string& text) {
-  static const std::regex plain{"[-\\w./:,+@]+"};
-  if (std::regex_match(text, plain)) return text;
+  // A match of the whole would recurse for each letter, and a list of faults can be long.
+  static const std::regex special{"[^-\\w./:,+@]"};
+  if (!text.empty() && !std::regex_search(text, special)) return text;
   return "'" + std::regex_replace(text, std::regex{"'"}, R"('\'')") + "'";
 }
 
