@@ -53,7 +53,7 @@ local function tell_all_ranks(job, actor)
   local told = {}
   for _, other in base.pairs(job.ranks) do
     if other ~= actor.holder and not other.ending and not other.is_paused then
-      table.insert(told, ranks.command(other, "sync", { target = actor.packed }))
+      table.insert(told, ranks.command(other, "learn", { target = actor.packed }))
     end
   end
   for _, each in ipairs(told) do each:result() end

@@ -13,9 +13,14 @@ task<value> catch_up(agent& self, const value&) {
   co_return nothing();
 }
 
+/// The actors that a command names have been learned before any verb runs.
+task<value> learn(agent&, const value&) {
+  co_return nothing();
+}
+
 const agent::verb_table& all_verbs() {
   static const agent::verb_table all = [] {
-    agent::verb_table joined{{"sync", catch_up}};
+    agent::verb_table joined{{"sync", catch_up}, {"learn", learn}};
     for (const auto more : {actor_verbs, channel_verbs, team_verbs, memory_verbs, service_verbs})
       joined.merge(more());
     if constexpr (ODEON_WITH_HDF5 == 1) {
