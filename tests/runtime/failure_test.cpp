@@ -254,11 +254,12 @@ BOOST_AUTO_TEST_CASE(a_split_that_meets_another_collective_fails_and_spoils_no_l
 
 BOOST_AUTO_TEST_CASE(a_split_that_meets_a_throwing_reduction_spoils_no_later_one) {
   simulate(impatient(4, {}), [](runtime& rt) -> task<> {
-    for (const errc code : {errc::exception, errc::not_found, errc::peer_lost}) {
-      const auto refuse = [code](int, int) -> int {
-        if (code == errc::exception) throw std::range_error{"unlucky"};
-        throw error{code, "unlucky"};
+    for (const errc thrown : {errc{}, errc::exception, errc::not_found, errc::peer_lost}) {
+      const auto refuse = [thrown](int, int) -> int {
+        if (thrown == errc{}) throw std::range_error{"unlucky"};
+        throw error{thrown, "unlucky"};
       };
+      const errc code = thrown == errc{} ? errc::exception : thrown;
       if (rt.rank() < 2) {
         check_error(co_await rt.world().allreduce(1, refuse).result(), code, "unlucky");
       } else {

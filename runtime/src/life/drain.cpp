@@ -36,7 +36,7 @@ class fence final : detail::receiver<void> {
 void runtime::drain() {
   detail::network& net = node_->net();
   // Other threads may keep the endpoint from ever being empty, so a long wait also asks the peers.
-  const time_point fence_due = net.time().now() + std::chrono::milliseconds{5};
+  std::optional<time_point> fence_due;
   const auto mark = net.transfers().mark();
   std::shared_ptr<std::atomic<bool>> arrived;
   while (!node_->stopping()) {
@@ -44,7 +44,8 @@ void runtime::drain() {
     if (net.transfers().all_ended_before(mark) &&
         (net.endpoint().is_flushed() || (arrived && *arrived)))
       return;
-    if (!arrived && net.time().now() >= fence_due) arrived = fence::send(*node_);
+    if (!fence_due) fence_due = net.time().now() + std::chrono::milliseconds{5};
+    if (!arrived && net.time().now() >= *fence_due) arrived = fence::send(*node_);
     if (!busy) detail::give_way();
   }
 }
