@@ -33,6 +33,7 @@ odeon_add_layer(runtime
   src/failure/agreement.cpp
   src/failure/council.cpp
   src/failure/sentinel.cpp
+  src/life/closer_list.cpp
   src/life/deadlock_watch.cpp
   src/life/disk_thread.cpp
   src/life/drain.cpp

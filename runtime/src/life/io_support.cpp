@@ -56,6 +56,10 @@ void io_support::watch_losses(const std::shared_ptr<loss_listener>& listener) co
   parts_->watch_losses(listener);
 }
 
+const std::shared_ptr<closer_list>& io_support::closers() const noexcept {
+  return parts_->closers();
+}
+
 void io_support::fail(const error& cause) const {
   parts_->outside().fail(cause);
 }

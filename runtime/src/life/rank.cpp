@@ -162,6 +162,7 @@ task<> rank::leave(bool may_give_up) {
 task<> rank::wind_down(int status) {
   if (services_.was_used()) co_await services_.serving().leave();
   co_await let_messages_arrive();
+  co_await closers_->run();
   if (services_.was_used()) co_await services_.hang_up();
   deadlock_watch_.stop();
   tasks_.trade().stop();

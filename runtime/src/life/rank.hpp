@@ -104,6 +104,7 @@ class rank {
   [[nodiscard]] array_mover& mover() noexcept { return mover_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
   [[nodiscard]] service_desk& services() noexcept { return services_; }
+  [[nodiscard]] const std::shared_ptr<closer_list>& closers() const noexcept { return closers_; }
   /// On the master.
   [[nodiscard]] waves& service_waves();
   [[nodiscard]] std::uint64_t random() noexcept;
@@ -131,6 +132,7 @@ class rank {
   std::optional<int> status_;
   std::mutex listeners_lock_;
   std::vector<std::weak_ptr<loss_listener>> loss_listeners_;
+  const std::shared_ptr<closer_list> closers_ = std::make_shared<closer_list>();
   runtime own_face_;
   runtime& face_;
   dispatcher calls_;

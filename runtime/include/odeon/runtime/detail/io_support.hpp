@@ -8,6 +8,7 @@
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/personas/detail/recorder.hpp"
 #include "odeon/runtime/config.hpp"
+#include "odeon/runtime/detail/closer_list.hpp"
 #include "odeon/runtime/detail/disk_gate.hpp"
 #include "odeon/runtime/detail/routing.hpp"
 #include "odeon/runtime/team.hpp"
@@ -58,6 +59,8 @@ class io_support {
   void on_disk(disk_lane lane, callback work) const;
   /// The master persona tells the listener of each later loss, for as long as somebody owns it.
   void watch_losses(const std::shared_ptr<loss_listener>& listener) const;
+  /// They run once the job has nothing else to do. The job fails if one does.
+  [[nodiscard]] const std::shared_ptr<closer_list>& closers() const noexcept;
   /// Ends the job. It returns only in a simulation.
   void fail(const error& cause) const;
 
