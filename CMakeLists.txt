@@ -7,6 +7,7 @@ project(odeon VERSION ${odeon_version} LANGUAGES C CXX DESCRIPTION "An actor run
 list(PREPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_SOURCE_DIR}/cmake")
 include(OdeonOptions)
 include(OdeonDependencies)
+include(OdeonCompileSpeed)
 include(OdeonScenario)
 include(OdeonTargets)
 include(OdeonPackage)

@@ -1,6 +1,7 @@
 odeon_add_layer(actors
   src/codec/builtin_types.cpp
   src/codec/caf_values.cpp
+  src/codec/own_messages.cpp
   src/codec/type_registry.cpp
   src/codec/wire.cpp
   src/delivery/bulk_core.cpp

@@ -1,4 +1,5 @@
 if(ODEON_WITH_CAF)
+  odeon_add_precompiled(program HEADERS ${odeon_runtime_includes} LIBRARIES CAF::core)
   add_subdirectory(odeon)
 endif()
 if(ODEON_WITH_LUA)

@@ -8,20 +8,6 @@ endif()
 # Inside a project that has no build type, Odeon is still optimised.
 add_compile_options($<$<CONFIG:>:-O2>)
 
-# CAF's headers take most of a file's time.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-endif()
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
-
-find_program(ODEON_CCACHE ccache)
-if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${ODEON_CCACHE}")
-endif()
-
-# Objects do not name the checkout, so ccache serves one from another.
-add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
-
 if(ODEON_SANITIZE)
   # ccache 4.7 knows -fsanitize-ignorelist only by its old name.
   add_compile_options(-fsanitize=${ODEON_SANITIZE} -fno-sanitize-recover=all
@@ -31,9 +17,6 @@ endif()
 
 if(ODEON_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
-else()
-  # The level that compiles soonest.
-  set(odeon_quick_compile $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -137,10 +120,11 @@ function(odeon_embed target template naming)
     SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# odeon_add_test(NAME SOURCES ... LIBRARIES ... SUITES ... [SLOW_SUITES ...] [TIMEOUT seconds]):
-# one Boost.Test program, with a CTest test NAME.SUITE for each top-level suite.
+# odeon_add_test(NAME [WITH_CAF] SOURCES ... LIBRARIES ... SUITES ... [SLOW_SUITES ...]
+# [TIMEOUT seconds]): one Boost.Test program, with a CTest test NAME.SUITE for each top-level suite.
+# WITH_CAF gives it the precompiled header that also holds CAF.
 function(odeon_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES;SUITES;SLOW_SUITES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WITH_CAF" "TIMEOUT" "SOURCES;LIBRARIES;SUITES;SLOW_SUITES")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 120)
   endif()
@@ -149,6 +133,11 @@ function(odeon_add_test name)
   set_target_properties(test_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   target_link_libraries(test_${name} PRIVATE odeon_test_main ${arg_LIBRARIES})
+  if(arg_WITH_CAF)
+    odeon_use_precompiled(caf_test test_${name})
+  else()
+    odeon_use_precompiled(test test_${name})
+  endif()
   foreach(suite IN LISTS arg_SUITES arg_SLOW_SUITES)
     # Boost.Test says what it skips, and why, only at this level.
     add_test(NAME ${name}.${suite} COMMAND test_${name} --run_test=${suite} --log_level=test_suite)

@@ -55,6 +55,7 @@ odeon_add_layer(runtime
   src/rpc/dispatcher.cpp
   src/rpc/dist_table.cpp
   src/rpc/function_table.cpp
+  src/rpc/own_messages.cpp
   src/rpc/placed_calls.cpp
   src/rpc/remote_call.cpp
   src/services/dialer.cpp

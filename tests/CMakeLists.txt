@@ -2,6 +2,16 @@ set(CMAKE_INSTALL_RPATH "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
 # Optimising the tests' own code takes far longer than running it.
 add_compile_options(${odeon_quick_compile})
+# Tests that link the heat solver need this, and a precompiled header serves one set of options.
+add_compile_options(-ffp-contract=off)
+
+set(test_includes <boost/test/unit_test.hpp> <fmt/format.h> <filesystem> <fstream> <random> <ranges>
+  <thread>)
+odeon_add_precompiled(test HEADERS ${test_includes} LIBRARIES Boost::unit_test_framework fmt::fmt)
+odeon_add_precompiled(caf_test HEADERS ${odeon_runtime_includes} ${test_includes}
+  LIBRARIES Boost::unit_test_framework CAF::core fmt::fmt)
+odeon_add_precompiled(probe HEADERS ${odeon_runtime_includes} <fmt/format.h>
+  LIBRARIES CAF::core fmt::fmt)
 
 add_library(odeon_test_main OBJECT support/main.cpp support/paths.cpp)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS

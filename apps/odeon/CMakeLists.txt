@@ -43,3 +43,5 @@ endif()
 odeon_add_program(odeon-status status/main.cpp status/report.cpp)
 target_link_libraries(odeon-status
   PRIVATE odeon::odeon CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+odeon_use_precompiled(program odeon-selftest odeon-status)

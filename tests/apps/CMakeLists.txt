@@ -6,7 +6,7 @@ odeon_add_test(kmer
   TIMEOUT 300)
 add_dependencies(test_kmer odeon odeon-kmer)
 
-odeon_add_test(heat
+odeon_add_test(heat WITH_CAF
   SOURCES heat_test.cpp
   LIBRARIES odeon_heat_solver odeon_test_process fmt::fmt
   SUITES simulated heat_files on_shm on_tcp refusals
@@ -20,7 +20,7 @@ odeon_add_test(bench
   SLOW_SUITES whole_run)
 add_dependencies(test_bench odeon odeon-bench)
 
-odeon_add_test(examples
+odeon_add_test(examples WITH_CAF
   SOURCES parallel_examples_test.cpp
   LIBRARIES odeon_test_process odeon_uts_search
   SUITES drifting_cloud uts
@@ -28,7 +28,7 @@ odeon_add_test(examples
   TIMEOUT 300)
 add_dependencies(test_examples odeon odeon-particles odeon-uts)
 
-odeon_add_test(kv
+odeon_add_test(kv WITH_CAF
   SOURCES kv_parts_test.cpp kv_test.cpp
   LIBRARIES odeon_kv odeon_test_process
   SUITES kv_parts commands kills library namespaced

@@ -17,6 +17,7 @@ if(ODEON_SANITIZE)
   target_compile_definitions(test_faults PRIVATE ODEON_SANITIZED)
   # Its floods run millions of times through inline code.
   target_compile_options(fault_probe PRIVATE -O1)
+  set_target_properties(fault_probe PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 odeon_add_test(failures

@@ -4,6 +4,7 @@ add_library(odeon_test_io STATIC history.cpp patterns.cpp)
 odeon_set_options(odeon_test_io)
 target_include_directories(odeon_test_io PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(odeon_test_io PUBLIC odeon::io odeon::odeon fmt::fmt ZLIB::ZLIB)
+odeon_use_precompiled(probe odeon_test_io)
 
 add_probe(io_probe probe.cpp)
 target_link_libraries(io_probe PRIVATE odeon_test_io)
@@ -13,14 +14,14 @@ foreach(script describe.py make_checkpoint.py make_samples.py)
   configure_file(${script} ${script} COPYONLY)
 endforeach()
 
-odeon_add_test(io
+odeon_add_test(io WITH_CAF
   SOURCES foreign_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
   SUITES foreign_files io_model io_refusals patterns_on_a_lossy_network patterns_on_processes
     simulated_patterns
   SLOW_SUITES huge_writes many_patterns
   TIMEOUT 300)
-odeon_add_test(recovery
+odeon_add_test(recovery WITH_CAF
   SOURCES checkpoint_test.cpp journal_test.cpp power_cut_test.cpp sweeps_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
   SUITES checkpoints failed_writes full_disks journals killed_writers power_cuts

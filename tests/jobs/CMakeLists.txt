@@ -5,7 +5,8 @@ function(add_probe name)
   odeon_set_options(${name})
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-  target_link_libraries(${name} PRIVATE odeon::odeon fmt::fmt)
+  target_link_libraries(${name} PRIVATE odeon::odeon)
+  odeon_use_precompiled(probe ${name})
 endfunction()
 
 add_probe(bootstrap_probe bootstrap_probe.cpp)
@@ -14,13 +15,17 @@ target_include_directories(bootstrap_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtim
 # One program linked in two ways, which differ in their build ids and in no function.
 add_library(runtime_probe_code OBJECT runtime_probe.cpp)
 odeon_set_options(runtime_probe_code)
-target_link_libraries(runtime_probe_code PRIVATE odeon::odeon fmt::fmt)
+target_link_libraries(runtime_probe_code PRIVATE odeon::odeon)
+odeon_use_precompiled(probe runtime_probe_code)
 add_probe(runtime_probe $<TARGET_OBJECTS:runtime_probe_code>)
 add_probe(runtime_probe_twin $<TARGET_OBJECTS:runtime_probe_code>)
 target_link_options(runtime_probe_twin PRIVATE LINKER:--hash-style=sysv)
 
 add_probe(embedded_probe embedded_probe.cpp)
 target_include_directories(embedded_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
+
+# One includes no CAF, and the other is compiled for OpenMP.
+set_target_properties(bootstrap_probe embedded_probe PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 odeon_add_test(jobs
   SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp

@@ -1,11 +1,11 @@
 add_subdirectory(start)
 
-odeon_add_test(runtime
+odeon_add_test(runtime WITH_CAF
   SOURCES bad_frames_test.cpp life_test.cpp memory_test.cpp rpc_test.cpp team_test.cpp
   LIBRARIES odeon::odeon
   SUITES bad_frames calls deadlocks dists endings global_memory quiescence simulation teams)
 
-odeon_add_test(delivery
+odeon_add_test(delivery WITH_CAF
   SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp
   LIBRARIES odeon::odeon
   SUITES agreements bulk_transfers channels lost_ranks)
@@ -14,9 +14,10 @@ target_include_directories(test_delivery PRIVATE "${PROJECT_SOURCE_DIR}/runtime/
 add_library(odeon_test_wanderers STATIC wanderers.cpp)
 odeon_set_options(odeon_test_wanderers)
 target_include_directories(odeon_test_wanderers PUBLIC .)
-target_link_libraries(odeon_test_wanderers PUBLIC odeon::odeon PRIVATE fmt::fmt)
+target_link_libraries(odeon_test_wanderers PUBLIC odeon::odeon)
+odeon_use_precompiled(probe odeon_test_wanderers)
 
-odeon_add_test(parallel
+odeon_add_test(parallel WITH_CAF
   SOURCES array_test.cpp task_test.cpp
   LIBRARIES odeon_test_wanderers
   SUITES arrays tasks
@@ -25,4 +26,5 @@ odeon_add_test(parallel
 target_include_directories(test_parallel PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 
 # Its 15,000 schedules take longer than optimising it.
-set_source_files_properties(agreement_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(agreement_test.cpp PROPERTIES
+  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)

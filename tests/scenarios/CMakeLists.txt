@@ -6,6 +6,14 @@ if(ODEON_SANITIZE)
   set(seeds 4)
 endif()
 
+# For a program of these tests.
+function(set_scenario_options program)
+  odeon_set_options(${program})
+  odeon_use_precompiled(probe ${program})
+  set_target_properties(${program} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+endfunction()
+
 file(GLOB scripts CONFIGURE_DEPENDS *.lua)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
@@ -18,9 +26,7 @@ endforeach()
 
 odeon_add_scenario(own_scenario SOURCES own/cast.cpp LIBRARIES odeon_heat_solver
   SCRIPTS own/actors.lua own/heat.lua SEEDS ${seeds} REAL)
-odeon_set_options(own_scenario)
-set_target_properties(own_scenario PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+set_scenario_options(own_scenario)
 
 list(FILTER scripts EXCLUDE REGEX many_ranks)
 add_test(NAME scenario.a_thousand_seeds COMMAND odeon::runner ${scripts} --seeds 1000)

@@ -1,4 +1,4 @@
-odeon_add_test(services
+odeon_add_test(services WITH_CAF
   SOURCES access_test.cpp clients_test.cpp limits_test.cpp relay_test.cpp supervisor_test.cpp
   LIBRARIES odeon::odeon
   SUITES client_access client_limits clients relays supervisors)

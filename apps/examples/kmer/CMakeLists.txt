@@ -9,3 +9,4 @@ target_compile_options(odeon_kmer_parts PRIVATE $<$<CONFIG:Release,RelWithDebInf
 
 odeon_add_program(odeon-kmer count.cpp main.cpp)
 target_link_libraries(odeon-kmer PRIVATE odeon_kmer_parts odeon::odeon CLI11::CLI11 fmt::fmt)
+odeon_use_precompiled(program odeon-kmer)

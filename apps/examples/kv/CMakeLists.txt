@@ -5,3 +5,4 @@ target_link_libraries(odeon_kv PUBLIC odeon::odeon PRIVATE fmt::fmt)
 
 odeon_add_program(odeon-kv main.cpp)
 target_link_libraries(odeon-kv PRIVATE odeon_kv CLI11::CLI11 fmt::fmt)
+odeon_use_precompiled(program odeon-kv)

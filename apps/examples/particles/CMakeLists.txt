@@ -7,3 +7,4 @@ target_compile_options(odeon_particles_model PRIVATE -ffp-contract=off)
 
 odeon_add_program(odeon-particles main.cpp)
 target_link_libraries(odeon-particles PRIVATE odeon_particles_model CLI11::CLI11 fmt::fmt)
+odeon_use_precompiled(program odeon-particles)

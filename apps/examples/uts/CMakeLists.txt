@@ -8,3 +8,4 @@ target_link_libraries(odeon_uts_search PUBLIC odeon_uts_tree odeon::odeon)
 
 odeon_add_program(odeon-uts main.cpp)
 target_link_libraries(odeon-uts PRIVATE odeon_uts_search CLI11::CLI11 fmt::fmt)
+odeon_use_precompiled(program odeon-uts)

@@ -1,9 +1,7 @@
 set(kv_kills kill_one.lua kill_in_turn.lua kill_in_restore.lua kill_two.lua)
 odeon_add_scenario(kv_scenario SOURCES cast.cpp LIBRARIES odeon_kv
   SCRIPTS ${kv_kills} large_values.lua SEEDS ${seeds} REAL)
-odeon_set_options(kv_scenario)
-set_target_properties(kv_scenario PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+set_scenario_options(kv_scenario)
 
 add_test(NAME kv_scenario.a_thousand_seeds COMMAND kv_scenario ${kv_kills} --seeds 1000
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -3,9 +3,7 @@ set(parallel_scripts
 odeon_add_scenario(parallel_scenario SOURCES cast.cpp
   LIBRARIES odeon_particles_model odeon_test_wanderers odeon_uts_search
   SCRIPTS ${parallel_scripts} SEEDS ${seeds} REAL)
-odeon_set_options(parallel_scenario)
-set_target_properties(parallel_scenario PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+set_scenario_options(parallel_scenario)
 
 add_test(NAME parallel_scenario.a_thousand_seeds
   COMMAND parallel_scenario ${parallel_scripts} --seeds 1000

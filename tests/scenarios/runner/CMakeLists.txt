@@ -6,13 +6,10 @@ odeon_add_scenario(bank_fixed SOURCES "${bank}/bank.cpp" SCRIPTS "${bank}/deposi
 target_compile_definitions(bank_fixed PRIVATE FIXED)
 add_executable(bank "${bank}/bank.cpp")
 target_link_libraries(bank PRIVATE odeon::scenario)
-foreach(program bank bank_fixed)
-  odeon_set_options(${program})
-  set_target_properties(${program} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-endforeach()
+set_scenario_options(bank)
+set_scenario_options(bank_fixed)
 
-odeon_add_test(runner
+odeon_add_test(runner WITH_CAF
   SOURCES cluster_test.cpp failures_test.cpp seeds_test.cpp
   LIBRARIES odeon::odeon odeon_test_process fmt::fmt pugixml::pugixml
   SUITES controlled_clusters mistakes script_failures script_reports script_seeds tutorial

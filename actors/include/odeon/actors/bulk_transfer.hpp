@@ -31,7 +31,7 @@ struct bulk_progress {
   std::uint64_t total = 0;
 };
 
-ODEON_MESSAGE(bulk_progress, "odeon.bulk_progress")
+ODEON_DETAIL_NAME_MESSAGE(bulk_progress, "odeon.bulk_progress")
 
 /// One end of a bulk transfer, which borrows its memory until it has ended. This is a handle: any
 /// thread may copy or call it while its runtime lives, and the transfer goes on without it.

@@ -9,7 +9,7 @@
 #include "odeon/personas/detail/operation.hpp"
 #include "odeon/qos/channel_set.hpp"
 
-ODEON_MESSAGE(odeon::qos::channel_statistics, "odeon.channel_statistics")
+ODEON_DETAIL_NAME_MESSAGE(odeon::qos::channel_statistics, "odeon.channel_statistics")
 
 namespace odeon {
 

@@ -23,6 +23,12 @@ bool declare_message(const char* name) noexcept {
   return true;
 }
 
+/// Registers types that have an `ODEON_DETAIL_NAME_MESSAGE`.
+template <class... Ts>
+bool register_named_messages() noexcept {
+  return (declare_message<Ts>(odeon_message_name(declaration<Ts>{})) && ...);
+}
+
 /// The name that it was declared with, or else its name in the source.
 template <class T>
 std::string stable_name_of() {
@@ -38,12 +44,17 @@ std::string stable_name_of() {
 #define ODEON_DETAIL_JOIN_EXPANDED(a, b) a##b
 #define ODEON_DETAIL_JOIN(a, b) ODEON_DETAIL_JOIN_EXPANDED(a, b)
 
+// For a type in one of Odeon's public headers, which one source of its layer then passes to
+// `register_named_messages`. `ODEON_MESSAGE` there would compile its codec into every user's file.
+#define ODEON_DETAIL_NAME_MESSAGE(type, name)                                                     \
+  [[maybe_unused]] constexpr const char* odeon_message_name(::odeon::detail::declaration<type>) { \
+    return name;                                                                                  \
+  }
+
 /// Lets a type cross ranks, in calls and in CAF messages. Write it once, after the type, in the
 /// type's namespace or the global one. The type is default-constructible, and either trivially
 /// copyable or has CAF's `inspect`. The name identifies it on the wire, and must be unique.
-#define ODEON_MESSAGE(type, name)                                                                 \
-  [[maybe_unused]] constexpr const char* odeon_message_name(::odeon::detail::declaration<type>) { \
-    return name;                                                                                  \
-  }                                                                                               \
-  [[maybe_unused]] static const bool ODEON_DETAIL_JOIN(odeon_declared_, __COUNTER__) =            \
+#define ODEON_MESSAGE(type, name)                                                      \
+  ODEON_DETAIL_NAME_MESSAGE(type, name)                                                \
+  [[maybe_unused]] static const bool ODEON_DETAIL_JOIN(odeon_declared_, __COUNTER__) = \
       ::odeon::detail::declare_message<type>(name);

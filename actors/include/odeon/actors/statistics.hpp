@@ -22,6 +22,6 @@ struct statistics {
   std::uint64_t tasks_lent = 0;    ///< To other ranks.
 };
 
-ODEON_MESSAGE(statistics, "odeon.statistics")
+ODEON_DETAIL_NAME_MESSAGE(statistics, "odeon.statistics")
 
 }  // namespace odeon

@@ -24,7 +24,7 @@ struct array_index {
   std::int64_t z = 0;
 };
 
-ODEON_MESSAGE(array_index, "odeon.array_index")
+ODEON_DETAIL_NAME_MESSAGE(array_index, "odeon.array_index")
 
 /// How many elements an array has along each axis, written as an index is.
 struct array_shape {

@@ -24,7 +24,7 @@ struct peer_status {
              x.queued_in);
   }
 };
-ODEON_MESSAGE(peer_status, "odeon.peer_status")
+ODEON_DETAIL_NAME_MESSAGE(peer_status, "odeon.peer_status")
 
 /// One open channel of the program's.
 struct channel_status {
@@ -39,7 +39,7 @@ struct channel_status {
     return f(x.peer, x.type, x.sent, x.received, x.resent, x.queued_bytes);
   }
 };
-ODEON_MESSAGE(channel_status, "odeon.channel_status")
+ODEON_DETAIL_NAME_MESSAGE(channel_status, "odeon.channel_status")
 
 /// A rank's counts since it started, with those of links that have ended.
 struct rank_totals {
@@ -55,7 +55,7 @@ struct rank_totals {
   /// From the arrival of each request of a client to its answer.
   std::uint64_t request_nanoseconds = 0;
 };
-ODEON_MESSAGE(rank_totals, "odeon.rank_totals")
+ODEON_DETAIL_NAME_MESSAGE(rank_totals, "odeon.rank_totals")
 
 struct rank_status {
   int rank = 0;
@@ -76,7 +76,7 @@ struct rank_status {
              x.channels, x.totals, x.request_latencies);
   }
 };
-ODEON_MESSAGE(rank_status, "odeon.rank_status")
+ODEON_DETAIL_NAME_MESSAGE(rank_status, "odeon.rank_status")
 
 struct published_status {
   std::string name;
@@ -84,7 +84,7 @@ struct published_status {
 
   friend auto inspect(auto& f, published_status& x) { return f(x.name, x.rank); }
 };
-ODEON_MESSAGE(published_status, "odeon.published_status")
+ODEON_DETAIL_NAME_MESSAGE(published_status, "odeon.published_status")
 
 /// What `server::status` gives.
 struct job_status {
@@ -95,6 +95,6 @@ struct job_status {
 
   friend auto inspect(auto& f, job_status& x) { return f(x.ranks, x.lost, x.silent, x.published); }
 };
-ODEON_MESSAGE(job_status, "odeon.job_status")
+ODEON_DETAIL_NAME_MESSAGE(job_status, "odeon.job_status")
 
 }  // namespace odeon

@@ -74,7 +74,7 @@ struct task_ticket {
   std::uint64_t scope_number = 0;
 };
 
-ODEON_MESSAGE(task_ticket, "odeon.task_ticket")
+ODEON_DETAIL_NAME_MESSAGE(task_ticket, "odeon.task_ticket")
 
 /// A task that has not started. Exactly one of its three calls is made, and then it is destroyed.
 class queued_task : public recycled {
