@@ -52,6 +52,7 @@ odeon_add_layer(fabric
   src/sim/sim_transport.cpp
   src/sleeper.cpp
   src/tcp/connection.cpp
+  src/tcp/peer_user.cpp
   src/tcp/socket_address.cpp
   src/tcp/sockets.cpp
   src/tcp/stream_reader.cpp

@@ -55,6 +55,13 @@ std::string endpoint::origin_of(peer_id peer) const {
   return door != nullptr ? door->origin_of(record.id) : std::string{};
 }
 
+result<> endpoint::check_same_user(peer_id peer) const {
+  if (origin_of(peer).empty())
+    return error{errc::invalid_argument, "check_same_user: it was neither dialled nor accepted"};
+  const peer_record& record = state_->peers[peer];
+  return record.via->connections()->check_same_user(record.id);
+}
+
 void endpoint::trust(peer_id peer) {
   if (state_->knows(peer)) state_->peers[peer].is_trusted = true;
 }

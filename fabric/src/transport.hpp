@@ -98,6 +98,7 @@ class doorway {
   virtual result<peer_id> dial(std::string_view host_port, packet_sink& sink) = 0;
   /// Only for an endpoint that has a route here.
   [[nodiscard]] virtual std::string origin_of(endpoint_id id) const = 0;
+  virtual result<> check_same_user(endpoint_id id) const = 0;
 };
 
 /// Moves packets, reliably and in order unless it says otherwise. It belongs to the endpoint's

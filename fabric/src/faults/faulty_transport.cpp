@@ -160,6 +160,9 @@ class faulty_transport final : public transport, packet_sink, doorway {
   [[nodiscard]] std::string origin_of(endpoint_id id) const override {
     return inner_->connections()->origin_of(id);
   }
+  result<> check_same_user(endpoint_id id) const override {
+    return inner_->connections()->check_same_user(id);
+  }
 
   std::unique_ptr<transport> inner_;
   fault_filter& filter_;

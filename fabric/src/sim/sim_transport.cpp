@@ -71,6 +71,8 @@ class sim_transport final : public transport, doorway {
     const auto known = lines_.find(id);
     return known == lines_.end() ? std::string{} : known->second.origin;
   }
+  /// Both ends are in this process.
+  result<> check_same_user(endpoint_id /*id*/) const override { return {}; }
 
   bool poll(packet_sink& sink) override {
     // Landing a packet for another node counts, or the caller could stop before that node reads.

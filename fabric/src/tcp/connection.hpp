@@ -40,6 +40,7 @@ class connection {
   result<> enlist();
 
   [[nodiscard]] const std::string& origin() const noexcept { return origin_; }
+  [[nodiscard]] const unique_fd& socket() const noexcept { return socket_; }
   [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(socket_); }
 
   /// As `link::try_send`, for a payload that goes on in `more`. Any thread.

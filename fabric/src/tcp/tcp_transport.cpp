@@ -9,6 +9,7 @@
 #include "shm/look_timer.hpp"
 #include "tcp/connection.hpp"
 #include "tcp/hot_set.hpp"
+#include "tcp/peer_user.hpp"
 
 namespace odeon::fabric::tcp {
 namespace {
@@ -99,6 +100,9 @@ class tcp_transport final : public transport, doorway {
   }
 
   [[nodiscard]] std::string origin_of(endpoint_id id) const override { return find(id)->origin(); }
+  result<> check_same_user(endpoint_id id) const override {
+    return tcp::check_same_user(find(id)->socket());
+  }
 
   bool poll(packet_sink& sink) override {
     const bool is_timed = timer_.count();

@@ -99,6 +99,11 @@ class endpoint {
   /// Otherwise empty.
   [[nodiscard]] std::string origin_of(peer_id peer) const;
 
+  /// Fails with `errc::refused` unless a process of this user holds the other end, on loopback. It
+  /// is for a peer that was dialled or accepted, once that has spoken. On `sim` every such peer
+  /// passes.
+  result<> check_same_user(peer_id peer) const;
+
   /// Until this call or `add_peer`, a guarded endpoint loses an accepted peer that sends a message
   /// above 4 KiB, or anything one-sided.
   void trust(peer_id peer);
