@@ -30,6 +30,17 @@ channel_set& channel_driver::channels(fabric::peer_id peer) {
   return made;
 }
 
+void channel_driver::forget(fabric::peer_id peer) {
+  // Nothing of this peer's may be left for the next that gets its number.
+  while (std::optional<fabric::completion> arrived = inbox_.pop()) take(*arrived);
+  if (const auto known = sets_.find(peer); known != sets_.end()) {
+    known->second.fail_all({errc::peer_lost, "it was forgotten"});
+    report(peer, known->second);
+    sets_.erase(known);
+  }
+  endpoint_->forget(peer);
+}
+
 bool channel_driver::progress() {
   bool moved = endpoint_->progress();
   while (std::optional<fabric::completion> arrived = inbox_.pop()) {

@@ -17,6 +17,8 @@ constexpr duration idle_ping_interval = std::chrono::seconds{1};
 constexpr std::uint32_t pings_before_widening = 2;
 /// Ticks at which news is offered again, in case it was lost.
 constexpr int repeated_spreads = 2;
+/// In a frame, it marks a dead member that has ended.
+constexpr liveness::member ended_bit = 0x8000'0000;
 
 std::uint64_t digest_of(liveness::member dead) noexcept {
   std::uint64_t bits = (dead + std::uint64_t{1}) * 0x9e37'79b9'7f4a'7c15;
@@ -113,8 +115,10 @@ void liveness::send(kind what, member to, std::uint32_t serial, bool names_the_d
   std::vector<std::byte> frame(size + crypto_auth_BYTES);
   std::memcpy(frame.data(), &start, sizeof start);
   auto next = dead_.begin();
-  for (std::size_t at = sizeof start; at < size; at += sizeof(member))
-    std::memcpy(&frame[at], &*next++, sizeof(member));
+  for (std::size_t at = sizeof start; at < size; at += sizeof(member), ++next) {
+    const member marked = next->first | (next->second ? ended_bit : 0);
+    std::memcpy(&frame[at], &marked, sizeof marked);
+  }
   crypto_auth(reinterpret_cast<unsigned char*>(&frame[size]), as_chars(frame.data()), size,
               as_chars(key_.data()));
   owner_.send(to, frame);
@@ -132,7 +136,10 @@ std::optional<liveness::member> liveness::read(fabric::bytes frame) {
   std::vector<member> their_dead((size - sizeof said) / sizeof(member));
   std::ranges::copy(frame.subspan(sizeof said, size - sizeof said),
                     std::as_writable_bytes(std::span{their_dead}).begin());
-  const auto is_stranger = [&](member who) { return who >= ring_.size() || who == said.from; };
+  const auto is_stranger = [&](member marked) {
+    const member who = marked & ~ended_bit;
+    return who >= ring_.size() || who == said.from;
+  };
   if (said.what < kind::ping || said.what > kind::news || said.to != self_ || said.from == self_ ||
       said.from >= ring_.size() || std::ranges::any_of(their_dead, is_stranger))
     return std::nullopt;
@@ -145,7 +152,8 @@ void liveness::take(const heading& said, const std::vector<member>& their_dead) 
     if (said.what == kind::ping) send(kind::news, said.from, 0, true);
     return;
   }
-  if (std::ranges::count(their_dead, self_) != 0) {
+  if (std::ranges::any_of(their_dead,
+                          [&](member marked) { return (marked & ~ended_bit) == self_; })) {
     is_shut_out_ = true;
     return owner_.on_shut_out(said.from);
   }
@@ -157,16 +165,17 @@ void liveness::take(const heading& said, const std::vector<member>& their_dead) 
         static_cast<std::int32_t>(said.serial - *state.doubted_from) >= 0)
       declare(said.from, evidence::cut_off);
   }
-  for (const member who : their_dead) declare(who, evidence::hearsay);
+  for (const member marked : their_dead)
+    declare(marked & ~ended_bit, evidence::hearsay, (marked & ended_bit) != 0);
   const bool differ = said.digest != digest_;
   if (said.what == kind::ping) send(kind::pong, said.from, said.serial, differ);
   if (said.what == kind::pong && differ) send(kind::news, said.from, 0, true);
   follow_up();
 }
 
-void liveness::lose(member who) {
+void liveness::lose(member who, bool has_ended) {
   if (is_shut_out_) return;
-  declare(who, evidence::gone);
+  declare(who, evidence::gone, has_ended);
   follow_up();
 }
 
@@ -176,11 +185,11 @@ void liveness::doubt(member who) {
   send(kind::ping, who, serial_, false);
 }
 
-void liveness::declare(member who, evidence why) {
-  if (!dead_.insert(who).second) return;
+void liveness::declare(member who, evidence why, bool has_ended) {
+  if (!dead_.emplace(who, has_ended).second) return;
   digest_ += digest_of(who);
   has_news_ = true;
-  owner_.on_dead(who, why);
+  owner_.on_dead(who, why, has_ended);
 }
 
 /// News does not wait for the next tick, nor does the watch on a new neighbour.

@@ -65,7 +65,7 @@ class member_under_test final : liveness::actions, agreement::actions {
           watch_.tick(watch_.due());
         break;
       case action::hang_up:
-        watch_.lose(static_cast<liveness::member>(other()));
+        watch_.lose(static_cast<liveness::member>(other()), true);
         break;
       case action::doubt:
         watch_.doubt(static_cast<liveness::member>(other()));
@@ -97,7 +97,7 @@ class member_under_test final : liveness::actions, agreement::actions {
   }
 
   void send(liveness::member to, fabric::bytes) override { check_other(to); }
-  void on_dead(liveness::member who, liveness::evidence) override {
+  void on_dead(liveness::member who, liveness::evidence, bool) override {
     check_other(who);
     check(dead_.insert(static_cast<int>(who)).second, "a member dies once");
   }
@@ -117,7 +117,7 @@ struct neighbour final : liveness::actions {
   void send(liveness::member to, fabric::bytes frame) override {
     if (to == self) frames.push_back(join(frame));
   }
-  void on_dead(liveness::member, liveness::evidence) override {}
+  void on_dead(liveness::member, liveness::evidence, bool) override {}
   void on_shut_out(liveness::member) override {}
 
   std::vector<blob> frames;

@@ -154,11 +154,19 @@ task<> split_up(runtime& rt) {
   co_await rt.local_team().barrier();
 }
 
+/// Enough of them that the first are forgotten.
+task<> shrink_teams(runtime& rt) {
+  for (int round = 0; round < 10; ++round) {
+    const team part = co_await rt.world().split(0, rt.rank());
+    co_await part.shrink();
+  }
+}
+
 }  // namespace
 
 std::span<const scene> scenes() noexcept {
-  static constexpr std::array<scene, 6> all{make_calls,   share_memory,  send_messages,
-                                            watch_actors, work_together, split_up};
+  static constexpr std::array<scene, 7> all{
+      make_calls, share_memory, send_messages, watch_actors, work_together, split_up, shrink_teams};
   return all;
 }
 

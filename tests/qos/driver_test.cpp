@@ -115,6 +115,19 @@ BOOST_AUTO_TEST_CASE(closing_one_driver_fails_the_sends_of_both) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_forgotten_peer_leaves_nothing_to_the_next_with_its_number) {
+  driver_pair ends{{"shm"}};
+  ends.a.channels(ends.to_b).open(ack{}).value();
+  ends.drive_until([&] { return !ends.of_a.empty(); });
+  ends.a.forget(ends.to_b);
+  BOOST_TEST(failed_with(ends.of_a.at(1).status, errc::peer_lost, "forgotten"));
+  std::vector<channel_event> of_c;
+  channel_driver c = ends.open(of_c);
+  const fabric::peer_id to_c = ends.a.endpoint().add_peer(c.endpoint().address()).value();
+  BOOST_TEST(to_c == ends.to_b);
+  BOOST_TEST(ends.a.channels(to_c).open(ack{}).value() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_peer_that_talks_nonsense_is_dropped) {
   driver_pair ends{{"sim"}};
   ends.a.channels(ends.to_b).open(ack{}).value();

@@ -29,14 +29,16 @@ class ring {
       if (world.random_() % 100 >= world.loss_percent)
         world.wire_.emplace_back(to, std::vector<std::byte>{frame.begin(), frame.end()});
     }
-    void on_dead(liveness::member who, liveness::evidence) override {
+    void on_dead(liveness::member who, liveness::evidence, bool has_ended) override {
       BOOST_TEST(dead.insert(who).second);
+      if (has_ended) ended.insert(who);
     }
     void on_shut_out(liveness::member) override { is_shut_out = true; }
 
     ring& world;
     liveness machine;
     member_set dead;
+    member_set ended;
     std::size_t sent = 0;
     bool runs = true;
     bool hears = true;
@@ -110,9 +112,21 @@ BOOST_AUTO_TEST_CASE(a_closed_connection_is_known_to_all_with_no_tick) {
   ring job{100};
   job.pass(ping_interval);
   job.members[7].runs = false;
-  job.members[8].machine.lose(7);
+  job.members[8].machine.lose(7, true);
   job.pass(0s);
   BOOST_TEST(job.all_know({7}));
+}
+
+BOOST_AUTO_TEST_CASE(all_learn_which_of_the_dead_were_seen_to_end) {
+  ring job{20};
+  job.pass(ping_interval);
+  for (const std::size_t each : {3U, 7U, 12U}) job.members[each].runs = false;
+  job.members[8].machine.lose(7, true);
+  job.members[11].machine.lose(12, false);
+  job.pass(2 * timeout);
+  BOOST_TEST(job.all_know({3, 7, 12}));
+  for (const ring::member& each : job.members)
+    BOOST_TEST((!each.runs || each.ended == member_set{7}));
 }
 
 BOOST_AUTO_TEST_CASE(a_whole_host_is_found_almost_as_soon_as_one_member) {

@@ -357,6 +357,31 @@ BOOST_AUTO_TEST_CASE(after_a_loss_every_call_fails_and_none_hangs) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(after_a_loss_an_error_names_the_call_that_was_made) {
+  simulate(surviving(3, {death(2, 10ms)}), [](runtime& rt) -> task<> {
+    const actor_array all = co_await counters(rt, 9);
+    const auto check = [](const auto& outcome, const std::string& call) {
+      BOOST_REQUIRE(!outcome);
+      const std::string text = outcome.error().what();
+      BOOST_TEST(text.starts_with(call + ": lost rank 2"), text);
+    };
+    if (rt.rank() == 2) co_return co_await rt.sleep(1s);
+    // The first two are under way when the rank dies.
+    const future<> closed = all.close();
+    check(co_await counters(rt, 9).result(), "create");
+    check(co_await closed.result(), "close");
+    check(co_await counters(rt, 9).result(), "create");
+    check(co_await all.request<int>(0, caf::get_atom_v).result(), "request");
+    check(co_await all.post(0, caf::add_atom_v, 1).result(), "post");
+    check(co_await all.broadcast(caf::add_atom_v, 1).result(), "broadcast");
+    check(co_await all.reduce<int>(std::plus<>{}, caf::get_atom_v).result(), "reduce");
+    check(co_await all.migrate(0, 1).result(), "migrate");
+    check(co_await all.rebalance().result(), "rebalance");
+    check(co_await all.close().result(), "close");
+    check(co_await rt.world().split(0, 0).result(), "split");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(closing_does_not_wait_for_a_survivor_that_has_given_up) {
   const auto options = surviving(3, {death(0, 10ms)});
   simulate(options, [](runtime& rt) -> task<> {

@@ -302,6 +302,18 @@ BOOST_AUTO_TEST_CASE(quiesce_and_exit_outlast_a_death_at_any_moment) {
     });
 }
 
+BOOST_AUTO_TEST_CASE(a_survivor_that_skips_listen_or_serve_is_reported) {
+  for (const std::string skipped : {"listen", "serve"}) {
+    const result<int> ended = try_job(impatient(3, {death(0, 1ms)}), [&](runtime& rt) -> task<> {
+      co_await rt.sleep(1s);
+      if (rt.rank() == 1 && skipped == "listen") co_return;
+      co_await rt.listen("host:1");
+      if (rt.rank() == 2) co_await rt.serve();
+    });
+    check_error(ended, errc::deadlock, "rank 2 waits for the other ranks in " + skipped);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_minority_gets_no_team) {
   int refused = 0;
   simulate(impatient(4, {death(0, 1ms), death(2, 1ms)}), [&](runtime& rt) -> task<> {
@@ -329,6 +341,35 @@ BOOST_AUTO_TEST_CASE(a_rank_that_comes_back_is_shut_out) {
     std::ranges::sort(finished);
     BOOST_TEST(finished == (ranks{1, 2, 3}));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_falls_silent_may_still_run_and_one_that_ends_cannot) {
+  simulate(impatient(6, {death(1, 1ms), {mishap::kind::pause, 4, 1ms}}), [](runtime& rt) -> task<> {
+    co_await rt.sleep(1s);
+    BOOST_TEST(rt.lost_ranks() == (ranks{1, 4}));
+    BOOST_TEST(rt.unreachable_ranks() == ranks{4});
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_was_stopped_cannot_vouch_for_the_ends_that_it_finds) {
+  const std::vector<mishap> mishaps{
+      {mishap::kind::pause, 0, 10ms}, death(1, 500ms), {mishap::kind::resume, 0, 600ms}};
+  simulate(impatient(2, mishaps), [](runtime& rt) -> task<> {
+    co_await rt.sleep(1s);
+    BOOST_TEST(rt.unreachable_ranks() == ranks{1});
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_death_while_teams_are_being_forgotten_harms_no_survivor) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed)
+    simulate(seeded(7, 2, 1500us, seed), [](runtime& rt) -> task<> {
+      team alive = rt.world();
+      for (int round = 0; round < 40; ++round) {
+        const result<team> part = co_await alive.split(0, -rt.rank()).result();
+        if (part) co_await part->shrink();
+        if (!part) alive = co_await alive.shrink();
+      }
+    });
 }
 
 BOOST_AUTO_TEST_CASE(survivors_that_deadlock_are_told) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "odeon/runtime/detail/io_support.hpp"
+#include "support/footprint.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -456,6 +457,22 @@ BOOST_AUTO_TEST_CASE(a_deadlock_names_the_collective_of_a_smaller_team) {
   });
   check_error(ended, errc::deadlock,
               "rank 1 waits for rank 3 in barrier (collective number 0 in a team of 2)");
+}
+
+BOOST_AUTO_TEST_CASE(teams_that_are_split_and_shrunk_leave_nothing_behind) {
+  if (heap_bytes() == 0) BOOST_TEST_MESSAGE("growth is not measured: a sanitizer has the heap");
+  for (const auto& options : {testing::cluster_options{.ranks = 2}, surviving(1), surviving(5)})
+    simulate(options, [](runtime& rt) -> task<> {
+      std::size_t early = 0;
+      for (int round = 0; round < 1000; ++round) {
+        if (round == 100) early = heap_bytes();
+        const team part = co_await rt.world().split(0, (rt.rank() + round) % rt.size());
+        co_await part.shrink();
+        co_await part.split(rt.rank() % 2, 0);
+      }
+      // One record of a team's agreements takes more than 1 KB.
+      BOOST_TEST(heap_bytes() < early + 250'000);
+    });
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -14,4 +14,4 @@ odeon_add_test(serving
   LIBRARIES odeon::qos odeon_test_process fmt::fmt
   SUITES service_churn service_keys service_processes
   TIMEOUT 600)
-add_dependencies(test_serving odeon service_probe client_probe)
+add_dependencies(test_serving odeon odeon-status service_probe client_probe)

@@ -362,6 +362,29 @@ BOOST_AUTO_TEST_CASE(a_drain_has_a_limit) {
   served::finish(client);
 }
 
+BOOST_AUTO_TEST_CASE(a_drain_that_drops_posts_fails_the_job) {
+  int taken = 0;
+  testing::cluster job{{.ranks = 1}};
+  job.start([&](runtime& rt) -> task<int> {
+    rt.publish("slow", rt.system().spawn(plodder, 10ms, &taken));
+    co_await rt.listen(service_address);
+    co_await rt.serve();
+    co_return 0;
+  });
+  testing::cluster client{{.ranks = 1, .seed = 1}, job};
+  client.start([](runtime& rt) -> task<int> {
+    const server other = co_await rt.connect(service_address);
+    const caf::actor slow = co_await other.lookup("slow");
+    const std::string text = "x";
+    for (int count = 0; count < 2000; ++count) co_await rt.post(slow, text);
+    co_return 0;
+  });
+  job.run_for(100ms);
+  job.at(0).stop_serving();
+  check_error(job.wait(), errc::timed_out, "no actor took them within drain_timeout");
+  BOOST_TEST(taken < 2000);
+}
+
 BOOST_AUTO_TEST_CASE(names_can_be_replaced_and_taken_away) {
   served job{{.ranks = 2}};
   job->run_for(1s);

@@ -62,6 +62,30 @@ std::string write_key(const scratch_folder& folder, const char* name, char digit
   return "ODEON_KEY_FILE=" + path;
 }
 
+/// It may still read the build's programs, wherever they lie.
+words as_other_user() {
+  return {"setpriv",
+          "--reuid=12345",
+          "--regid=12345",
+          "--clear-groups",
+          "--inh-caps=+dac_read_search",
+          "--ambient-caps=+dac_read_search"};
+}
+
+boost::test_tools::assertion_result other_users(boost::unit_test::test_unit_id) {
+  const outcome tried = run(words{"env"} + as_other_user() + words{"true"});
+  boost::test_tools::assertion_result possible{tried.status == 0};
+  possible.message() << "no process of another user can be started here: " << tried.err;
+  return possible;
+}
+
+bool has_ipv6() {
+  const auto end = fabric::endpoint::open({.transports = {"tcp"}, .interface = {}}).value();
+  const result<std::string> bound = end->listen("[::1]:0");
+  if (!bound) BOOST_TEST_MESSAGE("IPv6 is skipped: " << bound.error().what());
+  return static_cast<bool>(bound);
+}
+
 /// One connection, on which the test writes the steps of an admission itself.
 class bare_client {
  public:
@@ -161,6 +185,14 @@ BOOST_AUTO_TEST_CASE(a_client_that_exits_waits_until_a_busy_server_has_its_messa
   server.stop();
 }
 
+BOOST_AUTO_TEST_CASE(a_client_whose_last_messages_were_not_taken_fails) {
+  live_server server;
+  check_failure(
+      run(server.client({"leave"}, {"ODEON_TRANSPORT=ofi:tcp", "ODEON_DRAIN_TIMEOUT=0s"})),
+      "has not taken the last messages");
+  server.stop();
+}
+
 BOOST_AUTO_TEST_CASE(a_drain_waits_until_a_busy_client_has_its_answers) {
   live_server server;
   check_lines(run(server.client({"dawdle", "10"})), {"all"});
@@ -213,6 +245,54 @@ BOOST_AUTO_TEST_CASE(any_address_but_loopback_needs_a_key) {
   for (const char* address : {"ODEON_LISTEN=0.0.0.0:0", "ODEON_LISTEN=[::]:0"})
     check_failure(run(with({address}) + words{probe_path("service_probe")}),
                   "needs the setting key_file");
+}
+
+BOOST_AUTO_TEST_CASE(with_no_key_both_ends_must_be_one_user,
+                     *boost::unit_test::precondition(other_users)) {
+  for (const std::string host : {"127.0.0.1", "127.0.0.2", "[::1]"}) {
+    if (host == "[::1]" && !has_ipv6()) continue;
+    live_server server{{"ODEON_LISTEN=" + host + ":0"}};
+    const std::string_view refusal = "the client must run as the same user: it runs as user 12345";
+    for (const std::string transport : {"auto", "ofi:tcp"})
+      check_failure(
+          run(as_other_user() + server.client({"stop"}, {"ODEON_TRANSPORT=" + transport})),
+          refusal);
+    check_failure(run(as_other_user() + words{program_path("odeon-status"), server.address}),
+                  refusal);
+    check_lines(run(server.client({"talk"})), {"4 pears on shm"});
+    BOOST_TEST(contains(server.stop().err, refusal));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_client_with_no_key_tells_another_users_server_nothing,
+                     *boost::unit_test::precondition(other_users)) {
+  // It admits anybody, as far as the challenge, and prints how the client goes on.
+  const std::string impostor = R"(
+import socket, struct
+door = socket.create_server(('127.0.0.1', 0))
+print('127.0.0.1:%d' % door.getsockname()[1], flush=True)
+line = door.accept()[0].makefile('rwb')
+preamble = line.read(8)
+def hear():
+  tag, size = struct.unpack('<QQ', line.read(16))
+  return tag, line.read(size)
+line.write(preamble + struct.pack('<QQB32x', hear()[0], 33, 17))
+line.flush()
+print('step', hear()[1][0]))";
+  process server{as_other_user() + words{"/usr/bin/python3", "-c", impostor}};
+  const std::string address = server.await_lines(1).at(0);
+  check_failure(run(with({}) + words{probe_path("client_probe"), address, "talk"}),
+                "the server must run as the same user: it runs as user 12345");
+  // A farewell, and no proof.
+  check_lines(server.finish(), {address, "step 2"});
+}
+
+BOOST_AUTO_TEST_CASE(a_key_admits_another_user, *boost::unit_test::precondition(other_users)) {
+  const scratch_folder folder;
+  const words key{write_key(folder, "key", 'a')};
+  live_server server{key};
+  check_lines(run(as_other_user() + server.client({"talk"}, key)), {"4 pears on tcp"});
+  server.stop(key);
 }
 
 BOOST_AUTO_TEST_CASE(only_the_same_key_admits) {

@@ -1,6 +1,7 @@
 // Clients share the link from the rank that listens to another, with each other and with the job.
 
 #include "services/served.hpp"
+#include "support/footprint.hpp"
 
 namespace odeon::test {
 namespace {
@@ -58,6 +59,35 @@ BOOST_AUTO_TEST_CASE(a_flood_to_a_slow_actor_holds_up_no_request_to_another) {
   job->run_for(1min);
   BOOST_TEST(taken == 400);
   job.stop();
+}
+
+BOOST_AUTO_TEST_CASE(names_that_were_taken_away_leave_nothing_behind) {
+  if (heap_bytes() == 0) BOOST_TEST_MESSAGE("growth is not measured: a sanitizer has the heap");
+  simulate_first({.ranks = 3}, [](runtime& rt) -> task<> {
+    const caf::actor named = rt.system().spawn(clerk);
+    std::size_t early = 0;
+    for (int number = 0; number < 4000; ++number) {
+      if (number == 400) early = heap_bytes();
+      rt.publish(std::to_string(number), named);
+      rt.unpublish(std::to_string(number));
+      if (number % 10 == 0) co_await rt.sleep(100us);
+    }
+    // Each name takes more than 100 bytes on each rank.
+    BOOST_TEST(heap_bytes() < early + 200'000);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_publication_does_not_bring_a_name_back) {
+  served job{{.ranks = 3}, [](runtime& rt) -> task<> {
+               if (rt.rank() == 1) rt.publish("late", rt.system().spawn(clerk));
+               if (rt.rank() != 2) co_return;
+               co_await rt.sleep(1ms);
+               rt.unpublish("late");
+               for (int number = 0; number < 200; ++number) rt.unpublish(std::to_string(number));
+             }};
+  job->faults().set({.delay = 100ms}, {.from = 1, .to = 0});
+  job->run_for(5s);
+  BOOST_TEST(job.status().published.size() == 3U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

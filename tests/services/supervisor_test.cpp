@@ -58,6 +58,45 @@ BOOST_AUTO_TEST_CASE(one_child_restarts_with_growing_pauses_up_to_the_limit) {
     });
 }
 
+BOOST_AUTO_TEST_CASE(giving_up_fails_the_job_unless_the_program_asks_how_it_ended) {
+  for (const bool asks : {false, true}) {
+    const result<int> ended = try_job({}, [asks](runtime& rt) -> task<> {
+      if (rt.rank() != 1) co_return;
+      supervisor boss{rt, {.max_restarts = 0}};
+      co_await boss.spawn<worker_at>({.name = "a"}, "a");
+      co_await rt.post(boss.child("a"), quit_atom::value);
+      co_await rt.sleep(1s);
+      if (asks) check_error(co_await boss.ended().result(), errc::actor_error, "gave up");
+    });
+    BOOST_TEST(static_cast<bool>(ended) == asks);
+    if (!asks) check_error(ended, errc::actor_error, "rank 1: the supervisor gave up after 0");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(only_the_latest_children_that_ended_are_remembered) {
+  simulate(1, [](runtime& rt) -> task<> {
+    supervisor boss{rt};
+    for (int number = 0; number <= 1024; ++number) {
+      const std::string name = std::to_string(number);
+      co_await boss.spawn<worker_at>({.name = name}, "a");
+      co_await rt.post(boss.child(name), caf::close_atom_v);
+      co_await rt.quiesce();
+    }
+    check_throws([&] { static_cast<void>(boss.child("0")); }, errc::not_found, "no child");
+    BOOST_TEST(static_cast<bool>(boss.child("1")));
+    co_await boss.spawn<worker_at>({.name = "0"}, "a");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_spawn_on_a_rank_that_dies_fails_under_its_own_name) {
+  simulate_first(surviving(2, {death(1, 1ms)}), [](runtime& rt) -> task<> {
+    supervisor boss{rt};
+    co_await rt.sleep(999us);
+    check_error(co_await boss.spawn<worker_at>({.name = "a", .rank = 1}, "a").result(),
+                errc::peer_lost, "spawn to rank 1: lost rank 1");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(restarts_are_forgotten_after_the_period) {
   simulate(1, [](runtime& rt) -> task<> {
     supervisor boss{rt, {.max_restarts = 1, .period = 1s}};

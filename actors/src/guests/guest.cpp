@@ -71,6 +71,10 @@ std::size_t guest::held_messages() const noexcept {
   return intake_->alive();
 }
 
+std::size_t guest::parked_posts() const noexcept {
+  return intake_->parked_posts();
+}
+
 void guest::resume() noexcept {
   intake_->resume();
 }

@@ -1,5 +1,7 @@
 #include "guests/guest_intake.hpp"
 
+#include <algorithm>
+
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/node.hpp"
 
@@ -49,6 +51,11 @@ void guest_intake::run_first() {
   if (first.step) return first.step();
   --parked_messages_;
   relay_.pass(*first.target->get(), std::move(first.message), first.size);
+}
+
+std::size_t guest_intake::parked_posts() const noexcept {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      parked_, [](const entry& each) { return each.message && !each.message->mid.is_request(); }));
 }
 
 void guest_intake::drop_all() {

@@ -29,6 +29,7 @@ class guest_intake {
   void add(caf::strong_actor_ptr target, caf::mailbox_element_ptr message, std::size_t size);
   /// Runs `step` once all that is parked has been delivered.
   void then(callback step);
+  [[nodiscard]] std::size_t parked_posts() const noexcept;
   void drop_all();
 
  private:

@@ -67,14 +67,17 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
     for (const resident& each : array->residents(every_element)) each.element->wake();
     done(array);
   };
-  rt.world().allreduce(own, join_foundings, on(rt.master(), std::move(begin)));
+  rank::of(rt).teams().world_core().start(
+      std::make_unique<reduction<array_founding, decltype(&join_foundings)>>(
+          on(rt.master(), std::move(begin)).expect<array_founding>(),
+          collective_signature{collective_kind::create}, own, &join_foundings));
 }
 
 void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
   runtime& rt = array->host().face();
   auto end = [array = std::move(array), done = std::move(done)](result<> quiet) mutable {
     array->office().remove(*array, true);
-    done(std::move(quiet));
+    done(quiet ? quiet : renamed("close", quiet.error()));
   };
   rank::of(rt).quiet().request(quiescence::on_loss::fail,
                                on(rt.master(), std::move(end)).expect<void>());
@@ -99,7 +102,8 @@ future<> actor_array::post_message(const array_index& at, caf::mailbox_element_p
   try {
     return core_->send(core_->number_of(at), std::move(message), true);
   } catch (const error& cause) {
-    return detail::failed_post(cause);
+    const bool is_bare_loss = std::string_view{cause.what()}.starts_with("lost rank");
+    return detail::failed_post(is_bare_loss ? detail::renamed("post", cause) : cause);
   }
 }
 

@@ -59,17 +59,18 @@ struct move_by_load {
 };
 
 /// Throws unless its elements can move.
-void check_movable(const array_core& array) {
+void check_movable(const array_core& array, const char* call) {
   array.check_inspectable();
   const std::shared_lock guard{array.office().lock()};
-  array.check_open();
+  if (const result<> open = attempt<void>([&] { array.check_open(); }); !open)
+    throw renamed(call, open.error());
 }
 
 }  // namespace
 
 void start_migration(array_core& array, const array_index& at, int rank, completion<void> done) {
   const result<std::int64_t> number = attempt<std::int64_t>([&] {
-    check_movable(array);
+    check_movable(array, "migrate");
     if (const int size = array.host().net().settings().size; rank < 0 || rank >= size)
       throw error{errc::invalid_argument,
                   fmt::format("migrate: there is no rank {} in a job of {}", rank, size)};
@@ -81,7 +82,7 @@ void start_migration(array_core& array, const array_index& at, int rank, complet
 }
 
 void start_rebalancing(array_core& array, completion<std::int64_t> done) {
-  if (const result<> ready = attempt<void>([&] { check_movable(array); }); !ready)
+  if (const result<> ready = attempt<void>([&] { check_movable(array, "rebalance"); }); !ready)
     return done(ready.error());
   rpc_start<move_by_load>{array.host(), {0, place::scheduler}, {.name = "rebalance call"}}(
       std::move(done), false, array.id());

@@ -1,8 +1,11 @@
 // A record is a sitting's id, then a note: kind, round, content, `accepted_from` and `accepted`.
+// A `release_step` takes the place of the kind, and nothing follows it.
 
 #include "failure/council.hpp"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
@@ -44,10 +47,21 @@ void council::sitting::send(int to, const agreement::note& said) {
 }
 
 void council::on_message(int sender, reader& in) {
-  sitting& team = sitting_of(in.read_size());
-  const agreement::note said{static_cast<agreement::kind>(in.read_byte()), in.read_size(),
-                             read_decision(in), decode<int>(in), read_decision(in)};
+  const std::uint64_t id = in.read_size();
+  const std::uint8_t kind = in.read_byte();
+  const auto known = sittings_.find(id);
+  if (const release_step step{kind};
+      step == release_step::released || step == release_step::forget) {
+    in.expect_end();
+    if (known != sittings_.end()) read_release(known->second, sender, step);
+    return;
+  }
+  const agreement::note said{static_cast<agreement::kind>(kind), in.read_size(), read_decision(in),
+                             decode<int>(in), read_decision(in)};
   in.expect_end();
+  // After a loss, a member that has not forgotten a team yet repeats its last decision.
+  if (known == sittings_.end() && said.what == agreement::kind::decide) return;
+  sitting& team = sitting_of(id);
   if (!team.machine.read(sender, said)) reader::reject("a note fits no step of an agreement");
   run(team);
 }
@@ -64,7 +78,12 @@ void council::propose(const team_core& team, std::shared_ptr<motion> next) {
   if (team.table().closed()) return;
   sitting& own = sitting_of(team, next->about);
   own.which = team.which_lane();
-  if (own.members.size() == 0) own.members = {team.members().size, team.members().world_ranks};
+  if (own.members.size() == 0) {
+    if (in_use_.size() >= next_sweep_) sweep();
+    own.members = {team.members().size, team.members().world_ranks};
+    own.team = team.weak_from_this();
+    in_use_.push_back(own.id());
+  }
   own.motions.emplace_back(std::move(next), team.table().draw_id());
   run(own);
 }
@@ -81,6 +100,7 @@ void council::run(sitting& team) {
       continue;
     }
     if (!first->objects) return;
+    team.has_ever_begun = true;
     if (!std::exchange(team.has_begun, true))
       team.machine.begin(team.members, *first->objects, name);
     const std::optional<agreement::decision> outcome = team.machine.take();
@@ -89,6 +109,65 @@ void council::run(sitting& team) {
     team.motions.pop_front();
     first->then(*outcome);
   }
+}
+
+void council::sweep() {
+  std::erase_if(in_use_, [this](std::uint64_t id) {
+    sitting& team = sittings_.at(id);
+    if (!team.team.expired() || !team.motions.empty()) return false;
+    team.team.reset();
+    team.is_released = true;
+    if (team.has_ever_begun) {
+      report_release(team);
+    } else {
+      sittings_.erase(id);
+    }
+    return true;
+  });
+  constexpr std::size_t least_batch = 8;
+  next_sweep_ = (2 * in_use_.size()) + least_batch;
+}
+
+void council::read_release(sitting& team, int sender, release_step step) {
+  const member_list& members = team.members;
+  const int self = host_.rank();
+  if (!members.contains(sender) || sender == self)
+    reader::reject("a team is released by a rank outside it");
+  if (step == release_step::forget) {
+    if (!team.is_released || sender != members.parent_of(self))
+      reader::reject("a team is forgotten while it is in use");
+    return forget(team);
+  }
+  if (members.parent_of(sender) != self || !team.released_below.insert(sender).second)
+    reader::reject("a team's release comes out of turn");
+  report_release(team);
+}
+
+void council::report_release(sitting& team) {
+  const int self = host_.rank();
+  if (!team.is_released || team.released_below.size() < team.members.children_of(self).size())
+    return;
+  // After a loss this rank has talked to a leader outside the tree, so its report could pass a
+  // vote.
+  if (std::ranges::any_of(team.members.all(), [this](int rank) { return lost_.contains(rank); }))
+    return;
+  const int parent = team.members.parent_of(self);
+  parent == self ? forget(team) : send_release(team, parent, release_step::released);
+}
+
+void council::forget(sitting& team) {
+  for (const int child : team.members.children_of(host_.rank()))
+    if (!lost_.contains(child)) send_release(team, child, release_step::forget);
+  sittings_.erase(team.id());
+}
+
+void council::send_release(const sitting& team, int to, release_step step) {
+  network& net = host_.net();
+  outgoing out{net, net.to(to), team.which};
+  out.write_size(heading_);
+  out.write_size(team.id());
+  out.write_byte(static_cast<std::uint8_t>(step));
+  out.send(collective_record, true);
 }
 
 void council::lose(int rank) {

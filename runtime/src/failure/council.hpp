@@ -19,6 +19,10 @@ class team_core;
 
 /// Knows who is lost, and runs the agreements of a rank's teams over its links. It belongs to the
 /// master persona.
+///
+/// A team's agreements outlive its last handle, since a member whose leader died may still ask for
+/// the last decision. So the members report along the team's tree that they have released it, and
+/// the root then tells all to forget it. A team that loses a member before that is never forgotten.
 class council {
  public:
   /// A team has one sequence of agreements for each. Every survivor joins a regrouping, whereas one
@@ -54,17 +58,27 @@ class council {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  /// It outlives its team, since a member whose leader died may still ask for the last decision.
+  /// On the wire they follow the `agreement::kind`s.
+  enum class release_step : std::uint8_t { released = 8, forget };
+
+  /// The agreements of one team on one topic.
   class sitting final : public agreement::actions {
    public:
     sitting(council& owner, std::uint64_t id)
         : machine{owner.host_.rank(), *this}, owner_{owner}, id_{id} {}
+
+    [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
 
     agreement machine;
     lane which = lane::calls;
     member_list members;
     std::deque<std::pair<std::shared_ptr<motion>, std::uint64_t>> motions;
     bool has_begun = false;
+    bool has_ever_begun = false;
+    std::weak_ptr<const team_core> team;
+    bool is_released = false;
+    /// The children in the tree whose whole subtrees have released the team.
+    std::set<int> released_below;
 
    private:
     [[nodiscard]] bool is_lost(int rank) const override { return owner_.lost_.contains(rank); }
@@ -78,10 +92,21 @@ class council {
   sitting& sitting_of(const team_core& team, topic about);
   static void run(sitting& team);
 
+  /// Releases the sittings whose teams have no handle left.
+  void sweep();
+  void read_release(sitting& team, int sender, release_step step);
+  void report_release(sitting& team);
+  void forget(sitting& team);
+  void send_release(const sitting& team, int to, release_step step);
+
   node& host_;
   std::uint64_t heading_;
   std::set<int> lost_;
   std::map<std::uint64_t, sitting> sittings_;
+  /// The sittings that this rank has joined and not released. They are swept when they have
+  /// doubled.
+  std::vector<std::uint64_t> in_use_;
+  std::size_t next_sweep_ = 0;
 };
 
 }  // namespace odeon::detail

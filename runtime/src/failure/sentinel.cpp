@@ -51,6 +51,9 @@ sentinel::sentinel(sentinel_post post, network& net, duration timeout,
 }
 
 bool sentinel::step() {
+  const time_point began = net_.time().now();
+  if (timeout_ != duration::zero() && due() != time_point{} && began - due() > timeout_ / 2)
+    resumed_at_ = began;
   // All that has come is read before any silence is counted.
   bool busy = false;
   for (int turn = 0; turn < 64 && post_.endpoint->progress(); ++turn) busy = true;
@@ -58,7 +61,7 @@ bool sentinel::step() {
     take(*event);
     busy = true;
   }
-  std::unique_lock guard{doubts_lock_};
+  std::unique_lock guard{lock_};
   const std::vector<member> doubted = std::exchange(doubts_, {});
   guard.unlock();
   for (const member who : doubted) machine_.doubt(who);
@@ -72,7 +75,12 @@ void sentinel::take(const fabric::completion& event) {
   if (event.kind == fabric::event::message) {
     if (const auto from = machine_.read(event.data.view())) ranks_.emplace(event.peer, *from);
   } else if (const auto known = ranks_.find(event.peer); known != ranks_.end()) {
-    machine_.lose(member{known->second});
+    // Only the kernel's hang-up proves an end. A rank that has been stopped may have been shut out
+    // meanwhile, so it cannot take the ends that it finds on its return for the whole story.
+    const bool is_hang_up = post_.endpoint->path_to(event.peer).is_reliable && !event.status &&
+                            event.status.error().code() == errc::peer_lost;
+    const bool was_away = resumed_at_ && net_.time().now() - *resumed_at_ < timeout_ / 2;
+    machine_.lose(member{known->second}, is_hang_up && !was_away);
   }
 }
 
@@ -84,10 +92,15 @@ void sentinel::work(const std::stop_token& stop) {
 
 void sentinel::doubt(int rank) {
   {
-    const std::lock_guard guard{doubts_lock_};
+    const std::lock_guard guard{lock_};
     if (std::ranges::count(doubts_, rank) == 0) doubts_.push_back(static_cast<member>(rank));
   }
   post_.endpoint->wake();
+}
+
+bool sentinel::has_ended(int rank) const {
+  const std::lock_guard guard{lock_};
+  return ended_.contains(static_cast<member>(rank));
 }
 
 void sentinel::send(member to, fabric::bytes frame) {
@@ -102,8 +115,12 @@ void sentinel::send(member to, fabric::bytes frame) {
   static_cast<void>(post_.endpoint->post_loose(route->second, liveness_tag, frame));
 }
 
-void sentinel::on_dead(member who, qos::liveness::evidence why) {
+void sentinel::on_dead(member who, qos::liveness::evidence why, bool has_ended) {
   using enum qos::liveness::evidence;
+  if (has_ended) {
+    const std::lock_guard guard{lock_};
+    ended_.insert(who);
+  }
   // The hint about UDP means nothing on one host, where a rank may stop before its first answer.
   const auto& members = net_.job().members;
   if (why == never_heard && members[who].host == members[net_.settings().self.id].host)

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <stop_token>
 #include <unordered_map>
 #include <vector>
@@ -56,14 +58,17 @@ class sentinel final : qos::liveness::actions {
   /// Loops over its steps on the calling thread, until it is told to stop.
   void work(const std::stop_token& stop);
 
-  /// Any thread.
+  // Any thread may call these two.
+
   void doubt(int rank);
+  /// Whether that rank is lost, and some rank saw its process end.
+  [[nodiscard]] bool has_ended(int rank) const;
 
  private:
   using member = qos::liveness::member;
 
   void send(member to, fabric::bytes frame) override;
-  void on_dead(member who, qos::liveness::evidence why) override;
+  void on_dead(member who, qos::liveness::evidence why, bool has_ended) override;
   void on_shut_out(member by) override;
   void take(const fabric::completion& event);
 
@@ -76,8 +81,12 @@ class sentinel final : qos::liveness::actions {
   std::unordered_map<member, fabric::peer_id> routes_;
   std::unordered_map<fabric::peer_id, member> ranks_;
 
-  std::mutex doubts_lock_;
+  /// The latest time at which this thread came back from a long stop.
+  std::optional<time_point> resumed_at_;
+
+  mutable std::mutex lock_;
   std::vector<member> doubts_;
+  std::set<member> ended_;
 };
 
 }  // namespace odeon::detail

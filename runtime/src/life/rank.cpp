@@ -252,6 +252,7 @@ std::string rank::describe_waits() const {
   std::vector<std::string> waits;
   teams_.describe_waits(waits);
   if (quiescence_.under_way()) waits.emplace_back("quiesce");
+  services_.serving().describe_waits(waits);
   host_->describe_waits(waits);
   calls_.describe_waits(waits);
   if (waits.empty())

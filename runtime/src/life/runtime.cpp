@@ -58,6 +58,17 @@ std::vector<int> runtime::lost_ranks() const {
   return lost;
 }
 
+std::vector<int> runtime::unreachable_ranks() const {
+  std::vector<int> lost = lost_ranks();
+  if (const detail::sentinel* const watch = parts_->lookout())
+    std::erase_if(lost, [watch](int other) { return watch->has_ended(other); });
+  return lost;
+}
+
+const config& runtime::settings() const noexcept {
+  return parts_->outside().settings;
+}
+
 team& runtime::world() noexcept {
   return parts_->teams().world();
 }

@@ -40,13 +40,15 @@ class dialer::call final : public visit {
       : visit{at, line},
         trying_{owner.shared_from_this()},
         owner_{trying_},
-        applicant_{key, draw_challenge(desk_)} {
+        applicant_{key, draw_challenge(desk_)},
+        has_key_{key.has_value()} {
     say(applicant_.knock());
   }
 
  private:
   void on_step(fabric::bytes frame) override {
     if (!std::exchange(has_proved_, true)) {
+      if (!has_key_) require_same_user("server");
       const bool offers = desk_.parts().outside().simulated == nullptr;
       return say(
           applicant_.prove(frame, offers ? front_.endpoint().address() : fabric::bytes{}).value());
@@ -78,6 +80,8 @@ class dialer::call final : public visit {
     std::exchange(trying_, nullptr)->on_failure(cause);
   }
 
+  void on_undelivered(const error& cause) override { desk_.fail_at_exit(cause); }
+
   void on_question(std::uint64_t /*token*/, reader& /*in*/) override {
     reader::reject("a server asks no questions");
   }
@@ -89,6 +93,7 @@ class dialer::call final : public visit {
   std::weak_ptr<dialer> owner_;
   qos::detail::applicant applicant_;
   std::uint64_t incarnation_ = 0;
+  bool has_key_;
   bool has_proved_ = false;
 };
 
@@ -213,17 +218,17 @@ void dialer::on_failure(const error& cause) {
 void dialer::close() {
   desk_.later({}, [self = shared_from_this()] {
     self->is_closed_ = true;
-    self->close_when_sent();
+    self->close_when_sent(self->desk_.now() + self->desk_.settings().drain_timeout);
   });
 }
 
-void dialer::close_when_sent() {
+void dialer::close_when_sent(time_point limit) {
   const std::shared_ptr<guest> link = latest().link;
   if (!link || link->is_ending()) return;
   // The notes that end a transfer leave with the next timers.
-  const bool has_left = link->link().bytes_in_transfer() == 0;
-  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, has_left] {
-    has_left ? link->dismiss(closed_by_client()) : self->close_when_sent();
+  const bool has_left = link->link().bytes_in_transfer() == 0 || desk_.now() >= limit;
+  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, has_left, limit] {
+    has_left ? link->dismiss(closed_by_client()) : self->close_when_sent(limit);
   });
 }
 

@@ -46,7 +46,7 @@ class dialer : public std::enable_shared_from_this<dialer> {
   void dial(prepared ready);
   void on_linked(const std::shared_ptr<guest>& link, std::uint64_t incarnation);
   void on_failure(const error& cause);
-  void close_when_sent();
+  void close_when_sent(time_point limit);
 
   service_desk& desk_;
   std::string text_;

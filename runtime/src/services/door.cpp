@@ -26,7 +26,11 @@ class door::caller final : public visit {
 
  private:
   void on_step(fabric::bytes frame) override {
-    if (!std::exchange(has_knocked_, true)) return say(keeper_.answer_knock(frame).value());
+    if (!std::exchange(has_knocked_, true)) {
+      const qos::detail::frame_bytes challenge = keeper_.answer_knock(frame).value();
+      if (!door_.key_) require_same_user("client");
+      return say(challenge);
+    }
     const fabric::bytes endpoint_address = keeper_.read_proof(frame).value();
     const config& settings = desk_.settings();
     if (std::cmp_greater_equal(door_.places_taken(), settings.max_clients))
@@ -136,6 +140,13 @@ void door::dismiss_clients(const error& cause, bool only_idle) {
       desk().log().write(log_level::warning, link->link().rank(),
                          fmt::format("stopped with {} requests of the client at {} unanswered",
                                      link->open_requests(), each->address()));
+      // The client hears of a request that fails, but not of these.
+      if (const std::size_t dropped = link->parked_posts(); dropped != 0)
+        desk().fail_at_exit(
+            {errc::timed_out,
+             fmt::format(
+                 "dropped {} messages of the client at {}: no actor took them within drain_timeout",
+                 dropped, each->address())});
       link->close(cause);
     }
   }

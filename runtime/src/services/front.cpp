@@ -1,5 +1,7 @@
 #include "services/front.hpp"
 
+#include <fmt/format.h>
+
 #include "services/service_desk.hpp"
 
 namespace odeon::detail {
@@ -41,6 +43,14 @@ void visit::limit_time(duration time, const error& cause) {
 void visit::say(fabric::bytes frame) {
   // A connection that has broken is reported by itself.
   static_cast<void>(front_.endpoint().post(line_, front::admission_tag, frame));
+}
+
+void visit::require_same_user(std::string_view role) const {
+  const result<> same = front_.endpoint().check_same_user(line_);
+  if (same) return;
+  if (is_departure(same.error())) throw error{same.error()};
+  throw error{errc::refused, fmt::format("with no key_file, the {} must run as the same user: {}",
+                                         role, same.error().what())};
 }
 
 bool visit::upgrade(fabric::bytes endpoint_address) {
@@ -123,10 +133,13 @@ void visit::on_cut(const error& cause, parting how) {
 }
 
 void visit::stop_lingering() {
-  if (lingers_for_)
-    desk_.log().write(
-        log_level::warning, *std::exchange(lingers_for_, std::nullopt),
-        address_ + " has not taken the last messages within drain_timeout, and they may be lost");
+  if (lingers_for_) {
+    const error cause{
+        errc::timed_out,
+        address_ + " has not taken the last messages within drain_timeout, and they may be lost"};
+    desk_.log().write(log_level::warning, *std::exchange(lingers_for_, std::nullopt), cause.what());
+    on_undelivered(cause);
+  }
   cancel_alarm();
   release();
 }

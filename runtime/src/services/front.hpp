@@ -48,8 +48,12 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   virtual void on_ready() = 0;
   /// Once. `is_ours` says that this end has decided it.
   virtual void on_over(const error& cause, bool is_ours) = 0;
+  /// The other end has not taken the last messages in time.
+  virtual void on_undelivered(const error& /*cause*/) {}
 
   void say(fabric::bytes frame);
+  /// For an end with no key. Throws unless this user runs the other end, which is that `role`.
+  void require_same_user(std::string_view role) const;
   /// Looks for a better way to that endpoint than this connection. Returns whether there is one.
   bool upgrade(fabric::bytes endpoint_address);
   [[nodiscard]] bool is_upgraded() const noexcept { return route_ != line_; }

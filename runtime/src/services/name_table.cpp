@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "life/rank.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 
@@ -12,6 +14,12 @@ struct hear_of_name {
   void operator()(runtime& rt, name_table::publication heard) const {
     rank& parts = rank::of(rt);
     parts.services().names().hear(parts.host(), std::move(heard));
+  }
+};
+
+struct report_watermark {
+  std::uint64_t operator()(runtime& rt, std::uint64_t seen) const {
+    return rank::of(rt).services().names().watermark(seen);
   }
 };
 
@@ -26,17 +34,38 @@ void name_table::check_name(std::string_view name) {
 
 void name_table::set(node& host, std::string_view name, const published_actor& given) {
   check_name(name);
+  const int size = host.net().settings().size;
   std::unique_lock guard{lock_};
-  const publication news{name, version{++latest_, host.rank()}, given};
+  const std::uint64_t count = ++latest_;
+  unconfirmed_.emplace(count, size);
   guard.unlock();
+  const publication news{name, version{count, host.rank()}, given};
   hear(host, news);
-  for (int other = 0; other < host.net().settings().size; ++other) {
-    if (other == host.rank()) continue;
-    ++unconfirmed_;
-    // It fails only for a rank that is lost, or at the end of the job.
-    rpc_start<hear_of_name>{host, {other, place::scheduler}, {"publish", true}}(
-        calling<void>([this](const result<>&) { --unconfirmed_; }), false, news);
-  }
+  confirm(count);
+  const auto on_answer = [this, &host, count](const result<>& answer) {
+    confirm(count);
+    if (!answer && !is_departure(answer.error())) host.engine().fail(answer.error());
+  };
+  for (int other = 0; other < size; ++other)
+    if (other != host.rank())
+      rpc_start<hear_of_name>{host, {other, place::scheduler}, {"publish", true}}(
+          calling<void>(on_answer), false, news);
+}
+
+void name_table::confirm(std::uint64_t count) {
+  const std::lock_guard guard{lock_};
+  if (--unconfirmed_.at(count) == 0) unconfirmed_.erase(count);
+}
+
+bool name_table::is_settled() const {
+  const std::lock_guard guard{lock_};
+  return unconfirmed_.empty();
+}
+
+std::uint64_t name_table::watermark(std::uint64_t seen) {
+  const std::lock_guard guard{lock_};
+  latest_ = std::max(latest_, seen);
+  return unconfirmed_.empty() ? latest_ + 1 : unconfirmed_.begin()->first;
 }
 
 void name_table::hear(node& host, publication heard) {
@@ -49,16 +78,38 @@ void name_table::hear(node& host, publication heard) {
   known.stamp = stamp;
   known.given.swap(given);
   if (known.given.first) return;
+  // A round costs a call to each rank and a pass over the table, so it waits until that is worth
+  // it.
+  const auto ranks = static_cast<std::size_t>(host.net().settings().size);
+  if (++new_tombstones_ < std::max({std::size_t{64}, ranks, entries_.size() / 2}) ||
+      std::exchange(is_dropping_, true))
+    return;
+  new_tombstones_ = 0;
+  const std::uint64_t seen = latest_;
   guard.unlock();
-  // Until then it keeps an earlier publication that is still on its way from coming back.
-  constexpr duration remembered = std::chrono::minutes{10};
-  host.timers().add(host.net().time().now() + remembered, timer_use::upkeep,
-                    [this, gone = std::pair{name, stamp}] {
-                      const std::lock_guard erasing{lock_};
-                      const auto found = entries_.find(gone.first);
-                      if (found != entries_.end() && found->second.stamp == gone.second)
-                        entries_.erase(found);
-                    });
+  host.scheduler_persona().post([this, &host, seen] {
+    drive(drop_tombstones(host, seen), [&host](const result<>& outcome) {
+      if (!outcome && !is_departure(outcome.error())) host.engine().fail(outcome.error());
+    }).launch(this_home());
+  });
+}
+
+task<> name_table::drop_tombstones(node& host, std::uint64_t seen) {
+  std::vector<future<std::uint64_t>> asked;
+  for (int each = 0; each < host.net().settings().size; ++each)
+    asked.push_back(begin_operation(
+        rpc_start<report_watermark>{host, {each, place::scheduler}, {"unpublish", true}}, seen));
+  std::uint64_t lowest = seen + 1;
+  for (const future<std::uint64_t>& each : asked) {
+    const result<std::uint64_t> mark = co_await each.result();
+    // Nothing more comes from a lost rank.
+    if (mark || mark.error().code() != errc::peer_lost) lowest = std::min(lowest, mark ? *mark : 0);
+  }
+  const std::lock_guard guard{lock_};
+  is_dropping_ = false;
+  std::erase_if(entries_, [lowest](const auto& each) {
+    return !each.second.given.first && each.second.stamp.first < lowest;
+  });
 }
 
 published_actor name_table::find(std::string_view name) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <caf/actor_control_block.hpp>
 #include <cstdint>
 #include <map>
@@ -11,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "odeon/personas/task.hpp"
 #include "odeon/runtime/detail/published_actor.hpp"
 
 namespace odeon::detail {
@@ -35,7 +35,10 @@ class name_table {
   void set(node& host, std::string_view name, const published_actor& given);
   void hear(node& host, publication heard);
   /// Whether the other ranks have all that this one has set.
-  [[nodiscard]] bool is_settled() const noexcept { return unconfirmed_.load() == 0; }
+  [[nodiscard]] bool is_settled() const;
+  /// A count below which nothing of this rank's can reach any rank from now on. It is above
+  /// `seen`, unless an earlier publication is still on its way.
+  [[nodiscard]] std::uint64_t watermark(std::uint64_t seen);
 
   /// Throws `errc::not_found`.
   [[nodiscard]] published_actor find(std::string_view name) const;
@@ -54,13 +57,21 @@ class name_table {
     published_actor given;
   };
 
+  void confirm(std::uint64_t count);
+  /// A name that was taken away keeps its entry, as a tombstone, so that an earlier publication
+  /// which is still on its way cannot bring it back. This drops those below every rank's watermark.
+  task<> drop_tombstones(node& host, std::uint64_t seen);
+
   /// No actor is released under it.
   mutable std::mutex lock_;
   std::map<std::string, entry, std::less<>> entries_;
   std::set<std::uint64_t> tags_;
   std::uint64_t latest_ = 0;
   bool closed_ = false;
-  std::atomic<std::size_t> unconfirmed_{0};
+  /// How many ranks have yet to confirm each of this rank's publications, by its count.
+  std::map<std::uint64_t, int> unconfirmed_;
+  std::size_t new_tombstones_ = 0;
+  bool is_dropping_ = false;
 };
 
 }  // namespace odeon::detail

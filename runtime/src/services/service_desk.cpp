@@ -48,8 +48,18 @@ future<> service_desk::pause(duration time) const {
 }
 
 std::shared_ptr<void> service_desk::expect_input() {
-  was_used_.store(true);
+  note_use();
   return expectations_;
+}
+
+void service_desk::fail_at_exit(const error& cause,
+                                std::shared_ptr<const std::atomic<bool>> is_heard) {
+  note_use();
+  const std::lock_guard guard{failures_lock_};
+  std::erase_if(failures_, [](const auto& each) { return each.second && each.second->load(); });
+  // Nothing behind one that cannot be heard any more would be reported.
+  if (failures_.empty() || failures_.back().second.use_count() > 1)
+    failures_.emplace_back(cause, std::move(is_heard));
 }
 
 void service_desk::open_door(std::unique_ptr<fabric::endpoint> opened,
@@ -85,6 +95,9 @@ task<> service_desk::hang_up() {
   for (duration time = std::chrono::microseconds{50}; !co_await on_poller(has_hung_up);
        time = std::min<duration>(2 * time, std::chrono::milliseconds{10}))
     co_await pause(time);
+  const std::lock_guard guard{failures_lock_};
+  for (const auto& [cause, is_heard] : failures_)
+    if (!is_heard || !is_heard->load()) throw error{cause};
 }
 
 void service_desk::close() {

@@ -41,6 +41,7 @@ class service_desk {
   [[nodiscard]] const event_log& log() const;
   [[nodiscard]] name_table& names() noexcept { return names_; }
   [[nodiscard]] service_life& serving() noexcept { return serving_; }
+  [[nodiscard]] const service_life& serving() const noexcept { return serving_; }
   /// Of the whole job.
   [[nodiscard]] std::uint64_t incarnation() const noexcept;
   /// In a simulation every rank does, since its addresses belong to no host.
@@ -60,8 +61,13 @@ class service_desk {
   /// For as long as that lives, another program may end a wait, so that none is a deadlock.
   [[nodiscard]] std::shared_ptr<void> expect_input();
   [[nodiscard]] bool expects_input() const noexcept { return expectations_.use_count() > 1; }
+  /// The end of the job has work here only after this.
+  void note_use() noexcept { was_used_.store(true); }
   [[nodiscard]] bool was_used() const noexcept { return was_used_.load(); }
   [[nodiscard]] bool is_leaving() const noexcept { return is_leaving_.load(); }
+
+  /// Makes the job fail at its end, unless `is_heard` has been set by then.
+  void fail_at_exit(const error& cause, std::shared_ptr<const std::atomic<bool>> is_heard = {});
 
   [[nodiscard]] rank_status local_status() const;
 
@@ -82,7 +88,8 @@ class service_desk {
   std::vector<asker> status_askers;
 
   void attach(node& host) noexcept { host_ = &host; }
-  /// On the master, at the end of the job: ends the links to servers, behind what was sent.
+  /// On the master, at the end of the job: ends the links to servers, behind what was sent. Then
+  /// throws the first failure of `fail_at_exit` that nobody has heard.
   task<> hang_up();
   /// Once no worker runs, and before the node closes.
   void close();
@@ -98,6 +105,9 @@ class service_desk {
   std::shared_ptr<void> expectations_ = std::make_shared<char>();
   std::atomic<bool> was_used_{false};
   std::atomic<bool> is_leaving_{false};
+
+  std::mutex failures_lock_;
+  std::vector<std::pair<error, std::shared_ptr<const std::atomic<bool>>>> failures_;
 
   std::unique_ptr<door> door_;
   std::vector<std::pair<std::unique_ptr<front>, std::shared_ptr<void>>> calls_;

@@ -46,16 +46,28 @@ bool service_life::is_first_on_host() const {
   return true;
 }
 
+task<> service_life::meet(const char* call) {
+  meets_in_ = call;
+  waves& everyone = desk_.parts().service_waves();
+  const std::function<task<>()> barrier = [&]() -> task<> { co_await everyone.ranks().barrier(); };
+  co_await everyone.complete(barrier);
+  meets_in_ = nullptr;
+}
+
+void service_life::describe_waits(std::vector<std::string>& waits) const {
+  if (meets_in_ != nullptr) waits.push_back(fmt::format("the other ranks in {}", meets_in_));
+}
+
 task<std::string> service_life::listen(std::string address) {
   if (std::exchange(has_begun_, true)) throw error{errc::misuse, "listen was called twice"};
-  expects_input_ = desk_.expect_input();
+  desk_.note_use();
   enter(service_phase::starting);
-  waves& everyone = desk_.parts().service_waves();
   // No client may find a name missing that was published before.
   while (!desk_.names().is_settled()) co_await desk_.pause(look_again);
-  const std::function<task<>()> meet = [&]() -> task<> { co_await everyone.ranks().barrier(); };
-  co_await everyone.complete(meet);
+  co_await meet("listen");
+  expects_input_ = desk_.expect_input();
 
+  waves& everyone = desk_.parts().service_waves();
   std::vector<binding> by_rank(static_cast<std::size_t>(desk_.host().net().settings().size));
   const std::function<task<>()> bind_and_tell = [&]() -> task<> {
     const binding mine = co_await try_to_bind(address);
@@ -176,11 +188,9 @@ task<> service_life::serve() {
   const bool has_clients = !listens_at().empty();
   if (has_clients) desk_.log().write(log_level::info, -1, "draining");
   co_await drain(desk_.settings().drain_timeout);
-  // The other ranks' clients may still need this one.
-  waves& everyone = desk_.parts().service_waves();
-  const std::function<task<>()> meet = [&]() -> task<> { co_await everyone.ranks().barrier(); };
-  co_await everyone.complete(meet);
   expects_input_.reset();
+  // The other ranks' clients may still need this one.
+  co_await meet("serve");
   if (has_clients) desk_.log().write(log_level::info, -1, "stopped");
 }
 
@@ -199,6 +209,8 @@ task<> service_life::drain(duration limit) {
 }
 
 task<> service_life::leave() {
+  // The ranks that did call `serve` would wait for a stop with nobody listening at the address.
+  if (is_serving_ && waiting_for_stop_.empty()) stop();
   is_stopped_ = true;
   if (has_begun_) co_await drain(desk_.settings().drain_timeout);
   expects_input_.reset();

@@ -36,6 +36,7 @@ class service_life {
   void on_loss();
   /// When `app` has returned: ends every client's link.
   task<> leave();
+  void describe_waits(std::vector<std::string>& waits) const;
 
   /// Any thread.
   [[nodiscard]] std::string listens_at() const;
@@ -45,6 +46,8 @@ class service_life {
   /// What a rank has made of the address: what it has bound, or else an error's code and text.
   using binding = std::pair<std::uint8_t, std::string>;
 
+  /// Waits for every living rank to come to that call.
+  task<> meet(const char* call);
   task<binding> try_to_bind(std::string address);
   task<result<std::string>> bind(std::string numeric);
   std::string choose(const std::vector<binding>& by_rank);
@@ -58,8 +61,10 @@ class service_life {
   std::optional<qos::job_key> key_;
   /// What a rank of this host has bound.
   std::string address_here_;
-  /// From `listen` to the end of the drain, a client or a signal may end any wait.
+  /// Once all ranks have called `listen`, and until this one has drained, a client or a signal may
+  /// end any wait.
   std::shared_ptr<void> expects_input_;
+  const char* meets_in_ = nullptr;
   std::vector<completion<void>> waiting_for_stop_;
   bool has_begun_ = false;
   bool is_serving_ = false;

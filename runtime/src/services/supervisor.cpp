@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "life/rank.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "services/name_table.hpp"
@@ -48,9 +49,11 @@ class supervision : public std::enable_shared_from_this<supervision> {
 
   supervision(runtime& rt, const supervisor_options& options) : rt_{rt}, options_{options} {}
 
-  // Any thread may call these four.
+  // Any thread may call these five.
 
   [[nodiscard]] runtime& face() const noexcept { return rt_; }
+  /// The program has asked how it ends.
+  void note_listener() const noexcept { is_heard_->store(true); }
   /// Only the first counts.
   void end(const result<>& why) {
     is_over_.store(true);
@@ -91,8 +94,9 @@ class supervision : public std::enable_shared_from_this<supervision> {
     children_.push_back(added);
     const future<> begun = odeon::start(begin_life(added));
     const result<> outcome = co_await begun.result();
-    if (!outcome) std::erase(children_, added);
-    outcome.value();
+    if (outcome) co_return;
+    std::erase(children_, added);
+    throw renamed("spawn", outcome.error());
   }
 
   task<> stop(kept /*self*/, result<> why) {
@@ -169,7 +173,10 @@ class supervision : public std::enable_shared_from_this<supervision> {
     const bool was_told_to = ended.now == child::state::stopping;
     set_state(ended, child::state::down);
     if (was_told_to || is_over_) return;
-    if (!reason || reason == caf::exit_reason::user_shutdown) return finish(ended);
+    if (!reason || reason == caf::exit_reason::user_shutdown) {
+      finish(ended);
+      return remember(ended);
+    }
     note_failure(ended, from_actor_error(reason));
     if (!std::exchange(ended.fellows->is_restarting, true))
       drive(restart(shared_from_this(), ended.fellows), [](const result<>&) {}).launch(this_home());
@@ -189,6 +196,20 @@ class supervision : public std::enable_shared_from_this<supervision> {
       rt_.unpublish(ended.name);
   }
 
+  /// Keeps the names of the latest children that have finished, and forgets the oldest.
+  void remember(child& ended) {
+    constexpr std::size_t most_remembered = 1024;
+    ended.start = nullptr;
+    finished_.push_back(ended.name);
+    if (finished_.size() <= most_remembered) return;
+    const std::string oldest = std::move(finished_.front());
+    finished_.pop_front();
+    children_.erase(std::ranges::find(children_, oldest, &child::name));
+    decltype(latest_)::node_type released;
+    const std::lock_guard guard{lock_};
+    released = latest_.extract(oldest);
+  }
+
   /// Gives how many there have been within the period, with this one.
   std::size_t note_restart(std::deque<time_point>& times) const {
     const time_point now = rt_.now();
@@ -205,6 +226,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
                           fmt::format("the supervisor gave up after {} restarts: {}",
                                       options_.max_restarts, fellows->failure->what())};
         rt_.log(log_level::error, cause.what());
+        rank::of(rt_).services().fail_at_exit(cause, is_heard_);
         co_return co_await stop(self, cause);
       }
       co_await stop_children(fellows.get());
@@ -253,9 +275,12 @@ class supervision : public std::enable_shared_from_this<supervision> {
   runtime& rt_;
   const supervisor_options options_;
   std::vector<child_ptr> children_;
+  /// Oldest first.
+  std::deque<std::string> finished_;
   std::deque<time_point> restarts_;
   bool has_stopped_ = false;
   std::atomic<bool> is_over_{false};
+  const std::shared_ptr<std::atomic<bool>> is_heard_ = std::make_shared<std::atomic<bool>>(false);
 
   mutable std::mutex lock_;
   std::map<std::string, caf::strong_actor_ptr, std::less<>> latest_;
@@ -304,6 +329,7 @@ void supervisor::start_stopping(detail::completion<void> done) {
 }
 
 void supervisor::await_end(detail::completion<void> done) {
+  core_->note_listener();
   core_->await_end(std::move(done));
 }
 

@@ -65,6 +65,11 @@ council::motion veto(const team_core& parent) {
   return vote;
 }
 
+error failed_split(const agreement::decision& agreed) {
+  if (agreed.lost.empty()) return {errc::peer_lost, "split: a rank of the team is lost"};
+  return {errc::peer_lost, fmt::format("split: lost rank {}", agreed.lost.front())};
+}
+
 /// Makes the new team from the gathered ballots, on the master persona.
 class split_receiver final : public receiver<std::vector<ballot>> {
  public:
@@ -72,8 +77,7 @@ class split_receiver final : public receiver<std::vector<ballot>> {
       : state_{std::make_shared<state>(std::move(parent), std::move(done))} {
     if (!confirms_splits(*state_->parent)) return;
     const auto then = [own = state_](const agreement::decision& agreed) {
-      if (agreed.objected)
-        own->ballots = error{errc::peer_lost, "split: a rank of the team is lost"};
+      if (agreed.objected) own->ballots = failed_split(agreed);
       own->finish();
     };
     confirmation_ =

@@ -25,6 +25,9 @@ constexpr std::uint8_t value_tag = 0x20;
 constexpr std::uint8_t part_tag = 0x40;
 constexpr std::uint8_t failure_tag = 0x80;
 
+constexpr std::array collective_names{"barrier", "allreduce", "allgather", "alltoallv", "split",
+                                      "route",   "create",    "broadcast", "reduce",    "gather"};
+
 constexpr std::size_t largest_flat_value = 256;
 constexpr std::size_t largest_heading = 32;
 
@@ -79,9 +82,17 @@ std::uint64_t number_of(const std::unique_ptr<collective>& call) noexcept {
 }  // namespace
 
 const char* name_of(collective_kind kind) noexcept {
-  constexpr std::array names{"barrier", "allreduce", "allgather", "alltoallv", "split",
-                             "route",   "broadcast", "reduce",    "gather"};
-  return names[static_cast<std::size_t>(kind)];
+  return collective_names[static_cast<std::size_t>(kind)];
+}
+
+error renamed(std::string_view call, const error& cause) {
+  std::string_view text = cause.what();
+  if (text.starts_with("rpc to ")) return {cause.code(), fmt::format("{}{}", call, text.substr(3))};
+  const std::size_t colon = text.find(": ");
+  if (colon != std::string_view::npos &&
+      std::ranges::count(collective_names, text.substr(0, colon)) != 0)
+    text.remove_prefix(colon + 2);
+  return {cause.code(), fmt::format("{}: {}", call, text)};
 }
 
 team_core::team_core(team_table& table, team_members members, lane which, bool keeps)

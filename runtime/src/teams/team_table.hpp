@@ -26,6 +26,7 @@ class team_table {
 
   /// Any thread.
   [[nodiscard]] team& world() noexcept { return world_; }
+  [[nodiscard]] team_core& world_core() const noexcept { return *fixed_[world_id]; }
   [[nodiscard]] team& local();
   /// Each has its own sequence, so the runtime's waves never meet the program's collectives.
   [[nodiscard]] auto quiesce_waves() const noexcept { return fixed_[quiesce_id]; }

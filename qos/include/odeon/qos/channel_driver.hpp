@@ -39,6 +39,10 @@ class channel_driver {
   /// The channels with that peer, to open, send on and close. Throws for an unknown number.
   channel_set& channels(fabric::peer_id peer);
 
+  /// In the place of the endpoint's `forget`, and not from the handler. Fails what is unfinished
+  /// with `errc::peer_lost`, tells the handler, and frees the peer's set too.
+  void forget(fabric::peer_id peer);
+
   /// Moves frames both ways, and gives each event to the handler. Returns whether anything moved.
   bool progress();
   /// As the endpoint's, and no longer than until `due`.

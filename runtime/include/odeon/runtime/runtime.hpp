@@ -87,9 +87,13 @@ class runtime : public detail::memory_operations,
   [[nodiscard]] int this_worker() const noexcept;
   /// The program's arguments, without its name.
   [[nodiscard]] std::span<const std::string> args() const noexcept;
+  /// The settings that this rank runs with.
+  [[nodiscard]] const config& settings() const noexcept;
 
   /// The ranks that this one knows to be dead, sorted. Only with `on_failure` set to `continue`.
   [[nodiscard]] std::vector<int> lost_ranks() const;
+  /// The lost ranks that may still run, beyond a split in the network: nobody saw them end.
+  [[nodiscard]] std::vector<int> unreachable_ranks() const;
 
   [[nodiscard]] team& world() noexcept;
   /// The ranks on this host.

@@ -69,7 +69,8 @@ class supervisor {
                                    std::forward<Args>(args)...);
   }
 
-  /// The child's latest life, which has ended if it waits for a restart. Throws `errc::not_found`.
+  /// The child's latest life, which has ended if it waits for a restart. Throws `errc::not_found`,
+  /// also for a child that has ended normally before the last 1,024 that did.
   template <class Handle = caf::actor>
   [[nodiscard]] Handle child(std::string_view name) const {
     return caf::actor_cast<Handle>(find(name));
@@ -83,7 +84,7 @@ class supervisor {
   }
   /// Completes when the children have been stopped: by `stop`, or else because the supervisor has
   /// given up, which is `errc::actor_error` with the last child's reason. Its destruction is
-  /// `errc::shutdown`.
+  /// `errc::shutdown`. If it gives up and the program never calls this, the job fails at its end.
   template <class... Extra>
   auto ended(Extra&&... extra) {
     const auto start = [this](auto done) { await_end(std::move(done)); };

@@ -108,6 +108,8 @@ class guest final : public std::enable_shared_from_this<guest> {
   [[nodiscard]] std::uint64_t held_bytes() const noexcept { return held_.load(); }
   /// Its messages for actors that still exist.
   [[nodiscard]] std::size_t held_messages() const noexcept;
+  /// Those that are in no mailbox yet, and whose sender waits for no answer.
+  [[nodiscard]] std::size_t parked_posts() const noexcept;
   [[nodiscard]] std::size_t open_requests() const;
   /// Its parked messages may have room now.
   void resume() noexcept;

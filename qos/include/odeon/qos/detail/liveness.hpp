@@ -19,6 +19,9 @@ namespace odeon::qos {
 /// members 1, 2, 4 and so on places away, and every ping carries a digest of the dead, so all come
 /// to agree. The dead are named only in an answer, so a member that has gone deaf cannot accuse the
 /// others. A verdict is final: a dead member that speaks is told so, and nothing else.
+///
+/// A verdict also says whether somebody saw the member's process end. Otherwise it may still run,
+/// beyond a split in the network.
 class liveness {
  public:
   using member = std::uint32_t;
@@ -38,7 +41,7 @@ class liveness {
   class actions {
    public:
     virtual void send(member to, fabric::bytes frame) = 0;
-    virtual void on_dead(member who, evidence why) = 0;
+    virtual void on_dead(member who, evidence why, bool has_ended) = 0;
     /// Another member takes this one for dead. Nothing follows.
     virtual void on_shut_out(member by) = 0;
 
@@ -56,8 +59,8 @@ class liveness {
   /// Gives the sender, unless the frame is not a member's for this one.
   std::optional<member> read(fabric::bytes frame);
 
-  /// Its connection has closed.
-  void lose(member who);
+  /// Its connection has closed, in a way that may prove that its process `has_ended`.
+  void lose(member who, bool has_ended);
   /// The owner's own link to it has broken, so one of the two must go. It is asked first, since it
   /// may have dropped this member as dead.
   void doubt(member who);
@@ -78,7 +81,7 @@ class liveness {
   void choose_on_side(int direction, std::map<member, watch>& chosen) const;
   void send(kind what, member to, std::uint32_t serial, bool names_the_dead);
   void take(const heading& said, const std::vector<member>& their_dead);
-  void declare(member who, evidence why);
+  void declare(member who, evidence why, bool has_ended = false);
   void follow_up();
   void spread();
 
@@ -92,7 +95,8 @@ class liveness {
   time_point due_{};
   std::uint32_t serial_ = 0;
   std::map<member, watch> watched_;
-  std::set<member> dead_;
+  /// Each with whether it has ended.
+  std::map<member, bool> dead_;
   std::uint64_t digest_ = 0;
   bool has_news_ = false;
   int spreads_left_ = 0;

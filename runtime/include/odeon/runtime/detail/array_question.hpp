@@ -10,6 +10,7 @@
 
 #include "odeon/personas/when_all.hpp"
 #include "odeon/runtime/detail/array_core.hpp"
+#include "odeon/runtime/detail/collective.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
 
 namespace odeon::detail {
@@ -76,8 +77,8 @@ class array_question {
     const int ranks = number == every_element ? host.net().settings().size : 1;
     const auto all = std::make_shared<fold>(ranks, calling<partial>(finisher{std::move(done)}));
     if (host.net().settings().survives)
-      all->loss_watch = watch_for_loss(host, [weak = std::weak_ptr{all}](const error& cause) {
-        if (const auto open = weak.lock()) open->fail(cause);
+      all->loss_watch = watch_for_loss(host, [weak = std::weak_ptr{all}, name](const error& cause) {
+        if (const auto open = weak.lock()) open->fail(renamed(name, cause));
       });
     array.dispatch(
         [array = array.shared_from_this(), number, content = std::move(content), name, all, ranks] {
@@ -90,7 +91,7 @@ class array_question {
                        }));
           });
           if (asked) return all->count_down();
-          all->fail(asked.error());
+          all->fail(renamed(name, asked.error()));
         });
   }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string_view>
 #include <typeinfo>
 #include <vector>
 
@@ -20,6 +21,7 @@ enum class collective_kind : std::uint8_t {
   alltoallv,
   split,
   route,
+  create,
   broadcast,
   reduce,
   gather,
@@ -30,6 +32,10 @@ constexpr bool has_root(collective_kind kind) noexcept {
 }
 
 const char* name_of(collective_kind kind) noexcept;
+
+/// The error under the name of the `call` that the program made. That replaces the name of a
+/// collective or a remote call on which `call` is built.
+[[nodiscard]] error renamed(std::string_view call, const error& cause);
 
 /// What all ranks must agree on.
 struct collective_signature {
