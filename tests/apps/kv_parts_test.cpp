@@ -3,7 +3,9 @@
 #include <boost/test/unit_test.hpp>
 #include <map>
 #include <random>
+#include <set>
 
+#include "placement.hpp"
 #include "shard.hpp"
 
 namespace kv {
@@ -102,6 +104,29 @@ BOOST_AUTO_TEST_CASE(a_restore_undoes_no_write_and_outlasts_lost_updates) {
     const std::string name = std::to_string(key);
     BOOST_TEST((ask(backup, {code::get, name}) == ask(primary, {code::get, name})), name);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_backup_is_on_another_host_whenever_another_lives) {
+  for (const std::vector<int>& hosts :
+       {std::vector{0, 0, 0, 3, 3, 3}, {0, 1, 0, 1, 0, 1}, {0, 0, 0, 0, 4, 5}, {0, 0, 0, 0, 0, 0}})
+    for (int dead = 0; dead < 63; ++dead) {
+      std::vector<int> lost;
+      std::vector<int> living;
+      for (int rank = 0; rank < 6; ++rank)
+        ((dead >> rank & 1) != 0 ? lost : living).push_back(rank);
+      const auto host_of = [&](int rank) { return hosts.at(static_cast<std::size_t>(rank)); };
+      const bool is_one_host =
+          std::ranges::count(living, host_of(living[0]), host_of) == std::ssize(living);
+      std::set<int> backups;
+      for (const int primary : living) {
+        const int backup = backup_for(primary, hosts, lost);
+        backups.insert(backup);
+        BOOST_REQUIRE(living.size() == 1 ? backup == -1 : std::ranges::count(living, backup) == 1);
+        BOOST_REQUIRE(is_one_host ? backup != primary : host_of(backup) != host_of(primary));
+      }
+      // Equal hosts share the second copies evenly.
+      BOOST_TEST((dead != 0 || hosts.back() == 5 || backups.size() == 6));
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -48,10 +48,10 @@ struct kv_server {
     BOOST_TEST((got.status == 0 && got.out == value), key << ": " << got.status << " " << got.err);
   }
 
-  void kill(int rank) const {
+  void kill(int rank, int signal = SIGKILL) const {
     pid_t victim = 0;
     std::ifstream{folder.path() / std::to_string(rank)} >> victim;
-    BOOST_TEST_REQUIRE((victim > 0 && ::kill(victim, SIGKILL) == 0));
+    BOOST_TEST_REQUIRE((victim > 0 && ::kill(victim, signal) == 0));
   }
 
   void await_info(const std::string& start) const {
@@ -175,6 +175,21 @@ BOOST_DATA_TEST_CASE(ranks_die_one_after_another_down_to_the_last, transports(),
   store.await_info("ranks 1\ncopies 1\nkeys 18\n");
   for (int key = 0; key < keys; ++key)
     store.check_value(std::to_string(key), std::to_string(key * key));
+  store.stop();
+}
+
+BOOST_AUTO_TEST_CASE(half_of_the_ranks_refuse_while_the_others_may_run_and_clients_go_elsewhere) {
+  kv_server store{odeon_run(2) + words{"--failure-timeout", "1s"}};
+  kv_server other;
+  check_ending(store.ask("put", {"k", "old"}), 0, "");
+  store.kill(1, SIGSTOP);
+  check_refusal(store.ask("put", {"k", "new"}), 3, "no majority");
+  check_refusal(store.ask("get", {"k"}), 3, "no majority");
+  check_ending(run({program_path("odeon-kv"), "put", "--server",
+                    store.address + "," + other.address, "k", "elsewhere"}),
+               0, "");
+  other.check_value("k", "elsewhere");
+  store.kill(1);
   store.stop();
 }
 

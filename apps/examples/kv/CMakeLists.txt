@@ -1,4 +1,4 @@
-add_library(odeon_kv STATIC client.cpp keeper.cpp shard.cpp store.cpp table.cpp)
+add_library(odeon_kv STATIC client.cpp keeper.cpp placement.cpp shard.cpp store.cpp table.cpp)
 odeon_set_options(odeon_kv)
 target_include_directories(odeon_kv PUBLIC .)
 target_link_libraries(odeon_kv PUBLIC odeon::odeon PRIVATE fmt::fmt)

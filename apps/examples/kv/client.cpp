@@ -1,5 +1,6 @@
 #include "client.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <variant>
 
@@ -68,12 +69,17 @@ class client::state : public std::enable_shared_from_this<state> {
   static odeon::task<T> ask(std::shared_ptr<state> self, caf::message question) {
     const odeon::options in_time{.deadline = self->rt_.now() + patience};
     const odeon::time_point limit = self->rt_.now() + patience;
+    auto other_addresses = std::ranges::count(self->addresses_, ',');
     for (odeon::duration pause = 1ms;; pause = std::min<odeon::duration>(2 * pause, 200ms)) {
       try {
         if (!self->store_) co_await self->find_store(in_time);
         co_return co_await self->rt_.request<T>(self->store_, question, in_time);
       } catch (const odeon::error& failure) {
         self->store_ = nullptr;
+        if (self->server_ && failure.code() == odeon::errc::unavailable && other_addresses-- > 0) {
+          self->turn_to_next_address();
+          continue;
+        }
         // A link that has been silent for so long may never end by itself.
         if (failure.code() == odeon::errc::timed_out) self->server_.reset();
         // `connect` has tried again by itself.
@@ -86,6 +92,13 @@ class client::state : public std::enable_shared_from_this<state> {
   [[nodiscard]] std::string transport() const { return server_ ? server_->transport() : ""; }
 
  private:
+  /// The ranks at this one have no majority, and those at another may.
+  void turn_to_next_address() {
+    const std::size_t comma = addresses_.find(',');
+    addresses_ = addresses_.substr(comma + 1) + ',' + addresses_.substr(0, comma);
+    server_.reset();
+  }
+
   odeon::task<> find_store(odeon::options in_time) {
     if (!server_) {
       const odeon::server reached = co_await rt_.connect(addresses_, in_time);

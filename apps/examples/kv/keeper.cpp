@@ -1,10 +1,16 @@
+// After each loss a keeper answers nothing until every rank that it takes for alive has reported
+// the same losses. All of those then ignore the lost ranks, and if they are a majority no other set
+// of ranks can be one. So of the sides of a split network at most one gets past its first loss.
+
 #include "keeper.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
+#include "placement.hpp"
 #include "shard.hpp"
 
 namespace kv {
@@ -12,10 +18,20 @@ namespace {
 
 constexpr std::chrono::milliseconds pause_when_full{5};
 
+odeon::error no_majority() {
+  return {odeon::errc::unavailable,
+          "this part of the store has no majority: half or more of its ranks do not answer, and "
+          "may be serving elsewhere"};
+}
+
 class keeper final : public caf::event_based_actor {
  public:
-  keeper(caf::actor_config& settings, odeon::runtime* rt)
-      : caf::event_based_actor{settings}, rt_{*rt} {}
+  keeper(caf::actor_config& settings, odeon::runtime* rt, std::vector<int> hosts,
+         std::shared_ptr<directory> routes)
+      : caf::event_based_actor{settings},
+        rt_{*rt},
+        hosts_{std::move(hosts)},
+        routes_{std::move(routes)} {}
 
   [[nodiscard]] const char* name() const override { return "kv.keeper"; }
 
@@ -39,6 +55,7 @@ class keeper final : public caf::event_based_actor {
         [this](int number, int primary, update& news) {
           back_up(number, primary, news, make_response_promise());
         },
+        [this](int rank, report& said) { hear(rank, std::move(said)); },
         [this](caf::get_atom) {
           std::vector<holding> all;
           all.reserve(parts_.size());
@@ -54,8 +71,11 @@ class keeper final : public caf::event_based_actor {
     std::string outcomes;
   };
 
+  enum class role : std::uint8_t { none, backup, primary };
+
   struct part {
     shard copy;
+    role held_as = role::none;
     int backup = -1;  ///< Unless this is its primary, and there is one.
     /// One update is under way at a time. The answers that wait meanwhile share the next.
     bool is_updating = false;
@@ -63,29 +83,34 @@ class keeper final : public caf::event_based_actor {
     std::vector<answer> waiting{};
   };
 
-  [[nodiscard]] int holder(int number, int place) const {
-    return holder_of(number, place, rt_.size(), lost_);
-  }
+  [[nodiscard]] bool is_lost(int rank) const { return std::ranges::binary_search(lost_, rank); }
   part& part_of(int number) { return parts_.at(static_cast<std::size_t>(number)); }
-  /// For a message from a rank that knows of a loss which this one has yet to hear of.
-  void defer(std::function<void()> again) { early_.push_back(std::move(again)); }
 
   void begin(std::vector<caf::actor>& all, caf::actor& front) {
     keepers_ = std::move(all);
     front_ = std::move(front);
     for (int number = 0; number < rt_.size(); ++number) {
-      const int backup = number == rt_.rank() ? holder(number, 1) : -1;
-      const bool is_held = number == rt_.rank() || holder(number, 1) == rt_.rank();
-      parts_.push_back({shard{is_held, backup >= 0}, backup});
-      if (number != rt_.rank()) monitor(keepers_.at(static_cast<std::size_t>(number)));
+      const int backup = backup_for(number, hosts_, {});
+      if (number == rt_.rank()) {
+        parts_.push_back({shard{true, backup >= 0}, role::primary, backup});
+      } else {
+        const bool is_held = backup == rt_.rank();
+        parts_.push_back({shard{is_held, false}, is_held ? role::backup : role::none});
+        monitor(keepers_.at(static_cast<std::size_t>(number)));
+      }
     }
     if (rt_.rank() == 0) rt_.publish(store_name, front_);
   }
 
   void serve(int number, batch& asked, caf::response_promise to) {
-    if (holder(number, 0) != rt_.rank())
-      return defer([=, this, asked = std::move(asked)]() mutable { serve(number, asked, to); });
+    if (!routes_->has_majority) return to.deliver(odeon::make_error(no_majority()));
     part& own = part_of(number);
+    // The sender has seen this rank take the shard over, as this one is about to.
+    if (own.held_as != role::primary) {
+      early_.emplace_back(
+          [=, this, asked = std::move(asked)]() mutable { serve(number, asked, to); });
+      return;
+    }
     try {
       own.waiting.push_back({to, own.copy.apply(asked, rt_.now())});
     } catch (const odeon::error& refusal) {
@@ -95,12 +120,10 @@ class keeper final : public caf::event_based_actor {
   }
 
   void back_up(int number, int primary, update& news, caf::response_promise to) {
-    if (std::ranges::binary_search(lost_, primary))
-      return to.deliver(odeon::make_error(odeon::errc::refused));
-    if (holder(number, 0) != primary || holder(number, 1) != rt_.rank())
-      return defer(
-          [=, this, news = std::move(news)]() mutable { back_up(number, primary, news, to); });
-    part_of(number).copy.take(std::move(news), rt_.now());
+    if (is_lost(primary)) return to.deliver(odeon::make_error(odeon::errc::refused));
+    part& own = part_of(number);
+    own.held_as = role::backup;
+    own.copy.take(std::move(news), rt_.now());
     to.deliver(caf::unit);
   }
 
@@ -108,7 +131,8 @@ class keeper final : public caf::event_based_actor {
   /// may have been declared dead and not know it yet.
   void advance(int number) {
     part& own = part_of(number);
-    if (own.is_updating) return;
+    if (!routes_->has_majority) return refuse(own.waiting);
+    if (own.is_updating || !is_settled_) return;
     if (own.backup < 0) return release(own.waiting);
     const bool is_restore = std::exchange(own.must_repeat, false) || own.copy.is_restoring();
     if (own.waiting.empty() && !is_restore) return;
@@ -116,16 +140,12 @@ class keeper final : public caf::event_based_actor {
     own.is_updating = true;
     const auto covered = std::make_shared<std::vector<answer>>(std::exchange(own.waiting, {}));
     const int backup = own.backup;
-    const auto go_on = [=, this, &own] {
-      own.is_updating = false;
-      advance(number);
-    };
     const auto on_arrival = [=, this, &own] {
       if (is_restore && !own.copy.is_restoring() && own.backup == backup)
         rt_.log(odeon::log_level::info, fmt::format("shard {} has a second copy again", number),
                 backup);
       release(*covered);
-      go_on();
+      go_on(number);
     };
     const auto on_failure = [=, this, &own](const caf::error& cause) {
       own.copy.take_back_update();
@@ -133,13 +153,28 @@ class keeper final : public caf::event_based_actor {
       std::ranges::move(*covered, std::back_inserter(own.waiting));
       if (cause == odeon::errc::peer_lost) {
         lose(backup);
-        return go_on();
+        return go_on(number);
       }
-      rt_.sleep(pause_when_full, odeon::on(this, [=](const odeon::result<>&) { go_on(); }));
+      go_on_after(pause_when_full, number);
     };
     request(keepers_.at(static_cast<std::size_t>(backup)), caf::infinite, number, rt_.rank(),
             own.copy.next_update())
         .then(on_arrival, on_failure);
+  }
+
+  void go_on(int number) {
+    part_of(number).is_updating = false;
+    advance(number);
+  }
+
+  void go_on_after(odeon::duration pause, int number) {
+    part_of(number).is_updating = true;
+    rt_.sleep(pause, odeon::on(this, [=, this](const odeon::result<>&) { go_on(number); }));
+  }
+
+  static void refuse(std::vector<answer>& all) {
+    for (answer& each : all) each.to.deliver(odeon::make_error(no_majority()));
+    all.clear();
   }
 
   static void release(std::vector<answer>& all) {
@@ -148,17 +183,60 @@ class keeper final : public caf::event_based_actor {
   }
 
   void lose(int rank) {
-    if (std::ranges::binary_search(lost_, rank)) return;
+    if (is_lost(rank)) return;
     lost_.insert(std::ranges::upper_bound(lost_, rank), rank);
+    is_settled_ = false;
+    reports_.erase(rank);
     // The first rank that lives has the published front.
-    if (rank < rt_.rank() && holder(0, 0) == rt_.rank()) rt_.publish(store_name, front_);
-    for (int number = 0; number < rt_.size(); ++number) {
-      part& own = part_of(number);
-      if (holder(number, 0) != rt_.rank() || holder(number, 1) == own.backup) continue;
-      own.backup = holder(number, 1);
-      own.copy.change_backup(own.backup >= 0);
-      advance(number);
+    if (rank < rt_.rank() && first_living(0, rt_.size(), lost_) == rt_.rank())
+      rt_.publish(store_name, front_);
+    if (std::ranges::binary_search(rt_.unreachable_ranks(), rank)) ++unreachable_;
+    if (rt_.size() - std::ssize(lost_) <= unreachable_ && routes_->has_majority.exchange(false)) {
+      rt_.log(odeon::log_level::error, no_majority().what());
+      resume();
     }
+
+    report own{lost_, {}, {}};
+    for (int number = 0; number < rt_.size(); ++number)
+      if (const role held = part_of(number).held_as; held != role::none)
+        (held == role::primary ? own.primary_of : own.backup_of).push_back(number);
+    for (int other = 0; other < rt_.size(); ++other)
+      if (other != rt_.rank() && !is_lost(other))
+        send(keepers_.at(static_cast<std::size_t>(other)), rt_.rank(), own);
+    hear(rt_.rank(), std::move(own));
+  }
+
+  void hear(int rank, report said) {
+    if (is_lost(rank)) return;
+    reports_.insert_or_assign(rank, std::move(said));
+    const auto agrees = [this](const auto& each) { return each.second.lost == lost_; };
+    if (is_settled_ || !routes_->has_majority ||
+        std::ranges::count_if(reports_, agrees) < rt_.size() - std::ssize(lost_))
+      return;
+    is_settled_ = true;
+    for (int number = 0; const int primary : choose_primaries(rt_.size(), reports_)) {
+      routes_->primaries[static_cast<std::size_t>(number)] = primary;
+      if (primary == rt_.rank()) lead(number);
+      ++number;
+    }
+    resume();
+  }
+
+  void lead(int number) {
+    part& own = part_of(number);
+    const role before = std::exchange(own.held_as, role::primary);
+    if (before == role::primary && (own.backup < 0 || !is_lost(own.backup))) return;
+    own.backup = backup_for(rt_.rank(), hosts_, lost_);
+    own.copy.change_backup(own.backup >= 0);
+    // Both copies may be beyond a split, and go on serving until that side notices it too. The two
+    // sides do so within an eighth of the timeout.
+    if (before == role::none && unreachable_ != 0)
+      go_on_after(rt_.settings().failure_timeout / 4, number);
+  }
+
+  void resume() {
+    for (int number = 0; number < rt_.size(); ++number)
+      if (part_of(number).held_as == role::primary) advance(number);
     for (const std::function<void()>& again : std::exchange(early_, {})) again();
   }
 
@@ -171,25 +249,34 @@ class keeper final : public caf::event_based_actor {
   }
 
   odeon::runtime& rt_;
+  std::vector<int> hosts_;
+  std::shared_ptr<directory> routes_;
   std::vector<caf::actor> keepers_;
   caf::actor front_;
   std::vector<part> parts_;
   std::vector<int> lost_;
+  /// How many of those may still run.
+  int unreachable_ = 0;
+  /// The latest of each living rank.
+  std::map<int, report> reports_;
+  /// Whether all of them are on `lost_`.
+  bool is_settled_ = true;
   std::vector<std::function<void()>> early_;
 };
 
 }  // namespace
 
-int holder_of(int shard, int place, int ranks, const std::vector<int>& lost) {
-  for (int step = 0; step < ranks; ++step) {
-    const int rank = (shard + step) % ranks;
-    if (!std::ranges::binary_search(lost, rank) && place-- == 0) return rank;
-  }
-  return -1;
+directory::directory(int shards) : primaries(static_cast<std::size_t>(shards)) {
+  for (int rank = 0; std::atomic<int> & each : primaries) each = rank++;
 }
 
-caf::actor spawn_keeper(odeon::runtime& rt) {
-  return rt.system().spawn<keeper>(&rt);
+void directory::check_majority() const {
+  if (!has_majority) throw no_majority();
+}
+
+caf::actor spawn_keeper(odeon::runtime& rt, std::vector<int> hosts,
+                        std::shared_ptr<directory> routes) {
+  return rt.system().spawn<keeper>(&rt, std::move(hosts), std::move(routes));
 }
 
 }  // namespace kv

@@ -52,6 +52,16 @@ struct update {
 };
 ODEON_MESSAGE(update, "kv.update")
 
+/// From each keeper to all others, after each loss: the shards that it held when it heard of that.
+struct report {
+  std::vector<int> lost;  ///< Sorted.
+  std::vector<int> primary_of;
+  std::vector<int> backup_of;
+
+  friend auto inspect(auto& f, report& x) { return f(x.lost, x.primary_of, x.backup_of); }
+};
+ODEON_MESSAGE(report, "kv.report")
+
 /// What one rank has of one shard.
 struct holding {
   std::uint64_t keys = 0;

@@ -13,6 +13,7 @@ namespace kv {
 namespace {
 
 using keepers = std::shared_ptr<const std::vector<caf::actor>>;
+using routes = std::shared_ptr<const directory>;
 
 void check(std::string_view operations) {
   for (std::size_t count = 0; !operations.empty(); ++count) {
@@ -32,7 +33,8 @@ odeon::future<std::string> hand_on(odeon::runtime& rt, const caf::actor& keeper,
   return rt.request<std::string>(keeper, caf::make_message(shard, std::move(taken)));
 }
 
-odeon::task<std::string> carry_out(odeon::runtime& rt, keepers all, batch asked) {
+odeon::task<std::string> carry_out(odeon::runtime& rt, keepers all, routes ways, batch asked) {
+  ways->check_majority();
   check(asked.operations);
   if (all->size() == 1) co_return co_await hand_on(rt, all->front(), 0, asked);
 
@@ -44,20 +46,26 @@ odeon::task<std::string> carry_out(odeon::runtime& rt, keepers all, batch asked)
   }
   asked.operations = std::string{};
 
-  const std::vector<int> lost = rt.lost_ranks();
   std::vector<std::pair<std::size_t, odeon::future<std::string>>> asking;
   for (std::size_t at = 0; at < pieces.size(); ++at) {
     if (pieces[at].empty()) continue;
-    const int number = static_cast<int>(at);
-    const auto primary = static_cast<std::size_t>(holder_of(number, 0, rt.size(), lost));
+    const caf::actor& primary = all->at(static_cast<std::size_t>(ways->primaries[at].load()));
     batch piece{asked.client, asked.serial, std::move(pieces[at])};
-    asking.emplace_back(at, hand_on(rt, all->at(primary), number, piece));
+    asking.emplace_back(at, hand_on(rt, primary, static_cast<int>(at), piece));
   }
   std::vector<std::string_view> unread(all->size());
+  // Every answer is read, since a failure that nobody reads ends the job.
+  odeon::result<> status;
   for (auto& [at, outcomes] : asking) {
-    pieces[at] = co_await std::move(outcomes);
-    unread[at] = pieces[at];
+    odeon::result<std::string> answer = co_await std::move(outcomes).result();
+    if (answer) {
+      pieces[at] = *std::move(answer);
+      unread[at] = pieces[at];
+    } else {
+      status = answer.error();
+    }
   }
+  status.value();
 
   std::string joined;
   for (const std::size_t at : shards) {
@@ -68,15 +76,19 @@ odeon::task<std::string> carry_out(odeon::runtime& rt, keepers all, batch asked)
   co_return joined;
 }
 
-odeon::task<census> count(odeon::runtime& rt, keepers all) {
+odeon::task<census> count(odeon::runtime& rt, keepers all, routes ways) {
+  ways->check_majority();
   const std::vector<int> lost = rt.lost_ranks();
   std::vector<odeon::future<std::vector<holding>>> asking;
   for (int rank = 0; const caf::actor& each : *all)
     if (!std::ranges::binary_search(lost, rank++))
       asking.push_back(rt.request<std::vector<holding>>(each, caf::get_atom_v));
   std::vector<holding> shards(all->size());
-  for (const odeon::future<std::vector<holding>>& each : asking) {
-    const std::vector<holding> held = co_await each;
+  std::vector<odeon::result<std::vector<holding>>> answers;
+  for (const odeon::future<std::vector<holding>>& each : asking)
+    answers.push_back(co_await each.result());
+  for (const odeon::result<std::vector<holding>>& each : answers) {
+    const std::vector<holding>& held = each.value();
     for (std::size_t at = 0; at < shards.size(); ++at)
       shards[at] = {std::max(shards[at].keys, held.at(at).keys),
                     shards[at].whole_copies + held.at(at).whole_copies};
@@ -89,27 +101,29 @@ odeon::task<census> count(odeon::runtime& rt, keepers all) {
   co_return found;
 }
 
-caf::behavior front(caf::event_based_actor* self, const keepers& all) {
+caf::behavior front(caf::event_based_actor* self, const keepers& all, const routes& ways) {
   odeon::runtime& rt = odeon::runtime_of(self);
   // CAF's own would print whatever a client has sent.
   self->set_default_handler([](caf::scheduled_actor*, caf::message_view&) {
     return caf::result<caf::message>{caf::sec::unexpected_message};
   });
   return {
-      [self, &rt, all](batch& asked) {
-        return odeon::respond(self, carry_out(rt, all, std::move(asked)));
+      [self, &rt, all, ways](batch& asked) {
+        return odeon::respond(self, carry_out(rt, all, ways, std::move(asked)));
       },
-      [self, &rt, all](caf::get_atom) { return odeon::respond(self, count(rt, all)); },
+      [self, &rt, all, ways](caf::get_atom) { return odeon::respond(self, count(rt, all, ways)); },
   };
 }
 
 }  // namespace
 
 odeon::task<> open_store(odeon::runtime& rt) {
-  const caf::actor own = spawn_keeper(rt);
+  const std::vector<int> hosts = co_await rt.world().allgather(rt.local_team().world_rank(0));
+  const auto ways = std::make_shared<directory>(rt.size());
+  const caf::actor own = spawn_keeper(rt, hosts, ways);
   const std::vector<caf::actor> all = co_await rt.world().allgather(own);
   const caf::actor entrance =
-      rt.system().spawn(front, std::make_shared<const std::vector<caf::actor>>(all));
+      rt.system().spawn(front, std::make_shared<const std::vector<caf::actor>>(all), routes{ways});
   co_await rt.request(own, all, entrance);
   co_await rt.world().barrier();
 }

@@ -2,9 +2,10 @@
 
 local store = {}
 
-function store.start(ranks, kind)
-  local job = cluster { ranks = ranks, network = kind,
-    settings = { on_failure = "continue", workers = math.random(1, 2), log_level = "error" } }
+function store.start(ranks, kind, ranks_per_host)
+  local job = cluster { ranks = ranks, network = kind, ranks_per_host = ranks_per_host,
+    settings = { on_failure = "continue", workers = math.random(1, 2), log_level = "error",
+      failure_timeout = ranks_per_host and "1s" } }
   job:each(function(each) each:run("store") end)
   job:listen()
   return job
