@@ -85,6 +85,7 @@ odeon::task<census> count(odeon::runtime& rt, keepers all, routes ways) {
       asking.push_back(rt.request<std::vector<holding>>(each, caf::get_atom_v));
   std::vector<holding> shards(all->size());
   std::vector<odeon::result<std::vector<holding>>> answers;
+  answers.reserve(asking.size());
   for (const odeon::future<std::vector<holding>>& each : asking)
     answers.push_back(co_await each.result());
   for (const odeon::result<std::vector<holding>>& each : answers) {

@@ -96,7 +96,9 @@ void name_table::hear(node& host, publication heard) {
 
 task<> name_table::drop_tombstones(node& host, std::uint64_t seen) {
   std::vector<future<std::uint64_t>> asked;
-  for (int each = 0; each < host.net().settings().size; ++each)
+  const int size = host.net().settings().size;
+  asked.reserve(static_cast<std::size_t>(size));
+  for (int each = 0; each < size; ++each)
     asked.push_back(begin_operation(
         rpc_start<report_watermark>{host, {each, place::scheduler}, {"unpublish", true}}, seen));
   std::uint64_t lowest = seen + 1;
