@@ -3,6 +3,7 @@
 odeon_add_library(hdf5
   src/hdf5/catalog.cpp
   src/hdf5/driver.cpp
+  src/hdf5/isolation.cpp
   src/hdf5/library.cpp
   src/hdf5/objects.cpp
   src/hdf5/stored_dataset.cpp
@@ -10,7 +11,7 @@ odeon_add_library(hdf5
   src/hdf5/text_heap.cpp)
 set_target_properties(odeon_hdf5 PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(odeon_hdf5 PRIVATE include src ../fabric/include)
-target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::odeon_hdf5)
+target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::odeon_hdf5 ${CMAKE_DL_LIBS})
 target_compile_definitions(odeon_hdf5 PRIVATE H5_USE_110_API)
 
 odeon_add_layer(io
@@ -22,7 +23,9 @@ odeon_add_layer(io
   src/api/blob_core.cpp
   src/api/file_core.cpp
   src/checkpoint/checkpoint.cpp
+  src/checkpoint/obligation.cpp
   src/checkpoint/pieces.cpp
+  src/checkpoint/stored_fields.cpp
   src/checkpoint/stored_part.cpp
   src/file/batch.cpp
   src/file/file_state.cpp
@@ -33,6 +36,7 @@ odeon_add_layer(io
   src/move/mover.cpp
   src/move/planning.cpp
   src/move/read_stage.cpp
+  src/move/relay.cpp
   src/move/window.cpp
   src/move/write_stage.cpp
   src/select/convert.cpp
@@ -49,6 +53,7 @@ odeon_add_layer(io
   src/storage/file_system.cpp
   src/storage/files.cpp
   src/storage/gated_storage.cpp
+  src/storage/inheritance.cpp
   src/storage/journal.cpp
   src/storage/journaled_file.cpp)
 # The storage is an object of its own, so that a program that only recovers files links no HDF5.

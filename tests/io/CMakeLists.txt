@@ -7,7 +7,10 @@ target_link_libraries(odeon_test_io PUBLIC odeon::io odeon::odeon fmt::fmt ZLIB:
 odeon_use_precompiled(probe odeon_test_io)
 
 add_probe(io_probe probe.cpp)
-target_link_libraries(io_probe PRIVATE odeon_test_io)
+target_link_libraries(io_probe PRIVATE odeon_test_io ${CMAKE_DL_LIBS})
+
+add_library(io_stand_ins MODULE stand_ins.cpp)
+odeon_set_options(io_stand_ins)
 
 # The guest sees the build folder, and not this one.
 foreach(script describe.py make_checkpoint.py make_samples.py)
@@ -15,20 +18,23 @@ foreach(script describe.py make_checkpoint.py make_samples.py)
 endforeach()
 
 odeon_add_test(io WITH_CAF
-  SOURCES foreign_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp
+  SOURCES foreign_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp surroundings_test.cpp
+    unclosed_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
-  SUITES foreign_files io_model io_refusals patterns_on_a_lossy_network patterns_on_processes
-    simulated_patterns
+  SUITES file_surroundings foreign_files io_model io_refusals patterns_on_a_lossy_network
+    patterns_on_processes simulated_patterns unclosed_files
   SLOW_SUITES huge_writes many_patterns
   TIMEOUT 300)
 odeon_add_test(recovery WITH_CAF
-  SOURCES checkpoint_test.cpp journal_test.cpp power_cut_test.cpp sweeps_test.cpp
+  SOURCES checkpoint_test.cpp fields_test.cpp journal_test.cpp power_cut_test.cpp released_test.cpp
+    sweeps_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
-  SUITES checkpoints failed_writes full_disks journals killed_writers power_cuts
+  SUITES checkpoint_fields checkpoints failed_writes full_disks journals killed_writers power_cuts
+    released_files
   TIMEOUT 300)
 foreach(test test_io test_recovery)
   target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
-  add_dependencies(${test} odeon io_probe)
+  add_dependencies(${test} odeon io_probe io_stand_ins)
 endforeach()
 set_tests_properties(recovery.checkpoints PROPERTIES ENVIRONMENT
   "LSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/cmake/sanitizers/damaged_files.txt':print_suppressions=0")

@@ -34,14 +34,22 @@ caf::behavior keep_note(element<note>* self) {
           [=](caf::close_atom) { self->quit(); }};
 }
 
-/// The sum of all states is 0, but for the tokens that are on their way.
+/// The sum of all states is 0, but for the tokens that are on their way. They go by index, or by
+/// handle once the element has been given one.
 caf::behavior pass_tokens(element<int>* self, duration pause) {
+  const auto next = std::make_shared<caf::actor_addr>();
   self->delayed_send(self, pause, caf::tick_atom_v);
   return {[=](caf::tick_atom) {
             --self->state;
-            self->array().send(self, (self->index().x + 1) % 3, caf::add_atom_v);
+            if (const auto handle = caf::actor_cast<caf::actor>(*next)) {
+              self->send(handle, caf::add_atom_v);
+            } else {
+              self->array().send(self, (self->index().x + 1) % 3, caf::add_atom_v);
+            }
             self->delayed_send(self, pause, caf::tick_atom_v);
           },
+          [=](caf::open_atom) { return caf::actor_cast<caf::actor>(self); },
+          [=](const caf::actor& handle) { *next = handle.address(); },
           [=](caf::add_atom) { ++self->state; }, [=](caf::get_atom) { return self->state; }};
 }
 
@@ -138,6 +146,10 @@ void check_regrouping(const std::string& path, int seed, duration delay,
     }
     if (outcome.error().code() == errc::shutdown) co_return;
     check_error(outcome, errc::peer_lost, "lost");
+    const char* const loss = contains(outcome.error().what(), "lost rank") ? "lost rank" : "a rank";
+    // Only `post` is another call of the user's.
+    if (contains(outcome.error().what(), "checkpoint"))
+      check_error(outcome, errc::peer_lost, "of the checkpoint \"" + path + "\": " + loss);
     const team alive = co_await rt.world().shrink();
     regrouped += alive.size() == 2 ? 1 : 0;
   });
@@ -159,12 +171,39 @@ BOOST_AUTO_TEST_CASE(any_number_of_ranks_restores_what_any_other_saved) {
   BOOST_TEST(contains(describe({path})[0], "parts/notes/table"));
 }
 
-BOOST_AUTO_TEST_CASE(format_1_is_read_and_a_later_one_is_refused) {
-  BOOST_TEST_REQUIRE(run(python("make_checkpoint.py") + words{path, "1"}).status == 0);
-  BOOST_TEST(restored_step(path, 3).value() == 100);
-  BOOST_TEST_REQUIRE(run(python("make_checkpoint.py") + words{path, "2"}).status == 0);
+BOOST_AUTO_TEST_CASE(formats_1_and_2_are_read_and_a_later_one_is_refused) {
+  for (const char* format : {"1", "2"}) {
+    BOOST_TEST_REQUIRE(run(python("make_checkpoint.py") + words{path, format}).status == 0);
+    BOOST_TEST(restored_step(path, 3).value() == 100);
+  }
+  BOOST_TEST_REQUIRE(run(python("make_checkpoint.py") + words{path, "3"}).status == 0);
   check_error(restored_step(path, 3), errc::refused,
-              "it has format 2, and this release reads format 1");
+              "it has format 3, and this release reads up to format 2");
+}
+
+BOOST_AUTO_TEST_CASE(the_end_of_the_job_waits_for_a_save_that_outlives_its_checkpoint) {
+  for (const bool saves : {true, false})
+    simulate(saves ? 3 : 2, [&](runtime& rt) -> task<> {
+      const actor_array notes = co_await notes_on(rt);
+      io::checkpoint saved{rt, path, "notes"};
+      saved.add("notes", notes);
+      if (saves) {
+        if (rt.rank() == 0) co_await notes.broadcast(caf::put_atom_v, 9);
+        co_return static_cast<void>(start(saved.save()));
+      }
+      co_await saved.restore();
+      const auto sum = co_await notes.reduce<std::int64_t>(std::plus<>{}, caf::get_atom_v);
+      BOOST_TEST(sum == 12 * 9 + 66);
+    });
+}
+
+BOOST_AUTO_TEST_CASE(a_save_that_never_runs_fails_the_job) {
+  const auto forgetful = [&](runtime& rt) -> task<> {
+    io::checkpoint saved{rt, path, ""};
+    static_cast<void>(saved.save());
+    co_return;
+  };
+  check_error(try_job({.ranks = 2}, forgetful), errc::misuse, path + "\": it never ran");
 }
 
 BOOST_AUTO_TEST_CASE(a_dist_whose_ranks_differ_needs_as_many_ranks) {
@@ -246,12 +285,16 @@ BOOST_AUTO_TEST_CASE(an_element_that_cannot_be_restored_leaves_all_as_it_was) {
 }
 
 BOOST_AUTO_TEST_CASE(what_timers_set_going_is_saved_whole_or_not_at_all) {
-  int saves = 0;
-  for (std::uint64_t seed = 0; seed < 40; ++seed)
-    simulate({.ranks = 3, .seed = seed, .jitter = 8us}, [&](runtime& rt) -> task<> {
+  std::array<int, 2> saves{};
+  for (std::uint64_t run = 0; run < 80; ++run)
+    simulate({.ranks = 3, .seed = run % 40, .jitter = 8us}, [&](runtime& rt) -> task<> {
+      const std::uint64_t seed = run % 40;
+      const bool by_handle = run >= 40;
       const duration pause = 200us + 10us * static_cast<int>(seed);
       const actor_array live =
           co_await actor_array::create<int>(rt, 3, by_cycle, pass_tokens, pause);
+      const auto next = co_await live.request<caf::actor>((rt.rank() + 1) % 3, caf::open_atom_v);
+      if (by_handle) co_await live.request(rt.rank(), next);
       io::checkpoint saved{rt, path, "tokens"};
       saved.add("tokens", live);
       co_await rt.sleep(pause * static_cast<int>(seed % 10) / 10);
@@ -263,9 +306,10 @@ BOOST_AUTO_TEST_CASE(what_timers_set_going_is_saved_whole_or_not_at_all) {
       read.add("tokens", still);
       co_await read.restore();
       BOOST_TEST(co_await still.reduce<int>(std::plus<>{}, caf::get_atom_v) == 0);
-      ++saves;
+      ++saves[by_handle ? 1 : 0];
     });
-  BOOST_TEST(saves > 30);
+  BOOST_TEST(saves[0] > 30);
+  BOOST_TEST(saves[1] > 30);
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_file_is_refused_unless_the_damage_is_to_nothing) {

@@ -94,6 +94,12 @@ BOOST_AUTO_TEST_CASE(scalars_fill_values_limits_and_attributes_are_read) {
     const auto title = co_await file.attribute<std::string>("/", "title");
     const auto fixed = co_await file.attribute<std::string>("/", "fixed");
     BOOST_TEST((title == "W\xc3\xa4rme" && fixed == "ascii"));
+    for (const char* name : {"units", "note"}) {
+      const auto empty = co_await file.attribute<std::string>("/", name);
+      BOOST_TEST(empty.empty());
+    }
+    const auto none = co_await file.attribute<std::vector<double>>("/", "none");
+    BOOST_TEST(none.empty());
     const auto count = co_await file.attribute<double>("/", "count");
     const auto steps = co_await file.attribute<std::vector<double>>("/", "steps");
     BOOST_TEST((count == 3 && steps == std::vector{0.5, 1.5}));

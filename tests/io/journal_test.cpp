@@ -61,6 +61,15 @@ BOOST_AUTO_TEST_CASE(format_1_is_replayed_however_much_of_it_was_applied) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_mark_of_a_flush_goes_only_with_its_journal) {
+  std::string marked = before;
+  marked[8] = static_cast<char>(marked[8] | 0x80);
+  check_failure(recover(marked, ""), "it is in the middle of a flush");
+  BOOST_TEST(contents() == marked);
+  check_ending(recover(marked, journal(2)), 0, "");
+  BOOST_TEST((contents() == after && !has_journal()));
+}
+
 BOOST_AUTO_TEST_CASE(one_that_is_not_whole_is_dropped) {
   std::string damaged = journal();
   damaged.back() = '!';
@@ -72,7 +81,7 @@ BOOST_AUTO_TEST_CASE(one_that_is_not_whole_is_dropped) {
 }
 
 BOOST_AUTO_TEST_CASE(a_later_format_is_refused_and_kept) {
-  check_failure(recover(before, journal(2)), "its journal has format 2");
+  check_failure(recover(before, journal(3)), "its journal has format 3");
   BOOST_TEST((contents() == before && has_journal()));
 }
 

@@ -43,3 +43,5 @@ with h5py.File(f"{sys.argv[1]}/others.h5", "w") as file:
     file.create_dataset("unwritten", (3,), "f8", fillvalue=7)
     file.create_dataset("sparse", (6,), "i2", chunks=(2,), fillvalue=-1)[2] = 5
     file.attrs.update(title="Wärme", fixed=numpy.bytes_("ascii"), count=3, steps=[0.5, 1.5])
+    file.attrs.update(units=h5py.Empty("S1"), note=h5py.Empty(h5py.string_dtype()))
+    file.attrs.update(none=h5py.Empty("f8"))

@@ -288,10 +288,15 @@ BOOST_AUTO_TEST_CASE(buffers_stay_within_the_cap_for_data_far_larger) {
 
 BOOST_AUTO_TEST_CASE(aggregators_are_spread_over_hosts_and_then_over_numa_nodes) {
   const std::vector<io::detail::locality> ranks{{7, 0}, {7, 0}, {7, 1}, {7, 1}, {3, 0}, {3, 0}};
-  const auto chosen = [&](int wanted) { return io::detail::choose_aggregators(ranks, wanted); };
+  std::vector<bool> opens(6, true);
+  const auto chosen = [&](int wanted) {
+    return io::detail::choose_aggregators(ranks, opens, wanted);
+  };
   BOOST_TEST((chosen(0) == std::vector{0, 4, 2}));
   BOOST_TEST((chosen(2) == std::vector{0, 4}));
   BOOST_TEST((chosen(99) == std::vector{0, 4, 2, 1, 5, 3}));
+  opens[4] = opens[5] = false;
+  BOOST_TEST((chosen(99) == std::vector{0, 2, 1, 3}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -230,8 +230,9 @@ std::vector<io::ticket> submit(int rank, const turn& next,
 
 }  // namespace
 
-task<> play_pattern(runtime& rt, std::string path, std::uint64_t seed) {
-  const pattern drawn{rt.size(), seed};
+task<> play_pattern(runtime& rt, std::string path, std::uint64_t seed, io::storage* where) {
+  pattern drawn{rt.size(), seed};
+  drawn.options.storage = where;
   io::file file = co_await io::file::create(rt.world(), path, drawn.options);
   constexpr std::array creators{create_as<double>, create_as<double>, create_as<float>,
                                 create_as<std::int8_t>};

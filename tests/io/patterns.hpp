@@ -8,7 +8,8 @@
 namespace odeon::test {
 
 /// Collective. Throws if a read differs from the serial reference.
-task<> play_pattern(runtime& rt, std::string path, std::uint64_t seed);
+task<> play_pattern(runtime& rt, std::string path, std::uint64_t seed,
+                    io::storage* where = nullptr);
 
 /// What the serial reference says that the file holds afterwards.
 std::string describe_pattern(int ranks, std::uint64_t seed);

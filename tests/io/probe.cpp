@@ -1,5 +1,6 @@
 // The programs that the tests of files run as real jobs. The first argument picks one.
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 
@@ -105,10 +106,37 @@ task<> records(runtime& rt) {
   fmt::print("{}\n", file.statistics().peak_memory);
 }
 
+/// FILE: three rows, of which the last is still queued when the handles go.
+task<> unclosed(runtime& rt) {
+  const io::file file = co_await io::file::create(rt.world(), rt.args()[1]);
+  const io::blob_options<int> options{.extendible = true};
+  const io::blob<int> u = co_await file.create_blob<int>("/u", {0, rt.size()}, options);
+  for (int row = 0; row < 3; ++row) {
+    co_await file.synchronize();
+    u.write({row, rt.rank()}, {1, 1}, std::vector{row * rt.size() + rt.rank()});
+  }
+}
+
+/// FOLDER: prints whether hosts may share a file there.
+task<> coherent(runtime& rt) {
+  fmt::print("{}\n", io::file_system().is_coherent(rt.args()[1]));
+  co_return;
+}
+
+/// FILE: after each flush the program ends its HDF5, and with it every identifier that this has.
+task<> own_hdf5(runtime& rt) {
+  const history wanted{rt.args()[1], nullptr, false, [](int) {
+                         for (const char* name : {"H5open", "H5close"})
+                           reinterpret_cast<int (*)()>(::dlsym(RTLD_DEFAULT, name))();
+                       }};
+  co_await write_history(rt, wanted);
+}
+
 task<int> app(runtime& rt) {
   const std::map<std::string, task<> (*)(runtime&)> all{
-      {"patterns", patterns}, {"killed", killed},   {"limited", limited},
-      {"lost", lost},         {"records", records}, {"threads", threads}};
+      {"patterns", patterns}, {"killed", killed},     {"limited", limited},
+      {"lost", lost},         {"records", records},   {"threads", threads},
+      {"unclosed", unclosed}, {"coherent", coherent}, {"own_hdf5", own_hdf5}};
   co_await all.at(rt.args()[0])(rt);
   co_return 0;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <odeon/io.hpp>
 
@@ -36,8 +37,15 @@ class watched_storage final : public io::storage {
   explicit watched_storage(hook before) : before_{std::move(before)} {}
 
   std::unique_ptr<io::stored_file> open(const std::filesystem::path& path, mode how) override {
+    ++opened;
     if (how == mode::create) before_({change::kind::create, path});
     return std::make_unique<watched_file>(io::file_system().open(path, how), path, before_);
+  }
+  std::unique_ptr<io::stored_file> create_like(const std::filesystem::path& path,
+                                               const std::filesystem::path& model) override {
+    before_({change::kind::create, path});
+    return std::make_unique<watched_file>(io::file_system().create_like(path, model), path,
+                                          before_);
   }
   void rename(const std::filesystem::path& from, const std::filesystem::path& to,
               bool may_replace) override {
@@ -51,6 +59,10 @@ class watched_storage final : public io::storage {
   void sync_folder(const std::filesystem::path& folder) override {
     before_({change::kind::sync_folder, folder});
   }
+  bool is_coherent(const std::filesystem::path&) override { return !is_nfs; }
+
+  bool is_nfs = false;
+  std::atomic<int> opened{0};
 
  private:
   /// No test cuts the real power, so it never waits for the disk.

@@ -1,5 +1,6 @@
 #include "agent/agent.hpp"
 
+#include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/event_based_actor.hpp>
 
@@ -8,6 +9,7 @@
 #include "odeon/actors/in_actor.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/runtime.hpp"
+#include "storage/files.hpp"
 #include "storage/gated_storage.hpp"
 
 namespace odeon::io::detail {
@@ -23,31 +25,43 @@ task<fault> move_and_free(std::unique_ptr<round> planned) {
 
 struct agent::birth {
   void fail(const error& cause) {
+    state->end(file_is_closed());
+    forget_closer();
     done(state->failure_of(wanted.is_new ? "create" : "open", cause));
+  }
+  void forget_closer() const {
+    if (const auto closers = state->who().closers.lock(); closers && closer)
+      closers->remove(*closer);
   }
 
   std::shared_ptr<file_state> state;
   opening wanted;
   completion<file_core> done;
+  std::optional<odeon::detail::closer_list::key> closer{};
 };
 
 void agent::launch(const team& ranks, opening wanted, completion<file_core> done) {
   const odeon::detail::io_support support{ranks};
   odeon::detail::node& host = support.host();
   wanted.options.storage = &choose_storage(wanted.options.storage, support.gate());
-  auto state = std::make_shared<file_state>(
+  const auto state = std::make_shared<file_state>(
       file_state::identity{wanted.path, &host.engine(), host.rank(), ranks.rank() == 0,
-                           wanted.is_new || wanted.options.append});
-  const auto given =
-      std::make_shared<birth>(birth{std::move(state), std::move(wanted), std::move(done)});
+                           wanted.is_new || wanted.options.append, support.closers()});
+  const auto given = std::make_shared<birth>(birth{state, std::move(wanted), std::move(done)});
+  if (given->wanted.is_closed_at_end)
+    given->closer = support.closers()->add([state] { return close_at_end(state); });
+  const auto ended = [support, state](const result<>& outcome) {
+    if (!outcome && !odeon::detail::is_departure(outcome.error()))
+      support.fail(state->failure_of("work", outcome.error()));
+  };
   // A team of its own keeps the file's collectives apart from the program's.
-  ranks.split(0, ranks.rank(), on(host.master(), [&host, given](const result<team>& own) {
-                if (!own) return given->fail(own.error());
-                host.face().system().spawn([given, ranks = *own](caf::event_based_actor* self) {
-                  odeon::detail::launch_in_actor(
-                      *self, odeon::detail::drive(live(given, ranks), [](const result<>&) {}));
-                });
-              }));
+  ranks.split(
+      0, ranks.rank(), on(host.master(), [&host, given, ended](const result<team>& own) {
+        if (!own) return given->fail(own.error());
+        host.face().system().spawn([given, ended, ranks = *own](caf::event_based_actor* self) {
+          odeon::detail::launch_in_actor(*self, odeon::detail::drive(live(given, ranks), ended));
+        });
+      }));
 }
 
 agent::agent(const std::shared_ptr<file_state>& state, const team& ranks, const opening& wanted)
@@ -56,14 +70,6 @@ agent::agent(const std::shared_ptr<file_state>& state, const team& ranks, const 
       is_durable_{may_stay_durable_ && !wanted.is_new} {}
 
 agent::~agent() {
-  if (is_released_) return;
-  const file_state& state = *here_.state;
-  const odeon::detail::disk_gate* const gate = here_.support.gate();
-  if (!here_.failure && (gate == nullptr || !gate->is_dead) &&
-      ((here_.has_unflushed_changes && here_.books) || has_written_alone_ ||
-       state.has_waiting_writes()))
-    fmt::print(stderr, "odeon: rank {}: {} was not closed, and keeps only what was flushed\n",
-               here_.rank(), fabric::in_quotes(state.who().path.native()));
   here_.state->end(odeon::detail::ended_early());
 }
 
@@ -71,15 +77,59 @@ task<> agent::live(std::shared_ptr<birth> given, team ranks) {
   agent self{given->state, ranks, given->wanted};
   future<> opened = start(open_file(self.here_, given->wanted));
   if (const result<> outcome = co_await opened.result(); !outcome) {
-    co_await self.release(outcome.error());
+    co_await self.release();
     co_return given->fail(outcome.error());
   }
   if (self.here_.books) self.errands_ = self.here_.beside(self.here_.serve_errands());
   given->done(file_core{given->state});
   while (!self.is_released_) {
     const std::unique_ptr<command> next = co_await given->state->next_command();
-    co_await next->run(self);
+    const result<> outcome = co_await next->run(self);
+    if (!outcome) self.reported_ = outcome.error();
   }
+  given->forget_closer();
+}
+
+task<> agent::close_at_end(std::shared_ptr<file_state> state) {
+  auto made = odeon::detail::make_future<void>();
+  state->begin_closing();
+  state->post_round("close", nullptr, std::move(made.second),
+                    [](agent& self, harvest& work) { return self.close_unattended(work); });
+  const result<> closed = co_await made.first.result();
+  // The program's own `close` may have been under way.
+  if (closed || closed.error().code() == errc::shutdown) co_return;
+  throw error{closed.error().code(),
+              fmt::format("at the end of the job: {}", closed.error().what())};
+}
+
+task<> agent::close_unattended(harvest& work) {
+  co_await await_round();
+  // Nobody could use a failed read without hearing of it, and `file_state` reports the refusals.
+  unreported_ = work.refusal = {};
+  bool has_changes = here_.has_unflushed_changes || has_written_alone_;
+  bool borrows = !std::ranges::all_of(borrowers_, &landing::is_heard);
+  // The program's buffers may be gone.
+  for (const auto& [id, each] : work.batches) {
+    each->drop_reads();
+    each->read->land(here_.state->failure_of("read", odeon::detail::ended_early()));
+    has_changes |= each->has_writes();
+    borrows |= each->borrows();
+  }
+  if (borrows) {
+    const error cause{errc::misuse,
+                      "nothing waited for a write that borrows its data, which may be gone, so the "
+                      "file keeps only what was flushed"};
+    work.refusal = fault_of(on_rank(here_.rank(), cause), true);
+  }
+
+  const future<> closing = start(close(work));
+  const result<> closed = co_await closing.result();
+  if (closed) co_return;
+  const error& cause = closed.error();
+  const bool is_loss = cause.code() == errc::peer_lost;
+  const bool is_known = reported_ && reported_->code() == cause.code() &&
+                        (is_loss || std::string_view{reported_->what()}.ends_with(cause.what()));
+  if (!is_known && (has_changes || !is_loss)) throw error{cause};
 }
 
 task<> agent::await_round() {
@@ -92,6 +142,9 @@ task<> agent::await_round() {
 task<fault> agent::begin_round(accord& own, harvest& work) {
   co_await await_round();
   own.trouble = std::exchange(unreported_, {});
+  borrowers_.clear();
+  for (const auto& [id, each] : work.batches)
+    if (each->borrows()) borrowers_.push_back(each->written);
   auto next = std::make_unique<round>(here_, std::move(work));
   const fault trouble = co_await next->plan(own);
   if (!trouble.is_fatal) moving_ = start(move_and_free(std::move(next)));
@@ -105,6 +158,7 @@ task<> agent::synchronize(const dataset* only, harvest& work) {
   if (!trouble) co_return;
   // An exception may unwind what owns the borrowed buffers.
   co_await await_round();
+  borrowers_.clear();
   throw trouble.as_error();
 }
 
@@ -112,16 +166,15 @@ task<fault> agent::commit(bool is_durable) {
   const auto phase = here_.support.phase("committing");
   is_durable |= is_durable_;
   is_durable_ = is_durable && may_stay_durable_;
-  if (is_durable) {
-    fault own;
-    if (!here_.books) {
-      const future<> synced = here_.on_disk(disk_lane::data, [file = here_.file] { file->sync(); });
-      if (const result<> outcome = co_await synced.result(); !outcome)
-        own = fault_of(on_rank(here_.rank(), outcome.error()), true);
-    }
-    const fault trouble = co_await here_.spread(here_.talk, own);
-    if (trouble) co_return trouble;
+  fault own;
+  if (here_.file && !here_.books) {
+    auto complete = [file = here_.file, is_durable] { complete_writes(*file, is_durable); };
+    const future<> completed = here_.on_disk(disk_lane::data, std::move(complete));
+    if (const result<> outcome = co_await completed.result(); !outcome)
+      own = fault_of(on_rank(here_.rank(), outcome.error()), true);
   }
+  const fault trouble = co_await here_.spread(here_.talk, own);
+  if (trouble) co_return trouble;
   const auto work = [is_durable](keeper& books) {
     books.commit(is_durable);
     return true;
@@ -134,6 +187,7 @@ task<fault> agent::commit(bool is_durable) {
 task<fault> agent::commit_round(accord& own, bool is_durable, harvest& work) {
   fault trouble = co_await begin_round(own, work);
   co_await await_round();
+  borrowers_.clear();
   trouble.add(std::exchange(unreported_, {}));
   trouble.add(here_.failure);
   if (trouble.is_fatal || !here_.state->who().is_writable) co_return trouble;
@@ -156,21 +210,20 @@ task<> agent::flush(bool is_durable, harvest& work) {
 task<> agent::close(harvest& work) {
   accord own{.call = "close()", .closes = true};
   const fault trouble = co_await commit_round(own, false, work);
-  const error reason{errc::shutdown, "the file is closed"};
-  co_await release(reason);
+  co_await release();
   if (trouble) throw trouble.as_error();
 }
 
-task<> agent::release(const error& reason) {
+task<> agent::release() {
   // Ranks that are lost, or have made another call, do not come.
   const bool all_come = !here_.post.ending();
-  here_.post.shut(reason);
+  here_.post.shut(file_is_closed());
   co_await errands_;
   co_await release_file(here_);
   // After this, any rank may open the file again.
   if (all_come) static_cast<void>(co_await here_.talk.barrier().result());
   is_released_ = true;
-  here_.state->end(reason);
+  here_.state->end(file_is_closed());
 }
 
 task<> agent::move_alone(dataset& target, std::shared_ptr<const batch> work) {

@@ -32,12 +32,15 @@ class agent {
   agent(const std::shared_ptr<file_state>& state, const team& ranks, const opening& wanted);
 
   static task<> live(std::shared_ptr<birth> given, team ranks);
+  /// For a file that is still open when the job ends. Throws what the program has not been told.
+  static task<> close_at_end(std::shared_ptr<file_state> state);
+  task<> close_unattended(harvest& work);
   /// Starts a round once the last has landed. Gives what the call is to report.
   task<fault> begin_round(accord& own, harvest& work);
   task<> await_round();
   task<fault> commit_round(accord& own, bool is_durable, harvest& work);
   task<fault> commit(bool is_durable);
-  task<> release(const error& reason);
+  task<> release();
 
   site here_;
   name_desk names_{here_};
@@ -45,6 +48,10 @@ class agent {
   std::optional<future<fault>> moving_;
   /// A failed read, until a collective call has reported it.
   fault unreported_;
+  /// The failure of the last call that had one.
+  std::optional<error> reported_;
+  /// The writes of the last round that borrow, until a flush has waited for them.
+  std::vector<std::shared_ptr<const landing>> borrowers_;
   bool may_stay_durable_;
   bool is_durable_;
   /// Since the last flush. Only this rank knows.

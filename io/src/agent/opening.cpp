@@ -1,6 +1,8 @@
 #include "agent/opening.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 #include "agent/accord.hpp"
 #include "move/aggregators.hpp"
@@ -62,7 +64,7 @@ task<likeness> open_books(site& here, const opening& wanted) {
                                 std::filesystem::hash_value(wanted.path);
     auto work = [wanted, nonce, limits = here.limits] {
       auto books = std::make_shared<keeper>(*wanted.options.storage, wanted.path,
-                                            purpose_of(wanted), nonce, limits);
+                                            purpose_of(wanted), nonce, wanted.model, limits);
       return std::pair{books, likeness_of(books->bytes().path(), *books->bytes().file())};
     };
     auto opened = here.on_disk(disk_lane::catalog, std::move(work));
@@ -79,9 +81,31 @@ task<likeness> open_books(site& here, const opening& wanted) {
   co_return answer.second;
 }
 
+/// Collective. One host may be the server of the others, so every rank looks.
+task<bool> is_coherent_everywhere(site& here, const opening& wanted, const likeness& keepers) {
+  auto work = [where = wanted.options.storage, path = std::filesystem::path{keepers.path}] {
+    return where->is_coherent(path.parent_path());
+  };
+  future<bool> asked = here.on_disk(disk_lane::data, std::move(work));
+  const result<bool> own = co_await std::move(asked).result();
+  // A rank that lacks the folder is named when it opens the file.
+  const bool may_open = own ? *own : own.error().code() == errc::not_found;
+  co_return co_await here.talk.allreduce(may_open, std::logical_and<>{});
+}
+
+task<> choose_openers(site& here, const opening& wanted, const likeness& keepers) {
+  const std::vector<locality> ranks = co_await here.talk.allgather(here.support.locality());
+  for (const locality& each : ranks) here.opens_file.push_back(each.first == ranks.front().first);
+  if (std::ranges::count(here.opens_file, false) != 0) {
+    const bool is_coherent = co_await is_coherent_everywhere(here, wanted, keepers);
+    if (is_coherent) here.opens_file.assign(ranks.size(), true);
+  }
+  here.aggregators = choose_aggregators(ranks, here.opens_file, here.limits.aggregators);
+}
+
 task<> open_elsewhere(site& here, const opening& wanted, const likeness& keepers) {
   fault trouble;
-  if (!here.books) {
+  if (!here.books && here.opens_file[static_cast<std::size_t>(here.talk.rank())]) {
     const auto how = here.state->who().is_writable ? storage::mode::write : storage::mode::read;
     auto work = [where = wanted.options.storage, keepers, how] {
       std::shared_ptr<stored_file> file = open_if_there(*where, keepers.path, how);
@@ -109,9 +133,8 @@ task<> open_file(site& here, const opening& wanted) {
   const auto phase = here.support.phase("opening");
   co_await agree_to_open(here, wanted);
   here.moves = co_await here.talk.split(0, here.talk.rank());
-  const std::vector<locality> ranks = co_await here.talk.allgather(here.support.locality());
-  here.aggregators = choose_aggregators(ranks, here.limits.aggregators);
   const likeness keepers = co_await open_books(here, wanted);
+  co_await choose_openers(here, wanted, keepers);
   co_await open_elsewhere(here, wanted, keepers);
 }
 

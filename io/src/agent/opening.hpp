@@ -12,6 +12,10 @@ struct opening {
   /// An agent's have a storage.
   file_options options;
   bool is_new;
+  /// A new file is created like this one, instead of like the one that it replaces.
+  std::filesystem::path model{};
+  /// Otherwise whoever opens it is sure to close it.
+  bool is_closed_at_end = true;
 };
 
 /// Collective: fills in the site. It throws on all ranks or on none.

@@ -88,7 +88,8 @@ std::shared_ptr<landing> blob_core::submit(verb what, const slab& where,
     return later ? later : submit_alone(what, chosen, data);
   } catch (const error& cause) {
     const error refusal = about_dataset(name(), on_rank(file_->who().rank, cause));
-    if (what != verb::write_now && what != verb::read_now) file_->note_refusal(refusal);
+    if (what != verb::write_now && what != verb::read_now)
+      return file_->refuse(verb_name(what), refusal);
     return std::make_shared<landing>(file_->failure_of(verb_name(what), refusal));
   }
 }

@@ -88,8 +88,9 @@ void file_core::flush(bool is_durable, completion<void> done) const {
 }
 
 void file_core::close(completion<void> done) const {
-  state_->post_round("close", nullptr, std::move(done),
-                     [](agent& self, harvest& work) { return self.close(work); });
+  state_->post_round(
+      "close", nullptr, std::move(done),
+      [](agent& self, harvest& work) { return self.close(work); }, true);
 }
 
 }  // namespace odeon::io::detail

@@ -63,6 +63,14 @@ task<pieces> take_pieces(runtime& rt, const checkpoint_part& part) {
   co_return std::move(*own);
 }
 
+/// Whether an element of those parts has got a message on this rank since the last call.
+bool take_arrivals(const std::vector<checkpoint_part>& parts) {
+  bool any = false;
+  for (const checkpoint_part& each : parts)
+    any |= each.array && core_of(*each.array).take_arrivals();
+  return any;
+}
+
 }  // namespace
 
 task<> agree_on(runtime& rt, result<> own) {
@@ -98,14 +106,19 @@ task<std::vector<pieces>> take_all(runtime& rt, const std::vector<checkpoint_par
   for (int tried = 0; tried < most_tries; ++tried) {
     co_await odeon::detail::io_support{rt.world()}.quiesce();
     const odeon::detail::array_traffic before = traffic();
+    take_arrivals(parts);
+    // No element is read before every rank has begun to watch.
+    const std::int64_t on_their_way =
+        co_await rt.world().allreduce(before.on_their_way, std::plus<>{});
     std::vector<pieces> values;
     for (const checkpoint_part& each : parts) {
       pieces own = co_await take_pieces(rt, each);
       values.push_back(std::move(own));
     }
-    const std::int64_t on_their_way =
-        co_await rt.world().allreduce(before.on_their_way, std::plus<>{});
-    const bool was_quiet = on_their_way == 0 && traffic().sent == before.sent;
+    // A message that was sent by handle shows only when it arrives.
+    if (any_array != parts.end()) co_await odeon::detail::io_support{rt.world()}.quiesce();
+    const bool was_quiet =
+        on_their_way == 0 && traffic().sent == before.sent && !take_arrivals(parts);
     const bool all_were = co_await rt.world().allreduce(was_quiet, std::logical_and<>{});
     if (all_were) co_return values;
   }

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "checkpoint/stored_fields.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 
 /// A row of the table is a value's offset, size and checksum.
 constexpr std::size_t columns = 3;
+constexpr int first_format_with_fields = 2;
 using numbers = std::vector<std::uint64_t>;
 
 std::string group_of(const checkpoint_part& part) {
@@ -59,7 +61,8 @@ task<> await_reads(runtime& rt, const file& in, std::vector<ticket> reads) {
 
 /// Gives the numbers of the rows to read: on other ranks than before, every `dist` takes the first.
 task<std::vector<std::int64_t>> check_group(runtime& rt, const file& in,
-                                            const checkpoint_part& part, const pieces& own) {
+                                            const checkpoint_part& part, const pieces& own,
+                                            int format) {
   const std::string group = group_of(part);
   const bool is_there = co_await in.contains(group);
   if (!is_there) throw error{errc::refused, "it has nothing with the name " + part.name};
@@ -70,6 +73,11 @@ task<std::vector<std::int64_t>> check_group(runtime& rt, const file& in,
                 fmt::format("its {} is the {} of {}, and this program's the {} of {}", part.name,
                             fabric::in_quotes(kind), fabric::in_quotes(type),
                             fabric::in_quotes(kind_of(part)), fabric::in_quotes(part.type))};
+  if (format >= first_format_with_fields) {
+    const std::string fields = co_await read_label(in, group, "fields");
+    if (const std::optional<std::string> difference = first_difference(fields, part.fields))
+      throw error{errc::refused, fmt::format("its {} has {}", part.name, *difference)};
+  }
   const numbers shape = co_await in.attribute<numbers>(group, "shape");
   if (shape == shape_of(rt, part)) co_return own.numbers;
   if (part.array || shape.empty())
@@ -114,6 +122,8 @@ task<> write_part(runtime& rt, file out, const checkpoint_part& part, pieces own
   const blob<std::uint8_t> bytes = co_await out.create_blob<std::uint8_t>(group + "/bytes", total);
   co_await write_label(out, group, "kind", kind);
   co_await write_label(out, group, "type", part.type);
+  const std::string fields = text_of_fields(part.fields);
+  co_await write_label(out, group, "fields", fields);
   co_await out.set_attribute(group, "shape", shape);
   if (!part.array) {
     const bool uniform = co_await is_uniform(rt, own.values[0]);
@@ -139,9 +149,9 @@ task<> write_part(runtime& rt, file out, const checkpoint_part& part, pieces own
   co_await out.synchronize();
 }
 
-task<pieces> read_part(runtime& rt, file in, const checkpoint_part& part) {
+task<pieces> read_part(runtime& rt, file in, const checkpoint_part& part, int format) {
   pieces own = own_pieces(rt, part);
-  const std::vector<std::int64_t> wanted = co_await check_group(rt, in, part, own);
+  const std::vector<std::int64_t> wanted = co_await check_group(rt, in, part, own, format);
   const std::string group = group_of(part);
   const blob<std::uint64_t> table = co_await in.open_blob<std::uint64_t>(group + "/table");
   const blob<std::uint8_t> bytes = co_await in.open_blob<std::uint8_t>(group + "/bytes");

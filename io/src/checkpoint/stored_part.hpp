@@ -16,6 +16,6 @@ future<std::string> read_label(const file& in, const std::string& owner, const c
 task<> write_part(runtime& rt, file out, const checkpoint_part& part, pieces own);
 
 /// Gives this rank's values, which have their checksums and decode.
-task<pieces> read_part(runtime& rt, file in, const checkpoint_part& part);
+task<pieces> read_part(runtime& rt, file in, const checkpoint_part& part, int format);
 
 }  // namespace odeon::io::detail

@@ -28,6 +28,7 @@ void batch::land(const result<>& outcome) const {
 void batch::add(request_list& list, const selection& chosen, const operand& data) {
   auto* const memory = static_cast<std::byte*>(const_cast<void*>(data.elements));
   if (data.owner) owners_.push_back(data.owner);
+  borrows_ |= data.is_lent && !data.owner && &list != &reads_;
   if (data.is_lent) return list.add({chosen.axes(), memory, data.type});
   std::byte* const copy = allocate(chosen.elements() * size_of(data.type), size_of(data.type));
   chosen.gather(memory, copy, data.type);

@@ -33,6 +33,9 @@ class batch {
   [[nodiscard]] const request_list& same() const noexcept { return same_; }
   [[nodiscard]] const request_list& writes() const noexcept { return writes_; }
   [[nodiscard]] const request_list& reads() const noexcept { return reads_; }
+  [[nodiscard]] bool has_writes() const noexcept { return !writes_.empty() || !same_.empty(); }
+  /// Whether a write uses memory that the program still owns.
+  [[nodiscard]] bool borrows() const noexcept { return borrows_; }
 
   const std::shared_ptr<landing> written = std::make_shared<landing>();
   const std::shared_ptr<landing> read = std::make_shared<landing>();
@@ -51,6 +54,7 @@ class batch {
   /// Copies follow each other in a block, so that their requests can merge.
   std::span<std::byte> free_;
   std::size_t block_size_ = 0;
+  bool borrows_ = false;
 };
 
 }  // namespace odeon::io::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -37,6 +38,14 @@ inline fault fault_of(const error& cause, bool is_fatal) {
 
 inline error on_rank(int rank, const error& cause) {
   return {cause.code(), fmt::format("on rank {}: {}", rank, cause.what())};
+}
+
+/// For a loss, only the loss: the call that met it is one of Odeon's own, and not the user's.
+inline error without_inner_calls(const error& cause) {
+  const std::string_view text = cause.what();
+  if (cause.code() != errc::peer_lost || text.starts_with("lost rank ")) return cause;
+  const std::size_t end = std::min(text.find(": lost rank "), text.rfind(": "));
+  return end == text.npos ? cause : error{cause.code(), std::string{text.substr(end + 2)}};
 }
 
 inline error about_dataset(std::string_view name, const error& cause) {

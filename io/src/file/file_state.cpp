@@ -20,8 +20,9 @@ void refuse_if_too_large(const dataset& target, axes_view selected) {
 }  // namespace
 
 error file_state::failure_of(const char* operation, const error& cause) const {
-  return {cause.code(), fmt::format("{} on {}: {}", operation,
-                                    fabric::in_quotes(who_.path.native()), cause.what())};
+  return {cause.code(),
+          fmt::format("{} on {}: {}", operation, fabric::in_quotes(who_.path.native()),
+                      without_inner_calls(cause).what())};
 }
 
 std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const selection& chosen,
@@ -30,7 +31,7 @@ std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const sel
   if (!is_read && !who_.is_writable)
     throw error{errc::misuse, "the file was opened to read, and not to append"};
   const std::lock_guard guard{lock_};
-  if (ending_) throw error{*ending_};
+  if (is_closing_) throw ending_.value_or(file_is_closed());
   if (chosen.elements() == 0) return std::make_shared<landing>(result<>{});
   refuse_if_too_large(target, chosen.axes());
   if (what == verb::read_now) return nullptr;
@@ -59,7 +60,41 @@ void file_state::note_refusal(const error& cause) {
   if (!refusal_) refusal_ = fault_of(cause, false);
 }
 
+std::shared_ptr<landing> file_state::refuse(const char* operation, const error& cause) {
+  note_refusal(cause);
+  const error failure = failure_of(operation, cause);
+  auto outcome = std::make_shared<landing>(failure);
+  const std::lock_guard guard{lock_};
+  while (!unheard_.empty() && unheard_.back().first->is_heard()) unheard_.pop_back();
+  // One whose ticket is gone will never be heard, and one such is enough.
+  if (unheard_.empty() || unheard_.back().first.use_count() > 1)
+    unheard_.emplace_back(outcome, failure);
+  if (const auto closers = who_.closers.lock(); closers && !reporter_)
+    reporter_ = closers->add([file = shared_from_this()] { return report_unheard(file); });
+  return outcome;
+}
+
+task<> file_state::report_unheard(std::shared_ptr<file_state> file) {
+  const std::lock_guard guard{file->lock_};
+  file->reporter_.reset();
+  for (const auto& [outcome, failure] : std::exchange(file->unheard_, {}))
+    if (!outcome->is_heard())
+      throw error{failure.code() == errc::shutdown ? errc::misuse : failure.code(),
+                  fmt::format("nothing awaited the failed {}", failure.what())};
+  co_return;
+}
+
+void file_state::begin_closing() {
+  const std::lock_guard guard{lock_};
+  is_closing_ = true;
+}
+
 harvest file_state::take(dataset* only) {
+  if (!is_closing_ && reporter_) {
+    unheard_.clear();
+    if (const auto closers = who_.closers.lock()) closers->remove(*reporter_);
+    reporter_.reset();
+  }
   harvest taken{{}, std::exchange(refusal_, {})};
   std::erase_if(pending_, [&](dataset* each) {
     if (only != nullptr && each != only) return false;
@@ -104,6 +139,7 @@ void file_state::end(const error& cause) {
   std::unique_lock guard{lock_};
   if (ending_) return;
   ending_ = cause;
+  is_closing_ = true;
   const std::deque<std::unique_ptr<command>> refused = std::exchange(commands_, {});
   const harvest dropped = take(nullptr);
   const std::optional<completion<void>> waiting = std::move(idle_agent_);
@@ -134,13 +170,6 @@ dims file_state::shape_of(const dataset& which) const {
 void file_state::grow(dataset& which, const dims& shape) {
   const std::lock_guard guard{lock_};
   cover(which.shape, shape);
-}
-
-bool file_state::has_waiting_writes() const {
-  const std::lock_guard guard{lock_};
-  return std::ranges::any_of(pending_, [](const dataset* each) {
-    return !each->pending->writes().empty() || !each->pending->same().empty();
-  });
 }
 
 void file_state::count(const file_statistics& more) {

@@ -13,6 +13,7 @@
 #include "file/memory_meter.hpp"
 #include "odeon/io/options.hpp"
 #include "odeon/personas/task.hpp"
+#include "odeon/runtime/detail/closer_list.hpp"
 
 namespace odeon::io::detail {
 
@@ -35,17 +36,21 @@ struct harvest {
   fault refusal;
 };
 
+inline error file_is_closed() {
+  return {errc::shutdown, "the file is closed"};
+}
+
 /// An operation that waits for the file's agent.
 class command {
  public:
   virtual ~command() = default;
-  /// It does not throw.
-  virtual task<> run(agent& self) = 0;
+  /// Gives the failure that it has reported, if any. It does not throw.
+  virtual task<result<>> run(agent& self) = 0;
   virtual void refuse(const error& cause) = 0;
 };
 
 /// What the handles of a file share with its agent, on one rank. Any thread may call it.
-class file_state {
+class file_state : public std::enable_shared_from_this<file_state> {
  public:
   struct identity {
     std::filesystem::path path;
@@ -54,6 +59,7 @@ class file_state {
     int rank;
     bool is_first;
     bool is_writable;
+    std::weak_ptr<odeon::detail::closer_list> closers;
   };
 
   explicit file_state(identity who) : who_{std::move(who)} {}
@@ -67,6 +73,9 @@ class file_state {
                                  const operand& data, bool leads);
   /// The next `synchronize` fails with it.
   void note_refusal(const error& cause);
+  /// The same for a read or a write, whose outcome this gives. If neither that nor a `synchronize`
+  /// tells the program, the end of the job fails.
+  std::shared_ptr<landing> refuse(const char* operation, const error& cause);
 
   /// Has the agent run `body(agent&)`, which gives a `task<T>`, after all earlier ones.
   template <class T, class F>
@@ -77,10 +86,13 @@ class file_state {
   }
 
   /// The same for `body(agent&, harvest&)`, with what has been asked of that dataset or of all.
+  /// After the last, reads and writes are refused.
   template <class F>
-  void post_round(const char* operation, dataset* only, completion<void> done, F body) {
+  void post_round(const char* operation, dataset* only, completion<void> done, F body,
+                  bool is_last = false) {
     std::unique_lock guard{lock_};
     auto bound = [body, taken = take(only)](agent& self) mutable { return body(self, taken); };
+    is_closing_ |= is_last;
     push(std::make_unique<command_of<void, decltype(bound)>>(*this, operation, std::move(done),
                                                              std::move(bound)),
          guard);
@@ -92,6 +104,8 @@ class file_state {
   // The rest is the agent's.
 
   task<std::unique_ptr<command>> next_command();
+  /// Refuses reads and writes from now on. The next round does not stand for earlier refusals.
+  void begin_closing();
   /// Refuses all that waits, and all that comes later.
   void end(const error& cause);
 
@@ -99,7 +113,6 @@ class file_state {
   /// Throws `errc::malformed` for one that is not open.
   [[nodiscard]] dataset& find(std::uint32_t id);
   void grow(dataset& which, const dims& shape);
-  [[nodiscard]] bool has_waiting_writes() const;
   void count(const file_statistics& more);
   [[nodiscard]] memory_meter::charge charge(std::uint64_t size) const { return {meter_, size}; }
 
@@ -110,10 +123,15 @@ class file_state {
     command_of(const file_state& file, const char* operation, completion<T> done, F body)
         : file_{file}, operation_{operation}, done_{std::move(done)}, body_{std::move(body)} {}
 
-    task<> run(agent& self) override {
+    task<result<>> run(agent& self) override {
       future<T> work = start(body_(self));
       result<T> outcome = co_await std::move(work).result();
-      outcome ? done_(std::move(outcome)) : refuse(outcome.error());
+      if (!outcome) {
+        refuse(outcome.error());
+        co_return outcome.error();
+      }
+      done_(std::move(outcome));
+      co_return result<>{};
     }
     void refuse(const error& cause) override { done_(file_.failure_of(operation_, cause)); }
 
@@ -123,6 +141,8 @@ class file_state {
     completion<T> done_;
     F body_;
   };
+
+  static task<> report_unheard(std::shared_ptr<file_state> file);
 
   harvest take(dataset* only);
   void push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard);
@@ -135,6 +155,10 @@ class file_state {
   /// Those that have a batch.
   std::vector<dataset*> pending_;
   fault refusal_;
+  /// The refused reads and writes that no round will report yet, and the closer that would.
+  std::vector<std::pair<std::shared_ptr<landing>, error>> unheard_;
+  std::optional<odeon::detail::closer_list::key> reporter_;
+  bool is_closing_ = false;
   std::deque<std::unique_ptr<command>> commands_;
   std::optional<completion<void>> idle_agent_;
   std::optional<error> ending_;

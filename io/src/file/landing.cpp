@@ -5,6 +5,7 @@
 namespace odeon::io {
 
 void detail::landing::notify(completion<void> done) {
+  is_heard_ = true;
   std::unique_lock guard{lock_};
   if (!outcome_) return waiting_.push_back(std::move(done));
   result<> known = *outcome_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -17,8 +18,11 @@ class landing {
   void notify(completion<void> done);
   /// Only the first counts.
   void land(const result<>& outcome);
+  /// Whether anybody has asked for the outcome.
+  [[nodiscard]] bool is_heard() const noexcept { return is_heard_; }
 
  private:
+  std::atomic<bool> is_heard_{false};
   std::mutex lock_;
   std::optional<result<>> outcome_;
   std::vector<completion<void>> waiting_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hdf5/driver.hpp"
+#include "hdf5/isolation.hpp"
 #include "hdf5/objects.hpp"
 #include "hdf5/stored_dataset.hpp"
 
@@ -15,10 +16,20 @@ struct catalog::state {
   state(backing& bytes, mode how, const limits& given)
       : disk{bytes}, is_writable{how != mode::read}, bounds{given} {}
 
+  /// Not inlined, since its caller must not use HDF5.
+  [[gnu::noinline]] static std::unique_ptr<state> make(backing& bytes, mode how,
+                                                       const limits& given) {
+    const hdf5_scope inside;
+    auto made = std::make_unique<state>(bytes, how, given);
+    if (how == mode::create) made->create();
+    made->run([] {});
+    return made;
+  }
+
   /// Runs `work` on the open file. A failure of the storage goes before HDF5's account of it.
   template <class F>
   void run(F work) {
-    const quiet_errors quiet;
+    const hdf5_scope inside;
     try {
       if (!disk.failure()) {
         if (!file.is_open()) open();
@@ -118,14 +129,12 @@ struct catalog::state {
 };
 
 catalog::catalog(backing& bytes, mode how, const limits& bounds) {
-  const quiet_errors quiet;
-  state_ = std::make_unique<state>(bytes, how, bounds);
-  if (how == mode::create) state_->create();
-  state_->run([] {});
+  isolate_hdf5();
+  state_ = state::make(bytes, how, bounds);
 }
 
 catalog::~catalog() {
-  const quiet_errors quiet;
+  const hdf5_scope inside;
   state_->disk.abandon();
   state_.reset();
 }

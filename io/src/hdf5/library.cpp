@@ -4,6 +4,19 @@
 #include <string>
 
 namespace odeon::io::detail {
+namespace {
+
+std::recursive_mutex& hdf5_lock() {
+  static std::recursive_mutex one;
+  return one;
+}
+
+}  // namespace
+
+hdf5_scope::hdf5_scope() : guard_{hdf5_lock()} {
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
 
 void throw_hdf5_failure() {
   // The innermost report has the cause, and the others only say who asked.

@@ -4,6 +4,7 @@
 
 #include <hdf5.h>
 
+#include <mutex>
 #include <utility>
 
 #include "odeon/fabric/error.hpp"
@@ -20,18 +21,17 @@ T sure(T outcome) {
   return outcome;
 }
 
-/// Keeps HDF5 from printing the calling thread's errors while it lives.
-class quiet_errors {
+/// Every use of HDF5 is inside one of these. It keeps Odeon's other threads out, since the library
+/// may not be thread-safe, and keeps HDF5 from printing the calling thread's errors.
+class hdf5_scope {
  public:
-  quiet_errors() noexcept {
-    H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  }
-  quiet_errors(const quiet_errors&) = delete;
-  quiet_errors& operator=(const quiet_errors&) = delete;
-  ~quiet_errors() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
+  hdf5_scope();
+  hdf5_scope(const hdf5_scope&) = delete;
+  hdf5_scope& operator=(const hdf5_scope&) = delete;
+  ~hdf5_scope() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
 
  private:
+  std::lock_guard<std::recursive_mutex> guard_;
   H5E_auto2_t printer_ = nullptr;
   void* argument_ = nullptr;
 };

@@ -152,6 +152,8 @@ attribute_value read_attribute(hid_t file, const std::string& owner, const std::
   if (kind.type ? family != H5T_INTEGER && family != H5T_FLOAT && family != H5T_ENUM
                 : family != H5T_STRING)
     throw error{errc::invalid_argument, kind.type ? "it is not numeric" : "it is not a text"};
+  // That is how netCDF, and h5py's `Empty`, store an empty text.
+  if (!kind.type && count == 0) return {};
   if (!kind.is_list && count != 1)
     throw error{errc::invalid_argument, "it has " + std::to_string(count) + " values, not one"};
 

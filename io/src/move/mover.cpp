@@ -19,6 +19,7 @@ task<fault> mover::run(std::vector<task<>> parts) {
 task<bool> mover::try_direct(const duty& job) {
   // They take next to no memory, and the disk has work for as long as the worker computes.
   constexpr std::size_t most_under_way = 64;
+  if (!here.file) co_return false;
   const bool is_read = plan->what == stage::kind::reads;
   std::vector<segment> segments = direct_segments(job, here.rank(), is_read);
   if (segments.empty()) co_return false;
@@ -45,7 +46,7 @@ std::shared_ptr<window> mover::new_window(const duty& job) const {
   fabric::buffer buffer =
       here.support.host().net().endpoint().buffers().take(elements * facts.element_size());
   // Its parcels take as much again.
-  const std::uint64_t size = buffer.capacity() * (facts.way == access::plain ? 1 : 2);
+  const std::uint64_t size = buffer.capacity() * (facts.way == access::plain && here.file ? 1 : 2);
   return std::make_shared<window>(
       window{job.part, range, std::move(buffer), here.state->charge(size + elements / 8)});
 }

@@ -141,7 +141,8 @@ task<> share_out(site& here, stage& plan) {
   std::map<int, std::vector<window_key>> left;
   for_each_window(plan, offered, [&](std::span<const contribution> window) {
     const contribution& first = window.front();
-    if (stays_with_its_rank(plan, window)) {
+    if (here.opens_file[static_cast<std::size_t>(first.member)] &&
+        stays_with_its_rank(plan, window)) {
       left[first.member].emplace_back(first.share, first.window);
     } else {
       plan.contributions.insert(plan.contributions.end(), window.begin(), window.end());

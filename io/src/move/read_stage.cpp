@@ -1,6 +1,7 @@
 #include <map>
 
 #include "move/mover.hpp"
+#include "move/relay.hpp"
 #include "select/packing.hpp"
 
 namespace odeon::io::detail {
@@ -67,10 +68,15 @@ class stage_reader : public mover {
   task<> load(std::shared_ptr<window> target) {
     const share& part = *target->part;
     std::vector<parcel> chunks;
-    if (part.facts.way != access::plain && !trouble) chunks = co_await fetch(*target);
+    if ((part.facts.way != access::plain || !here.file) && !trouble)
+      chunks = co_await fetch(*target);
     if (!trouble) {
       auto work = [file = here.file, kept = plan, target, chunks = std::move(chunks)] {
-        chunks.empty() ? read_window(*file, *target) : from_parcels(chunks, *target);
+        if (target->part->facts.way != access::plain) {
+          from_parcels(chunks, *target);
+        } else {
+          file ? read_window(*file, *target) : take_relayed(chunks, *target);
+        }
         return file_statistics{};
       };
       future<file_statistics> loaded = here.on_disk(disk_lane::data, std::move(work));
@@ -83,8 +89,12 @@ class stage_reader : public mover {
     const share& part = *target.part;
     const std::uint64_t elements = part.requests.grid().chunk_size();
     errand wanted{errand::kind::fetch, part.facts.id, part.facts.shape};
-    for (std::uint64_t begin = target.range.begin; begin < target.range.end; begin += elements)
-      wanted.chunks.push_back({begin / elements});
+    if (part.facts.way == access::plain) {
+      wanted = errand_to_read(target);
+    } else {
+      for (std::uint64_t begin = target.range.begin; begin < target.range.end; begin += elements)
+        wanted.chunks.push_back({begin / elements});
+    }
     task<findings> asked = here.ask_keeper(std::move(wanted));
     findings found = co_await std::move(asked);
     if (found.trouble) fail(part, found.trouble.as_error());

@@ -1,5 +1,6 @@
 #include "move/handover.hpp"
 #include "move/mover.hpp"
+#include "move/relay.hpp"
 #include "select/packing.hpp"
 
 namespace odeon::io::detail {
@@ -67,17 +68,20 @@ class stage_writer : public mover {
   task<> store(std::shared_ptr<window> filled) {
     if (trouble) co_return;
     const share& part = *filled->part;
-    if (part.facts.way == access::plain) {
+    errand wanted{errand::kind::store, part.facts.id, part.facts.shape};
+    if (part.facts.way != access::plain) {
+      future<std::vector<parcel>> packed =
+          here.on_disk(disk_lane::data, [kept = plan, filled] { return to_parcels(*filled); });
+      wanted.chunks = co_await std::move(packed);
+    } else if (!here.file) {
+      wanted = errand_to_write(*filled);
+    } else {
       auto work = [file = here.file, kept = plan, filled = std::move(filled)] {
         return write_window(*file, *filled, !kept->is_alone);
       };
       future<file_statistics> written = here.on_disk(disk_lane::data, std::move(work));
       co_return co_await settle(part, std::move(written));
     }
-    future<std::vector<parcel>> packed =
-        here.on_disk(disk_lane::data, [kept = plan, filled] { return to_parcels(*filled); });
-    errand wanted{errand::kind::store, part.facts.id, part.facts.shape};
-    wanted.chunks = co_await std::move(packed);
     task<findings> asked = here.ask_keeper(std::move(wanted));
     const findings found = co_await std::move(asked);
     if (found.trouble) fail(part, found.trouble.as_error());

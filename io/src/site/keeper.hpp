@@ -13,13 +13,21 @@ namespace odeon::io::detail {
 
 /// What a rank needs of the keeper to move a dataset's elements: see `catalog`.
 struct errand {
-  enum class kind : std::uint8_t { locate_to_read, locate_to_write, fetch, store };
+  enum class kind : std::uint8_t {
+    locate_to_read,
+    locate_to_write,
+    fetch,
+    store,
+    read_bytes,
+    write_bytes
+  };
 
   kind what = kind::locate_to_read;
   std::uint32_t id = 0;
   dims shape{};
+  /// Elements to locate, or bytes of the file.
   std::vector<interval> wanted{};
-  /// To fetch them, only their numbers.
+  /// To fetch them, only their numbers. The bytes of the file are all in one.
   std::vector<parcel> chunks{};
 };
 
@@ -45,7 +53,7 @@ class keeper {
  public:
   /// A new file is committed at once.
   keeper(storage& where, const std::filesystem::path& path, journaled_file::purpose why,
-         std::uint64_t nonce, const file_limits& limits);
+         std::uint64_t nonce, const std::filesystem::path& model, const file_limits& limits);
 
   [[nodiscard]] catalog& contents() noexcept { return contents_; }
   [[nodiscard]] const journaled_file& bytes() const noexcept { return bytes_; }
@@ -55,6 +63,12 @@ class keeper {
   void commit(bool is_durable);
 
  private:
+  /// Throws unless they are all in the file, and no more than a window has.
+  [[nodiscard]] std::uint64_t size_of_bytes(const std::vector<interval>& ranges) const;
+  parcel read_bytes(const errand& wanted);
+  void write_bytes(const errand& wanted);
+
+  std::uint64_t most_bytes_;
   journaled_file bytes_;
   catalog contents_;
 };

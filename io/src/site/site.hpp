@@ -64,6 +64,9 @@ struct site {
   file_limits limits;
   /// As ranks of the team.
   std::vector<int> aggregators;
+  /// By rank of the team. Where the file system is not coherent, only the keeper's host opens it.
+  std::vector<bool> opens_file;
+  /// Null on a rank that does not.
   std::shared_ptr<stored_file> file;
   /// Only on the team's first rank.
   std::shared_ptr<keeper> books;

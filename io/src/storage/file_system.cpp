@@ -1,9 +1,12 @@
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdio>
 #include <utility>
@@ -11,32 +14,22 @@
 
 #include "odeon/fabric/detail/posix.hpp"
 #include "odeon/io/storage.hpp"
+#include "storage/inheritance.hpp"
+#include "storage/system_calls.hpp"
 
 namespace odeon::io {
 namespace {
 
+using detail::checked;
+using detail::throw_errno;
+using detail::uninterrupted;
 using odeon::detail::unique_fd;
 
-[[noreturn]] void throw_errno(int code = errno) {
-  throw error{code == ENOENT || code == ENAMETOOLONG ? errc::not_found
-              : code == EEXIST                       ? errc::already_exists
-                                                     : errc::io_failure,
-              std::generic_category().message(code)};
-}
-
-/// The result of a system call, which is made again if a signal interrupts it.
-template <class F>
-auto uninterrupted(F call) {
-  for (;;)
-    if (const auto outcome = call(); outcome >= 0 || errno != EINTR) return outcome;
-}
-
-template <class F>
-auto checked(F call) {
-  const auto outcome = uninterrupted(call);
-  if (outcome < 0) throw_errno();
-  return outcome;
-}
+/// Their clients cache pages, and write them back whole and late. FUSE may be anything.
+constexpr std::array<std::uint32_t, 9> incoherent_file_systems{
+    NFS_SUPER_MAGIC,         SMB_SUPER_MAGIC, 0xff53'4d42 /* CIFS */,
+    0xfe53'4d42 /* SMB 2 */, AFS_FS_MAGIC,    AFS_SUPER_MAGIC,
+    CODA_SUPER_MAGIC,        V9FS_MAGIC,      0x6573'5546 /* FUSE */};
 
 class posix_file final : public stored_file {
  public:
@@ -91,6 +84,13 @@ class posix_file final : public stored_file {
     checked([&] { return ::fdatasync(fd()); });
   }
 
+  /// Every `close` of a file reports what the last one would, and only the last ends the lock.
+  void write_back() override {
+    const int duplicate = checked([&] { return ::fcntl(fd(), F_DUPFD_CLOEXEC, 0); });
+    if (::close(duplicate) == 0) return;
+    errno == EINTR ? sync() : throw_errno();
+  }
+
   /// HDF5 takes the same locks. Lustre has them only if it is mounted with `flock`.
   bool try_lock(bool is_exclusive) override {
     return ::flock(fd(), (is_exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 || errno != EWOULDBLOCK;
@@ -139,10 +139,14 @@ class posix_storage final : public storage {
         checked([&] { return ::open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK, 0666); })});
   }
 
+  std::unique_ptr<stored_file> create_like(const std::filesystem::path& path,
+                                           const std::filesystem::path& model) override {
+    return std::make_unique<posix_file>(detail::create_heir(path, model));
+  }
+
   void rename(const std::filesystem::path& from, const std::filesystem::path& to,
               bool may_replace) override {
-    if (struct stat old{}; may_replace && ::stat(to.c_str(), &old) == 0)
-      checked([&] { return ::chmod(from.c_str(), old.st_mode & ACCESSPERMS); });
+    if (may_replace) detail::inherit_permissions(from, to);
     const unsigned flags = may_replace ? 0 : RENAME_NOREPLACE;
     if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), flags) == 0) return;
     // NFS and Lustre take no flags.
@@ -159,6 +163,13 @@ class posix_storage final : public storage {
         checked([&] { return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); })};
     // Some file systems have nothing to do, and say so with EINVAL.
     if (uninterrupted([&] { return ::fsync(opened.get()); }) < 0 && errno != EINVAL) throw_errno();
+  }
+
+  bool is_coherent(const std::filesystem::path& folder) override {
+    struct statfs facts{};
+    checked([&] { return ::statfs(folder.c_str(), &facts); });
+    return std::ranges::count(incoherent_file_systems, static_cast<std::uint32_t>(facts.f_type)) ==
+           0;
   }
 };
 

@@ -43,6 +43,7 @@ class gated_file final : public stored_file {
   void sync() override {
     if (!gate_.is_simulated) real().sync();
   }
+  void write_back() override { real().write_back(); }
   bool try_lock(bool is_exclusive) override { return real().try_lock(is_exclusive); }
 
  private:
@@ -69,6 +70,10 @@ class gated_storage final : public storage {
 
   std::unique_ptr<stored_file> open(const std::filesystem::path& path, mode how) override {
     return std::make_unique<gated_file>(real().open(path, how), gate_, open_);
+  }
+  std::unique_ptr<stored_file> create_like(const std::filesystem::path& path,
+                                           const std::filesystem::path& model) override {
+    return std::make_unique<gated_file>(real().create_like(path, model), gate_, open_);
   }
   void rename(const std::filesystem::path& from, const std::filesystem::path& to,
               bool may_replace) override {

@@ -14,7 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "a journal's numbers are little-endian");
 
 constexpr std::array<char, 8> journal_magic{'O', 'D', 'E', 'O', 'N', 'J', 'N', 'L'};
-constexpr std::uint32_t journal_version = 1;
+constexpr std::uint32_t journal_version = 2;
 
 /// Calls `visit(page number, offset in the page, offset in the range, size)`.
 template <class F>
@@ -80,10 +80,11 @@ bool journal::load() {
   header head{};
   own_->read(0, std::as_writable_bytes(std::span{&head, 1}));
   if (head.magic != journal_magic || head.version == 0) return false;
-  if (head.version != journal_version)
-    throw error{errc::io_failure,
-                fmt::format("its journal has format {}, and this release of Odeon reads format {}",
-                            head.version, journal_version)};
+  if (head.version > journal_version)
+    throw unfit{
+        errc::io_failure,
+        fmt::format("its journal has format {}, and this release of Odeon reads up to format {}",
+                    head.version, journal_version)};
   // After a power cut, the header may be there without all that it covers.
   if (head.slots > own_->size() / sizeof(slot) || head.checksum != checksum_of(head)) return false;
 
@@ -94,7 +95,7 @@ bool journal::load() {
     slots_[each.number] = index;
   }
   if (!fits)
-    throw error{errc::io_failure,
+    throw unfit{errc::io_failure,
                 "it has changed since its journal was written; to use it as it is, remove the "
                 "file beside it that ends in .odeon-journal"};
   return true;
@@ -133,13 +134,16 @@ void journal::reserve() {
   }
 }
 
-void journal::seal() {
+void journal::seal(bool is_durable) {
   header head{journal_magic, journal_version, 0, slots_.size(), target_.size()};
   head.checksum = checksum_of(head);
   write_to(*own_, 0, std::as_bytes(std::span{&head, 1}));
+  complete_writes(*own_, is_durable);
 }
 
-void journal::apply() {
+void journal::apply(bool is_durable) {
+  mark_as_changing(target_, true);
+  complete_writes(target_, is_durable);
   for (const auto& [number, index] : slots_) {
     const slot change = slot_at(index);
     const auto [begin, end] = changed_range(change.before, change.after);
@@ -150,10 +154,14 @@ void journal::apply() {
       if (change.before[at] != change.after[at]) merged[at] = change.after[at];
     write_to(target_, number * page_size + begin, std::span{merged}.subspan(begin, end - begin));
   }
+  complete_writes(target_, is_durable);
+  mark_as_changing(target_, false);
+  complete_writes(target_, is_durable);
 }
 
-void journal::clear() {
+void journal::clear(bool is_durable) {
   own_->resize(0);
+  if (is_durable) own_->sync();
   slots_.clear();
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "odeon/fabric/error.hpp"
 #include "odeon/io/storage.hpp"
 
 namespace odeon::io::detail {
@@ -16,13 +17,18 @@ class journal {
  public:
   static constexpr std::size_t page_size = 4096;
 
+  /// What `load` throws for changes that cannot be made.
+  struct unfit : error {
+    using error::error;
+  };
+
   static std::filesystem::path path_for(const std::filesystem::path& file);
 
   /// An empty one.
   journal(stored_file& target, std::unique_ptr<stored_file> own);
 
-  /// Takes up the changes that its file holds, if they were sealed. Throws if they are in another
-  /// format, or for another state of the target.
+  /// Takes up the changes that its file holds, if they were sealed. Throws `unfit` if they are in a
+  /// later format, or for another state of the target.
   [[nodiscard]] bool load();
   [[nodiscard]] bool empty() const noexcept { return slots_.empty(); }
 
@@ -33,11 +39,10 @@ class journal {
   /// Takes the room that `apply` needs.
   void reserve();
   /// From here on, `load` finds the changes.
-  void seal();
-  /// May be repeated, after a kill at any point.
-  void apply();
-  void clear();
-  void sync() { own_->sync(); }
+  void seal(bool is_durable);
+  /// May be repeated, after a kill at any point. Meanwhile HDF5 refuses the target.
+  void apply(bool is_durable);
+  void clear(bool is_durable);
 
  private:
   using page = std::array<std::byte, page_size>;

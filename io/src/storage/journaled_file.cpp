@@ -10,7 +10,7 @@
 namespace odeon::io::detail {
 
 journaled_file::journaled_file(storage& where, const std::filesystem::path& path, purpose why,
-                               std::uint64_t nonce)
+                               std::uint64_t nonce, const std::filesystem::path& model)
     : where_{where}, path_{resolved(path)}, why_{why} {
   if (why == purpose::read) {
     open_to_read();
@@ -22,7 +22,7 @@ journaled_file::journaled_file(storage& where, const std::filesystem::path& path
     committed_size_ = file_->size();
     open_journal();
   } else {
-    open_new(nonce);
+    open_new(nonce, model.empty() ? path_ : model);
   }
   // A writer began with an exclusive lock, so this keeps out other writers and lets readers in.
   lock(*file_, false);
@@ -46,7 +46,7 @@ void journaled_file::open_to_read() {
   file_ = where_.open(path_, storage::mode::read);
   refuse_unless_hdf5(*file_);
   auto left = open_if_there(where_, journal::path_for(path_), storage::mode::read);
-  if (!left || !journal{*file_, std::move(left)}.load()) return;
+  if (!left || !journal{*file_, std::move(left)}.load()) return refuse_if_changing(*file_);
   try {
     const std::unique_ptr<stored_file> writable = where_.open(path_, storage::mode::write);
     lock(*writable, true);
@@ -56,7 +56,7 @@ void journaled_file::open_to_read() {
   }
 }
 
-void journaled_file::open_new(std::uint64_t nonce) {
+void journaled_file::open_new(std::uint64_t nonce, const std::filesystem::path& model) {
   const bool may_replace = why_ == purpose::overwrite;
   replaced_ =
       open_if_there(where_, path_, may_replace ? storage::mode::write : storage::mode::read);
@@ -67,26 +67,25 @@ void journaled_file::open_new(std::uint64_t nonce) {
     // The old file stays whole until the new one takes its place.
     if (auto left = open_if_there(where_, journal::path_for(path_), storage::mode::read)) {
       journal changes{*replaced_, std::move(left)};
-      bool is_sealed = false;
       try {
-        is_sealed = changes.load();
-      } catch (const error&) {
+        if (changes.load()) changes.apply(true);
+      } catch (const journal::unfit&) {
         // It is of no use to this file.
       }
-      if (is_sealed) changes.apply();
     }
   }
   where_.remove(journal::path_for(path_));
   const std::filesystem::path draft = path_.parent_path() / fmt::format(".odeon-{:016x}", nonce);
   // A simulation draws the same number each time.
   where_.remove(draft);
-  file_ = create_beside(draft);
+  file_ = create_beside(draft, model);
   draft_ = draft;
 }
 
-std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem::path& other) {
+std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem::path& other,
+                                                           const std::filesystem::path& model) {
   try {
-    return where_.open(other, storage::mode::create);
+    return where_.create_like(other, model);
   } catch (const error& cause) {
     throw error{cause.code(), fmt::format("{}, for the helper file {} in its folder", cause.what(),
                                           fabric::in_quotes(other.filename().native()))};
@@ -94,7 +93,7 @@ std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem
 }
 
 void journaled_file::open_journal() {
-  journal_.emplace(*file_, create_beside(journal::path_for(path_)));
+  journal_.emplace(*file_, create_beside(journal::path_for(path_), path_));
   are_names_durable_ = false;
 }
 
@@ -125,7 +124,7 @@ void journaled_file::trim(std::uint64_t size) {
 
 void journaled_file::commit(std::uint64_t size, bool is_durable) {
   if (file_->size() < size) file_->resize(size);
-  if (is_durable) file_->sync();
+  complete_writes(*file_, is_durable);
   if (!draft_.empty()) publish();
   if (is_durable && !are_names_durable_) {
     where_.sync_folder(path_.parent_path());
@@ -138,12 +137,9 @@ void journaled_file::commit(std::uint64_t size, bool is_durable) {
 void journaled_file::apply_journal(bool is_durable) {
   journal_->reserve();
   is_sealed_ = true;
-  journal_->seal();
-  if (is_durable) journal_->sync();
-  journal_->apply();
-  if (is_durable) file_->sync();
-  journal_->clear();
-  if (is_durable) journal_->sync();
+  journal_->seal(is_durable);
+  journal_->apply(is_durable);
+  journal_->clear(is_durable);
   is_sealed_ = false;
 }
 

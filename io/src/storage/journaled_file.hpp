@@ -16,9 +16,10 @@ class journaled_file final : public backing {
  public:
   enum class purpose : std::uint8_t { read, append, create, overwrite };
 
-  /// A new file has another name, made from `nonce`, until its first commit.
+  /// A new file has another name, made from `nonce`, until its first commit. It is created
+  /// like `model`, or if that is empty like the file that it replaces.
   journaled_file(storage& where, const std::filesystem::path& path, purpose why,
-                 std::uint64_t nonce);
+                 std::uint64_t nonce, const std::filesystem::path& model);
   journaled_file(const journaled_file&) = delete;
   journaled_file& operator=(const journaled_file&) = delete;
   /// Takes back what is not committed, as far as the storage lets it.
@@ -39,8 +40,9 @@ class journaled_file final : public backing {
 
  private:
   void open_to_read();
-  void open_new(std::uint64_t nonce);
-  std::unique_ptr<stored_file> create_beside(const std::filesystem::path& other);
+  void open_new(std::uint64_t nonce, const std::filesystem::path& model);
+  std::unique_ptr<stored_file> create_beside(const std::filesystem::path& other,
+                                             const std::filesystem::path& model);
   void open_journal();
   void apply_journal(bool is_durable);
   void publish();

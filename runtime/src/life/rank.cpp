@@ -163,6 +163,7 @@ task<> rank::wind_down(int status) {
   if (services_.was_used()) co_await services_.serving().leave();
   co_await let_messages_arrive();
   co_await closers_->run();
+  if (host_->stopping()) co_return;
   if (services_.was_used()) co_await services_.hang_up();
   deadlock_watch_.stop();
   tasks_.trade().stop();

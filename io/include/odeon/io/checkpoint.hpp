@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,13 @@
 
 namespace odeon::io {
 
+namespace detail {
+class obligation;
+}
+
 /// Actor arrays and `dist` values that are saved together, in one HDF5 file. Every rank makes one
-/// alike, and calls it on the master persona. What is added must outlive it.
+/// alike, and calls it on the master persona. What is added must outlive every `save` and
+/// `restore`. Those may outlive the checkpoint, and the end of the job waits for one.
 ///
 /// `save` and `restore` are collective over the world, and no other collective of the world may
 /// start while they run. Both first wait as `runtime::quiesce` does. Every rank gets the same
@@ -20,7 +26,7 @@ namespace odeon::io {
 class checkpoint {
  public:
   /// `program` says whose file it is, and a restore needs the same. Put in it whatever must not
-  /// differ, such as a version of your own types. Of the options, `overwrite` and `append` are
+  /// differ, such as the units of a field. Of the options, `overwrite` and `append` are
   /// ignored.
   checkpoint(runtime& rt, std::filesystem::path path, std::string program,
              const file_options& options = {});
@@ -38,12 +44,14 @@ class checkpoint {
   task<> save();
 
   /// Gives false if there is no file. Otherwise sets every element and value, whatever the number
-  /// of ranks was. A `dist` whose ranks had different values needs the same number. If the file is
-  /// refused, nothing has changed.
+  /// of ranks was. A `dist` whose ranks had different values needs the same number, and every type
+  /// the same fields. If the file is refused, nothing has changed.
   task<bool> restore();
 
  private:
   void add(detail::checkpoint_part part);
+  static task<> save_copy(checkpoint self, detail::obligation duty);
+  static task<bool> restore_copy(checkpoint self, detail::obligation duty);
 
   runtime& rt_;
   std::filesystem::path path_;
@@ -51,7 +59,7 @@ class checkpoint {
   file_options options_;
   std::vector<detail::checkpoint_part> parts_;
   /// Whether the file is known to be this program's.
-  bool is_ours_ = false;
+  std::shared_ptr<bool> is_ours_ = std::make_shared<bool>(false);
 };
 
 }  // namespace odeon::io

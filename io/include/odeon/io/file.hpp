@@ -12,7 +12,8 @@
 namespace odeon::io {
 
 /// An HDF5 file that a team has open. This is a handle: any thread or actor may copy or call it
-/// while its runtime lives. The file stays open until `close`, or the end of the job.
+/// while its runtime lives. The file stays open until `close`, or until the end of the job closes
+/// it.
 ///
 /// Its operations are collective: every rank calls the same ones in the same order, and each gets
 /// the same outcome. They complete as any operation does: see `runtime`. A deadline or a stop ends
@@ -142,6 +143,8 @@ class file {
   }
 
  private:
+  friend struct detail::file_access;
+
   explicit file(detail::file_core core) noexcept : core_{std::move(core)} {}
 
   template <class... Extra>

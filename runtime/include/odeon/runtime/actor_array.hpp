@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "odeon/actors/detail/field_list.hpp"
 #include "odeon/personas/detail/plain_operation.hpp"
 #include "odeon/runtime/array_index.hpp"
 #include "odeon/runtime/detail/array_question.hpp"
@@ -182,6 +183,14 @@ class element final : public caf::stateful_actor<State>, public detail::element_
 
   caf::behavior make_behavior() override { return begin(); }
 
+  using caf::stateful_actor<State>::enqueue;
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
+    const bool is_own = unit == nullptr && (message->sender ? message->sender == this->ctrl()
+                                                            : message->mid.is_response());
+    caf::stateful_actor<State>::enqueue(std::move(message), unit);
+    if (!is_own) seed().array->note_arrival();
+  }
+
  private:
   friend class actor_array;
 
@@ -192,8 +201,10 @@ class element final : public caf::stateful_actor<State>, public detail::element_
     static_assert(std::is_invocable_v<const F&, element*, const Args&...>,
                   "an element's function takes odeon::element<State>*, and then the arguments");
     detail::element_kind made{detail::stable_name_of<State>(), &spawn_one, nullptr, {}};
-    if constexpr (is_saved)
+    if constexpr (is_saved) {
       made.try_state = [](detail::reader& in) { static_cast<void>(detail::decode<State>(in)); };
+      made.state_fields = &detail::field_lister::fields_of<State>;
+    }
     made.behave = [function = std::move(function),
                    ... args = std::move(args)](element_core& core) -> caf::behavior {
       auto* const self = static_cast<element*>(&core);

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "odeon/actors/detail/field_list.hpp"
 #include "odeon/runtime/actor_array.hpp"
 #include "odeon/runtime/dist.hpp"
 
@@ -16,6 +18,7 @@ struct checkpoint_part {
   std::string type;
   /// Decodes a value and drops it.
   void (*try_value)(odeon::detail::reader& in);
+  std::vector<odeon::detail::field> fields;
   std::optional<actor_array> array{};
   std::function<void(odeon::detail::writer&)> save{};
   std::function<void(odeon::detail::reader&)> load{};
@@ -27,6 +30,7 @@ checkpoint_part part_for(std::string name, dist<T>& value) {
   return {.name = std::move(name),
           .type = odeon::detail::stable_name_of<T>(),
           .try_value = [](reader& in) { static_cast<void>(odeon::detail::decode<T>(in)); },
+          .fields = odeon::detail::field_lister::fields_of<T>(),
           .save = [&value](odeon::detail::writer& out) { odeon::detail::encode(out, *value); },
           .load = [&value](reader& in) { odeon::detail::decode(in, *value); }};
 }

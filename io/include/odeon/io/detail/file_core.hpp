@@ -13,6 +13,8 @@
 
 namespace odeon::io::detail {
 
+struct file_access;
+
 /// `blob_options` without their type.
 struct blob_wish {
   element type;

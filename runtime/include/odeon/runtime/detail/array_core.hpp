@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <caf/actor_control_block.hpp>
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
@@ -18,6 +19,7 @@
 namespace odeon::detail {
 
 class array_office;
+struct field;
 
 /// An element that lives on this rank.
 struct resident {
@@ -34,6 +36,8 @@ struct element_kind {
   /// Decodes a state and drops it. Null if the state has no `inspect`.
   void (*try_state)(reader& in);
   std::function<caf::behavior(element_core&)> behave;
+  /// Null likewise.
+  std::vector<field> (*state_fields)() = nullptr;
 };
 
 /// A rank's messages to the elements of all arrays.
@@ -77,6 +81,13 @@ class array_core : public std::enable_shared_from_this<array_core> {
   void dispatch(callback work);
   void count_sent(bool has_arrived) noexcept;
   [[nodiscard]] array_traffic traffic() const noexcept;
+  /// An element has got a message that is neither its own timer's nor a visit. The mailbox orders
+  /// this after the `take_arrivals` that came before an earlier visit.
+  void note_arrival() noexcept {
+    if (!has_arrivals_.load(std::memory_order_relaxed)) has_arrivals_.store(true);
+  }
+  /// Whether one has since the last call.
+  bool take_arrivals() noexcept { return has_arrivals_.exchange(false); }
 
   /// Visits every element of this rank, with its place among `numbers`. Gives the first failure,
   /// once all have ended. `guest` runs on many threads.
@@ -119,6 +130,7 @@ class array_core : public std::enable_shared_from_this<array_core> {
   placement_rule rule_;
   element_kind kind_;
   bool is_closed_ = false;
+  std::atomic<bool> has_arrivals_{false};
   /// Sorted.
   std::vector<resident> residents_;
   /// Every element of the job that is not where it started.

@@ -1,0 +1,194 @@
+// What the end of a job does with files, and with failures that nobody has heard of.
+
+#include "io/one_file.hpp"
+#include "io/watched_storage.hpp"
+#include "jobs/jobs.hpp"
+
+namespace odeon::test {
+namespace {
+
+struct unclosed_file : one_file {
+  using body = std::function<task<>(runtime&, io::file, io::blob<double>)>;
+
+  /// Two ranks create "/u" with two elements, flush, run the body and return.
+  result<int> leave_open(const body& work, const testing::cluster_options& job = {.ranks = 2}) {
+    is_full = false;
+    return try_job(job, [&](runtime& rt) -> task<> {
+      const io::file_options options{.overwrite = true, .storage = &disk};
+      const io::file file = co_await io::file::create(rt.world(), path, options);
+      const io::blob<double> u = co_await file.create_blob<double>("/u", {2});
+      co_await file.flush();
+      co_await work(rt, file, u);
+    });
+  }
+
+  void check_success(const result<int>& ended, const std::vector<double>& elements) const {
+    BOOST_TEST(static_cast<bool>(ended), (ended ? "" : ended.error().what()));
+    check_u({2}, elements);
+  }
+
+  bool is_full = false;
+  watched_storage disk{[this](const watched_storage::change& next) {
+    if (is_full && !next.data.empty()) throw error{errc::io_failure, "the disk is full"};
+  }};
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(unclosed_files, unclosed_file)
+
+BOOST_AUTO_TEST_CASE(real_ranks_close_a_file_whose_handle_is_gone) {
+  check_ending(run(odeon_run(2) + words{probe_path("io_probe"), "unclosed", path}), 0, "");
+  check_u({3, 2}, counting(6));
+  BOOST_TEST(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(queued_writes_and_calls_are_made) {
+  const auto ended = leave_open([](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    u.write({rt.rank()}, {1}, counting(1, 5 + rt.rank()));
+    static_cast<void>(file.set_attribute("/", "last", 1));
+    co_return;
+  });
+  BOOST_TEST(static_cast<bool>(ended));
+  check_holds(path, {"/@last=1", dataset_entry("/u", {2}, {5, 6})});
+}
+
+BOOST_AUTO_TEST_CASE(a_close_that_is_under_way_on_one_rank_is_met_by_the_other) {
+  check_success(leave_open([](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  u.write({rt.rank()}, {1}, counting(1, 3));
+                  if (rt.rank() == 0) static_cast<void>(file.close());
+                  co_return;
+                }),
+                {3, 3});
+}
+
+BOOST_AUTO_TEST_CASE(files_of_teams_close_in_any_order_and_so_does_one_that_is_still_opening) {
+  simulate(3, [&](runtime& rt) -> task<> {
+    for (int left_out = 0; left_out < 3; ++left_out) {
+      const team pair = co_await rt.world().split(rt.rank() == left_out ? -1 : 0, -rt.rank());
+      if (rt.rank() == left_out) continue;
+      const std::string name = path + std::to_string(left_out);
+      const io::file file = co_await io::file::create(pair, name);
+      co_await file.set_attribute("/", "without", left_out);
+    }
+    static_cast<void>(io::file::create(rt.world(), path));
+  });
+  const words wanted{"/@without=0", "/@without=1", "/@without=2", ""};
+  BOOST_TEST((describe({path + "0", path + "1", path + "2", path}) == wanted));
+}
+
+BOOST_AUTO_TEST_CASE(a_queued_read_is_not_made) {
+  std::vector<double> into(2, -1);
+  check_success(leave_open([&](runtime&, io::file, io::blob<double> u) -> task<> {
+                  u.read({0}, {2}, into);
+                  co_return;
+                }),
+                {0, 0});
+  BOOST_TEST((into == std::vector<double>(2, -1)));
+}
+
+BOOST_AUTO_TEST_CASE(a_write_that_borrows_must_have_been_waited_for) {
+  const std::vector<double> lent{7, 7};
+  for (const bool synchronizes : {false, true})
+    check_error(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  if (rt.rank() == 1) u.write({0}, {2}, borrow(lent));
+                  if (synchronizes) co_await file.synchronize();
+                }),
+                errc::misuse, "on rank 1: nothing waited for a write that borrows");
+  check_success(leave_open([&](runtime&, io::file file, io::blob<double> u) -> task<> {
+                  const io::ticket written = u.write({0}, {2}, borrow(lent));
+                  co_await file.synchronize();
+                  co_await written;
+                }),
+                lent);
+}
+
+BOOST_AUTO_TEST_CASE(a_failed_write_fails_the_job_unless_a_call_has_reported_it) {
+  const auto write = [this](runtime& rt, const io::blob<double>& u) {
+    is_full = true;
+    u.write({rt.rank()}, {1}, counting(1, 1));
+  };
+  for (const bool synchronizes : {false, true}) {
+    const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+      co_await rt.world().barrier();
+      write(rt, u);
+      if (synchronizes) co_await file.synchronize();
+    });
+    check_error(ended, errc::io_failure, "the disk is full");
+    check_error(ended, errc::io_failure, path);
+  }
+  check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  co_await rt.world().barrier();
+                  write(rt, u);
+                  check_error(co_await file.flush().result(), errc::io_failure, "is full");
+                }),
+                {0, 0});
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_write_fails_the_job_unless_the_program_has_heard) {
+  check_error(leave_open([](runtime& rt, io::file, io::blob<double> u) -> task<> {
+                u.write({2 * rt.rank()}, {1}, counting(1, 4));
+                co_return;
+              }),
+              errc::out_of_bounds, "nothing awaited the failed write on");
+  check_error(leave_open([](runtime&, io::file file, io::blob<double> u) -> task<> {
+                co_await file.close();
+                u.write({0}, {1}, counting(1));
+              }),
+              errc::misuse, "the file is closed");
+  check_success(leave_open([](runtime&, io::file file, io::blob<double> u) -> task<> {
+                  u.write({2}, {1}, counting(1));
+                  check_error(co_await file.synchronize().result(), errc::out_of_bounds, "fit");
+                  const io::ticket refused = u.write({2}, {1}, counting(1));
+                  check_error(co_await refused.result(), errc::out_of_bounds, "fit");
+                  u.write({0}, {1}, counting(1, 8));
+                }),
+                {8, 0});
+}
+
+BOOST_AUTO_TEST_CASE(a_loss_fails_the_job_only_if_it_costs_writes) {
+  for (const bool writes : {false, true}) {
+    const auto ended = leave_open(
+        [&](runtime& rt, io::file, io::blob<double> u) -> task<> {
+          if (writes) u.write({0}, {1}, counting(1, 1));
+          co_await rt.sleep(2s);
+        },
+        surviving(3, {death(2, 1s)}));
+    writes ? check_error(ended, errc::peer_lost, "at the end of the job: close on")
+           : check_success(ended, {0, 0});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(after_a_loss_every_error_names_the_call_that_the_user_made) {
+  for (int moment = 0; moment < 40; ++moment) {
+    const auto job = surviving(3, {death(moment % 3, 2ms + 7us * moment)});
+    const auto ended = leave_open(
+        [&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+          const auto check = [&](const auto& outcome, const char* call) {
+            if (!outcome && outcome.error().code() == errc::shutdown) return;
+            const std::string start = fmt::format("{} on \"{}\": lost rank ", call, path);
+            check_error(outcome, errc::peer_lost, start);
+          };
+          for (result<> flushed; flushed;) {
+            const io::ticket written = u.write({rt.rank() % 2}, {1}, counting(1));
+            flushed = co_await file.flush().result();
+            if (!flushed) check(flushed, "flush");
+            if (const result<> own = co_await written.result(); !own) check(own, "write");
+          }
+          std::vector<double> one(1);
+          check(co_await u.read_now({0}, {1}, one).result(), "read_now");
+          check(co_await file.synchronize().result(), "synchronize");
+          check(co_await file.create_blob<int>("/v", {1}).result(), "create_blob");
+          check(co_await file.attribute<int>("/", "a").result(), "attribute");
+          check(co_await file.close().result(), "close");
+          check(co_await io::file::open(rt.world(), path).result(), "open");
+          check(co_await io::file::create(rt.world(), path).result(), "create");
+        },
+        job);
+    BOOST_TEST(static_cast<bool>(ended), (ended ? "" : ended.error().what()));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
