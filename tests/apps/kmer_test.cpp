@@ -161,6 +161,33 @@ BOOST_AUTO_TEST_CASE(both_sides_of_the_top_bucket_at_the_largest_k) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(pipes_beside_ordinary_files) {
+  std::mt19937_64 random{1};
+  words files;
+  // Each is more than a pipe holds.
+  for (const char* name : {"a.fa", "b.fa", "c.fa"})
+    files.push_back(folder.write(name, ">one\n" + random_text(random, 400'000) + "\n"));
+  const std::string expected = jellyfish(9, files);
+  const auto check = [&](const command& launcher, const std::string& script) {
+    command job = launcher;
+    job.words = command{{"bash", "-c", "a=$0 b=$1 c=$2; shift 2; " + script}}
+                    .with(files)
+                    .with(launcher.words)
+                    .with({kmer, "-k9"})
+                    .words;
+    BOOST_TEST_CONTEXT(script) {
+      BOOST_TEST(run_checked(job).out == expected);
+    }
+  };
+  const std::string piped = R"(cat "$b" | "$@" "$a" /dev/stdin "$c")";
+  check(bench::mpirun(2), piped);
+  for (const std::string& script :
+       words{piped, R"("$@" "$a" /dev/stdin "$c" <"$b")", R"("$@" <(cat "$a") "$b" <(gzip <"$c"))",
+             R"(mkfifo "$a.1" "$a.2"; { cat "$a" >"$a.1"; cat "$b" >"$a.2"; } &
+                "$@" "$a.1" "$a.2" "$c")"})
+    check(at.odeon_run(3), script);
+}
+
 BOOST_AUTO_TEST_CASE(files_without_a_kmer) {
   const words files{folder.write("empty.fa", ""), folder.write("short.fa", ">a\nACGT\n>b\n")};
   BOOST_TEST(jellyfish(21, files).empty());

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "extract.hpp"
+#include "input_file.hpp"
 #include "progress_line.hpp"
 #include "sequence_reader.hpp"
 
@@ -67,6 +68,16 @@ odeon::task<std::map<int, actors>> gather(odeon::runtime& rt, actors own) {
   });
 }
 
+/// The rank that reads each file. Rank 0 decides, and keeps every stream: only it has the job's
+/// standard input, and it empties pipes in their order, as their writer may expect.
+std::vector<int> deal(const std::vector<std::string>& files, int ranks) {
+  int turn = std::ranges::any_of(files, is_stream) ? 1 : 0;
+  std::vector<int> readers;
+  readers.reserve(files.size());
+  for (const std::string& file : files) readers.push_back(is_stream(file) ? 0 : turn++ % ranks);
+  return readers;
+}
+
 /// Deals the pieces of `files` to `extractors` in turn. Returns how many k-mers they counted.
 odeon::task<std::uint64_t> feed(odeon::runtime& rt, std::vector<std::string> files,
                                 actors extractors, int k) {
@@ -107,8 +118,11 @@ odeon::task<spectrum> count(odeon::runtime& rt, std::vector<std::string> files, 
   actors own_extractors(own_counters.size());
   for (caf::actor& own : own_extractors) own = rt.system().spawn(extractor, counters, k);
 
-  // As many ranks read as there are files, and they share out the extractors of all.
-  const int readers = std::min(rt.size(), static_cast<int>(files.size()));
+  // The ranks that read share out the extractors of all.
+  std::vector<int> dealt;
+  if (rt.rank() == 0) dealt = deal(files, rt.size());
+  const std::vector<int> reader_of = co_await rt.world().broadcast(dealt, 0);
+  const int readers = std::ranges::max(reader_of) + 1;
   const auto extractors_by_rank = co_await gather(rt, own_extractors);
   actors extractors;
   for (const auto& [rank, theirs] : extractors_by_rank) {
@@ -116,8 +130,8 @@ odeon::task<spectrum> count(odeon::runtime& rt, std::vector<std::string> files, 
     extractors.insert(extractors.end(), theirs.begin(), theirs.end());
   }
   std::vector<std::string> own_files;
-  for (int i = rt.rank(); std::cmp_less(i, files.size()); i += rt.size()) {
-    own_files.push_back(files[static_cast<std::size_t>(i)]);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (reader_of[i] == rt.rank()) own_files.push_back(files[i]);
   }
 
   spectrum result;

@@ -1,5 +1,8 @@
 #include "input_file.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <new>
@@ -14,6 +17,15 @@ constexpr std::size_t raw_bytes = std::size_t{64} << 10;
 constexpr int gzip_format = MAX_WBITS + 16;
 
 }  // namespace
+
+bool is_stream(const std::string& path) {
+  struct stat named{};
+  // Whoever opens it gets the error.
+  if (::stat(path.c_str(), &named) != 0) return false;
+  struct stat input{};
+  return !S_ISREG(named.st_mode) || (::fstat(STDIN_FILENO, &input) == 0 &&
+                                     input.st_dev == named.st_dev && input.st_ino == named.st_ino);
+}
 
 input_file::input_file(std::string path)
     : path_{std::move(path)}, file_{std::fopen(path_.c_str(), "rbe")}, raw_(raw_bytes) {

@@ -12,6 +12,10 @@
 
 namespace kmer {
 
+/// Whether another process that opens `path` may find other contents, or take these away: true of a
+/// pipe or a device, and of whatever this process has as its standard input.
+bool is_stream(const std::string& path);
+
 /// The contents of a file or pipe, inflated if it is gzip.
 ///
 /// `gzread` would be shorter, but it takes a member with a damaged signature for the end of the
