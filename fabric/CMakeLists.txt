@@ -8,6 +8,7 @@ odeon_add_layer(fabric
   src/datagram/envelope.cpp
   src/datagram/fragments.cpp
   src/datagram/mailroom.cpp
+  src/descriptors.cpp
   src/endpoint.cpp
   src/endpoint_peers.cpp
   src/endpoint_state.cpp
@@ -36,6 +37,8 @@ odeon_add_layer(fabric
   src/ofi/port.cpp
   src/ofi/port_closing.cpp
   src/ofi/port_rdma.cpp
+  src/ofi/port_reach.cpp
+  src/ofi/provider_sockets.cpp
   src/ofi/udp_port.cpp
   src/outbox.cpp
   src/peer_table.cpp

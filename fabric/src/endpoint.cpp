@@ -8,12 +8,14 @@
 #include "datagram/fragments.hpp"
 #include "endpoint_state.hpp"
 #include "failure.hpp"
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "ofi/interface.hpp"
 #include "ofi/ofi_transport.hpp"
 
 namespace odeon::fabric {
 
 result<std::unique_ptr<endpoint>> endpoint::open(const endpoint_options& options) {
+  if (auto filled = odeon::detail::fill_standard_descriptors(); !filled) return filled.error();
   auto driver = std::make_unique<sleeper>();
   auto transports = open_transports(options, *driver);
   if (!transports) return transports.error();

@@ -16,7 +16,8 @@ endpoint::state::state(std::unique_ptr<sleeper> bed, transport_list opened, std:
       out{peers, pool, *driver, max_message, options.max_backlog},
       parts{matches, pool, max_message},
       regions{std::make_shared<region_table>(transports, out, pool, options.guarded)},
-      maps{transports.id, peers, *regions, !options.guarded} {
+      maps{transports.id, peers, *regions, !options.guarded},
+      on_shortage_{options.on_shortage} {
   if (options.guarded) sink = &guard_;
 }
 
@@ -77,6 +78,7 @@ void endpoint::state::transferred(void* token, bool has_succeeded) {
 [[gnu::noinline]] void endpoint::state::lose(peer_id peer, errc code, std::string_view why) {
   if (matches.is_lost(peer)) return;
   const error cause{code, std::string{why}};
+  if (code == errc::unavailable && on_shortage_) on_shortage_(cause);
   fail(peer, cause);
   matches.announce_loss(peer, cause);
 }

@@ -75,6 +75,7 @@ class endpoint::state final : public packet_sink {
   void fail(peer_id peer, const error& cause);
   void recycle_numbers();
 
+  decltype(endpoint_options::on_shortage) on_shortage_;
   guard guard_{*this, peers, matches};
   /// Forgotten peers whose numbers are not free yet, since the card still works for them.
   std::vector<peer_id> retiring_;

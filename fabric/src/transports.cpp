@@ -73,7 +73,7 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
     return filtered(std::move(*sockets), machine_time);
   }
   auto real = name == "shm"
-                  ? shm::open_transport(id)
+                  ? shm::open_transport(id, options)
                   : ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
   if (!real) return real;
   if (options.as_datagrams) return over(tunnel_through(std::move(*real)));

@@ -6,7 +6,9 @@
 
 #include "datagram/envelope.hpp"
 #include "datagram/fragments.hpp"
+#include "datagram/mailroom.hpp"
 #include "fabric/testbed.hpp"
+#include "ofi/udp_port.hpp"
 
 namespace odeon::fabric::test {
 namespace {
@@ -235,6 +237,16 @@ BOOST_AUTO_TEST_CASE(impossible_faults_are_refused) {
   BOOST_CHECK_THROW(sim_network({.datagrams = true, .faults = {.delay = -1ns}}), error);
   two_ends ends{"sim"};
   BOOST_CHECK_THROW(ends.network().cut(ends.a.address(), ends.b.address()), error);
+}
+
+BOOST_AUTO_TEST_CASE(udp_reuses_the_place_of_a_forgotten_peer) {
+  const auto open = [] { return ofi::open_udp_port("lo").value(); };
+  const std::array ports{open(), open(), open()};
+  datagram::mailroom room{1, *ports[0], {}};
+  const datagram::port::place first = room.meet(2, ports[1]->contact())->place;
+  room.end(2);
+  room.forget(2);
+  BOOST_TEST(room.meet(3, ports[2]->contact())->place == first);
 }
 
 BOOST_AUTO_TEST_CASE(drivers_on_udp_may_sleep_whenever_they_are_idle) {

@@ -33,6 +33,12 @@ BOOST_AUTO_TEST_CASE(it_talks_and_loads_only_what_it_needs) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(it_fails_if_its_output_is_lost) {
+  const outcome ended =
+      run({"sh", "-c", R"(exec "$0" >/dev/full)", program_path("odeon-fabric-pipe")});
+  BOOST_TEST((ended.status == 1 && contains(ended.err, "cannot write the standard output")), ended);
+}
+
 BOOST_AUTO_TEST_CASE(it_names_an_unknown_transport) {
   const outcome ended = run({program_path("odeon-fabric-pipe"), "pigeon"});
   BOOST_TEST(ended.status == 1);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <future>
 
 #include "fabric/memory_bed.hpp"
@@ -118,6 +119,23 @@ BOOST_AUTO_TEST_CASE(shared_pages_are_untouched_until_they_are_used) {
   BOOST_TEST(resident_pages(registered.memory().first(8 * mib)) == 0);
   for (const std::size_t size : {std::size_t{1} << 58, ~std::size_t{0}})
     BOOST_TEST(failed_with(shared_pages::create(size), errc::out_of_memory));
+}
+
+BOOST_AUTO_TEST_CASE(regions_that_have_gone_do_not_stay_mapped) {
+  two_ends ends{"shm"};
+  std::vector<std::span<std::byte>> spans;
+  for (int round = 0; round < 1000; ++round) {
+    const region pages = ends.b.register_memory(shared_pages::create(8).value()).value();
+    spans.push_back(ends.a.mapped(ends.to_b, pages.key()));
+    BOOST_TEST_REQUIRE(spans.back().size() == 8U);
+    spans.back().front() = std::byte{1};
+  }
+  std::ifstream maps{"/proc/self/maps"};
+  int files = 0;
+  for (std::string line; std::getline(maps, line);)
+    files += line.find("/memfd:odeon-") != std::string::npos ? 1 : 0;
+  BOOST_TEST(files < 50);
+  BOOST_TEST(std::ranges::all_of(spans, [](auto each) { return each.front() == std::byte{}; }));
 }
 
 BOOST_AUTO_TEST_CASE(a_simulation_keeps_no_descriptors_and_repeats_its_keys) {

@@ -422,6 +422,22 @@ BOOST_AUTO_TEST_CASE(a_peer_that_is_never_reached_is_lost_when_the_patience_ends
   expect_each_lost_once(with, context, "never opened");
 }
 
+BOOST_AUTO_TEST_CASE(the_reach_timeout_spares_a_peer_that_only_does_not_poll_on_ofi) {
+  borrower with{0, duration::max()};
+  endpoint_options hasty = with.options();
+  hasty.reach_timeout = milliseconds{200};
+  with.here = &with.open(hasty);
+  const auto deaf = endpoint::open(with.options()).value();
+  with.here->send(with.here->add_peer(deaf->address()).value(), 7, {}, with.done).value();
+  with.idle_for(milliseconds{1500});
+  BOOST_TEST(with.done.empty());
+  with.drive_until([&] {
+    deaf->progress();
+    return !with.done.empty();
+  });
+  with.done.pop()->status.value();
+}
+
 BOOST_AUTO_TEST_CASE(endless_patience_leaves_it_to_the_program_on_ofi) {
   borrower with{1, duration::max()};
   with.here->subscribe(7, with.done);

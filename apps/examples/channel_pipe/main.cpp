@@ -89,6 +89,7 @@ void converse(bool is_sender, const fabric::endpoint_options& options, int socke
   if (is_sender) {
     std::cout << "over " << driver.endpoint().transport_of(other) << ": " << seen.good
               << " messages were acknowledged\n";
+    if (!std::cout.flush()) throw std::runtime_error{"cannot write the standard output"};
   }
 }
 

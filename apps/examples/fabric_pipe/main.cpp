@@ -69,6 +69,7 @@ void converse(bool is_parent, const fabric::endpoint_options& options, int from_
     say("ping");
     const std::string answer = hear();
     std::cout << "over " << here->transport_of(other) << ": " << answer << '\n';
+    if (!std::cout.flush()) throw std::runtime_error{"cannot write the standard output"};
   } else {
     say("pong, after " + hear());
   }

@@ -29,6 +29,8 @@ class port {
 
   /// Only for a peer that it reaches.
   [[nodiscard]] virtual std::optional<place> resolve(endpoint_id id, bytes contact) = 0;
+  /// Undoes one `resolve`.
+  virtual void forget(place /*where*/) {}
 
   /// One that cannot leave is lost like any other.
   virtual void send(place to, bytes datagram) = 0;

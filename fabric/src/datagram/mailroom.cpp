@@ -158,7 +158,10 @@ void mailroom::end(endpoint_id id) {
 }
 
 void mailroom::forget(endpoint_id id) {
-  if (const auto gone = known_.extract(id)) std::erase(listed_, &gone.mapped());
+  const auto gone = known_.extract(id);
+  if (!gone) return;
+  std::erase(listed_, &gone.mapped());
+  port_.forget(gone.mapped().place);
 }
 
 void mailroom::end_all() {

@@ -37,9 +37,10 @@ std::span<std::byte> map_cache::admit(peer_id peer, const memory_key& key) noexc
   if (look_up(key.id) == nullptr) {
     try {
       make_room();
+      blank_retired();
       const std::optional<page_view> view = is_own ? own_.pages_of(key.id) : map_pages(key);
       if (view) {
-        mappings_.emplace_back(peer, view->mapping);
+        mappings_.push_back({peer, view->seal, view->mapping});
         tables_.back()->insert(key.id, peer, view->seal, view->memory);
       } else {
         tables_.back()->insert(key.id, peer, &no_seal_, {});
@@ -69,7 +70,21 @@ void map_cache::forget(peer_id peer) {
   const std::lock_guard guard{lock_};
   std::erase(lost_, peer);
   disown(peer);
-  std::erase_if(mappings_, [&](const auto& each) { return each.first == peer; });
+  for (std::vector<held_pages>* list : {&mappings_, &blanked_})
+    std::erase_if(*list, [&](const held_pages& each) { return each.owner == peer; });
+}
+
+void map_cache::blank_retired() {
+  if (mappings_.size() < next_sweep_) return;
+  for (std::size_t at = mappings_.size(); at-- > 0;) {
+    const held_pages& each = mappings_[at];
+    // A region of our own shares its mapping until the card has done with it.
+    if (each.seal->load() != 0 || each.mapping.use_count() != 1 || !each.mapping->blank()) continue;
+    blanked_.push_back(each);
+    mappings_[at] = mappings_.back();
+    mappings_.pop_back();
+  }
+  next_sweep_ = 2 * mappings_.size() + smallest_table;
 }
 
 void map_cache::make_room() {

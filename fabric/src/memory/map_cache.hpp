@@ -11,8 +11,8 @@
 
 namespace odeon::fabric {
 
-/// The shared pages that an endpoint has mapped, or has failed to. They stay mapped until their
-/// owner is forgotten. Any thread may call it.
+/// The shared pages that an endpoint has mapped, or has failed to. Their addresses stay valid until
+/// their owner is forgotten. Any thread may call it.
 class map_cache {
  public:
   map_cache(endpoint_id self, peer_table& peers, region_table& own, bool maps_others) noexcept
@@ -52,6 +52,12 @@ class map_cache {
     std::span<std::byte> memory;
   };
 
+  struct held_pages {
+    peer_id owner;
+    const std::atomic<std::uint64_t>* seal;
+    std::shared_ptr<shm::mapping> mapping;
+  };
+
   /// Open addressing, at most half full. Ids are random, so they are their own hash.
   struct table {
     explicit table(std::size_t size) : mask{size - 1}, entries(size) {}
@@ -78,6 +84,9 @@ class map_cache {
 
   std::span<std::byte> admit(peer_id peer, const memory_key& key) noexcept;
   void make_room();
+  /// Lets go of the files of regions that have gone. Each costs a page, and one of the 65,530
+  /// mappings that Linux allows a process, whereas blank neighbours merge into one.
+  void blank_retired();
   void disown(peer_id peer) noexcept;
 
   std::atomic<const table*> current_{nullptr};
@@ -94,7 +103,10 @@ class map_cache {
   std::vector<peer_id> lost_;
   /// The last is current. A reader may still be in any other.
   std::vector<std::unique_ptr<table>> tables_;
-  std::vector<std::pair<peer_id, std::shared_ptr<shm::mapping>>> mappings_;
+  std::vector<held_pages> mappings_;
+  std::vector<held_pages> blanked_;
+  /// The size of `mappings_` at which `blank_retired` next looks through it.
+  std::size_t next_sweep_ = 0;
 };
 
 }  // namespace odeon::fabric

@@ -100,7 +100,11 @@ bool exchange::reconnect(session& to) {
 void exchange::note_refusal(session& to, port::outcome why) {
   if (to.has_ended) return;
   if (why == port::outcome::starved) set_state(to, health::starved);
-  if (why == port::outcome::failed) mark_broken(to);
+  if (why == port::outcome::busy) to.send_failure = 0;
+  if (why == port::outcome::failed) {
+    to.send_failure = port_.send_failure();
+    mark_broken(to);
+  }
   if (why == port::outcome::busy && to.state == health::sound && to.slots_in_use == 0 &&
       to.transfers == 0 && to.injections <= session::most_injections)
     set_state(to, to.is_connected ? health::doubtful : health::unreached);
@@ -213,6 +217,7 @@ void exchange::end(session& with) {
   const bool has_connection = with.state == health::sound || with.state == health::starved;
   if (with.is_connected && has_connection) send(with, frame_kind::dismissal, {});
   with.log.clear();
+  if (with.check) with.check->trial = {};
   set_refused(with, false);
   recount(with);
   restart_pause(with);

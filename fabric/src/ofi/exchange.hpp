@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "odeon/fabric/endpoint.hpp"
 #include "ofi/port.hpp"
 #include "ofi/session.hpp"
 #include "shm/look_timer.hpp"
@@ -22,6 +24,8 @@ struct arrival {
     transferred,
     farewell,
     silent,
+    /// The session's `check` says why.
+    unreachable,
     senseless,
     starved,
   };
@@ -41,8 +45,13 @@ struct arrival {
 class exchange {
  public:
   /// If it is guarded, it hears only those that it was told to `meet`.
-  exchange(endpoint_id id, port& wire, sleeper& driver, duration patience, bool is_guarded)
-      : id_{id}, port_{wire}, driver_{driver}, patience_{patience}, is_guarded_{is_guarded} {}
+  exchange(endpoint_id id, port& wire, sleeper& driver, const endpoint_options& options)
+      : id_{id},
+        port_{wire},
+        driver_{driver},
+        patience_{options.patience},
+        reach_timeout_{std::min(options.reach_timeout, options.patience)},
+        is_guarded_{options.guarded} {}
 
   /// The session with that endpoint, which never moves. Null, if the name is no good.
   session* meet(endpoint_id id, bytes name);
@@ -110,6 +119,8 @@ class exchange {
   /// Each returns whether the session needs another check.
   bool check(session& with, std::vector<arrival>& arrivals);
   bool check_ended(session& with);
+  /// Part of `check`: whether the way to a silent peer has been blocked for the reach timeout.
+  bool is_unreachable(session& with);
   /// Frees the forgotten sessions that nothing refers to. No arrival may be out.
   void sweep();
 
@@ -117,6 +128,7 @@ class exchange {
   port& port_;
   sleeper& driver_;
   duration patience_;
+  duration reach_timeout_;
   bool is_guarded_;
   /// For the logs.
   buffer_pool pool_;

@@ -85,6 +85,10 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
     arrivals.push_back({arrival::kind::starved, &with, {}, nullptr});
     return true;
   }
+  if (is_unreachable(with)) {
+    arrivals.push_back({arrival::kind::unreachable, &with, {}, nullptr});
+    return true;
+  }
   if (with.state != health::sound) {
     with.silence += with.pause;
     if (with.silence >= patience_) {
@@ -112,6 +116,25 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
     with.pause = std::min(
         {with.pause, std::max(patience_ / 16, session::first_pause), patience_ - with.silence});
   return true;
+}
+
+bool exchange::is_unreachable(session& with) {
+  if (!with.awaits_answer()) with.unanswered = {};
+  if (with.unanswered == duration::zero()) with.check.reset();
+  if (!with.awaits_answer() || reach_timeout_ == duration::max()) return false;
+  with.unanswered += with.pause;
+  const duration quiet = reach_timeout_ / 8;
+  if (with.unanswered < quiet) return false;
+  if (!with.check) with.check = std::make_unique<path_check>();
+  path_check& found = *with.check;
+  found.path = port_.check_path(with, quiet);
+  if (found.path) {
+    found.blocked_for = {};
+    return false;
+  }
+  // However long the pauses are, it takes several findings.
+  found.blocked_for += std::min(with.pause, 2 * quiet);
+  return found.blocked_for >= reach_timeout_ - quiet;
 }
 
 bool exchange::check_ended(session& with) {

@@ -86,6 +86,7 @@ bool exchange::sort(slot& frame, bool may_wait, std::vector<arrival>& arrivals) 
 
 void exchange::hear(session& from, const frame_header& header) {
   from.is_connected = true;
+  from.unanswered = {};
   from.has_advanced |= from.log.confirm(header.received);
   if (from.log.unconfirmed() == 0) from.injections = 0;
   if (from.state != health::sound && from.state != health::starved) {

@@ -12,6 +12,8 @@
 #include <set>
 #include <string>
 
+#include "system.hpp"
+
 namespace odeon::fabric::ofi {
 namespace {
 
@@ -111,6 +113,7 @@ result<library> library::load(std::string_view provider) {
 }
 
 error library::failure(std::string_view call, long code) const {
+  if (code == -FI_EMFILE) return system_failure(call, EMFILE);
   return {errc::unavailable, fmt::format("{}: {}", call, strerror(static_cast<int>(-code)))};
 }
 

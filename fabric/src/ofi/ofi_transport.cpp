@@ -1,5 +1,8 @@
 #include "ofi/ofi_transport.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <mutex>
 #include <string>
 #include <thread>
@@ -19,6 +22,8 @@ using namespace std::chrono_literals;
 /// in the socket of a peer that is not polling.
 constexpr duration linger = 100ms;
 constexpr duration linger_step = 100us;
+/// A caller that cannot be accepted keeps the driver awake, so this many polls soon pass.
+constexpr std::uint32_t polls_between_listener_checks = 1024;
 
 /// Joins an `exchange` to the endpoint, and guards it. The sink takes locks that come before ours,
 /// so it is called with ours released.
@@ -29,7 +34,9 @@ class ofi_transport final : public transport, card {
       : name_{std::move(name)},
         port_{std::move(opened)},
         is_guarded_{options.guarded},
-        exchange_{id, *port_, driver, options.patience, options.guarded},
+        on_shortage_{options.on_shortage},
+        listener_{on_shortage_ ? port_->tcp_listener() : -1},
+        exchange_{id, *port_, driver, options},
         names_{port_->name().size()} {}
   ofi_transport(const ofi_transport&) = delete;
   ofi_transport& operator=(const ofi_transport&) = delete;
@@ -101,6 +108,8 @@ class ofi_transport final : public transport, card {
   }
 
   bool poll(packet_sink& sink) override {
+    if (++polls_ % polls_between_listener_checks == 0) [[unlikely]]
+      check_listener();
     std::unique_lock guard{lock_, std::try_to_lock};
     if (!guard) return false;
     arrivals_.clear();
@@ -144,6 +153,13 @@ class ofi_transport final : public transport, card {
                : "it sent a frame that makes no sense";
   }
 
+  /// Without a descriptor, the `tcp` provider tries to accept a caller for ever, and tells nobody.
+  [[gnu::noinline]] void check_listener() const {
+    if (pollfd callers{listener_, POLLIN, 0}; listener_ < 0 || ::poll(&callers, 1, 0) <= 0) return;
+    if (const unique_fd spare{::fcntl(listener_, F_DUPFD_CLOEXEC, 0)}; !spare)
+      on_shortage_(system_failure("accept"));
+  }
+
   /// False, if the peer is lost.
   bool hand_over(const arrival& news, packet_sink& sink) {
     if (news.what == arrival::kind::transferred) {
@@ -162,6 +178,10 @@ class ofi_transport final : public transport, card {
     if (!news.ends_session()) return true;
     if (news.what == arrival::kind::starved) {
       sink.lose(from.peer, errc::unavailable, "libfabric cannot lock its buffers (see ulimit -l)");
+    } else if (news.what == arrival::kind::unreachable) {
+      const error& cause = from.check->path.error();
+      sink.lose(from.peer, cause.code(),
+                std::string{"the connection broke or never opened: "} + cause.what());
     } else {
       sink.lose(from.peer, errc::peer_lost, reason_for(news.what));
     }
@@ -171,6 +191,9 @@ class ofi_transport final : public transport, card {
   std::string name_;
   std::unique_ptr<port> port_;
   bool is_guarded_;
+  decltype(endpoint_options::on_shortage) on_shortage_;
+  int listener_;
+  std::uint32_t polls_ = 0;
   std::vector<arrival> arrivals_;
 
   polling_lock lock_;

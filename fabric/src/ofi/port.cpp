@@ -25,8 +25,9 @@ std::size_t join(std::byte* into, bytes header, bytes payload) noexcept {
   return header.size() + payload.size();
 }
 
-port::outcome refusal(ssize_t code) noexcept {
-  return code == -FI_EAGAIN ? port::outcome::busy : port::outcome::failed;
+/// The code, if it is an error that trying again does not mend, or else 0.
+int hard_failure(ssize_t code) noexcept {
+  return code < 0 && code != -FI_EAGAIN && code != -FI_EAVAIL ? static_cast<int>(code) : 0;
 }
 
 }  // namespace
@@ -146,6 +147,12 @@ std::optional<fi_addr_t> port::resolve(bytes other_name) {
   return address;
 }
 
+port::outcome port::refusal(ssize_t code) noexcept {
+  if (code == -FI_EAGAIN) return outcome::busy;
+  send_failure_ = static_cast<int>(code);
+  return outcome::failed;
+}
+
 port::outcome port::inject(fi_addr_t to, bytes header, bytes payload) {
   std::array<std::byte, largest_injection> message;
   const std::size_t size = join(message.data(), header, payload);
@@ -189,6 +196,7 @@ std::span<slot* const> port::reap() {
 
   std::array<fi_cq_msg_entry, slot_count> entries;
   const ssize_t found = fi_cq_read(queue_.get(), entries.data(), entries.size());
+  queue_failure_ = hard_failure(found);
   if (found > 0) {
     for (const fi_cq_msg_entry& entry : std::span{entries}.first(static_cast<std::size_t>(found)))
       complete(entry.op_context, entry.len, false);
@@ -208,9 +216,10 @@ void port::release(slot& done) {
 void port::post_receives() {
   for (; !idle_receives_.empty(); idle_receives_.pop_back()) {
     slot& next = *idle_receives_.back();
-    if (fi_recv(endpoint_.get(), next.data, slot_bytes, region_descriptor_, FI_ADDR_UNSPEC,
-                &next.context) != 0)
-      return;
+    const ssize_t code = fi_recv(endpoint_.get(), next.data, slot_bytes, region_descriptor_,
+                                 FI_ADDR_UNSPEC, &next.context);
+    receive_failure_ = hard_failure(code);
+    if (code != 0) return;
     next.is_posted = true;
     next.serial = receives_posted_++;
   }

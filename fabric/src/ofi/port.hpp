@@ -16,6 +16,8 @@
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "ofi/library.hpp"
+#include "ofi/provider_sockets.hpp"
+#include "tcp/socket_address.hpp"
 
 namespace odeon::fabric::ofi {
 
@@ -89,6 +91,17 @@ class port {
     return size <= largest_injection && size <= info_->tx_attr->inject_size;
   }
 
+  /// The provider's negative code for the last outcome that was `failed`.
+  [[nodiscard]] int send_failure() const noexcept { return send_failure_; }
+
+  /// Says what keeps frames from that peer now, if anything but the peer's own pause does. The
+  /// session must have a `check`. A host counts as silent after `quiet`. It never blocks.
+  result<> check_path(session& to, duration quiet);
+
+  /// The provider's listening socket, or -1 unless it is `tcp`. It takes a look at every
+  /// descriptor.
+  [[nodiscard]] int tcp_listener() const noexcept;
+
   [[nodiscard]] bool has_rdma() const noexcept { return (info_->caps & FI_RMA) != 0; }
   /// True of a real card, which checks each access against what is registered.
   [[nodiscard]] bool pins_memory() const noexcept { return demands(FI_MR_ALLOCATED); }
@@ -157,6 +170,13 @@ class port {
     owned<fid_mr> handle;
   };
 
+  /// The two listeners of the `tcp` provider.
+  struct tcp_path {
+    socket_end ours;
+    socket_end theirs;
+    tcp::socket_address address;
+  };
+
   port(library api, owned_info info) noexcept : api_{std::move(api)}, info_{std::move(info)} {}
 
   template <class T, class Open>
@@ -166,6 +186,12 @@ class port {
   result<> learn_name();
   result<> open_slots();
   void post_receives();
+  outcome refusal(ssize_t code) noexcept;
+  [[nodiscard]] std::optional<tcp::socket_address> ip_address_of(fi_addr_t address) const noexcept;
+  /// These give nothing on any provider but `tcp`.
+  [[nodiscard]] std::optional<socket_end> own_tcp_end() const noexcept;
+  [[nodiscard]] std::optional<tcp_path> tcp_path_to(fi_addr_t address) const noexcept;
+  result<> check_tcp_path(const tcp_path& path, session& to, duration quiet);
   [[nodiscard]] bool is_verbs() const noexcept {
     return std::string_view{info_->fabric_attr->prov_name}.starts_with("verbs");
   }
@@ -212,6 +238,13 @@ class port {
   std::vector<slot*> idle_sends_;
   std::vector<slot*> idle_bare_;
   std::array<slot*, slot_count> reaped_{};
+
+  int send_failure_ = 0;
+  /// The provider's negative codes if the last such call failed for good, or else 0.
+  int queue_failure_ = 0;
+  int receive_failure_ = 0;
+  result<std::vector<open_connection>> connections_{std::vector<open_connection>{}};
+  time_point connections_stale_at_{};
 };
 
 }  // namespace odeon::fabric::ofi

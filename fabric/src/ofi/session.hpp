@@ -5,10 +5,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "ofi/frame.hpp"
 #include "ofi/send_log.hpp"
+#include "system.hpp"
 #include "transport.hpp"
 
 namespace odeon::fabric::ofi {
@@ -24,6 +26,18 @@ enum class health : std::uint8_t {
   broken,
   /// The provider cannot lock memory here.
   starved,
+};
+
+/// What has been found out about the way to a peer, since it fell silent.
+struct path_check {
+  /// The last finding.
+  result<> path;
+  /// How long every finding has been a failure.
+  duration blocked_for{};
+  /// A connection of our own to the peer's listener, while it is being made.
+  unique_fd trial;
+  time_point trial_began{};
+  bool has_connected = false;
 };
 
 /// What is known of one peer. Each direction is a stream of frames, measured in a load that wraps.
@@ -84,6 +98,12 @@ struct session {
   /// The sum of the pauses since it stopped being sound. Time in which the driver did not poll, and
   /// so could not have heard the peer, does not count.
   duration silence{};
+  /// The sum of the pauses in which it has awaited an answer, since the peer was last heard.
+  duration unanswered{};
+  /// Null until `unanswered` is long.
+  std::unique_ptr<path_check> check;
+  /// The provider's negative code, if it turned the last frame away with an error.
+  int send_failure = 0;
   /// From one check to the next.
   duration pause = first_pause;
   /// Empty until the driver next reads the clock.

@@ -1,5 +1,6 @@
 #include "ofi/udp_port.hpp"
 
+#include <fmt/format.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <thread>
 #include <vector>
 
 #include "ofi/library.hpp"
@@ -44,6 +46,27 @@ class udp_port final : public datagram::port {
     return {};
   }
 
+  /// On loopback, whatever keeps a port's datagrams from itself keeps them from every peer. Later,
+  /// that could not be told from a peer that does not poll.
+  result<> check_loopback() {
+    constexpr int most_tries = 1000;
+    const std::optional<place> self = resolve(0, name_);
+    if (!self) return error{errc::unavailable, "libfabric does not take the port's own address"};
+    ssize_t code = 0;
+    for (int tries = 0; tries < most_tries; ++tries) {
+      code = fi_inject(endpoint_.get(), name_.data(), name_.size(), *self);
+      if (receive()) {
+        forget(*self);
+        return {};
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+    return error{errc::unavailable,
+                 fmt::format("UDP does not pass on lo: {}",
+                             code != 0 ? api_.failure("fi_inject", code).what()
+                                       : "no datagram arrives, as behind a firewall")};
+  }
+
   [[nodiscard]] std::string_view name() const noexcept override { return udp_name; }
   [[nodiscard]] bytes contact() const noexcept override { return name_; }
   [[nodiscard]] int descriptor() const noexcept override { return descriptor_; }
@@ -61,6 +84,11 @@ class udp_port final : public datagram::port {
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     if (fi_av_insert(addresses_.get(), &aligned, 1, &address, 0, nullptr) != 1) return std::nullopt;
     return address;
+  }
+
+  void forget(place where) override {
+    fi_addr_t address = where;
+    fi_av_remove(addresses_.get(), &address, 1, 0);
   }
 
   void send(place to, bytes datagram) override {
@@ -140,6 +168,8 @@ result<std::unique_ptr<datagram::port>> open_udp_port(std::string_view interface
   if (!info) return info.error();
   auto opened = std::make_unique<udp_port>(std::move(*api), std::move(*info));
   if (const result<> ready = opened->open(); !ready) return ready.error();
+  if (interface == "lo")
+    if (const result<> passes = opened->check_loopback(); !passes) return passes.error();
   return std::unique_ptr<datagram::port>{std::move(opened)};
 }
 

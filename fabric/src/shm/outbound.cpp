@@ -85,7 +85,11 @@ class alignas(cache_line) outbound final : public link {
     if (stage_ == stage::connected) {
       // Not before now, because a socket that is not connected reads as hung up.
       const socket_key key{socket_.get(), peer_};
-      if (!owner_.sockets_.add(key.fd, std::bit_cast<std::uint64_t>(key))) return false;
+      if (const result<> added = owner_.sockets_.add(key.fd, std::bit_cast<std::uint64_t>(key));
+          !added) {
+        owner_.on_shortage_(added.error());
+        return false;
+      }
       stage_ = stage::watched;
     }
     if (stage_ != stage::watched) return false;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -22,11 +23,15 @@ struct socket_key {
 
 class outbound;
 
+/// As `endpoint_options::on_shortage`, but never empty.
+using shortage_handler = std::function<void(const error&)>;
+
 /// A transport's links, which the endpoint owns. The driver needs them only to sleep.
 class outbound_set {
  public:
   /// `sockets` hears of every link's doorbells and hang-up.
-  explicit outbound_set(const epoll_set& sockets) noexcept : sockets_{sockets} {}
+  outbound_set(const epoll_set& sockets, const shortage_handler& on_shortage) noexcept
+      : sockets_{sockets}, on_shortage_{on_shortage} {}
 
   /// Any thread.
   result<std::unique_ptr<link>> open(peer_id peer, greeting hello);
@@ -39,6 +44,7 @@ class outbound_set {
   friend class outbound;
 
   const epoll_set& sockets_;
+  const shortage_handler& on_shortage_;
   odeon::detail::spin_lock lock_;
   std::vector<outbound*> members_;
 };

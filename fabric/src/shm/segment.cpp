@@ -33,6 +33,11 @@ result<mapping> mapping::open(const unique_fd& segment, std::size_t size) {
   return mapping{start, size};
 }
 
+bool mapping::blank() const noexcept {
+  return ::mmap(start_.get(), start_.get_deleter().size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
 void mapping::unmap::operator()(void* start) const noexcept {
   ::munmap(start, size);
 }

@@ -22,6 +22,10 @@ class mapping {
     return *static_cast<T*>(start_.get());
   }
 
+  /// Lets go of the segment, and leaves private zeros at the same addresses. Returns whether it
+  /// could.
+  [[nodiscard]] bool blank() const noexcept;
+
  private:
   struct unmap {
     std::size_t size;

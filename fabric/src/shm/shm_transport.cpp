@@ -39,11 +39,13 @@ struct inbound {
 
 class shm_transport final : public transport {
  public:
-  shm_transport(endpoint_id id, std::string host, unique_fd listener, epoll_set sockets)
+  shm_transport(endpoint_id id, std::string host, unique_fd listener, epoll_set sockets,
+                shortage_handler on_shortage)
       : id_{id},
         host_{std::move(host)},
         listener_{std::move(listener)},
-        sockets_{std::move(sockets)} {}
+        sockets_{std::move(sockets)},
+        on_shortage_{std::move(on_shortage)} {}
 
   [[nodiscard]] std::string_view name() const noexcept override { return "shm"; }
   [[nodiscard]] std::size_t max_payload() const noexcept override { return largest_piece; }
@@ -58,7 +60,10 @@ class shm_transport final : public transport {
 
   result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route /*way*/) override {
     const std::size_t share = std::bit_floor(bulk_budget / neighbours_.load());
-    return outbound_.open(peer, {id_, id, std::clamp(share, least_bulk_bytes, most_bulk_bytes)});
+    auto opened =
+        outbound_.open(peer, {id_, id, std::clamp(share, least_bulk_bytes, most_bulk_bytes)});
+    if (!opened) on_shortage_(opened.error());
+    return opened;
   }
 
   void drop(endpoint_id id) override {
@@ -172,11 +177,14 @@ class shm_transport final : public transport {
     while (unique_fd socket = accept_from(listener_)) {
       if (admit(socket, sink)) {
         any = true;
-      } else if (watch(socket, any_peer)) {
+      } else if (const result<> watched = watch(socket, any_peer)) {
         callers_.push_back(std::move(socket));
+      } else {
+        on_shortage_(watched.error());
       }
     }
-    if (errno != EAGAIN) {
+    if (const int code = errno; code != EAGAIN) {
+      if (has_caller(listener_)) on_shortage_(system_failure("accept", code));
       // The listener stays readable, and would keep the driver awake.
       if (!std::exchange(is_starved_, true)) sockets_.remove(listener_.get());
     } else if (is_starved_) {
@@ -250,14 +258,15 @@ class shm_transport final : public transport {
   std::string host_;
   unique_fd listener_;
   epoll_set sockets_;
+  shortage_handler on_shortage_;
   /// Connections whose greeting has not come yet.
   std::vector<unique_fd> callers_;
-  outbound_set outbound_{sockets_};
+  outbound_set outbound_{sockets_, on_shortage_};
 };
 
 }  // namespace
 
-result<std::unique_ptr<transport>> open_transport(endpoint_id id) {
+result<std::unique_ptr<transport>> open_transport(endpoint_id id, const endpoint_options& options) {
   auto host = host_identity();
   if (!host) return host.error();
   auto listener = listen_as(id);
@@ -267,8 +276,10 @@ result<std::unique_ptr<transport>> open_transport(endpoint_id id) {
   const socket_key key{listener->get(), any_peer};
   if (auto added = sockets->add(key.fd, std::bit_cast<std::uint64_t>(key)); !added)
     return added.error();
+  shortage_handler on_shortage = options.on_shortage;
+  if (!on_shortage) on_shortage = [](const error&) {};
   return std::unique_ptr<transport>{std::make_unique<shm_transport>(
-      id, std::move(*host), std::move(*listener), std::move(*sockets))};
+      id, std::move(*host), std::move(*listener), std::move(*sockets), std::move(on_shortage))};
 }
 
 }  // namespace odeon::fabric::shm

@@ -1,6 +1,7 @@
 #include "shm/socket.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -132,6 +133,11 @@ unique_fd accept_from(const unique_fd& listener) {
     unique_fd socket{::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket || is_our_user(socket)) return socket;
   }
+}
+
+bool has_caller(const unique_fd& listener) noexcept {
+  pollfd watched{listener.get(), POLLIN, 0};
+  return ::poll(&watched, 1, 0) > 0;
 }
 
 attempt send_greeting(const unique_fd& socket, greeting hello, const unique_fd& segment) {

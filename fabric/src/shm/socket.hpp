@@ -32,6 +32,9 @@ result<unique_fd> listen_as(endpoint_id id);
 /// The next connection from our own user, if there is one. If not, `errno` says why.
 [[nodiscard]] unique_fd accept_from(const unique_fd& listener);
 
+/// Whether a connection waits. `accept_from` fails for want of a descriptor even if none does.
+[[nodiscard]] bool has_caller(const unique_fd& listener) noexcept;
+
 [[nodiscard]] attempt send_greeting(const unique_fd& socket, greeting hello,
                                     const unique_fd& segment);
 /// `segment` stays empty if none came, or this process has no descriptor left for it.

@@ -137,7 +137,7 @@ void connection::check(duration interval, packet_sink& sink) {
     const std::lock_guard guard{lock_};
     if (!socket_ || !needs_check_) return;
     // Half, since the kernel's clock is coarse.
-    const delivery state = delivery_of(socket_, interval / 2);
+    const delivery state = delivery_of(socket_.get(), interval / 2);
     needs_check_ = state != delivery::done;
     if (needs_check_) commons_.needs_checks = true;
     unanswered_checks_ = state == delivery::unanswered ? unanswered_checks_ + 1 : 0;

@@ -53,9 +53,9 @@ error listening_failure(std::string_view host_port, int code) {
   return system_failure(action, code);
 }
 
-int queue_size(const unique_fd& socket, unsigned long which) noexcept {
+int queue_size(int socket, unsigned long which) noexcept {
   int size = 0;
-  return ::ioctl(socket.get(), which, &size) == 0 ? size : 0;
+  return ::ioctl(socket, which, &size) == 0 ? size : 0;
 }
 
 }  // namespace
@@ -110,14 +110,14 @@ void lift_time_limit(const unique_fd& socket) noexcept {
 }
 
 bool holds_unsent(const unique_fd& socket) noexcept {
-  return queue_size(socket, SIOCOUTQNSD) != 0;
+  return queue_size(socket.get(), SIOCOUTQNSD) != 0;
 }
 
-delivery delivery_of(const unique_fd& socket, duration quiet) noexcept {
+delivery delivery_of(int socket, duration quiet) noexcept {
   tcp_info info{};
   socklen_t size = sizeof info;
   if (queue_size(socket, SIOCOUTQ) == 0 ||
-      ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+      ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
     return delivery::done;
   // Probes of a closed window come up to two minutes apart, and one of them may just be lost.
   const bool is_asked =

@@ -39,7 +39,7 @@ enum class delivery : std::uint8_t {
   under_way,   ///< It answers, or has not been asked. Its window may be closed.
   unanswered,  ///< It owes an answer, and has said nothing for the time given.
 };
-[[nodiscard]] delivery delivery_of(const unique_fd& socket, duration quiet) noexcept;
+[[nodiscard]] delivery delivery_of(int socket, duration quiet) noexcept;
 
 /// Prepares for closing. Unread input would turn that into a reset, which drops our own output.
 void finish(const unique_fd& socket) noexcept;

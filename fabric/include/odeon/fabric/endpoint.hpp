@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -32,7 +33,7 @@ struct endpoint_options {
   /// Larger messages are refused by the sender, and end the link at the receiver.
   std::size_t max_message = std::size_t{64} << 30;
   /// A peer that does not answer for this long, after its connection broke or while datagrams wait
-  /// for it, is lost. With `duration::max()` only `drop` decides.
+  /// for it, is lost. With `duration::max()`, silence alone loses nobody.
   duration patience = std::chrono::seconds{10};
   /// Makes `ofi:udp` and a `sim` of datagrams reliable, if both ends have it. Without one, their
   /// messages are as those of `post_loose`, and they have no one-sided operations.
@@ -48,6 +49,12 @@ struct endpoint_options {
   /// accepted, loses one that sends a tag with no subscription, and maps no peer's pages. An
   /// accepted peer is also limited until `trust`.
   bool guarded = false;
+  /// On `ofi`, a peer is lost once the network or the provider has kept us from it for this long,
+  /// or for `patience` if that is shorter. A peer that only does not call `progress` never is.
+  duration reach_timeout = std::chrono::seconds{10};
+  /// Is told when a link fails or must wait for want of something on this host, such as
+  /// descriptors, before the peer can notice. Any thread calls it, and it may not use the endpoint.
+  std::function<void(const error&)> on_shortage{};
 };
 
 /// What the transport to a peer offers.
