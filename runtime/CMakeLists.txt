@@ -10,7 +10,8 @@ add_library(odeon_runtime_basics OBJECT
   src/start/launch_protocol.cpp
   src/start/setting_sources.cpp
   src/start/setting_values.cpp
-  src/start/settings.cpp)
+  src/start/settings.cpp
+  src/start/standard_output.cpp)
 odeon_set_library_options(odeon_runtime_basics)
 target_include_directories(odeon_runtime_basics PRIVATE include src)
 target_link_libraries(odeon_runtime_basics PRIVATE odeon::actors fmt::fmt PkgConfig::odeon_hwloc
@@ -90,6 +91,7 @@ odeon_add_layer(runtime
   src/start/survey.cpp
   src/start/this_process.cpp
   src/start/transport_choice.cpp
+  src/start/watchdog.cpp
   src/trace/clock_alignment.cpp
   src/trace/rank_recorder.cpp
   src/trace/summary.cpp

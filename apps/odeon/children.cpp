@@ -4,13 +4,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 #include "odeon/fabric/detail/posix.hpp"
+#include "program.hpp"
 
 namespace odeon::command {
 namespace {
@@ -50,12 +53,23 @@ pid_t fork_tied(int signal) {
 }
 
 void kill_descendants() noexcept {
+  using namespace std::chrono_literals;
+  using std::chrono::steady_clock;
+  // A process that waits for a dead file server or device does not end even of SIGKILL.
+  const auto deadline = steady_clock::now() + 30s;
   // A child keeps its id until it is reaped here, so no signal can reach a stranger.
   while (::waitpid(-1, nullptr, WNOHANG) >= 0) {
     std::vector<pid_t> killed = own_children();
     std::erase_if(killed, [](pid_t child) { return ::kill(child, SIGKILL) != 0; });
     if (killed.empty()) return;
-    for (const pid_t child : killed) ::waitpid(child, nullptr, 0);
+    const auto has_ended = [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; };
+    do {
+      if (steady_clock::now() > deadline)
+        return complain("process " + std::to_string(killed.front()) +
+                        " of the job is left: it has not ended within 30 s of SIGKILL");
+      std::this_thread::sleep_for(1ms);
+      std::erase_if(killed, has_ended);
+    } while (!killed.empty());
   }
 }
 

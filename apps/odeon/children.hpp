@@ -11,6 +11,7 @@ void adopt_orphans();
 pid_t fork_tied(int signal);
 
 /// Kills and reaps children until none is left. After `adopt_orphans`, that is every descendant.
+/// It gives up, and says so, if one does not end.
 void kill_descendants() noexcept;
 
 }  // namespace odeon::command

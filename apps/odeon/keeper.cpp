@@ -25,6 +25,9 @@ constexpr duration drain_slack = std::chrono::seconds{2};
 // known. One that is only silent may never end.
 constexpr duration lost_rank_grace = std::chrono::seconds{2};
 
+// How long the front may take to relay a signal, on a busy host.
+constexpr duration longest_relay = std::chrono::seconds{2};
+
 // Above the descriptors that shell scripts redirect by number.
 constexpr int lowest_door = 64;
 
@@ -57,7 +60,14 @@ keeper::~keeper() {
   kill_descendants();
 }
 
-int keeper::run(const program& each) {
+std::size_t keeper::descriptors_for(int size) noexcept {
+  // A door and a connection for each rank, and a few while one starts.
+  constexpr int spare = 8;
+  return static_cast<std::size_t>(std::max(2 * size, lowest_door) + spare);
+}
+
+int keeper::run(const program& each, const rlimit& descriptors) {
+  ranks_descriptors_ = descriptors;
   for (int rank = 0; rank < size_ && !outcome_.cause(); ++rank) {
     if (const int code = start(rank, each); code != 0) {
       complain(each.explain(code));
@@ -132,6 +142,8 @@ int keeper::become_rank(int rank, const program& each, int door) const {
   if (inherited < 0 || !export_number(launch::door_variable, inherited) ||
       !export_number(launch::rank_variable, rank) || !export_number(launch::size_variable, size_))
     return errno;
+  // A program that uses `select` relies on the usual limit. One that uses Odeon raises its own.
+  if (::setrlimit(RLIMIT_NOFILE, &ranks_descriptors_) != 0) return errno;
   signals_.restore();
   return each.exec();
 }
@@ -152,18 +164,35 @@ void keeper::step(time_point limit) {
 
 void keeper::take_signals() {
   // Ctrl-C reaches the ranks too. If one has died of it, it is pending here by the next read.
-  while (const std::optional<int> signal = signals_.next()) {
-    if (*signal == SIGCHLD) {
+  while (const std::optional<caught_signal> caught = signals_.next()) {
+    const int signal = caught->number;
+    if (signal == SIGCHLD) {
       reap();
       continue;
     }
+    if (is_for_ranks(signal)) {
+      forward(*caught);
+      continue;
+    }
     const bool has_front = ::getppid() == front_;
-    if (*signal == SIGTERM && has_front && start_drain()) continue;
-    stop_signal_ = *signal;
-    const std::string text = has_front ? "the job was stopped by " + signal_name(*signal)
+    if (signal == SIGTERM && has_front && start_drain()) continue;
+    stop_signal_ = signal;
+    const std::string text = has_front ? "the job was stopped by " + signal_name(signal)
                                        : "the job's launcher was killed";
-    outcome_.add({verdict::kind::interrupted, -1, 128 + *signal, text, now(), true});
+    outcome_.add({verdict::kind::interrupted, -1, 128 + signal, text, now(), true});
   }
+}
+
+void keeper::forward(caught_signal signal) {
+  // One that comes here directly was sent to the whole process group, so the ranks have it already.
+  if (!signal.is_relayed) {
+    seen_directly_[signal.number] = now();
+    return;
+  }
+  const auto seen = seen_directly_.extract(signal.number);
+  // A second SIGCONT does no harm, and a missing one leaves the job stopped.
+  if (seen && now() - seen.mapped() < longest_relay && signal.number != SIGCONT) return;
+  for (const auto& [child, rank] : running_) ::kill(child, signal.number);
 }
 
 bool keeper::start_drain() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <map>
@@ -20,8 +21,12 @@ class keeper {
   keeper& operator=(const keeper&) = delete;
   ~keeper();
 
-  /// Returns the job's exit status, having said why if the job failed.
-  int run(const program& each);
+  /// How many it opens at most, for a job of that size.
+  static std::size_t descriptors_for(int size) noexcept;
+
+  /// Returns the job's exit status, having said why if the job failed. The ranks start with
+  /// `descriptors` as their `ulimit -n`.
+  int run(const program& each, const rlimit& descriptors);
 
  private:
   /// Each gives the job's exit status.
@@ -35,6 +40,7 @@ class keeper {
   void step(time_point limit);
   void stop_ranks();
   void take_signals();
+  void forward(caught_signal signal);
   /// Returns whether the job is a service, which then ends by itself.
   bool start_drain();
   void reap();
@@ -46,6 +52,9 @@ class keeper {
   verdict outcome_;
   roster roster_;
   std::map<pid_t, int> running_;
+  rlimit ranks_descriptors_{};
+  /// When each signal for the ranks last came here directly, until the front has relayed it too.
+  std::map<int, time_point> seen_directly_;
   int stop_signal_ = SIGTERM;
   time_point drain_deadline_ = time_point::max();
 };

@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/runtime/detail/settings.hpp"
+#include "odeon/runtime/detail/standard_output.hpp"
 #include "odeon/version.hpp"
 
 namespace {
@@ -135,7 +137,10 @@ int dispatch(words line) {
 
 int main(int argc, char** argv) {
   try {
-    return dispatch({argv + 1, argv + argc});
+    odeon::detail::fill_standard_descriptors().value();
+    const int status = dispatch({argv + 1, argv + argc});
+    if (status == 0) odeon::detail::complete_output().value();
+    return status;
   } catch (const odeon::error& failure) {
     fmt::print(stderr, "odeon: {}\n", failure.what());
     return failure.code() == odeon::errc::invalid_argument ? usage_status : 1;

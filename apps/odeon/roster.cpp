@@ -1,6 +1,7 @@
 #include "roster.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -74,7 +75,8 @@ void roster::listen(int rank) {
 
 void roster::handle(int rank, launch::message news) {
   member& one = at(rank);
-  if (news.what == kind::abort) {
+  if (news.what == kind::abort || news.what == kind::overdue) {
+    if (news.what == kind::overdue && one.part) news.body += describe_latecomers();
     one.now = stage::aborted;
     outcome_.add({.what = verdict::kind::aborted,
                   .rank = rank,
@@ -100,6 +102,19 @@ void roster::handle(int rank, launch::message news) {
     complete_allgather();
   }
   refuse_hopeless_allgather();
+}
+
+std::string roster::describe_latecomers() const {
+  constexpr std::size_t most_named = 8;
+  std::vector<std::size_t> late;
+  for (std::size_t rank = 0; rank < members_.size(); ++rank)
+    if (!members_[rank].part) late.push_back(rank);
+  if (late.empty()) return {};
+  const std::size_t unnamed = late.size() - std::min(late.size(), most_named);
+  late.resize(late.size() - unnamed);
+  return fmt::format("; it waits for rank{} {}{}", late.size() == 1 ? "" : "s",
+                     fmt::join(late, ", "),
+                     unnamed == 0 ? "" : fmt::format(" and {} more", unnamed));
 }
 
 void roster::complete_allgather() {

@@ -64,6 +64,8 @@ class roster {
   void admit(int rank, detail::launch::visitor guest);
   void listen(int rank);
   void handle(int rank, detail::launch::message news);
+  /// Names the ranks that have not given their part of the allgather.
+  [[nodiscard]] std::string describe_latecomers() const;
   void complete_allgather();
   void refuse_hopeless_allgather();
   void report_leaving(int rank, int status, std::string_view how, bool certain);

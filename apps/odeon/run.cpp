@@ -2,6 +2,7 @@
 // is the ranks' parent. SIGKILL leaves no chance to clean up, so each does that for the other.
 // All stay in one process group, where the terminal treats them as one job.
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include "children.hpp"
 #include "commands.hpp"
 #include "keeper.hpp"
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/runtime/detail/settings.hpp"
 
 namespace odeon::command {
@@ -27,6 +29,16 @@ void export_settings(const config& settings, const std::vector<std::string_view>
   }
 }
 
+void pass_on(int signal, pid_t child) {
+  if (signal == SIGCHLD) return;
+  // A keeper that was stopped reads no relay.
+  if (!is_for_ranks(signal) || signal == SIGCONT) ::kill(child, signal);
+  if (!is_for_ranks(signal)) return;
+  if (const result<> relayed = relay_signal(child, signal); !relayed)
+    complain(relayed.error().what());
+  if (signal == SIGTSTP) suspend_this_process();
+}
+
 /// Passes signals on to the keeper until it ends, and returns the job's status.
 int follow(pid_t child, const signal_reader& signals) {
   int status = 0;
@@ -34,9 +46,9 @@ int follow(pid_t child, const signal_reader& signals) {
   while (::waitpid(child, &status, WNOHANG) == 0) {
     pollfd watched{signals.fd(), POLLIN, 0};
     ::poll(&watched, 1, -1);
-    while (const std::optional<int> signal = signals.next()) {
-      if (*signal != SIGCHLD) ::kill(child, *signal);
-      interrupted = interrupted || *signal == SIGINT;
+    while (const std::optional<caught_signal> signal = signals.next()) {
+      pass_on(signal->number, child);
+      interrupted = interrupted || signal->number == SIGINT;
     }
   }
   if (WIFSIGNALED(status)) {
@@ -62,13 +74,18 @@ int run(int ranks, const config& settings, const std::vector<std::string_view>& 
   }
   export_settings(settings, given);
 
+  const rlimit descriptors = detail::raise_descriptor_limit();
+  detail::require_descriptors(keeper::descriptors_for(ranks),
+                              fmt::format("a job of {} ranks", ranks))
+      .value();
+
   const signal_reader signals;
   adopt_orphans();
   const pid_t front = ::getpid();
   if (const pid_t child = fork_tied(SIGTERM); child != 0) return follow(child, signals);
   // Under another name, killing `odeon` by name spares the process that cleans up.
   ::prctl(PR_SET_NAME, "job-keeper");
-  return keeper{ranks, signals, front, settings.log_format == "json"}.run(*found);
+  return keeper{ranks, signals, front, settings.log_format == "json"}.run(*found, descriptors);
 }
 
 }  // namespace odeon::command

@@ -5,11 +5,23 @@
 #include <string>
 
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/result.hpp"
 
 namespace odeon::command {
 
-/// Turns SIGCHLD and the signals that ask a process to stop into input, for the rest of the
-/// process's life. After a `fork`, each process reads its own.
+/// Whether the launcher passes that signal on to the ranks. They are those that `mpirun` does.
+bool is_for_ranks(int signal) noexcept;
+
+/// Tells `process` of a signal, in a way that its reader can tell from the signal itself.
+result<> relay_signal(pid_t process, int signal);
+
+struct caught_signal {
+  int number;
+  bool is_relayed;
+};
+
+/// Turns SIGCHLD, the signals that ask a process to stop and those that are for the ranks into
+/// input, for the rest of the process's life. After a `fork`, each process reads its own.
 class signal_reader {
  public:
   signal_reader();
@@ -18,7 +30,7 @@ class signal_reader {
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
 
   /// It never blocks.
-  [[nodiscard]] std::optional<int> next() const;
+  [[nodiscard]] std::optional<caught_signal> next() const;
 
   /// Lets signals act as they did before, for a process about to `exec` or to end itself by one.
   void restore() const noexcept;
@@ -27,6 +39,9 @@ class signal_reader {
   sigset_t original_{};
   detail::unique_fd fd_;
 };
+
+/// Lets SIGTSTP act on a process that has a reader. It returns once the process is continued.
+void suspend_this_process() noexcept;
 
 /// As in "SIGKILL (Killed)".
 std::string signal_name(int signal);

@@ -29,13 +29,16 @@ set_target_properties(bootstrap_probe embedded_probe PROPERTIES DISABLE_PRECOMPI
 
 odeon_add_test(jobs
   SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp
-    runtime_test.cpp verdict_test.cpp
+    output_test.cpp runtime_test.cpp surroundings_test.cpp verdict_test.cpp
   LIBRARIES odeon_launcher odeon::runtime odeon_test_process fmt::fmt
-  SUITES command embedding ending ending_under_mpirun first_cause first_program joining runtime_end
-    runtime_start two_hosts)
+  SUITES blocked_network command descriptors embedding ending ending_under_mpirun
+    first_cause first_program forwarded_signals joining output runtime_end runtime_start two_hosts)
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 add_dependencies(test_jobs
   odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)
+if(ODEON_SANITIZE)
+  target_compile_definitions(test_jobs PRIVATE ODEON_SANITIZED)
+endif()
 
 if(TARGET odeon-halo)
   find_package(OpenMP REQUIRED COMPONENTS CXX)

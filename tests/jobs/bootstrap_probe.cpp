@@ -67,6 +67,17 @@ void show_placement(const job_shape& shape) {
   wait_for_ever();
 }
 
+/// Prints the name of each signal that comes, up to SIGUSR2.
+void name_signals(const bootstrap& job) {
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGABRT}) sigaddset(&wanted, signal);
+  ::sigprocmask(SIG_BLOCK, &wanted, nullptr);
+  fmt::print("{} {}\n", job.rank(), ::getpid());
+  for (int signal = 0; signal != SIGUSR2 && ::sigwait(&wanted, &signal) == 0;)
+    fmt::print("{}\n", ::sigabbrev_np(signal));
+}
+
 /// Rank 0 ends the job without rank 1, which then comes back to abort, to finish, or to interrupt
 /// the launcher.
 void come_back_late(bootstrap& job, const std::string& mode) {
@@ -90,6 +101,7 @@ int act(bootstrap& job, const std::string& mode, bool chosen, int status) {
   const job_shape shape = take_survey(talks, "probe", {}).shape;
   if (mode == "wait") announce_and_wait(job);
   if (mode == "gather") gather(job, shape);
+  if (mode == "signals") name_signals(job);
   if (mode == "place") show_placement(shape);
   if (mode == "exit" || mode == "abort") {
     if (!chosen) wait_for_ever();

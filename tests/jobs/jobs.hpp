@@ -35,6 +35,11 @@ inline words mpirun(int ranks) {
           std::to_string(ranks)};
 }
 
+/// Runs the words that follow as `"$@"` in a line of shell.
+inline words in_shell(const std::string& line) {
+  return {"sh", "-c", line, "sh"};
+}
+
 /// Waits until every rank has printed "RANK PID", and returns the id of `rank`.
 inline pid_t await_ranks(process& job, std::size_t ranks, std::size_t rank = 0) {
   const std::string line = job.await_lines(ranks).at(rank);

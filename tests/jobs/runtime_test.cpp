@@ -89,6 +89,28 @@ BOOST_AUTO_TEST_CASE(a_rank_that_never_joins_is_an_error) {
   check_failure(run(odeon_run(2) + partly), "rank 1: exited without joining the job");
 }
 
+BOOST_AUTO_TEST_CASE(a_rank_that_does_not_come_in_time_is_named) {
+  const words late{"env",
+                   "ODEON_START_TIMEOUT=1s",
+                   "sh",
+                   "-c",
+                   R"([ "${ODEON_RANK-$PMIX_RANK}" = 1 ] && exec sleep 100; exec "$@")",
+                   "sh"};
+  const std::string cause = "the job has not started within start_timeout (1s)";
+  for (const words& program :
+       {words{program_path("odeon-first")}, words{probe_path("embedded_probe"), "turns"}})
+    check_ending(run(odeon_run(2) + late + program), 1,
+                 "odeon: rank 0: " + cause + "; it waits for rank 1\n");
+  check_failure(run(mpirun(2) + late + words{program_path("odeon-first")}), cause);
+}
+
+BOOST_AUTO_TEST_CASE(a_launcher_that_does_not_answer_is_named) {
+  const words stopping =
+      in_shell(R"(kill -STOP $PPID; ODEON_START_TIMEOUT=200ms "$@"; kill -CONT $PPID; exit 1)");
+  check_failure(run(odeon_run(1) + stopping + words{program_path("odeon-first")}),
+                "the job's launcher has not answered within start_timeout (200ms)");
+}
+
 BOOST_AUTO_TEST_CASE(workers_stay_inside_the_mask) {
   const std::string cpu = std::to_string(detail::allowed_cpus()->back());
   const words mask{"taskset", "-c", cpu};
@@ -118,6 +140,12 @@ BOOST_DATA_TEST_CASE(an_exception_is_reported_once, transports(), transport) {
   check_failure(ended, "no more coffee");
   BOOST_TEST((ended.err.starts_with("odeon: rank 1: ") && sorted_lines(ended.err).size() == 1),
              ended);
+}
+
+BOOST_AUTO_TEST_CASE(a_destructor_that_blocks_fails_the_job_and_its_step_is_named) {
+  check_failure(run(odeon_run(2) + words{"--exit-grace", "1s", probe_path("runtime_probe"),
+                                         "blocks_at_exit", "1"}),
+                "odeon: rank 1: the end of the job is stuck: destroying the actor system");
 }
 
 BOOST_AUTO_TEST_CASE(a_dedicated_scheduler_does_not_hide_a_deadlock) {

@@ -31,8 +31,9 @@ set(zlib       "^zlib\\.h$"                 "^(io/src|apps)/")
 string(JOIN "|" system_headers
   "[a-z_]+"
   "(arpa|linux|net|netinet|sanitizer|sys)/.*"
+  "ext/stdio_(sync_)?filebuf\\.h"
   "(arm_.*|cpuid|cxxabi|[a-z0-9]*intrin)\\.h"
-  "(dirent|dlfcn|elf|fcntl|ifaddrs|link|malloc|netdb|poll|pthread|sched|spawn|unistd)\\.h")
+  "(dirent|dlfcn|elf|fcntl|ifaddrs|link|malloc|netdb|poll|pthread|sched|spawn|stdio_ext|unistd)\\.h")
 
 # include_problem(OUT ROOT FILE SPELLING): why FILE, a path under ROOT, may not include SPELLING
 # (with its quotes or angle brackets), or nothing if it may.

@@ -138,6 +138,16 @@ BOOST_AUTO_TEST_CASE(it_stops_at_its_limit_and_says_so) {
   BOOST_TEST(check_arrows(json::parse(text()), rounding) > 50U);
 }
 
+BOOST_AUTO_TEST_CASE(a_trace_that_cannot_be_written_fails_the_job_at_its_end) {
+  // One rank has no shared memory, which would count against the limit on files too.
+  const words small_files = in_shell(R"(trap '' XFSZ; ulimit -f 8; exec "$@")");
+  for (const char* command : {"everything", "embedded"}) {
+    const outcome ended = run(1, small_files, {command});
+    check_failure(ended, "job.json\" is incomplete: cannot write the trace: File too large");
+    BOOST_TEST(ended.status == 1);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_job_leaves_what_led_to_it) {
   check_failure(run(2, {}, {"fail"}), "planned");
   const json events = json::parse(text() + "]");

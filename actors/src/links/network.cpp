@@ -136,6 +136,13 @@ inline void network::take_frame(connection& from, lane which, fabric::buffer& fr
   from.delivered(which, cost);
 }
 
+/// The fabric says "lost peer N: WHY", where N is its own number and not the rank.
+static error cause_of_loss(const fabric::completion& event) {
+  std::string why = event.status.error().what();
+  why.erase(0, why.find(": ") + 2);
+  return {errc::peer_lost, why == "it has gone" ? "its link closed" : why};
+}
+
 /// Everything but a proven peer's data. A stranger can have its hello refused, and nothing else.
 [[gnu::noinline]] void network::take_from_stranger(const fabric::completion& event) {
   const fabric::bytes frame = event.data.view();
@@ -151,7 +158,7 @@ inline void network::take_frame(connection& from, lane which, fabric::buffer& fr
   if (!lost && !is(qos::frame_kind::refusal)) return;
   for (const connection* link : connections()) {
     if (link->route() != event.peer) continue;
-    lose(*link, lost ? error{errc::peer_lost, "its link closed"}
+    lose(*link, lost ? cause_of_loss(event)
                      : error{errc::refused, "it refused the link: " + qos::read_refusal(frame)});
   }
 }
@@ -185,7 +192,7 @@ void network::plan_credit_return() {
 void network::lose(const connection& link, const error& cause) noexcept {
   if (link.is_lost()) return;
   if (guest* visitor = link.visitor()) return visitor->expel(cause);
-  if (settings_.survives && on_doubt) return on_doubt(link.rank());
+  if (settings_.survives && on_doubt) return on_doubt(link.rank(), cause);
   if (!leaving_.load())
     fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
 }

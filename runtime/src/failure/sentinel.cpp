@@ -90,10 +90,11 @@ void sentinel::work(const std::stop_token& stop) {
     if (!step()) post_.endpoint->wait(due() - net_.time().now());
 }
 
-void sentinel::doubt(int rank) {
+void sentinel::doubt(int rank, const error& cause) {
   {
     const std::lock_guard guard{lock_};
     if (std::ranges::count(doubts_, rank) == 0) doubts_.push_back(static_cast<member>(rank));
+    link_failures_.try_emplace(static_cast<member>(rank), cause);
   }
   post_.endpoint->wake();
 }
@@ -125,7 +126,9 @@ void sentinel::on_dead(member who, qos::liveness::evidence why, bool has_ended) 
   const auto& members = net_.job().members;
   if (why == never_heard && members[who].host == members[net_.settings().self.id].host)
     why = silence;
-  net_.declare_lost(static_cast<int>(who), {errc::peer_lost, explain(why, timeout_)},
+  std::string cause = explain(why, timeout_);
+  if (const std::lock_guard guard{lock_}; why == cut_off) cause = link_failures_.at(who).what();
+  net_.declare_lost(static_cast<int>(who), {errc::peer_lost, cause},
                     why == silence || why == never_heard);
 }
 

@@ -60,7 +60,7 @@ class sentinel final : qos::liveness::actions {
 
   // Any thread may call these two.
 
-  void doubt(int rank);
+  void doubt(int rank, const error& cause);
   /// Whether that rank is lost, and some rank saw its process end.
   [[nodiscard]] bool has_ended(int rank) const;
 
@@ -86,6 +86,8 @@ class sentinel final : qos::liveness::actions {
 
   mutable std::mutex lock_;
   std::vector<member> doubts_;
+  /// Why the link to each doubted rank first broke.
+  std::unordered_map<member, error> link_failures_;
   std::set<member> ended_;
 };
 

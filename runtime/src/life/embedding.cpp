@@ -14,9 +14,6 @@ namespace odeon {
 namespace detail {
 namespace {
 
-/// Added to `exit_grace` for waits that only a broken job outlasts, however loaded its hosts are.
-constexpr duration generous_slack = std::chrono::seconds{30};
-
 /// All that stands behind an embedded runtime. The thread that destroys it need not be the one that
 /// made it.
 class embedding {
@@ -83,11 +80,13 @@ class embedding {
     process_->parts().launch_exit(unwinding);
     const bool together = progress_until([this] { return all_have_come_.load(); },
                                          unwinding ? after(grace_) : time_point::max());
-    if (together &&
-        !progress_until([this] { return finished_.load(); }, after(2 * grace_ + generous_slack)))
-      throw error{errc::timed_out, "the other ranks did not finish closing the runtime"};
+    if (together) {
+      process_->begin_exit_step("dismissing the actors and waiting for the other ranks",
+                                grace_ + process::long_slack);
+      progress_until([this] { return finished_.load(); }, time_point::max());
+    }
 
-    together ? process_->conclude() : process_->stop_threads();
+    together ? process_->conclude().value() : process_->stop_threads();
     if (!together)
       print_failure(line_->rank(),
                     "an exception has destroyed this rank's runtime, and the other "
@@ -128,8 +127,8 @@ class embedding {
 }  // namespace detail
 
 runtime::runtime(const config& settings) {
-  embedding_ =
-      std::make_shared<detail::embedding>(*this, settings, detail::open_bootstrap().value());
+  embedding_ = std::make_shared<detail::embedding>(
+      *this, settings, detail::open_bootstrap(settings.start_timeout).value());
 }
 
 runtime::runtime(const config& settings, const membership& job) {

@@ -6,23 +6,30 @@
 #include <cstdlib>
 
 #include "metrics/families.hpp"
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "placement/memory_limit.hpp"
 #include "placement/placement.hpp"
 #include "rpc/function_table.hpp"
 #include "start/launchers.hpp"
+#include "start/setting_values.hpp"
 #include "start/survey.hpp"
 #include "start/this_process.hpp"
 #include "start/transport_choice.hpp"
 
 namespace odeon::detail {
 
-process::process(meeting& talks, surroundings outside, fault_plan* faults) {
+process::process(meeting& talks, surroundings outside, fault_plan* faults)
+    : fail_{outside.fail}, exit_grace_{outside.settings.exit_grace} {
   config& settings = outside.settings;
   const bool embedded = outside.embedded_in != nullptr;
+  limit_start(talks.line(), settings.start_timeout);
   topology machine;
   talks.attempt([&] {
     settings.validate().value();
+    // Libraries that run out as they start give other causes, such as a missing provider.
+    constexpr std::size_t descriptors_to_start = 32;
+    require_descriptors(descriptors_to_start, "a rank").value();
     check_registered_elements().value();
     machine = read_topology().value();
   });
@@ -38,22 +45,7 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
                         : place_rank(machine, ranks.shape, settings);
   settings.workers = static_cast<int>(placement_.worker_cpus.size());
   outside.neighbours = by_nearness(machine, placement_.worker_cpus);
-  const auto tap = [&](bool is_sentinel) -> fabric::fault_filter* {
-    if (faults == nullptr) return nullptr;
-    return &taps_[is_sentinel ? 1 : 0].emplace(*faults, talks.rank(), is_sentinel, clock_);
-  };
-  endpoint_ = open_endpoint(talks, ranks, settings, placement_.cpus,
-                            {tap(false), faults != nullptr && faults->has_datagrams()});
-  if (talks.size() > 1)
-    watch_post_ =
-        open_watch_post(talks, ranks, settings, *endpoint_, tap(true), outside.watch_post);
-  if (faults != nullptr) {
-    outside.disk = faults->gate_for(talks.rank());
-    for (std::size_t other = 0; watch_post_ && other < ranks.job.members.size(); ++other) {
-      faults->introduce(static_cast<int>(other), ranks.job.members[other].address);
-      faults->introduce(static_cast<int>(other), (*outside.watch_post.addresses)[other]);
-    }
-  }
+  open_endpoints(talks, ranks, outside, faults);
 
   outside.rank = talks.rank();
   outside.size = talks.size();
@@ -80,6 +72,39 @@ process::process(meeting& talks, surroundings outside, fault_plan* faults) {
     if (recorder_) recorder_->attach(rank_->host().engine());
     start_exporter();
   });
+}
+
+void process::limit_start(bootstrap& line, duration timeout) {
+  // A membership's allgather is the program's own, and waits as long as the program wants.
+  if (!line.has_launcher() || line.size() == 1 || timeout <= duration::zero()) return;
+  watchdog_.arm(timeout, [&line, timeout] {
+    line.give_up_waiting(
+        fmt::format("the job has not started within start_timeout ({})", show_value(timeout)));
+  });
+}
+
+void process::open_endpoints(meeting& talks, survey& ranks, surroundings& outside,
+                             fault_plan* faults) {
+  const auto tap = [&](bool is_sentinel) -> fabric::fault_filter* {
+    if (faults == nullptr) return nullptr;
+    return &taps_[is_sentinel ? 1 : 0].emplace(*faults, talks.rank(), is_sentinel, clock_);
+  };
+  // The peer would otherwise wait for ever, or be taken for lost.
+  const auto on_shortage = [this](const error& cause) {
+    fail_({cause.code(), fmt::format("cannot open a link to another rank: {}", cause.what())});
+  };
+  endpoint_ =
+      open_endpoint(talks, ranks, outside.settings, placement_.cpus,
+                    {on_shortage, tap(false), faults != nullptr && faults->has_datagrams()});
+  if (talks.size() > 1)
+    watch_post_ = open_watch_post(talks, ranks, outside.settings, *endpoint_,
+                                  {on_shortage, tap(true)}, outside.watch_post);
+  if (faults == nullptr) return;
+  outside.disk = faults->gate_for(talks.rank());
+  for (std::size_t other = 0; watch_post_ && other < ranks.job.members.size(); ++other) {
+    faults->introduce(static_cast<int>(other), ranks.job.members[other].address);
+    faults->introduce(static_cast<int>(other), (*outside.watch_post.addresses)[other]);
+  }
 }
 
 void process::add_reports(surroundings& outside) {
@@ -139,6 +164,22 @@ exporter::health process::health() const noexcept {
 
 process::~process() {
   stop_threads();
+  begin_exit_step("stopping the server of metrics", long_slack);
+  exporter_.reset();
+  begin_exit_step("destroying the actor system, the rank's objects and its endpoints");
+}
+
+void process::begin_exit_step(const char* step, duration slack) noexcept {
+  const result<> armed = attempt<void>([&] {
+    watchdog_.arm(exit_grace_ + slack, [this, step, slack] {
+      fail_({errc::timed_out,
+             fmt::format("the end of the job is stuck: {} has taken exit_grace ({}) and {} more",
+                         step, show_value(exit_grace_), show_value(slack))});
+    });
+  });
+  if (!armed)
+    fail_({errc::unavailable,
+           fmt::format("cannot watch the end of the job: {}", armed.error().what())});
 }
 
 void process::start_threads(int first_worker) {
@@ -150,6 +191,7 @@ void process::start_threads(int first_worker) {
 }
 
 void process::start_sentinel(bootstrap& line) {
+  watchdog_.disarm();
   if (rank_->lookout() == nullptr) return;
   if (rank_->host().net().settings().survives) line.allow_death();
   // A handler of the program's could keep it from answering.
@@ -166,15 +208,19 @@ void process::work(int worker) noexcept {
 }
 
 void process::stop_threads() noexcept {
+  begin_exit_step("stopping the workers");
   if (rank_) rank_->host().stop();
   threads_.clear();
   sentinel_thread_ = {};
+  begin_exit_step("waiting for the disk", long_slack);
   for (disk_thread& each : disk_threads_) each.stop();
 }
 
-void process::conclude() {
+result<> process::conclude() {
   stop_threads();
-  if (recorder_) recorder_->conclude(rank_->host());
+  if (!recorder_) return {};
+  begin_exit_step("writing the trace and the statistics", long_slack);
+  return recorder_->conclude(rank_->host());
 }
 
 bool process::is_disk_thread(int id) const noexcept {

@@ -13,15 +13,23 @@
 #include "metrics/exporter.hpp"
 #include "odeon/runtime/detail/cpu_shares.hpp"
 #include "start/meeting.hpp"
+#include "start/watchdog.hpp"
 #include "testing/fault_plan.hpp"
 #include "trace/rank_recorder.hpp"
 
 namespace odeon::detail {
 
+struct survey;
+
 /// One rank on real threads and a real network. It belongs to the thread that made it, except where
 /// marked.
 class process {
  public:
+  /// For a step that takes no time unless the program's own code holds it up.
+  static constexpr duration usual_slack = std::chrono::seconds{3};
+  /// For one that waits for a disk, a library or other hosts.
+  static constexpr duration long_slack = std::chrono::seconds{30};
+
   /// Collective. `outside` has the settings as they were asked for, and whatever depends on the
   /// kind of program: `args`, `embedded_in`, `fail` and the functions from `outside_threads` on.
   /// `faults` must outlive it, unless it is null.
@@ -37,10 +45,15 @@ class process {
   void start_sentinel(bootstrap& line);
   /// Binds the calling thread and makes it that worker, until the node stops.
   void work(int worker) noexcept;
+  /// Begins a step of the rank's end, which is named as in "stopping the workers". The job fails
+  /// unless the next begins, or the process is destroyed, within `exit_grace` and `slack`. Any
+  /// thread.
+  void begin_exit_step(const char* step, duration slack = usual_slack) noexcept;
   /// Stops the node, and waits for the threads.
   void stop_threads() noexcept;
-  /// The same for a job that has ended in order, which also completes its trace and statistics.
-  void conclude();
+  /// For a job that has ended in order: stops the threads, and completes the statistics and the
+  /// trace. It fails if some of the trace could not be written.
+  result<> conclude();
 
   /// Any thread.
   [[nodiscard]] bool is_disk_thread(int id) const noexcept;
@@ -48,12 +61,18 @@ class process {
   [[nodiscard]] rank& parts() const noexcept { return *rank_; }
 
  private:
+  void limit_start(bootstrap& line, duration timeout);
+  void open_endpoints(meeting& talks, survey& ranks, surroundings& outside, fault_plan* faults);
   void add_reports(surroundings& outside);
   void add_recorder(surroundings& outside);
   void start_exporter();
   [[nodiscard]] exporter::health health() const noexcept;
   void run_on(const cpu_list& cpus, const std::function<void()>& loop) noexcept;
 
+  /// These three outlast the rank, whose destruction they watch.
+  std::function<void(const error&)> fail_;
+  duration exit_grace_;
+  watchdog watchdog_;
   real_clock clock_;
   placement placement_;
   /// Of the two endpoints.

@@ -63,7 +63,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
   if (outside_.watch_post.endpoint != nullptr) {
     sentinel_.emplace(outside_.watch_post, host_->net(), outside_.settings.failure_timeout,
                       outside_.shut_out);
-    host_->net().on_doubt = [this](int other) { sentinel_->doubt(other); };
+    host_->net().on_doubt = [this](int other, const error& why) { sentinel_->doubt(other, why); };
   }
   if (outside_.embedded_in != nullptr) {
     host_->master().core().lock();

@@ -11,6 +11,8 @@
 #include "life/readiness.hpp"
 #include "life/sigterm_watch.hpp"
 #include "odeon/runtime/cluster.hpp"
+#include "odeon/runtime/detail/failure_line.hpp"
+#include "odeon/runtime/detail/standard_output.hpp"
 #include "start/setting_values.hpp"
 #include "start/this_process.hpp"
 
@@ -24,6 +26,21 @@ struct program_options {
   fault_plan* faults = nullptr;
   std::function<void(const error&)> on_failure{};
 };
+
+/// A status of 0 becomes 1, with a line that says why, if some output was not `written`.
+int status_after(const result<>& written, int status, const bootstrap& line) {
+  if (written || status != 0) return status;
+  print_failure(line.rank(), written.error().what(), line.prints_json);
+  return 1;
+}
+
+void take_leave(bootstrap& line) {
+  watchdog leaving;
+  leaving.arm(process::long_slack, [&line] {
+    line.abort(1, "the end of the job is stuck: the launcher does not let this rank leave");
+  });
+  line.finish();
+}
 
 /// A process that is Odeon's from start to end.
 class program {
@@ -51,9 +68,9 @@ class program {
     };
     process_.parts().launch(app_);
     process_.work(0);
-    process_.conclude();
     usher_.join();
-    return finished_.get();
+    const result<> traced = process_.conclude();
+    return status_after(traced, finished_.get(), line_);
   }
 
  private:
@@ -70,6 +87,7 @@ class program {
       });
     };
     outside.on_leaving = [this] {
+      process_.begin_exit_step("dismissing the actors");
       if (sigterm_) sigterm_->finish();
       usher_ = std::jthread{[this] { see_out(); }};
     };
@@ -120,15 +138,20 @@ class program {
   void see_out() noexcept {
     constexpr duration slack = std::chrono::milliseconds{500};
     rank& parts = process_.parts();
-    if (finished_.wait_for(parts.outside().settings.exit_grace + slack) ==
-        std::future_status::timeout)
+    const config& settings = parts.outside().settings;
+    if (finished_.wait_for(settings.exit_grace + slack) == std::future_status::timeout)
       fail(parts.overstay());
+    // Long enough that a rank which is stuck, or dead, is reported with its own cause first.
+    process_.begin_exit_step("waiting for the other ranks to finish",
+                             settings.exit_grace + settings.drain_timeout +
+                                 settings.failure_timeout + process::long_slack);
     if (parts.parts_by_itself()) {
       line_.write_off(parted_.get());
     } else if (const auto all = line_.allgather({}); !all) {
       fail(all.error());
     }
     parts.host().net().expect_silence();
+    process_.begin_exit_step("stopping the workers");
     parts.host().stop();
   }
 
@@ -160,11 +183,14 @@ int run(int argc, char** argv, const application& app, const config& defaults) {
   std::unique_ptr<detail::bootstrap> line;
   try {
     std::vector<int> threads = detail::thread_ids();
-    line = detail::open_bootstrap().value();
-    const detail::program_options given{config::from_environment(defaults).value(),
-                                        {argv + std::min(argc, 1), argv + argc}};
-    const int status = detail::program{*line, given, std::move(threads)}.run(app);
-    line->finish();
+    // A wrong setting is reported through the launcher, and so only once.
+    const result<config> settings = config::from_environment(defaults);
+    line = detail::open_bootstrap((settings ? *settings : defaults).start_timeout).value();
+    const detail::program_options given{settings.value(), {argv + std::min(argc, 1), argv + argc}};
+    int status = detail::program{*line, given, std::move(threads)}.run(app);
+    // This has no time limit, since the reader may be a pager.
+    status = detail::status_after(detail::complete_output(), status, *line);
+    detail::take_leave(*line);
     return status;
   } catch (const std::exception& failure) {
     if (line) line->abort(1, failure.what());

@@ -8,9 +8,12 @@
 #include <ctime>
 #include <mutex>
 
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/runtime/detail/launch_protocol.hpp"
+#include "odeon/runtime/detail/standard_output.hpp"
 #include "start/launchers.hpp"
 #include "start/setting_values.hpp"
+#include "start/watchdog.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -101,6 +104,12 @@ result<> refuse_other_launchers() {
   return {};
 }
 
+result<> prepare_process(bool shares_output) {
+  raise_descriptor_limit();
+  if (shares_output) write_output_by_lines();
+  return fill_standard_descriptors();
+}
+
 }  // namespace
 
 void linger_then_die(int signal) {
@@ -109,15 +118,28 @@ void linger_then_die(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-result<std::unique_ptr<bootstrap>> open_bootstrap() {
-  if (const char* text = std::getenv(launch::door_variable)) {
+result<std::unique_ptr<bootstrap>> open_bootstrap(duration timeout) {
+  const char* const door_text = std::getenv(launch::door_variable);
+  const bool has_pmix = std::getenv("PMIX_NAMESPACE") != nullptr;
+  const bool has_launcher = door_text != nullptr || has_pmix;
+  if (auto prepared = prepare_process(has_launcher); !prepared) return prepared.error();
+  watchdog joining;
+  if (has_launcher && timeout > duration::zero())
+    joining.arm(timeout, [timeout] {
+      print_failure(-1,
+                    fmt::format("the job's launcher has not answered within start_timeout ({})",
+                                show_value(timeout)),
+                    false);
+      std::_Exit(1);
+    });
+  if (door_text != nullptr) {
     int door = -1;
-    if (!parse_value(text, door))
+    if (!parse_value(door_text, door))
       return error{errc::invalid_argument,
                    fmt::format("{} is for odeon run to set", launch::door_variable)};
     return join_odeon_run(door);
   }
-  if (std::getenv("PMIX_NAMESPACE") != nullptr) {
+  if (has_pmix) {
     if constexpr (ODEON_WITH_PMIX == 1) {
       return join_pmix();
     } else {
@@ -135,6 +157,7 @@ result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members) {
     return error{errc::invalid_argument,
                  fmt::format("a membership cannot be rank {} of {}", members.rank, members.size)};
   if (!members.allgather) return error{errc::invalid_argument, "the membership has no allgather"};
+  if (auto prepared = prepare_process(members.size > 1); !prepared) return prepared.error();
   return std::unique_ptr<bootstrap>{std::make_unique<member_rank>(members)};
 }
 

@@ -21,6 +21,9 @@ class bootstrap {
   [[nodiscard]] virtual int rank() const noexcept = 0;
   [[nodiscard]] virtual int size() const noexcept = 0;
 
+  /// Whether a launcher started this rank, and carries its `allgather`.
+  [[nodiscard]] virtual bool has_launcher() const noexcept { return false; }
+
   /// Blocks until every rank has given its part, and returns them by rank. It may be called many
   /// times, by one thread at a time, but not always the same one.
   virtual result<std::vector<std::vector<std::byte>>> allgather(fabric::bytes mine) = 0;
@@ -42,14 +45,19 @@ class bootstrap {
   /// destructors. Any thread, even during `allgather`.
   [[noreturn]] virtual void abort(int status, std::string_view reason) noexcept = 0;
 
+  /// Aborts with status 1 because the start takes too long. A launcher that knows which ranks are
+  /// missing from the `allgather` adds that to the reason.
+  virtual void give_up_waiting(std::string_view reason) noexcept { abort(1, reason); }
+
   /// Whether that line is one of the JSON log. It is set before any thread starts.
   bool prints_json = false;
 };
 
-/// Joins the job that the environment describes.
-result<std::unique_ptr<bootstrap>> open_bootstrap();
+/// Makes this process fit to be a rank, and joins the job that the environment describes. It ends
+/// the process if the launcher has not answered within `timeout`, unless that is 0.
+result<std::unique_ptr<bootstrap>> open_bootstrap(duration timeout = {});
 
-/// A line through the program's own allgather. `members` must outlive its last `allgather`.
+/// The same through the program's own allgather. `members` must outlive its last `allgather`.
 result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members);
 
 }  // namespace odeon::detail

@@ -4,15 +4,10 @@
 
 #include <cstdio>
 
+#include "odeon/runtime/detail/standard_output.hpp"
 #include "services/event_log.hpp"
 
 namespace odeon::detail {
-
-void flush_output() noexcept {
-  if (::ftrylockfile(stdout) != 0) return;
-  static_cast<void>(std::fflush(stdout));
-  ::funlockfile(stdout);
-}
 
 void print_failure(int rank, std::string_view reason, bool as_json) noexcept {
   flush_output();

@@ -54,6 +54,7 @@ void connection::flush() {
   while (!rest.empty()) {
     const ssize_t count = ::send(fd(), rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0 && errno == EAGAIN) break;
+    if (count < 0) ::shutdown(fd(), SHUT_WR);
     rest.remove_prefix(count < 0 ? rest.size() : static_cast<std::size_t>(count));
   }
   outgoing_.erase(0, outgoing_.size() - rest.size());

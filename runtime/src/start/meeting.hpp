@@ -24,6 +24,7 @@ class meeting {
 
   [[nodiscard]] int rank() const noexcept { return line_.rank(); }
   [[nodiscard]] int size() const noexcept { return line_.size(); }
+  [[nodiscard]] bootstrap& line() const noexcept { return line_; }
 
   /// Takes a step that may throw, unless an earlier one has. What it makes may be used by later
   /// steps, and by anything after the next round.

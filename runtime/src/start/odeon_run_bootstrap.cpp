@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "odeon/runtime/detail/launch_protocol.hpp"
+#include "odeon/runtime/detail/standard_output.hpp"
 #include "start/launchers.hpp"
 #include "start/setting_values.hpp"
 
@@ -41,6 +42,7 @@ class odeon_run_rank final : public bootstrap {
 
   [[nodiscard]] int rank() const noexcept override { return rank_; }
   [[nodiscard]] int size() const noexcept override { return size_; }
+  [[nodiscard]] bool has_launcher() const noexcept override { return true; }
 
   result<part_list> allgather(fabric::bytes mine) override {
     send(kind::part, 0, {reinterpret_cast<const char*>(mine.data()), mine.size()});
@@ -70,15 +72,23 @@ class odeon_run_rank final : public bootstrap {
 
   void finish() noexcept override { send(kind::finish, 0, {}); }
 
-  /// The launcher prints the reason, if it is the job's first.
   [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
-    const std::scoped_lock only_one{aborting_};
-    send(kind::abort, failure_status(status), reason);
-    flush_output();
-    std::_Exit(failure_status(status));
+    end_job(kind::abort, failure_status(status), reason);
+  }
+
+  void give_up_waiting(std::string_view reason) noexcept override {
+    end_job(kind::overdue, 1, reason);
   }
 
  private:
+  /// The launcher prints the reason, if it is the job's first.
+  [[noreturn]] void end_job(kind how, int status, std::string_view reason) noexcept {
+    const std::scoped_lock only_one{aborting_};
+    send(how, status, reason);
+    flush_output();
+    std::_Exit(status);
+  }
+
   void send(kind what, int number, std::string_view body) {
     const std::scoped_lock whole{sending_};
     line_.queue(what, number, body);

@@ -5,15 +5,18 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
 
 #include "start/launchers.hpp"
+#include "start/this_process.hpp"
 
 namespace odeon::detail {
 namespace {
+
+/// A failing rank prints and tells its launcher, and a launcher that is stuck would block both.
+constexpr std::chrono::seconds longest_failure{10};
 
 struct release_value {
   void operator()(pmix_value_t* value) const noexcept {
@@ -30,7 +33,8 @@ error pmix_failure(std::string_view action, pmix_status_t status) {
 /// Runs on PMIx's thread. Nobody is left to end the job, so each rank ends itself.
 void on_launcher_lost(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t,
                       pmix_info_t*, std::size_t, pmix_event_notification_cbfunc_fn_t, void*) {
-  ::dprintf(STDERR_FILENO, "odeon: the job's launcher has gone\n");
+  kill_this_process_after(longest_failure);
+  print_failure(-1, "the job's launcher has gone", false);
   std::_Exit(1);
 }
 
@@ -91,6 +95,7 @@ class pmix_rank final : public bootstrap {
 
   [[nodiscard]] int rank() const noexcept override { return static_cast<int>(self_.rank); }
   [[nodiscard]] int size() const noexcept override { return static_cast<int>(size_); }
+  [[nodiscard]] bool has_launcher() const noexcept override { return true; }
 
   result<part_list> allgather(fabric::bytes mine) override {
     const std::string key = fresh_key();
@@ -115,14 +120,15 @@ class pmix_rank final : public bootstrap {
   }
 
   void finish() noexcept override {
-    const std::scoped_lock only_one{ending_};
-    if (std::exchange(finished_, true)) return;
+    // The lock is not kept, so that an abort can end a rank that is stuck here.
+    if (const std::scoped_lock only_one{ending_}; std::exchange(finished_, true)) return;
     PMIx_Deregister_event_handler(static_cast<std::size_t>(handler_), nullptr, nullptr);
     PMIx_Finalize(nullptr, 0);
   }
 
   [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
     const std::scoped_lock only_one{ending_};
+    kill_this_process_after(longest_failure);
     print_failure(rank(), reason, prints_json);
     if (!finished_) PMIx_Abort(failure_status(status), "", nullptr, 0);
     std::_Exit(failure_status(status));

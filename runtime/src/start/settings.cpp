@@ -39,6 +39,9 @@ constexpr std::array table{
                                    "The largest encoded call, reply or actor message"),
     describe<&config::global_memory>(
         "global_memory", "SIZE", "The most global memory of a rank; 0 is its share of the host's"),
+    describe<&config::start_timeout>(
+        "start_timeout", "DURATION",
+        "How long ranks wait for each other to start; 0 is without end"),
     describe<&config::exit_grace>("exit_grace", "DURATION",
                                   "How long an actor may take to quit at the end of the job"),
     describe<&config::on_failure>("on_failure", "ACTION", "When a rank dies: abort or continue"),
@@ -165,8 +168,10 @@ result<> config::validate() const {
   if (max_message < smallest_limit) return out_of_range("max_message", max_message, large_enough);
   if (global_memory != 0 && global_memory < smallest_limit)
     return out_of_range("global_memory", global_memory, "0 or " + large_enough);
-  if (exit_grace < duration::zero() || exit_grace > longest_grace)
-    return out_of_range("exit_grace", exit_grace, "from 0 to " + show_value(longest_grace));
+  for (const auto& [name, time] :
+       {std::pair{"start_timeout", start_timeout}, std::pair{"exit_grace", exit_grace}})
+    if (time < duration::zero() || time > longest_grace)
+      return out_of_range(name, time, "from 0 to " + show_value(longest_grace));
   if (on_failure != "abort" && on_failure != "continue")
     return out_of_range("on_failure", on_failure, "abort or continue");
   if (failure_timeout != duration::zero() &&

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -83,10 +84,21 @@ std::string container_identity() {
 
 std::vector<int> thread_ids() {
   std::vector<int> ids;
-  for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"})
-    ids.push_back(std::stoi(task.path().filename()));
+  std::error_code unreadable;
+  const std::filesystem::directory_iterator tasks{"/proc/self/task", unreadable};
+  if (unreadable) throw system_failure("cannot read /proc/self/task", unreadable.value());
+  for (const auto& task : tasks) ids.push_back(std::stoi(task.path().filename()));
   std::ranges::sort(ids);
   return ids;
+}
+
+void kill_this_process_after(std::chrono::seconds delay) noexcept {
+  sigevent action{};
+  action.sigev_notify = SIGEV_SIGNAL;
+  action.sigev_signo = SIGKILL;
+  const itimerspec once{.it_interval = {}, .it_value = {delay.count(), 0}};
+  if (timer_t timer{}; ::timer_create(CLOCK_MONOTONIC, &action, &timer) == 0)
+    ::timer_settime(timer, 0, &once, nullptr);
 }
 
 signals_blocked::signals_blocked() noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <csignal>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ std::string container_identity();
 
 /// The ids of this process's threads, sorted. Throws if `/proc` cannot be read.
 std::vector<int> thread_ids();
+
+/// The last resort of a process that is failing, and may block on its way out. It needs no thread.
+void kill_this_process_after(std::chrono::seconds delay) noexcept;
 
 /// While it lives the calling thread takes no signal, and threads that it starts never do.
 class signals_blocked {

@@ -29,8 +29,8 @@ std::string address_of(const fabric::endpoint& opened) {
 class chooser {
  public:
   chooser(meeting& talks, survey& ranks, const config& settings, const cpu_list& cpus,
-          const test_rig& rig)
-      : talks_{talks}, ranks_{ranks}, settings_{settings}, cpus_{cpus}, rig_{rig} {}
+          const endpoint_hooks& hooks)
+      : talks_{talks}, ranks_{ranks}, settings_{settings}, cpus_{cpus}, hooks_{hooks} {}
 
   endpoint_handle choose() {
     const std::string& wanted = settings_.transport;
@@ -90,8 +90,11 @@ class chooser {
         // A rank that computes does not answer here, so only its sentinel's silence counts.
         .patience = duration::max(),
         .repair = qos::ack_repair,
-        .faults = rig_.faults,
-        .as_datagrams = rig_.as_datagrams};
+        .faults = hooks_.faults,
+        .as_datagrams = hooks_.as_datagrams,
+        .reach_timeout = settings_.failure_timeout == duration::zero() ? duration::max()
+                                                                       : settings_.failure_timeout,
+        .on_shortage = hooks_.on_shortage};
     result<endpoint_handle> first = fabric::endpoint::open(options);
     for (std::size_t spare = 1; !first && spare < interfaces.size(); ++spare) {
       options.interface = interfaces[spare];
@@ -141,19 +144,19 @@ class chooser {
   survey& ranks_;
   const config& settings_;
   const cpu_list& cpus_;
-  test_rig rig_;
+  endpoint_hooks hooks_;
   card_names cards_;
 };
 
 }  // namespace
 
 endpoint_handle open_endpoint(meeting& talks, survey& ranks, const config& settings,
-                              const cpu_list& cpus, const test_rig& rig) {
-  return chooser{talks, ranks, settings, cpus, rig}.choose();
+                              const cpu_list& cpus, const endpoint_hooks& hooks) {
+  return chooser{talks, ranks, settings, cpus, hooks}.choose();
 }
 
 endpoint_handle open_watch_post(meeting& talks, const survey& ranks, const config& settings,
-                                const fabric::endpoint& main, fabric::fault_filter* faults,
+                                const fabric::endpoint& main, const endpoint_hooks& hooks,
                                 sentinel_post& post) {
   const std::string policy = fmt::format("on_failure {} and failure_timeout {}",
                                          settings.on_failure, show_value(settings.failure_timeout));
@@ -162,7 +165,8 @@ endpoint_handle open_watch_post(meeting& talks, const survey& ranks, const confi
     fabric::endpoint_options options{.transports = {"shm"},
                                      .interface = main.interface(),
                                      .patience = duration::max(),
-                                     .faults = faults};
+                                     .faults = hooks.faults,
+                                     .on_shortage = hooks.on_shortage};
     if (!ranks.one_host &&
         (settings.failure_timeout != duration::zero() || settings.on_failure == "continue"))
       options.transports.emplace_back("ofi:udp");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "failure/sentinel.hpp"
@@ -12,7 +13,8 @@
 namespace odeon::detail {
 
 /// As in `fabric::endpoint_options`.
-struct test_rig {
+struct endpoint_hooks {
+  std::function<void(const error&)> on_shortage;
   fabric::fault_filter* faults = nullptr;
   bool as_datagrams = false;
 };
@@ -21,14 +23,13 @@ struct test_rig {
 /// needs one, and fills in the addresses of `ranks.job`.
 std::unique_ptr<fabric::endpoint> open_endpoint(meeting& talks, survey& ranks,
                                                 const config& settings, const cpu_list& cpus,
-                                                const test_rig& rig);
+                                                const endpoint_hooks& hooks);
 
 /// Opens the endpoint of this rank's sentinel, on the network of `main`, and fills in `post`.
 /// Throws unless all ranks treat a failure alike.
 std::unique_ptr<fabric::endpoint> open_watch_post(meeting& talks, const survey& ranks,
                                                   const config& settings,
                                                   const fabric::endpoint& main,
-                                                  fabric::fault_filter* faults,
-                                                  sentinel_post& post);
+                                                  const endpoint_hooks& hooks, sentinel_post& post);
 
 }  // namespace odeon::detail

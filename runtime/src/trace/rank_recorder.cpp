@@ -92,9 +92,14 @@ void rank_recorder::end_trace() noexcept {
   if (file_) file_->stop();
 }
 
-void rank_recorder::conclude(node& host) {
-  if (file_ && rank_ == 0) file_->close_array();
-  if (!prints_statistics_) return;
+result<> rank_recorder::conclude(node& host) {
+  if (prints_statistics_) log_statistics(host);
+  if (!file_) return {};
+  if (rank_ == 0) file_->close_array();
+  return file_->close();
+}
+
+void rank_recorder::log_statistics(node& host) {
   rank_summary summary{.threads = static_cast<int>(tracks_.size()) - 1,
                        .elapsed = real_clock{}.now() - began_,
                        .links = host.net().totals(),

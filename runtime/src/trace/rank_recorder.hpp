@@ -28,8 +28,9 @@ class rank_recorder final : public recorder {
   void write_all() noexcept;
   /// Writes the last of this rank's trace.
   void end_trace() noexcept;
-  /// Once every rank has got past that, or is lost, and this one's threads have stopped.
-  void conclude(node& host);
+  /// Once every rank has got past that, or is lost, and this one's threads have stopped. It
+  /// fails if some of this rank's trace could not be written.
+  result<> conclude(node& host);
 
  private:
   /// A thread of the runtime's own, or all others together.
@@ -39,6 +40,7 @@ class rank_recorder final : public recorder {
     std::vector<trace_entry> unwritten;
   };
 
+  void log_statistics(node& host);
   /// Under the track's lock.
   void write(track& full) noexcept;
   [[nodiscard]] int this_track() const noexcept;

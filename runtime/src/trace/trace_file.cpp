@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <array>
 #include <iterator>
 
+#include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "services/json_text.hpp"
 
@@ -35,6 +38,28 @@ result<> write_whole(int file, std::string_view text) {
     if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
   }
   return {};
+}
+
+bool is_on_nfs(const unique_fd& file) noexcept {
+  struct statfs facts{};
+  return ::fstatfs(file.get(), &facts) == 0 && facts.f_type == NFS_SUPER_MAGIC;
+}
+
+result<> set_trace_lock(int file, short type) {
+  struct flock whole{};
+  whole.l_type = type;
+  while (::fcntl(file, F_OFD_SETLKW, &whole) != 0)
+    if (errno != EINTR) return system_failure("cannot lock the trace");
+  return {};
+}
+
+/// NFS learns the file's size as it takes the lock, and sends the text as it gives it up.
+result<> write_under_lock(int file, std::string_view text) {
+  if (text.empty()) return {};
+  if (result<> locked = set_trace_lock(file, F_WRLCK); !locked) return locked;
+  const result<> written = write_whole(file, text);
+  const result<> unlocked = set_trace_lock(file, F_UNLCK);
+  return written ? unlocked : written;
 }
 
 double in_microseconds(duration time) {
@@ -76,7 +101,8 @@ trace_file::trace_file(std::string path, int rank, std::size_t room, const event
       rank_{rank},
       room_{room},
       log_{log},
-      file_{open_trace(path_, O_WRONLY, ", which every host must see")} {
+      file_{open_trace(path_, O_WRONLY, ", which every host must see")},
+      needs_lock_{is_on_nfs(file_)} {
   // Viewers keep the process 0 for the kernel.
   text_ = fmt::format(
       ",\n"
@@ -144,8 +170,8 @@ void trace_file::append(std::span<const trace_entry> entries) {
 
 void trace_file::write_out() {
   room_ -= std::min(room_, text_.size());
-  if (const result<> written = write_whole(file_.get(), text_); !written)
-    give_up(written.error().what());
+  if (written_) written_ = (needs_lock_ ? write_under_lock : write_whole)(file_.get(), text_);
+  if (!written_) give_up(written_.error().what());
   text_.clear();
 }
 
@@ -163,6 +189,16 @@ void trace_file::close_array() {
   const std::lock_guard guard{lock_};
   text_ += "\n]\n";
   write_out();
+}
+
+result<> trace_file::close() {
+  const std::lock_guard guard{lock_};
+  if (written_) written_ = confirm_writes(file_.get(), "cannot write the trace");
+  file_ = {};
+  if (written_) return {};
+  return error{written_.error().code(),
+               fmt::format("the trace {} is incomplete: {}", fabric::in_quotes(path_),
+                           written_.error().what())};
 }
 
 }  // namespace odeon::detail

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/recorder.hpp"
 #include "services/event_log.hpp"
 
@@ -39,6 +40,8 @@ class trace_file {
   void stop();
   /// By one rank, once all have stopped.
   void close_array();
+  /// Last of all. It gives the first failure of a write.
+  result<> close();
 
  private:
   void format(const trace_entry& entry);
@@ -51,9 +54,12 @@ class trace_file {
   const event_log& log_;
   time_point origin_{};
   unique_fd file_;
+  /// On NFS, appends from several hosts overwrite each other unless they hold a lock.
+  bool needs_lock_;
 
   std::mutex lock_;
   bool has_stopped_ = false;
+  result<> written_;
   std::uint64_t loose_spans_ = 0;
   std::string text_;
 };

@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(what_is_shown_parses_to_the_same) {
                    3 << 20, 5ULL << 30,   9 << 20,     1500us,    "continue", 250ms,
                    3,       12'345,       512,         1'000'000, "[::1]:1",  "a key",
                    9,       5000,         7 << 20,     3s,        2min,       "debug",
-                   "json",  "node7:9100", "a trace",   1 << 20,   true};
+                   "json",  "node7:9100", "a trace",   1 << 20,   true,       90s};
   config copy;
   for (const detail::setting& each : detail::all_settings()) {
     BOOST_TEST(each.show(odd) != each.show({}));

@@ -77,6 +77,8 @@ struct config {
   std::size_t trace_limit = std::size_t{256} << 20;
   /// Whether each rank logs, at its end, where its time went.
   bool stats = false;
+  /// How long a rank waits for its launcher and the other ranks at the start. With 0, without end.
+  duration start_timeout = std::chrono::minutes{10};
 
   /// The defaults, overridden by the TOML file that `ODEON_CONFIG` names, then by `ODEON_*`.
   static result<config> from_environment();

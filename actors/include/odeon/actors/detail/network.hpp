@@ -205,7 +205,7 @@ class network {
   /// Set as early.
   frame_carrier* carrier = nullptr;
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
-  std::function<void(int rank)> on_doubt;
+  std::function<void(int rank, const error& cause)> on_doubt;
 
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;

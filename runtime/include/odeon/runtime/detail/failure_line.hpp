@@ -4,9 +4,6 @@
 
 namespace odeon::detail {
 
-/// Writes out what the program has printed, unless another thread is in the middle of printing.
-void flush_output() noexcept;
-
 /// Flushes the output, then prints "odeon: rank R: REASON", or the same as an error of the JSON
 /// log. A negative rank stands for the whole job.
 void print_failure(int rank, std::string_view reason, bool as_json) noexcept;

@@ -35,6 +35,7 @@ enum class kind : std::uint32_t {
   write_off = 6,  ///< From a rank: the job has ended without the rank of that number.
   drains = 7,     ///< From a rank: on `stop` it ends by itself, within that many milliseconds.
   stop = 8,       ///< To such a rank: the launcher has got SIGTERM.
+  overdue = 9,    ///< From a rank: an `abort`, because it has waited too long for an allgather.
 };
 
 struct message {
@@ -53,7 +54,8 @@ class connection {
 
   /// Keeps a message for `flush`.
   void queue(kind what, int number = 0, std::string_view body = {});
-  /// Writes what the socket takes. What is queued for a closed end is dropped.
+  /// Writes what the socket takes. After an error it drops the rest, and the other end reads an
+  /// end.
   void flush();
   [[nodiscard]] bool is_flushed() const noexcept { return outgoing_.empty(); }
 
