@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS libfabric1)
 if(ODEON_WITH_CAF)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcaf-dev (>= 0.17), libcaf-dev (<< 0.18)")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25), g++ (>= 4:12), make, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-19, cmake (>= 3.25), make, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 
 include(CPack)

@@ -115,6 +115,17 @@ BOOST_AUTO_TEST_CASE(a_key_is_private_new_and_never_replaced) {
                 "No such file");
 }
 
+BOOST_AUTO_TEST_CASE(a_key_from_the_first_release_admits_only_its_holder) {
+  using std::filesystem::perms;
+  const scratch_folder folder;
+  const std::string key = folder.path() / "released";
+  std::filesystem::copy(source_path("tests/release/files/service.key"), key);
+  std::filesystem::permissions(key, perms::owner_read | perms::owner_write);
+  service job{{"env", "ODEON_KEY_FILE=" + key}};
+  check_ending(ask_status({job.address(), "--key-file", key}), 0, "");
+  check_failure(ask_status({job.address(), "--key-file", new_key(folder, "other")}), "key");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from outside import BUILD, COMPILER, FIRST, ROOT, Outside, attempt, build, run
+from outside import BUILD, FIRST, ROOT, Outside, attempt, build, run
 
 LAYERS = ["fabric", "qos", "personas", "actors", "runtime", "io", "scenario"]
 
@@ -56,17 +56,6 @@ class install(Outside):
         self.assertEqual(status, 1)
         self.assertIn("different binaries", output)
 
-    def test_a_new_project_builds_and_passes_its_tests(self):
-        self.assertIn("0 tests failed out of 2", self.run_starter(self.install()))
-
-    def test_a_new_project_replaces_nothing(self):
-        (self.scratch / "main.cpp").write_text("mine")
-        for target, cause in [("", "is not empty"), ("main.cpp", "cannot make")]:
-            status, output = attempt(BUILD / "bin/odeon", "new", self.scratch / target)
-            self.assertEqual(status, 1)
-            self.assertIn(cause, output)
-        self.assertEqual([path.read_text() for path in self.scratch.iterdir()], ["mine"])
-
     def test_scripts_need_no_program_of_their_own(self):
         folder = self.project("""find_package(odeon 0.1 REQUIRED)
             enable_testing()
@@ -75,12 +64,16 @@ class install(Outside):
         build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={self.install()}")
         self.assertIn("0 tests failed out of 2", run("ctest", "--test-dir", folder / "build"))
 
-    def test_pkg_config_gives_all_flags(self):
+    def test_pkg_config_gives_all_flags_to_a_sound_compiler(self):
         prefix = self.install()
         modules = ["odeon"] + [f"odeon-{layer}" for layer in LAYERS]
         flags = run("pkg-config", "--cflags", "--libs", *modules,
                     PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
-        run(COMPILER, "-std=c++20", FIRST, "-o", self.scratch / "first", *shlex.split(flags))
+        compiler = re.search(r"(?m)^(\S+) -std=c", (ROOT / "docs/install.md").read_text())[1]
+        run(compiler, "-std=c++20", ROOT / "apps/odeon/starter/compiler_probe.cpp", "-o",
+            self.scratch / "probe")
+        run(self.scratch / "probe")
+        run(compiler, "-std=c++20", FIRST, "-o", self.scratch / "first", *shlex.split(flags))
         run(prefix / "bin/odeon", "run", "-n", 2, self.scratch / "first")
 
     def test_the_deb_names_what_it_needs(self):

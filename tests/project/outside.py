@@ -1,6 +1,7 @@
 """Builds and runs users' projects, in a folder outside the checkout."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["BUILD_FOLDER"])
 COMPILER = os.environ["CXX"]
 FIRST = ROOT / "apps/examples/first/first.cpp"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCE = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 
 
 def attempt(*words, cwd=None, **variables):
@@ -30,8 +33,8 @@ def run(*words, **options):
 
 
 def build(source, folder, *options, compiler=COMPILER):
-    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", f"-DCMAKE_CXX_COMPILER={compiler}",
-        *options)
+    """With the compiler "", the project chooses one."""
+    run("cmake", "-S", source, "-B", folder, "-G", "Ninja", *options, CXX=compiler)
     return run("cmake", "--build", folder, "--parallel", "2")
 
 
@@ -60,11 +63,15 @@ class Outside(unittest.TestCase):
         build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}", compiler=compiler)
         run(prefix / "bin/odeon", "run", "-n", 2, folder / "build/first")
 
-    def run_starter(self, prefix):
-        """Gives what ctest prints."""
+    def new_project(self, prefix):
         folder = self.scratch / "my project"
         run(prefix / "bin/odeon", "new", folder)
-        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=None")
+        return folder
+
+    def run_starter(self, prefix, folder, compiler=""):
+        """Builds and runs a project from `odeon new`. Gives what ctest prints."""
+        build(folder, folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=None",
+              compiler=compiler)
         self.assertEqual(run(prefix / "bin/odeon", "run", "-n", 3, folder / "build/counter"),
                          "3 ranks were counted\n")
         return run("ctest", "--test-dir", folder / "build", "--output-on-failure")

@@ -62,7 +62,7 @@ class switched_off(Outside):
         build(ROOT, built, "-DODEON_STRICT=ON", "-DCMAKE_BUILD_TYPE=None",
               *(f"-DODEON_{switch}=OFF" for switch in switches))
         prefix = self.install(built)
-        return prefix, self.run_starter(prefix)
+        return prefix, self.run_starter(prefix, self.new_project(prefix))
 
     def assert_refused(self, cause, *words, **variables):
         status, output = attempt(*words, **variables)
