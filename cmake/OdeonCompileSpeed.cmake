@@ -14,6 +14,10 @@ if(PROJECT_IS_TOP_LEVEL AND ODEON_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUN
     # clang's precompiled header names its checkout, so ccache must hash a stand-in for it. The
     # preprocessor still gives ccache the text of every header in it.
     list(APPEND CMAKE_CXX_COMPILER_LAUNCHER CCACHE_PCH_EXTSUM=1)
+    # CMake's own form of this option has a path that ccache does not make relative.
+    set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -include-pch <PCH_FILE>)
+    # So has this option. ccache still hashes its file.
+    list(APPEND CMAKE_CXX_COMPILER_LAUNCHER CCACHE_IGNOREOPTIONS=-fsanitize-blacklist=*)
   endif()
   list(APPEND CMAKE_CXX_COMPILER_LAUNCHER "${ODEON_CCACHE}")
 endif()
@@ -29,6 +33,11 @@ endif()
 if(NOT ODEON_FUZZ)
   # The level that compiles soonest.
   set(odeon_quick_compile $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
+endif()
+
+# Without the tests they save little, and a user's own options may not suit them.
+if(NOT ODEON_BUILD_TESTS)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 # The heavy part of what <odeon/odeon.hpp> includes. Odeon's own headers are in no precompiled
