@@ -213,6 +213,32 @@ BOOST_AUTO_TEST_CASE(synchronizing_one_dataset_leaves_the_others_waiting) {
   check_holds(path, {dataset_entry("/u", {2}, {1, 1}), dataset_entry("/v", {2}, {2, 2})});
 }
 
+BOOST_AUTO_TEST_CASE(a_dataset_is_forgotten_once_no_rank_refers_to_it) {
+  constexpr int count = 300;
+  words entries{dataset_entry("/kept", {2}, {0, 5})};
+  for (int step = 0; step < count; ++step)
+    entries.push_back(dataset_entry(fmt::format("/{}", step), {step == 0 ? 3 : 2},
+                                    counting(step == 0 ? 3 : 2, step)));
+  with_file(2, [&](runtime& rt, io::file file) -> task<> {
+    std::optional<blob> kept = co_await file.create_blob<double>("/kept", {2});
+    if (rt.rank() == 0) kept.reset();
+    const io::blob_options<double> growing{.extendible = true, .chunk = {4}};
+    for (int step = 0; step < count; ++step) {
+      const std::string name = fmt::format("/{}", step);
+      const blob own = co_await file.create_blob<double>(name, {0}, growing);
+      own.write({rt.rank()}, {1}, counting(1, step + rt.rank()));
+      if (step % 50 == 49) co_await file.synchronize();
+    }
+    if (kept) kept->write({1}, {1}, values{5});
+    // A dataset that is remembered keeps the name that it was first opened by.
+    const blob first = co_await file.open_blob<double>("0");
+    const blob still = co_await file.open_blob<double>("kept");
+    BOOST_TEST((first.name() == "0" && still.name() == "/kept"));
+    first.write_same({2}, {1}, values{2});
+  });
+  check_holds(path, entries);
+}
+
 BOOST_AUTO_TEST_CASE(an_actor_writes_and_a_continuation_hears_of_it) {
   with_blob(2, {2}, [](runtime& rt, io::file file, blob u) -> task<> {
     promise<> written;

@@ -1,6 +1,7 @@
 #include "agent/names.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "agent/accord.hpp"
 #include "agent/consult.hpp"
@@ -56,6 +57,33 @@ task<T> name_desk::run(const request& asked, const F& work) {
   }
 }
 
+task<blob_core> name_desk::blob_of(const std::string& name, const layout& facts) {
+  // Looking only after the table has doubled costs each dataset a constant time.
+  constexpr std::size_t least_worth_a_look = 64;
+  const blob_core made{here_.state, here_.state->add(name, facts)};
+  if (here_.state->dataset_count() >= 2 * datasets_in_use_ + least_worth_a_look)
+    co_await forget_unused();
+  co_return made;
+}
+
+task<> name_desk::forget_unused() {
+  using ids = std::vector<std::uint32_t>;
+  const auto in_both = [](const ids& one, const ids& other) {
+    ids both;
+    std::ranges::set_intersection(one, other, std::back_inserter(both));
+    return both;
+  };
+  const ids own = here_.state->unused();
+  const ids unused = co_await here_.talk.allreduce(own, in_both);
+  here_.state->forget(unused);
+  datasets_in_use_ = here_.state->dataset_count();
+  const auto work = [unused](keeper& books) {
+    books.contents().forget(unused);
+    return true;
+  };
+  co_await consult<bool>(here_, work);
+}
+
 task<blob_core> name_desk::create_blob(const std::string& name, const blob_wish& wish) {
   const request asked{fmt::format("create_blob({}, {})", fabric::in_quotes(name), describe(wish)),
                       fmt::format("dataset {}", fabric::in_quotes(name)),
@@ -65,7 +93,7 @@ task<blob_core> name_desk::create_blob(const std::string& name, const blob_wish&
     return books.contents().create_dataset(name, design_of(wish, limits));
   };
   const layout made = co_await run<layout>(asked, work);
-  co_return blob_core{here_.state, here_.state->add(name, made)};
+  co_return co_await blob_of(name, made);
 }
 
 task<blob_core> name_desk::open_blob(const std::string& name) {
@@ -74,7 +102,7 @@ task<blob_core> name_desk::open_blob(const std::string& name) {
                       {name}};
   const auto work = [name](keeper& books) { return books.contents().open_dataset(name); };
   const layout found = co_await run<layout>(asked, work);
-  co_return blob_core{here_.state, here_.state->add(name, found)};
+  co_return co_await blob_of(name, found);
 }
 
 task<> name_desk::create_group(const std::string& name) {

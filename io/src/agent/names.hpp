@@ -35,8 +35,13 @@ class name_desk {
 
   template <class T, class F>
   task<T> run(const request& asked, const F& work);
+  task<blob_core> blob_of(const std::string& name, const layout& facts);
+  /// Forgets the datasets that no rank refers to any more.
+  task<> forget_unused();
 
   site& here_;
+  /// How many datasets were in use when that was last done. It is the same on every rank.
+  std::size_t datasets_in_use_ = 0;
 };
 
 }  // namespace odeon::io::detail

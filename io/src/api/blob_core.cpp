@@ -16,11 +16,11 @@ const char* verb_name(verb what) noexcept {
 
 }  // namespace
 
-blob_core::blob_core(std::shared_ptr<file_state> file, dataset& whole)
+blob_core::blob_core(std::shared_ptr<file_state> file, std::shared_ptr<dataset> whole)
     : file_{std::move(file)},
-      dataset_{&whole},
-      origin_{dims(whole.facts.most.size())},
-      limit_{whole.facts.most},
+      dataset_{std::move(whole)},
+      origin_{dims(dataset_->facts.most.size())},
+      limit_{dataset_->facts.most},
       leads_{file_->who().is_first} {}
 
 const std::string& blob_core::name() const noexcept {
@@ -62,7 +62,7 @@ ticket blob_core::queue(verb what, const slab& where, operand&& data) const {
 ticket blob_core::queue_box(const extents& start, const extents& count, operand&& data) const {
   if (selection box; box.try_box(start, count, origin_, limit_, data.size)) {
     try {
-      return ticket{file_->queue(*dataset_, verb::write, box, data, leads_)};
+      return ticket{file_->queue(dataset_, verb::write, box, data, leads_)};
     } catch (const error&) {
       // It is refused below, in the usual way.
     }
@@ -84,7 +84,7 @@ std::shared_ptr<landing> blob_core::submit(verb what, const slab& where,
                                            const operand& data) const {
   try {
     const selection chosen{where, origin_, limit_, data.size};
-    std::shared_ptr<landing> later = file_->queue(*dataset_, what, chosen, data, leads_);
+    std::shared_ptr<landing> later = file_->queue(dataset_, what, chosen, data, leads_);
     return later ? later : submit_alone(what, chosen, data);
   } catch (const error& cause) {
     const error refusal = about_dataset(name(), on_rank(file_->who().rank, cause));

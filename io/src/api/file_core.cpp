@@ -70,15 +70,15 @@ void file_core::attribute(std::string_view owner, std::string_view name,
 }
 
 void file_core::synchronize(const blob_core* only, completion<void> done) const {
-  dataset* target = only != nullptr ? only->dataset_ : nullptr;
+  std::shared_ptr<const dataset> target = only != nullptr ? only->dataset_ : nullptr;
   if (only != nullptr && only->file_ != state_) {
     const error cause{errc::misuse, "it is in another file"};
     state_->note_refusal(about_dataset(only->name(), on_rank(state_->who().rank, cause)));
     target = nullptr;
   }
-  state_->post_round("synchronize", target, std::move(done), [target](agent& self, harvest& work) {
-    return self.synchronize(target, work);
-  });
+  state_->post_round(
+      "synchronize", target.get(), std::move(done),
+      [target](agent& self, harvest& work) { return self.synchronize(target.get(), work); });
 }
 
 void file_core::flush(bool is_durable, completion<void> done) const {

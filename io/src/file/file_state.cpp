@@ -25,23 +25,24 @@ error file_state::failure_of(const char* operation, const error& cause) const {
                       without_inner_calls(cause).what())};
 }
 
-std::shared_ptr<landing> file_state::queue(dataset& target, verb what, const selection& chosen,
-                                           const operand& data, bool leads) {
+std::shared_ptr<landing> file_state::queue(const std::shared_ptr<dataset>& target, verb what,
+                                           const selection& chosen, const operand& data,
+                                           bool leads) {
   const bool is_read = what == verb::read || what == verb::read_now;
   if (!is_read && !who_.is_writable)
     throw error{errc::misuse, "the file was opened to read, and not to append"};
   const std::lock_guard guard{lock_};
   if (is_closing_) throw ending_.value_or(file_is_closed());
   if (chosen.elements() == 0) return std::make_shared<landing>(result<>{});
-  refuse_if_too_large(target, chosen.axes());
+  refuse_if_too_large(*target, chosen.axes());
   if (what == verb::read_now) return nullptr;
 
   // Even an empty batch tells the other ranks how far `write_now` has extended the dataset.
-  if (!target.pending) {
-    pending_.push_back(&target);
-    target.pending = std::make_shared<batch>();
+  if (!target->pending) {
+    pending_.push_back(target);
+    target->pending = std::make_shared<batch>();
   }
-  batch& next = *target.pending;
+  batch& next = *target->pending;
   if (what == verb::write) {
     next.add_write(chosen, data);
   } else if (what == verb::write_same) {
@@ -89,15 +90,16 @@ void file_state::begin_closing() {
   is_closing_ = true;
 }
 
-harvest file_state::take(dataset* only) {
+harvest file_state::take(const dataset* only) {
   if (!is_closing_ && reporter_) {
     unheard_.clear();
     if (const auto closers = who_.closers.lock()) closers->remove(*reporter_);
     reporter_.reset();
   }
   harvest taken{{}, std::exchange(refusal_, {})};
-  std::erase_if(pending_, [&](dataset* each) {
-    if (only != nullptr && each != only) return false;
+  std::erase_if(pending_, [&](const std::shared_ptr<dataset>& each) {
+    if (only != nullptr && each.get() != only) return false;
+    taken.datasets.push_back(each);
     taken.batches[each->facts.id] = std::move(each->pending);
     return true;
   });
@@ -148,18 +150,37 @@ void file_state::end(const error& cause) {
   for (const auto& [id, each] : dropped.batches) each->land(failure_of("synchronize", cause));
 }
 
-dataset& file_state::add(const std::string& name, const layout& facts) {
+std::shared_ptr<dataset> file_state::add(const std::string& name, const layout& facts) {
   const std::lock_guard guard{lock_};
-  dataset& known = datasets_.try_emplace(facts.id, dataset{name, facts, {}}).first->second;
-  cover(known.shape, facts.shape);
+  std::shared_ptr<dataset>& known = datasets_[facts.id];
+  if (!known) known = std::make_shared<dataset>(dataset{name, facts, {}});
+  cover(known->shape, facts.shape);
   return known;
+}
+
+std::size_t file_state::dataset_count() const {
+  const std::lock_guard guard{lock_};
+  return datasets_.size();
+}
+
+std::vector<std::uint32_t> file_state::unused() const {
+  const std::lock_guard guard{lock_};
+  std::vector<std::uint32_t> ids;
+  for (const auto& [id, each] : datasets_)
+    if (each.use_count() == 1) ids.push_back(id);
+  return ids;
+}
+
+void file_state::forget(const std::vector<std::uint32_t>& ids) {
+  const std::lock_guard guard{lock_};
+  for (const std::uint32_t each : ids) datasets_.erase(each);
 }
 
 dataset& file_state::find(std::uint32_t id) {
   const std::lock_guard guard{lock_};
   const auto found = datasets_.find(id);
   if (found == datasets_.end()) throw error{errc::malformed, "a rank names an unknown dataset"};
-  return found->second;
+  return *found->second;
 }
 
 dims file_state::shape_of(const dataset& which) const {

@@ -19,7 +19,8 @@ namespace odeon::io::detail {
 
 class agent;
 
-/// A dataset as one rank knows it. Its file's lock guards what changes.
+/// A dataset as one rank knows it. Its file's lock guards what changes. Blobs and calls that
+/// are under way own it together with the file.
 struct dataset {
   const std::string name;
   /// As it was opened.
@@ -34,6 +35,8 @@ struct harvest {
   std::map<std::uint32_t, std::shared_ptr<batch>> batches;
   /// The first bad argument.
   fault refusal;
+  /// Those that the batches are for.
+  std::vector<std::shared_ptr<const dataset>> datasets{};
 };
 
 inline error file_is_closed() {
@@ -69,8 +72,8 @@ class file_state : public std::enable_shared_from_this<file_state> {
 
   /// Adds a read or a write to the dataset's batch. For `write_now` it only keeps the order. Throws
   /// if the file cannot take it.
-  std::shared_ptr<landing> queue(dataset& target, verb what, const selection& chosen,
-                                 const operand& data, bool leads);
+  std::shared_ptr<landing> queue(const std::shared_ptr<dataset>& target, verb what,
+                                 const selection& chosen, const operand& data, bool leads);
   /// The next `synchronize` fails with it.
   void note_refusal(const error& cause);
   /// The same for a read or a write, whose outcome this gives. If neither that nor a `synchronize`
@@ -88,7 +91,7 @@ class file_state : public std::enable_shared_from_this<file_state> {
   /// The same for `body(agent&, harvest&)`, with what has been asked of that dataset or of all.
   /// After the last, reads and writes are refused.
   template <class F>
-  void post_round(const char* operation, dataset* only, completion<void> done, F body,
+  void post_round(const char* operation, const dataset* only, completion<void> done, F body,
                   bool is_last = false) {
     std::unique_lock guard{lock_};
     auto bound = [body, taken = take(only)](agent& self) mutable { return body(self, taken); };
@@ -109,7 +112,11 @@ class file_state : public std::enable_shared_from_this<file_state> {
   /// Refuses all that waits, and all that comes later.
   void end(const error& cause);
 
-  dataset& add(const std::string& name, const layout& facts);
+  std::shared_ptr<dataset> add(const std::string& name, const layout& facts);
+  [[nodiscard]] std::size_t dataset_count() const;
+  /// The sorted ids of the datasets that nothing on this rank refers to.
+  [[nodiscard]] std::vector<std::uint32_t> unused() const;
+  void forget(const std::vector<std::uint32_t>& ids);
   /// Throws `errc::malformed` for one that is not open.
   [[nodiscard]] dataset& find(std::uint32_t id);
   void grow(dataset& which, const dims& shape);
@@ -144,16 +151,16 @@ class file_state : public std::enable_shared_from_this<file_state> {
 
   static task<> report_unheard(std::shared_ptr<file_state> file);
 
-  harvest take(dataset* only);
+  harvest take(const dataset* only);
   void push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard);
 
   const identity who_;
   const std::shared_ptr<memory_meter> meter_ = std::make_shared<memory_meter>();
 
   mutable std::mutex lock_;
-  std::map<std::uint32_t, dataset> datasets_;
+  std::map<std::uint32_t, std::shared_ptr<dataset>> datasets_;
   /// Those that have a batch.
-  std::vector<dataset*> pending_;
+  std::vector<std::shared_ptr<dataset>> pending_;
   fault refusal_;
   /// The refused reads and writes that no round will report yet, and the closer that would.
   std::vector<std::pair<std::shared_ptr<landing>, error>> unheard_;

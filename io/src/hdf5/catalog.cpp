@@ -1,7 +1,6 @@
 #include "hdf5/catalog.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <utility>
 
@@ -74,7 +73,7 @@ struct catalog::state {
 
   /// Nothing is committed by this.
   void close() {
-    for (const auto& [id, is_used] : std::exchange(open_datasets, {})) datasets[id].close();
+    for (const auto& [id, is_used] : std::exchange(open_datasets, {})) datasets.at(id).close();
     has_freed_elements = false;
     if (file.is_open()) sure(H5Fclose(file.release()));
   }
@@ -88,16 +87,17 @@ struct catalog::state {
   }
 
   stored_dataset& dataset(std::uint32_t id) {
-    if (id >= datasets.size()) throw error{errc::malformed, "a rank names an unknown dataset"};
-    datasets[id].open(file);
+    const auto found = datasets.find(id);
+    if (found == datasets.end()) throw error{errc::malformed, "a rank names an unknown dataset"};
+    found->second.open(file);
     open_datasets[id] = true;
-    return datasets[id];
+    return found->second;
   }
 
   /// HDF5 visits every open dataset in each flush.
   void close_idle_datasets() {
     std::erase_if(open_datasets, [this](const auto& each) {
-      if (!each.second) datasets[each.first].close();
+      if (!each.second) datasets.at(each.first).close();
       return !each.second;
     });
     for (auto& [id, is_used] : open_datasets) is_used = false;
@@ -106,11 +106,11 @@ struct catalog::state {
   layout take_up(const std::string& name) {
     const haddr_t address = address_of_dataset(file, name);
     if (!ids.contains(address)) {
-      const auto id = static_cast<std::uint32_t>(datasets.size());
-      datasets.emplace_back(disk, file, name, id, bounds.parcel_size, !mixes_freed_room);
-      ids[address] = id;
+      datasets.try_emplace(next_id, disk, file, name, next_id, bounds.parcel_size,
+                           !mixes_freed_room);
+      ids[address] = next_id++;
     }
-    return datasets[ids[address]].facts();
+    return datasets.at(ids[address]).facts();
   }
 
   driver disk;
@@ -122,7 +122,8 @@ struct catalog::state {
   /// Whether HDF5 may put elements where anything else has been.
   bool mixes_freed_room = false;
   bool has_freed_elements = false;
-  std::deque<stored_dataset> datasets;
+  std::uint32_t next_id = 0;
+  std::map<std::uint32_t, stored_dataset> datasets;
   /// By id: whether it has been used since the last flush.
   std::map<std::uint32_t, bool> open_datasets;
   std::map<haddr_t, std::uint32_t> ids;
@@ -148,13 +149,24 @@ layout catalog::create_dataset(const std::string& name, const dataset_design& de
       make_dataset(state_->file, name, design);
     }
     layout made = state_->take_up(name);
-    state_->datasets[made.id].note_that_it_is_new();
+    state_->datasets.at(made.id).note_that_it_is_new();
     return made;
   });
 }
 
 layout catalog::open_dataset(const std::string& name) {
   return state_->give([&] { return state_->take_up(name); });
+}
+
+void catalog::forget(const std::vector<std::uint32_t>& ids) {
+  state_->run([&] {
+    for (const std::uint32_t each : ids) {
+      state_->open_datasets.erase(each);
+      state_->datasets.erase(each);
+    }
+    std::erase_if(state_->ids,
+                  [&](const auto& each) { return !state_->datasets.contains(each.second); });
+  });
 }
 
 void catalog::create_group(const std::string& name) {

@@ -44,6 +44,8 @@ class [[gnu::visibility("default")]] catalog {
   layout create_dataset(const std::string& name, const dataset_design& design);
   /// Every name of a dataset gives the same id.
   layout open_dataset(const std::string& name);
+  /// Those ids are never used again.
+  void forget(const std::vector<std::uint32_t>& ids);
   void create_group(const std::string& name);
   bool contains(const std::string& name);
   std::vector<std::string> list(const std::string& group);

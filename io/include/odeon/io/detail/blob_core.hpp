@@ -52,7 +52,7 @@ operand source_of(Data&& data) {
 /// A blob without its type. Any thread may call it.
 class blob_core {
  public:
-  blob_core(std::shared_ptr<file_state> file, dataset& whole);
+  blob_core(std::shared_ptr<file_state> file, std::shared_ptr<dataset> whole);
 
   [[nodiscard]] const std::string& name() const noexcept;
   [[nodiscard]] extents shape() const;
@@ -75,7 +75,7 @@ class blob_core {
   void read_aside(verb what, const slab& where, const operand& into, completion<void> done) const;
 
   std::shared_ptr<file_state> file_;
-  dataset* dataset_;
+  std::shared_ptr<dataset> dataset_;
   extents origin_;
   /// The most that the region can hold along each axis.
   extents limit_;
