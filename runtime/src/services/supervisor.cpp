@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <caf/attachable.hpp>
 #include <caf/send.hpp>
 #include <deque>
 #include <map>
@@ -48,6 +49,15 @@ class supervision : public std::enable_shared_from_this<supervision> {
   using child_ptr = std::shared_ptr<child>;
 
   supervision(runtime& rt, const supervisor_options& options) : rt_{rt}, options_{options} {}
+  supervision(const supervision&) = delete;
+  supervision& operator=(const supervision&) = delete;
+  /// The children go on unwatched, so that a failure of theirs no longer counts as handled.
+  ~supervision() {
+    for (const auto& [name, actor] : latest_)
+      static_cast<void>(attempt<void>([&, watched = actor->get()] {
+        watched->detach({caf::attachable::token::anonymous, this});
+      }));
+  }
 
   // Any thread may call these five.
 
@@ -112,6 +122,31 @@ class supervision : public std::enable_shared_from_this<supervision> {
   }
 
  private:
+  /// Tells of the end of one life. It keeps nothing alive: the actor must not own its own handle.
+  class end_watch final : public caf::attachable {
+   public:
+    end_watch(supervision& owner, const child_ptr& watched)
+        : identity_{&owner},
+          owner_{owner.weak_from_this()},
+          watched_{watched},
+          life_{watched->life} {}
+
+    void actor_exited(const caf::error& reason, caf::execution_unit*) override {
+      if (const kept alive = owner_.lock())
+        alive->rt_.master().post([alive, ended = watched_, life = life_, reason] {
+          const child_ptr known = ended.lock();
+          if (known && known->life == life) alive->on_down(*known, reason);
+        });
+    }
+    bool matches(const token& what) override { return what.ptr == identity_; }
+
+   private:
+    const void* identity_;
+    std::weak_ptr<supervision> owner_;
+    std::weak_ptr<child> watched_;
+    std::uint64_t life_;
+  };
+
   /// For the next change of a child's state.
   struct wait_start {
     template <class...>
@@ -158,15 +193,8 @@ class supervision : public std::enable_shared_from_this<supervision> {
       const std::lock_guard guard{lock_};
       latest_[born->name].swap(former);
     }
-    // Neither keeps the other alive: the actor must not own its own handle.
-    born->actor->get()->attach_functor([self = weak_from_this(), ended = std::weak_ptr{born},
-                                        life = ++born->life](const caf::error& reason) {
-      if (const kept alive = self.lock())
-        alive->rt_.master().post([alive, ended, life, reason] {
-          const child_ptr known = ended.lock();
-          if (known && known->life == life) alive->on_down(*known, reason);
-        });
-    });
+    ++born->life;
+    born->actor->get()->attach(caf::attachable_ptr{new end_watch{*this, born}});
   }
 
   void on_down(child& ended, const caf::error& reason) {
