@@ -32,15 +32,24 @@ odeon_add_layer(actors
   src/remote/request_desk.cpp
   src/remote/request_log.cpp
   src/scheduling/actor_clock.cpp
+  src/scheduling/actor_failures.cpp
   src/scheduling/actor_host.cpp
+  src/scheduling/actor_threads.cpp
   src/scheduling/census.cpp
   src/scheduling/holdback.cpp
+  src/scheduling/mailbox.cpp
+  src/scheduling/mailbox_pacer.cpp
+  src/scheduling/printer.cpp
   src/scheduling/scheduler.cpp
   src/scheduling/sleep_control.cpp
+  src/scheduling/standby.cpp
+  src/scheduling/thread_state.cpp
   src/scheduling/timers.cpp
+  src/scheduling/unanswered_requests.cpp
   src/scheduling/worker.cpp
   src/errors.cpp
   src/in_actor.cpp
-  src/node.cpp)
+  src/node.cpp
+  src/node_ending.cpp)
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
 odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

@@ -44,6 +44,7 @@ odeon_add_layer(runtime
   src/life/quiescence.cpp
   src/life/rank.cpp
   src/life/readiness.cpp
+  src/life/remaining_work.cpp
   src/life/run.cpp
   src/life/runtime.cpp
   src/life/sigterm_watch.cpp
@@ -59,6 +60,7 @@ odeon_add_layer(runtime
   src/rpc/own_messages.cpp
   src/rpc/placed_calls.cpp
   src/rpc/remote_call.cpp
+  src/rpc/suspended_posts.cpp
   src/services/dialer.cpp
   src/services/door.cpp
   src/services/front.cpp

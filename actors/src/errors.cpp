@@ -2,6 +2,7 @@
 
 #include <caf/make_message.hpp>
 #include <caf/message.hpp>
+#include <caf/sec.hpp>
 
 namespace odeon {
 namespace {
@@ -20,7 +21,16 @@ caf::error make_error(const error& failure) {
 }
 
 error detail::from_actor_error(const caf::error& failure) {
-  if (!failure || failure.category() != category) return {errc::actor_error, to_string(failure)};
+  if (!failure) return {errc::actor_error, to_string(failure)};
+  if (failure.category() != category) {
+    if (!failure.context().match_elements<std::string>())
+      return {errc::actor_error, to_string(failure)};
+    const std::string& text = failure.context().get_as<std::string>(0);
+    // An exception's text needs no more.
+    if (failure == caf::sec::runtime_error) return {errc::actor_error, text};
+    return {errc::actor_error,
+            to_string(caf::error{failure.code(), failure.category()}) + ": " + text};
+  }
   const auto code = static_cast<errc>(failure.code());
   return {code, failure.context().match_elements<std::string>()
                     ? failure.context().get_as<std::string>(0)

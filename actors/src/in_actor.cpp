@@ -8,6 +8,9 @@
 #include <memory>
 
 #include "odeon/actors/detail/node.hpp"
+#include "scheduling/actor_failures.hpp"
+#include "scheduling/mailbox.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -45,6 +48,7 @@ class actor_home final : public home {
       : home{node::of(self.home_system()).engine(), fmt::format("a task in actor {}", self.id()),
              false},
         self_{self},
+        pool_{node::of(self.home_system()).pool()},
         door_{new_door(self)} {}
 
   void post(callback&& work) override {
@@ -58,9 +62,12 @@ class actor_home final : public home {
   /// when the actor has ended and CAF has dropped its handlers.
   class lease {
    public:
-    explicit lease(actor_home& leased) : home_{&leased} {}
+    lease(actor_home& leased, bool has_requester) : home_{&leased}, has_requester_{has_requester} {}
     lease(const lease&) = delete;
     ~lease() {
+      if (home_->has_tasks() && !has_requester_ && home_->pool_.phase() == job_phase::dismissing)
+        home_->report_unhandled(
+            {errc::timed_out, "the job has ended, and would drop " + home_->name()});
       home_->abandon({});
       caf::strong_actor_ptr released;
       const std::lock_guard guard{home_->door_lock_};
@@ -71,12 +78,13 @@ class actor_home final : public home {
 
    private:
     retained<actor_home> home_;
+    bool has_requester_;
   };
 
   /// Runs `work` and what it makes ready, then waits for the next callback if a task is left.
   void serve(callback& work, const std::shared_ptr<lease>& held) {
     // A closing rank has freed what its other tasks lent, such as the buffer of a file's read.
-    if (node::of(self_.home_system()).stopping()) return;
+    if (pool_.stopping().load()) return;
     {
       const callback_scope inside{this_context(), this};
       work();
@@ -88,26 +96,9 @@ class actor_home final : public home {
 
  private:
   caf::scheduled_actor& self_;
+  const scheduler& pool_;
   spin_lock door_lock_;
   actor_door door_;
-};
-
-/// A stray response, which the actor drops when it gets that far in its mailbox.
-class mailbox_marker final : public caf::mailbox_element {
- public:
-  explicit mailbox_marker(callback reached) : reached_{std::move(reached)} {
-    mid = caf::make_message_id(caf::message_id::request_id_mask).response_id();
-  }
-  ~mailbox_marker() override { reached_(); }
-
-  caf::type_erased_tuple& content() override { return nothing_; }
-  [[nodiscard]] const caf::type_erased_tuple& content() const override { return nothing_; }
-  caf::message move_content_to_message() override { return {}; }
-  [[nodiscard]] caf::message copy_content_to_message() const override { return {}; }
-
- private:
-  callback reached_;
-  caf::empty_type_erased_tuple nothing_;
 };
 
 }  // namespace
@@ -127,7 +118,7 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
     door.post(std::move(then));
   };
   if (dynamic_cast<caf::scheduled_actor*>(target) != nullptr) {
-    target->enqueue(caf::mailbox_element_ptr{new mailbox_marker{std::move(notify)}}, nullptr);
+    mark_mailbox(*target, std::move(notify));
   } else if (connection* link =
                  target != nullptr ? node::of(self.home_system()).link_to(*target) : nullptr) {
     link->when_room(std::move(notify));
@@ -138,7 +129,9 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
 
 void launch_in_actor(caf::scheduled_actor& self, root_task work) {
   auto* owner = new actor_home{self};
-  const auto held = std::make_shared<actor_home::lease>(*owner);
+  const caf::mailbox_element* const message = self.current_mailbox_element();
+  const auto held =
+      std::make_shared<actor_home::lease>(*owner, message != nullptr && message->mid.is_request());
   callback first = [&] { work.launch(*owner); };
   owner->serve(first, held);
 }
@@ -152,9 +145,7 @@ responder::~responder() {
 
 void responder::fail(const error& failure) {
   if (promise_.pending()) return promise_.deliver(make_error(failure));
-  // As CAF does with an exception that has nobody to go to.
-  fmt::print(stderr, "odeon: actor {} '{}' ends: {}\n", self_.id(), self_.name(), failure.what());
-  self_.quit(make_error(failure));
+  end_for_failure(self_, failure);
 }
 
 }  // namespace detail

@@ -17,7 +17,9 @@
 #include "remote/request_desk.hpp"
 #include "remote/request_log.hpp"
 #include "scheduling/actor_host.hpp"
+#include "scheduling/actor_threads.hpp"
 #include "scheduling/scheduler.hpp"
+#include "scheduling/standby.hpp"
 #include "scheduling/task_job.hpp"
 
 namespace odeon::detail {
@@ -44,47 +46,6 @@ node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
 }
 
 node::~node() = default;
-
-void node::close() {
-  net_.expect_departures();
-  scheduler_->stop();
-  scheduler_->dismiss_visitors();
-  if (net_.transfers().ended() != net_.transfers().begun()) {
-    // Only closing makes the fabric give their memory back, before the tasks that own it unwind.
-    net_.endpoint().close();
-    const callback_scope inside{this_context(), nullptr};
-    net_.poll();
-  }
-  board_->close();
-  scheduler_->timers().close();
-  fail_pending();
-  {
-    // Tasks hear of it and unwind. One that will not is destroyed with the master.
-    const std::uint64_t most_turns = 64 + master_->core().queued() / 16;
-    context& thread =
-        scheduler_->embedded() ? this_context() : scheduler_->workers().front()->thread();
-    const context_scope holder{thread};
-    if (!master_->core().held_by(thread)) {
-      master_->core().lock();
-      master_->core().enter();
-    }
-    for (std::uint64_t turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
-      master_->core().take_turn(thread);
-    master_->core().leave();
-    master_->core().close();
-  }
-  dismiss_actors();
-  directory_->close();
-  scheduler_->run_leftovers();
-  scheduler_->close_threads();
-  fail_pending();
-}
-
-void node::fail_pending() {
-  const error cause{errc::shutdown, "the runtime closed first"};
-  for (connection* link : net_.connections()) link->fail_pending(cause);
-  requests_->fail_all(make_error(cause));
-}
 
 node& node::of(caf::actor_system& system) {
   node* owner = actor_host::owner_of(system);
@@ -114,6 +75,16 @@ bool node::step_scheduler(dice& order) {
 
 void node::run_scheduler() {
   scheduler_->dedicated().work(scheduler_->stopping());
+}
+
+void node::stand_by(const std::stop_token& stop) {
+  detail::stand_by(*scheduler_, stop);
+}
+
+future<> node::pause(duration time, timer_use use) {
+  auto [later, done] = make_future<void>();
+  timers().add(net_.time().now() + time, use, [done = std::move(done)]() mutable { done({}); });
+  return std::move(later);
 }
 
 void node::submit(callback work) {
@@ -179,8 +150,14 @@ connection* node::link_to(const caf::abstract_actor& actor) {
 
 connection* node::send(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
   connection* const link = forward(target, *message);
-  if (link == nullptr) target.enqueue(std::move(message), nullptr);
-  return link;
+  if (link != nullptr) return link;
+  scheduler_->meet(target);
+  target.enqueue(std::move(message), nullptr);
+  return nullptr;
+}
+
+future<> node::pace(caf::abstract_actor& target, std::size_t bytes) {
+  return find_home() != nullptr ? scheduler_->pacer().pace(target, bytes) : future<>{};
 }
 
 connection* node::forward(caf::abstract_actor& target, const caf::mailbox_element& message) {
@@ -189,9 +166,28 @@ connection* node::forward(caf::abstract_actor& target, const caf::mailbox_elemen
   return foreign != nullptr ? &foreign->forward(message) : nullptr;
 }
 
-void node::request(caf::abstract_actor& target, caf::message content,
-                   const pending_request& pending) {
-  target.enqueue(requests_->open(std::move(content), pending, rank_of(target)), nullptr);
+caf::message_id node::request(caf::abstract_actor& target, caf::message content,
+                              const pending_request& pending) {
+  caf::mailbox_element_ptr message = requests_->open(std::move(content), pending, rank_of(target));
+  const caf::message_id id = message->mid;
+  scheduler_->meet(target);
+  target.enqueue(std::move(message), nullptr);
+  return id;
+}
+
+void node::abandon_request(caf::message_id id) {
+  forget_request(requests_->sender(), id);
+  requests_->sender().enqueue(nullptr, id.response_id(),
+                              caf::make_message(make_error(errc::cancelled)), nullptr);
+}
+
+void node::forget_request(caf::actor_control_block& requester, caf::message_id id) {
+  if (sent_requests_) sent_requests_->forget(requester.aid, id);
+  for (const link_ref& link : net_.guests()) link->visitor()->cancel_request(requester, id);
+}
+
+bool node::owes_answer(const caf::abstract_actor& actor) const {
+  return scheduler_->unanswered().has_promised(actor.id());
 }
 
 void node::hold_back_sender(connection& link) {
@@ -219,6 +215,14 @@ std::optional<std::uint64_t> node::idle_mark(bool strictly) const {
   return scheduler_->idle_mark(strictly);
 }
 
+std::optional<std::uint64_t> node::background_mark() const {
+  return scheduler_->background_mark();
+}
+
+void node::ignore_this_thread() {
+  scheduler_->threads().ignore_this_thread();
+}
+
 void node::watch_idleness(std::function<bool()> watch) {
   scheduler_->watch_idleness(std::move(watch));
 }
@@ -230,7 +234,7 @@ traffic node::count_traffic() const {
   sum.charged = net_.transfers().begun();
   for (const connection* link : net_.connections()) {
     if (link->is_lost()) continue;
-    sum.charged += link->credit().charged();
+    sum.charged += link->charged();
     sum.arrived += link->arrived();
     sum.frames_sent += link->frames_sent();
     sum.frames_received += link->frames_received();
@@ -272,19 +276,6 @@ void node::describe_waits(std::vector<std::string>& waits) const {
   scheduler_->describe_waits(waits);
   if (const std::size_t parked = scheduler_->held_back().parked(); parked != 0)
     waits.push_back(fmt::format("credit for {} held-back actor", parked));
-}
-
-std::size_t node::dismiss_actors() {
-  scheduler_->held_back().open();
-  // No worker has seen those that have their own thread, or have not had a message yet.
-  for (const caf::strong_actor_ptr& each : directory_->exported_actors())
-    scheduler_->census().add(*each->get());
-  scheduler_->census().dismiss();
-  return scheduler_->system().registry().running();
-}
-
-std::string node::describe_actors() const {
-  return scheduler_->census().describe(scheduler_->system().registry().running());
 }
 
 }  // namespace odeon::detail

@@ -27,6 +27,17 @@ class own_thread_engine final : public progress_engine {
     panic(reason.what());
   }
 
+  void report_unhandled(const error& cause) noexcept override {
+    for (const auto& each : this_context().used)
+      if (const auto engine = each.lock()) return engine->report_unhandled(cause);
+  }
+
+  [[nodiscard]] std::weak_ptr<progress_engine> weak_ref() override {
+    static const std::shared_ptr<progress_engine> for_ever{this, [](progress_engine*) {}};
+    return for_ever;
+  }
+
+  void watch_failures(caf::scheduled_actor&) override {}
   void wake_holder(const persona_core&) noexcept override {}
   void note_release(const persona_core&) noexcept override {}
   void introduce(context&) override {}

@@ -16,6 +16,11 @@ void future_base::wait() const {
   for (idle_polls idle; !ready_;) idle.pace(home_->engine().progress());
 }
 
+void future_base::report_unread(const error& cause) const noexcept {
+  home_->report_unhandled(
+      {cause.code(), fmt::format("a future failed, and nobody read it: {}", cause.what())});
+}
+
 void future_base::destroy() noexcept {
   delete this;
 }

@@ -24,13 +24,18 @@ class parked_actor final : public caf::event_based_actor {
   using event_based_actor::enqueue;
 
   caf::behavior make_behavior() override {
-    set_default_handler(caf::skip);
+    set_default_handler([this](scheduled_actor*, caf::message_view&) -> caf::result<caf::message> {
+      if (current_message_id().is_async()) core_->awaits_behavior.store(true);
+      return caf::skip();
+    });
     // An actor with no behavior would end.
     return {[](caf::atom_constant<caf::atom("odeon-none")>) {}};
   }
 
   void adopt(caf::behavior behavior) {
     set_default_handler(caf::print_and_drop);
+    core_->engine().watch_failures(*this);
+    core_->awaits_behavior.store(false);
     become(std::move(behavior));
     // A response that nobody waits for is dropped, which makes CAF retry the skipped messages.
     enqueue(nullptr, new_request_id(caf::message_priority::normal).response_id(),

@@ -212,6 +212,7 @@ BOOST_AUTO_TEST_CASE(endless_urgent_messages_hold_back_neither_others_nor_the_or
     if (rt.rank() == 0) co_return;
     const caf::actor busy = rt.system().spawn(restless);
     answer = co_await rt.request<int>(busy, caf::get_atom_v);
+    caf::anon_send_exit(busy, caf::exit_reason::user_shutdown);
   });
   BOOST_TEST(ended.value() == 0);
   BOOST_TEST(answer == 7);

@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(a_failed_request_names_its_rank_and_cause) {
     check_error(co_await rt.request(remote, caf::get_atom_v).result(), errc::unknown_type,
                 "local_only cannot cross ranks");
     check_error(co_await rt.request(remote, caf::delete_atom_v).result(), errc::actor_error,
-                "request to rank 1: system_error(runtime_error");
+                "request to rank 1: expected by the test");
     check_error(co_await rt.request(remote, numbers).result(), errc::actor_error, "receiver_down");
     check_error(co_await rt.request(caf::actor{}, 1).result(), errc::invalid_argument, "null");
   });

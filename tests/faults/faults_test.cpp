@@ -1,4 +1,5 @@
 #include "jobs/jobs.hpp"
+#include "support/file_contents.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -63,6 +64,60 @@ BOOST_AUTO_TEST_CASE(two_ranks_flood_each_other_with_10_mib_calls) {
 
 BOOST_AUTO_TEST_CASE(an_answered_oversized_message_leaves_room_for_the_next) {
   check_ending(probe({"oversized_in_turn"}, {"--hard-limit", "4MiB"}), 0, "");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(growing_memory)
+
+BOOST_AUTO_TEST_CASE(ten_times_the_count_takes_at_most_half_as_much_again) {
+  for (const auto& [situation, count] : {std::pair{"short_lived_actors", 50'000},
+                                         {"timed_out_requests", 30'000},
+                                         {"large_posts_that_suspend", 2'000},
+                                         {"small_posts_that_suspend", 20'000},
+                                         {"posts_to_a_local_actor", 5'000},
+                                         {"posts_to_many_local_actors", 5'000},
+                                         {"posts_to_a_local_element", 5'000}}) {
+    const auto peak_at = [situation = situation](int times) {
+      const outcome ended = probe({situation, std::to_string(times)}, {"--workers", "1"});
+      check_ending(ended, 0, "");
+      return ended.status == 0 ? std::stol(ended.out) : 0;
+    };
+    const long few = peak_at(count);
+#if defined(ODEON_SANITIZED)
+    BOOST_TEST_MESSAGE(few << " KiB are not compared: the sanitizer keeps freed blocks");
+#else
+    const long many = peak_at(10 * count);
+    BOOST_TEST(2 * many <= 3 * few, situation << ": " << few << " KiB, then " << many);
+#endif
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(own_threads)
+
+BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker) {
+  for (const int ranks : {1, 2})
+    for (const char* mode : {"floating", "dedicated", "manual"})
+      check_ending(probe({"blocks_its_worker"}, {"--workers", "1", "--scheduler", mode}, ranks), 0,
+                   "");
+}
+
+BOOST_AUTO_TEST_CASE(quiesce_and_the_end_wait_for_detached_and_blocking_actors) {
+  for (const char* situation : {"own_threads_and_quiesce", "own_threads_at_the_end"})
+    check_lines(probe({situation}), {"both", "both"});
+}
+
+BOOST_AUTO_TEST_CASE(a_detached_actors_exception_fails_the_job) {
+  check_failure(probe({"detached_actor_throws"}), "ends: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(aout_can_be_redirected) {
+  const scratch_folder folder;
+  const std::string path = std::string{folder.path()} + "/lines";
+  check_lines(probe({"redirects_aout", path}, {}, 1), {});
+  BOOST_TEST(file_contents(path) == "a line\n");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -53,6 +53,8 @@ task<int> app(runtime& rt) {
   all.merge(memory_situations());
   all.merge(death_situations());
   all.merge(stream_situations());
+  all.merge(growth_situations());
+  all.merge(own_thread_situations());
   std::vector<std::string> names;
   // Several, joined by commas, share one start-up.
   for (const auto name : std::views::split(rt.args().front(), ','))

@@ -5,6 +5,11 @@ odeon_add_test(runtime WITH_CAF
   LIBRARIES odeon::odeon
   SUITES bad_frames calls deadlocks dists endings global_memory quiescence simulation teams)
 
+odeon_add_test(safety WITH_CAF
+  SOURCES ending_test.cpp unhandled_test.cpp
+  LIBRARIES odeon::odeon
+  SUITES failing_actors lifetimes owed_answers remaining_work suspended_posts unread_futures)
+
 odeon_add_test(delivery WITH_CAF
   SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp
   LIBRARIES odeon::odeon

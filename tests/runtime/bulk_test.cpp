@@ -164,6 +164,7 @@ BOOST_AUTO_TEST_CASE(an_urgent_channel_passes_a_large_call) {
     co_await urgent.close();
     BOOST_TEST(!slow.is_ready());
     co_await slow;
+    co_await read_waiting(rt, 1, 0);
   });
 }
 

@@ -121,6 +121,7 @@ BOOST_AUTO_TEST_CASE(a_subscription_knows_nothing_of_channels) {
     inbox = collect(rt, 5, heard);
     co_await rt.quiesce();
     BOOST_TEST(heard == counting(rt.rank() == 1 ? 3 : 0));
+    co_await read_waiting(rt, rt.rank(), 6);
   });
 }
 
@@ -254,6 +255,7 @@ BOOST_AUTO_TEST_CASE(every_operation_takes_each_kind_of_completion) {
     co_await rt.sleep(1ms);
     BOOST_TEST(called == 2);
     BOOST_TEST(rt.channels().size() == 1U);
+    co_await read_waiting(rt, 1, 0);
   });
 }
 
@@ -293,6 +295,7 @@ BOOST_AUTO_TEST_CASE(a_channel_is_an_actor) {
     co_await rt.sleep(10ms);
     BOOST_TEST(has_ended);
     BOOST_TEST(rt.channels().empty());
+    co_await read_waiting(rt, 1, 0);
   });
 }
 
@@ -307,6 +310,7 @@ BOOST_AUTO_TEST_CASE(an_urgent_channel_passes_a_bulk_one) {
       co_await urgent.send(1, 0);
       BOOST_TEST(!slow.is_ready());
       co_await slow;
+      for (const int label : {0, 1}) co_await read_waiting(rt, 1, label);
     });
 }
 
@@ -316,9 +320,9 @@ BOOST_AUTO_TEST_CASE(sends_that_nobody_takes_are_bounded_and_reported) {
     const channel other =
         co_await rt.open_channel(1, qos::ack{.credit = 64 << 10, .queue = 256 << 10});
     const std::vector<char> part(32 << 10);
-    future<> last;
-    for (int count = 0; count < 16; ++count) last = other.send(9, part);
-    check_error(co_await last.result(), errc::overloaded, "rank 1");
+    const auto ignored = [](const result<>&) {};
+    for (int count = 0; count < 15; ++count) other.send(9, part, on(rt.master(), ignored));
+    check_error(co_await other.send(9, part).result(), errc::overloaded, "rank 1");
   });
   check_error(ended, errc::deadlock, "operation on a channel to rank 1");
   check_error(ended, errc::deadlock, "message with tag 9");

@@ -131,7 +131,10 @@ BOOST_AUTO_TEST_CASE(holding_the_scheduler_does_not_stop_the_rank) {
 
 BOOST_AUTO_TEST_CASE(credit_that_is_too_little_for_a_frame_still_returns) {
   simulate({.settings = small_limits()}, [](runtime& rt) -> task<> {
-    if (rt.rank() == 1) co_return co_await rt.sleep(1h);
+    if (rt.rank() == 1) {
+      co_await rt.sleep(1h);
+      co_return rt.master().become({[](const std::string&) {}});
+    }
     const time_point start = rt.now();
     const std::string kept(55'000, 'x');
     const std::string taken(12'000, 'x');
@@ -178,13 +181,16 @@ BOOST_AUTO_TEST_CASE(what_was_sent_last_still_runs_and_so_do_its_consequences) {
               errc::exception, "the chain has reached its end");
 }
 
-BOOST_AUTO_TEST_CASE(a_task_that_survives_errors_does_not_hold_the_job_open) {
+BOOST_AUTO_TEST_CASE(a_task_that_survives_errors_does_not_keep_a_failed_job_from_closing) {
   int failures = 0;
   const auto heartbeat = [&](runtime& rt) -> task<> {
     for (;;)
       if (!co_await rt.sleep(1s).result()) ++failures;
   };
-  simulate(1, [&](runtime& rt) -> task<> { co_return static_cast<void>(start(heartbeat(rt))); });
+  check_error(
+      try_job({.ranks = 1},
+              [&](runtime& rt) -> task<> { co_return static_cast<void>(start(heartbeat(rt))); }),
+      errc::timed_out, "1 task in sleep");
   BOOST_TEST(failures > 0);
 }
 
@@ -192,26 +198,14 @@ BOOST_AUTO_TEST_CASE(what_is_pending_at_the_end_fails_once) {
   std::vector<result<>> outcomes;
   simulate_first({}, [&](runtime& rt) -> task<> {
     const auto note = [&](result<> outcome) { outcomes.push_back(outcome); };
-    rt.rpc(1, [](runtime& there) { return there.sleep(1h); }, on(rt.master(), note));
+    const auto never_answers = [](runtime& there) { return there.sleep(duration::max()); };
+    rt.rpc(1, never_answers, on(rt.master(), note));
     rt.request(rt.master().actor(), 1, on(rt.master(), note));
     co_return;
   });
   BOOST_REQUIRE(outcomes.size() == 2U);
   check_error(outcomes[0], errc::shutdown, "rpc to rank 1: the runtime closed first");
   check_error(outcomes[1], errc::shutdown, "request to rank 0: ");
-}
-
-BOOST_AUTO_TEST_CASE(actors_that_never_stop_talking_do_not_hold_the_job_open) {
-  long rallies = 0;
-  simulate(2, [&](runtime& rt) -> task<> {
-    dist<caf::actor> own{rt.world(), rt.system().spawn([&]() -> caf::behavior {
-                           return {[&](int ball) { return ++rallies, ball; }};
-                         })};
-    const caf::actor other = co_await rt.rpc(1 - rt.rank(), [](caf::actor& a) { return a; }, own);
-    caf::send_as(*own, other, 1);
-    co_await rt.sleep(1ms);
-  });
-  BOOST_TEST(rallies > 100);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

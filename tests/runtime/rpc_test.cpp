@@ -137,6 +137,7 @@ BOOST_AUTO_TEST_CASE(a_task_suspends_at_the_soft_limit_and_fails_at_the_hard_one
     for (int count = 0; count < 40; ++count) calls.push_back(rt.rpc(1, take, ballast));
     check_error(co_await calls.back().result(), errc::overloaded, "rpc to rank 1: the link is");
     co_await calls.front();
+    for (const future<>& each : calls) static_cast<void>(co_await each.result());
     co_await room;
     const std::string oversized(5 << 20, 'x');
     for (int count = 0; count < 3; ++count) co_await rt.rpc(1, take, oversized);

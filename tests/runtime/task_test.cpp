@@ -205,9 +205,14 @@ BOOST_AUTO_TEST_CASE(an_exception_a_cancel_or_a_deadline_ends_endless_work_on_ev
     const scope timed{rt};
     timed.post<grow>(anywhere, false);
     check_error(co_await timed.join(options{.deadline = 10us}).result(), errc::timed_out, "join");
-    const scope never_joined{rt};
-    never_joined.post<grow>(anywhere, false);
-    co_await rt.sleep(10us);
+    const auto never_joins = [&rt]() -> task<> {
+      const scope left{rt};
+      left.post<grow>(anywhere, false);
+      co_await rt.sleep(10us);
+      throw std::runtime_error{"it leaves"};
+    };
+    const future<> tried = start(never_joins());
+    check_error(co_await tried.result(), errc::exception, "it leaves");
   });
 }
 
@@ -332,28 +337,29 @@ BOOST_AUTO_TEST_CASE(a_chain_of_20000_overflows_no_stack) {
         const result<> ended = co_await work.join().result();
         BOOST_TEST(static_cast<bool>(ended) == !throws);
       }
-      // And none when they are cancelled from the top, or outlive the job.
-      for (const bool cancels : {true, false}) {
+      // And none when they are cancelled from the top, with a join or without.
+      for (const bool joins : {true, false}) {
         const scope work{rt};
         work.post<chain_of_scopes>(anywhere, 1 << 30, false);
         while ((co_await statistics_of(rt)).tasks <
-               (cancels ? 100'000U : 130'000U) / static_cast<unsigned>(rt.size()))
+               (joins ? 100'000U : 130'000U) / static_cast<unsigned>(rt.size()))
           co_await rt.sleep(10us);
-        if (!cancels) co_return;
         work.cancel();
+        if (!joins) co_return;
         check_error(co_await work.join().result(), errc::cancelled, "cancelled");
       }
     });
 }
 
 BOOST_AUTO_TEST_CASE(a_chain_that_the_job_leaves_behind_overflows_no_stack) {
-  simulate(1, [](runtime& rt) -> task<> {
+  const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
     static_cast<void>(rt.fork(sleep_below, 200'000));
     future<> last = rt.sleep(1h);
     for (int link = 0; link < 200'000; ++link) last = rt.fork([] {}, last);
     co_await rt.quiesce();
     BOOST_TEST((co_await statistics_of(rt)).tasks == 200'001U);
   });
+  check_error(ended, errc::timed_out, "2 task in sleep");
 }
 
 BOOST_AUTO_TEST_CASE(a_scope_that_fails_does_not_wait_for_inputs) {

@@ -90,13 +90,10 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_end_an_actor) {
       forge_message(rt, open.other, plain(reason));
       check_error(co_await rt.request(open.clerk, reason).result(), errc::refused,
                   "cannot send errors");
-      // An answer to nothing, and a message whose failure would go back to the actor itself.
+      // An answer to nothing.
       forge_message(
           rt, open.other,
           caf::make_mailbox_element(nullptr, caf::make_message_id(1).response_id(), {}, reason));
-      const auto itself = caf::actor_cast<caf::strong_actor_ptr>(open.clerk);
-      forge_message(rt, open.other,
-                    caf::make_mailbox_element(itself, caf::make_message_id(), {}, 0.5));
       // An actor that fails while it is linked.
       rt.system().spawn([&](caf::event_based_actor* self) {
         self->link_to(open.clerk);
@@ -105,6 +102,21 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_end_an_actor) {
       co_await rt.sleep(1ms);
       BOOST_TEST(co_await rt.request<int>(open.clerk, 1) == 2);
     });
+  // A message whose failure would go back to the actor itself goes to the client.
+  for (const int rank : {0, 1}) {
+    testing::cluster& client = job.begin_client([rank](runtime& rt) -> task<> {
+      const session open = co_await open_session(rt, rank);
+      const auto itself = caf::actor_cast<caf::strong_actor_ptr>(open.clerk);
+      forge_message(rt, open.other,
+                    caf::make_mailbox_element(itself, caf::make_message_id(), {}, 0.5));
+      co_await rt.sleep(1ms);
+    });
+    check_error(client.wait(), errc::actor_error, "has no handler for the message (double)");
+    job.run_client([rank](runtime& rt) -> task<> {
+      const session open = co_await open_session(rt, rank);
+      BOOST_TEST(co_await rt.request<int>(open.clerk, 1) == 2);
+    });
+  }
   check_cut_off(job, "names another's actor", [](runtime& rt, const session& open) -> task<> {
     const auto itself = caf::actor_cast<caf::strong_actor_ptr>(open.clerk);
     forge_message(rt, open.other,

@@ -56,6 +56,15 @@ inline future<statistics> statistics_of(runtime& rt) {
   return rt.request<statistics>(rt.scheduler().actor(), caf::get_atom_v);
 }
 
+/// Takes the messages with that tag that wait at a rank, which would fail the job at its end.
+inline future<> read_waiting(runtime& rt, int rank, int label) {
+  const auto read = [](runtime& there, int wanted) -> task<> {
+    const subscription inbox = there.subscribe(wanted, on(there.master(), [](tagged_message) {}));
+    co_await there.sleep(1ms);
+  };
+  return rt.rpc(rank, read, label);
+}
+
 /// A job that goes on when it loses a rank.
 inline testing::cluster_options surviving(int ranks, std::vector<testing::mishap> mishaps = {},
                                           std::uint64_t seed = 0) {

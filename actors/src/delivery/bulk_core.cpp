@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "delivery/status_actor.hpp"
+#include "scheduling/actor_failures.hpp"
 
 namespace odeon {
 namespace detail {
@@ -13,6 +14,8 @@ std::shared_ptr<bulk_core> bulk_core::make(progress_engine& engine, bool sends, 
                                            std::function<void(const bulk_core&)> stop) {
   auto made = std::make_shared<bulk_core>();
   made->engine_ = &engine;
+  made->weak_engine_ = engine.weak_ref();
+  made->borrowed_ = borrow_from_caller();
   made->sends_ = sends;
   made->rank_ = rank;
   made->stop_ = std::move(stop);
@@ -27,6 +30,11 @@ std::shared_ptr<bulk_core> bulk_core::make(progress_engine& engine, bool sends, 
         if (const std::shared_ptr<bulk_core> alive = weak.lock()) alive->cancel();
       });
   return made;
+}
+
+bulk_core::~bulk_core() {
+  if (!ending_ || *ending_ || is_ending_heard_) return;
+  if (const auto open = weak_engine_.lock()) open->report_unhandled(ending_->error());
 }
 
 std::string bulk_core::name() const {
@@ -50,7 +58,10 @@ void bulk_core::wait(std::uint64_t bytes, completion<std::uint64_t> done) {
     return;
   }
   result<std::uint64_t> outcome = progress_.done;
-  if (progress_.done < bytes && !*ending_) outcome = ending_->error();
+  if (progress_.done < bytes && !*ending_) {
+    outcome = ending_->error();
+    is_ending_heard_ = true;
+  }
   guard.unlock();
   done(std::move(outcome));
 }
@@ -74,8 +85,12 @@ void bulk_core::finish(const result<>& status) {
   result<> named = status;
   if (!status)
     named = error{status.error().code(), fmt::format("{}: {}", name(), status.error().what())};
+  const bool is_monitored =
+      !status && has_observers(*caf::actor_cast<caf::abstract_actor*>(actor_));
+  const std::shared_ptr<void> returned = std::move(borrowed_);
   std::unique_lock guard{lock_};
   ending_ = named;
+  is_ending_heard_ = is_monitored;
   auto waiting = std::exchange(waiters_, {});
   guard.unlock();
   end_status_actor(actor_, named);

@@ -20,6 +20,10 @@ class bulk_core : public std::enable_shared_from_this<bulk_core> {
   static std::shared_ptr<bulk_core> make(progress_engine& engine, bool sends, int rank,
                                          std::function<void(const bulk_core&)> stop);
 
+  /// Reports a failure that nobody has waited for.
+  ~bulk_core();
+
+  [[nodiscard]] bool sends() const noexcept { return sends_; }
   [[nodiscard]] operation_info about() const noexcept { return {engine_, "bulk transfer"}; }
   [[nodiscard]] const caf::actor& actor() const noexcept { return actor_; }
   [[nodiscard]] std::string name() const;
@@ -34,6 +38,7 @@ class bulk_core : public std::enable_shared_from_this<bulk_core> {
 
  private:
   progress_engine* engine_ = nullptr;
+  std::weak_ptr<progress_engine> weak_engine_;
   bool sends_ = false;
   int rank_ = 0;
   std::function<void(const bulk_core&)> stop_;
@@ -42,6 +47,9 @@ class bulk_core : public std::enable_shared_from_this<bulk_core> {
   mutable spin_lock lock_;
   bulk_progress progress_;
   std::optional<result<>> ending_;
+  bool is_ending_heard_ = false;
+  /// From `borrow_from_caller`, until it ends.
+  std::shared_ptr<void> borrowed_;
   /// By the bytes that they wait for.
   std::multimap<std::uint64_t, completion<std::uint64_t>> waiters_;
 };

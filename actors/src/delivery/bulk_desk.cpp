@@ -189,11 +189,14 @@ void bulk_desk::close(const error& cause) {
   channels_.clear();
 }
 
-void bulk_desk::describe_waits(std::vector<std::string>& waits) const {
+void bulk_desk::describe_waits(std::vector<std::string>& waits, bool only_sends) const {
   std::map<std::string, std::size_t> counts;
-  const std::lock_guard guard{lock_};
-  for (const std::weak_ptr<bulk_core>& each : started_)
-    if (const auto core = each.lock(); core && !core->has_ended()) ++counts[core->name()];
+  std::unique_lock guard{lock_};
+  const std::vector<std::weak_ptr<bulk_core>> started = started_;
+  guard.unlock();
+  for (const std::weak_ptr<bulk_core>& each : started)
+    if (const auto core = each.lock(); core && !core->has_ended() && (core->sends() || !only_sends))
+      ++counts[core->name()];
   for (const auto& [name, count] : counts) waits.push_back(fmt::format("{} {}", count, name));
 }
 

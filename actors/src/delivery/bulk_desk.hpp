@@ -27,7 +27,8 @@ class bulk_desk final : public frame_carrier {
   bulk_transfer send(int rank, tag label, fabric::bytes data, const bulk_options& options);
   bulk_transfer receive(int rank, tag label, std::span<std::byte> into);
   fabric::buffer carry(connection& to, lane which, fabric::buffer&& frame) override;
-  void describe_waits(std::vector<std::string>& waits) const;
+  /// The transfers that have not ended, or only the sends among them.
+  void describe_waits(std::vector<std::string>& waits, bool only_sends = false) const;
 
   /// The poller only. The first two throw for what makes no sense.
   void hold(connection& from, lane which, fabric::buffer&& frame) override;

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
 #include <mutex>
 #include <optional>
 
 #include "odeon/actors/detail/network.hpp"
 #include "odeon/personas/detail/guard.hpp"
+#include "scheduling/worker.hpp"
 
 namespace odeon {
 
@@ -18,6 +20,13 @@ void tagged_message::refuse_size(std::size_t wanted) const {
 }
 
 namespace detail {
+namespace {
+
+std::string tag_name(std::uint64_t label) {
+  return label >> 32 == 0 ? fmt::format("tag {}", label) : "a named tag";
+}
+
+}  // namespace
 
 class tag_table::link_creditor final : public creditor {
  public:
@@ -77,6 +86,15 @@ class tag_table::queue : public std::enable_shared_from_this<queue> {
     return listener_ ? std::nullopt : std::optional{waiting_.size()};
   }
 
+  /// How many of those came from the peers that `counts`. The sender of one with a receipt knows.
+  [[nodiscard]] std::size_t unclaimed_from(const auto& counts) const {
+    const std::lock_guard guard{lock_};
+    if (listener_) return 0;
+    return static_cast<std::size_t>(std::ranges::count_if(waiting_, [&](const entry& each) {
+      return each.receipt == 0 && counts(each.message.peer());
+    }));
+  }
+
  private:
   struct entry {
     tagged_message message;
@@ -110,6 +128,8 @@ class tag_table::queue : public std::enable_shared_from_this<queue> {
         listener.call(std::move(next->message));
       } catch (...) {
         if (owed) owed->handled(next->receipt, false);
+        if (worker* const thread = this_context().worker; owed && thread != nullptr)
+          thread->returned_failure = std::current_exception();
         end_turn(listener);
         throw;
       }
@@ -190,9 +210,19 @@ void tag_table::describe_waits(std::vector<std::string>& waits) const {
   for (const auto& [label, each] : queues_) {
     const std::size_t count = each->unclaimed().value_or(0);
     if (count == 0) continue;
-    waits.push_back(fmt::format("a subscription for {} message with {}", count,
-                                label >> 32 == 0 ? fmt::format("tag {}", label) : "a named tag"));
+    waits.push_back(fmt::format("a subscription for {} message with {}", count, tag_name(label)));
   }
+}
+
+void tag_table::describe_leftovers(std::vector<std::string>& left) const {
+  const auto is_living_rank = [this](int peer) {
+    return peer < first_guest && net_.lost_link(peer) == nullptr;
+  };
+  const std::lock_guard guard{lock_};
+  for (const auto& [label, each] : queues_)
+    if (const std::size_t count = each->unclaimed_from(is_living_rank); count != 0)
+      left.push_back(
+          fmt::format("{} message with {}, which has no subscription", count, tag_name(label)));
 }
 
 }  // namespace detail

@@ -29,6 +29,8 @@ class tag_table {
   /// Ends every subscription, and drops what waits.
   void close();
   void describe_waits(std::vector<std::string>& waits) const;
+  /// The messages of living ranks that no subscription has taken.
+  void describe_leftovers(std::vector<std::string>& left) const;
 
  private:
   class queue;

@@ -131,6 +131,25 @@ void guest::note_dropped(std::string_view what) {
     terms_.warn(link_.rank(), fmt::format("dropped {}; no more such drops are logged", what));
 }
 
+void guest::return_unhandled(std::string_view cause) {
+  // The least `client_message` holds it.
+  const std::string_view text = cause.substr(0, 800);
+  note_dropped(fmt::format("a message: {}", text));
+  if (!check_backlog()) return;
+  outgoing out{host_.net(), link_, lane::direct};
+  out.write_size(0);
+  encode(out, text);
+  out.send(unhandled_record);
+}
+
+void guest::cancel_request(caf::actor_control_block& asker, caf::message_id id) {
+  if (!requests_->note_answered(asker, id) || terms_.is_client || is_ending()) return;
+  outgoing out{host_.net(), link_, lane::direct};
+  out.write_size(id.request_id().integer_value());
+  encode(out, caf::strong_actor_ptr{&asker});
+  out.send(cancel_record);
+}
+
 bool guest::check_backlog() noexcept {
   // A client could return credit for a large frame that it never takes.
   const std::uint64_t waiting =

@@ -1,5 +1,5 @@
 // Reads what a guest sends, and holds a client to its limits.
-// Extends CAF's internals: knows which messages an actor takes for orders of the system.
+// Extends CAF's internals: a message's sender and forwarding stack.
 
 #include <fmt/format.h>
 
@@ -16,20 +16,9 @@
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/envelope.hpp"
+#include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
-namespace {
-
-/// No handler of the actor's sees these, and most of them would end it.
-bool is_order_of_system(const caf::mailbox_element& message) {
-  const caf::type_erased_tuple& content = message.content();
-  return message.mid.is_stream_message() || content.match_elements<caf::error>() ||
-         content.match_elements<caf::exit_msg>() || content.match_elements<caf::down_msg>() ||
-         content.match_elements<caf::timeout_msg>() ||
-         content.match_elements<caf::open_stream_msg>();
-}
-
-}  // namespace
 
 /// What a message holds of its guest's allowance.
 class guest::share final : public creditor {
@@ -123,6 +112,14 @@ void guest::on_control(std::uint32_t kind, std::uint64_t id, reader& in) {
       return handles_->release_export(id, in.read_size());
     case unpin_record:
       return handles_->release_import(id);
+    case cancel_record:
+      if (const caf::strong_actor_ptr asker = handles_->read(in))
+        requests_->note_cancelled(*asker, caf::make_message_id(id));
+      return;
+    case unhandled_record:
+      if (terms_.is_client) reader::reject("a client reports on a message of the server's");
+      return host_.engine().report_unhandled(
+          name_failure("message", link_.rank(), {errc::actor_error, decode<std::string>(in)}));
     case question_record:
       return keeper_->on_question(id, in);
     default:
@@ -186,7 +183,7 @@ void guest::receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_not
 bool guest::admit(caf::mailbox_element& message) {
   const bool waits = message.mid.is_request() && message.sender;
   std::optional<error> cause;
-  if (is_order_of_system(message)) {
+  if (is_system_message(message)) {
     cause.emplace(errc::refused, "a client cannot send errors, exits, downs, timeouts or streams");
   } else if (waits && refusal_) {
     cause = refusal_;

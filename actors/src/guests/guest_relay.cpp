@@ -6,6 +6,7 @@
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "remote/envelope.hpp"
+#include "remote/proxy.hpp"
 
 namespace odeon::detail {
 
@@ -51,7 +52,11 @@ void guest_relay::pass(caf::abstract_actor& target, caf::mailbox_element_ptr mes
     if (onward->visitor() == nullptr) onward->widen(ceiling() + owner_.terms().max_message);
     if (!onward->credit().has_room() && !owner_.requests().note_overdraft(*message, size))
       overdraft_ += size;
-    owner_.host().forward(target, *message);
+    if (proxy* const remote = proxy::from(target); remote != nullptr && owner_.terms().is_client) {
+      remote->forward(*message, owner_.link().rank());
+    } else {
+      owner_.host().forward(target, *message);
+    }
   } catch (const error& cause) {
     if (!answer_with_error(*message, cause) && cause.code() != errc::peer_lost) owner_.expel(cause);
   }

@@ -52,14 +52,20 @@ bool guest_requests::note_owed(const caf::mailbox_element& request) {
   return true;
 }
 
-void guest_requests::note_paid(const key& request) {
+std::optional<time_point> guest_requests::forget(const key& request) {
   std::unique_lock guard{lock_};
   const auto paid = owed_.extract(request);
-  if (!paid) return;
+  if (!paid) return std::nullopt;
   overdraft_ -= paid.mapped().overdraft;
   guard.unlock();
   if (paid.mapped().overdraft != 0) owner_.resume();
-  const duration taken = owner_.host().net().time().now() - paid.mapped().arrival;
+  return paid.mapped().arrival;
+}
+
+void guest_requests::note_paid(const key& request) {
+  const std::optional<time_point> arrival = forget(request);
+  if (!arrival) return;
+  const duration taken = owner_.host().net().time().now() - *arrival;
   const auto microseconds =
       static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(taken).count());
   client_counts& counts = *owner_.terms().counts;

@@ -3,6 +3,7 @@
 #include <caf/actor_control_block.hpp>
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 
 #include "odeon/fabric/clock.hpp"
@@ -24,6 +25,10 @@ class guest_requests {
   bool note_answered(const caf::actor_control_block& asker, caf::message_id id);
   /// For a client's request. False if it has too many.
   [[nodiscard]] bool note_owed(const caf::mailbox_element& request);
+  /// The client no longer waits for that answer.
+  void note_cancelled(const caf::actor_control_block& asker, caf::message_id id) {
+    forget({asker, id});
+  }
   [[nodiscard]] std::size_t owed() const;
   /// It is going onto a full link, and counts until its answer. False unless one is owed.
   bool note_overdraft(const caf::mailbox_element& message, std::size_t size);
@@ -59,6 +64,8 @@ class guest_requests {
     std::size_t overdraft = 0;
   };
 
+  /// Gives the time at which the request came, if it was owed.
+  std::optional<time_point> forget(const key& request);
   void note_paid(const key& request);
 
   guest& owner_;

@@ -154,6 +154,12 @@ void connection::transmit_queue() {
   batch_.clear();
 }
 
+void connection::surcharge(std::uint64_t cost) {
+  const std::lock_guard guard{send_lock_};
+  link_.sending().charge(cost);
+  count_up(surcharges_sent_, cost);
+}
+
 void connection::release(std::uint64_t cost) {
   if (link_.receiving().release(cost)) return return_credit();
   owner_.owe_credit();

@@ -42,6 +42,9 @@ class arrived_message : public caf::mailbox_element,
     }
   }
 
+  /// It had no handler, or else one that threw. Returns whether its sender is told.
+  virtual bool return_to_sender(const error& /*cause*/, bool /*had_no_handler*/) { return false; }
+
   /// Gives the credit back now.
   void settle() {
     if (cost_ != 0) from_.release(std::exchange(cost_, 0));
@@ -75,6 +78,9 @@ class arrived_message : public caf::mailbox_element,
   }
   using type_erased_tuple::load;
   using type_erased_tuple::save;
+
+ protected:
+  [[nodiscard]] connection& from() const noexcept { return from_; }
 
  private:
   [[nodiscard]] arrived_value& at(std::size_t index) const noexcept { return *elements_[index]; }

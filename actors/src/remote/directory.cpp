@@ -7,8 +7,10 @@
 #include <caf/make_actor.hpp>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
@@ -149,9 +151,11 @@ caf::strong_actor_ptr directory::find_export(const connection& from, caf::actor_
 void directory::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
   reader in{record.body, this, from.rank()};
   const caf::actor_id id = in.read_size();
-  if (record.kind == message_record) {
+  if (record.kind == message_record || record.kind == relayed_record) {
     const caf::strong_actor_ptr target = find_export(from, id);
-    caf::mailbox_element_ptr message = read_envelope(in, from, cost);
+    caf::mailbox_element_ptr message = record.kind == message_record
+                                           ? read_envelope(in, from, cost)
+                                           : read_relayed_envelope(in, from, cost, host_.net());
     if (!message) return;
     if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
     return target->enqueue(std::move(message), nullptr);
@@ -168,6 +172,15 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
       // An earlier proxy of the same peer may have asked already.
       target->get()->detach({caf::attachable::token::anonymous, &from});
       return target->get()->attach(std::make_unique<down_notice>(host_.net(), from, id));
+    }
+    case unwatch_record:
+      find_export(from, id)->get()->detach({caf::attachable::token::anonymous, &from});
+      return;
+    case unhandled_record: {
+      const auto cause = decode<std::string>(in);
+      for (const link_ref& link : host_.net().guests())
+        if (std::cmp_equal(link->rank(), id)) link->visitor()->return_unhandled(cause);
+      return;
     }
     case down_record: {
       auto reason = decode<caf::error>(in);

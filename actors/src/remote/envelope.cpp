@@ -6,9 +6,11 @@
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/arrived_message.hpp"
 #include "scheduling/mailbox.hpp"
+#include "scheduling/unanswered_requests.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -33,6 +35,15 @@ class channel_message final : public arrived_message {
     if (receipt_ == 0) credit_ = {nullptr, 0};
   }
 
+  bool return_to_sender(const error& cause, bool had_no_handler) override {
+    was_taken_ = false;
+    if (receipt_ != 0) return true;
+    guest* const client = from().visitor();
+    if (!had_no_handler || client == nullptr || !client->terms().is_client) return false;
+    client->return_unhandled(cause.what());
+    return true;
+  }
+
   // CAF does not say that a handler has run, but only one that matches asks for the values.
   void* get_mutable(std::size_t index) override {
     was_taken_ = true;
@@ -51,6 +62,26 @@ class channel_message final : public arrived_message {
   credit_note credit_;
   std::uint64_t receipt_;
   mutable bool was_taken_ = false;
+};
+
+class relayed_message final : public arrived_message {
+ public:
+  relayed_message(connection& from, std::uint64_t cost, network& net, std::uint64_t client)
+      : arrived_message{from, cost}, net_{net}, client_{client} {}
+
+  bool return_to_sender(const error& cause, bool had_no_handler) override {
+    if (!had_no_handler) return false;
+    outgoing out{net_, from(), lane::direct};
+    out.write_size(client_);
+    // The least `max_message` holds it.
+    encode(out, std::string_view{cause.what()}.substr(0, 800));
+    out.send(unhandled_record);
+    return true;
+  }
+
+ private:
+  network& net_;
+  std::uint64_t client_;
 };
 
 [[gnu::always_inline]] inline caf::mailbox_element_ptr read_into(
@@ -77,7 +108,13 @@ void write_envelope(writer& out, const caf::mailbox_element& message) {
   // The flags are in the top four bits, and a small id is the usual one.
   out.write_size(std::rotl(message.mid.integer_value(), 4));
   encode(out, message.sender);
-  encode(out, message.stages);
+  if (message.stages.empty()) [[likely]] {
+    encode(out, message.stages);
+  } else {
+    std::vector<caf::strong_actor_ptr> stages = message.stages;
+    hand_over_request(stages);
+    encode(out, stages);
+  }
   encode_elements(out, message.content());
 }
 
@@ -89,6 +126,12 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note
                                        std::uint64_t receipt) {
   return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in,
                    from.visitor());
+}
+
+caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
+                                               network& net) {
+  const std::uint64_t client = in.read_size();
+  return read_into(std::make_unique<relayed_message>(from, cost, net, client), in, nullptr);
 }
 
 bool answer_with_error(const caf::mailbox_element& message, const error& cause) {
@@ -111,7 +154,7 @@ void settle_guests_request(caf::mailbox_element* request) {
 
 bool holds_credit(caf::scheduled_actor& actor) {
   return any_in_mailbox(actor, [](const caf::mailbox_element& message) {
-    return typeid(message) == typeid(arrived_message);
+    return typeid(message) == typeid(arrived_message) || typeid(message) == typeid(relayed_message);
   });
 }
 

@@ -21,12 +21,24 @@ enum actor_record : std::uint32_t {
   unpin_record,  ///< Give up references to an actor: its rank, the holder's rank, and how many.
   tagged_record,    ///< For no actor: a tag in the place of the id, and a payload.
   question_record,  ///< From a client, for no actor: a token in the place of the id, and the rest.
+  unwatch_record,   ///< Takes a `watch_record` back.
+  relayed_record,   ///< As `message_record`, with the number of the client that it came from.
+  /// No handler has matched a client's message: in the place of the id the client's number, or 0 on
+  /// its own link, and the error's text.
+  unhandled_record,
+  /// From a client, which waits no longer: a request's number in the place of the id, and its
+  /// sender.
+  cancel_record,
 };
 
 /// For a message that came on a channel, or from a guest. With a `receipt`, it says whether a
 /// handler took it.
 caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
                                        std::uint64_t receipt);
+
+/// For a client's message that the rank at the other end of `from` has passed on.
+caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
+                                               network& net);
 
 /// Returns false, and does nothing, unless the message is a request with a sender.
 bool answer_with_error(const caf::mailbox_element& message, const error& cause);

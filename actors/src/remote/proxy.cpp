@@ -12,6 +12,7 @@
 #include "odeon/actors/errors.hpp"
 #include "remote/envelope.hpp"
 #include "remote/request_log.hpp"
+#include "scheduling/actor_failures.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
@@ -29,15 +30,18 @@ bool always_admitted(const caf::mailbox_element& message) {
 
 }  // namespace
 
-connection& proxy::forward(const caf::mailbox_element& message) {
+connection& proxy::forward(const caf::mailbox_element& message, int client) {
   try {
     connection& link = host_.net().to(rank_);
     if (!link.credit().admits() && !always_admitted(message)) throw link.refusal();
     outgoing out{host_.net(), link, lane::direct};
     out.write_size(id());
+    // A request gets its error as an answer.
+    const bool is_relayed = client != 0 && message.mid.is_async();
+    if (is_relayed) out.write_size(static_cast<std::uint64_t>(client));
     write_envelope(out, message);
     if (request_log* log = host_.sent_requests()) log->note_sent(link, message);
-    out.send(message_record);
+    out.send(is_relayed ? relayed_record : message_record);
     return link;
   } catch (...) {
     throw name_failure(message.mid.is_request() ? "request" : "message", rank_,
@@ -81,20 +85,29 @@ void proxy::refuse(caf::mailbox_element& message, const error& cause) {
 bool end_running_actor(node& host, const error& cause) {
   worker* thread = worker::current(host.engine());
   if (thread == nullptr || thread->running_actor() == nullptr) return false;
-  caf::scheduled_actor& sender = *thread->running_actor();
-  fmt::print(stderr, "odeon: rank {}: actor {} '{}' ends: {}\n", host.rank(), sender.id(),
-             sender.name(), cause.what());
   thread->note_refused_message();
-  sender.quit(make_error(cause));
+  end_for_failure(*thread->running_actor(), cause);
   return true;
 }
 
 void proxy::attach(caf::attachable_ptr observer) {
   actor_proxy::attach(std::move(observer));
-  if (watched_.exchange(true)) return;
+  const std::lock_guard guard{watch_lock_};
+  set_watched(true);
+}
+
+std::size_t proxy::detach(const caf::attachable::token& observer) {
+  const std::size_t detached = actor_proxy::detach(observer);
+  const std::lock_guard guard{watch_lock_};
+  set_watched(observed());
+  return detached;
+}
+
+void proxy::set_watched(bool watched) {
+  if (getf(is_terminated_flag) || std::exchange(watched_, watched) == watched) return;
   outgoing out{host_.net(), host_.net().to(rank_), lane::direct};
   out.write_size(id());
-  out.send(watch_record);
+  out.send(watched ? watch_record : unwatch_record);
 }
 
 bool proxy::observed() {
@@ -129,7 +142,6 @@ bool proxy::remove_backlink(caf::abstract_actor* other) {
 }
 
 void proxy::kill_proxy(caf::execution_unit* unit, caf::error reason) {
-  watched_.store(true);
   cleanup(std::move(reason), unit);
 }
 

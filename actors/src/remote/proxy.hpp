@@ -25,14 +25,16 @@ class proxy final : public caf::actor_proxy {
   [[nodiscard]] int rank() const noexcept { return rank_; }
 
   /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
-  connection& forward(const caf::mailbox_element& message);
+  /// `client` is the number of the client that it came from, or 0.
+  connection& forward(const caf::mailbox_element& message, int client = 0);
 
   /// The same, but a failure goes to whoever the message was from.
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override;
   using actor_proxy::enqueue;
 
-  /// The first observer makes the owner report the actor's end.
+  /// The owner reports the actor's end for as long as there is an observer here.
   void attach(caf::attachable_ptr observer) override;
+  std::size_t detach(const caf::attachable::token& observer) override;
   [[nodiscard]] bool observed();
 
   /// Each end of a link lives with its own actor, so each end sends its own exit message, once.
@@ -47,12 +49,14 @@ class proxy final : public caf::actor_proxy {
 
  private:
   bool change_link(caf::abstract_actor& other, bool linked);
+  void set_watched(bool watched);
   void break_links(const connection& link);
   void refuse(caf::mailbox_element& message, const error& cause);
 
   detail::node& host_;
   int rank_;
-  std::atomic<bool> watched_{false};
+  std::mutex watch_lock_;
+  bool watched_ = false;
   std::mutex links_lock_;
   std::set<caf::actor_addr> links_;
 };

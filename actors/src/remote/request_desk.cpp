@@ -11,7 +11,9 @@
 #include <map>
 #include <mutex>
 
+#include "odeon/actors/detail/type_registry.hpp"
 #include "odeon/fabric/detail/biased_lock.hpp"
+#include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -43,8 +45,13 @@ class desk_actor final : public caf::monitorable_actor {
  private:
   void refuse(caf::mailbox_element& message) {
     if (message.mid.is_request()) return bounce(message, caf::sec::unexpected_message);
-    fmt::print(stderr, "odeon: dropped {}: the sender of a task's request takes only answers\n",
-               message.content().stringify());
+    if (is_system_message(message)) return;
+    node::of(home_system())
+        .engine()
+        .report_unhandled(
+            {errc::misuse, fmt::format("the message {} went to the sender of a task's "
+                                       "request, which takes only answers",
+                                       describe_types(message.content()))});
   }
 
   static void bounce(caf::mailbox_element& request, caf::error reason) {

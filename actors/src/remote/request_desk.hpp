@@ -18,6 +18,8 @@ class request_desk {
   /// The request as a message to an actor on `rank`, which the caller must deliver.
   caf::mailbox_element_ptr open(caf::message content, const pending_request& pending, int rank);
 
+  [[nodiscard]] caf::actor_control_block& sender() const noexcept { return *actor_; }
+
   /// Answers every open request with `reason`.
   void fail_all(const caf::error& reason);
   void describe_waits(std::vector<std::string>& waits) const;

@@ -27,9 +27,12 @@ void request_log::note_sent(const connection& link, const caf::mailbox_element& 
 }
 
 void request_log::note_arrived(caf::actor_id target, const caf::mailbox_element& message) {
-  if (!message.mid.is_response()) return;
+  if (message.mid.is_response()) forget(target, message.mid);
+}
+
+void request_log::forget(caf::actor_id sender, caf::message_id id) {
   const std::lock_guard guard{lock_};
-  open_.erase({target, message.mid.request_id().integer_value()});
+  open_.erase({sender, id.request_id().integer_value()});
 }
 
 void request_log::answer_all(const connection& link) {

@@ -18,6 +18,7 @@ class request_log {
   void note_sent(const connection& link, const caf::mailbox_element& message);
   void note_arrived(caf::actor_id target, const caf::mailbox_element& message);
 
+  void forget(caf::actor_id sender, caf::message_id id);
   /// Once the link counts as lost.
   void answer_all(const connection& link);
 

@@ -23,10 +23,13 @@ caf::mailbox_element_ptr timeout_message(caf::abstract_actor* self, caf::atom_va
 
 void actor_clock::set(time_point due, const key& name, caf::strong_actor_ptr self,
                       caf::mailbox_element_ptr message) {
+  const auto [actor, kind, detail] = name;
+  const bool is_tick = kind == purpose::ordinary &&
+                       detail == static_cast<std::uint64_t>(caf::stream_atom::get_value());
   cancel(name, name);
   const std::lock_guard guard{lock_};
   index_[name] = timers_.add(
-      due, timer_use::program,
+      due, is_tick ? timer_use::stream : timer_use::program,
       [this, due, name, self = std::move(self), message = std::move(message)]() mutable {
         {
           const std::lock_guard firing{lock_};
@@ -36,6 +39,7 @@ void actor_clock::set(time_point due, const key& name, caf::strong_actor_ptr sel
             index_.erase(found);
           indexed_.store(index_.size(), std::memory_order_relaxed);
         }
+        if (message->mid.is_response()) host_.forget_request(*self, message->mid);
         self->enqueue(std::move(message), nullptr);
       });
   indexed_.store(index_.size(), std::memory_order_relaxed);
@@ -97,7 +101,7 @@ void actor_clock::cancel_for_next_message(caf::scheduled_actor& actor) {
 
 void actor_clock::schedule_message(time_point due, caf::strong_actor_ptr receiver,
                                    caf::mailbox_element_ptr content) {
-  timers_.add(due, timer_use::program,
+  timers_.add(due, timer_use::delayed,
               [receiver = std::move(receiver), content = std::move(content)]() mutable {
                 receiver->enqueue(std::move(content), nullptr);
               });
@@ -105,7 +109,7 @@ void actor_clock::schedule_message(time_point due, caf::strong_actor_ptr receive
 
 void actor_clock::schedule_message(time_point due, caf::group target, caf::strong_actor_ptr sender,
                                    caf::message content) {
-  timers_.add(due, timer_use::program,
+  timers_.add(due, timer_use::delayed,
               [target = std::move(target), sender = std::move(sender),
                content = std::move(content)]() mutable {
                 target->eq_impl(caf::make_message_id(), std::move(sender), nullptr,

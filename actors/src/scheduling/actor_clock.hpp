@@ -9,6 +9,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "odeon/actors/detail/node.hpp"
 #include "odeon/actors/detail/timers.hpp"
 
 namespace odeon::detail {
@@ -16,7 +17,8 @@ namespace odeon::detail {
 /// CAF's clock, on the scheduler's timers. Any thread may call it.
 class actor_clock final : public caf::actor_clock {
  public:
-  actor_clock(const clock& time, timers& schedule) : time_{time}, timers_{schedule} {}
+  actor_clock(node& host, timers& schedule)
+      : host_{host}, time_{host.net().time()}, timers_{schedule} {}
 
   [[nodiscard]] time_point now() const noexcept override { return time_.now(); }
 
@@ -54,6 +56,7 @@ class actor_clock final : public caf::actor_clock {
   void cancel(const key& first, const key& last);
   void cancel_for_next_message(caf::scheduled_actor& actor);
 
+  node& host_;
   const clock& time_;
   timers& timers_;
   std::mutex lock_;

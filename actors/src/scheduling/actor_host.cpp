@@ -9,6 +9,7 @@
 #include <iostream>
 #include <unordered_map>
 
+#include "scheduling/printer.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace caf::net {
@@ -25,31 +26,6 @@ class middleman {
 namespace odeon::detail {
 namespace {
 
-/// Serves `aout`. CAF's own printer takes a thread, and with none a throwing actor crashes.
-class printer final : public caf::event_based_actor {
- public:
-  using event_based_actor::event_based_actor;
-
-  caf::behavior make_behavior() override {
-    return {[this](caf::add_atom, caf::actor_id author, const std::string& text) {
-              lines_[author] += text;
-              if (text.ends_with('\n')) print(author);
-            },
-            [this](caf::flush_atom, caf::actor_id author) { print(author); },
-            [this](caf::delete_atom, caf::actor_id author) { print(author); }};
-  }
-
- private:
-  void print(caf::actor_id author) {
-    const auto line = lines_.extract(author);
-    if (!line) return;
-    // CAF's own complaints start like this, and are not results.
-    (line.mapped().starts_with("*** ") ? std::cerr : std::cout) << line.mapped() << std::flush;
-  }
-
-  std::unordered_map<caf::actor_id, std::string> lines_;
-};
-
 class coordinator final : public caf::scheduler::abstract_coordinator {
  public:
   coordinator(caf::actor_system& system, node& owner, detail::scheduler& pool)
@@ -61,9 +37,7 @@ class coordinator final : public caf::scheduler::abstract_coordinator {
   caf::actor_clock& clock() noexcept override { return pool_.clock_for_actors(); }
   [[nodiscard]] bool detaches_utility_actors() const override { return false; }
 
-  void start() override {
-    utility_actors_[printer_id] = system_.spawn<detail::printer, caf::hidden + caf::lazy_init>();
-  }
+  void start() override { utility_actors_[printer_id] = spawn_printer(system_); }
 
   void stop() override {
     pool_.run_leftovers();
@@ -89,7 +63,12 @@ int rank_in(const caf::node_id& id) noexcept {
   return static_cast<int>(static_cast<const caf::node_id::default_data&>(*id).process_id()) - 1;
 }
 
-actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id& id) {
+actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id& id)
+    : threads{new actor_threads} {
+  thread_hooks_.emplace_back(threads);
+  // Under any other policy, a system that closes blocks until its groups' actors have run. CAF
+  // reads it for nothing else once it is given a scheduler.
+  set("scheduler.policy", caf::atom("testing"));
   module_factories.emplace_back([&owner, &pool, id](caf::actor_system& system) {
     caf::net::middleman::set_node(system, id);
     return new coordinator{system, owner, pool};

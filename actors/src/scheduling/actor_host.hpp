@@ -4,6 +4,8 @@
 #include <caf/actor_system_config.hpp>
 #include <cstdint>
 
+#include "scheduling/actor_threads.hpp"
+
 namespace odeon::detail {
 
 class node;
@@ -20,12 +22,15 @@ class actor_host {
 
   [[nodiscard]] caf::actor_system& system() noexcept { return system_; }
 
+  [[nodiscard]] actor_threads& threads() const noexcept { return *settings_.threads; }
+
   /// Null for a system that is not Odeon's.
   static node* owner_of(caf::actor_system& system) noexcept;
 
  private:
   struct settings : caf::actor_system_config {
     settings(node& owner, scheduler& pool, const caf::node_id& id);
+    actor_threads* threads;
   };
 
   settings settings_;

@@ -7,6 +7,8 @@
 #include <caf/scheduled_actor.hpp>
 
 #include "scheduling/actor_clock.hpp"
+#include "scheduling/actor_failures.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 
@@ -20,8 +22,14 @@ class actor_turn {
  public:
   /// `current` points to an ordinary message for as long as that is being handled.
   actor_turn(caf::scheduled_actor& actor, caf::execution_unit* unit, actor_clock& timeouts,
-             caf::mailbox_element*& current) noexcept
-      : actor_{actor}, unit_{unit}, timeouts_{timeouts}, current_{current} {}
+             request_tracker& requests, caf::mailbox_element*& current,
+             const scheduler& pool) noexcept
+      : actor_{actor},
+        unit_{unit},
+        timeouts_{timeouts},
+        requests_{requests},
+        current_{current},
+        pool_{pool} {}
 
   /// Asks `is_over()` between messages. Returns whether the actor is still runnable. If it is not,
   /// another worker may be running it already.
@@ -65,10 +73,18 @@ class actor_turn {
     bool alive = true;
     auto take = [&](caf::mailbox_element& message) {
       if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
+      const bool is_request = message.mid.is_request();
+      if (is_request) requests_.begin(actor_, message);
       current_ = &message;
       const outcome taken = actor_.reactivate(message);
       current_ = nullptr;
-      if (taken == outcome::skipped) return caf::intrusive::task_result::skip;
+      if (is_request) requests_.end(actor_, message, taken == outcome::skipped);
+      if (taken == outcome::skipped) {
+        if (pool_.phase() == job_phase::dismissing &&
+            message.content().match_elements<caf::exit_msg>())
+          fail_awaited_request(actor_);
+        return caf::intrusive::task_result::skip;
+      }
       handled_ |= taken == outcome::success;
       alive = taken != outcome::terminated && (taken == outcome::success || !actor_.finalize());
       return caf::intrusive::task_result::stop;
@@ -86,6 +102,9 @@ class actor_turn {
     // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
     caf::logger::set_current_actor_system(nullptr);
     timeouts_.cancel_answered(actor_);
+    if (caf::mailbox_element* const next = actor_.peek_at_next_mailbox_element();
+        next != nullptr && next->mid.is_request())
+      requests_.follow(actor_, *next);
     return actor_.resume(unit_, 1) == caf::resumable::resume_later;
   }
 
@@ -96,7 +115,9 @@ class actor_turn {
   caf::scheduled_actor& actor_;
   caf::execution_unit* unit_;
   actor_clock& timeouts_;
+  request_tracker& requests_;
   caf::mailbox_element*& current_;
+  const scheduler& pool_;
   bool handled_ = false;
   /// Whether the last message was urgent.
   bool has_passed_ = false;

@@ -1,23 +1,70 @@
 #include "scheduling/census.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <caf/local_actor.hpp>
 #include <caf/system_messages.hpp>
 #include <ranges>
 
+#include "scheduling/actor_failures.hpp"
+
 namespace odeon::detail {
+namespace {
+
+constexpr std::size_t most_named = 8;
+
+std::vector<std::string> names_of(const std::vector<caf::strong_actor_ptr>& actors) {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < std::min(actors.size(), most_named); ++index)
+    names.push_back(describe_actor(*static_cast<caf::local_actor*>(actors[index]->get())));
+  if (actors.size() > most_named)
+    names.push_back(fmt::format("{} more", actors.size() - most_named));
+  return names;
+}
+
+}  // namespace
 
 void census::add(caf::abstract_actor& actor) {
   if (!actor.getf(caf::abstract_actor::is_registered_flag)) return;
   const std::lock_guard guard{lock_};
   if (actors_.size() >= prune_at_) {
     // A weak reference keeps an actor's storage, so the dead ones go each time the list doubles.
-    std::erase_if(actors_, [](const auto& each) { return each->strong_refs.load() == 0; });
+    std::erase_if(actors_, [this](const auto& each) {
+      if (each->strong_refs.load() != 0) return false;
+      detached_.erase(each->aid);
+      return true;
+    });
     prune_at_ = 2 * actors_.size() + 64;
   }
   actors_.emplace_back(actor.ctrl());
+}
+
+bool census::add_detached(caf::abstract_actor& actor) {
+  if (!actor.getf(caf::abstract_actor::is_registered_flag)) return false;
+  if (const std::lock_guard guard{lock_}; !detached_.insert(actor.id()).second) return false;
+  add(actor);
+  return true;
+}
+
+void census::note_turn(caf::actor_id actor) {
+  const std::lock_guard guard{lock_};
+  if (had_turns_.size() < most_named && std::ranges::count(had_turns_, actor) == 0)
+    had_turns_.push_back(actor);
+}
+
+std::string census::describe_busy() {
+  std::unique_lock guard{lock_};
+  const std::vector<caf::actor_id> recent = std::exchange(had_turns_, {});
+  guard.unlock();
+  std::vector<caf::strong_actor_ptr> busy = living();
+  std::erase_if(busy, [&](const caf::strong_actor_ptr& each) {
+    auto* const actor = dynamic_cast<caf::scheduled_actor*>(each->get());
+    return (actor == nullptr || actor->mailbox().blocked()) &&
+           std::ranges::count(recent, each->aid) == 0;
+  });
+  return fmt::to_string(fmt::join(names_of(busy), ", "));
 }
 
 std::vector<caf::strong_actor_ptr> census::living() const {
@@ -52,17 +99,12 @@ void census::dismiss() {
 }
 
 std::string census::describe(std::size_t running) const {
-  constexpr std::size_t most_named = 8;
   const std::vector<caf::strong_actor_ptr> known = living();
-  std::string text;
-  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
-  for (std::size_t index = 0; index < std::min(known.size(), most_named); ++index)
-    add(fmt::format("actor {} '{}'", known[index]->aid,
-                    static_cast<caf::local_actor*>(known[index]->get())->name()));
-  if (known.size() > most_named) add(fmt::format("{} more", known.size() - most_named));
+  std::vector<std::string> names = names_of(known);
   if (running > known.size())
-    add(fmt::format("{} detached, blocking or unstarted actors", running - known.size()));
-  return text;
+    names.push_back(
+        fmt::format("{} detached, blocking or unstarted actors", running - known.size()));
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 }  // namespace odeon::detail

@@ -4,6 +4,8 @@
 
 #include <caf/scheduled_actor.hpp>
 
+#include "odeon/personas/detail/callback.hpp"
+
 namespace odeon::detail {
 
 /// Whether `wanted(message)` holds for any message that waits and has not been skipped.
@@ -21,6 +23,19 @@ bool any_in_mailbox(caf::scheduled_actor& actor, Predicate wanted) {
   return actor.peek_at_next_mailbox_element() != nullptr &&
          (any_in(actor.get_urgent_queue()) || any_in(actor.get_normal_queue()));
 }
+
+/// Whether CAF takes the message itself, so that no handler of the actor's behavior sees it.
+inline bool is_system_message(const caf::mailbox_element& message) {
+  const caf::type_erased_tuple& content = message.content();
+  return message.mid.is_stream_message() || content.match_elements<caf::error>() ||
+         content.match_elements<caf::exit_msg>() || content.match_elements<caf::down_msg>() ||
+         content.match_elements<caf::timeout_msg>() ||
+         content.match_elements<caf::open_stream_msg>();
+}
+
+/// Calls `reached` inside the actor once it has got to the end of what is in its mailbox now, or on
+/// any thread if it ends first.
+void mark_mailbox(caf::abstract_actor& actor, callback reached);
 
 /// The response for which the actor skips all else, or null.
 inline const caf::message_id* awaited_response(const caf::scheduled_actor& actor) {

@@ -21,6 +21,8 @@ class alignas(64) run_queue {
   /// Sequentially consistent with `push`, for a worker that is about to sleep.
   [[nodiscard]] bool empty() const noexcept { return size_.load() == 0; }
 
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+
   void push(caf::resumable* job) {
     const std::lock_guard guard{lock_};
     jobs_.push_back(job);

@@ -1,10 +1,14 @@
 #include "scheduling/scheduler.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 
 #include "odeon/personas/detail/recorder.hpp"
+#include "scheduling/actor_failures.hpp"
 #include "scheduling/actor_host.hpp"
+#include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -20,13 +24,15 @@ watch_duty duty_of(int worker, const node_settings& settings) {
 
 scheduler::scheduler(node& owner, const node_settings& settings,
                      std::function<void(const error&)> fail)
-    : net_{owner.net()},
+    : owner_{owner},
+      net_{owner.net()},
       fail_{std::move(fail)},
       oversubscribed_{settings.oversubscribed},
       embedded_{settings.embedded},
       sleepers_{settings.workers, settings.mode == scheduler_mode::floating, net_.endpoint()},
       timers_{[this] { sleepers_.wake_watcher(); }},
-      actor_clock_{net_.time(), timers_} {
+      actor_clock_{owner, timers_},
+      pacer_{*this, settings.net.limits.soft} {
   recording = net_.recording();
   net_.engine = this;
   net_.timers = &timers_;
@@ -77,11 +83,43 @@ void scheduler::flush(context& thread) {
 bool scheduler::run_shared_jobs() {
   if (shared_jobs_.empty()) return false;
   const persona_scope home = task_homes_.take(*this);
-  if (!home) return false;
+  return home && visit(shared_jobs_);
+}
+
+bool scheduler::visit(run_queue& jobs) {
   worker visitor{*this, -1, watch_duty::never};
-  const bool ran = visitor.visit(shared_jobs_);
+  const bool ran = visitor.visit(jobs);
   finished_outside_.fetch_add(visitor.counts.finished.load());
   return ran;
+}
+
+bool scheduler::stand_in() {
+  // A blocked worker has not sent its last batch.
+  for (connection* link : net_.connections()) link->flush();
+  for (const link_ref& link : net_.guests()) link->flush();
+  const bool busy = poll(this_context(), now(), false);
+  run_queue jobs;
+  for (const auto& each : workers_)
+    if (caf::resumable* const actor = each->give_up_actor()) jobs.push(actor);
+  const bool ran = visit(jobs);
+  while (caf::resumable* const unfinished = jobs.pop()) requeue(unfinished);
+  return busy || ran;
+}
+
+void scheduler::watch_failures(caf::scheduled_actor& actor) {
+  detail::watch_failures(actor);
+}
+
+void scheduler::meet_detached(caf::abstract_actor& actor) {
+  if (actor.getf(caf::abstract_actor::is_blocking_flag) || !census_.add_detached(actor)) return;
+  auto& own = static_cast<caf::scheduled_actor&>(actor);
+  mark_mailbox(own, [&own] {
+    if (!own.mailbox().closed()) detail::watch_failures(own);
+  });
+}
+
+actor_threads& scheduler::threads() const noexcept {
+  return host_->threads();
 }
 
 bool scheduler::run_shared_tasks() {
@@ -145,19 +183,21 @@ void scheduler::withdraw(persona_core& persona) noexcept {
 
 void scheduler::enqueue(caf::resumable* job) {
   worker* waker = worker::current(*this);
-  if (waker == nullptr || workers_.empty()) {
-    enqueued_outside_.fetch_add(1);
-    return requeue(job);
-  }
+  if (waker == nullptr || waker->is_visitor()) return enqueue_last(job);
   count_up(waker->counts.enqueued);
   waker->push_next(job);
   sleepers_.offer_work();
 }
 
+void scheduler::enqueue_last(caf::resumable* job) {
+  enqueued_outside_.fetch_add(1);
+  requeue(job);
+}
+
 void scheduler::requeue(caf::resumable* job) {
   if (workers_.empty()) return shared_jobs_.push(job);
   worker* target = worker::current(*this);
-  if (target == nullptr)
+  if (target == nullptr || target->is_visitor())
     target = workers_[next_queue_.fetch_add(1, std::memory_order_relaxed) % workers_.size()].get();
   target->queue().push(job);
   sleepers_.offer_work();
@@ -204,7 +244,7 @@ void scheduler::stop() noexcept {
   for (int worker = 0; worker <= std::ssize(workers_); ++worker) sleepers_.wake(worker);
 }
 
-std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
+std::optional<std::uint64_t> scheduler::jobs_mark(bool strictly) const {
   // What has finished is read before what was added, so a job cannot be seen to end but not begin.
   std::uint64_t finished = finished_outside_.load();
   for (const auto& each : workers_) finished += each->counts.finished.load();
@@ -213,8 +253,13 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   std::uint64_t added = enqueued_outside_.load();
   for (const auto& each : workers_) added += each->counts.enqueued.load();
   if (const task_source* source = tasks()) added += source->added();
-  if (added != finished) return std::nullopt;
+  return added == finished ? std::optional{added} : std::nullopt;
+}
 
+std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
+  const std::optional<std::uint64_t> jobs = jobs_mark(strictly);
+  if (!jobs) return std::nullopt;
+  std::uint64_t added = *jobs;
   const std::lock_guard guard{personas_lock_};
   added += posted_to_withdrawn_;
   for (const persona_core* persona : personas_) {
@@ -222,6 +267,42 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
     if (!persona->is_idle() && (strictly || !is_stranded(*persona))) return std::nullopt;
   }
   return added;
+}
+
+std::optional<std::uint64_t> scheduler::background_mark() {
+  constexpr duration look_again = std::chrono::microseconds{500};
+  if (timers_.count(timer_use::stream) != 0) return std::nullopt;
+  const std::optional<std::uint64_t> mark = threads().idle_mark();
+  // Nothing announces that such a thread has come to rest, but a timer makes the watches look.
+  if (!mark && !has_planned_look_.exchange(true))
+    timers_.add(now() + look_again, timer_use::upkeep, [this] { has_planned_look_.store(false); });
+  return mark;
+}
+
+void scheduler::describe_activity(std::vector<std::string>& busy) {
+  const std::size_t before = busy.size();
+  if (std::string actors = census_.describe_busy(); !actors.empty())
+    busy.push_back(std::move(actors));
+  if (const task_source* const source = tasks()) {
+    const std::uint64_t ended = std::exchange(tasks_seen_ended_, source->ended());
+    if (source->added() != ended) busy.emplace_back("forked tasks");
+  }
+  if (busy.size() == before && !jobs_mark(false)) busy.emplace_back("a call on a worker");
+  if (timers_.count(timer_use::stream) != 0) busy.emplace_back("a stream");
+  if (!threads().idle_mark()) busy.emplace_back("a detached or blocking actor");
+  if (const std::size_t sleeps = timers_.count(timer_use::sleep); sleeps != 0)
+    busy.push_back(fmt::format("{} task in sleep", sleeps));
+  const std::lock_guard guard{personas_lock_};
+  for (const persona_core* persona : personas_)
+    if (is_stranded(*persona))
+      busy.push_back("callbacks on the persona '" + persona->name() + "', which no thread holds");
+}
+
+void scheduler::describe_leftovers(std::vector<std::string>& left) const {
+  const std::lock_guard guard{personas_lock_};
+  for (const persona_core* persona : personas_)
+    if (persona->awaits_behavior.load())
+      left.push_back("a message to the persona '" + persona->name() + "', which has no behavior");
 }
 
 bool scheduler::is_stranded(const persona_core& persona) const noexcept {

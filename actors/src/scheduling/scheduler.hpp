@@ -14,6 +14,7 @@
 #include "scheduling/actor_clock.hpp"
 #include "scheduling/census.hpp"
 #include "scheduling/holdback.hpp"
+#include "scheduling/mailbox_pacer.hpp"
 #include "scheduling/sleep_control.hpp"
 #include "scheduling/task_homes.hpp"
 #include "scheduling/worker.hpp"
@@ -21,6 +22,13 @@
 namespace odeon::detail {
 
 class actor_host;
+class actor_threads;
+
+enum class job_phase : std::uint8_t {
+  running,
+  finishing,   ///< Every `app` has returned, and the work that is left goes on.
+  dismissing,  ///< The actors have been told to quit.
+};
 
 /// Owns polling, timers and idling, and the actor system whose actors its workers run.
 /// Whichever thread holds its persona polls, and the mode says which ones try. Any thread may call
@@ -36,6 +44,9 @@ class scheduler final : public progress_engine {
   void wake_holder(const persona_core& persona) noexcept override;
   void note_release(const persona_core& persona) noexcept override;
   void fail(const error& reason) noexcept override { fail_(reason); }
+  void report_unhandled(const error& cause) noexcept override { owner_.on_unhandled(cause); }
+  void watch_failures(caf::scheduled_actor& actor) override;
+  [[nodiscard]] std::weak_ptr<progress_engine> weak_ref() override { return seen_life_; }
   void introduce(context& thread) override;
   [[nodiscard]] time_point now() const noexcept override { return time().now(); }
   alarm_id set_alarm(time_point due, callback work) override {
@@ -70,6 +81,8 @@ class scheduler final : public progress_engine {
 
   /// A job has become runnable.
   void enqueue(caf::resumable* job);
+  /// The same, for one that must not pass those that wait.
+  void enqueue_last(caf::resumable* job);
   /// One that was runnable all along goes back in a queue.
   void requeue(caf::resumable* job);
   void take_tasks_from(task_source& source) noexcept { tasks_.store(&source); }
@@ -77,6 +90,15 @@ class scheduler final : public progress_engine {
   [[nodiscard]] task_source* tasks() const noexcept { return tasks_.load(); }
   /// Whether a job or a task waits for a worker.
   [[nodiscard]] bool has_spare_work() const;
+  /// For a thread that is no worker, while every worker is blocked: polls, and runs one actor.
+  /// Returns whether anything happened.
+  bool stand_in();
+  /// Odeon has been given the handle of a local actor, which may be one that no worker runs.
+  void meet(caf::abstract_actor& actor) {
+    if (actor.getf(caf::abstract_actor::is_detached_flag)) [[unlikely]]
+      meet_detached(actor);
+  }
+
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
   /// Before that: waits until no thread drives it from a `wait()` that is for something else.
@@ -89,7 +111,12 @@ class scheduler final : public progress_engine {
   void stop() noexcept;
 
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
+  /// As `node::background_mark`.
+  [[nodiscard]] std::optional<std::uint64_t> background_mark();
   void describe_waits(std::vector<std::string>& waits) const;
+  /// What has run since the last call, or can run.
+  void describe_activity(std::vector<std::string>& busy);
+  void describe_leftovers(std::vector<std::string>& left) const;
   void watch_idleness(std::function<bool()> watch);
   /// The calling thread has finished some work, and has no more.
   void note_idleness() {
@@ -97,6 +124,8 @@ class scheduler final : public progress_engine {
   }
 
   [[nodiscard]] const std::atomic<bool>& stopping() const noexcept { return stopping_; }
+  [[nodiscard]] job_phase phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
+  void enter(job_phase phase) noexcept { phase_.store(phase); }
   [[nodiscard]] bool embedded() const noexcept { return embedded_; }
   [[nodiscard]] worker& dedicated() const noexcept { return *dedicated_; }
   [[nodiscard]] bool oversubscribed() const noexcept { return oversubscribed_; }
@@ -106,6 +135,9 @@ class scheduler final : public progress_engine {
   [[nodiscard]] actor_clock& clock_for_actors() noexcept { return actor_clock_; }
   [[nodiscard]] holdback& held_back() noexcept { return holdback_; }
   [[nodiscard]] detail::census& census() noexcept { return census_; }
+  [[nodiscard]] unanswered_requests& unanswered() const noexcept { return *unanswered_; }
+  [[nodiscard]] mailbox_pacer& pacer() noexcept { return pacer_; }
+  [[nodiscard]] actor_threads& threads() const noexcept;
   [[nodiscard]] sleep_control& sleepers() noexcept { return sleepers_; }
   [[nodiscard]] persona& own_persona() const noexcept { return *persona_; }
   [[nodiscard]] const std::vector<std::unique_ptr<worker>>& workers() const noexcept {
@@ -116,10 +148,16 @@ class scheduler final : public progress_engine {
   /// Whether it has work, and no thread that would do it.
   [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();
+  void meet_detached(caf::abstract_actor& actor);
+  /// How many jobs and tasks were ever queued, unless some have yet to finish.
+  [[nodiscard]] std::optional<std::uint64_t> jobs_mark(bool strictly) const;
+  /// Runs some of those jobs on the calling thread. Returns whether there were any.
+  bool visit(run_queue& jobs);
   /// With no workers: runs some jobs on the calling thread. Returns whether there were any.
   bool run_shared_jobs();
   bool run_shared_tasks();
 
+  node& owner_;
   network& net_;
   std::function<void(const error&)> fail_;
   bool oversubscribed_;
@@ -128,7 +166,9 @@ class scheduler final : public progress_engine {
   std::shared_ptr<progress_engine> life_{this, [](progress_engine*) {}};
   const std::weak_ptr<progress_engine> seen_life_{life_};
   std::atomic<bool> stopping_{false};
+  std::atomic<job_phase> phase_{job_phase::running};
   std::atomic<bool> watching_idleness_{false};
+  std::atomic<bool> has_planned_look_{false};
   std::atomic<task_source*> tasks_{nullptr};
 
   sleep_control sleepers_;
@@ -136,6 +176,10 @@ class scheduler final : public progress_engine {
   actor_clock actor_clock_;
   holdback holdback_{*this};
   detail::census census_;
+  /// A response promise may outlive the scheduler.
+  std::shared_ptr<unanswered_requests> unanswered_ = std::make_shared<unanswered_requests>(*this);
+  mailbox_pacer pacer_;
+  std::uint64_t tasks_seen_ended_ = 0;
   std::vector<std::unique_ptr<worker>> workers_;
   std::unique_ptr<worker> dedicated_;
   run_queue shared_jobs_;

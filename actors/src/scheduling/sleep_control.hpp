@@ -45,6 +45,7 @@ class sleep_control {
   }
 
   [[nodiscard]] bool any_asleep() const noexcept { return sleeping_.load() != 0; }
+  [[nodiscard]] bool has_watcher() const noexcept { return watcher_.load() >= 0; }
   void wake(int worker) noexcept;
   void wake_watcher() noexcept;
 

@@ -2,6 +2,8 @@
 
 #include "scheduling/worker.hpp"
 
+#include <unistd.h>
+
 #include <caf/scheduled_actor.hpp>
 
 #include "odeon/actors/detail/watched_actor.hpp"
@@ -19,6 +21,9 @@ constexpr duration time_slice = qos::max_batch_age;
 /// Two actors that wake each other must not starve the queue.
 constexpr int longest_next_streak = 16;
 
+/// A persona's turn can spawn hundreds of actors, and a pass runs one. So past this many waiting
+/// jobs, those that a turn adds are paid for before the next turn.
+constexpr std::size_t longest_free_queue = 256;
 /// Longer than a round trip on any network that is worth spinning for.
 constexpr duration spin_time = microseconds{30};
 /// A few times the cost of sleeping and being woken.
@@ -41,7 +46,7 @@ happening turn_of(const caf::scheduled_actor* actor) {
 }  // namespace
 
 worker::worker(scheduler& owner, int index, watch_duty duty)
-    : owner_{owner}, engine_{&owner}, index_{index}, duty_{duty} {
+    : owner_{owner}, engine_{&owner}, index_{index}, duty_{duty}, requests_{owner.unanswered()} {
   thread_.worker = this;
   thread_.worker_index = index;
   thread_.starter = &owner;
@@ -88,7 +93,13 @@ bool worker::pass(const auto& serve, const auto& take) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
   }
-  busy |= serve();
+  if (jobs_owed_ != 0 && has_jobs()) [[unlikely]] {
+    --jobs_owed_;
+  } else {
+    const std::size_t before = std::max(queue_.size(), longest_free_queue);
+    busy |= serve();
+    jobs_owed_ = std::max(queue_.size(), before) - before;
+  }
 
   caf::resumable* job = take();
   if (job == nullptr && !busy && takes_jobs_) job = steal();
@@ -135,6 +146,7 @@ caf::resumable* worker::take_any(dice& order) {
 
 void worker::work(const std::atomic<bool>& stop) {
   const context_scope entered{thread_};
+  thread_id_.store(::gettid());
   const clock& time = owner_.time();
   const duration spin = owner_.oversubscribed() ? duration::zero() : spin_time;
   duration patience = time_before_sleep;
@@ -188,6 +200,16 @@ void worker::sleep(const std::atomic<bool>& stop) {
 
 void worker::push_next(caf::resumable* job) {
   if (caf::resumable* displaced = next_.exchange(job)) queue_.push(displaced);
+}
+
+caf::resumable* worker::give_up_actor() {
+  if (caf::resumable* woken = next_.exchange(nullptr)) queue_.push(woken);
+  for (std::size_t left = queue_.size(); left > 0; --left) {
+    caf::resumable* const job = queue_.pop();
+    if (job == nullptr || job->subtype() == caf::resumable::scheduled_actor) return job;
+    queue_.push(job);
+  }
+  return nullptr;
 }
 
 caf::resumable* worker::take_own() {
@@ -266,7 +288,12 @@ bool worker::visit(run_queue& jobs) {
   if (job->subtype() == caf::resumable::scheduled_actor) {
     auto& actor = static_cast<caf::scheduled_actor&>(*job);
     if (owner_.held_back().parks(actor)) return;
-    if (!actor.getf(caf::abstract_actor::is_initialized_flag)) owner_.census().add(actor);
+    if (!actor.getf(caf::abstract_actor::is_initialized_flag)) {
+      owner_.census().add(actor);
+      watch_failures(actor);
+    }
+    if (owner_.phase() == job_phase::finishing) [[unlikely]]
+      owner_.census().note_turn(actor.id());
     actor_ = &actor;
   }
   const recorded turn{owner_.recording, [this] { return turn_of(actor_); }};
@@ -286,7 +313,7 @@ bool worker::resume(caf::resumable& job) {
   if (actor_ == nullptr) return job.resume(unit, 1) == caf::resumable::resume_later;
   const time_point turn_end = now_ + time_slice;
   turn_over_ = refused_a_message_ = false;
-  return actor_turn{*actor_, unit, owner_.clock_for_actors(), message_}.run(
+  return actor_turn{*actor_, unit, owner_.clock_for_actors(), requests_, message_, owner_}.run(
       [&, handled = 0]() mutable {
         count_work();
         return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn_;

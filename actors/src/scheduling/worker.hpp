@@ -3,6 +3,7 @@
 #include <atomic>
 #include <caf/fwd.hpp>
 #include <cstdint>
+#include <exception>
 #include <vector>
 
 #include "odeon/actors/detail/connection.hpp"
@@ -11,6 +12,7 @@
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "scheduling/run_queue.hpp"
 #include "scheduling/sleep_control.hpp"
+#include "scheduling/unanswered_requests.hpp"
 
 namespace odeon::detail {
 
@@ -48,6 +50,13 @@ class worker {
   /// Lends itself to the calling thread for a few of those jobs. Returns whether there was one.
   bool visit(run_queue& jobs);
 
+  /// Whether it is only lent to a thread, and so has no place among the scheduler's.
+  [[nodiscard]] bool is_visitor() const noexcept { return index_ < 0; }
+  /// The kernel's number for the thread that is in `work`, or 0. Any thread.
+  [[nodiscard]] int thread_id() const noexcept { return thread_id_.load(); }
+  /// Takes one of its actors that waits for a turn, or gives null. Any thread.
+  caf::resumable* give_up_actor();
+
   /// A job that the running code has woken. It runs next, while its message is in the cache.
   void push_next(caf::resumable* job);
   /// Any thread.
@@ -64,11 +73,15 @@ class worker {
   [[nodiscard]] caf::scheduled_actor* running_actor() const noexcept { return actor_; }
   /// The message that it is handling, or null.
   [[nodiscard]] caf::mailbox_element* running_message() const noexcept { return message_; }
+  [[nodiscard]] const request_tracker& requests() const noexcept { return requests_; }
   /// Ends that turn after the current message, or among urgent ones after one ordinary one more.
   void end_turn() noexcept { turn_over_ = true; }
   /// A link has refused one of that actor's plain messages in this turn.
   void note_refused_message() noexcept { refused_a_message_ = true; }
   [[nodiscard]] bool refused_a_message() const noexcept { return refused_a_message_; }
+
+  /// The last exception that was passed to the sender of the message that caused it.
+  std::exception_ptr returned_failure;
 
   /// Written by this worker alone, and read by any thread.
   struct alignas(64) counters {
@@ -102,6 +115,7 @@ class worker {
   bool takes_jobs_ = true;
   persona_core* kept_ = nullptr;
   context thread_;
+  std::atomic<int> thread_id_{0};
 
   /// The clock's last reading. It is refreshed after work, and only now and then while idle.
   time_point now_{};
@@ -112,9 +126,12 @@ class worker {
 
   caf::scheduled_actor* actor_ = nullptr;
   caf::mailbox_element* message_ = nullptr;
+  request_tracker requests_;
   bool turn_over_ = false;
   bool refused_a_message_ = false;
   int next_streak_ = 0;
+  /// The jobs that run before its personas have another turn.
+  std::size_t jobs_owed_ = 0;
   /// Also bounds a turn under a virtual clock, which stands still.
   static constexpr int longest_turn = 256;
   int messages_in_a_turn_ = longest_turn;

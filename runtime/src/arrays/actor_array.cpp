@@ -98,9 +98,10 @@ std::vector<array_index> actor_array::local_elements() const {
   return indices;
 }
 
-future<> actor_array::post_message(const array_index& at, caf::mailbox_element_ptr message) const {
+future<> actor_array::post_message(const array_index& at, caf::mailbox_element_ptr message,
+                                   std::size_t bytes) const {
   try {
-    return core_->send(core_->number_of(at), std::move(message), true);
+    return core_->send(core_->number_of(at), std::move(message), bytes);
   } catch (const error& cause) {
     const bool is_bare_loss = std::string_view{cause.what()}.starts_with("lost rank");
     return detail::failed_post(is_bare_loss ? detail::renamed("post", cause) : cause);

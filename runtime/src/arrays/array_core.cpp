@@ -120,13 +120,17 @@ connection* array_core::route(std::int64_t number, caf::mailbox_element_ptr mess
   }
 }
 
-future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message, bool waits) {
+future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message,
+                          std::size_t posted_bytes) {
+  const bool waits = posted_bytes != 0;
   connection* link = nullptr;
   try {
     const auto passing = office_.try_pass();
     if (!passing) [[unlikely]]
       return hold(number, std::move(message), waits);
     link = route(number, std::move(message), true);
+    if (link == nullptr && waits)
+      return host().pace(residents(number).front().element->actor(), posted_bytes);
   } catch (const error& cause) {
     if (waits || !is_departure(cause)) throw;
   }
@@ -140,7 +144,7 @@ future<> array_core::hold(std::int64_t number, caf::mailbox_element_ptr message,
   future<> room;
   std::optional<completion<void>> done;
   if (waits && find_home() != nullptr) {
-    auto made = make_post_future();
+    auto made = make_future<void>();
     room = std::move(made.first);
     done.emplace(std::move(made.second));
   }

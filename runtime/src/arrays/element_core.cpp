@@ -82,6 +82,10 @@ void element_core::visit(visitor guest) {
   check_visits(false);
 }
 
+std::string element_core::role() const {
+  return seed_.array->name_of(seed_.number);
+}
+
 void element_core::held_back() {
   is_held_back_.store(true);
   check_visits(false);
@@ -146,7 +150,8 @@ void element_core::turn_away(const error& cause, bool waiting_too) {
 
 result<> element_core::obstacle() const {
   if (actor_insides::expects_answers(actor_)) return is_busy("it awaits an answer");
-  if (unanswered.load() != 0) return is_busy("it owes an answer");
+  if (unanswered.load() != 0 || seed_.array->host().owes_answer(actor_))
+    return is_busy("it owes an answer");
   if (!actor_.get_normal_queue().cache().empty() || !actor_.get_urgent_queue().cache().empty())
     return is_busy("it has skipped a message");
   if (!actor_.stream_managers().empty()) return is_busy("it is part of a stream");
@@ -163,7 +168,7 @@ void element_core::retire() {
     caf::mailbox_element& got = *actor_.current_mailbox_element();
     auto passed = caf::make_mailbox_element(got.sender, got.mid, got.stages,
                                             content.move_content_to_message());
-    static_cast<void>(seed_.array->send(seed_.number, std::move(passed), false));
+    static_cast<void>(seed_.array->send(seed_.number, std::move(passed), 0));
     return caf::result<caf::message>{caf::delegated<caf::message>{}};
   });
 }

@@ -185,6 +185,10 @@ void process::begin_exit_step(const char* step, duration slack) noexcept {
 void process::start_threads(int first_worker) {
   for (int worker = first_worker; worker < rank_->outside().settings.workers; ++worker)
     threads_.emplace_back([this, worker] { work(worker); });
+  if (rank_->outside().embedded_in == nullptr) {
+    const signals_blocked for_the_thread;
+    threads_.emplace_back([this](const std::stop_token& stop) { rank_->host().stand_by(stop); });
+  }
   if (rank_->mode() == scheduler_mode::dedicated)
     threads_.emplace_back(
         [this] { run_on(placement_.scheduler_cpu, [this] { rank_->host().run_scheduler(); }); });

@@ -23,33 +23,35 @@ void quiescence::serve_next() {
 task<> quiescence::serve(on_loss rule) {
   // A split succeeds on all survivors or on none, so they all join the waves, or none does.
   if (rule == on_loss::fail && host_.net().settings().survives) co_await roll_call_.split(-1, 0);
-  const std::function<task<>()> attempt = [this] { return detect(); };
+  const std::function<task<>()> attempt = [this] { return detect(waves_, [] { return false; }); };
   co_await waves_.complete(attempt);
 }
 
-task<> quiescence::detect() {
+task<> quiescence::detect(const waves& own, std::function<bool()> is_busy) {
   std::optional<counts<2>> previous;
   for (;;) {
-    const counts<2> mine = co_await sample_when_idle();
-    const counts<2> total = co_await waves_.sum(mine);
+    const counts<2> mine = co_await sample_when_idle(is_busy);
+    const counts<2> total = co_await own.sum(mine);
     if (total[0] == total[1] && total == previous) co_return;
     previous = total;
   }
 }
 
-future<counts<2>> quiescence::sample_when_idle() {
+future<counts<2>> quiescence::sample_when_idle(const std::function<bool()>& is_busy) {
   auto [sample, done] = make_future<counts<2>>();
-  host_.watch_idleness([this, done = std::make_shared<completion<counts<2>>>(std::move(done))] {
+  host_.watch_idleness([this, is_busy,
+                        done = std::make_shared<completion<counts<2>>>(std::move(done))] {
     if (!host_.idle_mark(true)) return false;
     // Arrivals are read before the rank is seen idle and sends after, so whatever a counted arrival
     // led to is counted too.
     const traffic before = host_.count_traffic();
     const std::optional<std::uint64_t> mark = host_.idle_mark(true);
+    const std::optional<std::uint64_t> background = host_.background_mark();
+    if (!mark || !background || is_busy()) return false;
     const traffic after = host_.count_traffic();
-    if (!mark || after.waiting_for_room != 0 || calls_.has_waiting_calls() ||
-        host_.idle_mark(true) != mark)
+    if (after.waiting_for_room != 0 || calls_.has_waiting_calls() || host_.idle_mark(true) != mark)
       return false;
-    (*done)(counts<2>{after.charged, before.arrived});
+    (*done)(counts<2>{after.charged + *background, before.arrived + *background});
     return true;
   });
   return std::move(sample);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <utility>
 
 #include "life/waves.hpp"
@@ -28,6 +29,9 @@ class quiescence {
   /// Any thread. Requests are served one after another, since their waves share one sequence.
   void request(on_loss rule, completion<void> done);
 
+  /// One attempt, on other waves. This rank joins none while it `is_busy`, which any thread asks.
+  task<> detect(const waves& own, std::function<bool()> is_busy);
+
   [[nodiscard]] bool under_way() const noexcept { return !requests_.empty(); }
 
   /// Drops the requests, once the master has closed.
@@ -36,8 +40,7 @@ class quiescence {
  private:
   void serve_next();
   task<> serve(on_loss rule);
-  task<> detect();
-  future<counts<2>> sample_when_idle();
+  future<counts<2>> sample_when_idle(const std::function<bool()>& is_busy);
 
   node& host_;
   const dispatcher& calls_;

@@ -3,16 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "life/backoff.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 
 namespace odeon::detail {
 namespace {
-
-/// For what has to be looked at now and then.
-constexpr duration first_pause = std::chrono::microseconds{20};
-duration longer(duration pause) noexcept {
-  return std::min<duration>(2 * pause, std::chrono::milliseconds{10});
-}
 
 scheduler_mode mode_of(const config& settings) noexcept {
   if (settings.scheduler == "dedicated") return scheduler_mode::dedicated;
@@ -54,6 +49,14 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
                       {[this] { return services_.expects_input() || outside_.outside_threads(); },
                        [this] { return describe_waits(); }}},
       exit_waves_{teams_.exit_waves()} {
+  host_->on_unhandled = [this](const error& cause) { on_unhandled(cause); };
+  host_->on_actor_failure = [this](const error& cause) {
+    services_.log().write(log_level::warning, -1, cause.what());
+  };
+  outside_.on_service = [this, tell = std::move(outside_.on_service)](service_phase phase) {
+    serves_.store(true);
+    if (tell) tell(phase);
+  };
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
@@ -72,6 +75,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
 }
 
 rank::~rank() {
+  is_closing_.store(true);
   services_.close();
   teams_.close();
   tasks_.close();
@@ -109,6 +113,24 @@ void rank::on_loss(const connection& link) {
   guard.unlock();
   for (const std::weak_ptr<loss_listener>& each : listeners)
     if (const auto alive = each.lock()) (*alive)(link.rank(), link.refusal());
+}
+
+void rank::on_unhandled(const error& cause) {
+  // A loss is reported once, and the program itself has asked for a cancellation.
+  if (cause.code() == errc::peer_lost || cause.code() == errc::cancelled) return;
+  if (is_closing_.load() || (cause.code() == errc::shutdown && has_returned_.load())) return;
+  if (!serves_.load()) return outside_.fail(cause);
+  services_.log().write(log_level::error, -1, cause.what());
+  const std::lock_guard guard{unhandled_lock_};
+  if (unhandled_) unhandled_ = cause;
+}
+
+result<> rank::check_unhandled() {
+  const std::lock_guard guard{unhandled_lock_};
+  if (unhandled_) return {};
+  return error{unhandled_.error().code(),
+               fmt::format("the job has served on after a failure that nobody handled: {}",
+                           unhandled_.error().what())};
 }
 
 waves& rank::service_waves() {
@@ -157,11 +179,15 @@ task<> rank::leave(bool may_give_up) {
   // The last call on each link then greets them all.
   for (int other = 0; may_give_up && other < outside_.size; ++other) host_->net().to(other);
   co_await wind_down(0);
+  // An embedded runtime has no status to return.
+  check_unhandled().value();
 }
 
 task<> rank::wind_down(int status) {
+  has_returned_.store(true);
   if (services_.was_used()) co_await services_.serving().leave();
-  co_await let_messages_arrive();
+  if (outside_.on_returned) outside_.on_returned();
+  co_await remaining_.finish(serves_.load());
   co_await closers_->run();
   if (host_->stopping()) co_return;
   if (services_.was_used()) co_await services_.hang_up();
@@ -170,6 +196,12 @@ task<> rank::wind_down(int status) {
   outside_.on_leaving();
   co_await dismiss_actors();
   host_->net().expect_departures();
+  if (const result<> served = check_unhandled(); !served && status == 0) {
+    // A simulation has no log that would say why.
+    if (outside_.simulated != nullptr) served.value();
+    services_.log().write(log_level::error, -1, served.error().what());
+    status = 1;
+  }
   outside_.on_finished(status);
   if (parts_by_itself()) co_await part();
 }
@@ -187,51 +219,8 @@ task<> rank::part() {
   const time_point deadline = face_.now() + outside_.settings.exit_grace + std::chrono::seconds{10};
   for (duration pause = first_pause; !outside_.endpoint->is_flushed() && face_.now() < deadline;
        pause = longer(pause))
-    co_await face_.sleep(pause);
+    co_await host_->pause(pause);
   outside_.on_parted(exit_waves_.left_out());
-}
-
-task<> rank::let_messages_arrive() {
-  transfer_count& transfers = host_->net().transfers();
-  const auto mark = transfers.mark();
-  for (duration pause = first_pause; !transfers.all_ended_before(mark); pause = longer(pause)) {
-    // With a timer of the runtime's own, so that sends which nobody takes show as a deadlock.
-    auto [later, done] = make_future<void>();
-    host_->timers().add(face_.now() + pause, timer_use::upkeep,
-                        [done = std::move(done)]() mutable { done({}); });
-    co_await later;
-  }
-
-  // A link keeps its order, so the answer to this call follows all that `app` sent.
-  std::vector<future<>> fences;
-  for (const connection* link : host_->net().connections())
-    fences.push_back(begin_operation(rpc_start<do_nothing>{
-        *host_, link->rank(), {.name = "last message", .always_admitted = true}}));
-  for (future<>& each : fences) {
-    const result<> answer = co_await each.result();
-    if (!answer && answer.error().code() != errc::peer_lost) throw error{answer.error()};
-  }
-  const std::function<task<>()> sum = [this] { return sum_until_balanced(); };
-  co_await exit_waves_.complete(sum);
-}
-
-/// What the last messages led to gets its chance too, but traffic that never stops cannot hold the
-/// job open.
-task<> rank::sum_until_balanced() {
-  constexpr int most_waves = 64;
-  std::optional<counts<2>> previous;
-  for (int wave = 0; wave < most_waves; ++wave) {
-    // Lets the calls that have already arrived run first.
-    auto [turn, done] = make_future<void>();
-    host_->master().post([done = std::move(done)]() mutable { done({}); });
-    co_await turn;
-    if (const auto& staged = host_->master().core().staged) staged->flush(true);
-    const traffic sums = host_->count_traffic();
-    const counts<2> mine{sums.charged, sums.arrived};
-    const counts<2> total = co_await exit_waves_.sum(mine);
-    if (total[0] == total[1] && total == previous) break;
-    previous = total;
-  }
 }
 
 task<> rank::dismiss_actors() {
@@ -239,7 +228,7 @@ task<> rank::dismiss_actors() {
   // Nothing announces the end of an actor that has its own thread, so this looks now and then.
   for (duration pause = first_pause; host_->dismiss_actors() != 0; pause = longer(pause)) {
     if (face_.now() > deadline) throw overstay();
-    co_await face_.sleep(pause);
+    co_await host_->pause(pause);
   }
 }
 

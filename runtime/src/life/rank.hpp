@@ -15,6 +15,7 @@
 #include "failure/sentinel.hpp"
 #include "life/deadlock_watch.hpp"
 #include "life/quiescence.hpp"
+#include "life/remaining_work.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/io_support.hpp"
 #include "odeon/runtime/run.hpp"
@@ -63,7 +64,9 @@ struct surroundings {
   /// A rank is lost, and the job goes on. Only the first of the survivors is told.
   std::function<void(int lost, const error&)> report_loss;
   std::function<bool()> outside_threads;
-  /// Every `app` has returned, and this rank's actors are being told to quit.
+  /// This rank's `app` has returned. It may be empty.
+  std::function<void()> on_returned{};
+  /// The job has no work left, and this rank's actors are being told to quit.
   std::function<void()> on_leaving;
   /// They have. The rank must go on stepping until every other has got this far.
   std::function<void(int status)> on_finished;
@@ -121,15 +124,22 @@ class rank {
   task<> live(const application& app);
   task<> leave(bool may_give_up);
   task<> wind_down(int status);
-  task<> let_messages_arrive();
-  task<> sum_until_balanced();
   task<> dismiss_actors();
   task<> part();
   void on_loss(const connection& link);
+  /// Any thread.
+  void on_unhandled(const error& cause);
+  [[nodiscard]] result<> check_unhandled();
 
   surroundings outside_;
   std::atomic<std::uint64_t> random_state_;
   std::optional<int> status_;
+  std::atomic<bool> serves_{false};
+  std::atomic<bool> has_returned_{false};
+  std::atomic<bool> is_closing_{false};
+  std::mutex unhandled_lock_;
+  /// The first failure that it has logged and served on after.
+  result<> unhandled_;
   std::mutex listeners_lock_;
   std::vector<std::weak_ptr<loss_listener>> loss_listeners_;
   const std::shared_ptr<closer_list> closers_ = std::make_shared<closer_list>();
@@ -146,6 +156,7 @@ class rank {
   quiescence quiescence_;
   deadlock_watch deadlock_watch_;
   waves exit_waves_;
+  remaining_work remaining_{*host_, calls_, quiescence_, exit_waves_, outside_.settings};
   std::optional<waves> service_waves_;
   std::optional<sentinel> sentinel_;
 };

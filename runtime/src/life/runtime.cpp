@@ -108,18 +108,24 @@ runtime::operator detail::progress_engine&() noexcept {
   return node_->engine();
 }
 
-void runtime::start_sleep(duration time, detail::completion<void> done) {
+void runtime::start_sleep(duration time, bool gives_future, detail::completion<void> done) {
   const time_point from = now();
   // One that may end early outlives this call.
   detail::receiver<void>* const guard = done->may_end_early() ? done.operator->() : nullptr;
   detail::timers& timers = node_->timers();
+  const time_point due = from + std::min(time, time_point::max() - from);
+  // A task inside an actor may end with its actor, so its sleep counts as a message to that actor.
+  const bool holds_a_task = gives_future && detail::this_home().is_persona();
+  const detail::timer_use use = due == time_point::max() ? detail::timer_use::program
+                                : holds_a_task           ? detail::timer_use::sleep
+                                                         : detail::timer_use::delayed;
   const detail::timers::id timer =
-      timers.add(from + std::min(time, time_point::max() - from), detail::timer_use::program,
-                 [done = std::move(done)]() mutable { done({}); });
+      timers.add(due, use, [done = std::move(done)]() mutable { done({}); });
   if (guard != nullptr) guard->on_early_end([&timers, timer] { timers.cancel(timer); });
 }
 
 void runtime::start_quiescing(detail::completion<void> done) {
+  node_->ignore_this_thread();
   parts_->quiet().request(detail::quiescence::on_loss::go_on, std::move(done));
 }
 

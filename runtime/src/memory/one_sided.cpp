@@ -101,6 +101,7 @@ class operation final : public transfer, public recycled {
     network& net = memory_.host.net();
     const connection& link = net.to(static_cast<int>(remote_.rank));
     if (link.is_lost()) throw link.refusal();
+    borrowed_ = borrow_from_caller();
     epoch_ = net.transfers().begin();
     held_ = operation_overhead + copy_.size();
     if (const std::size_t before = memory_.bytes_under_way.fetch_add(held_);
@@ -152,6 +153,7 @@ class operation final : public transfer, public recycled {
   global_address remote_;
   completion<void> done_;
   fabric::buffer copy_;
+  std::shared_ptr<void> borrowed_;
   std::size_t held_ = 0;
   transfer_count::epoch epoch_ = 0;
 };

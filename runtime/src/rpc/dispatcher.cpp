@@ -20,11 +20,12 @@ dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on
       on_loss_{std::move(on_loss)},
       functions_{registered_functions()},
       dists_{[this] {
-        host_->master().post([this] {
-          retry_waiting();
-          placed_.retry();
-        });
-      }} {}
+               host_->master().post([this] {
+                 retry_waiting();
+                 placed_.retry();
+               });
+             },
+             [this](callback work) { host_->master().post(std::move(work)); }} {}
 
 void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
   const fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
@@ -35,7 +36,7 @@ void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
 [[gnu::always_inline]] inline std::size_t dispatcher::run(connection& from, fabric::bytes records) {
   network& net = host_->net();
   persona_core& master = host_->master().core();
-  call_site site{rt_, dists_, {.net = &net, .link = &from}};
+  call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}};
   bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
   std::size_t owed = records.size();
   try {
@@ -64,7 +65,7 @@ void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
   } catch (const error& cause) {
     host_->engine().fail(undeliverable(from, cause));
   }
-  return owed;
+  return owed - site.kept;
 }
 
 inline bool dispatcher::call(call_site& site, const qos::record& record) {
@@ -109,6 +110,8 @@ void dispatcher::retry_waiting() {
 }
 
 void dispatcher::describe_waits(std::vector<std::string>& waits) const {
+  if (const std::size_t count = posts_.count(); count != 0)
+    waits.push_back(fmt::format("the end of {} posted coroutine", count));
   if (placed_.has_waiting())
     waits.emplace_back("a dist that a call to a worker or the scheduler names");
   for (const auto& [rank, records] : waiting_)

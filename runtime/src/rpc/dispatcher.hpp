@@ -11,6 +11,7 @@
 #include "odeon/runtime/detail/dist_table.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 #include "rpc/placed_calls.hpp"
+#include "rpc/suspended_posts.hpp"
 
 namespace odeon::detail {
 
@@ -27,6 +28,7 @@ class dispatcher final : public call_server {
   void attach(node& host) noexcept {
     host_ = &host;
     placed_.attach(host);
+    posts_.attach(host);
   }
 
   void serve(connection& from, fabric::buffer& frame, bool charged) override;
@@ -41,6 +43,7 @@ class dispatcher final : public call_server {
   [[nodiscard]] bool has_waiting_calls() const noexcept {
     return has_waiting_.load() || placed_.has_waiting();
   }
+  [[nodiscard]] std::size_t count_suspended_posts() const noexcept { return posts_.count(); }
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
@@ -57,7 +60,8 @@ class dispatcher final : public call_server {
   std::function<void(const connection&)> on_loss_;
   std::span<const invoker> functions_;
   dist_table dists_;
-  placed_calls placed_{rt_, dists_};
+  suspended_posts posts_;
+  placed_calls placed_{rt_, dists_, posts_};
   /// Whole records, by their sender's rank. They keep their credit.
   std::map<int, std::vector<std::byte>> waiting_;
   std::atomic<bool> has_waiting_{false};

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "odeon/fabric/error.hpp"
+#include "odeon/personas/detail/context.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -14,51 +17,89 @@ std::uint64_t first_id(std::uint64_t team_id) noexcept {
 
 }  // namespace
 
-std::uint64_t dist_table::add(std::uint64_t team_id, void* value, const std::type_info& type) {
-  std::uint64_t id = first_id(team_id);
-  {
-    const std::lock_guard guard{lock_};
-    id += made_by_team_[id]++;
-    if (free_signs_.empty()) free_signs_.push_back(&life_signs_.emplace_back());
-    free_signs_.back()->store(id);
-    entries_.emplace(id, entry{value, &type, free_signs_.back()});
-    free_signs_.pop_back();
-  }
+dist_pin::dist_pin(dist_slot& slot, std::uint64_t id) noexcept
+    : slot_{&slot},
+      id_{id},
+      count_{&slot.counts[static_cast<std::size_t>(this_context().worker_index + 1) %
+                          slot.counts.size()]} {
+  // Pairs with `remove`: that sees this pin, or this sees that the id has gone.
+  ++count_->pins;
+  if (slot.id.load() != id) release();
+}
+
+void dist_pin::release() noexcept {
+  dist_slot& slot = *std::exchange(slot_, nullptr);
+  --count_->pins;
+  if (slot.id.load() == id_) return;
+  // The value may hold futures of the master's.
+  if (std::shared_ptr<void> part = slot.table->collect(slot))
+    slot.table->on_master_([part = std::move(part)] {});
+}
+
+void dist_table::add(std::uint64_t team_id, std::shared_ptr<void> part, void* object,
+                     const std::type_info& type,
+                     const std::function<void(dist_slot&, std::uint64_t)>& prepare) {
+  std::unique_lock guard{lock_};
+  const std::uint64_t first = first_id(team_id);
+  const std::uint64_t id = first + made_by_team_[first]++;
+  if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back(this));
+  dist_slot& slot = *free_slots_.back();
+  free_slots_.pop_back();
+  slot.part = std::move(part);
+  slot.id.store(id);
+  prepare(slot, id);
+  entries_.emplace(id, entry{object, &type, &slot});
+  guard.unlock();
   ++made_;
   on_added_();
-  return id;
 }
 
-void dist_table::remove(std::uint64_t id) noexcept {
-  const std::lock_guard guard{lock_};
-  free_signs_.push_back(entries_.extract(id).mapped().life_sign);
-  free_signs_.back()->store(~id);
-  latest_ = {};
+void dist_table::remove(dist_slot& slot) noexcept {
+  {
+    const std::lock_guard guard{lock_};
+    const std::uint64_t id = slot.id.load();
+    entries_.erase(id);
+    slot.id.store(~id);
+    slot.is_removed = true;
+    latest_ = {};
+  }
+  collect(slot);
 }
 
-void* dist_table::find_shared(std::uint64_t id, const std::type_info& type) const {
+std::shared_ptr<void> dist_table::collect(dist_slot& slot) noexcept {
   const std::lock_guard guard{lock_};
-  return search(id, type);
+  if (!slot.is_removed ||
+      std::ranges::any_of(slot.counts, [](const auto& each) { return each.pins.load() != 0; }))
+    return nullptr;
+  slot.is_removed = false;
+  free_slots_.push_back(&slot);
+  return std::move(slot.part);
+}
+
+void* dist_table::find_pinned(std::uint64_t id, const std::type_info& type, dist_pin& pin) const {
+  const std::lock_guard guard{lock_};
+  const entry found = search(id, type);
+  if (found.object != nullptr) pin = {*found.slot, id};
+  return found.object;
 }
 
 void* dist_table::look_up(std::uint64_t id, const std::type_info& type) {
-  void* const value = search(id, type);
-  if (value != nullptr) {
+  void* const object = search(id, type).object;
+  if (object != nullptr) {
     latest_id_ = id;
-    latest_ = {value, &type};
+    latest_ = {object, &type};
   }
-  return value;
+  return object;
 }
 
-void* dist_table::search(std::uint64_t id, const std::type_info& type) const {
+dist_table::entry dist_table::search(std::uint64_t id, const std::type_info& type) const {
   const auto found = entries_.find(id);
-  if (found != entries_.end() && *found->second.type == type) return found->second.value;
-
+  if (found != entries_.end() && *found->second.type == type) return found->second;
   const auto next_team = made_by_team_.upper_bound(id);
-  if (next_team == made_by_team_.begin()) return nullptr;
+  if (next_team == made_by_team_.begin()) return {};
   const auto [first, made] = *std::prev(next_team);
   const std::uint64_t number = id - first;
-  if (number >= made) return nullptr;
+  if (number >= made) return {};
   if (found == entries_.end())
     throw error{errc::misuse, fmt::format("dist number {} is already destroyed there: quiesce "
                                           "before a dist goes out of scope",

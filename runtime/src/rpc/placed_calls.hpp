@@ -13,7 +13,8 @@ namespace odeon::detail {
 /// is not made yet waits with the master, and holds up no other.
 class placed_calls {
  public:
-  placed_calls(runtime& rt, dist_table& dists) : rt_{rt}, dists_{dists} {}
+  placed_calls(runtime& rt, dist_table& dists, suspended_posts& posts)
+      : rt_{rt}, dists_{dists}, posts_{posts} {}
 
   void attach(node& host) noexcept { host_ = &host; }
 
@@ -41,6 +42,7 @@ class placed_calls {
 
   runtime& rt_;
   dist_table& dists_;
+  suspended_posts& posts_;
   node* host_ = nullptr;
   std::atomic<std::uint64_t> retries_{0};
   /// It belongs to the master.

@@ -6,18 +6,6 @@
 #include "odeon/personas/detail/persona_core.hpp"
 
 namespace odeon::detail {
-namespace {
-
-/// Nothing is dropped silently, not even by a caller who casts the future away.
-class unread_failure final : public future_state<void> {
- public:
-  ~unread_failure() override {
-    if (observed_ || !outcome_ || *outcome_) return;
-    if (!is_departure(outcome_->error())) owner().engine().fail(outcome_->error());
-  }
-};
-
-}  // namespace
 
 void caller::fail(const std::exception_ptr& thrown) const noexcept {
   const error cause = to_error(thrown);
@@ -70,18 +58,12 @@ future<> wait_for_room(node& host, connection& link) {
   return std::move(room);
 }
 
-std::pair<future<>, completion<void>> make_post_future() {
-  state_ptr<void> state{new unread_failure};
-  completion<void> done = state->expect();
-  return {future_access::wrap(std::move(state)), std::move(done)};
-}
-
 future<> failed_post(const error& cause) {
   if (find_home() == nullptr) {
     if (cause.code() == errc::peer_lost) return {};
     throw error{cause};
   }
-  state_ptr<void> state{new unread_failure};
+  state_ptr<void> state = make_state<void>();
   state->set(cause);
   return future_access::wrap(std::move(state));
 }
@@ -90,7 +72,8 @@ future<> failed_post(int rank, const std::exception_ptr& thrown) {
   return failed_post(name_failure("post", rank, to_error(thrown)));
 }
 
-future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message) {
+future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
+                      std::size_t bytes) {
   if (target == nullptr) return failed_post({errc::invalid_argument, "post to a null actor"});
   connection* link = nullptr;
   try {
@@ -98,7 +81,8 @@ future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_elem
   } catch (const error& cause) {
     return failed_post(cause);
   }
-  return link == nullptr || link->credit().has_room() ? future<>{} : wait_for_room(host, *link);
+  if (link == nullptr) return host.pace(*target, bytes);
+  return link->credit().has_room() ? future<>{} : wait_for_room(host, *link);
 }
 
 error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted) {

@@ -44,7 +44,7 @@ alarm_id service_desk::later(duration time, callback work) const {
 }
 
 future<> service_desk::pause(duration time) const {
-  return host_->face().sleep(time);
+  return host_->pause(time);
 }
 
 std::shared_ptr<void> service_desk::expect_input() {

@@ -65,6 +65,16 @@ bool scope_core::try_join(completion<void>& done) noexcept {
   return true;
 }
 
+result<> scope_core::check_left() noexcept {
+  const std::lock_guard guard{lock_};
+  if (is_joined_ || (outer_ != nullptr && outer_->has_failed())) return {};
+  if (!status_)
+    return error{cause().code(),
+                 std::string{"a scope was left without a join, and has failed: "} + cause().what()};
+  if (count_.load() == 1) return {};
+  return error{errc::misuse, "a scope was left before its tasks had ended: join it, or cancel it"};
+}
+
 void scope_core::forsake(errc code, const char* why) noexcept {
   if (const std::lock_guard guard{lock_}; std::exchange(is_joined_, true)) return;
   fail({code, why});
@@ -134,7 +144,10 @@ scope::scope(detail::task_place outer) : owned_{detail::scope_core::make(outer)}
 }
 
 scope::~scope() {
-  if (owned_) owned_->forsake(errc::cancelled, "the scope was left without a join");
+  if (!owned_) return;
+  if (const result<> lost = owned_->check_left(); !lost && !detail::is_unwinding())
+    tasks_.host().engine().report_unhandled(lost.error());
+  owned_->forsake(errc::cancelled, "the scope was left without a join");
 }
 
 void scope::cancel() const noexcept {

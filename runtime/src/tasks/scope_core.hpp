@@ -32,6 +32,8 @@ class scope_core : public std::enable_shared_from_this<scope_core> {
   /// Gives up the maker's count, and tells `done` of the end. False, having done nothing, if it has
   /// been joined before.
   [[nodiscard]] bool try_join(completion<void>& done) noexcept;
+  /// What would be lost if its maker left it now with no join.
+  [[nodiscard]] result<> check_left() noexcept;
   /// If it has not been joined: fails it, and gives up the maker's count.
   void forsake(errc code, const char* why) noexcept;
 

@@ -117,6 +117,20 @@ BOOST_AUTO_TEST_CASE(a_script_as_editors_save_it_runs_alike) {
                  .out == clean.out);
 }
 
+BOOST_AUTO_TEST_CASE(dropped_work_and_unheard_failures_fail_the_run) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"rank(0):send(1, 'data', 1)", "would drop 1 message with a named tag"},
+      {"rank(0):post(1, function() error('negative density') end)", "negative density"},
+      {"rank(0):send(rank(1):spawn(function(self) return function() self:sleep('1h') end end), 1)",
+       "the job has ended while an actor was still handling a message"},
+      {"local a = rank(1):spawn(function(self) return function(me) self:send(me, me) end end); "
+       "rank(0):send(a, a)",
+       "still busy 1ms after every app had returned"}};
+  for (const auto& [line, cause] : cases)
+    check_says(play("cluster { settings = { exit_grace = '1ms' } }\n" + line + "\nexpect(true)\n"),
+               1, {cause});
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_FIXTURE_TEST_SUITE(script_failures, one_script)

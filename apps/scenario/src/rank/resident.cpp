@@ -1,6 +1,8 @@
 #include "rank/resident.hpp"
 
+#include <algorithm>
 #include <caf/event_based_actor.hpp>
+#include <set>
 
 namespace odeon::scenario {
 namespace {
@@ -23,8 +25,6 @@ class lua_actor final : public caf::event_based_actor {
       const value why = describe(system(), down.reason);
       begin_turn({"down", watched_[down.source], why.at("code"), why.at("message")});
     });
-    // A message that met no handler comes back as an error, which must not end this actor.
-    set_error_handler([](caf::error&) {});
     start_["self"] = home_->names().name_of(caf::actor_cast<caf::actor>(this));
     drive(std::exchange(start_, {}));
     return {[](caf::timeout_msg) {}};
@@ -42,6 +42,7 @@ class lua_actor final : public caf::event_based_actor {
   }
 
   void resume_turn(std::int64_t turn, const char* key, const value& outcome) {
+    suspended_.erase(turn);
     drive({{"order", "resume"}, {"turn", turn}, {key, outcome}});
   }
 
@@ -62,6 +63,8 @@ class lua_actor final : public caf::event_based_actor {
     const caf::message content = names.to_message(wish.value("values", value::array()));
     // The job is ending.
     if (wish.contains("target") && !target) return;
+    // Turn 0 is the actor's own function, which may loop for ever.
+    if ((what == "request" || what == "sleep") && turn != 0) suspended_.insert(turn);
     if (what == "send") {
       send(target, content);
     } else if (what == "request") {
@@ -90,14 +93,21 @@ class lua_actor final : public caf::event_based_actor {
   }
 
   void on_exit() override {
-    for (auto& [turn, owed] : std::exchange(promises_, {}))
-      owed.deliver(make_error(caf::sec::request_receiver_down));
+    const auto is_unasked = [this](std::int64_t turn) { return !promises_.contains(turn); };
+    if (fail_state() == caf::exit_reason::user_shutdown &&
+        std::ranges::any_of(suspended_, is_unasked))
+      home_->context().tell(
+          {{"event", "failure"},
+           {"message", "the job has ended while an actor was still handling a message"}});
+    promises_.clear();
   }
 
   std::shared_ptr<resident> home_;
   value start_;
   std::int64_t turns_ = 0;
   std::map<std::int64_t, caf::response_promise> promises_;
+  /// The turns that wait for an answer or a time.
+  std::set<std::int64_t> suspended_;
   std::map<caf::actor_addr, value> watched_;
 };
 

@@ -132,7 +132,7 @@ decltype(auto) apply_value(F& function, result<T>&& outcome) {
 /// stays with the persona that made it, and any other gets `errc::misuse`.
 ///
 /// Reading a future copies its value, unless it is the last copy and an rvalue. A value that cannot
-/// be copied is moved out by the first read.
+/// be copied is moved out by the first read. A failure that nobody reads fails the job.
 template <class T>
 class [[nodiscard]] future {
  public:
@@ -142,6 +142,13 @@ class [[nodiscard]] future {
   future() noexcept
     requires std::is_void_v<T>
   = default;
+  future(const future&) noexcept = default;
+  future(future&&) noexcept = default;
+  future& operator=(const future&) noexcept = default;
+  future& operator=(future&&) noexcept = default;
+  ~future() {
+    if (state_) state_->note_dropped();
+  }
 
   [[nodiscard]] bool is_ready() const { return awaiter<true>(*this).await_ready(); }
 
@@ -172,6 +179,7 @@ class [[nodiscard]] future {
     detail::refuse_miscompiled_temporaries<F>();
     using returned = std::decay_t<decltype(detail::apply_value(std::declval<std::decay_t<F>&>(),
                                                                std::declval<odeon::result<T>>()))>;
+    detail::refuse_coroutine<returned>();
     using value = typename detail::unwrapped<returned>::type;
     auto [next, done] = detail::make_future<value>();
     detail::future_access::when_ready(

@@ -23,6 +23,8 @@ class callback_at {
   [[nodiscard]] completion<T> expect() && {
     static_assert(std::is_invocable_v<F&, result<T>>,
                   "the function given to odeon::on takes the operation's odeon::result<T>");
+    if constexpr (std::is_invocable_v<F&, result<T>>)
+      refuse_coroutine<std::invoke_result_t<F&, result<T>>>();
     return completion<T>{*new forwarder<T>{place_.open(), std::move(function_)}};
   }
 

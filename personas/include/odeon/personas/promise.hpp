@@ -24,11 +24,14 @@ class promise {
   }
   ~promise() {
     if (!state_ || is_set_) return;
+    // Only this promise and its count may refer to the state, and then nobody waits for it.
+    const bool is_awaited = state_->references() > (tally_ != nullptr ? 2U : 1U);
+    if (tally_ == nullptr || detail::is_unwinding()) state_->mark_handled();
     error unset{errc::misuse, "a promise was destroyed before it was set or finalized"};
-    if (tally_ != nullptr) {
-      tally_->complete(std::move(unset));
-    } else {
+    if (tally_ == nullptr) {
       state_->expect()(std::move(unset));
+    } else {
+      tally_->complete(is_awaited ? result<>{std::move(unset)} : result<>{});
     }
   }
 
@@ -94,6 +97,7 @@ class promise {
     check_open();
     if (tally_ != nullptr) detail::throw_misuse("a promise that counts ends with finalize()");
     is_set_ = true;
+    state_->mark_handled();
     state_->set(std::move(outcome));
   }
 

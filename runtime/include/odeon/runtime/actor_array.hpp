@@ -57,15 +57,15 @@ class actor_array {
   template <class... Args>
   future<> post(const array_index& at, Args&&... args) const {
     detail::refuse_miscompiled_temporaries<Args...>();
-    return post_message(at, detail::compose_mail(nullptr, std::forward<Args>(args)...));
+    const std::size_t bytes = detail::message_memory(args...);
+    return post_message(at, detail::compose_mail(nullptr, std::forward<Args>(args)...), bytes);
   }
 
   /// From inside an actor, as `self->send` does. Throws if it is refused.
   template <class... Args>
   void send(caf::local_actor* self, const array_index& at, Args&&... args) const {
-    static_cast<void>(core_->send(core_->number_of(at),
-                                  detail::compose_mail(self->ctrl(), std::forward<Args>(args)...),
-                                  false));
+    static_cast<void>(core_->send(
+        core_->number_of(at), detail::compose_mail(self->ctrl(), std::forward<Args>(args)...), 0));
   }
 
   /// Gives an element's answer, as `runtime::request` does.
@@ -159,13 +159,14 @@ class actor_array {
                                   std::forward<Extra>(extra)...);
   }
 
-  future<> post_message(const array_index& at, caf::mailbox_element_ptr message) const;
+  future<> post_message(const array_index& at, caf::mailbox_element_ptr message,
+                        std::size_t bytes) const;
 
   std::shared_ptr<detail::array_core> core_;
 };
 
 /// An actor of an array. Its own handle is good for its stay on one rank: what is sent to it later
-/// is passed on, but monitors, links and response promises stay behind.
+/// is passed on, but monitors and links stay behind.
 template <class State>
 class element final : public caf::stateful_actor<State>, public detail::element_core {
  public:

@@ -21,7 +21,8 @@ struct dist_ref;
 ///
 /// Every rank makes a team's `dist` objects on the master persona, in the same order; that sends
 /// nothing. A call that comes before the target has made its part waits for it, and later calls
-/// from the same rank wait behind that one. A call that comes after it is destroyed fails.
+/// from the same rank wait behind that one. A call that comes after it is destroyed fails. The
+/// value lives until the last call or task that has been given it ends.
 template <class T>
 class dist {
  public:
@@ -29,22 +30,31 @@ class dist {
   dist(const team& members, T value) : dist{members, std::in_place, std::move(value)} {}
 
   template <class... Args>
-  dist(const team& members, std::in_place_t, Args&&... args)
-      : value_(std::forward<Args>(args)...),
-        table_{members.dists()},
-        id_{table_.add(members.id(), this, typeid(T))},
-        life_sign_{table_.life_sign(id_)},
-        is_everywhere_{members.has_every_living_rank()} {}
+  dist(const team& members, std::in_place_t, Args&&... args) {
+    const auto made = std::make_shared<part>(std::in_place, std::forward<Args>(args)...);
+    dist& other = made->stand_in;
+    other.stand_in_ = &other;
+    other.value_ = std::addressof(made->value);
+    other.is_everywhere_ = members.has_every_living_rank();
+    // Other threads can find it as soon as it is added.
+    members.dists().add(members.id(), made, &other, typeid(T),
+                        [&](detail::dist_slot& slot, std::uint64_t id) {
+                          other.slot_ = &slot;
+                          other.id_ = id;
+                        });
+    *this = other;
+  }
 
   dist(const dist&) = delete;
-  dist& operator=(const dist&) = delete;
-  ~dist() { table_.remove(id_); }
+  ~dist() {
+    if (stand_in_ != this && stand_in_ != nullptr) slot_->table->remove(*slot_);
+  }
 
   /// This rank's part.
-  T& operator*() noexcept { return value_; }
-  const T& operator*() const noexcept { return value_; }
-  T* operator->() noexcept { return std::addressof(value_); }
-  const T* operator->() const noexcept { return std::addressof(value_); }
+  T& operator*() noexcept { return *value_; }
+  const T& operator*() const noexcept { return *value_; }
+  T* operator->() noexcept { return value_; }
+  const T* operator->() const noexcept { return value_; }
 
   /// The same on every rank of the team.
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
@@ -52,11 +62,26 @@ class dist {
  private:
   friend struct detail::dist_ref<T>;
 
-  T value_;
-  detail::dist_table& table_;
-  std::uint64_t id_;
-  const std::atomic<std::uint64_t>& life_sign_;
-  bool is_everywhere_;
+  /// What may outlive the program's own object. Calls and tasks are given the `stand_in`.
+  struct part;
+
+  dist() noexcept = default;
+  dist& operator=(const dist&) noexcept = default;
+
+  T* value_ = nullptr;
+  dist* stand_in_ = nullptr;
+  detail::dist_slot* slot_ = nullptr;
+  std::uint64_t id_ = 0;
+  bool is_everywhere_ = false;
+};
+
+template <class T>
+struct dist<T>::part {
+  template <class... Args>
+  explicit part(std::in_place_t, Args&&... args) : value(std::forward<Args>(args)...) {}
+
+  T value;
+  dist stand_in;
 };
 
 }  // namespace odeon

@@ -114,7 +114,8 @@ class runtime : public detail::memory_operations,
   [[nodiscard]] std::uint64_t random() noexcept;
   template <class... Extra>
   auto sleep(duration time, Extra&&... extra) {
-    const auto start = [&](auto done) { start_sleep(time, std::move(done)); };
+    constexpr bool gives_future = detail::count_of<detail::is_listener, Extra...> == 0;
+    const auto start = [&](auto done) { start_sleep(time, gives_future, std::move(done)); };
     return detail::begin_alone<void>({&node_->engine(), "sleep"}, start,
                                      std::forward<Extra>(extra)...);
   }
@@ -147,12 +148,14 @@ class runtime : public detail::memory_operations,
     return post(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
   }
 
-  /// Sends an actor a message with no sender, likewise. A local actor always has room.
+  /// Sends an actor a message with no sender, likewise. The future waits for room on the link, or
+  /// in a local actor's mailbox.
   template <detail::strong_handle Handle, class... Args>
   future<> post(const Handle& target, Args&&... args) {
     detail::refuse_miscompiled_temporaries<Args...>();
+    const std::size_t bytes = detail::message_memory(args...);
     return detail::post_message(*node_, detail::actor_behind(target),
-                                detail::compose_mail(nullptr, std::forward<Args>(args)...));
+                                detail::compose_mail(nullptr, std::forward<Args>(args)...), bytes);
   }
 
   /// Asks an actor, here or on any rank. `T` is the answer's type: `void` for any answer, a
@@ -174,8 +177,9 @@ class runtime : public detail::memory_operations,
     return spawn_with<detail::spawn_class<Actor>>(target, std::forward<Args>(args)...);
   }
 
-  /// Collective. Completes when every message in the job has reached its mailbox, and no task or
-  /// actor is runnable or held back. It ignores timers and skipped messages.
+  /// Collective. Completes when every message in the job has reached its mailbox, no task or
+  /// actor is runnable or held back, and no stream has work. It ignores timers and skipped
+  /// messages.
   template <class... Extra>
   auto quiesce(Extra&&... extra) {
     const auto start = [this](auto done) { start_quiescing(std::move(done)); };
@@ -206,7 +210,7 @@ class runtime : public detail::memory_operations,
   void attach(detail::rank& parts);
   void detach() noexcept;
 
-  void start_sleep(duration time, detail::completion<void> done);
+  void start_sleep(duration time, bool gives_future, detail::completion<void> done);
   void start_quiescing(detail::completion<void> done);
 
   template <class F, class... Args>

@@ -123,7 +123,9 @@ class scope : public detail::task_operations<true> {
   explicit scope(runtime& rt);
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
-  /// Cancels a scope that was never joined. It does not wait for the tasks that are running.
+  /// Cancels a scope that was never joined, and does not wait for the tasks that are running. If
+  /// that loses work or a failure, the job fails, unless the scope was cancelled or an exception
+  /// unwinds.
   ~scope();
 
   /// A new scope, which is cancelled with this one, and which this one waits for.

@@ -128,6 +128,17 @@ class connection {
       introduce_now();
   }
 
+  /// Takes credit for memory that a message will use at the peer beyond its own size.
+  void surcharge(std::uint64_t cost);
+  /// The peer has done so, for a message that is here now.
+  void note_surcharge(std::uint64_t cost) noexcept { surcharges_received_ += cost; }
+  /// What the peer will count as `arrived` for all that has been sent.
+  [[nodiscard]] std::uint64_t charged() const noexcept {
+    // Read first, so that the difference is never too small.
+    const std::uint64_t extra = surcharges_sent_.load();
+    return credit().charged() - extra;
+  }
+
   /// A message from the peer is gone.
   void release(std::uint64_t cost);
   void return_credit();
@@ -185,7 +196,7 @@ class connection {
   [[nodiscard]] std::uint64_t unreleased() const noexcept {
     // A frame's messages may be gone before it counts as arrived.
     const std::uint64_t released = link_.receiving().released();
-    return std::max(arrived(), released) - released;
+    return std::max(arrived() + surcharges_received_.load(), released) - released;
   }
   [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_.load(); }
   [[nodiscard]] std::uint64_t frames_received() const noexcept { return frames_received_.load(); }
@@ -229,6 +240,8 @@ class connection {
   mutable biased_lock pending_lock_;
   qos::pending_table<pending_operation> pending_;
 
+  std::atomic<std::uint64_t> surcharges_sent_{0};
+  std::atomic<std::uint64_t> surcharges_received_{0};
   std::atomic<std::uint64_t> arrived_{0};
   std::atomic<std::uint64_t> frames_received_{0};
   std::atomic<std::uint64_t> bytes_received_{0};

@@ -122,6 +122,10 @@ class guest final : public std::enable_shared_from_this<guest> {
   void lose(const error& cause) noexcept { end(cause, parting::lost); }
   /// A message has no way of saying that it was dropped. Only the first is logged.
   void note_dropped(std::string_view what);
+  /// No handler has matched a one-way message of this client's, which is the client's failure.
+  void return_unhandled(std::string_view cause);
+  /// An actor of this rank no longer waits for its answer, which the guest may owe.
+  void cancel_request(caf::actor_control_block& asker, caf::message_id id);
   /// Ends a client that does not take what is sent to it. Returns whether the link goes on.
   bool check_backlog() noexcept;
 

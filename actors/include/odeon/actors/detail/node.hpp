@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -98,6 +99,7 @@ class node final : frame_handler {
   [[nodiscard]] persona& master() const noexcept { return *master_; }
   [[nodiscard]] persona& scheduler_persona() const noexcept;
   [[nodiscard]] detail::timers& timers() const noexcept;
+  [[nodiscard]] scheduler& pool() const noexcept { return *scheduler_; }
   [[nodiscard]] switchboard& board() const noexcept { return *board_; }
   [[nodiscard]] int rank() const noexcept { return static_cast<int>(net_.settings().self.id); }
 
@@ -109,10 +111,15 @@ class node final : frame_handler {
   /// The same two for the thread of the mode `dedicated`.
   bool step_scheduler(dice& order);
   void run_scheduler();
+  /// The loop of a thread that stands in while every worker is blocked in a CAF `receive`.
+  void stand_by(const std::stop_token& stop);
   void stop() noexcept;
   [[nodiscard]] bool stopping() const noexcept;
   /// Once no worker runs, and before destruction: fails what is pending, and ends tasks and actors.
   void close();
+
+  /// A sleep of the runtime's own, which the end of the job does not wait for.
+  future<> pause(duration time, timer_use use = timer_use::program);
 
   /// Runs `work` on any worker, with that thread's default persona as its home.
   void submit(callback work);
@@ -133,7 +140,17 @@ class node final : frame_handler {
   connection* send(caf::abstract_actor& target, caf::mailbox_element_ptr message);
   /// The same for a message that stays the caller's. For a local actor it does nothing.
   connection* forward(caf::abstract_actor& target, const caf::mailbox_element& message);
-  void request(caf::abstract_actor& target, caf::message content, const pending_request& pending);
+  /// A future of room in a local actor's mailbox, after a post that takes that much memory.
+  future<> pace(caf::abstract_actor& target, std::size_t bytes);
+  /// Gives the request's id.
+  caf::message_id request(caf::abstract_actor& target, caf::message content,
+                          const pending_request& pending);
+  /// Ends such a request, whose caller no longer waits, and frees what it holds.
+  void abandon_request(caf::message_id id);
+  /// Frees what the links hold for an actor's request that has timed out.
+  void forget_request(caf::actor_control_block& requester, caf::message_id id);
+  /// Whether a local actor holds a promise to answer a request.
+  [[nodiscard]] bool owes_answer(const caf::abstract_actor& actor) const;
 
   /// Null unless the job survives losses.
   [[nodiscard]] request_log* sent_requests() const noexcept { return sent_requests_.get(); }
@@ -149,6 +166,11 @@ class node final : frame_handler {
   /// A value that is the same twice only if no task, callback or actor could run in between. Empty
   /// if one can run now. Held-back actors and personas that nobody holds count only if `strictly`.
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
+  /// As `idle_mark`, for what no worker sees: a stream between its ticks, and the actors that have
+  /// their own threads. It only rises.
+  [[nodiscard]] std::optional<std::uint64_t> background_mark() const;
+  /// If the calling thread is an actor's own, that mark leaves it out from now on.
+  void ignore_this_thread();
   /// Calls `watch` each time a thread runs out of work, until it returns true.
   void watch_idleness(std::function<bool()> watch);
   [[nodiscard]] traffic count_traffic() const;
@@ -159,10 +181,21 @@ class node final : frame_handler {
   bool settle_accounts();
   void describe_waits(std::vector<std::string>& waits) const;
 
+  /// Every `app` has returned. Delayed messages that are due from the horizon on are held back.
+  void begin_finishing(time_point horizon);
+  /// After that: what has run since the last call, or can run.
+  void describe_activity(std::vector<std::string>& busy);
+  /// What has been sent, and nothing will take.
+  [[nodiscard]] std::vector<std::string> describe_leftovers() const;
   /// Sends `user_shutdown` to each actor that has not had it. Returns how many are alive.
   std::size_t dismiss_actors();
   /// Names those that are still alive.
   [[nodiscard]] std::string describe_actors() const;
+
+  /// The layer above sets these before anything runs. The first is `report_unhandled`. The second
+  /// is for an actor's failure that some part of the program hears of.
+  std::function<void(const error&)> on_unhandled;
+  std::function<void(const error&)> on_actor_failure;
 
  private:
   void on_record(connection& from, const qos::record& record, std::uint64_t cost) override;

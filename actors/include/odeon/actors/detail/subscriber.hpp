@@ -36,7 +36,10 @@ class subscriber_at final : public subscriber {
   // An actor's door keeps it alive, so none is held for longer than it is needed.
   void post(callback&& work) override { std::exchange(door_, {}).post(std::move(work)); }
   void reopen() override { door_ = place_.open(); }
-  void call(tagged_message&& message) override { function_(std::move(message)); }
+  void call(tagged_message&& message) override {
+    refuse_coroutine<decltype(function_(std::move(message)))>();
+    function_(std::move(message));
+  }
 
  private:
   Place place_;

@@ -74,6 +74,9 @@ const element_codec& read_element_type(reader& in);
 /// name stands for the ABI's name of the type. Returns true, to initialise a static.
 bool register_element(const element_codec& codec, const char* name) noexcept;
 
+/// Such as `(atom "get", double)`.
+std::string describe_types(const caf::type_erased_tuple& elements);
+
 /// Fails if two types were given one name.
 result<> check_registered_elements();
 

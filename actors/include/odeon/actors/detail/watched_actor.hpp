@@ -2,6 +2,8 @@
 
 // Extends CAF's internals: takes one of an actor's unused flags.
 
+#include <string>
+
 #include "odeon/fabric/clock.hpp"
 
 namespace odeon::detail {
@@ -10,6 +12,9 @@ namespace odeon::detail {
 class watched_actor {
  public:
   static constexpr int flag = 0x1'0000;
+
+  /// What an error calls it, such as "element 3". Any thread.
+  [[nodiscard]] virtual std::string role() const = 0;
 
   /// Nothing else is running the actor.
   virtual void before_turn() = 0;

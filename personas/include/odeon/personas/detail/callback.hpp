@@ -9,7 +9,25 @@
 #include <type_traits>
 #include <utility>
 
+namespace odeon {
+template <class T>
+class task;
+}
+
 namespace odeon::detail {
+
+template <class T>
+inline constexpr bool is_task = false;
+template <class T>
+inline constexpr bool is_task<task<T>> = true;
+
+/// For a function whose result nobody awaits. A task starts only when it is awaited.
+template <class Returned>
+constexpr void refuse_coroutine() {
+  static_assert(!is_task<Returned>,
+                "this function is a coroutine that nothing would await, so it would never run: "
+                "call odeon::start or odeon::respond from a plain function");
+}
 
 /// A move-only `void()`. One of up to 48 bytes is stored in place, so that a callback and a
 /// sequence number fill one cache line.
@@ -21,6 +39,7 @@ class callback {
     requires(!std::same_as<std::decay_t<F>, callback> && std::invocable<std::decay_t<F>&>)
   callback(F&& function) {
     using stored = std::decay_t<F>;
+    refuse_coroutine<std::invoke_result_t<stored&>>();
     if constexpr (fits<stored>) {
       new (storage_.data()) stored{std::forward<F>(function)};
       operations_ = &operations_for<stored>;

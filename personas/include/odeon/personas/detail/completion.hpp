@@ -23,6 +23,8 @@ class receiver {
   virtual void on_early_end(callback&&) noexcept {}
   /// Rules that out from now on. False if it has happened.
   [[nodiscard]] virtual bool claim() noexcept { return true; }
+  /// While the operation starts: somebody else will hear of its failure, so nobody need read it.
+  virtual void mark_handled() noexcept {}
 
  protected:
   ~receiver() = default;

@@ -33,6 +33,7 @@ class future_base : public recycled {
 
   /// Schedules `next` once the future is ready.
   void notify(waiter& next) noexcept {
+    observed_ = true;
     if (ready_) {
       home_->schedule(next);
     } else {
@@ -43,6 +44,13 @@ class future_base : public recycled {
   /// Makes progress until the future is ready. Throws `errc::misuse` inside a callback.
   void wait() const;
 
+  /// The program lets go of one copy of the future.
+  void note_dropped() noexcept {
+    if (!observed_) [[unlikely]]
+      observed_ = is_unwinding();
+  }
+  [[nodiscard]] std::uint32_t references() const noexcept { return references_; }
+
  protected:
   future_base() : home_{&this_home()} {}
   virtual ~future_base() = default;
@@ -52,7 +60,10 @@ class future_base : public recycled {
     while (!waiters_.empty()) home_->schedule(waiters_.pop());
   }
 
-  [[nodiscard]] bool shared() const noexcept { return references_ > 1; }
+  void report_unread(const error& cause) const noexcept;
+
+  /// Whether anybody has read the outcome, or has asked for it.
+  bool observed_ = false;
 
  private:
   void destroy() noexcept;
@@ -67,6 +78,13 @@ class future_base : public recycled {
 template <class T>
 class future_state : public future_base, public receiver<T> {
  public:
+  ~future_state() override {
+    if (!observed_ && outcome_ && !*outcome_) [[unlikely]]
+      report_unread(outcome_->error());
+  }
+
+  void mark_handled() noexcept override { observed_ = true; }
+
   void set(result<T>&& outcome) noexcept {
     outcome_.emplace(std::move(outcome));
     become_ready();
@@ -78,7 +96,7 @@ class future_state : public future_base, public receiver<T> {
     check(outcome_.has_value(), "a future is read only when it is ready");
     observed_ = true;
     if constexpr (std::is_void_v<T> || std::is_copy_constructible_v<T>) {
-      if (!expiring || shared()) return *outcome_;
+      if (!expiring || references() > 1) return *outcome_;
     }
     return std::move(*outcome_);
   }
@@ -88,10 +106,6 @@ class future_state : public future_base, public receiver<T> {
     retain();
     return completion<T>{*this};
   }
-
- protected:
-  std::optional<result<T>> outcome_;
-  bool observed_ = false;
 
  private:
   /// Carries an outcome home, with the operation's reference.
@@ -132,6 +146,8 @@ class future_state : public future_base, public receiver<T> {
     const retained<home> target{&owner()};
     target->post(delivery{*this, std::move(outcome)});
   }
+
+  std::optional<result<T>> outcome_;
 };
 
 template <class T>

@@ -87,6 +87,7 @@ class guard final : public guard_base, public receiver<T> {
   [[nodiscard]] bool has_ended() const noexcept override { return has_lost(); }
   void on_early_end(callback&& work) noexcept override { after_early_end_ = std::move(work); }
   [[nodiscard]] bool claim() noexcept override { return win(); }
+  void mark_handled() noexcept override { done_->mark_handled(); }
 
  private:
   void fail(error cause) noexcept override { done_(std::move(cause)); }

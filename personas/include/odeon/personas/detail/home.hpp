@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -54,6 +55,14 @@ class home {
   /// Runs `clean_up`, which lets go of futures of a closed home, and abandons whatever waited for
   /// them. Any thread: a lock stands in for the owner that is gone.
   void abandon(callback clean_up) noexcept;
+  /// Whether `abandon` is destroying its tasks.
+  [[nodiscard]] bool is_abandoning() const noexcept { return is_abandoning_; }
+  /// Keeps its tasks' frames for as long as the result lives, even if it closes. Any thread may
+  /// destroy the result.
+  [[nodiscard]] std::shared_ptr<void> keep_frames();
+
+  /// As the engine's, but safe once the runtime has gone. Any thread.
+  void report_unhandled(const error& cause) const noexcept;
 
   /// Any thread.
   void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
@@ -63,7 +72,10 @@ class home {
 
  protected:
   home(progress_engine& engine, std::string name, bool is_persona)
-      : engine_{engine}, is_persona_{is_persona}, name_{std::move(name)} {}
+      : engine_{engine},
+        weak_engine_{engine.weak_ref()},
+        is_persona_{is_persona},
+        name_{std::move(name)} {}
   virtual ~home() = default;
 
   [[nodiscard]] std::atomic<bool>& stirred() const noexcept { return stirred_; }
@@ -73,11 +85,14 @@ class home {
 
   // Threads that post read these and write `references_`, so the owner's own are on a third line.
   progress_engine& engine_;
+  std::weak_ptr<progress_engine> weak_engine_;
   bool is_persona_;
   std::string name_;
   alignas(64) std::atomic<std::size_t> references_{0};
   std::recursive_mutex abandon_lock_;
   bool is_abandoning_ = false;
+  bool is_closed_ = false;
+  std::size_t frame_keepers_ = 0;
   alignas(64) mutable std::atomic<bool> stirred_{false};
   waiter_list ready_;
   waiter_list tasks_;
@@ -122,6 +137,17 @@ inline home* find_home() {
   context& thread = this_context();
   return thread.active != nullptr ? thread.active : held_home(thread);
 }
+
+/// For an operation that borrows the caller's memory, to hold until it ends. A task inside an actor
+/// is destroyed when the actor ends, and the memory may be one of its variables.
+inline std::shared_ptr<void> borrow_from_caller() {
+  home* const caller = this_context().active;
+  return caller != nullptr && !caller->is_persona() ? caller->keep_frames() : nullptr;
+}
+
+/// Whether the running code is being destroyed by an exception, or with its home. What it drops on
+/// the way is no further failure.
+[[nodiscard]] bool is_unwinding() noexcept;
 
 [[noreturn]] void throw_homeless();
 

@@ -111,6 +111,8 @@ class persona_core final : public home {
 
   /// Made by the layer above when it first needs it.
   std::unique_ptr<staging> staged;
+  /// Whether one-way messages wait for its actor to be given a behavior. Any thread.
+  std::atomic<bool> awaits_behavior{false};
 
  private:
   void wake_if_elsewhere() noexcept;

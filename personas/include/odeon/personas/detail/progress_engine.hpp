@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
@@ -9,7 +10,8 @@
 
 namespace caf {
 class actor_system;
-}
+class scheduled_actor;
+}  // namespace caf
 
 namespace odeon::detail {
 
@@ -34,6 +36,14 @@ class progress_engine {
 
   /// Ends the job for a failure that has nobody else to go to.
   virtual void fail(const error& reason) noexcept = 0;
+  /// Takes a failure that the program could have handled, and did not. It ends the job, unless the
+  /// job serves clients.
+  virtual void report_unhandled(const error& cause) noexcept = 0;
+  /// Replaces CAF's default handlers in an actor that the calling thread is running, so that its
+  /// failures are reported.
+  virtual void watch_failures(caf::scheduled_actor& actor) = 0;
+  /// It expires when the runtime closes.
+  [[nodiscard]] virtual std::weak_ptr<progress_engine> weak_ref() = 0;
 
   /// From now on, a `wait()` on the calling thread's default persona drives this engine too.
   virtual void introduce(context& thread) = 0;

@@ -74,9 +74,10 @@ class array_core : public std::enable_shared_from_this<array_core> {
   /// Throws unless elements can be saved.
   void check_inspectable() const;
 
-  /// Sends now, or once elements have stopped moving. Throws if it is refused now. For a caller
-  /// that `waits`, the future is of room; any other is held back, as by a CAF `send`.
-  future<> send(std::int64_t number, caf::mailbox_element_ptr message, bool waits);
+  /// Sends now, or once elements have stopped moving. Throws if it is refused now. A caller that
+  /// gives the message's `posted_bytes` gets a future of room. With 0 it is held back instead, as
+  /// by a CAF `send`.
+  future<> send(std::int64_t number, caf::mailbox_element_ptr message, std::size_t posted_bytes);
   /// Runs `work`, which sends, at a time when no element moves. It must not throw.
   void dispatch(callback work);
   void count_sent(bool has_arrived) noexcept;

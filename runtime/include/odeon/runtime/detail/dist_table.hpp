@@ -1,65 +1,123 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <typeinfo>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "odeon/personas/detail/callback.hpp"
 
 namespace odeon::detail {
 
+class dist_table;
+
+/// Holds one rank's part of a `dist`, and is then used for another. It lives as long as its table.
+struct dist_slot {
+  /// Each worker counts on a cache line of its own.
+  struct alignas(64) pin_count {
+    std::atomic<std::int64_t> pins{0};
+  };
+
+  explicit dist_slot(dist_table* owner) noexcept : table{owner} {}
+
+  dist_table* table;
+  /// That of the `dist` for as long as it lives, and afterwards never again.
+  std::atomic<std::uint64_t> id{0};
+  /// These two need the table's lock.
+  std::shared_ptr<void> part;
+  bool is_removed = false;
+  std::array<pin_count, 8> counts;
+};
+
+/// Keeps the value of a `dist` alive for a handler or a task that refers to it. Any thread.
+class dist_pin {
+ public:
+  dist_pin() noexcept = default;
+  /// It is empty if that `dist` is already destroyed.
+  dist_pin(dist_slot& slot, std::uint64_t id) noexcept;
+  dist_pin(dist_pin&& other) noexcept { swap(other); }
+  dist_pin& operator=(dist_pin other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~dist_pin() {
+    if (slot_ != nullptr) release();
+  }
+
+  explicit operator bool() const noexcept { return slot_ != nullptr; }
+
+ private:
+  void swap(dist_pin& other) noexcept {
+    std::swap(slot_, other.slot_);
+    std::swap(id_, other.id_);
+    std::swap(count_, other.count_);
+  }
+  void release() noexcept;
+
+  dist_slot* slot_ = nullptr;
+  std::uint64_t id_ = 0;
+  dist_slot::pin_count* count_ = nullptr;
+};
+
 /// This rank's parts of the job's `dist` objects. It belongs to the master persona, except where
 /// marked.
 class dist_table {
  public:
-  /// `on_added` is called after each `add`.
-  explicit dist_table(callback on_added) : on_added_{std::move(on_added)} {}
+  /// `on_added` is called after each `add`. `on_master` runs a callback there, from any thread.
+  dist_table(callback on_added, std::function<void(callback)> on_master)
+      : on_added_{std::move(on_added)}, on_master_{std::move(on_master)} {}
 
-  /// Returns the id, which counts the team's objects and so is the same on each of its ranks. The
-  /// world, which is team 0, counts from 0.
-  std::uint64_t add(std::uint64_t team_id, void* value, const std::type_info& type);
-  void remove(std::uint64_t id) noexcept;
+  /// `part` owns the `object` that calls will find, and `prepare` runs before any can. The id
+  /// counts the team's objects, and so is the same on each of its ranks. The world, which is team
+  /// 0, counts from 0.
+  void add(std::uint64_t team_id, std::shared_ptr<void> part, void* object,
+           const std::type_info& type,
+           const std::function<void(dist_slot& slot, std::uint64_t id)>& prepare);
+  /// Destroys the part now, or else on the master once its last pin has gone.
+  void remove(dist_slot& slot) noexcept;
 
   /// Null if it is not made yet. Throws if it is gone or has another type.
   void* find(std::uint64_t id, const std::type_info& type) {
-    return id == latest_id_ && &type == latest_.type ? latest_.value : look_up(id, type);
+    return id == latest_id_ && &type == latest_.type ? latest_.object : look_up(id, type);
   }
 
-  /// The same for any thread.
-  void* find_shared(std::uint64_t id, const std::type_info& type) const;
-
-  /// Holds the id of that object for as long as it lives, and afterwards never again. Any thread
-  /// may read it while the table lives.
-  [[nodiscard]] const std::atomic<std::uint64_t>& life_sign(std::uint64_t id) const {
-    return *entries_.at(id).life_sign;
-  }
+  /// As `find`, for any thread, and the object lives as long as the pin.
+  void* find_pinned(std::uint64_t id, const std::type_info& type, dist_pin& pin) const;
 
   /// In all teams.
   [[nodiscard]] std::uint64_t made() const noexcept { return made_; }
 
  private:
+  friend class dist_pin;
+
   struct entry {
-    void* value = nullptr;
+    void* object = nullptr;
     const std::type_info* type = nullptr;
-    std::atomic<std::uint64_t>* life_sign = nullptr;
+    dist_slot* slot = nullptr;
   };
 
   void* look_up(std::uint64_t id, const std::type_info& type);
-  [[nodiscard]] void* search(std::uint64_t id, const std::type_info& type) const;
+  [[nodiscard]] entry search(std::uint64_t id, const std::type_info& type) const;
+  /// Frees a slot that is removed and has no pin, and gives its part. Any thread.
+  std::shared_ptr<void> collect(dist_slot& slot) noexcept;
 
   callback on_added_;
-  /// Held to change the two maps, and to read them off the master persona.
+  std::function<void(callback)> on_master_;
+  /// Held to change the containers, and to read them off the master persona.
   mutable std::mutex lock_;
   std::unordered_map<std::uint64_t, entry> entries_;
   /// How many each team has made, by its first id. It outlasts the team, so that a late call fails.
   std::map<std::uint64_t, std::uint64_t> made_by_team_;
-  std::deque<std::atomic<std::uint64_t>> life_signs_;
-  std::vector<std::atomic<std::uint64_t>*> free_signs_;
+  std::deque<dist_slot> slots_;
+  std::vector<dist_slot*> free_slots_;
   std::uint64_t made_ = 0;
   std::uint64_t latest_id_ = 0;
   entry latest_;

@@ -74,6 +74,7 @@ class element_core : public watched_actor {
  private:
   struct visits;
 
+  [[nodiscard]] std::string role() const override;
   void before_turn() override;
   void held_back() override;
   void after_turn(duration taken, bool is_resting) override;

@@ -263,6 +263,8 @@ class waiting_task final : waiter, public recycled {
 
 template <bool Moves, bool InScope, class Sink, class F, class... Args>
 void start_task(task_place at, Sink sink, F function, Args&&... args) {
+  // The scope's `join` reports the failure.
+  if constexpr (InScope && !std::same_as<Sink, unheard>) sink->mark_handled();
   if constexpr ((instance_of<std::remove_cvref_t<Args>, future> || ...)) {
     waiting_task<Moves, InScope, Sink, F, kept_t<Moves, Args>...>::start(
         at, std::move(sink), std::move(function),

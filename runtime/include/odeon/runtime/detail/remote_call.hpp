@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "odeon/actors/detail/compose.hpp"
+#include "odeon/actors/detail/memory_estimate.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 
@@ -86,11 +87,7 @@ struct rpc_start {
 /// A future of room on a link that has none. Code that holds no futures is held back instead.
 future<> wait_for_room(node& host, connection& link);
 
-/// A future for a post that has yet to be sent. Its failure ends the job unless somebody reads it.
-std::pair<future<>, completion<void>> make_post_future();
-
-/// A failed future that ends the job unless somebody reads it. Throws in code that holds no
-/// futures.
+/// A failed future. Throws in code that holds no futures.
 future<> failed_post(const error& cause);
 future<> failed_post(int rank, const std::exception_ptr& thrown);
 
@@ -116,7 +113,15 @@ caf::abstract_actor* actor_behind(const Handle& handle) {
   return handle ? caf::actor_cast<caf::abstract_actor*>(handle) : nullptr;
 }
 
-future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
+/// About the memory that a message of these values takes in a mailbox.
+template <class... Args>
+std::size_t message_memory(const Args&... args) {
+  return (estimate_memory(args) + ... + direct_record_overhead);
+}
+
+/// `bytes` is its `message_memory`.
+future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
+                      std::size_t bytes);
 
 /// The error that an answer holds, or else that it is not of the type that was asked for.
 error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted);
@@ -152,11 +157,14 @@ struct request_start {
     static_assert(sizeof...(Args) > 0, "a request needs a message");
     if (target == nullptr) return done(error{errc::invalid_argument, "request to a null actor"});
     caf::message content = compose_message(std::forward<Args>(args)...);
-    host.request(
+    // One that may end early outlives this call.
+    receiver<T>* const racing = done->may_end_early() ? done.operator->() : nullptr;
+    const caf::message_id id = host.request(
         *target, std::move(content),
         {&done.release(), [](void* waiting, caf::mailbox_element& answer, int rank) noexcept {
            static_cast<receiver<T>*>(waiting)->complete(read_answer<T>(answer, rank));
          }});
+    if (racing != nullptr) racing->on_early_end([&host = host, id] { host.abandon_request(id); });
   }
 
   [[nodiscard]] operation_info about() const noexcept {

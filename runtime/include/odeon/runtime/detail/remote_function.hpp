@@ -82,6 +82,31 @@ struct caller {
   bool waits = false;
 };
 
+/// About what a suspended call takes beside its arguments. While a link has room, a post to a
+/// coroutine takes that much more credit, and says so with one more byte.
+inline constexpr std::size_t coroutine_overhead = 512;
+
+class suspended_posts;
+
+/// The credit of a post whose coroutine has not ended. It returns with this object, if not before.
+class post_credit {
+ public:
+  post_credit(suspended_posts& table, connection& link, std::uint64_t cost);
+  post_credit(post_credit&& other) noexcept
+      : table_{std::exchange(other.table_, nullptr)},
+        link_{other.link_},
+        cost_{other.cost_},
+        epoch_{other.epoch_} {}
+  post_credit& operator=(post_credit&&) = delete;
+  ~post_credit();
+
+ private:
+  suspended_posts* table_;
+  connection* link_;
+  std::uint64_t cost_;
+  std::uint64_t epoch_;
+};
+
 struct call_site {
   /// Gives back a large call's credit ahead of its reply. Or the caller, who may go on at once,
   /// could find the link still past its hard limit.
@@ -90,11 +115,17 @@ struct call_site {
       from.link->release(std::exchange(owed, 0));
   }
 
+  /// Takes over the credit of the post that is being called, whose record's body has that size.
+  post_credit keep_credit(std::size_t size, bool is_surcharged);
+
   runtime& rt;
   dist_table& dists;
+  suspended_posts& posts;
   caller from;
   std::size_t owed = 0;
   bool on_master = true;
+  /// The credit that `keep_credit` has taken of a frame, apart from `owed`.
+  std::size_t kept = 0;
 };
 
 /// Returns false, having done nothing, if the call names a `dist` that is not made yet.
@@ -123,7 +154,7 @@ struct argument {
     }
   }
 
-  static bool find_reference(call_site&, reader&) noexcept { return true; }
+  static bool find_reference(call_site&, reader&, bool) noexcept { return true; }
   void read_value(reader& in) { decode(in, value); }
 
   T&& take() noexcept { return std::move(value); }
@@ -137,10 +168,12 @@ struct argument<dist<T>> {
   static void write_reference(auto& out, const dist<T>& sent) { out.write_size(sent.id()); }
   static void write_value(auto&, const dist<T>&) noexcept {}
 
-  bool find_reference(call_site& site, reader& in) {
+  /// Only a call that may suspend, or that runs beside the master, can outlive the `dist`.
+  bool find_reference(call_site& site, reader& in, bool may_suspend) {
     const std::uint64_t id = in.read_size();
-    value = static_cast<dist<T>*>(site.on_master ? site.dists.find(id, typeid(T))
-                                                 : site.dists.find_shared(id, typeid(T)));
+    value = static_cast<dist<T>*>(site.on_master && !may_suspend
+                                      ? site.dists.find(id, typeid(T))
+                                      : site.dists.find_pinned(id, typeid(T), pin));
     return value != nullptr;
   }
   static void read_value(reader&) noexcept {}
@@ -149,6 +182,7 @@ struct argument<dist<T>> {
   T& lend() noexcept { return **value; }
 
   dist<T>* value = nullptr;
+  dist_pin pin;
 };
 
 /// Calls `function` with the runtime first if it wants it, and with rvalues if it takes them.
@@ -174,6 +208,7 @@ class remote_function {
   using returned = std::remove_cvref_t<decltype(call_with(
       std::declval<F&>(), std::declval<runtime&>(), std::declval<argument<Ts>&>()...))>;
   using produced = typename awaited<returned>::type;
+  static constexpr bool may_suspend = !std::same_as<returned, produced>;
 
  public:
   /// What the caller gets.
@@ -191,6 +226,11 @@ class remote_function {
     const auto fill = [&](auto& out) {
       if constexpr (Answers) out.write(&token, sizeof token);
       write_arguments(out, sent...);
+      if constexpr (may_suspend && !Answers) {
+        if (!link.credit().has_room()) return;
+        out.write("", 1);
+        link.surcharge(coroutine_overhead);
+      }
     };
     if (where == place::master && try_send_short<(sizeof token + ... + most_bytes<Ts>)>(
                                       net, link, kind<Answers>, fill)) [[likely]]
@@ -204,18 +244,25 @@ class remote_function {
       decode(in, site.from.token);
       site.from.waits = true;
     }
+    [[maybe_unused]] const std::size_t size = in.remaining();
     arguments args;
-    if (!std::apply([&](auto&... each) { return (each.find_reference(site, in) && ...); }, args))
+    if (!std::apply(
+            [&](auto&... each) { return (each.find_reference(site, in, may_suspend) && ...); },
+            args))
       return false;
     std::apply([&](auto&... each) { (each.read_value(in), ...); }, args);
+    [[maybe_unused]] const bool is_surcharged =
+        may_suspend && !Answers && in.remaining() == 1 && in.read_byte() == 0;
     in.expect_end();
     if constexpr (Answers) site.settle();
 
     F function = remake<F>();
-    if constexpr (!std::same_as<returned, produced>) {
-      drive(call_and_await<std::conditional_t<Answers, value, void>>(site.rt, std::move(args)),
-            site.from)
-          .launch(this_home());
+    if constexpr (may_suspend && Answers) {
+      drive(call_and_await<value>(site.rt, std::move(args)), site.from).launch(this_home());
+    } else if constexpr (may_suspend) {
+      auto end = [from = site.from, credit = site.keep_credit(size, is_surcharged)](
+                     result<>&& outcome) { from(std::move(outcome)); };
+      drive(call_and_await<void>(site.rt, std::move(args)), std::move(end)).launch(this_home());
     } else if constexpr (Answers && !std::is_void_v<produced>) {
       site.from.answer(call(function, site.rt, args));
     } else {

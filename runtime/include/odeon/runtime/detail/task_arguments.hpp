@@ -17,22 +17,27 @@ template <class T>
 struct dist_ref {
   /// Throws if the task `may_move` to a rank that has no part of it.
   dist_ref(const dist<T>& given, bool may_move)
-      : whole{const_cast<dist<T>*>(&given)}, id{given.id()}, life_sign{&given.life_sign_} {
+      : whole{given.stand_in_}, slot{given.slot_}, id{given.id()} {
     if (may_move && !given.is_everywhere_) [[unlikely]]
       throw_misuse("a task that may run anywhere cannot take a dist that only some ranks have");
   }
+  /// Each task pins the value for itself, once it runs.
+  dist_ref(const dist_ref& other) noexcept : whole{other.whole}, slot{other.slot}, id{other.id} {}
+  dist_ref(dist_ref&&) noexcept = default;
 
   operator dist<T>&() const {
+    if (!pin) pin = {*slot, id};
     // A rank cannot know what it has been lent.
-    if (life_sign->load(std::memory_order_relaxed) != id) [[unlikely]]
+    if (!pin) [[unlikely]]
       throw_misuse("a task's dist is already destroyed: keep it on every rank until the tasks end");
     return *whole;
   }
   operator T&() const { return *static_cast<dist<T>&>(*this); }
 
   dist<T>* whole;
+  dist_slot* slot;
   std::uint64_t id;
-  const std::atomic<std::uint64_t>* life_sign;
+  mutable dist_pin pin;
 };
 
 template <class T>

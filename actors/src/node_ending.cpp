@@ -1,0 +1,94 @@
+// The part of `node` that ends a rank: its last work, its actors, and closing.
+
+#include <caf/actor_registry.hpp>
+
+#include "delivery/switchboard.hpp"
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/errors.hpp"
+#include "remote/directory.hpp"
+#include "remote/request_desk.hpp"
+#include "scheduling/scheduler.hpp"
+
+namespace odeon::detail {
+
+void node::begin_finishing(time_point horizon) {
+  scheduler_->enter(job_phase::finishing);
+  timers().set_horizon(horizon);
+}
+
+void node::describe_activity(std::vector<std::string>& busy) {
+  scheduler_->describe_activity(busy);
+}
+
+std::vector<std::string> node::describe_leftovers() const {
+  std::vector<std::string> left;
+  board_->bulk().describe_waits(left, true);
+  for (std::string& each : left) each += ", which nobody receives";
+  board_->tags().describe_leftovers(left);
+  scheduler_->describe_leftovers(left);
+  return left;
+}
+
+std::size_t node::dismiss_actors() {
+  if (scheduler_->phase() != job_phase::dismissing) {
+    scheduler_->enter(job_phase::dismissing);
+    // An actor may need a delayed message in order to quit.
+    timers().set_horizon(time_point::max());
+  }
+  scheduler_->held_back().open();
+  // No worker has seen those that have their own thread, or have not had a message yet.
+  for (const caf::strong_actor_ptr& each : directory_->exported_actors())
+    scheduler_->census().add(*each->get());
+  for (const auto& [name, each] : scheduler_->system().registry().named_actors())
+    scheduler_->census().add(*each->get());
+  scheduler_->census().dismiss();
+  return scheduler_->system().registry().running();
+}
+
+std::string node::describe_actors() const {
+  return scheduler_->census().describe(scheduler_->system().registry().running());
+}
+
+void node::close() {
+  net_.expect_departures();
+  scheduler_->stop();
+  scheduler_->dismiss_visitors();
+  if (net_.transfers().ended() != net_.transfers().begun()) {
+    // Only closing makes the fabric give their memory back, before the tasks that own it unwind.
+    net_.endpoint().close();
+    const callback_scope inside{this_context(), nullptr};
+    net_.poll();
+  }
+  board_->close();
+  scheduler_->timers().close();
+  fail_pending();
+  {
+    // Tasks hear of it and unwind. One that will not is destroyed with the master.
+    const std::uint64_t most_turns = 64 + master_->core().queued() / 16;
+    context& thread =
+        scheduler_->embedded() ? this_context() : scheduler_->workers().front()->thread();
+    const context_scope holder{thread};
+    if (!master_->core().held_by(thread)) {
+      master_->core().lock();
+      master_->core().enter();
+    }
+    for (std::uint64_t turn = 0; turn < most_turns && master_->core().has_work(); ++turn)
+      master_->core().take_turn(thread);
+    master_->core().leave();
+    master_->core().close();
+  }
+  dismiss_actors();
+  directory_->close();
+  scheduler_->run_leftovers();
+  scheduler_->close_threads();
+  scheduler_->unanswered().close();
+  fail_pending();
+}
+
+void node::fail_pending() {
+  const error cause{errc::shutdown, "the runtime closed first"};
+  for (connection* link : net_.connections()) link->fail_pending(cause);
+  requests_->fail_all(make_error(cause));
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,165 @@
+// Extends CAF's internals: an actor's default handlers, its attachables and its skipped messages.
+
+#include "scheduling/actor_failures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <caf/default_attachable.hpp>
+#include <vector>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/type_registry.hpp"
+#include "odeon/actors/detail/watched_actor.hpp"
+#include "odeon/actors/errors.hpp"
+#include "remote/arrived_message.hpp"
+#include "scheduling/mailbox.hpp"
+#include "scheduling/scheduler.hpp"
+
+namespace odeon::detail {
+
+const caf::actor_addr& observer_in(const caf::default_attachable& entry);
+
+/// The member is private, and only an explicit instantiation may name such a one.
+template <caf::actor_addr caf::default_attachable::* Member>
+struct observer_access {
+  friend const caf::actor_addr& observer_in(const caf::default_attachable& entry) {
+    return entry.*Member;
+  }
+};
+template struct observer_access<&caf::default_attachable::observer_>;
+
+namespace {
+
+struct failure_access : caf::scheduled_actor {
+  static constexpr auto attachables = &failure_access::attachables_head_;
+  static constexpr auto on_message = &failure_access::default_handler_;
+  static constexpr auto on_error = &failure_access::error_handler_;
+  static constexpr auto on_exception = &failure_access::exception_handler_;
+};
+
+template <class Handler, class Function>
+void replace_default(Handler& handler, Function* standard, Function* replacement) {
+  Function* const* const current = handler.template target<Function*>();
+  if (current != nullptr && *current == standard) handler = replacement;
+}
+
+/// Whether the message's sender is told that it was not handled.
+bool sender_learns(caf::mailbox_element* message, const error& cause, bool had_no_handler) {
+  auto* const arrived = dynamic_cast<arrived_message*>(message);
+  return arrived != nullptr && arrived->return_to_sender(cause, had_no_handler);
+}
+
+void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled) {
+  node& host = node::of(actor.home_system());
+  const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
+  if (is_handled || has_observers(actor) || host.pool().unanswered().has_any(actor.id())) {
+    host.on_actor_failure(named);
+  } else {
+    host.engine().report_unhandled(named);
+  }
+}
+
+caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& thrown) {
+  const error cause = to_error(thrown);
+  caf::mailbox_element* const message = self->current_mailbox_element();
+  const worker* const thread = worker::current(node::of(self->home_system()).engine());
+  const bool is_answered = sender_learns(message, cause, false) ||
+                           (thread != nullptr && thread->returned_failure == thrown) ||
+                           (message != nullptr && message->mid.is_request() &&
+                            (thread == nullptr || !thread->requests().has_answered()));
+  report_end(*self, cause, is_answered);
+  return caf::make_error(caf::sec::runtime_error, std::string{cause.what()});
+}
+
+/// A request has failed, and its actor gave no handler for that.
+void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
+  // While actors quit, a request may well find its receiver gone.
+  if (reason && node::of(self->home_system()).pool().phase() != job_phase::dismissing) {
+    const error cause = from_actor_error(reason);
+    // A receiver that nothing refers to any more has not failed. It only ends before the job does.
+    report_end(*self,
+               {cause.code(), fmt::format("it has no handler for the error: {}", cause.what())},
+               reason == caf::exit_reason::unreachable);
+  }
+  self->quit(std::move(reason));
+}
+
+caf::result<caf::message> on_unmatched(caf::scheduled_actor* self, caf::message_view& view) {
+  const error cause{errc::actor_error,
+                    fmt::format("{} has no handler for the message {}", describe_actor(*self),
+                                describe_types(view.content()))};
+  caf::mailbox_element* const message = self->current_mailbox_element();
+  if (message->mid.is_request())
+    return caf::make_error(caf::sec::unexpected_message, std::string{cause.what()});
+  if (!sender_learns(message, cause, true))
+    node::of(self->home_system()).engine().report_unhandled(cause);
+  // CAF would answer with an error, which ends a sender that does not expect one.
+  return caf::delegated<caf::message>{};
+}
+
+}  // namespace
+
+std::string describe_actor(const caf::local_actor& actor) {
+  std::string name = fmt::format("actor {} '{}'", actor.id(), actor.name());
+  if (!actor.getf(watched_actor::flag)) return name;
+  return fmt::format("{} ({})", dynamic_cast<const watched_actor&>(actor).role(), name);
+}
+
+bool has_observers(caf::abstract_actor& actor) {
+  std::vector<caf::actor_addr> observers;
+  const bool has_other = actor.exclusive_critical_section([&] {
+    const auto& head = static_cast<caf::monitorable_actor&>(actor).*failure_access::attachables;
+    for (const caf::attachable* each = head.get(); each != nullptr; each = each->next.get()) {
+      if (const auto* entry = dynamic_cast<const caf::default_attachable*>(each)) {
+        observers.push_back(observer_in(*entry));
+      } else if (dynamic_cast<const bookkeeping*>(each) == nullptr) {
+        return true;
+      }
+    }
+    return false;
+  });
+  return has_other || std::ranges::any_of(observers, [](const caf::actor_addr& address) {
+           const auto observer = caf::actor_cast<caf::strong_actor_ptr>(address);
+           if (!observer || observer->get()->getf(caf::abstract_actor::is_terminated_flag))
+             return false;
+           // A composition monitors its parts only in order to end with them.
+           return !observer->get()->is_actor_decorator() || has_observers(*observer->get());
+         });
+}
+
+void watch_failures(caf::scheduled_actor& actor) {
+  using standard = caf::scheduled_actor;
+  replace_default(actor.*failure_access::on_message, &caf::print_and_drop, &on_unmatched);
+  replace_default(actor.*failure_access::on_error, &standard::default_error_handler,
+                  &on_actor_error);
+  replace_default(actor.*failure_access::on_exception, &standard::default_exception_handler,
+                  &on_actor_exception);
+}
+
+void end_for_failure(caf::scheduled_actor& actor, const error& cause) {
+  if (actor.getf(caf::abstract_actor::is_shutting_down_flag)) return;
+  report_end(actor, cause, false);
+  actor.quit(make_error(cause));
+}
+
+void fail_awaited_request(caf::scheduled_actor& actor) {
+  const caf::message_id* const awaited = awaited_response(actor);
+  if (awaited == nullptr) return;
+  for (const caf::mailbox_element& skipped : actor.get_normal_queue().cache()) {
+    if (!skipped.mid.is_async() || is_system_message(skipped)) continue;
+    node::of(actor.home_system())
+        .engine()
+        .report_unhandled(
+            {errc::deadlock,
+             fmt::format(
+                 "{} never took the message {}, because it awaits an answer that never came",
+                 describe_actor(actor), describe_types(skipped.content()))});
+    break;
+  }
+  actor.enqueue(nullptr, *awaited,
+                caf::make_message(make_error({errc::shutdown, "the job ended before the answer"})),
+                nullptr);
+}
+
+}  // namespace odeon::detail

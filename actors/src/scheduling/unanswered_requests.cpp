@@ -1,0 +1,255 @@
+// Extends CAF's internals: forwarding stacks, attachables, and an actor with no mailbox.
+
+#include "scheduling/unanswered_requests.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <caf/make_actor.hpp>
+#include <caf/monitorable_actor.hpp>
+#include <ranges>
+
+#include "odeon/actors/errors.hpp"
+#include "scheduling/actor_failures.hpp"
+#include "scheduling/scheduler.hpp"
+
+namespace odeon::detail {
+
+/// The last stage of a request, which turns what it is given into the answer.
+class answer_relay final : public caf::monitorable_actor {
+ public:
+  enum class status : std::uint8_t { in_handler, listed, settled };
+
+  answer_relay(caf::actor_config& config, std::shared_ptr<unanswered_requests> table)
+      : monitorable_actor{config}, table_{std::move(table)} {}
+  answer_relay(const answer_relay&) = delete;
+  answer_relay& operator=(const answer_relay&) = delete;
+  ~answer_relay() override {
+    if (state.load() == status::listed) table_->note_dropped(listed_as);
+  }
+
+  static answer_relay& in(const caf::strong_actor_ptr& handle) noexcept {
+    return *static_cast<answer_relay*>(handle->get());
+  }
+
+  void settle() {
+    if (state.exchange(status::settled) == status::listed) table_->erase(*this);
+  }
+
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
+    settle();
+    caf::strong_actor_ptr next;
+    if (message->stages.empty()) {
+      next = std::exchange(message->sender, answerer.lock());
+      message->mid = message->mid.response_id();
+    } else {
+      next = std::move(message->stages.back());
+      message->stages.pop_back();
+    }
+    if (next) next->enqueue(std::move(message), unit);
+  }
+  using monitorable_actor::enqueue;
+
+  std::atomic<status> state{status::settled};
+  caf::weak_actor_ptr answerer;
+  /// Written under the table's lock.
+  unanswered_requests::key listed_as;
+
+ private:
+  std::shared_ptr<unanswered_requests> table_;
+};
+
+namespace {
+
+/// Past this many, the oldest request whose promise was dropped fails at once. Its requester has
+/// most likely timed out, and the table takes no more than 4 MiB.
+constexpr std::size_t most_dropped = 16'384;
+
+class exit_notice final : public bookkeeping {
+ public:
+  exit_notice(std::shared_ptr<unanswered_requests> table, caf::actor_id actor) noexcept
+      : table_{std::move(table)}, actor_{actor} {}
+
+  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
+    table_->note_exit(actor_, reason);
+  }
+
+ private:
+  std::shared_ptr<unanswered_requests> table_;
+  caf::actor_id actor_;
+};
+
+/// The answer to what an actor owes when it ends for that reason.
+caf::error failure_for(const caf::error& reason, job_phase phase) {
+  if (phase == job_phase::dismissing)
+    return make_error({errc::shutdown, "the job ended before the answer"});
+  std::string text = "the actor has ended without answering";
+  if (reason == caf::exit_reason::unreachable)
+    return {reason.code(), reason.category(), caf::make_message(text)};
+  if (reason) text.append(": ").append(from_actor_error(reason).what());
+  return caf::make_error(caf::sec::request_receiver_down, text);
+}
+
+auto entries_of(auto& table, caf::actor_id actor) {
+  return std::ranges::subrange{table.lower_bound({actor, 0}), table.lower_bound({actor + 1, 0})};
+}
+
+}  // namespace
+
+void unanswered_requests::add(caf::scheduled_actor& actor, answer_relay& relay,
+                              const caf::strong_actor_ptr& requester, caf::message_id response) {
+  {
+    const std::lock_guard guard{lock_};
+    if (owner_ == nullptr) return;
+    // The actor that it was delegated to may be taking it just now.
+    auto expected = answer_relay::status::in_handler;
+    if (!relay.state.compare_exchange_strong(expected, answer_relay::status::listed)) return;
+    relay.listed_as = {actor.id(), ++last_serial_};
+    entries_.emplace(relay.listed_as, entry{requester, response});
+    if (!attached_.insert(actor.id()).second) return;
+  }
+  actor.attach(std::make_unique<exit_notice>(shared_from_this(), actor.id()));
+}
+
+void unanswered_requests::erase(const answer_relay& relay) {
+  table::node_type erased;
+  const std::lock_guard guard{lock_};
+  erased = entries_.extract(relay.listed_as);
+}
+
+void unanswered_requests::note_dropped(const key& request) {
+  std::unique_lock guard{lock_};
+  const auto found = entries_.find(request);
+  if (found == entries_.end()) return;
+  table::node_type ended;
+  if (found->second.failure) {
+    ended = entries_.extract(found);
+  } else {
+    found->second.is_dropped = true;
+    dropped_.push_back(request);
+    if (dropped_.size() <= most_dropped) return;
+    ended = entries_.extract(dropped_.front());
+    dropped_.pop_front();
+  }
+  guard.unlock();
+  if (!ended) return;
+  const entry& hopeless = ended.mapped();
+  fail(hopeless, hopeless.failure ? hopeless.failure
+                                  : make_error({errc::actor_error,
+                                                "the actor has dropped its promise to answer"}));
+}
+
+void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reason) {
+  {
+    const std::lock_guard guard{lock_};
+    attached_.erase(actor);
+    if (entries_of(entries_, actor).empty()) return;
+    const caf::error failure = failure_for(reason, owner_->phase());
+    for (auto& [name, request] : entries_of(entries_, actor)) request.failure = failure;
+  }
+  fail_all_of(actor, true);
+  fail_when_idle(actor);
+}
+
+/// What is left was either delegated, and is in a mailbox, or has a promise that outlives its
+/// actor. Once no actor can run, every mailbox has been seen.
+void unanswered_requests::fail_when_idle(caf::actor_id actor) {
+  std::unique_lock guard{lock_};
+  if (entries_of(entries_, actor).empty()) return;
+  scheduler& pool = *owner_;
+  guard.unlock();
+  pool.watch_idleness([this, &pool, actor] {
+    if (!has_any(actor)) return true;
+    if (!pool.idle_mark(false) || pool.held_back().parked() != 0 || !pool.background_mark())
+      return false;
+    // An answer may end an actor, which must not happen inside a watch.
+    pool.timers().add(pool.now(), timer_use::program, [this, actor] { fail_all_of(actor, false); });
+    return true;
+  });
+}
+
+void unanswered_requests::fail_all_of(caf::actor_id actor, bool only_dropped) {
+  std::vector<entry> failed;
+  {
+    const std::lock_guard guard{lock_};
+    for (auto [next, end] = entries_of(entries_, actor); next != end;)
+      if (const auto each = next++; each->second.is_dropped || !only_dropped)
+        failed.push_back(std::move(entries_.extract(each).mapped()));
+  }
+  for (const entry& each : failed) fail(each, each.failure);
+}
+
+void unanswered_requests::fail(const entry& request, const caf::error& failure) {
+  request.requester->enqueue(nullptr, request.response, caf::make_message(failure), nullptr);
+}
+
+bool unanswered_requests::has_any(caf::actor_id actor) const {
+  const std::lock_guard guard{lock_};
+  return !entries_of(entries_, actor).empty();
+}
+
+bool unanswered_requests::has_promised(caf::actor_id actor) const {
+  const std::lock_guard guard{lock_};
+  return std::ranges::any_of(entries_of(entries_, actor),
+                             [](const auto& each) { return !each.second.is_dropped; });
+}
+
+void unanswered_requests::close() {
+  table forgotten;
+  const std::lock_guard guard{lock_};
+  owner_ = nullptr;
+  forgotten.swap(entries_);
+}
+
+void request_tracker::begin(caf::scheduled_actor& actor, caf::mailbox_element& request) {
+  if (!request.stages.empty()) hand_over_request(request.stages);
+  // The sink of a stream insists on an empty stack.
+  if (!request.sender ||
+      request.content().type_token() == caf::make_type_token<caf::open_stream_msg>())
+    return;
+  if (!relay_) {
+    caf::actor_system& system = actor.home_system();
+    caf::actor_config config;
+    relay_ = caf::make_actor<answer_relay, caf::strong_actor_ptr>(
+        caf::invalid_actor_id, system.node(), &system, config, table_.shared_from_this());
+  }
+  answer_relay& relay = answer_relay::in(relay_);
+  // Another thread gets at the relay only through a mailbox or a lock, which orders this.
+  relay.state.store(answer_relay::status::in_handler, std::memory_order_relaxed);
+  if (relay.answerer.get() != actor.ctrl()) relay.answerer = actor.ctrl();
+  requester_ = request.sender;
+  response_ = request.mid.response_id();
+  request.stages.push_back(relay_);
+}
+
+void request_tracker::end(caf::scheduled_actor& actor, caf::mailbox_element& request,
+                          bool was_skipped) {
+  if (!requester_) return;
+  if (!request.stages.empty() && request.stages.back() == relay_) request.stages.pop_back();
+  const bool is_open = !was_skipped && !has_answered();
+  if (is_open) table_.add(actor, answer_relay::in(relay_), requester_, response_);
+  requester_.reset();
+  // Pairs with the release of the last other reference: its holder has finished with the relay.
+  if (is_open || relay_->strong_refs.load(std::memory_order_acquire) != 1) relay_.reset();
+}
+
+void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& request) {
+  begin(actor, request);
+  if (!requester_) return;
+  table_.add(actor, answer_relay::in(relay_), requester_, response_);
+  requester_.reset();
+  relay_.reset();
+}
+
+bool request_tracker::has_answered() const noexcept {
+  return requester_ && answer_relay::in(relay_).state.load() == answer_relay::status::settled;
+}
+
+void hand_over_request(std::vector<caf::strong_actor_ptr>& stages) {
+  std::erase_if(stages, [](const caf::strong_actor_ptr& stage) {
+    auto* const relay = stage ? dynamic_cast<answer_relay*>(stage->get()) : nullptr;
+    if (relay != nullptr) relay->settle();
+    return relay != nullptr;
+  });
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <caf/scheduled_actor.hpp>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace odeon::detail {
+
+class answer_relay;
+class scheduler;
+
+/// The requests that actors have taken and not answered, which fail when their actor ends. Any
+/// thread may call it.
+///
+/// CAF does not say what becomes of a response promise. So each request gets a relay on its
+/// forwarding stack. The answer passes through the relay, a dropped promise destroys it, and a
+/// delegated request carries it to the next actor.
+class unanswered_requests : public std::enable_shared_from_this<unanswered_requests> {
+ public:
+  /// The actor's id, and a serial number.
+  using key = std::pair<caf::actor_id, std::uint64_t>;
+
+  explicit unanswered_requests(scheduler& owner) noexcept : owner_{&owner} {}
+
+  /// By the thread that runs the actor, for a request that has outlasted its handler.
+  void add(caf::scheduled_actor& actor, answer_relay& relay, const caf::strong_actor_ptr& requester,
+           caf::message_id response);
+  /// It has been answered, or is another actor's now.
+  void erase(const answer_relay& relay);
+  /// Its promise is gone, so that it will never be answered.
+  void note_dropped(const key& request);
+  void note_exit(caf::actor_id actor, const caf::error& reason);
+
+  [[nodiscard]] bool has_any(caf::actor_id actor) const;
+  /// Whether the actor can still answer any.
+  [[nodiscard]] bool has_promised(caf::actor_id actor) const;
+
+  /// From now on it does nothing.
+  void close();
+
+ private:
+  struct entry {
+    caf::strong_actor_ptr requester;
+    caf::message_id response;
+    bool is_dropped = false;
+    /// The answer that it fails with, once its actor has ended.
+    caf::error failure{};
+  };
+
+  using table = std::map<key, entry>;
+
+  void fail_when_idle(caf::actor_id actor);
+  void fail_all_of(caf::actor_id actor, bool only_dropped);
+  static void fail(const entry& request, const caf::error& failure);
+
+  /// No actor is released under it.
+  mutable std::mutex lock_;
+  /// Null once it has closed.
+  scheduler* owner_;
+  table entries_;
+  std::uint64_t last_serial_ = 0;
+  /// The actors whose end it will hear of.
+  std::unordered_set<caf::actor_id> attached_;
+  /// Oldest first.
+  std::deque<key> dropped_;
+};
+
+/// Follows the requests of one worker's actors through their handlers. A request that is answered
+/// at once takes no lock, and leaves its relay for the next.
+class request_tracker {
+ public:
+  explicit request_tracker(unanswered_requests& table) noexcept : table_{table} {}
+
+  /// Before the actor takes the request.
+  void begin(caf::scheduled_actor& actor, caf::mailbox_element& request);
+  /// Afterwards.
+  void end(caf::scheduled_actor& actor, caf::mailbox_element& request, bool was_skipped);
+  /// In place of both, for a request that the actor will take in CAF's own loop.
+  void follow(caf::scheduled_actor& actor, caf::mailbox_element& request);
+
+  /// Whether the running handler has already answered its request.
+  [[nodiscard]] bool has_answered() const noexcept;
+
+ private:
+  unanswered_requests& table_;
+  caf::strong_actor_ptr relay_;
+  /// Null outside a handler.
+  caf::strong_actor_ptr requester_;
+  caf::message_id response_;
+};
+
+/// Takes the relays off a forwarding stack, for a request that its earlier actor has delegated.
+void hand_over_request(std::vector<caf::strong_actor_ptr>& stages);
+
+}  // namespace odeon::detail

@@ -1,0 +1,95 @@
+#include "life/remaining_work.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "life/backoff.hpp"
+#include "odeon/runtime/detail/remote_call.hpp"
+#include "start/setting_values.hpp"
+
+namespace odeon::detail {
+
+task<> remaining_work::finish(bool served) {
+  co_await let_calls_arrive();
+  const std::function<bool()> is_busy = [this] {
+    const timers& pending = host_.timers();
+    return pending.count(timer_use::sleep) + pending.count(timer_use::delayed) +
+               calls_.count_suspended_posts() !=
+           0;
+  };
+  const std::function<task<>()> attempt = [&]() -> task<> {
+    co_await waves_.ranks().barrier();
+    if (!std::exchange(has_begun_, true)) {
+      const time_point now = host_.net().time().now();
+      host_.begin_finishing(served ? now : now + settings_.exit_grace);
+      drive(watch_grace(now + settings_.exit_grace), [this](const result<>& outcome) {
+        if (!outcome && !has_ended_ && !host_.stopping()) host_.engine().fail(outcome.error());
+      }).launch(this_home());
+    }
+    co_await quiet_.detect(waves_, is_busy);
+  };
+  co_await waves_.complete(attempt);
+  has_ended_ = true;
+  if (const std::vector<std::string> left = host_.describe_leftovers(); !left.empty())
+    host_.engine().report_unhandled(
+        {errc::misuse, fmt::format("the job has ended, and would drop {}", fmt::join(left, "; "))});
+}
+
+/// What `app` itself has begun may take any time.
+task<> remaining_work::let_calls_arrive() {
+  transfer_count& transfers = host_.net().transfers();
+  const auto mark = transfers.mark();
+  // With a timer of the runtime's own, so that sends which nobody takes show as a deadlock.
+  for (duration pause = first_pause; !transfers.all_ended_before(mark); pause = longer(pause))
+    co_await host_.pause(pause, timer_use::upkeep);
+
+  // A link keeps its order, so the answer to this call follows all that `app` sent.
+  std::vector<future<>> fences;
+  for (const connection* link : host_.net().connections())
+    fences.push_back(begin_operation(rpc_start<do_nothing>{
+        host_, link->rank(), {.name = "last message", .always_admitted = true}}));
+  for (future<>& each : fences) {
+    const result<> answer = co_await each.result();
+    if (!answer && answer.error().code() != errc::peer_lost) throw error{answer.error()};
+  }
+}
+
+task<> remaining_work::watch_grace(time_point deadline) {
+  using std::chrono::milliseconds;
+  const duration window =
+      std::clamp<duration>(settings_.exit_grace / 4, milliseconds{20}, milliseconds{200});
+  // A rank that is idle waits for a busy one to name its work, or for a silent one to be found.
+  const time_point last_look = deadline + settings_.failure_timeout + std::chrono::seconds{10};
+  co_await host_.pause(deadline - host_.net().time().now(), timer_use::upkeep);
+  // The first look finds all that has run so far, and the second what the last timers led to.
+  for (int busy_looks = 0; !has_ended_;) {
+    const bool is_last = host_.net().time().now() >= last_look;
+    const std::vector<std::string> busy = describe_busy(is_last);
+    busy_looks = busy.empty() ? 0 : busy_looks + 1;
+    if (busy_looks == 3 || is_last)
+      throw error{errc::timed_out,
+                  fmt::format("still busy {} after every app had returned, which is exit_grace: {}",
+                              show_value(settings_.exit_grace), fmt::join(busy, "; "))};
+    co_await host_.pause(window, timer_use::upkeep);
+  }
+}
+
+std::vector<std::string> remaining_work::describe_busy(bool is_last_look) {
+  std::vector<std::string> busy;
+  host_.describe_activity(busy);
+  const traffic sums = host_.count_traffic();
+  const std::uint64_t moved = sums.charged + sums.arrived;
+  if (std::exchange(traffic_seen_, moved) != moved) busy.emplace_back("calls or messages");
+  // What only waits may be waiting for a rank that is dead, which the job would outlive.
+  const bool may_wait = host_.net().settings().survives && !is_last_look;
+  if (may_wait && sums.waiting_for_room != 0) return {};
+  if (const std::size_t posts = calls_.count_suspended_posts(); posts != 0 && !may_wait)
+    busy.push_back(fmt::format("{} posted coroutine", posts));
+  if (is_last_look) host_.describe_waits(busy);
+  if (is_last_look && busy.empty()) busy.emplace_back("callbacks here, or another rank");
+  return busy;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "life/quiescence.hpp"
+#include "life/waves.hpp"
+#include "odeon/runtime/config.hpp"
+
+namespace odeon::detail {
+
+/// Lets all that can still run come to its end once every `app` has returned, and fails a job that
+/// stays busy. It belongs to the master persona.
+class remaining_work {
+ public:
+  remaining_work(node& host, const dispatcher& calls, quiescence& quiet, waves& own,
+                 const config& settings)
+      : host_{host}, calls_{calls}, quiet_{quiet}, waves_{own}, settings_{settings} {}
+
+  /// Collective. A job that has `served` is stopping on an order, and waits for no delayed message.
+  task<> finish(bool served);
+
+ private:
+  task<> let_calls_arrive();
+  task<> watch_grace(time_point deadline);
+  [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);
+
+  node& host_;
+  const dispatcher& calls_;
+  quiescence& quiet_;
+  waves& waves_;
+  const config& settings_;
+  bool has_begun_ = false;
+  bool has_ended_ = false;
+  std::uint64_t traffic_seen_ = 0;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,73 @@
+// CAF's actors that have threads of their own, or block a worker's.
+
+#include <fmt/format.h>
+
+#include <caf/actor_ostream.hpp>
+#include <caf/blocking_actor.hpp>
+#include <caf/scoped_actor.hpp>
+
+#include "probe.hpp"
+
+namespace odeon::test {
+namespace {
+
+caf::behavior successor(caf::event_based_actor*) {
+  return {[](int number) { return number + 1; },
+          [](caf::put_atom) { throw std::runtime_error{"negative density"}; }};
+}
+
+task<> blocks_its_worker(runtime& rt) {
+  if (rt.rank() != 0) co_return;
+  const caf::actor far = co_await rt.spawn_on<successor>(rt.size() - 1);
+  const caf::scoped_actor self{rt.system()};
+  int number = 0;
+  for (const caf::actor& other : {rt.system().spawn(successor), far})
+    for (int count = 0; count < 50; ++count)
+      self->request(other, caf::infinite, number)
+          .receive([&](int next) { number = next; }, [](const caf::error&) {});
+  expect(number == 100);
+}
+
+/// The results of slow actors that Odeon has never been shown reach a worker's actor.
+template <bool Quiesces>
+task<> works_on_its_own_thread(runtime& rt) {
+  const auto count = std::make_shared<std::atomic<int>>(0);
+  const caf::actor printer = rt.system().spawn([count]() -> caf::behavior {
+    return {[count](int) {
+      if (++*count == 2) fmt::print("both\n");
+    }};
+  });
+  rt.system().spawn<caf::detached>([printer](caf::event_based_actor* self) {
+    std::this_thread::sleep_for(100ms);
+    self->send(printer, 1);
+  });
+  rt.system().spawn([printer](caf::blocking_actor* self) {
+    std::this_thread::sleep_for(150ms);
+    self->send(printer, 1);
+  });
+  if (!Quiesces) co_return;
+  co_await rt.quiesce();
+  expect(*count == 2);
+}
+
+task<> detached_actor_throws(runtime& rt) {
+  co_await rt.post(rt.system().spawn<caf::detached>(successor), caf::put_atom_v);
+}
+
+task<> redirects_aout(runtime& rt) {
+  caf::actor_ostream::redirect_all(rt.system(), rt.args()[1], 0);
+  rt.system().spawn([](caf::event_based_actor* self) { caf::aout(self) << "a line\n"; });
+  co_return;
+}
+
+}  // namespace
+
+situations own_thread_situations() {
+  return {{"blocks_its_worker", blocks_its_worker},
+          {"own_threads_and_quiesce", works_on_its_own_thread<true>},
+          {"own_threads_at_the_end", works_on_its_own_thread<false>},
+          {"detached_actor_throws", detached_actor_throws},
+          {"redirects_aout", redirects_aout}};
+}
+
+}  // namespace odeon::test
