@@ -77,6 +77,7 @@ BOOST_AUTO_TEST_CASE(ten_times_the_count_takes_at_most_half_as_much_again) {
                                          {"small_posts_that_suspend", 20'000},
                                          {"posts_to_a_local_actor", 5'000},
                                          {"posts_to_many_local_actors", 5'000},
+                                         {"dists_of_new_teams", 20'000},
                                          {"posts_to_a_local_element", 5'000}}) {
     const auto peak_at = [situation = situation](int times) {
       const outcome ended = probe({situation, std::to_string(times)}, {"--workers", "1"});

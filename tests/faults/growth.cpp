@@ -52,6 +52,13 @@ task<> post_to_an_element(runtime& rt, long count) {
   for (; count > 0; --count) co_await cells.post(rt.rank(), load);
 }
 
+task<> dists_of_new_teams(runtime& rt, long count) {
+  for (; count > 0; --count) {
+    const team part = co_await rt.world().split(0, rt.rank());
+    const dist<int> value{part};
+  }
+}
+
 /// Prints the highest peak of any rank, in KiB.
 template <task<> (*Body)(runtime&, long), bool IsCollective = false>
 task<> measured(runtime& rt) {
@@ -73,6 +80,7 @@ situations growth_situations() {
           {"small_posts_that_suspend", measured<post_to_sleepers<1>>},
           {"posts_to_a_local_actor", measured<post_locally<1>>},
           {"posts_to_many_local_actors", measured<post_locally<500>>},
+          {"dists_of_new_teams", measured<dists_of_new_teams, true>},
           {"posts_to_a_local_element", measured<post_to_an_element, true>}};
 }
 

@@ -36,12 +36,17 @@ void dist_pin::release() noexcept {
     slot.table->on_master_([part = std::move(part)] {});
 }
 
-void dist_table::add(std::uint64_t team_id, std::shared_ptr<void> part, void* object,
-                     const std::type_info& type,
+void dist_table::add(std::uint64_t team_id, std::weak_ptr<const void> team,
+                     std::shared_ptr<void> part, void* object, const std::type_info& type,
                      const std::function<void(dist_slot&, std::uint64_t)>& prepare) {
   std::unique_lock guard{lock_};
   const std::uint64_t first = first_id(team_id);
-  const std::uint64_t id = first + made_by_team_[first]++;
+  if (made_by_team_.size() >= next_sweep_) {
+    std::erase_if(made_by_team_, [](const auto& each) { return each.second.team.expired(); });
+    next_sweep_ = (2 * made_by_team_.size()) + 1024;
+  }
+  const std::uint64_t id =
+      first + made_by_team_.try_emplace(first, team_entry{std::move(team)}).first->second.made++;
   if (free_slots_.empty()) free_slots_.push_back(&slots_.emplace_back(this));
   dist_slot& slot = *free_slots_.back();
   free_slots_.pop_back();
@@ -97,9 +102,9 @@ dist_table::entry dist_table::search(std::uint64_t id, const std::type_info& typ
   if (found != entries_.end() && *found->second.type == type) return found->second;
   const auto next_team = made_by_team_.upper_bound(id);
   if (next_team == made_by_team_.begin()) return {};
-  const auto [first, made] = *std::prev(next_team);
+  const auto& [first, team] = *std::prev(next_team);
   const std::uint64_t number = id - first;
-  if (number >= made) return {};
+  if (number >= team.made) return {};
   if (found == entries_.end())
     throw error{errc::misuse, fmt::format("dist number {} is already destroyed there: quiesce "
                                           "before a dist goes out of scope",

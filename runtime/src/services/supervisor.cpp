@@ -261,7 +261,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
       duration pause = options_.first_pause;
       for (std::size_t count = note_restart(fellows->restarts); count > 1; --count)
         pause += std::min(pause, options_.max_pause - pause);
-      co_await rt_.sleep(std::min(pause, options_.max_pause));
+      co_await rank::of(rt_).host().pause(std::min(pause, options_.max_pause));
       fellows->failure.reset();
       fellows->counts = false;
       for (const child_ptr& each : std::vector{children_}) {

@@ -37,7 +37,7 @@ class dist {
     other.value_ = std::addressof(made->value);
     other.is_everywhere_ = members.has_every_living_rank();
     // Other threads can find it as soon as it is added.
-    members.dists().add(members.id(), made, &other, typeid(T),
+    members.dists().add(members.id(), members.core_, made, &other, typeid(T),
                         [&](detail::dist_slot& slot, std::uint64_t id) {
                           other.slot_ = &slot;
                           other.id_ = id;

@@ -78,8 +78,8 @@ class dist_table {
   /// `part` owns the `object` that calls will find, and `prepare` runs before any can. The id
   /// counts the team's objects, and so is the same on each of its ranks. The world, which is team
   /// 0, counts from 0.
-  void add(std::uint64_t team_id, std::shared_ptr<void> part, void* object,
-           const std::type_info& type,
+  void add(std::uint64_t team_id, std::weak_ptr<const void> team, std::shared_ptr<void> part,
+           void* object, const std::type_info& type,
            const std::function<void(dist_slot& slot, std::uint64_t id)>& prepare);
   /// Destroys the part now, or else on the master once its last pin has gone.
   void remove(dist_slot& slot) noexcept;
@@ -104,6 +104,11 @@ class dist_table {
     dist_slot* slot = nullptr;
   };
 
+  struct team_entry {
+    std::weak_ptr<const void> team;
+    std::uint64_t made = 0;
+  };
+
   void* look_up(std::uint64_t id, const std::type_info& type);
   [[nodiscard]] entry search(std::uint64_t id, const std::type_info& type) const;
   /// Frees a slot that is removed and has no pin, and gives its part. Any thread.
@@ -114,8 +119,9 @@ class dist_table {
   /// Held to change the containers, and to read them off the master persona.
   mutable std::mutex lock_;
   std::unordered_map<std::uint64_t, entry> entries_;
-  /// How many each team has made, by its first id. It outlasts the team, so that a late call fails.
-  std::map<std::uint64_t, std::uint64_t> made_by_team_;
+  /// By a team's first id. An entry outlasts its team for a while, so that a late call fails.
+  std::map<std::uint64_t, team_entry> made_by_team_;
+  std::size_t next_sweep_ = 0;
   std::deque<dist_slot> slots_;
   std::vector<dist_slot*> free_slots_;
   std::uint64_t made_ = 0;
