@@ -147,6 +147,15 @@ BOOST_AUTO_TEST_CASE(a_callback_waits_for_a_barrier) {
   check_failure(probe({"callback_waits"}), "rank 1: a post from rank 0 failed: wait() inside a");
 }
 
+BOOST_AUTO_TEST_CASE(an_actor_keeps_a_worker_after_every_app_has_returned) {
+  for (const char* workers : {"1", "2"}) {
+    const outcome ended =
+        probe({"endless_handler"}, {"--exit-grace", "200ms", "--workers", workers});
+    check_failure(ended, "rank 1: still busy 200ms after every app had returned");
+    check_failure(ended, "'stubborn'");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_actor_ignores_the_order_to_quit) {
   for (const char* situation : {"stubborn_actor", "blocked_actor"}) {
     const outcome ended = probe({situation}, {"--exit-grace", "200ms", "--workers", "1"});

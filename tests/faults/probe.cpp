@@ -42,9 +42,16 @@ task<> stubborn_actor(runtime& rt) {
   });
 }
 
+task<> endless_handler(runtime& rt) {
+  if (rt.rank() == 0) co_return;
+  rt.system().spawn(
+      [](caf::stateful_actor<stubborn_state>*) { std::this_thread::sleep_for(10min); });
+}
+
 task<int> app(runtime& rt) {
   situations all{{"deadlock", deadlock},
                  {"callback_waits", callback_waits},
+                 {"endless_handler", endless_handler},
                  {"stubborn_actor", stubborn_actor<false>},
                  {"blocked_actor", stubborn_actor<true>}};
   all.merge(flood_situations());

@@ -116,6 +116,8 @@ class rank {
 
   /// For actors that are still alive at the end of the grace period. Any thread.
   [[nodiscard]] error overstay() const;
+  /// For a master that has had no turn since the grace for work ran out. Any thread.
+  [[nodiscard]] error stuck_master() const { return remaining_.stuck_master(); }
   [[nodiscard]] std::string describe_waits() const;
 
  private:

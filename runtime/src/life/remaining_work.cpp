@@ -68,12 +68,22 @@ task<> remaining_work::watch_grace(time_point deadline) {
     const bool is_last = host_.net().time().now() >= last_look;
     const std::vector<std::string> busy = describe_busy(is_last);
     busy_looks = busy.empty() ? 0 : busy_looks + 1;
-    if (busy_looks == 3 || is_last)
-      throw error{errc::timed_out,
-                  fmt::format("still busy {} after every app had returned, which is exit_grace: {}",
-                              show_value(settings_.exit_grace), fmt::join(busy, "; "))};
+    if (busy_looks == 3 || is_last) throw still_busy(busy);
     co_await host_.pause(window, timer_use::upkeep);
   }
+}
+
+error remaining_work::still_busy(const std::vector<std::string>& busy) const {
+  return {errc::timed_out,
+          fmt::format("still busy {} after every app had returned, which is exit_grace: {}",
+                      show_value(settings_.exit_grace), fmt::join(busy, "; "))};
+}
+
+error remaining_work::stuck_master() const {
+  std::vector<std::string> busy;
+  host_.describe_activity(busy);
+  if (busy.empty()) busy.emplace_back("a remote function or a callback that has not returned");
+  return still_busy(busy);
 }
 
 std::vector<std::string> remaining_work::describe_busy(bool is_last_look) {

@@ -20,7 +20,11 @@ class remaining_work {
   /// Collective. A job that has `served` is stopping on an order, and waits for no delayed message.
   task<> finish(bool served);
 
+  /// Any thread, while the master gets no turn.
+  [[nodiscard]] error stuck_master() const;
+
  private:
+  [[nodiscard]] error still_busy(const std::vector<std::string>& busy) const;
   task<> let_calls_arrive();
   task<> watch_grace(time_point deadline);
   [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);

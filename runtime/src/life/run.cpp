@@ -83,13 +83,27 @@ class program {
     outside.outside_threads = [this] {
       return std::ranges::any_of(thread_ids(), [this](int id) {
         return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id) &&
-               id != watch_thread_.load();
+               id != watch_thread_.load() && id != usher_thread_;
       });
+    };
+    outside.on_returned = [this] {
+      std::promise<int> started;
+      std::future<int> id = started.get_future();
+      usher_ = std::jthread{
+          [this, started = std::move(started), serves = sigterm_.has_value()]() mutable {
+            started.set_value(gettid());
+            // A service is ended by its own limit, and needs its launcher's line for the order to
+            // drain.
+            if (!serves && !process_.parts().parts_by_itself()) watch_master();
+            left_.wait();
+            see_out();
+          }};
+      usher_thread_ = id.get();
     };
     outside.on_leaving = [this] {
       process_.begin_exit_step("dismissing the actors");
       if (sigterm_) sigterm_->finish();
-      usher_ = std::jthread{[this] { see_out(); }};
+      leaving_.set_value();
     };
     outside.on_service = [this](service_phase phase) { on_service(phase); };
     outside.on_finished = [this](int status) { status_.set_value(status); };
@@ -133,6 +147,25 @@ class program {
     watch_thread_.store(sigterm_->start(line_.offer_drain(allowed + slack)));
   }
 
+  /// Once every `app` has returned. The master itself reports work that outlasts `exit_grace`,
+  /// unless that work never gives the master's worker back.
+  void watch_master() noexcept {
+    constexpr duration step = std::chrono::milliseconds{100};
+    constexpr int most_steps_unanswered = 20;
+    if (const auto all = line_.allgather({}); !all) fail(all.error());
+    rank& parts = process_.parts();
+    int unanswered = 0;
+    for (duration pause = parts.outside().settings.exit_grace;
+         left_.wait_for(pause) == std::future_status::timeout; pause = step) {
+      if (master_has_run_.exchange(false)) {
+        unanswered = 0;
+        parts.host().master().post([this] { master_has_run_.store(true); });
+      } else if (++unanswered == most_steps_unanswered) {
+        fail(parts.stuck_master());
+      }
+    }
+  }
+
   /// The last thread. It notices an actor that never gives its worker back, and it waits for the
   /// other ranks while the workers go on serving them.
   void see_out() noexcept {
@@ -164,6 +197,10 @@ class program {
   std::future<int> finished_ = status_.get_future();
   std::promise<std::vector<int>> parting_;
   std::future<std::vector<int>> parted_ = parting_.get_future();
+  std::promise<void> leaving_;
+  std::future<void> left_ = leaving_.get_future();
+  std::atomic<bool> master_has_run_{true};
+  std::atomic<int> usher_thread_{0};
   application app_;
   runtime* face_ = nullptr;
   std::atomic<int> watch_thread_{0};
