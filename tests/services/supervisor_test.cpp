@@ -7,6 +7,7 @@ caf::behavior worker_at(caf::event_based_actor* self, const std::string& name) {
   return {[self, name](caf::get_atom) { return name + std::to_string(runtime_of(self).rank()); },
           [self](quit_atom) { self->quit(caf::sec::runtime_error); },
           [self](caf::close_atom) { self->quit(); },
+          [](caf::delete_atom) { throw std::runtime_error{"out of order"}; },
           [self](const caf::actor& other) {
             self->request(other, caf::infinite, wait_atom::value, 30'000).await([](int) {});
           }};
@@ -179,6 +180,21 @@ BOOST_AUTO_TEST_CASE(a_child_that_cannot_be_killed_is_left_behind) {
     BOOST_TEST((boss.child("b") == second));
     co_await rt.request(second, caf::get_atom_v);
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_child_that_throws_after_its_destruction_fails_the_job) {
+  for (const int rank : {0, 1}) {
+    const result<int> ended = try_job({}, [rank](runtime& rt) -> task<> {
+      if (rt.rank() != 0) co_return;
+      std::optional<supervisor> boss{std::in_place, rt};
+      co_await boss->spawn<worker_at>({.name = "a", .rank = rank}, "a");
+      const caf::actor orphan = boss->child("a");
+      boss.reset();
+      co_await rt.sleep(1ms);
+      co_await rt.post(orphan, caf::delete_atom_v);
+    });
+    check_error(ended, errc::exception, "out of order");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(its_destruction_ends_a_wait_for_it) {
