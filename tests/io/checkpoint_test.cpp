@@ -181,20 +181,18 @@ BOOST_AUTO_TEST_CASE(formats_1_and_2_are_read_and_a_later_one_is_refused) {
               "it has format 3, and this release reads up to format 2");
 }
 
-BOOST_AUTO_TEST_CASE(the_end_of_the_job_waits_for_a_save_that_outlives_its_checkpoint) {
-  for (const bool saves : {true, false})
-    simulate(saves ? 3 : 2, [&](runtime& rt) -> task<> {
-      const actor_array notes = co_await notes_on(rt);
-      io::checkpoint saved{rt, path, "notes"};
-      saved.add("notes", notes);
-      if (saves) {
-        if (rt.rank() == 0) co_await notes.broadcast(caf::put_atom_v, 9);
-        co_return static_cast<void>(start(saved.save()));
-      }
-      co_await saved.restore();
-      const auto sum = co_await notes.reduce<std::int64_t>(std::plus<>{}, caf::get_atom_v);
-      BOOST_TEST(sum == 12 * 9 + 66);
-    });
+BOOST_AUTO_TEST_CASE(the_end_of_the_job_waits_for_a_save_that_outlives_all_that_it_saves) {
+  const auto save_and_leave = [&](runtime& rt, io::storage* where) -> task<> {
+    notebook book{rt, co_await notes_on(rt), path, where};
+    *book.step = 9;
+    if (rt.rank() == 0) co_await book.notes.broadcast(caf::put_atom_v, 9);
+    static_cast<void>(start(book.saved.save()));
+  };
+  watched_storage broken{[](const auto&) { throw error{errc::io_failure, "the disk has gone"}; }};
+  check_error(try_job({.ranks = 3}, [&](runtime& rt) { return save_and_leave(rt, &broken); }),
+              errc::io_failure, "the disk has gone");
+  simulate(3, [&](runtime& rt) { return save_and_leave(rt, nullptr); });
+  BOOST_TEST(restored_step(path, 2).value() == 9);
 }
 
 BOOST_AUTO_TEST_CASE(a_save_that_never_runs_fails_the_job) {
@@ -299,6 +297,7 @@ BOOST_AUTO_TEST_CASE(what_timers_set_going_is_saved_whole_or_not_at_all) {
       saved.add("tokens", live);
       co_await rt.sleep(pause * static_cast<int>(seed % 10) / 10);
       const result<> outcome = co_await outcome_of(saved.save());
+      co_await live.close();
       if (!outcome) co_return check_error(outcome, errc::unavailable, "no quiet moment");
       const actor_array still =
           co_await actor_array::create<int>(rt, 3, by_cycle, pass_tokens, duration{1h});

@@ -78,7 +78,7 @@ struct oddities {
   derived_motion more;
   std::array<bool, 3> switches;
   errc code;
-  std::complex<float> phase;
+  std::complex<double> phase;
   std::chrono::milliseconds age;
 };
 ODEON_MESSAGE(oddities, "test.oddities")
@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(every_compiler_describes_a_type_alike) {
     switches: array of 3
      []: bool
     code: enum of {} bits
-    phase: complex of float32
+    phase: complex of float64
     age: int64 in units of 1/1000 s
 )",
                          8 * sizeof(errc)));

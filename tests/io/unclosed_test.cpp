@@ -117,6 +117,12 @@ BOOST_AUTO_TEST_CASE(a_failed_write_fails_the_job_unless_a_call_has_reported_it)
     check_error(ended, errc::io_failure, "the disk is full");
     check_error(ended, errc::io_failure, path);
   }
+  check_error(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                co_await rt.world().barrier();
+                write(rt, u);
+                static_cast<void>(file.flush());
+              }),
+              errc::io_failure, "the disk is full");
   check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
                   co_await rt.world().barrier();
                   write(rt, u);

@@ -17,8 +17,8 @@ class obligation;
 }
 
 /// Actor arrays and `dist` values that are saved together, in one HDF5 file. Every rank makes one
-/// alike, and calls it on the master persona. What is added must outlive every `save` and
-/// `restore`. Those may outlive the checkpoint, and the end of the job waits for one.
+/// alike, and calls it on the master persona. It keeps alive what is added. A `save` or `restore`
+/// may outlive it, and the end of the job waits for one.
 ///
 /// `save` and `restore` are collective over the world, and no other collective of the world may
 /// start while they run. Both first wait as `runtime::quiesce` does. Every rank gets the same

@@ -62,6 +62,11 @@ class dist {
  private:
   friend struct detail::dist_ref<T>;
 
+  /// On the master: an owner of the value, for Odeon's own work that may outlive the `dist`.
+  friend std::shared_ptr<T> share_value_of(dist& whole) noexcept {
+    return {whole.slot_->part, whole.value_};
+  }
+
   /// What may outlive the program's own object. Calls and tasks are given the `stand_in`.
   struct part;
 

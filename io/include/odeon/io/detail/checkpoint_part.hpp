@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -25,14 +26,15 @@ struct checkpoint_part {
 };
 
 template <class T>
-checkpoint_part part_for(std::string name, dist<T>& value) {
+checkpoint_part part_for(std::string name, dist<T>& whole) {
   using odeon::detail::reader;
+  const std::shared_ptr<T> value = share_value_of(whole);
   return {.name = std::move(name),
           .type = odeon::detail::stable_name_of<T>(),
           .try_value = [](reader& in) { static_cast<void>(odeon::detail::decode<T>(in)); },
           .fields = odeon::detail::field_lister::fields_of<T>(),
-          .save = [&value](odeon::detail::writer& out) { odeon::detail::encode(out, *value); },
-          .load = [&value](reader& in) { odeon::detail::decode(in, *value); }};
+          .save = [value](odeon::detail::writer& out) { odeon::detail::encode(out, *value); },
+          .load = [value](reader& in) { odeon::detail::decode(in, *value); }};
 }
 
 }  // namespace odeon::io::detail
