@@ -19,7 +19,7 @@ constexpr int workers = 3;
 
 /// Each life of a worker joins the pool by itself, so no job goes to one that awaits its restart.
 caf::behavior worker(caf::event_based_actor* self, const caf::actor& pool) {
-  // CAF's own handler would drop the exception's text.
+  // Lets the client tell a bad job from other failures, by the error's code.
   self->set_exception_handler([](std::exception_ptr& thrown) {
     try {
       std::rethrow_exception(thrown);
