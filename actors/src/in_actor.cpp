@@ -144,7 +144,7 @@ responder::~responder() {
 }
 
 void responder::fail(const error& failure) {
-  if (promise_.pending()) return promise_.deliver(make_error(failure));
+  if (promise_.pending() && !promise_.async()) return promise_.deliver(make_error(failure));
   end_for_failure(self_, failure);
 }
 

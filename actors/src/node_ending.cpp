@@ -79,8 +79,14 @@ void node::close() {
   }
   dismiss_actors();
   directory_->close();
+  // CAF waits for a detached actor's thread, which lasts until nothing refers to the actor.
+  caf::actor_registry& registry = scheduler_->system().registry();
+  for (const auto& [name, each] : registry.named_actors())
+    if (each->get()->getf(caf::abstract_actor::is_detached_flag)) registry.erase(name);
   scheduler_->run_leftovers();
   scheduler_->close_threads();
+  // Its tasks may post to the master as they are destroyed.
+  scheduler_->own_persona().core().close();
   scheduler_->unanswered().close();
   fail_pending();
 }

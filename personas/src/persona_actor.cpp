@@ -1,6 +1,7 @@
 // Extends CAF's internals: an actor with an execution unit of its own.
 
 #include "persona_actor.hpp"
+#include "odeon/personas/detail/request_relay.hpp"
 
 #include <caf/actor_system.hpp>
 #include <caf/event_based_actor.hpp>
@@ -19,6 +20,7 @@ class parked_actor final : public caf::event_based_actor {
   [[nodiscard]] const char* name() const override { return core_->name().c_str(); }
 
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override {
+    hand_over_request(message->stages);
     event_based_actor::enqueue(std::move(message), &parking_);
   }
   using event_based_actor::enqueue;

@@ -105,6 +105,20 @@ BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker
                    "");
 }
 
+BOOST_AUTO_TEST_CASE(an_exception_whose_text_caf_has_dropped_fails_the_job) {
+  for (const char* situation : {"detached_actor_throws_at_its_start", "blocking_actor_throws"})
+    check_failure(probe({situation}, {}, 1), " ends: it has thrown an exception");
+}
+
+BOOST_AUTO_TEST_CASE(such_actors_quit_with_the_job_and_take_delegated_requests) {
+  for (const char* situation : {"own_threads_are_dismissed", "delegates_to_a_detached_actor"})
+    check_ending(probe({situation}, {}, 1), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(actors_stay_on_their_worker_while_it_joins_a_thread) {
+  check_ending(probe({"joins_a_thread"}, {"--workers", "1"}, 1), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(quiesce_and_the_end_wait_for_detached_and_blocking_actors) {
   for (const char* situation : {"own_threads_and_quiesce", "own_threads_at_the_end"})
     check_lines(probe({situation}), {"both", "both"});

@@ -54,6 +54,56 @@ task<> detached_actor_throws(runtime& rt) {
   co_await rt.post(rt.system().spawn<caf::detached>(successor), caf::put_atom_v);
 }
 
+task<> detached_actor_throws_at_its_start(runtime& rt) {
+  const auto begin = []() -> caf::behavior { throw std::runtime_error{"negative density"}; };
+  co_await rt.post(rt.system().spawn<caf::detached>(begin), 1);
+}
+
+task<> blocking_actor_throws(runtime& rt) {
+  const caf::actor other = rt.system().spawn([](caf::blocking_actor* self) {
+    self->receive([](int) { throw std::runtime_error{"negative density"}; });
+  });
+  co_await rt.post(other, 1);
+}
+
+task<> own_threads_are_dismissed(runtime& rt) {
+  rt.system().registry().put(caf::atom("kept"), rt.system().spawn<caf::detached>(successor));
+  const caf::actor loop = rt.system().spawn([](caf::blocking_actor* self) {
+    bool goes_on = true;
+    self->receive_while(goes_on)([](int) {}, [&](const caf::exit_msg&) { goes_on = false; });
+  });
+  co_await rt.post(loop, 1);
+}
+
+task<> delegates_to_a_detached_actor(runtime& rt) {
+  const caf::actor slow =
+      rt.system().spawn<caf::detached>([](caf::event_based_actor* self) -> caf::behavior {
+        const auto owed = std::make_shared<caf::response_promise>();
+        return {[self, owed](int) {
+                  self->delayed_send(self, 100ms, caf::tick_atom_v);
+                  return *owed = self->make_response_promise();
+                },
+                [owed](caf::tick_atom) { owed->deliver(7); }};
+      });
+  const caf::actor front = rt.system().spawn([slow](caf::event_based_actor* self) -> caf::behavior {
+    return {[self, slow](int number) {
+      const auto passed = self->delegate(slow, number);
+      self->quit();
+      return passed;
+    }};
+  });
+  expect(co_await rt.request<int>(front, 1) == 7);
+}
+
+/// With no blocking actor, nothing stands in for the worker.
+task<> joins_a_thread(runtime& rt) {
+  const auto ran_on = std::make_shared<std::atomic<int>>(-2);
+  rt.system().spawn([&rt, ran_on] { *ran_on = rt.this_worker(); });
+  std::thread{[] { std::this_thread::sleep_for(400ms); }}.join();
+  co_await rt.quiesce();
+  expect(*ran_on == 0);
+}
+
 task<> redirects_aout(runtime& rt) {
   caf::actor_ostream::redirect_all(rt.system(), rt.args()[1], 0);
   rt.system().spawn([](caf::event_based_actor* self) { caf::aout(self) << "a line\n"; });
@@ -67,6 +117,11 @@ situations own_thread_situations() {
           {"own_threads_and_quiesce", works_on_its_own_thread<true>},
           {"own_threads_at_the_end", works_on_its_own_thread<false>},
           {"detached_actor_throws", detached_actor_throws},
+          {"detached_actor_throws_at_its_start", detached_actor_throws_at_its_start},
+          {"blocking_actor_throws", blocking_actor_throws},
+          {"own_threads_are_dismissed", own_threads_are_dismissed},
+          {"delegates_to_a_detached_actor", delegates_to_a_detached_actor},
+          {"joins_a_thread", joins_a_thread},
           {"redirects_aout", redirects_aout}};
 }
 

@@ -151,6 +151,31 @@ BOOST_AUTO_TEST_CASE(delayed_messages_come_until_the_grace_is_over) {
   BOOST_TEST(ticks == 11);
 }
 
+BOOST_AUTO_TEST_CASE(an_actors_timeouts_come_too) {
+  int flushed = 0;
+  bool has_timed_out = false;
+  simulate_first(with_grace(1s), [&](runtime& rt) -> task<> {
+    const caf::actor batcher = rt.system().spawn([&](caf::event_based_actor* self) {
+      const auto sum = std::make_shared<int>(0);
+      return caf::behavior{[sum](int more) { *sum += more; }, caf::after(100ms) >>
+                                                                  [&flushed, self, sum] {
+                                                                    flushed = *sum;
+                                                                    self->quit();
+                                                                  }};
+    });
+    co_await rt.post(batcher, 7);
+    const caf::actor asked = rt.system().spawn(silent);
+    rt.system().registry().put(caf::atom("asked"), asked);
+    rt.system().spawn([&has_timed_out, asked](caf::event_based_actor* self) {
+      self->request(asked, 100ms, caf::get_atom_v)
+          .then([](int) {},
+                [&](const caf::error& why) { has_timed_out = why == caf::sec::request_timeout; });
+    });
+  });
+  BOOST_TEST(flushed == 7);
+  BOOST_TEST(has_timed_out);
+}
+
 BOOST_AUTO_TEST_CASE(actors_that_never_stop_talking_are_named) {
   const result<int> ended = try_job(with_grace(10ms), [&](runtime& rt) -> task<> {
     dist<caf::actor> own{rt.world(), rt.system().spawn([]() -> caf::behavior {
@@ -221,13 +246,15 @@ BOOST_AUTO_TEST_CASE(an_actor_that_awaits_an_answer_quits) {
 }
 
 BOOST_AUTO_TEST_CASE(a_message_behind_such_an_await_is_named) {
-  check_error(try_job({.ranks = 1},
-                      [](runtime& rt) -> task<> {
-                        const caf::actor asked = rt.system().spawn(silent);
-                        co_await rt.post(rt.system().spawn(waits_for_ever, asked), 5);
-                        rt.system().registry().put(caf::atom("asked"), asked);
-                      }),
-              errc::deadlock, "never took the message (int)");
+  for (const bool is_kept : {false, true})
+    check_error(try_job({.ranks = 1},
+                        [is_kept](runtime& rt) -> task<> {
+                          const caf::actor asked = rt.system().spawn(silent);
+                          co_await rt.post(rt.system().spawn(waits_for_ever, asked), 5);
+                          co_await rt.sleep(1ms);
+                          if (is_kept) rt.system().registry().put(caf::atom("asked"), asked);
+                        }),
+                errc::deadlock, "never took the message (int)");
 }
 
 BOOST_AUTO_TEST_CASE(a_local_group_and_the_registry_work_and_end) {

@@ -1,5 +1,8 @@
 // A failure reaches somebody, or else fails the job.
 
+#include <caf/attach_stream_sink.hpp>
+#include <caf/attach_stream_source.hpp>
+
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -72,6 +75,44 @@ BOOST_AUTO_TEST_CASE(an_exception_that_nobody_hears_fails_the_job) {
     check_error(ended, errc::exception, "rank 1: actor ");
     check_error(ended, errc::exception, " 'fragile' ends: negative density");
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_sender_of_a_one_way_message_is_no_listener) {
+  const result<int> ended = with_fragile([](runtime& rt, caf::actor other) -> task<> {
+    rt.system().spawn(
+        [other](caf::event_based_actor* self) { self->send(other, fail_atom::value, 0); });
+    co_await rt.sleep(10ms);
+  });
+  check_error(ended, errc::exception, " 'fragile' ends: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(nor_is_a_requester_whose_promise_was_dropped) {
+  const result<int> ended = with_fragile([](runtime& rt, caf::actor other) -> task<> {
+    const options soon{.deadline = 10ms};
+    check_error(co_await rt.request(other, drop_atom::value, soon).result(), errc::timed_out, "");
+    co_await rt.post(other, fail_atom::value);
+  });
+  check_error(ended, errc::exception, " 'fragile' ends: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(nor_is_the_sink_of_a_stream_that_has_ended) {
+  const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
+    const caf::actor sink = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+      return {[self](caf::stream<int> in) {
+        return caf::attach_stream_sink(self, in, [](caf::unit_t&) {}, [](caf::unit_t&, int) {});
+      }};
+    });
+    const caf::actor source = rt.system().spawn([sink](caf::event_based_actor* self) {
+      caf::attach_stream_source(
+          self, sink, [](int& sent) { sent = 0; },
+          [](int& sent, caf::downstream<int>& out, std::size_t) { out.push(++sent); },
+          [](const int& sent) { return sent > 0; });
+      return caf::behavior{[](fail_atom) { throw std::runtime_error{"negative density"}; }};
+    });
+    co_await rt.quiesce();
+    co_await rt.post(source, fail_atom::value);
+  });
+  check_error(ended, errc::exception, " ends: negative density");
 }
 
 BOOST_AUTO_TEST_CASE(so_does_one_at_the_start_or_in_a_persona) {
@@ -218,6 +259,19 @@ BOOST_AUTO_TEST_CASE(one_that_was_delegated_is_still_answered) {
           BOOST_TEST(co_await rt.request<int>(other, caf::forward_atom_v, next) == 2);
         },
         seed));
+}
+
+BOOST_AUTO_TEST_CASE(a_persona_may_take_its_time_over_a_delegated_one) {
+  simulate(1, [](runtime& rt) -> task<> {
+    const auto owed = std::make_shared<caf::response_promise>();
+    auto* const self = caf::actor_cast<caf::local_actor*>(rt.master().actor());
+    rt.master().become({[self, owed](int) { return *owed = self->make_response_promise(); }});
+    const future<int> answer =
+        rt.request<int>(rt.system().spawn<fragile>(), caf::forward_atom_v, rt.master().actor());
+    co_await rt.sleep(100ms);
+    owed->deliver(7);
+    BOOST_TEST(co_await answer == 7);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(an_element_stays_while_it_owes_one) {

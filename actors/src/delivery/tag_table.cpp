@@ -221,8 +221,8 @@ void tag_table::describe_leftovers(std::vector<std::string>& left) const {
   const std::lock_guard guard{lock_};
   for (const auto& [label, each] : queues_)
     if (const std::size_t count = each->unclaimed_from(is_living_rank); count != 0)
-      left.push_back(
-          fmt::format("{} message with {}, which has no subscription", count, tag_name(label)));
+      left.push_back(fmt::format("{} message{} with {}, which has no subscription", count,
+                                 count == 1 ? "" : "s", tag_name(label)));
 }
 
 }  // namespace detail

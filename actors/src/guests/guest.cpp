@@ -14,6 +14,7 @@
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/qos/detail/admission.hpp"
 #include "remote/envelope.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -203,6 +204,7 @@ void guest::cut(const error& cause, parting how) {
 void guest::finish() {
   if (keeper_ == nullptr) return;
   const std::shared_ptr<guest> self = shared_from_this();
+  host_.pool().unanswered().forget_dropped(link_);
   handles_->close();
   host_.net().remove_guest(link_);
   std::exchange(keeper_, nullptr)->on_end();

@@ -8,9 +8,9 @@
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/actors/errors.hpp"
+#include "odeon/personas/detail/request_relay.hpp"
 #include "remote/arrived_message.hpp"
 #include "scheduling/mailbox.hpp"
-#include "scheduling/unanswered_requests.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -29,7 +29,7 @@ void actor_clock::set(time_point due, const key& name, caf::strong_actor_ptr sel
   cancel(name, name);
   const std::lock_guard guard{lock_};
   index_[name] = timers_.add(
-      due, is_tick ? timer_use::stream : timer_use::program,
+      due, is_tick ? timer_use::stream : timer_use::delayed,
       [this, due, name, self = std::move(self), message = std::move(message)]() mutable {
         {
           const std::lock_guard firing{lock_};

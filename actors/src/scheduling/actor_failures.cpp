@@ -5,7 +5,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <caf/default_attachable.hpp>
+#include <caf/stream_aborter.hpp>
+#include <memory>
 #include <vector>
 
 #include "odeon/actors/detail/node.hpp"
@@ -53,7 +56,7 @@ bool sender_learns(caf::mailbox_element* message, const error& cause, bool had_n
 void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled) {
   node& host = node::of(actor.home_system());
   const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
-  if (is_handled || has_observers(actor) || host.pool().unanswered().has_any(actor.id())) {
+  if (is_handled || has_observers(actor) || host.pool().unanswered().has_promised(actor.id())) {
     host.on_actor_failure(named);
   } else {
     host.engine().report_unhandled(named);
@@ -72,6 +75,45 @@ caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& th
   return caf::make_error(caf::sec::runtime_error, std::string{cause.what()});
 }
 
+/// Fails the job for a one-way message that the actor has skipped, and will now never take.
+void report_skipped(caf::scheduled_actor& actor) {
+  for (const caf::mailbox_element& skipped : actor.get_normal_queue().cache()) {
+    if (!skipped.mid.is_async() || is_system_message(skipped)) continue;
+    return node::of(actor.home_system())
+        .engine()
+        .report_unhandled(
+            {errc::deadlock,
+             fmt::format(
+                 "{} never took the message {}, because it awaits an answer that never came",
+                 describe_actor(actor), describe_types(skipped.content()))});
+  }
+}
+
+/// Hears of an exception that CAF has caught before `watch_failures` could run, or in a blocking
+/// actor. CAF keeps no text of it.
+class exception_notice final : public bookkeeping {
+ public:
+  exception_notice(caf::local_actor& actor, std::shared_ptr<const std::atomic<bool>> is_watched)
+      : engine_{node::of(actor.home_system()).engine().weak_ref()},
+        name_{describe_actor(actor)},
+        thrown_{actor.getf(caf::abstract_actor::is_blocking_flag)
+                    ? caf::error{caf::exit_reason::unhandled_exception}
+                    : caf::error{caf::sec::runtime_error}},
+        is_watched_{std::move(is_watched)} {}
+
+  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
+    if (is_watched_->load() || reason != thrown_) return;
+    if (const auto engine = engine_.lock())
+      engine->report_unhandled({errc::exception, name_ + " ends: it has thrown an exception"});
+  }
+
+ private:
+  std::weak_ptr<progress_engine> engine_;
+  std::string name_;
+  caf::error thrown_;
+  std::shared_ptr<const std::atomic<bool>> is_watched_;
+};
+
 /// A request has failed, and its actor gave no handler for that.
 void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
   // While actors quit, a request may well find its receiver gone.
@@ -81,6 +123,7 @@ void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
     report_end(*self,
                {cause.code(), fmt::format("it has no handler for the error: {}", cause.what())},
                reason == caf::exit_reason::unreachable);
+    if (reason == caf::exit_reason::unreachable) report_skipped(*self);
   }
   self->quit(std::move(reason));
 }
@@ -113,7 +156,8 @@ bool has_observers(caf::abstract_actor& actor) {
     for (const caf::attachable* each = head.get(); each != nullptr; each = each->next.get()) {
       if (const auto* entry = dynamic_cast<const caf::default_attachable*>(each)) {
         observers.push_back(observer_in(*entry));
-      } else if (dynamic_cast<const bookkeeping*>(each) == nullptr) {
+      } else if (dynamic_cast<const bookkeeping*>(each) == nullptr &&
+                 dynamic_cast<const caf::stream_aborter*>(each) == nullptr) {
         return true;
       }
     }
@@ -137,6 +181,18 @@ void watch_failures(caf::scheduled_actor& actor) {
                   &on_actor_exception);
 }
 
+void watch_own_thread(caf::local_actor& actor) {
+  const auto is_watched = std::make_shared<std::atomic<bool>>(false);
+  if (!has_observers(actor)) actor.attach(std::make_unique<exception_notice>(actor, is_watched));
+  if (actor.getf(caf::abstract_actor::is_blocking_flag)) return;
+  auto& detached = static_cast<caf::scheduled_actor&>(actor);
+  mark_mailbox(detached, [&detached, is_watched] {
+    if (detached.mailbox().closed()) return;
+    watch_failures(detached);
+    is_watched->store(true);
+  });
+}
+
 void end_for_failure(caf::scheduled_actor& actor, const error& cause) {
   if (actor.getf(caf::abstract_actor::is_shutting_down_flag)) return;
   report_end(actor, cause, false);
@@ -146,17 +202,7 @@ void end_for_failure(caf::scheduled_actor& actor, const error& cause) {
 void fail_awaited_request(caf::scheduled_actor& actor) {
   const caf::message_id* const awaited = awaited_response(actor);
   if (awaited == nullptr) return;
-  for (const caf::mailbox_element& skipped : actor.get_normal_queue().cache()) {
-    if (!skipped.mid.is_async() || is_system_message(skipped)) continue;
-    node::of(actor.home_system())
-        .engine()
-        .report_unhandled(
-            {errc::deadlock,
-             fmt::format(
-                 "{} never took the message {}, because it awaits an answer that never came",
-                 describe_actor(actor), describe_types(skipped.content()))});
-    break;
-  }
+  report_skipped(actor);
   actor.enqueue(nullptr, *awaited,
                 caf::make_message(make_error({errc::shutdown, "the job ended before the answer"})),
                 nullptr);

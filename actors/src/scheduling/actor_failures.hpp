@@ -19,6 +19,9 @@ std::string describe_actor(const caf::local_actor& actor);
 /// Whether anybody who lives monitors the actor, or is linked to it. Any thread.
 bool has_observers(caf::abstract_actor& actor);
 
+/// Does what it can for a detached or blocking actor, whose turns no worker sees. Any thread.
+void watch_own_thread(caf::local_actor& actor);
+
 /// The rest is for the thread that runs the actor.
 
 /// Replaces those of its handlers that are still CAF's defaults, which would drop a message or end

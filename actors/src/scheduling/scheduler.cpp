@@ -106,16 +106,26 @@ bool scheduler::stand_in() {
   return busy || ran;
 }
 
+void scheduler::meet_queued_actors() {
+  std::vector<caf::resumable*> queued;
+  for (const auto& each : workers_)
+    while (caf::resumable* const actor = each->give_up_actor()) queued.push_back(actor);
+  for (caf::resumable* const job : queued) {
+    auto& actor = static_cast<caf::scheduled_actor&>(*job);
+    if (!actor.getf(caf::abstract_actor::is_initialized_flag)) census_.add(actor);
+    requeue(job);
+  }
+}
+
 void scheduler::watch_failures(caf::scheduled_actor& actor) {
   detail::watch_failures(actor);
 }
 
 void scheduler::meet_detached(caf::abstract_actor& actor) {
-  if (actor.getf(caf::abstract_actor::is_blocking_flag) || !census_.add_detached(actor)) return;
-  auto& own = static_cast<caf::scheduled_actor&>(actor);
-  mark_mailbox(own, [&own] {
-    if (!own.mailbox().closed()) detail::watch_failures(own);
-  });
+  auto& own = static_cast<caf::local_actor&>(actor);
+  // A scoped actor is marked as detached, though it runs on its owner's thread.
+  if (std::string_view{own.name()} != "scoped_actor" && census_.add_detached(own))
+    watch_own_thread(own);
 }
 
 actor_threads& scheduler::threads() const noexcept {

@@ -93,6 +93,8 @@ class scheduler final : public progress_engine {
   /// For a thread that is no worker, while every worker is blocked: polls, and runs one actor.
   /// Returns whether anything happened.
   bool stand_in();
+  /// Adds to the census those that wait for their first turn. For the same thread.
+  void meet_queued_actors();
   /// Odeon has been given the handle of a local actor, which may be one that no worker runs.
   void meet(caf::abstract_actor& actor) {
     if (actor.getf(caf::abstract_actor::is_detached_flag)) [[unlikely]]

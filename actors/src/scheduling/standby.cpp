@@ -26,7 +26,12 @@ bool all_workers_are_blocked(scheduler& pool) {
 
 /// CAF counts a blocking actor, and the census never meets it.
 bool may_have_blocking_actor(scheduler& pool) {
-  return pool.system().registry().running() > pool.census().count();
+  const auto has_stranger = [&] {
+    return pool.system().registry().running() > pool.census().count();
+  };
+  if (!has_stranger()) return false;
+  pool.meet_queued_actors();
+  return has_stranger();
 }
 
 }  // namespace

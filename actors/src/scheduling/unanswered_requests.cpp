@@ -8,14 +8,16 @@
 #include <caf/monitorable_actor.hpp>
 #include <ranges>
 
+#include "guests/guest_proxy.hpp"
 #include "odeon/actors/errors.hpp"
+#include "odeon/personas/detail/request_relay.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 
 /// The last stage of a request, which turns what it is given into the answer.
-class answer_relay final : public caf::monitorable_actor {
+class answer_relay final : public caf::monitorable_actor, public request_relay {
  public:
   enum class status : std::uint8_t { in_handler, listed, settled };
 
@@ -31,7 +33,7 @@ class answer_relay final : public caf::monitorable_actor {
     return *static_cast<answer_relay*>(handle->get());
   }
 
-  void settle() {
+  void settle() override {
     if (state.exchange(status::settled) == status::listed) table_->erase(*this);
   }
 
@@ -138,6 +140,19 @@ void unanswered_requests::note_dropped(const key& request) {
                                                 "the actor has dropped its promise to answer"}));
 }
 
+void unanswered_requests::forget_dropped(const connection& client) {
+  std::vector<table::node_type> forgotten;
+  const std::lock_guard guard{lock_};
+  std::erase_if(dropped_, [&](const key& request) {
+    const auto found = entries_.find(request);
+    if (found == entries_.end()) return true;
+    const guest_proxy* const asker = guest_proxy::from(*found->second.requester->get());
+    if (asker == nullptr || &asker->link() != &client) return false;
+    forgotten.push_back(entries_.extract(found));
+    return true;
+  });
+}
+
 void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reason) {
   {
     const std::lock_guard guard{lock_};
@@ -151,7 +166,8 @@ void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reaso
 }
 
 /// What is left was either delegated, and is in a mailbox, or has a promise that outlives its
-/// actor. Once no actor can run, every mailbox has been seen.
+/// actor. Once no actor can run, every mailbox has been seen, except those of actors that have a
+/// thread of their own.
 void unanswered_requests::fail_when_idle(caf::actor_id actor) {
   std::unique_lock guard{lock_};
   if (entries_of(entries_, actor).empty()) return;
@@ -159,7 +175,8 @@ void unanswered_requests::fail_when_idle(caf::actor_id actor) {
   guard.unlock();
   pool.watch_idleness([this, &pool, actor] {
     if (!has_any(actor)) return true;
-    if (!pool.idle_mark(false) || pool.held_back().parked() != 0 || !pool.background_mark())
+    if (!pool.idle_mark(false) || pool.held_back().parked() != 0 || !pool.background_mark() ||
+        pool.threads().has_any())
       return false;
     // An answer may end an actor, which must not happen inside a watch.
     pool.timers().add(pool.now(), timer_use::program, [this, actor] { fail_all_of(actor, false); });
@@ -242,14 +259,6 @@ void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& 
 
 bool request_tracker::has_answered() const noexcept {
   return requester_ && answer_relay::in(relay_).state.load() == answer_relay::status::settled;
-}
-
-void hand_over_request(std::vector<caf::strong_actor_ptr>& stages) {
-  std::erase_if(stages, [](const caf::strong_actor_ptr& stage) {
-    auto* const relay = stage ? dynamic_cast<answer_relay*>(stage->get()) : nullptr;
-    if (relay != nullptr) relay->settle();
-    return relay != nullptr;
-  });
 }
 
 }  // namespace odeon::detail

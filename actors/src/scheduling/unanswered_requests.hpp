@@ -14,6 +14,7 @@
 namespace odeon::detail {
 
 class answer_relay;
+class connection;
 class scheduler;
 
 /// The requests that actors have taken and not answered, which fail when their actor ends. Any
@@ -37,6 +38,9 @@ class unanswered_requests : public std::enable_shared_from_this<unanswered_reque
   /// Its promise is gone, so that it will never be answered.
   void note_dropped(const key& request);
   void note_exit(caf::actor_id actor, const caf::error& reason);
+
+  /// Forgets the requests with a dropped promise that came from a client which has gone.
+  void forget_dropped(const connection& client);
 
   [[nodiscard]] bool has_any(caf::actor_id actor) const;
   /// Whether the actor can still answer any.
@@ -95,8 +99,5 @@ class request_tracker {
   caf::strong_actor_ptr requester_;
   caf::message_id response_;
 };
-
-/// Takes the relays off a forwarding stack, for a request that its earlier actor has delegated.
-void hand_over_request(std::vector<caf::strong_actor_ptr>& stages);
 
 }  // namespace odeon::detail

@@ -150,8 +150,7 @@ void element_core::turn_away(const error& cause, bool waiting_too) {
 
 result<> element_core::obstacle() const {
   if (actor_insides::expects_answers(actor_)) return is_busy("it awaits an answer");
-  if (unanswered.load() != 0 || seed_.array->host().owes_answer(actor_))
-    return is_busy("it owes an answer");
+  if (unanswered.load() != 0) return is_busy("it owes an answer");
   if (!actor_.get_normal_queue().cache().empty() || !actor_.get_urgent_queue().cache().empty())
     return is_busy("it has skipped a message");
   if (!actor_.stream_managers().empty()) return is_busy("it is part of a stream");

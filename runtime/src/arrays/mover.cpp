@@ -34,7 +34,9 @@ struct element_arrival {
 
 /// Inside the element. If this throws, nothing has changed.
 void send_away(element_core& element, const element_move& move) {
-  network& net = element.seed().array->host().net();
+  node& host = element.seed().array->host();
+  if (host.owes_answer(element.actor())) throw error{errc::unavailable, "it owes an answer"};
+  network& net = host.net();
   outgoing out{net, net.to(static_cast<int>(move.rank)), lane::direct};
   out.write_size(move.array);
   out.write_size(static_cast<std::uint64_t>(move.number));

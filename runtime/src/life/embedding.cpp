@@ -55,7 +55,8 @@ class embedding {
     outside.embedded_in = &face;
     outside.fail = [this](const error& cause) { fail(cause); };
     outside.outside_threads = [] { return true; };
-    outside.on_leaving = [this] { all_have_come_.store(true); };
+    outside.on_all_returned = [this] { all_have_come_.store(true); };
+    outside.on_leaving = [this] { is_leaving_.store(true); };
     outside.on_finished = [](int) {};
     outside.on_parted = [this](const std::vector<int>& lost) {
       line_->write_off(lost);
@@ -81,6 +82,7 @@ class embedding {
     const bool together = progress_until([this] { return all_have_come_.load(); },
                                          unwinding ? after(grace_) : time_point::max());
     if (together) {
+      progress_until([this] { return is_leaving_.load(); }, time_point::max());
       process_->begin_exit_step("dismissing the actors and waiting for the other ranks",
                                 grace_ + process::long_slack);
       progress_until([this] { return finished_.load(); }, time_point::max());
@@ -119,6 +121,7 @@ class embedding {
   int exceptions_at_start_ = std::uncaught_exceptions();
   /// Set by whichever thread holds the master.
   std::atomic<bool> all_have_come_{false};
+  std::atomic<bool> is_leaving_{false};
   std::atomic<bool> finished_{false};
   std::optional<process> process_;
 };

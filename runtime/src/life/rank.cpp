@@ -187,9 +187,15 @@ task<> rank::wind_down(int status) {
   has_returned_.store(true);
   if (services_.was_used()) co_await services_.serving().leave();
   if (outside_.on_returned) outside_.on_returned();
-  co_await remaining_.finish(serves_.load());
+  task<> last_work = remaining_.finish(serves_.load(), outside_.on_all_returned);
+  co_await std::move(last_work);
   co_await closers_->run();
   if (host_->stopping()) co_return;
+  // The steps from here on have time limits, and a file of some other team may take long to close.
+  const std::function<task<>()> meet = [this]() -> task<> {
+    co_await exit_waves_.ranks().barrier();
+  };
+  co_await exit_waves_.complete(meet);
   if (services_.was_used()) co_await services_.hang_up();
   deadlock_watch_.stop();
   tasks_.trade().stop();

@@ -66,6 +66,8 @@ struct surroundings {
   std::function<bool()> outside_threads;
   /// This rank's `app` has returned. It may be empty.
   std::function<void()> on_returned{};
+  /// So has every other rank's. It may be empty.
+  std::function<void()> on_all_returned{};
   /// The job has no work left, and this rank's actors are being told to quit.
   std::function<void()> on_leaving;
   /// They have. The rank must go on stepping until every other has got this far.

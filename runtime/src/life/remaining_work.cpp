@@ -11,7 +11,7 @@
 
 namespace odeon::detail {
 
-task<> remaining_work::finish(bool served) {
+task<> remaining_work::finish(bool served, std::function<void()> on_all_returned) {
   co_await let_calls_arrive();
   const std::function<bool()> is_busy = [this] {
     const timers& pending = host_.timers();
@@ -22,6 +22,7 @@ task<> remaining_work::finish(bool served) {
   const std::function<task<>()> attempt = [&]() -> task<> {
     co_await waves_.ranks().barrier();
     if (!std::exchange(has_begun_, true)) {
+      if (on_all_returned) on_all_returned();
       const time_point now = host_.net().time().now();
       host_.begin_finishing(served ? now : now + settings_.exit_grace);
       drive(watch_grace(now + settings_.exit_grace), [this](const result<>& outcome) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ class remaining_work {
       : host_{host}, calls_{calls}, quiet_{quiet}, waves_{own}, settings_{settings} {}
 
   /// Collective. A job that has `served` is stopping on an order, and waits for no delayed message.
-  task<> finish(bool served);
+  task<> finish(bool served, std::function<void()> on_all_returned);
 
   /// Any thread, while the master gets no turn.
   [[nodiscard]] error stuck_master() const;
