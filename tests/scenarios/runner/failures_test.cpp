@@ -351,6 +351,7 @@ BOOST_AUTO_TEST_CASE(a_chart_draws_losses_and_resends_and_names_stay_text) {
   const std::string chart = folder.path() / "chart.html";
   const outcome passed = play(R"(cluster { network = "datagram" }
 local channel = rank(0):open_channel(1)
+rank(1):inbox("</text><script>alert(1)</script>")
 network:drop { from = 0 }
 channel:send("</text><script>alert(1)</script>", 1):wait()
 print("\27[2J")

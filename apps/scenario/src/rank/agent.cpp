@@ -43,10 +43,6 @@ caf::actor held_actor(runtime& holder, const std::string& name) {
 
 agent::agent(runtime& own, std::shared_ptr<resident> home) : rt{own}, lua{std::move(home)} {}
 
-agent::~agent() {
-  lua->names().close();
-}
-
 void agent::take(value command) {
   auto queue = [self = weak_from_this(), command = std::move(command)]() mutable {
     const std::shared_ptr<agent> alive = self.lock();

@@ -23,7 +23,6 @@ class agent : public std::enable_shared_from_this<agent> {
   agent(runtime& own, std::shared_ptr<resident> home);
   agent(const agent&) = delete;
   agent& operator=(const agent&) = delete;
-  ~agent();
 
   /// Starts the commands in their order, until one says to finish.
   task<> serve();

@@ -54,7 +54,7 @@ value translator::name_of(const caf::actor& known) {
   if (!known) return {{"$", "nil"}};
   const std::string key = to_string(known.address());
   const std::lock_guard guard{lock_};
-  if (!is_closed_) actors_.try_emplace(key, known);
+  actors_.try_emplace(key, known);
   return {{"$", "actor"},
           {"key", key},
           {"id", known.id()},
@@ -66,13 +66,6 @@ caf::actor translator::find(const value& name) {
   const std::lock_guard guard{lock_};
   const auto found = actors_.find(name.at("key").get<std::string>());
   return found != actors_.end() ? found->second : caf::actor{};
-}
-
-void translator::close() {
-  std::unique_lock guard{lock_};
-  is_closed_ = true;
-  const auto released = std::exchange(actors_, {});
-  guard.unlock();
 }
 
 caf::message translator::to_element(const value& one) {

@@ -24,9 +24,6 @@ class translator {
   /// Calls `visit` with the name of each actor in a value.
   static void for_each_actor(const value& within, const std::function<void(const value&)>& visit);
 
-  /// Lets go of the actors, which may own this.
-  void close();
-
  private:
   caf::message to_element(const value& one);
   value from_element(const caf::message& message, std::size_t at);
@@ -35,7 +32,6 @@ class translator {
   roles own_;
   std::mutex lock_;
   std::map<std::string, caf::actor> actors_;
-  bool is_closed_ = false;
 };
 
 /// A record of `code` and `message`.

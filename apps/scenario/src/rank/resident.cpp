@@ -61,8 +61,8 @@ class lua_actor final : public caf::event_based_actor {
     const auto turn = wish.value<std::int64_t>("turn", 0);
     const caf::actor target = wish.contains("target") ? names.find(wish["target"]) : caf::actor{};
     const caf::message content = names.to_message(wish.value("values", value::array()));
-    // The job is ending.
-    if (wish.contains("target") && !target) return;
+    if (wish.contains("target") && !target)
+      throw error{errc::not_found, "this rank has never been given that actor"};
     // Turn 0 is the actor's own function, which may loop for ever.
     if ((what == "request" || what == "sleep") && turn != 0) suspended_.insert(turn);
     if (what == "send") {
@@ -100,6 +100,8 @@ class lua_actor final : public caf::event_based_actor {
           {{"event", "failure"},
            {"message", "the job has ended while an actor was still handling a message"}});
     promises_.clear();
+    // It holds a handle to this actor.
+    home_.reset();
   }
 
   std::shared_ptr<resident> home_;
