@@ -149,6 +149,7 @@ task<> stopped_on_the_way_out(runtime& rt) {
 /// a channel and a collective wait for it.
 task<> computes(runtime& rt) {
   const int last = rt.size() - 1;
+  const subscription inbox = rt.subscribe(0, on(rt.master(), [](const tagged_message&) {}));
   const channel line = co_await rt.open_channel(last, qos::ack{});
   co_await rt.world().barrier();
   if (rt.rank() == last) {
@@ -161,6 +162,7 @@ task<> computes(runtime& rt) {
   line.send(0, 0, all);
   rt.world().barrier(all);
   co_await all.finalize();
+  co_await rt.quiesce();
   expect(rt.lost_ranks().empty());
 }
 

@@ -44,7 +44,9 @@ task<> killed(runtime& rt) {
 
 /// FILE [BYTES]: no file may be larger. Each rank reports a failure as a line.
 task<> limited(runtime& rt) {
-  // The links open first, since their shared memory counts as files.
+  // The links open first, since their shared memory counts as files. A rank may leave one barrier
+  // before its own message has left.
+  co_await rt.world().barrier();
   co_await rt.world().barrier();
   if (rt.args().size() > 2) {
     const rlimit most{std::stoul(rt.args()[2]), std::stoul(rt.args()[2])};

@@ -161,7 +161,7 @@ void leave_at_once(int) {
 odeon::task<> sleep_past_the_end(odeon::runtime& rt) {
   const std::shared_ptr<void> counts_its_end{nullptr, [](void*) { tally() += 10; }};
   ++tally();
-  co_await rt.sleep(std::chrono::hours{1});
+  co_await rt.sleep(odeon::duration::max());
 }
 
 void leave_a_task(int) {
