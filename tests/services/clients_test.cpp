@@ -198,6 +198,28 @@ BOOST_AUTO_TEST_CASE(what_a_client_sent_before_it_left_arrives) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_close_delivers_a_large_message_or_fails_the_client) {
+  for (const bool has_time : {true, false}) {
+    int taken = 0;
+    served job{{.ranks = 1, .jitter = 20ms}, publish_plodder(1ms, taken)};
+    config settings;
+    settings.drain_timeout = has_time ? 10s : 1ms;
+    const auto post_and_close = [](runtime& rt) -> task<> {
+      const server other = co_await rt.connect(service_address);
+      const caf::actor slow = co_await other.lookup("slow");
+      const future<> posted = rt.post(slow, std::string(9 << 20, 'y'));
+      other.close();
+      static_cast<void>(co_await posted.result());
+      co_await rt.sleep(2s);
+    };
+    testing::cluster& client = job.begin_client(post_and_close, settings);
+    has_time ? served::finish(client)
+             : check_error(client.wait(10min), errc::timed_out, "were still in transfer");
+    job->run_for(1s);
+    BOOST_TEST(taken == (has_time ? 1 : 0));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_link_lasts_as_long_as_anything_uses_it) {
   served job;
   job.run_client([](runtime& rt) -> task<> {

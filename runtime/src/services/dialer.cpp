@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "life/rank.hpp"
@@ -218,17 +219,32 @@ void dialer::on_failure(const error& cause) {
 void dialer::close() {
   desk_.later({}, [self = shared_from_this()] {
     self->is_closed_ = true;
-    self->close_when_sent(self->desk_.now() + self->desk_.settings().drain_timeout);
+    self->close_when_sent(time_point::max(), std::numeric_limits<std::size_t>::max());
   });
 }
 
-void dialer::close_when_sent(time_point limit) {
+void dialer::close_when_sent(time_point limit, std::size_t least_unsent) {
   const std::shared_ptr<guest> link = latest().link;
   if (!link || link->is_ending()) return;
+  const std::size_t unsent = link->link().bytes_in_transfer();
+  // Only a new low counts as progress, so messages sent after `close` cannot keep the link open.
+  if (unsent < least_unsent) {
+    least_unsent = unsent;
+    limit = desk_.now() + desk_.settings().drain_timeout;
+  } else if (unsent != 0 && desk_.now() >= limit) {
+    // The server hangs up when it reads the farewell, so the visit would not notice this loss.
+    const error cause{errc::timed_out,
+                      fmt::format("the server at {} has not taken the last messages within "
+                                  "drain_timeout: {} bytes were still in transfer",
+                                  text_, unsent)};
+    desk_.log().write(log_level::warning, link->link().rank(), cause.what());
+    desk_.fail_at_exit(cause);
+    return link->dismiss(closed_by_client());
+  }
   // The notes that end a transfer leave with the next timers.
-  const bool has_left = link->link().bytes_in_transfer() == 0 || desk_.now() >= limit;
-  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, has_left, limit] {
-    has_left ? link->dismiss(closed_by_client()) : self->close_when_sent(limit);
+  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, unsent, limit,
+                                             least_unsent] {
+    unsent == 0 ? link->dismiss(closed_by_client()) : self->close_when_sent(limit, least_unsent);
   });
 }
 
