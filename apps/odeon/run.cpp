@@ -8,7 +8,10 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <span>
 
 #include "children.hpp"
 #include "commands.hpp"
@@ -37,6 +40,18 @@ void pass_on(int signal, pid_t child) {
   if (const result<> relayed = relay_signal(child, signal); !relayed)
     complain(relayed.error().what());
   if (signal == SIGTSTP) suspend_this_process();
+}
+
+/// Killing `odeon` by name then spares the process that cleans up, and a signal for the ranks is
+/// not taken for one that the whole process group got. The arguments stay, so that a pattern which
+/// matches the ranks matches the keeper too.
+void rename_as_keeper() {
+  constexpr std::string_view name = "job-keeper";
+  ::prctl(PR_SET_NAME, name.data());
+  // `pkill -f` reads the command line, whose first word can change but not grow.
+  const std::span first_word{program_invocation_name, std::strlen(program_invocation_name)};
+  std::ranges::fill(first_word, ' ');
+  name.copy(first_word.data(), first_word.size());
 }
 
 /// Passes signals on to the keeper until it ends, and returns the job's status.
@@ -83,8 +98,7 @@ int run(int ranks, const config& settings, const std::vector<std::string_view>& 
   adopt_orphans();
   const pid_t front = ::getpid();
   if (const pid_t child = fork_tied(SIGTERM); child != 0) return follow(child, signals);
-  // Under another name, killing `odeon` by name spares the process that cleans up.
-  ::prctl(PR_SET_NAME, "job-keeper");
+  rename_as_keeper();
   return keeper{ranks, signals, front, settings.log_format == "json"}.run(*found, descriptors);
 }
 

@@ -135,6 +135,19 @@ BOOST_AUTO_TEST_CASE(each_rank_gets_one_signal_whether_the_launcher_or_its_group
              boost::test_tools::per_element());
 }
 
+BOOST_AUTO_TEST_CASE(only_the_launcher_has_odeon_run_in_its_command_line) {
+  process job{odeon_run(1) + signal_counters()};
+  const std::string status = file_contents(fmt::format("/proc/{}/status", await_ranks(job, 1, 0)));
+  const pid_t keeper = std::stoi(status.substr(status.find("PPid:") + 5));
+  for (const pid_t each : {job.pid(), keeper}) {
+    std::string line = file_contents(fmt::format("/proc/{}/cmdline", each));
+    std::ranges::replace(line, '\0', ' ');
+    BOOST_TEST(contains(line, "odeon run") == (each == job.pid()), line);
+  }
+  ::kill(job.pid(), SIGUSR2);
+  check_ending(job.finish(), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(a_rank_that_does_not_handle_one_dies_of_it) {
   process job{odeon_run(1) + words{probe_path("bootstrap_probe"), "wait"}};
   job.await_lines(1);
