@@ -33,6 +33,18 @@ struct unclosed_file : one_file {
   }};
 };
 
+enum class loan : std::uint8_t { read, read_with_deadline, read_now, write };
+
+task<> lend_own_variable(io::blob<double> u, loan how, std::weak_ptr<void>* watcher) {
+  const auto own = std::make_shared<std::vector<double>>(2, 7);
+  *watcher = own;
+  const options patiently{.deadline = 1min};
+  if (how == loan::read) co_await u.read({0}, {2}, *own);
+  if (how == loan::read_with_deadline) co_await u.read({0}, {2}, *own, patiently);
+  if (how == loan::read_now) co_await u.read_now({0}, {2}, *own);
+  if (how == loan::write) co_await u.write({0}, {2}, borrow(*own));
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(unclosed_files, unclosed_file)
@@ -101,6 +113,27 @@ BOOST_AUTO_TEST_CASE(a_write_that_borrows_must_have_been_waited_for) {
                   co_await written;
                 }),
                 lent);
+}
+
+BOOST_AUTO_TEST_CASE(the_task_of_an_actor_that_has_ended_keeps_what_it_lent) {
+  for (const loan how : {loan::read, loan::read_with_deadline, loan::read_now, loan::write}) {
+    const auto ended = leave_open([how](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+      std::weak_ptr<void> lent;
+      rt.system().spawn([&](caf::event_based_actor* self) {
+        self->send(self, caf::get_atom_v);
+        return caf::behavior{[&, self](caf::get_atom) {
+          respond(self, lend_own_variable(u, how, &lent));
+          self->quit();
+        }};
+      });
+      co_await rt.sleep(1s);
+      BOOST_TEST(lent.expired() == (how == loan::read_now));
+      co_await file.flush();
+      co_await rt.sleep(1s);
+      BOOST_TEST(lent.expired());
+    });
+    check_success(ended, std::vector<double>(2, how == loan::write ? 7 : 0));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_write_fails_the_job_unless_a_call_has_reported_it) {

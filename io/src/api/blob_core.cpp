@@ -5,6 +5,7 @@
 
 #include "agent/agent.hpp"
 #include "file/file_state.hpp"
+#include "odeon/personas/detail/home.hpp"
 
 namespace odeon::io::detail {
 namespace {
@@ -113,7 +114,7 @@ void blob_core::read_aside(verb what, const slab& where, const operand& into,
   if (!chosen) return submit(what, where, into)->notify(std::move(done));
   const std::shared_ptr<std::byte[]> aside =
       std::make_unique_for_overwrite<std::byte[]>(chosen->elements() * size_of(into.type));
-  auto deliver = [chosen = *chosen, aside, into,
+  auto deliver = [chosen = *chosen, aside, into, frames = odeon::detail::borrow_from_caller(),
                   done = std::move(done)](result<>&& outcome) mutable {
     if (outcome && done->claim())
       chosen.scatter(aside.get(), static_cast<std::byte*>(const_cast<void*>(into.elements)),

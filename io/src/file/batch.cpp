@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "odeon/personas/detail/home.hpp"
+
 namespace odeon::io::detail {
 
 void batch::add_same(const selection& chosen, const operand& data, bool leads) {
@@ -29,12 +31,19 @@ void batch::add(request_list& list, const selection& chosen, const operand& data
   auto* const memory = static_cast<std::byte*>(const_cast<void*>(data.elements));
   if (data.owner) owners_.push_back(data.owner);
   borrows_ |= data.is_lent && !data.owner && &list != &reads_;
+  if (data.is_lent && !data.owner) keep_callers_frames();
   if (data.is_lent) return list.add({chosen.axes(), memory, data.type});
   std::byte* const copy = allocate(chosen.elements() * size_of(data.type), size_of(data.type));
   chosen.gather(memory, copy, data.type);
   selection packed = chosen;
   packed.pack();
   list.add({packed.axes(), copy, data.type});
+}
+
+void batch::keep_callers_frames() {
+  std::shared_ptr<void> frames = odeon::detail::borrow_from_caller();
+  // Those of one actor compare equal, and one of them is enough.
+  if (frames && (frames_.empty() || frames_.back() != frames)) frames_.push_back(std::move(frames));
 }
 
 std::byte* batch::allocate(std::size_t size, std::size_t alignment) {

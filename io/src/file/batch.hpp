@@ -42,6 +42,7 @@ class batch {
 
  private:
   void add(request_list& list, const selection& chosen, const operand& data);
+  void keep_callers_frames();
   std::byte* allocate(std::size_t size, std::size_t alignment);
 
   request_list same_;
@@ -51,6 +52,8 @@ class batch {
   request_list reads_;
 
   std::vector<std::shared_ptr<const void>> owners_;
+  /// Keeps the tasks of actors that have lent memory, which may be one of a task's variables.
+  std::vector<std::shared_ptr<void>> frames_;
   /// Copies follow each other in a block, so that their requests can merge.
   std::span<std::byte> free_;
   std::size_t block_size_ = 0;
