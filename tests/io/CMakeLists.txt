@@ -9,6 +9,10 @@ odeon_use_precompiled(probe odeon_test_io)
 add_probe(io_probe probe.cpp)
 target_link_libraries(io_probe PRIVATE odeon_test_io ${CMAKE_DL_LIBS})
 
+add_probe(hdf5_probe hdf5_probe.cpp)
+target_include_directories(hdf5_probe PRIVATE ..)
+target_link_libraries(hdf5_probe PRIVATE odeon::io PkgConfig::odeon_hdf5)
+
 add_library(io_stand_ins MODULE stand_ins.cpp)
 odeon_set_options(io_stand_ins)
 
@@ -36,5 +40,6 @@ foreach(test test_io test_recovery)
   target_include_directories(${test} PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
   add_dependencies(${test} odeon io_probe io_stand_ins)
 endforeach()
+add_dependencies(test_io hdf5_probe)
 set_tests_properties(recovery.checkpoints PROPERTIES ENVIRONMENT
   "LSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/cmake/sanitizers/damaged_files.txt':print_suppressions=0")

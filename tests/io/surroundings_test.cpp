@@ -146,9 +146,20 @@ BOOST_AUTO_TEST_CASE(an_error_that_only_closing_reports_reaches_every_rank) {
   check_holds(quota, {});
 }
 
+BOOST_AUTO_TEST_CASE(a_file_system_may_lack_owners_and_permissions) {
+  std::filesystem::create_directory(folder.path() / "fuse");
+  path = folder.path() / "fuse/file.h5";
+  check_ending(run_at_a_site({"unclosed", path}), 0, "");
+  check_u({3, 2}, counting(6));
+}
+
 BOOST_AUTO_TEST_CASE(the_programs_own_hdf5_is_kept_apart) {
   check_ending(run_at_a_site({"own_hdf5", path}), 0, "");
   BOOST_TEST(describe({path})[0] == describe_history(history_steps));
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_names_a_variable_of_the_same_hdf5_shares_it) {
+  check_ending(run(odeon_run(1) + words{probe_path("hdf5_probe"), path}), 0, "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

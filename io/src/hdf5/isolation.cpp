@@ -30,6 +30,7 @@ using loaded_library = std::unique_ptr<void, int (*)(void*)>;
 struct imported_symbol {
   const char* name;
   void** address;
+  bool is_variable;
 };
 
 [[noreturn]] void fail_to_isolate(const std::string& cause) {
@@ -71,9 +72,11 @@ std::vector<imported_symbol> hdf5_imports_of(const link_map& library) {
   for (const auto& [start, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
     for (const Elf64_Rela& each : std::span{reinterpret_cast<const Elf64_Rela*>(table(start)),
                                             entry(size) / sizeof(Elf64_Rela)}) {
-      const char* const name = names + symbols[ELF64_R_SYM(each.r_info)].st_name;
+      const Elf64_Sym& symbol = symbols[ELF64_R_SYM(each.r_info)];
+      const char* const name = names + symbol.st_name;
       if (std::string_view{name}.starts_with("H5"))
-        found.push_back({name, reinterpret_cast<void**>(library.l_addr + each.r_offset)});
+        found.push_back({name, reinterpret_cast<void**>(library.l_addr + each.r_offset),
+                         ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT});
     }
   }
   return found;
@@ -141,8 +144,10 @@ void isolate_once() {
   const std::vector<imported_symbol> imports = hdf5_imports_of(self);
   // Through this handle, a lookup sees only what this library was linked to.
   const loaded_library linked = load_library(self.l_name, RTLD_LAZY | RTLD_NOLOAD);
+  // A variable that the program names may have moved into the program by a copy relocation. HDF5
+  // then uses it there too, so only the functions tell whether it is the same library.
   const auto is_as_linked = [&](const imported_symbol& each) {
-    return *each.address == ::dlsym(linked.get(), each.name);
+    return each.is_variable || *each.address == ::dlsym(linked.get(), each.name);
   };
   hbool_t is_thread_safe = false;
   if (imports.empty() || (std::ranges::all_of(imports, is_as_linked) &&

@@ -29,8 +29,9 @@ constexpr std::array never_inherited{"security.capability", "security.evm", "sec
 /// False if this user or this file system cannot do such a thing. Throws any other failure.
 bool is_allowed(long outcome) {
   if (outcome >= 0) return true;
-  if (errno != EPERM && errno != EACCES && errno != ENOTSUP && errno != EINVAL && errno != ENODATA)
-    throw_errno();
+  // A FUSE file system answers ENOSYS for an operation that it lacks.
+  constexpr std::array refusals{EPERM, EACCES, ENOTSUP, ENOSYS, EINVAL, ENODATA};
+  if (std::ranges::count(refusals, errno) == 0) throw_errno();
   return false;
 }
 
