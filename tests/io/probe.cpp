@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <numeric>
 
@@ -42,6 +43,20 @@ task<> killed(runtime& rt) {
   co_await write_history(rt, wanted);
 }
 
+/// Two ranks have four rings: one each way for the job, and for the failure detector. The detector
+/// opens its own on another thread, and no event tells of that.
+task<> await_rings(runtime& rt) {
+  const auto count_rings = [] {
+    std::ifstream maps{"/proc/self/maps"};
+    int count = 0;
+    for (std::string line; std::getline(maps, line);)
+      count += line.ends_with("/memfd:odeon (deleted)") ? 1 : 0;
+    return count;
+  };
+  const time_point limit = rt.now() + std::chrono::seconds{2};
+  while (count_rings() < 4 && rt.now() < limit) co_await rt.sleep(std::chrono::milliseconds{1});
+}
+
 /// FILE [BYTES]: no file may be larger. Each rank reports a failure as a line.
 task<> limited(runtime& rt) {
   // The links open first, since their shared memory counts as files. A rank may leave one barrier
@@ -49,6 +64,7 @@ task<> limited(runtime& rt) {
   co_await rt.world().barrier();
   co_await rt.world().barrier();
   if (rt.args().size() > 2) {
+    co_await await_rings(rt);
     const rlimit most{std::stoul(rt.args()[2]), std::stoul(rt.args()[2])};
     ::setrlimit(RLIMIT_FSIZE, &most);
   }
