@@ -95,6 +95,15 @@ BOOST_AUTO_TEST_CASE(nor_is_a_requester_whose_promise_was_dropped) {
   check_error(ended, errc::exception, " 'fragile' ends: negative density");
 }
 
+BOOST_AUTO_TEST_CASE(nor_is_a_monitor_on_another_rank_that_has_ended) {
+  const result<int> ended = with_fragile([](runtime& rt, caf::actor other) -> task<> {
+    rt.system().spawn([other](caf::event_based_actor* self) { self->monitor(other); });
+    co_await rt.sleep(2s);
+    co_await rt.post(other, fail_atom::value);
+  });
+  check_error(ended, errc::exception, " 'fragile' ends: negative density");
+}
+
 BOOST_AUTO_TEST_CASE(nor_is_the_sink_of_a_stream_that_has_ended) {
   const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
     const caf::actor sink = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {

@@ -46,6 +46,19 @@ BOOST_AUTO_TEST_CASE(a_clients_wrong_message_fails_only_that_client) {
   service.stop();
 }
 
+BOOST_AUTO_TEST_CASE(a_client_waits_for_its_answers_until_the_grace_is_over) {
+  served service;
+  int sum = 0;
+  service.run_client([&sum](runtime& rt) -> task<> {
+    const session open = co_await open_session(rt);
+    rt.request(open.clerk, hold_atom::value, on(rt.master(), [](const result<>&) {}));
+    for (int count = 0; count < 20; ++count)
+      static_cast<void>(rt.request<int>(open.clerk, 1).then([&sum](int two) { sum += two; }));
+  });
+  BOOST_TEST(sum == 40);
+  service.stop();
+}
+
 BOOST_AUTO_TEST_CASE(requests_that_time_out_do_not_lock_a_client_out) {
   served service;
   service.run_client([](runtime& rt) -> task<> {

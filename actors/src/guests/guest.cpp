@@ -64,6 +64,10 @@ guest::guest(node& host, guest_terms terms, guest_keeper& keeper)
 
 guest::~guest() = default;
 
+bool guest::awaits_answer() const {
+  return requests_->has_asked();
+}
+
 std::size_t guest::open_requests() const {
   return requests_->owed();
 }

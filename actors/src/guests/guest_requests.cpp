@@ -74,6 +74,11 @@ void guest_requests::note_paid(const key& request) {
   counts.request_nanoseconds += static_cast<std::uint64_t>(std::chrono::nanoseconds{taken}.count());
 }
 
+bool guest_requests::has_asked() const {
+  const std::lock_guard guard{lock_};
+  return !asked_.empty();
+}
+
 std::size_t guest_requests::owed() const {
   const std::lock_guard guard{lock_};
   return owed_.size();

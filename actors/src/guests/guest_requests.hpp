@@ -23,6 +23,7 @@ class guest_requests {
   void note_leaving(const caf::actor_control_block& target, const caf::mailbox_element& message);
   /// Returns whether that actor had asked the guest.
   bool note_answered(const caf::actor_control_block& asker, caf::message_id id);
+  [[nodiscard]] bool has_asked() const;
   /// For a client's request. False if it has too many.
   [[nodiscard]] bool note_owed(const caf::mailbox_element& request);
   /// The client no longer waits for that answer.

@@ -252,15 +252,21 @@ void directory::lose(const connection& link) {
 
 std::size_t directory::sweep() {
   std::vector<std::pair<name, imported>> unused;
+  std::vector<caf::strong_actor_ptr> observed;
   {
     const std::lock_guard guard{lock_};
     std::erase_if(imports_, [&](auto& entry) {
       const caf::strong_actor_ptr& handle = entry.second.proxy;
-      if (is_referred_to(*handle) || proxy::from(*handle->get())->observed()) return false;
+      // In this order, since a monitor may be added through a handle that goes at once.
+      const bool has_handle = is_referred_to(*handle);
+      const bool is_observed = proxy::from(*handle->get())->observed();
+      if (is_observed) observed.push_back(handle);
+      if (has_handle || is_observed) return false;
       unused.emplace_back(entry);
       return true;
     });
   }
+  for (const caf::strong_actor_ptr& each : observed) proxy::from(*each->get())->review_observers();
   for (const auto& [actor, entry] : unused) {
     if (host_.net().lost_link(actor.rank) != nullptr) {
       send_unpin(entry.giver, actor, host_.rank(), entry.count);

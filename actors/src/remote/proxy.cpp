@@ -103,6 +103,11 @@ std::size_t proxy::detach(const caf::attachable::token& observer) {
   return detached;
 }
 
+void proxy::review_observers() {
+  const std::lock_guard guard{watch_lock_};
+  if (watched_ && !has_observers(*this)) set_watched(false);
+}
+
 void proxy::set_watched(bool watched) {
   if (getf(is_terminated_flag) || std::exchange(watched_, watched) == watched) return;
   outgoing out{host_.net(), host_.net().to(rank_), lane::direct};

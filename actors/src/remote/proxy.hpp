@@ -36,6 +36,8 @@ class proxy final : public caf::actor_proxy {
   void attach(caf::attachable_ptr observer) override;
   std::size_t detach(const caf::attachable::token& observer) override;
   [[nodiscard]] bool observed();
+  /// CAF does not detach a monitor that has ended, so the owner would take it for a listener.
+  void review_observers();
 
   /// Each end of a link lives with its own actor, so each end sends its own exit message, once.
   bool add_backlink(caf::abstract_actor* other) override;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "life/backoff.hpp"
+#include "odeon/actors/detail/guest.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
 #include "start/setting_values.hpp"
 
@@ -16,15 +17,17 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
   const std::function<bool()> is_busy = [this] {
     const timers& pending = host_.timers();
     return pending.count(timer_use::sleep) + pending.count(timer_use::delayed) +
-               calls_.count_suspended_posts() !=
-           0;
+                   calls_.count_suspended_posts() !=
+               0 ||
+           awaits_server();
   };
   const std::function<task<>()> attempt = [&]() -> task<> {
     co_await waves_.ranks().barrier();
     if (!std::exchange(has_begun_, true)) {
       if (on_all_returned) on_all_returned();
       const time_point now = host_.net().time().now();
-      host_.begin_finishing(served ? now : now + settings_.exit_grace);
+      horizon_ = served ? now : now + settings_.exit_grace;
+      host_.begin_finishing(horizon_);
       drive(watch_grace(now + settings_.exit_grace), [this](const result<>& outcome) {
         if (!outcome && !has_ended_ && !host_.stopping()) host_.engine().fail(outcome.error());
       }).launch(this_home());
@@ -36,6 +39,16 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
   if (const std::vector<std::string> left = host_.describe_leftovers(); !left.empty())
     host_.engine().report_unhandled(
         {errc::misuse, fmt::format("the job has ended, and would drop {}", fmt::join(left, "; "))});
+}
+
+/// A server is outside the job, so nothing tells whether it is still at work on an answer.
+bool remaining_work::awaits_server() const {
+  return host_.net().time().now() < horizon_ && std::ranges::any_of(
+                                                    host_.net().guests(),
+                                                    [](const link_ref& link) {
+                                                      return !link->visitor()->terms().is_client &&
+                                                             link->visitor()->awaits_answer();
+                                                    });
 }
 
 /// What `app` itself has begun may take any time.

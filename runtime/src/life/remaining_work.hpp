@@ -26,6 +26,7 @@ class remaining_work {
 
  private:
   [[nodiscard]] error still_busy(const std::vector<std::string>& busy) const;
+  [[nodiscard]] bool awaits_server() const;
   task<> let_calls_arrive();
   task<> watch_grace(time_point deadline);
   [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);
@@ -35,6 +36,8 @@ class remaining_work {
   quiescence& quiet_;
   waves& waves_;
   const config& settings_;
+  /// What may never come is waited for until then.
+  time_point horizon_;
   bool has_begun_ = false;
   bool has_ended_ = false;
   std::uint64_t traffic_seen_ = 0;

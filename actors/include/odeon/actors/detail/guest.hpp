@@ -111,6 +111,8 @@ class guest final : public std::enable_shared_from_this<guest> {
   /// Those that are in no mailbox yet, and whose sender waits for no answer.
   [[nodiscard]] std::size_t parked_posts() const noexcept;
   [[nodiscard]] std::size_t open_requests() const;
+  /// Whether this end has asked something that the other has not answered.
+  [[nodiscard]] bool awaits_answer() const;
   /// Its parked messages may have room now.
   void resume() noexcept;
 
