@@ -59,9 +59,7 @@ task<> await_rings(runtime& rt) {
 
 /// FILE [BYTES]: no file may be larger. Each rank reports a failure as a line.
 task<> limited(runtime& rt) {
-  // The links open first, since their shared memory counts as files. A rank may leave one barrier
-  // before its own message has left.
-  co_await rt.world().barrier();
+  // The links open first, since their shared memory counts as files.
   co_await rt.world().barrier();
   if (rt.args().size() > 2) {
     co_await await_rings(rt);

@@ -201,6 +201,8 @@ task<> rank::wind_down(int status) {
   tasks_.trade().stop();
   outside_.on_leaving();
   co_await dismiss_actors();
+  // An exit handler may have written to a file that is closed by now.
+  co_await closers_->run();
   host_->net().expect_departures();
   if (const result<> served = check_unhandled(); !served && status == 0) {
     // A simulation has no log that would say why.
