@@ -27,6 +27,9 @@ constexpr duration first_sweep = std::chrono::milliseconds{10};
 constexpr duration rarest_sweep = std::chrono::seconds{1};
 /// Keeps sweeping under 1% of a core, however many proxies there are.
 constexpr duration sweep_delay_for_each_proxy = std::chrono::microseconds{5};
+/// A table that has doubled and gained this many is swept at once, so that the actors which wait
+/// for a sweep take the same memory however fast they are spawned.
+constexpr std::size_t least_crowd = 1024;
 
 /// Tells a peer that an actor has ended, behind that actor's last message.
 class down_notice final : public caf::attachable {
@@ -265,6 +268,7 @@ std::size_t directory::sweep() {
       unused.emplace_back(entry);
       return true;
     });
+    kept_by_sweep_ = imports_.size();
   }
   for (const caf::strong_actor_ptr& each : observed) proxy::from(*each->get())->review_observers();
   for (const auto& [actor, entry] : unused) {
@@ -284,7 +288,9 @@ std::size_t directory::sweep() {
 void directory::plan_sweep(duration delay) {
   const time_point now = host_.net().time().now();
   std::unique_lock guard{lock_};
-  const time_point due = now + delay + sweep_delay_for_each_proxy * std::ssize(imports_);
+  const bool is_crowded = imports_.size() >= 2 * kept_by_sweep_ + least_crowd;
+  const time_point due =
+      is_crowded ? now : now + delay + sweep_delay_for_each_proxy * std::ssize(imports_);
   if (imports_.empty() || due >= next_sweep_) return;
   next_sweep_ = due;
   guard.unlock();

@@ -87,6 +87,7 @@ class directory final : public handle_table {
   mutable biased_lock lock_;
   std::unordered_map<name, exported, name_hash> exports_;
   std::unordered_map<name, imported, name_hash> imports_;
+  std::size_t kept_by_sweep_ = 0;
   time_point next_sweep_ = time_point::max();
   bool closed_ = false;
 };
