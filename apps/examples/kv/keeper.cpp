@@ -193,7 +193,7 @@ class keeper final : public caf::event_based_actor {
     if (std::ranges::binary_search(rt_.unreachable_ranks(), rank)) ++unreachable_;
     if (rt_.size() - std::ssize(lost_) <= unreachable_ && routes_->has_majority.exchange(false)) {
       rt_.log(odeon::log_level::error, no_majority().what());
-      resume();
+      serve_again();
     }
 
     report own{lost_, {}, {}};
@@ -219,7 +219,7 @@ class keeper final : public caf::event_based_actor {
       if (primary == rt_.rank()) lead(number);
       ++number;
     }
-    resume();
+    serve_again();
   }
 
   void lead(int number) {
@@ -234,7 +234,7 @@ class keeper final : public caf::event_based_actor {
       go_on_after(rt_.settings().failure_timeout / 4, number);
   }
 
-  void resume() {
+  void serve_again() {
     for (int number = 0; number < rt_.size(); ++number)
       if (part_of(number).held_as == role::primary) advance(number);
     for (const std::function<void()>& again : std::exchange(early_, {})) again();
