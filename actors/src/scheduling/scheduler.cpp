@@ -333,6 +333,8 @@ void scheduler::watch_idleness(std::function<bool()> watch) {
 }
 
 void scheduler::run_idleness_watches() {
+  // What they look at is destroyed before the last persona is.
+  if (stopping_.load()) return;
   // The lock also orders two threads that finish at once: the second sees that the first has.
   const std::lock_guard guard{watches_lock_};
   std::erase_if(watches_, [](const auto& watch) { return watch(); });
