@@ -104,6 +104,14 @@ BOOST_AUTO_TEST_CASE(a_rank_that_does_not_come_in_time_is_named) {
   check_failure(run(mpirun(2) + late + words{program_path("odeon-first")}), cause);
 }
 
+BOOST_AUTO_TEST_CASE(no_plugin_of_hwloc_slows_it_down) {
+  const outcome ended =
+      run(odeon_run(2) + words{"env", "LD_DEBUG=files", program_path("odeon-first")});
+  BOOST_TEST(ended.status == 0);
+  BOOST_TEST(contains(ended.err, "libhwloc.so"));
+  BOOST_TEST(!contains(ended.err, "/hwloc_"));
+}
+
 BOOST_AUTO_TEST_CASE(a_launcher_that_does_not_answer_is_named) {
   const words stopping =
       in_shell(R"(kill -STOP $PPID; ODEON_START_TIMEOUT=200ms "$@"; kill -CONT $PPID; exit 1)");

@@ -9,6 +9,7 @@
 
 #include <set>
 #include "odeon/fabric/detail/posix.hpp"
+#include "placement/start_hwloc.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -75,6 +76,10 @@ std::vector<cpu_list> surroundings_of(hwloc_topology_t host, const std::string& 
 }
 
 }  // namespace
+
+std::shared_ptr<void> start_hwloc() {
+  return create_without_plugins();
+}
 
 result<topology> read_topology() {
   topology_handle owner = create_without_plugins();

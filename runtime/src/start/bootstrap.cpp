@@ -11,6 +11,7 @@
 #include "odeon/fabric/detail/descriptors.hpp"
 #include "odeon/runtime/detail/launch_protocol.hpp"
 #include "odeon/runtime/detail/standard_output.hpp"
+#include "placement/start_hwloc.hpp"
 #include "start/launchers.hpp"
 #include "start/setting_values.hpp"
 #include "start/watchdog.hpp"
@@ -118,7 +119,9 @@ void linger_then_die(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-result<std::unique_ptr<bootstrap>> open_bootstrap(duration timeout) {
+namespace {
+
+result<std::unique_ptr<bootstrap>> join_launcher(duration timeout) {
   const char* const door_text = std::getenv(launch::door_variable);
   const bool has_pmix = std::getenv("PMIX_NAMESPACE") != nullptr;
   const bool has_launcher = door_text != nullptr || has_pmix;
@@ -150,6 +153,15 @@ result<std::unique_ptr<bootstrap>> open_bootstrap(duration timeout) {
   }
   if (auto alone = refuse_other_launchers(); !alone) return alone.error();
   return std::unique_ptr<bootstrap>{std::make_unique<lone_rank>()};
+}
+
+}  // namespace
+
+result<std::unique_ptr<bootstrap>> open_bootstrap(duration timeout) {
+  std::shared_ptr<void> hwloc = start_hwloc();
+  result<std::unique_ptr<bootstrap>> line = join_launcher(timeout);
+  if (line) (*line)->hwloc = std::move(hwloc);
+  return line;
 }
 
 result<std::unique_ptr<bootstrap>> open_bootstrap(const membership& members) {

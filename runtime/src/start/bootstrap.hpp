@@ -51,6 +51,8 @@ class bootstrap {
 
   /// Whether that line is one of the JSON log. It is set before any thread starts.
   bool prints_json = false;
+  /// From `start_hwloc`, since joining a launcher starts a thread.
+  std::shared_ptr<void> hwloc;
 };
 
 /// Makes this process fit to be a rank, and joins the job that the environment describes. It ends

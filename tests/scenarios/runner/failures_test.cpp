@@ -123,8 +123,9 @@ BOOST_AUTO_TEST_CASE(dropped_work_and_unheard_failures_fail_the_run) {
       {"rank(0):post(1, function() error('negative density') end)", "negative density"},
       {"rank(0):send(rank(1):spawn(function(self) return function() self:sleep('1h') end end), 1)",
        "the job has ended while an actor was still handling a message"},
-      {"local a = rank(1):spawn(function(self) return function(me) self:send(me, me) end end); "
-       "rank(0):send(a, a)",
+      {"network:faults { delay = '1ms' }\n"
+       "local function echo(self) return function(to, back) self:send(to, back, to) end end\n"
+       "local a, b = rank(0):spawn(echo), rank(1):spawn(echo); rank(0):send(a, b, a)",
        "still busy 1ms after every app had returned"}};
   for (const auto& [line, cause] : cases)
     check_says(play("cluster { settings = { exit_grace = '1ms' } }\n" + line + "\nexpect(true)\n"),
