@@ -236,12 +236,16 @@ void scheduler::close_threads() noexcept {
 
 void scheduler::sleep(int worker, watch_duty duty, const std::function<bool()>& has_own_work) {
   note_idleness();
+  // A worker may try many times a millisecond and find work each time, which would fill a trace.
+  std::optional<recorded> rest;
   const auto last_look = [&] {
-    return (worker < std::ssize(workers_) && has_spare_work()) ||
-           (duty != watch_duty::never && (!core_->is_idle() || (core_->wanted() && !dedicated_))) ||
-           has_own_work();
+    const bool has_work =
+        (worker < std::ssize(workers_) && has_spare_work()) ||
+        (duty != watch_duty::never && (!core_->is_idle() || (core_->wanted() && !dedicated_))) ||
+        has_own_work();
+    if (!has_work) rest.emplace(recording, [] { return happening{activity::sleep, "asleep"}; });
+    return has_work;
   };
-  const recorded rest{recording, [] { return happening{activity::sleep, "asleep"}; }};
   sleepers_.sleep(worker, duty, *core_, last_look, [&] {
     const time_point due = timers_.next_due();
     net_.wait(due == time_point::max() ? duration::max()
