@@ -1,16 +1,19 @@
 #pragma once
 
-// Describes how the codec lays a type out, in words that are the same for every compiler.
+// Describes how the codec lays a type out. Compilers differ only in how much of it they know.
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <typeindex>
 #include <vector>
 
+#include "odeon/actors/detail/class_members.hpp"
 #include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/members.hpp"
+#include "odeon/actors/detail/member_map.hpp"
+#include "odeon/actors/detail/saving_inspector.hpp"
 
 namespace odeon::detail {
 
@@ -20,10 +23,16 @@ struct field {
   /// Empty where the compiler gives none.
   std::string name;
   std::string type;
+  /// Where `inspect` visits several members of one type: 1 for the first of those in memory, and so
+  /// on. Otherwise 0.
+  std::size_t place = 0;
 };
 
 /// The name of the elements of an array, a container or an `optional`.
 inline constexpr std::string_view each_element = "[]";
+/// The name of the last part of a plain type whose members are not all known by name. Its own parts
+/// are the `revealed_members`.
+inline constexpr std::string_view member_listing = "{}";
 
 /// Lists the fields of one type, depth first.
 class field_lister {
@@ -36,20 +45,18 @@ class field_lister {
   }
 
  private:
-  struct named_member {
+  /// A member that `inspect` has visited, and its fields in the list.
+  struct visited_member {
     const void* address;
-    std::type_index type;
-    std::string name;
+    std::size_t first_field;
+    std::size_t end_of_fields;
   };
 
-  /// What a type's `inspect` function is called with. It acts as if it were saving.
-  class visitor {
+  /// What a type's `inspect` function is called with.
+  class visitor : public saving_inspector {
    public:
-    using result_type = caf::error;
-    static constexpr bool reads_state = true;
-    static constexpr bool writes_state = false;
-    using is_saving = std::true_type;
-    using is_loading = std::false_type;
+    visitor(field_lister& lister, std::size_t depth, member_map members)
+        : lister_{lister}, depth_{depth}, members_{std::move(members)} {}
 
     template <class... Fields>
     caf::error operator()(Fields&&... fields) {
@@ -57,21 +64,38 @@ class field_lister {
       return caf::none;
     }
 
-    field_lister& lister;
-    std::size_t depth;
-    std::vector<named_member> members{};
+    [[nodiscard]] const std::vector<visited_member>& visited() const noexcept { return visited_; }
 
    private:
     template <class T>
     void visit(const T& value) {
       if constexpr (!caf::meta::is_annotation<T>::value) {
-        std::string_view name;
-        for (const named_member& each : members)
-          if (each.address == std::addressof(value) && each.type == typeid(T)) name = each.name;
-        lister.add_encoded(value, depth, name);
+        const std::size_t first = lister_.fields_.size();
+        lister_.add_encoded(value, depth_, members_.name_of(value));
+        if (members_.contains(value))
+          visited_.push_back({std::addressof(value), first, lister_.fields_.size()});
       }
     }
+
+    field_lister& lister_;
+    std::size_t depth_;
+    member_map members_;
+    std::vector<visited_member> visited_;
   };
+
+  void set_places(std::vector<visited_member> visited) {
+    std::ranges::sort(visited, {}, &visited_member::address);
+    std::map<std::string, std::vector<std::size_t>> by_type;
+    for (const visited_member& each : visited) {
+      std::string type;
+      for (std::size_t at = each.first_field; at < each.end_of_fields; ++at)
+        type += fields_[at].type + "\n";
+      by_type[type].push_back(each.first_field);
+    }
+    for (const auto& [type, alike] : by_type)
+      for (std::size_t at = 0; alike.size() > 1 && at < alike.size(); ++at)
+        fields_[alike[at]].place = at + 1;
+  }
 
   void add(std::size_t depth, std::string_view name, std::string type) {
     fields_.push_back({depth, std::string{name}, std::move(type)});
@@ -119,28 +143,26 @@ class field_lister {
         using type = std::remove_cv_t<typename decltype(member)::type::type>;
         add_bytes<type>(depth + 1, member_name<T, decltype(index)::value>());
       });
+      if constexpr (!has_member_names<T>) add_revealed<T>(depth + 1);
     } else {
       add(depth, name, std::to_string(sizeof(T)) + " bytes");
+      if constexpr (std::is_class_v<T> || std::is_union_v<T>) add_revealed<T>(depth + 1);
     }
   }
 
-  /// With the members of those members, since `inspect` may reach into them.
+  /// For a `T` that is stored as its bytes, and so needs no constructor to have members.
   template <class T>
-  static void find_members(const T& value, const std::string& prefix,
-                           std::vector<named_member>& found) {
-    if constexpr (open_struct<T>) {
-      visit_members(value, [&](const auto&... members) {
-        const auto all = std::tie(members...);
-        for_each_type(static_cast<member_types<T>*>(nullptr), [&](auto index, auto) {
-          const auto& member = std::get<decltype(index)::value>(all);
-          const std::string name{member_name<T, decltype(index)::value>()};
-          if (name.empty()) return;
-          const volatile void* const address = std::addressof(member);
-          found.push_back({const_cast<const void*>(address), typeid(member), prefix + name});
-          find_members(member, prefix + name + ".", found);
-        });
-      });
-    }
+  void add_revealed(std::size_t depth) {
+    struct room {
+      alignas(T) std::byte bytes[sizeof(T)];
+    };
+    add(depth, member_listing, std::string{revealed_members});
+    const auto zeros = std::make_unique<room>();
+    const void* const object = zeros.get();
+    for_each_revealed_member(static_cast<const T*>(object),
+                             [&]<class Member>(std::string_view name, const Member*) {
+                               add_bytes<std::remove_cv_t<Member>>(depth + 1, name);
+                             });
   }
 
   template <class T>
@@ -150,14 +172,14 @@ class field_lister {
       return add(depth, name, "enclosing struct");
     add(depth, name, "struct");
     enclosing_.emplace_back(typeid(T));
-    visitor visit{*this, depth + 1};
-    find_members(value, "", visit.members);
+    visitor visit{*this, depth + 1, member_map{value}};
     try {
       if constexpr (requires { inspect(visit, const_cast<T&>(value)); })
         static_cast<void>(inspect(visit, const_cast<T&>(value)));
     } catch (const std::exception&) {
       // It refuses to save a blank value. The fields up to there are all that can be known.
     }
+    set_places(visit.visited());
     enclosing_.erase(enclosing_.begin() + static_cast<std::ptrdiff_t>(outer), enclosing_.end());
   }
 

@@ -223,7 +223,12 @@ constexpr std::string_view last_name_in(std::string_view printed) {
   return printed.find_first_of("\\ ()[]<>&") == std::string_view::npos ? printed : "";
 }
 
-/// Empty where the compiler gives none, as in a struct that has a bit-field.
+/// An open struct whose members the compiler names. One with a bit-field is none.
+template <class T>
+concept has_member_names =
+    open_struct<T> && requires { printed_address<member_address<T, 0>()>(); };
+
+/// Empty where the compiler gives none.
 template <open_struct T, std::size_t Index>
 std::string_view member_name() {
   if constexpr (requires { printed_address<member_address<T, Index>()>(); }) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "odeon/actors/detail/codec.hpp"
+#include "odeon/actors/detail/saving_inspector.hpp"
 
 namespace odeon::detail {
 
@@ -10,13 +11,7 @@ template <class T>
 std::size_t estimate_memory(const T& value);
 
 /// Adds up the fields that a type's `inspect` function names.
-struct memory_inspector {
-  using result_type = caf::error;
-  static constexpr bool reads_state = true;
-  static constexpr bool writes_state = false;
-  using is_saving = std::true_type;
-  using is_loading = std::false_type;
-
+struct memory_inspector : saving_inspector {
   template <class... Fields>
   caf::error operator()(const Fields&... fields) {
     bytes += (estimate_memory(fields) + ... + 0);
