@@ -17,10 +17,12 @@ target_compile_definitions(odeon_hdf5 PRIVATE H5_USE_110_API)
 odeon_add_layer(io
   src/agent/accord.cpp
   src/agent/agent.cpp
+  src/agent/loans.cpp
   src/agent/names.cpp
   src/agent/opening.cpp
   src/agent/round.cpp
   src/api/blob_core.cpp
+  src/api/call_watch.cpp
   src/api/file_core.cpp
   src/checkpoint/checkpoint.cpp
   src/checkpoint/obligation.cpp

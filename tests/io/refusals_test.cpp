@@ -153,6 +153,42 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_read_or_closed_or_in_use_takes_no_writes) {
   check_u({1}, {0});
 }
 
+BOOST_AUTO_TEST_CASE(a_deadlock_names_the_call_that_only_some_ranks_made) {
+  const auto check = [&](const std::string& wanted,
+                         const std::function<task<>(runtime&, io::file)>& call) {
+    for (const testing::cluster_options& job :
+         {testing::cluster_options{.ranks = 2}, surviving(2)}) {
+      const result<int> ended = try_job(job, [&](runtime& rt) -> task<> {
+        const io::file_options replacing{.overwrite = true};
+        const io::file file = co_await io::file::create(rt.world(), path, replacing);
+        if (rt.rank() == 0) co_await call(rt, file);
+      });
+      check_error(ended, errc::deadlock, "rank 0 waits for " + wanted + "\n");
+    }
+  };
+  const auto in = [&](const char* call) {
+    return fmt::format("rank 1 in {} on \"{}\"", call, path);
+  };
+  check(in("close"), [](runtime&, io::file file) -> task<> { co_await file.close(); });
+  check(in("flush"), [](runtime&, io::file file) -> task<> { co_await file.flush(); });
+  check(in("synchronize"), [](runtime&, io::file file) -> task<> { co_await file.synchronize(); });
+  check(in("list"), [](runtime&, io::file file) -> task<> { co_await file.list("/"); });
+  check(in("open"),
+        [&](runtime& rt, io::file) -> task<> { co_await io::file::open(rt.world(), path); });
+  check(in("create") + "; rank 1 in barrier (collective number 2)",
+        [&](runtime& rt, io::file) -> task<> {
+          const future<io::file> creating = io::file::create(rt.world(), path);
+          co_await rt.world().barrier();
+        });
+  for (const bool saves : {false, true})
+    check(saves ? "the other ranks in save" : "the other ranks in restore",
+          [&](runtime& rt, io::file) -> task<> {
+            io::checkpoint saved{rt, path + "2", ""};
+            if (saves) co_await saved.save();
+            if (!saves) co_await saved.restore();
+          });
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_heap_of_texts_is_refused) {
   with_file(1, [](runtime&, io::file file) -> task<> {
     co_await file.set_attribute("/", "title", "eight by");

@@ -45,6 +45,15 @@ task<> lend_own_variable(io::blob<double> u, loan how, std::weak_ptr<void>* watc
   if (how == loan::write) co_await u.write({0}, {2}, borrow(*own));
 }
 
+/// Stands for a variable that is freed: what is read from it afterwards is -1.
+struct spoil_at_end {
+  ~spoil_at_end() { std::ranges::fill(lent, -1); }
+
+  std::vector<double>& lent;
+};
+
+constexpr std::string_view unawaited_loan = "on rank 1: nothing waited for a write that borrows";
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(unclosed_files, unclosed_file)
@@ -106,13 +115,133 @@ BOOST_AUTO_TEST_CASE(a_write_that_borrows_must_have_been_waited_for) {
                   if (rt.rank() == 1) u.write({0}, {2}, borrow(lent));
                   if (synchronizes) co_await file.synchronize();
                 }),
-                errc::misuse, "on rank 1: nothing waited for a write that borrows");
+                errc::misuse, unawaited_loan);
   check_success(leave_open([&](runtime&, io::file file, io::blob<double> u) -> task<> {
                   const io::ticket written = u.write({0}, {2}, borrow(lent));
                   co_await file.synchronize();
                   co_await written;
                 }),
                 lent);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_nobody_awaits_does_not_write_what_app_had_lent) {
+  using call = std::function<future<>(const io::file&)>;
+  std::vector<double> lent;
+  for (const call& last :
+       {call{[](const io::file& file) { return file.close(); }},
+        call{[](const io::file& file) { return file.flush(); }},
+        call{[](const io::file& file) { return file.synchronize(); }},
+        call{[](const io::file& file) { return file.close(options{.deadline = 1min}); }}}) {
+    const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+      const spoil_at_end freed{lent};
+      lent = {7, 7};
+      if (rt.rank() == 1) u.write({0}, {2}, borrow(lent));
+      const future<> unawaited = last(file);
+      co_return;
+    });
+    check_error(ended, errc::misuse, unawaited_loan);
+    check_u({2}, {0, 0});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(nor_does_a_close_that_is_dropped_while_app_goes_on) {
+  std::vector<double> lent{7, 7};
+  const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    if (rt.rank() == 1) {
+      const spoil_at_end freed{lent};
+      u.write({0}, {2}, borrow(lent));
+      static_cast<void>(file.close());
+    } else {
+      check_error(co_await file.close().result(), errc::misuse, unawaited_loan);
+    }
+    co_await rt.sleep(1s);
+  });
+  check_error(ended, errc::misuse, unawaited_loan);
+  check_u({2}, {0, 0});
+}
+
+BOOST_AUTO_TEST_CASE(whenever_app_gives_up_a_close_no_freed_memory_is_committed) {
+  words copies;
+  words wanted;
+  int failures = 0;
+  for (duration wait = 1us; wait < 100ms; wait *= 4) {
+    for (const bool times_out : {false, true}) {
+      std::vector<double> lent{7, 7};
+      const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double>) -> task<> {
+        const io::blob<double> v = co_await file.create_blob<double>("/v", {2});
+        if (rt.rank() == 0) {
+          static_cast<void>(co_await file.close().result());
+          co_return;
+        }
+        const spoil_at_end freed{lent};
+        v.write({0}, {2}, borrow(lent));
+        const future<> closing = file.close(options{.deadline = times_out ? wait : 1min});
+        if (times_out) static_cast<void>(co_await closing.result());
+        if (!times_out) co_await rt.sleep(wait);
+      });
+      words entries{dataset_entry("/u", {2}, {0, 0})};
+      if (ended) entries.push_back(dataset_entry("/v", {2}, {7, 7}));
+      if (!ended) check_error(ended, errc::misuse, unawaited_loan);
+      failures += ended ? 0 : 1;
+      wanted.push_back(description(entries));
+      copies.push_back(path + std::to_string(copies.size()));
+      std::filesystem::copy_file(path, copies.back());
+    }
+  }
+  BOOST_TEST(describe(copies) == wanted, boost::test_tools::per_element());
+  BOOST_TEST((failures > 0 && failures < std::ssize(copies)));
+}
+
+BOOST_AUTO_TEST_CASE(a_flush_that_nobody_awaits_is_no_wait_for_a_write_that_borrows) {
+  const std::vector<double> lent{7, 7};
+  for (const bool closes : {false, true}) {
+    const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+      if (rt.rank() == 1) u.write({0}, {2}, borrow(lent));
+      static_cast<void>(file.flush());
+      co_await rt.sleep(1s);
+      if (closes) co_await file.close();
+    });
+    closes ? check_success(ended, lent) : check_error(ended, errc::misuse, unawaited_loan);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_ticket_or_a_callback_or_a_task_that_outlives_app_may_do_the_waiting) {
+  const std::vector<double> lent{7, 7};
+  check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  const io::ticket written = u.write({0}, {2}, borrow(lent));
+                  static_cast<void>(file.close());
+                  co_await rt.sleep(1s);
+                  co_await written;
+                }),
+                lent);
+  check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  u.write({0}, {2}, borrow(lent));
+                  file.close(on(rt.master(), [](const result<>& closed) { closed.value(); }));
+                  co_return;
+                }),
+                lent);
+  const auto write_late = [](io::file file, io::blob<double> u) -> task<> {
+    const std::vector<double> own(2, 7);
+    u.write({0}, {2}, borrow(own));
+    static_cast<void>(file.flush());
+    co_await file.close();
+  };
+  check_success(leave_open([&](runtime&, io::file file, io::blob<double> u) -> task<> {
+                  static_cast<void>(start(write_late(file, u)));
+                  co_return;
+                }),
+                lent);
+}
+
+BOOST_AUTO_TEST_CASE(a_close_that_nobody_awaits_does_not_read_into_what_app_had_lent) {
+  std::vector<double> into(2, -1);
+  const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    if (rt.rank() == 1) u.read({0}, {2}, into);
+    static_cast<void>(file.close());
+    co_return;
+  });
+  check_error(ended, errc::misuse, "on rank 1: nothing waited for a read");
+  BOOST_TEST((into == std::vector<double>(2, -1)));
 }
 
 BOOST_AUTO_TEST_CASE(the_task_of_an_actor_that_has_ended_keeps_what_it_lent) {
@@ -134,6 +263,25 @@ BOOST_AUTO_TEST_CASE(the_task_of_an_actor_that_has_ended_keeps_what_it_lent) {
     });
     check_success(ended, std::vector<double>(2, how == loan::write ? 7 : 0));
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_may_end_while_its_task_awaits_the_close) {
+  const auto write_and_close = [](io::file file, io::blob<double> u) -> task<> {
+    const std::vector<double> own(2, 7);
+    u.write({0}, {2}, borrow(own));
+    co_await file.close();
+  };
+  check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+                  rt.system().spawn([=](caf::event_based_actor* self) {
+                    self->send(self, caf::get_atom_v);
+                    return caf::behavior{[=](caf::get_atom) {
+                      respond(self, write_and_close(file, u));
+                      self->quit();
+                    }};
+                  });
+                  co_return;
+                }),
+                {7, 7});
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_write_fails_the_job_unless_a_call_has_reported_it) {

@@ -1,6 +1,5 @@
 #include "agent/agent.hpp"
 
-#include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/event_based_actor.hpp>
 
@@ -27,8 +26,9 @@ struct agent::birth {
   void fail(const error& cause) {
     state->end(file_is_closed());
     forget_closer();
-    done(state->failure_of(wanted.is_new ? "create" : "open", cause));
+    done(state->failure_of(operation(), cause));
   }
+  [[nodiscard]] const char* operation() const noexcept { return wanted.is_new ? "create" : "open"; }
   void forget_closer() const {
     if (const auto closers = state->who().closers.lock(); closers && closer)
       closers->remove(*closer);
@@ -38,6 +38,8 @@ struct agent::birth {
   opening wanted;
   completion<file_core> done;
   std::optional<odeon::detail::closer_list::key> closer{};
+  /// Of the call that the file's collectives serve.
+  std::shared_ptr<const odeon::detail::call_name> name{};
 };
 
 void agent::launch(const team& ranks, opening wanted, completion<file_core> done) {
@@ -54,6 +56,11 @@ void agent::launch(const team& ranks, opening wanted, completion<file_core> done
     if (!outcome && !odeon::detail::is_departure(outcome.error()))
       support.fail(state->failure_of("work", outcome.error()));
   };
+  given->name = std::make_shared<odeon::detail::call_name>([state, first = given->operation()] {
+    const char* const current = state->current_operation();
+    return state->describe(current != nullptr ? current : first);
+  });
+  odeon::detail::io_support::name_next_collective(ranks, given->name);
   // A team of its own keeps the file's collectives apart from the program's.
   ranks.split(
       0, ranks.rank(), on(host.master(), [&host, given, ended](const result<team>& own) {
@@ -74,6 +81,7 @@ agent::~agent() {
 }
 
 task<> agent::live(std::shared_ptr<birth> given, team ranks) {
+  odeon::detail::io_support::name_collectives(ranks, given->name);
   agent self{given->state, ranks, given->wanted};
   future<> opened = start(open_file(self.here_, given->wanted));
   if (const result<> outcome = co_await opened.result(); !outcome) {
@@ -93,7 +101,7 @@ task<> agent::live(std::shared_ptr<birth> given, team ranks) {
 task<> agent::close_at_end(std::shared_ptr<file_state> state) {
   auto made = odeon::detail::make_future<void>();
   state->begin_closing();
-  state->post_round("close", nullptr, std::move(made.second),
+  state->post_round("close", nullptr, nullptr, std::move(made.second),
                     [](agent& self, harvest& work) { return self.close_unattended(work); });
   const result<> closed = co_await made.first.result();
   // The program's own `close` may have been under way.
@@ -105,22 +113,15 @@ task<> agent::close_at_end(std::shared_ptr<file_state> state) {
 task<> agent::close_unattended(harvest& work) {
   co_await await_round();
   // Nobody could use a failed read without hearing of it, and `file_state` reports the refusals.
-  unreported_ = work.refusal = {};
+  unreported_ = {};
   bool has_changes = here_.has_unflushed_changes || has_written_alone_;
-  bool borrows = !std::ranges::all_of(borrowers_, &landing::is_heard);
   // The program's buffers may be gone.
   for (const auto& [id, each] : work.batches) {
     each->drop_reads();
     each->read->land(here_.state->failure_of("read", odeon::detail::ended_early()));
     has_changes |= each->has_writes();
-    borrows |= each->borrows();
   }
-  if (borrows) {
-    const error cause{errc::misuse,
-                      "nothing waited for a write that borrows its data, which may be gone, so the "
-                      "file keeps only what was flushed"};
-    work.refusal = fault_of(on_rank(here_.rank(), cause), true);
-  }
+  work.refusal = loans_.check_at_end(work);
 
   const future<> closing = start(close(work));
   const result<> closed = co_await closing.result();
@@ -142,9 +143,8 @@ task<> agent::await_round() {
 task<fault> agent::begin_round(accord& own, harvest& work) {
   co_await await_round();
   own.trouble = std::exchange(unreported_, {});
-  borrowers_.clear();
-  for (const auto& [id, each] : work.batches)
-    if (each->borrows()) borrowers_.push_back(each->written);
+  const fault lent = co_await loans_.take_on(work);
+  own.trouble.add(lent);
   auto next = std::make_unique<round>(here_, std::move(work));
   const fault trouble = co_await next->plan(own);
   if (!trouble.is_fatal) moving_ = start(move_and_free(std::move(next)));
@@ -158,20 +158,19 @@ task<> agent::synchronize(const dataset* only, harvest& work) {
   if (!trouble) co_return;
   // An exception may unwind what owns the borrowed buffers.
   co_await await_round();
-  borrowers_.clear();
+  loans_.give_back();
   throw trouble.as_error();
 }
 
-task<fault> agent::commit(bool is_durable) {
+task<fault> agent::commit(bool is_durable, fault own) {
   const auto phase = here_.support.phase("committing");
   is_durable |= is_durable_;
   is_durable_ = is_durable && may_stay_durable_;
-  fault own;
   if (here_.file && !here_.books) {
     auto complete = [file = here_.file, is_durable] { complete_writes(*file, is_durable); };
     const future<> completed = here_.on_disk(disk_lane::data, std::move(complete));
     if (const result<> outcome = co_await completed.result(); !outcome)
-      own = fault_of(on_rank(here_.rank(), outcome.error()), true);
+      own.add(fault_of(on_rank(here_.rank(), outcome.error()), true));
   }
   const fault trouble = co_await here_.spread(here_.talk, own);
   if (trouble) co_return trouble;
@@ -187,12 +186,13 @@ task<fault> agent::commit(bool is_durable) {
 task<fault> agent::commit_round(accord& own, bool is_durable, harvest& work) {
   fault trouble = co_await begin_round(own, work);
   co_await await_round();
-  borrowers_.clear();
+  const fault lent = loans_.give_back();
   trouble.add(std::exchange(unreported_, {}));
   trouble.add(here_.failure);
   if (trouble.is_fatal || !here_.state->who().is_writable) co_return trouble;
   try {
-    const fault committing = co_await commit(is_durable);
+    task<fault> begun = commit(is_durable, lent);
+    const fault committing = co_await std::move(begun);
     trouble.add(committing);
   } catch (const error& cause) {
     trouble.add(fault_of(cause, true));

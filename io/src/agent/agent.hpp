@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/accord.hpp"
+#include "agent/loans.hpp"
 #include "agent/names.hpp"
 #include "agent/opening.hpp"
 
@@ -39,19 +40,18 @@ class agent {
   task<fault> begin_round(accord& own, harvest& work);
   task<> await_round();
   task<fault> commit_round(accord& own, bool is_durable, harvest& work);
-  task<fault> commit(bool is_durable);
+  task<fault> commit(bool is_durable, fault own);
   task<> release();
 
   site here_;
   name_desk names_{here_};
+  loans loans_{here_};
   future<> errands_;
   std::optional<future<fault>> moving_;
   /// A failed read, until a collective call has reported it.
   fault unreported_;
   /// The failure of the last call that had one.
   std::optional<error> reported_;
-  /// The writes of the last round that borrow, until a flush has waited for them.
-  std::vector<std::shared_ptr<const landing>> borrowers_;
   bool may_stay_durable_;
   bool is_durable_;
   /// Since the last flush. Only this rank knows.

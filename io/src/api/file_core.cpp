@@ -69,7 +69,7 @@ void file_core::attribute(std::string_view owner, std::string_view name,
                });
 }
 
-void file_core::synchronize(const blob_core* only, completion<void> done) const {
+void file_core::synchronize(const blob_core* only, const watch& call, completion<void> done) const {
   std::shared_ptr<const dataset> target = only != nullptr ? only->dataset_ : nullptr;
   if (only != nullptr && only->file_ != state_) {
     const error cause{errc::misuse, "it is in another file"};
@@ -77,20 +77,19 @@ void file_core::synchronize(const blob_core* only, completion<void> done) const 
     target = nullptr;
   }
   state_->post_round(
-      "synchronize", target.get(), std::move(done),
+      "synchronize", target.get(), call, std::move(done),
       [target](agent& self, harvest& work) { return self.synchronize(target.get(), work); });
 }
 
-void file_core::flush(bool is_durable, completion<void> done) const {
-  state_->post_round("flush", nullptr, std::move(done), [is_durable](agent& self, harvest& work) {
-    return self.flush(is_durable, work);
-  });
+void file_core::flush(bool is_durable, const watch& call, completion<void> done) const {
+  state_->post_round(
+      "flush", nullptr, call, std::move(done),
+      [is_durable](agent& self, harvest& work) { return self.flush(is_durable, work); });
 }
 
-void file_core::close(completion<void> done) const {
-  state_->post_round(
-      "close", nullptr, std::move(done),
-      [](agent& self, harvest& work) { return self.close(work); }, true);
+void file_core::close(const watch& call, completion<void> done) const {
+  state_->post_round("close", nullptr, call, std::move(done),
+                     [](agent& self, harvest& work) { return self.close(work); });
 }
 
 }  // namespace odeon::io::detail

@@ -197,7 +197,7 @@ task<> checkpoint::save_copy(checkpoint self, detail::obligation duty) {
 task<bool> checkpoint::restore_copy(checkpoint self, detail::obligation duty) {
   duty.begin();
   try {
-    co_await odeon::detail::io_support{self.rt_.world()}.quiesce();
+    co_await odeon::detail::io_support{self.rt_.world()}.quiesce("restore");
     const std::optional<file> in = co_await open_if_there(self.rt_, self.path_, self.options_);
     if (!in) co_return false;
     std::vector<std::shared_ptr<const detail::pieces>> values;

@@ -104,7 +104,7 @@ task<std::vector<pieces>> take_all(runtime& rt, const std::vector<checkpoint_par
                                     : odeon::detail::array_traffic{};
   };
   for (int tried = 0; tried < most_tries; ++tried) {
-    co_await odeon::detail::io_support{rt.world()}.quiesce();
+    co_await odeon::detail::io_support{rt.world()}.quiesce("save");
     const odeon::detail::array_traffic before = traffic();
     take_arrivals(parts);
     // No element is read before every rank has begun to watch.
@@ -116,7 +116,7 @@ task<std::vector<pieces>> take_all(runtime& rt, const std::vector<checkpoint_par
       values.push_back(std::move(own));
     }
     // A message that was sent by handle shows only when it arrives.
-    if (any_array != parts.end()) co_await odeon::detail::io_support{rt.world()}.quiesce();
+    if (any_array != parts.end()) co_await odeon::detail::io_support{rt.world()}.quiesce("save");
     const bool was_quiet =
         on_their_way == 0 && traffic().sent == before.sent && !take_arrivals(parts);
     const bool all_were = co_await rt.world().allreduce(was_quiet, std::logical_and<>{});

@@ -19,10 +19,13 @@ void refuse_if_too_large(const dataset& target, axes_view selected) {
 
 }  // namespace
 
+std::string file_state::describe(const char* operation) const {
+  return fmt::format("{} on {}", operation, fabric::in_quotes(who_.path.native()));
+}
+
 error file_state::failure_of(const char* operation, const error& cause) const {
   return {cause.code(),
-          fmt::format("{} on {}: {}", operation, fabric::in_quotes(who_.path.native()),
-                      without_inner_calls(cause).what())};
+          fmt::format("{}: {}", describe(operation), without_inner_calls(cause).what())};
 }
 
 std::shared_ptr<landing> file_state::queue(const std::shared_ptr<dataset>& target, verb what,
@@ -106,6 +109,27 @@ harvest file_state::take(const dataset* only) {
   return taken;
 }
 
+harvest file_state::take_for(const std::shared_ptr<call_watch>& call, completion<void>& done,
+                             const dataset* only) {
+  harvest taken = take(only);
+  if (!call) return taken;
+  if (done->may_end_early()) done->on_early_end([call] { call->end_wait(); });
+  if (!is_closing_ || !latest_call_) latest_call_ = call;
+  is_closing_ |= call->closes();
+  taken.call = call;
+  return taken;
+}
+
+std::shared_ptr<const call_watch> file_state::latest_call() const {
+  const std::lock_guard guard{lock_};
+  return latest_call_;
+}
+
+const char* file_state::current_operation() const {
+  const std::lock_guard guard{lock_};
+  return current_operation_;
+}
+
 void file_state::push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard) {
   if (ending_) {
     const error cause = *ending_;
@@ -127,6 +151,7 @@ task<std::unique_ptr<command>> file_state::next_command() {
       if (!commands_.empty()) {
         std::unique_ptr<command> first = std::move(commands_.front());
         commands_.pop_front();
+        current_operation_ = first->name();
         co_return first;
       }
       auto [outcome, done] = odeon::detail::make_future<void>();

@@ -11,6 +11,7 @@
 #include "file/batch.hpp"
 #include "file/fault.hpp"
 #include "file/memory_meter.hpp"
+#include "odeon/io/detail/call_watch.hpp"
 #include "odeon/io/options.hpp"
 #include "odeon/personas/task.hpp"
 #include "odeon/runtime/detail/closer_list.hpp"
@@ -37,6 +38,8 @@ struct harvest {
   fault refusal;
   /// Those that the batches are for.
   std::vector<std::shared_ptr<const dataset>> datasets{};
+  /// Null at the end of the job.
+  std::shared_ptr<const call_watch> call{};
 };
 
 inline error file_is_closed() {
@@ -50,6 +53,7 @@ class command {
   /// Gives the failure that it has reported, if any. It does not throw.
   virtual task<result<>> run(agent& self) = 0;
   virtual void refuse(const error& cause) = 0;
+  [[nodiscard]] virtual const char* name() const noexcept = 0;
 };
 
 /// What the handles of a file share with its agent, on one rank. Any thread may call it.
@@ -68,6 +72,8 @@ class file_state : public std::enable_shared_from_this<file_state> {
   explicit file_state(identity who) : who_{std::move(who)} {}
 
   [[nodiscard]] const identity& who() const noexcept { return who_; }
+  /// As in `close on "run.h5"`.
+  [[nodiscard]] std::string describe(const char* operation) const;
   [[nodiscard]] error failure_of(const char* operation, const error& cause) const;
 
   /// Adds a read or a write to the dataset's batch. For `write_now` it only keeps the order. Throws
@@ -89,13 +95,14 @@ class file_state : public std::enable_shared_from_this<file_state> {
   }
 
   /// The same for `body(agent&, harvest&)`, with what has been asked of that dataset or of all.
-  /// After the last, reads and writes are refused.
+  /// After a call that closes, reads and writes are refused.
   template <class F>
-  void post_round(const char* operation, const dataset* only, completion<void> done, F body,
-                  bool is_last = false) {
+  void post_round(const char* operation, const dataset* only,
+                  const std::shared_ptr<call_watch>& call, completion<void> done, F body) {
     std::unique_lock guard{lock_};
-    auto bound = [body, taken = take(only)](agent& self) mutable { return body(self, taken); };
-    is_closing_ |= is_last;
+    auto bound = [body, taken = take_for(call, done, only)](agent& self) mutable {
+      return body(self, taken);
+    };
     push(std::make_unique<command_of<void, decltype(bound)>>(*this, operation, std::move(done),
                                                              std::move(bound)),
          guard);
@@ -107,6 +114,10 @@ class file_state : public std::enable_shared_from_this<file_state> {
   // The rest is the agent's.
 
   task<std::unique_ptr<command>> next_command();
+  /// The operation of the command that the agent has taken last. Null before the first.
+  [[nodiscard]] const char* current_operation() const;
+  /// The last `synchronize`, `flush` or `close` that the program has made.
+  [[nodiscard]] std::shared_ptr<const call_watch> latest_call() const;
   /// Refuses reads and writes from now on. The next round does not stand for earlier refusals.
   void begin_closing();
   /// Refuses all that waits, and all that comes later.
@@ -141,6 +152,7 @@ class file_state : public std::enable_shared_from_this<file_state> {
       co_return result<>{};
     }
     void refuse(const error& cause) override { done_(file_.failure_of(operation_, cause)); }
+    [[nodiscard]] const char* name() const noexcept override { return operation_; }
 
    private:
     const file_state& file_;
@@ -152,6 +164,8 @@ class file_state : public std::enable_shared_from_this<file_state> {
   static task<> report_unheard(std::shared_ptr<file_state> file);
 
   harvest take(const dataset* only);
+  harvest take_for(const std::shared_ptr<call_watch>& call, completion<void>& done,
+                   const dataset* only);
   void push(std::unique_ptr<command> next, std::unique_lock<std::mutex>& guard);
 
   const identity who_;
@@ -167,6 +181,8 @@ class file_state : public std::enable_shared_from_this<file_state> {
   std::optional<odeon::detail::closer_list::key> reporter_;
   bool is_closing_ = false;
   std::deque<std::unique_ptr<command>> commands_;
+  const char* current_operation_ = nullptr;
+  std::shared_ptr<const call_watch> latest_call_;
   std::optional<completion<void>> idle_agent_;
   std::optional<error> ending_;
   file_statistics counts_;

@@ -1,5 +1,7 @@
 #include "odeon/runtime/detail/io_support.hpp"
 
+#include <limits>
+
 #include "life/rank.hpp"
 
 namespace odeon::detail {
@@ -11,9 +13,20 @@ std::uint64_t io_support::id_of(const team& ranks) noexcept {
   return ranks.id();
 }
 
-future<> io_support::quiesce() const {
+void io_support::name_next_collective(const team& ranks,
+                                      const std::shared_ptr<const call_name>& name) {
+  const std::uint64_t next = ranks.core_->next_number();
+  ranks.core_->names().add(next, next, name);
+}
+
+void io_support::name_collectives(const team& ranks, const std::shared_ptr<const call_name>& name) {
+  ranks.core_->names().add(ranks.core_->next_number(), std::numeric_limits<std::uint64_t>::max(),
+                           name);
+}
+
+future<> io_support::quiesce(const char* call) const {
   auto [quiet, done] = make_future<void>();
-  parts_->quiet().request(quiescence::on_loss::fail, std::move(done));
+  parts_->quiet().request(quiescence::on_loss::fail, std::move(done), call);
   return std::move(quiet);
 }
 
@@ -33,6 +46,10 @@ std::pair<std::uint64_t, int> io_support::locality() const noexcept {
   const surroundings& outside = parts_->outside();
   return {host().net().job().members[static_cast<std::size_t>(outside.rank)].host,
           outside.numa_node};
+}
+
+bool io_support::has_app_returned() const noexcept {
+  return parts_->has_returned();
 }
 
 disk_gate* io_support::gate() const noexcept {

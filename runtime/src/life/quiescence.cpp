@@ -5,16 +5,22 @@
 
 namespace odeon::detail {
 
-void quiescence::request(on_loss rule, completion<void> done) {
-  host_.master().post([this, rule, done = std::move(done)]() mutable {
-    requests_.emplace_back(rule, std::move(done));
+void quiescence::request(on_loss rule, completion<void> done, const char* call) {
+  host_.master().post([this, rule, call, done = std::move(done)]() mutable {
+    requests_.push_back({rule, std::move(done), call});
     if (requests_.size() == 1) serve_next();
   });
 }
 
+void quiescence::describe_waits(std::vector<std::string>& waits) const {
+  if (requests_.empty()) return;
+  const char* const call = requests_.front().call;
+  waits.push_back(call != nullptr ? std::string{"the other ranks in "} + call : "quiesce");
+}
+
 void quiescence::serve_next() {
-  drive(serve(requests_.front().first), [this](result<>&& status) {
-    requests_.front().second(std::move(status));
+  drive(serve(requests_.front().rule), [this](result<>&& status) {
+    requests_.front().done(std::move(status));
     requests_.pop_front();
     if (!requests_.empty()) serve_next();
   }).launch(this_home());

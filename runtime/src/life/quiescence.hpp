@@ -27,17 +27,24 @@ class quiescence {
       : host_{host}, calls_{calls}, waves_{std::move(own)}, roll_call_{roll_call} {}
 
   /// Any thread. Requests are served one after another, since their waves share one sequence.
-  void request(on_loss rule, completion<void> done);
+  /// `call` is the program's, if that is not `quiesce` itself.
+  void request(on_loss rule, completion<void> done, const char* call = nullptr);
 
   /// One attempt, on other waves. This rank joins none while it `is_busy`, which any thread asks.
   task<> detect(const waves& own, std::function<bool()> is_busy);
 
-  [[nodiscard]] bool under_way() const noexcept { return !requests_.empty(); }
+  void describe_waits(std::vector<std::string>& waits) const;
 
   /// Drops the requests, once the master has closed.
   void close() { requests_.clear(); }
 
  private:
+  struct pending {
+    on_loss rule;
+    completion<void> done;
+    const char* call;
+  };
+
   void serve_next();
   task<> serve(on_loss rule);
   future<counts<2>> sample_when_idle(const std::function<bool()>& is_busy);
@@ -48,7 +55,7 @@ class quiescence {
   /// Not the waves' team: a survivor may skip a roll call, and join the next waves, before it knows
   /// of the loss.
   team roll_call_;
-  std::deque<std::pair<on_loss, completion<void>>> requests_;
+  std::deque<pending> requests_;
 };
 
 }  // namespace odeon::detail

@@ -249,7 +249,7 @@ error rank::overstay() const {
 std::string rank::describe_waits() const {
   std::vector<std::string> waits;
   teams_.describe_waits(waits);
-  if (quiescence_.under_way()) waits.emplace_back("quiesce");
+  quiescence_.describe_waits(waits);
   services_.serving().describe_waits(waits);
   host_->describe_waits(waits);
   calls_.describe_waits(waits);

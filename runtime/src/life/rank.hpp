@@ -102,6 +102,8 @@ class rank {
   [[nodiscard]] bool parts_by_itself() const noexcept;
   /// Null if it has none. Its owner steps it, on any one thread.
   [[nodiscard]] sentinel* lookout() noexcept { return sentinel_ ? &*sentinel_ : nullptr; }
+  /// From `app`. Any thread.
+  [[nodiscard]] bool has_returned() const noexcept { return has_returned_.load(); }
   [[nodiscard]] node& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] task_pool& tasks() noexcept { return tasks_; }

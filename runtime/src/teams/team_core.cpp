@@ -361,8 +361,9 @@ void team_core::describe_waits(std::vector<std::string>& waits) const {
         call->step < plan_.steps().size()
             ? fmt::format("rank {}", world_rank(plan_.steps()[call->step].peer))
             : "parts";
-    waits.push_back(fmt::format("{} in {} (collective number {}{})", awaited,
-                                name_of(call->signature.kind), call->number, team));
+    const std::string itself = fmt::format("{} (collective number {}{})",
+                                           name_of(call->signature.kind), call->number, team);
+    waits.push_back(fmt::format("{} in {}", awaited, names_.find(call->number).value_or(itself)));
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/runtime/detail/collective.hpp"
+#include "teams/call_names.hpp"
 #include "teams/plan.hpp"
 
 namespace odeon::detail {
@@ -46,6 +47,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   [[nodiscard]] lane which_lane() const noexcept { return lane_; }
   [[nodiscard]] bool on_master() const noexcept { return find_home() == &master_; }
   void start(std::unique_ptr<collective> call);
+  [[nodiscard]] std::uint64_t next_number() const noexcept { return started_.load(); }
+  [[nodiscard]] call_names& names() noexcept { return names_; }
 
   /// Takes a record, after the team's id.
   void on_message(int sender, reader& in);
@@ -91,6 +94,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
   std::optional<error> ended_;
   /// Messages that came before their step, by number and the sender's rank in the job.
   recycling_map<std::pair<std::uint64_t, int>, fabric::buffer> early_;
+  call_names names_;
 };
 
 }  // namespace odeon::detail

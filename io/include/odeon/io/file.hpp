@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -35,6 +37,8 @@ class file {
   }
 
   /// Gives a `file`, to read or to `append`. It first finishes a flush that a kill cut short.
+  /// Fails with `errc::unavailable` while anybody has it open to write, and to `append` also while
+  /// anybody reads it.
   template <class... Extra>
   static auto open(const team& ranks, const std::filesystem::path& path,
                    const file_options& options = {}, Extra&&... extra) {
@@ -109,37 +113,45 @@ class file {
   /// last `synchronize` have finished. Borrowed buffers are still in use when it completes.
   template <class... Extra>
   auto synchronize(Extra&&... extra) const {
-    const auto start = [&](auto done) { core_.synchronize(nullptr, std::move(done)); };
-    return begin<void>("synchronize", start, std::forward<Extra>(extra)...);
+    const auto start = [&](const auto& call, auto done) {
+      core_.synchronize(nullptr, call, std::move(done));
+    };
+    return begin_round("synchronize", false, start, std::forward<Extra>(extra)...);
   }
 
   /// The same for that blob's dataset alone.
   template <class T, class... Extra>
   auto synchronize(blob<T> only, Extra&&... extra) const {
-    const auto start = [&](auto done) { core_.synchronize(&only.core_, std::move(done)); };
-    return begin<void>("synchronize", start, std::forward<Extra>(extra)...);
+    const auto start = [&](const auto& call, auto done) {
+      core_.synchronize(&only.core_, call, std::move(done));
+    };
+    return begin_round("synchronize", false, start, std::forward<Extra>(extra)...);
   }
 
   /// Synchronizes, waits for every read and write, and commits the file: all that it holds then
   /// survives a kill.
   template <class... Extra>
   auto flush(Extra&&... extra) const {
-    const auto start = [&](auto done) { core_.flush(false, std::move(done)); };
-    return begin<void>("flush", start, std::forward<Extra>(extra)...);
+    const auto start = [&](const auto& call, auto done) {
+      core_.flush(false, call, std::move(done));
+    };
+    return begin_round("flush", false, start, std::forward<Extra>(extra)...);
   }
 
   /// As `flush(odeon::io::durable)`, it survives a power cut too.
   template <class... Extra>
   auto flush(durable_t, Extra&&... extra) const {
-    const auto start = [&](auto done) { core_.flush(true, std::move(done)); };
-    return begin<void>("flush", start, std::forward<Extra>(extra)...);
+    const auto start = [&](const auto& call, auto done) {
+      core_.flush(true, call, std::move(done));
+    };
+    return begin_round("flush", false, start, std::forward<Extra>(extra)...);
   }
 
   /// Flushes, and lets go of the file even if that fails.
   template <class... Extra>
   auto close(Extra&&... extra) const {
-    const auto start = [&](auto done) { core_.close(std::move(done)); };
-    return begin<void>("close", start, std::forward<Extra>(extra)...);
+    const auto start = [&](const auto& call, auto done) { core_.close(call, std::move(done)); };
+    return begin_round("close", true, start, std::forward<Extra>(extra)...);
   }
 
  private:
@@ -162,6 +174,19 @@ class file {
   template <class T, class F, class... Extra>
   auto begin(const char* name, const F& start, Extra&&... extra) const {
     return detail::begin_together<T>(core_.about(name), start, std::forward<Extra>(extra)...);
+  }
+
+  /// For a call that may use the program's memory, and so must know whether the program waits.
+  template <class F, class... Extra>
+  auto begin_round(const char* name, bool closes, const F& start, Extra&&... extra) const {
+    const auto call = std::make_shared<detail::call_watch>(closes);
+    const auto watched = [&](detail::completion<void> done) { start(call, std::move(done)); };
+    const auto run = [&] { return begin<void>(name, watched, std::forward<Extra>(extra)...); };
+    if constexpr (std::is_void_v<decltype(run())>) {
+      run();
+    } else {
+      return detail::call_watch::follow(call, run());
+    }
   }
 
   template <class T>

@@ -8,6 +8,7 @@
 
 #include "odeon/io/detail/attribute_value.hpp"
 #include "odeon/io/detail/blob_core.hpp"
+#include "odeon/io/detail/call_watch.hpp"
 #include "odeon/io/options.hpp"
 #include "odeon/runtime/team.hpp"
 
@@ -49,10 +50,11 @@ class file_core {
   void attribute(std::string_view owner, std::string_view name, const attribute_value& kind,
                  completion<attribute_value> done) const;
 
+  using watch = std::shared_ptr<call_watch>;
   /// Null is every dataset.
-  void synchronize(const blob_core* only, completion<void> done) const;
-  void flush(bool is_durable, completion<void> done) const;
-  void close(completion<void> done) const;
+  void synchronize(const blob_core* only, const watch& call, completion<void> done) const;
+  void flush(bool is_durable, const watch& call, completion<void> done) const;
+  void close(const watch& call, completion<void> done) const;
 
  private:
   std::shared_ptr<file_state> state_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "odeon/actors/detail/node.hpp"
@@ -22,6 +23,8 @@ class rank;
 enum class disk_lane : std::uint8_t { data, catalog };
 
 using loss_listener = std::function<void(int rank, const error& cause)>;
+/// Gives the call of the program that some collectives serve. Any thread may call it.
+using call_name = std::function<std::string()>;
 
 /// What the layer above needs of a rank. Any thread may call it.
 class io_support {
@@ -30,6 +33,11 @@ class io_support {
 
   /// The same on all members, and no other team's.
   [[nodiscard]] static std::uint64_t id_of(const team& ranks) noexcept;
+
+  /// A report of deadlock gives that name in place of the team's next collective, or of all its
+  /// later ones, for as long as somebody owns the name.
+  static void name_next_collective(const team& ranks, const std::shared_ptr<const call_name>& name);
+  static void name_collectives(const team& ranks, const std::shared_ptr<const call_name>& name);
 
   /// Collective. As `alltoallv` with few parts, in as many messages as a barrier: the parts go from
   /// rank to rank. It takes them by their receiver, and gives them by their sender.
@@ -41,7 +49,8 @@ class io_support {
   }
 
   /// Collective. As `runtime::quiesce`, but it fails if a rank is lost before all have called it.
-  [[nodiscard]] future<> quiesce() const;
+  /// A report of deadlock names the `call`.
+  [[nodiscard]] future<> quiesce(const char* call) const;
 
   /// Shows its lifetime in the trace.
   [[nodiscard]] recorded phase(std::string_view name) const noexcept;
@@ -50,6 +59,8 @@ class io_support {
   [[nodiscard]] const config& settings() const noexcept;
   /// This rank's host, and the first of its NUMA nodes there.
   [[nodiscard]] std::pair<std::uint64_t, int> locality() const noexcept;
+
+  [[nodiscard]] bool has_app_returned() const noexcept;
 
   /// Null unless the rank is under test.
   [[nodiscard]] disk_gate* gate() const noexcept;
