@@ -153,6 +153,34 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_read_or_closed_or_in_use_takes_no_writes) {
   check_u({1}, {0});
 }
 
+BOOST_AUTO_TEST_CASE(no_reader_has_a_file_open_while_a_writer_can_flush_it) {
+  const io::file_options appending{.append = true};
+  const auto check_locked = [&](runtime& rt, io::file file) -> task<> {
+    co_await file.flush();
+    check_error(co_await io::file::open(rt.world(), path).result(), errc::unavailable,
+                "has it open to write");
+    if (rt.rank() != 0) co_return;
+    const std::string seen = describe({path})[0];
+    BOOST_TEST(seen.find("nable to lock file") != seen.npos, seen);
+  };
+  with_file(2, check_locked);
+  simulate(2, [&](runtime& rt) -> task<> {
+    const io::file out = co_await io::file::open(rt.world(), path, appending);
+    co_await out.set_attribute("/", "step", 1);
+    co_await check_locked(rt, out);
+    co_await out.close();
+
+    const io::file in = co_await io::file::open(rt.world(), path);
+    const io::file also_in = co_await io::file::open(rt.world(), path);
+    if (rt.rank() == 0) check_holds(path, {"/@step=1"});
+    const io::file_options replacing{.overwrite = true};
+    check_error(co_await io::file::open(rt.world(), path, appending).result(), errc::unavailable,
+                "it is locked");
+    check_error(co_await io::file::create(rt.world(), path, replacing).result(), errc::unavailable,
+                "it is locked");
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_deadlock_names_the_call_that_only_some_ranks_made) {
   const auto check = [&](const std::string& wanted,
                          const std::function<task<>(runtime&, io::file)>& call) {

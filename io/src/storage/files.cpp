@@ -72,7 +72,9 @@ std::unique_ptr<stored_file> open_if_there(storage& where, const std::filesystem
 
 void lock(stored_file& file, bool is_exclusive) {
   if (!file.try_lock(is_exclusive))
-    throw error{errc::unavailable, "it is locked, by this program or another that has it open"};
+    throw error{errc::unavailable,
+                fmt::format("it is locked, by this program or another that has it open{}",
+                            is_exclusive ? "" : " to write")};
 }
 
 void refuse_unless_hdf5(stored_file& file) {

@@ -24,8 +24,6 @@ journaled_file::journaled_file(storage& where, const std::filesystem::path& path
   } else {
     open_new(nonce, model.empty() ? path_ : model);
   }
-  // A writer began with an exclusive lock, so this keeps out other writers and lets readers in.
-  lock(*file_, false);
 }
 
 journaled_file::~journaled_file() {
@@ -45,15 +43,18 @@ journaled_file::~journaled_file() {
 void journaled_file::open_to_read() {
   file_ = where_.open(path_, storage::mode::read);
   refuse_unless_hdf5(*file_);
+  lock(*file_, false);
   auto left = open_if_there(where_, journal::path_for(path_), storage::mode::read);
   if (!left || !journal{*file_, std::move(left)}.load()) return refuse_if_changing(*file_);
   try {
-    const std::unique_ptr<stored_file> writable = where_.open(path_, storage::mode::write);
-    lock(*writable, true);
-    settle_journal(where_, path_, *writable);
+    // That also ends the shared lock, which would be in the way.
+    file_ = where_.open(path_, storage::mode::write);
+    lock(*file_, true);
+    settle_journal(where_, path_, *file_);
   } catch (const error& cause) {
     throw error{cause.code(), fmt::format("its last flush cannot be finished: {}", cause.what())};
   }
+  lock(*file_, false);
 }
 
 void journaled_file::open_new(std::uint64_t nonce, const std::filesystem::path& model) {
@@ -80,6 +81,7 @@ void journaled_file::open_new(std::uint64_t nonce, const std::filesystem::path& 
   where_.remove(draft);
   file_ = create_beside(draft, model);
   draft_ = draft;
+  lock(*file_, true);
 }
 
 std::unique_ptr<stored_file> journaled_file::create_beside(const std::filesystem::path& other,

@@ -11,7 +11,8 @@ namespace odeon::io::detail {
 
 /// A file that goes from one committed state to the next, whenever its writer is killed. Writes
 /// past the committed size go to the file, where nothing refers to them yet, and the others to a
-/// journal. One thread at a time calls it.
+/// journal. A reader would mix what it has cached with the next state, so a writer keeps an
+/// exclusive lock and a reader a shared one. One thread at a time calls it.
 class journaled_file final : public backing {
  public:
   enum class purpose : std::uint8_t { read, append, create, overwrite };
