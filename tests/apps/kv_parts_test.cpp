@@ -121,6 +121,10 @@ BOOST_AUTO_TEST_CASE(a_backup_is_on_another_host_whenever_another_lives) {
       for (const int primary : living) {
         const int backup = backup_for(primary, hosts, lost);
         backups.insert(backup);
+        std::set<int> confirming{primary, backup < 0 ? primary : backup};
+        for (const int each : witnesses_for(primary, backup, 6, lost)) confirming.insert(each);
+        BOOST_REQUIRE(std::ranges::includes(living, confirming));
+        BOOST_REQUIRE(confirming.size() == (living.size() / 2) + 1);
         BOOST_REQUIRE(living.size() == 1 ? backup == -1 : std::ranges::count(living, backup) == 1);
         BOOST_REQUIRE(is_one_host ? backup != primary : host_of(backup) != host_of(primary));
       }

@@ -1,6 +1,10 @@
 // After each loss a keeper answers nothing until every rank that it takes for alive has reported
 // the same losses. All of those then ignore the lost ranks, and if they are a majority no other set
 // of ranks can be one. So of the sides of a split network at most one gets past its first loss.
+//
+// A keeper may be on the wrong side of a split, or shut out, and not know it yet. So it also holds
+// each answer back until more than half of the living ranks have confirmed, after the operation
+// came, that they do not take it for lost. No set of ranks can have gone on without it by then.
 
 #include "keeper.hpp"
 
@@ -55,6 +59,10 @@ class keeper final : public caf::event_based_actor {
         [this](int number, int primary, update& news) {
           back_up(number, primary, news, make_response_promise());
         },
+        [this](caf::ok_atom, int primary) -> caf::result<caf::unit_t> {
+          if (is_lost(primary)) return odeon::make_error(odeon::errc::refused);
+          return caf::unit;
+        },
         [this](int rank, report& said) { hear(rank, std::move(said)); },
         [this](caf::get_atom) {
           std::vector<holding> all;
@@ -81,6 +89,11 @@ class keeper final : public caf::event_based_actor {
     bool is_updating = false;
     bool must_repeat = false;
     std::vector<answer> waiting{};
+    /// Of the update under way: the answers that depend on it, how many ranks have yet to confirm
+    /// it, and why one has not.
+    std::vector<answer> covered{};
+    std::size_t unconfirmed = 0;
+    caf::error failure{};
   };
 
   [[nodiscard]] bool is_lost(int rank) const { return std::ranges::binary_search(lost_, rank); }
@@ -127,8 +140,8 @@ class keeper final : public caf::event_based_actor {
     to.deliver(caf::unit);
   }
 
-  /// A get waits for the backup too: it may have read a put that only this rank has, or this rank
-  /// may have been declared dead and not know it yet.
+  /// A get waits too: it may have read a put that only this rank has, or another rank may have
+  /// taken the shard over.
   void advance(int number) {
     part& own = part_of(number);
     if (!routes_->has_majority) return refuse(own.waiting);
@@ -138,28 +151,40 @@ class keeper final : public caf::event_based_actor {
     if (own.waiting.empty() && !is_restore) return;
 
     own.is_updating = true;
-    const auto covered = std::make_shared<std::vector<answer>>(std::exchange(own.waiting, {}));
-    const int backup = own.backup;
-    const auto on_arrival = [=, this, &own] {
-      if (is_restore && !own.copy.is_restoring() && own.backup == backup)
-        rt_.log(odeon::log_level::info, fmt::format("shard {} has a second copy again", number),
-                backup);
-      release(*covered);
-      go_on(number);
+    own.covered = std::exchange(own.waiting, {});
+    const std::vector<int> witnesses =
+        own.covered.empty() ? std::vector<int>{}
+                            : witnesses_for(rt_.rank(), own.backup, rt_.size(), lost_);
+    own.unconfirmed = 1 + witnesses.size();
+    const auto ask = [&](int rank, auto&&... question) {
+      request(keepers_.at(static_cast<std::size_t>(rank)), caf::infinite,
+              std::forward<decltype(question)>(question)...)
+          .then([=, this, backup = own.backup] { confirm(number, backup, is_restore); },
+                [=, this, backup = own.backup](const caf::error& cause) {
+                  part_of(number).failure = cause;
+                  if (cause == odeon::errc::peer_lost) lose(rank);
+                  confirm(number, backup, is_restore);
+                });
     };
-    const auto on_failure = [=, this, &own](const caf::error& cause) {
+    ask(own.backup, number, rt_.rank(), own.copy.next_update());
+    for (const int witness : witnesses) ask(witness, caf::ok_atom_v, rt_.rank());
+  }
+
+  /// One of the ranks that `advance` has asked has answered, or has failed to.
+  void confirm(int number, int backup, bool is_restore) {
+    part& own = part_of(number);
+    if (--own.unconfirmed != 0) return;
+    if (const caf::error cause = std::exchange(own.failure, {})) {
       own.copy.take_back_update();
       own.must_repeat = is_restore;
-      std::ranges::move(*covered, std::back_inserter(own.waiting));
-      if (cause == odeon::errc::peer_lost) {
-        lose(backup);
-        return go_on(number);
-      }
-      go_on_after(pause_when_full, number);
-    };
-    request(keepers_.at(static_cast<std::size_t>(backup)), caf::infinite, number, rt_.rank(),
-            own.copy.next_update())
-        .then(on_arrival, on_failure);
+      std::ranges::move(std::exchange(own.covered, {}), std::back_inserter(own.waiting));
+      return cause == odeon::errc::peer_lost ? go_on(number) : go_on_after(pause_when_full, number);
+    }
+    if (is_restore && !own.copy.is_restoring() && own.backup == backup)
+      rt_.log(odeon::log_level::info, fmt::format("shard {} has a second copy again", number),
+              backup);
+    release(own.covered);
+    go_on(number);
   }
 
   void go_on(int number) {
@@ -228,10 +253,6 @@ class keeper final : public caf::event_based_actor {
     if (before == role::primary && (own.backup < 0 || !is_lost(own.backup))) return;
     own.backup = backup_for(rt_.rank(), hosts_, lost_);
     own.copy.change_backup(own.backup >= 0);
-    // Both copies may be beyond a split, and go on serving until that side notices it too. The two
-    // sides do so within an eighth of the timeout.
-    if (before == role::none && unreachable_ != 0)
-      go_on_after(rt_.settings().failure_timeout / 4, number);
   }
 
   void serve_again() {

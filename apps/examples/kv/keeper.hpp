@@ -25,10 +25,10 @@ struct directory {
 /// | Message | Answer |
 /// | --- | --- |
 /// | every rank's keeper, this rank's front | nothing. It must come before any batch or update |
-/// | a shard's number, a `batch` | the outcomes, once the backup has all that they depend on |
-/// | a shard's number, its primary's rank, an `update` | nothing |
-/// | another keeper's rank, its `report` | nothing |
-/// | `caf::get_atom` | a `holding` for each shard |
+/// | a shard's number, a `batch` | the outcomes, once the backup has all that they depend on, and a
+/// majority has confirmed | | a shard's number, its primary's rank, an `update` | nothing | |
+/// `caf::ok_atom`, a primary's rank | nothing, or an error if that rank is lost | | another
+/// keeper's rank, its `report` | nothing | | `caf::get_atom` | a `holding` for each shard |
 caf::actor spawn_keeper(odeon::runtime& rt, std::vector<int> hosts,
                         std::shared_ptr<directory> routes);
 

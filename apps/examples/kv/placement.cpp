@@ -25,6 +25,16 @@ int backup_for(int primary, const std::vector<int>& hosts, const std::vector<int
   return backup != primary ? backup : -1;
 }
 
+std::vector<int> witnesses_for(int primary, int backup, int ranks, const std::vector<int>& lost) {
+  const std::ptrdiff_t majority = ((ranks - std::ssize(lost)) / 2) + 1;
+  std::vector<int> chosen;
+  for (int rank = primary; 2 + std::ssize(chosen) < majority;) {
+    rank = first_living(rank + 1, ranks, lost);
+    if (rank != backup) chosen.push_back(rank);
+  }
+  return chosen;
+}
+
 std::vector<int> choose_primaries(int ranks, const std::map<int, report>& by_rank) {
   std::vector<int> primaries(static_cast<std::size_t>(ranks));
   for (int shard = 0; int& each : primaries)

@@ -17,6 +17,9 @@ int first_living(int rank, int ranks, const std::vector<int>& lost);
 /// that has a living rank, or else on the same one. `hosts` has a number for each rank's host.
 int backup_for(int primary, const std::vector<int>& hosts, const std::vector<int>& lost);
 
+/// The further ranks that make a primary and its backup more than half of those that live.
+std::vector<int> witnesses_for(int primary, int backup, int ranks, const std::vector<int>& lost);
+
 /// Each shard's primary, from the reports of all living ranks on the same losses. A primary stays,
 /// a backup takes over from one that is lost, and a shard with neither starts again empty.
 std::vector<int> choose_primaries(int ranks, const std::map<int, report>& by_rank);

@@ -4,7 +4,7 @@ odeon_add_scenario(kv_scenario SOURCES cast.cpp LIBRARIES odeon_kv
 set_scenario_options(kv_scenario)
 
 # Real ranks are all on one host.
-set(kv_hosts kill_host.lua split_network.lua)
+set(kv_hosts kill_host.lua split_both_copies.lua split_network.lua)
 add_test(NAME kv_scenario.several_hosts COMMAND kv_scenario ${kv_hosts} --seeds ${seeds}
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 set_tests_properties(kv_scenario.several_hosts PROPERTIES TIMEOUT 300)
