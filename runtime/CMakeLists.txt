@@ -33,6 +33,7 @@ odeon_add_layer(runtime
   src/tasks/task_trade.cpp
   src/failure/agreement.cpp
   src/failure/council.cpp
+  src/failure/reach_watch.cpp
   src/failure/sentinel.cpp
   src/life/closer_list.cpp
   src/life/deadlock_watch.cpp

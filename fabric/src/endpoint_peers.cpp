@@ -62,6 +62,26 @@ result<> endpoint::check_same_user(peer_id peer) const {
   return record.via->connections()->check_same_user(record.id);
 }
 
+void endpoint::keep_alive(peer_id peer, tag label) {
+  if (!state_->out.push_backlog(peer)) static_cast<void>(try_post(peer, label, {}));
+}
+
+bool endpoint::has_heard(peer_id peer) {
+  if (!state_->knows(peer)) return false;
+  const peer_record& record = state_->peers[peer];
+  doorway* const door = record.via->connections();
+  return door != nullptr && door->has_heard(record.id);
+}
+
+std::vector<silent_peer> endpoint::silent_peers() {
+  std::vector<silent_peer> all;
+  for (const auto& via : state_->transports.members)
+    for (const silent_endpoint& each : via->silent_endpoints())
+      if (const std::optional<peer_id> peer = state_->peers.find(each.id))
+        all.push_back({*peer, each.since, each.tries});
+  return all;
+}
+
 void endpoint::trust(peer_id peer) {
   if (state_->knows(peer)) state_->peers[peer].is_trusted = true;
 }

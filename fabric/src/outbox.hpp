@@ -73,6 +73,8 @@ class alignas(cache_line) outbox {
 
   /// Sends what can leave of the backlog. Returns whether anything did.
   bool push();
+  /// Only while open.
+  void flush_link() { link_->flush(); }
 
   /// Completes the sends that have left. Returns whether there were any.
   bool complete();

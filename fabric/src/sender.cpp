@@ -87,6 +87,21 @@ bool sender::progress() {
   return moved;
 }
 
+bool sender::push_backlog(peer_id peer) {
+  outbox* const box = find(peer);
+  if (box == nullptr) return false;
+  std::unique_lock guard{*box};
+  if (!box->is_open()) return false;
+  box->flush_link();
+  if (!box->has_backlog()) return false;
+  const bool moved = box->push();
+  count_backlog(true, *box);
+  guard.unlock();
+  // As in `enqueue`.
+  if (moved) driver_.nudge();
+  return true;
+}
+
 bool sender::is_stuck() {
   if (!has_work()) return true;
   adopt_newly_listed();

@@ -61,6 +61,9 @@ class sender {
   /// Pushes the backlogs and completes sends. Returns whether anything moved.
   bool progress();
 
+  /// Sends more of what waits for that peer. Returns whether it had a backlog. Any thread.
+  bool push_backlog(peer_id peer);
+
   /// A peer that `progress` found past the limit of its backlog, and that must be closed.
   [[nodiscard]] std::optional<peer_id> take_overloaded() noexcept {
     return std::exchange(overloaded_, std::nullopt);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "card.hpp"
 #include "odeon/fabric/buffer.hpp"
@@ -42,6 +43,9 @@ class link {
   [[nodiscard]] virtual bool try_send_joined(tag /*label*/, bytes /*head*/, bytes /*body*/) {
     return false;
   }
+
+  /// Sends more of the packets that it has taken, if those would otherwise wait for the driver.
+  virtual void flush() {}
 };
 
 /// The datagrams of a transport that has them. Any thread may call it.
@@ -99,6 +103,17 @@ class doorway {
   /// Only for an endpoint that has a route here.
   [[nodiscard]] virtual std::string origin_of(endpoint_id id) const = 0;
   virtual result<> check_same_user(endpoint_id id) const = 0;
+  [[nodiscard]] virtual bool has_heard(endpoint_id /*id*/) { return false; }
+};
+
+/// As `silent_peer`, for a transport.
+struct silent_endpoint {
+  /// A first try goes unanswered for a moment on any link.
+  static constexpr std::uint32_t least_tries = 2;
+
+  endpoint_id id = 0;
+  time_point since{};
+  std::uint32_t tries = 0;
 };
 
 /// Moves packets, reliably and in order unless it says otherwise. It belongs to the endpoint's
@@ -145,6 +160,9 @@ class transport {
 
   /// If not, its links carry only messages of one packet, and as loose ones. Any thread.
   [[nodiscard]] virtual bool is_reliable() const noexcept { return true; }
+
+  /// As `endpoint::silent_peers`.
+  [[nodiscard]] virtual std::vector<silent_endpoint> silent_endpoints() { return {}; }
 
   /// Does a bounded amount of work. Returns whether there was any.
   virtual bool poll(packet_sink& sink) = 0;

@@ -36,7 +36,7 @@ struct liveness::heading {
   kind what;
   member from;
   member to;
-  /// A ping's own, which its pong repeats.
+  /// A ping's own, which its pong repeats. In a progress answer, the count.
   std::uint32_t serial;
   std::uint64_t digest;
 };
@@ -140,8 +140,9 @@ std::optional<liveness::member> liveness::read(fabric::bytes frame) {
     const member who = marked & ~ended_bit;
     return who >= ring_.size() || who == said.from;
   };
-  if (said.what < kind::ping || said.what > kind::news || said.to != self_ || said.from == self_ ||
-      said.from >= ring_.size() || std::ranges::any_of(their_dead, is_stranger))
+  if (said.what < kind::ping || said.what > kind::progress_answer || said.to != self_ ||
+      said.from == self_ || said.from >= ring_.size() ||
+      std::ranges::any_of(their_dead, is_stranger))
     return std::nullopt;
   take(said, their_dead);
   return said.from;
@@ -167,6 +168,9 @@ void liveness::take(const heading& said, const std::vector<member>& their_dead) 
   }
   for (const member marked : their_dead)
     declare(marked & ~ended_bit, evidence::hearsay, (marked & ended_bit) != 0);
+  if (said.what == kind::progress_query)
+    send(kind::progress_answer, said.from, owner_.progress(), false);
+  if (said.what == kind::progress_answer) owner_.on_progress(said.from, said.serial);
   const bool differ = said.digest != digest_;
   if (said.what == kind::ping) send(kind::pong, said.from, said.serial, differ);
   if (said.what == kind::pong && differ) send(kind::news, said.from, 0, true);
@@ -183,6 +187,10 @@ void liveness::doubt(member who) {
   if (is_shut_out_ || who == self_ || dead_.contains(who) || watched_[who].doubted_from) return;
   watched_[who].doubted_from = ++serial_;
   send(kind::ping, who, serial_, false);
+}
+
+void liveness::ask_progress(member who) {
+  if (!is_shut_out_ && !dead_.contains(who)) send(kind::progress_query, who, 0, false);
 }
 
 void liveness::declare(member who, evidence why, bool has_ended) {

@@ -193,6 +193,14 @@ BOOST_AUTO_TEST_CASE(udp_that_does_not_pass_on_one_host_is_named) {
                 "UDP does not pass on lo");
 }
 
+BOOST_AUTO_TEST_CASE(udp_that_stops_passing_is_named) {
+  const std::string script =
+      R"({ "$@"; echo $?; } | { read -r _; read -r _; block udp drop; read -r code; exit $code; })";
+  check_failure(
+      behind_firewall(script, {"--transport", "ofi:udp", probe_path("runtime_probe"), "call"}),
+      "it polls and answers pings, but ofi:udp has not reached it");
+}
+
 BOOST_AUTO_TEST_CASE(tcp_that_stops_passing_is_named) {
   const std::string script =
       R"({ "$@"; echo $?; } | { read -r _; read -r _; block tcp drop; read -r code; exit $code; })";

@@ -1,8 +1,8 @@
 odeon_add_test(services WITH_CAF
-  SOURCES access_test.cpp clients_test.cpp limits_test.cpp relay_test.cpp supervisor_test.cpp
-    unhandled_test.cpp
+  SOURCES access_test.cpp clients_test.cpp limits_test.cpp reach_test.cpp relay_test.cpp
+    supervisor_test.cpp unhandled_test.cpp
   LIBRARIES odeon::odeon
-  SUITES client_access client_limits clients relays served_failures supervisors)
+  SUITES client_access client_limits clients relays served_failures supervisors unreachable_ranks)
 target_include_directories(test_services PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
 # Two programs that share no source.

@@ -42,6 +42,9 @@ if(TARGET odeon-halo)
 endif()
 
 odeon_add_guest_test(killed_ranks $<TARGET_FILE:test_failures> --run_test=killed_on_verbs)
+odeon_add_guest_test(unreachable "${CMAKE_CURRENT_SOURCE_DIR}/unreachable.sh"
+  $<TARGET_FILE:odeon> $<TARGET_FILE:runtime_probe>)
+odeon_add_guest_job(computes -n 2 --failure-timeout 5s $<TARGET_FILE:fault_probe> computes 20)
 odeon_add_guest_job(ring -n 2 $<TARGET_FILE:fault_probe> ring 4000)
 
 foreach(mode floating dedicated manual)

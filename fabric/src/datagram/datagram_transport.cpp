@@ -76,6 +76,11 @@ class datagram_transport final : public transport, loose_carrier {
     contacts_.remove(way);
   }
 
+  std::vector<silent_endpoint> silent_endpoints() override {
+    const std::lock_guard guard{lock_};
+    return room_.silent_endpoints();
+  }
+
   bool poll(packet_sink& sink) override {
     std::unique_lock guard{lock_, std::try_to_lock};
     if (!guard) return false;

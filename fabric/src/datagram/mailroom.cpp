@@ -71,16 +71,32 @@ bool mailroom::try_send(correspondent& to, const packet& piece) {
   std::memcpy(message.data() + sizeof piece.label, &piece.remaining, sizeof piece.remaining);
   std::ranges::copy(piece.payload, message.data() + packet_header_size);
   const time_point now = port_.time().now();
-  if (to.stream->is_flushed()) to.silent_since = now;
+  if (to.stream->is_flushed()) {
+    to.silent_since = now;
+    to.tries = 0;
+  }
   to.stream->send(std::move(message));
   pump(to, now);
   return true;
 }
 
-void mailroom::pump(correspondent& to, time_point now) {
-  while (const std::size_t size = to.stream->write(body(), now)) send(to, content::stream, size);
+bool mailroom::pump(correspondent& to, time_point now) {
+  bool has_sent = false;
+  while (const std::size_t size = to.stream->write(body(), now)) {
+    send(to, content::stream, size);
+    has_sent = true;
+  }
   recount(to);
   list(to, to.stream->due());
+  return has_sent;
+}
+
+std::vector<silent_endpoint> mailroom::silent_endpoints() const {
+  std::vector<silent_endpoint> all;
+  for (const correspondent* each : listed_)
+    if (!each->counts_as_flushed && each->tries >= silent_endpoint::least_tries)
+      all.push_back({each->id, each->silent_since, each->tries});
+  return all;
 }
 
 void mailroom::list(correspondent& with, time_point due) {
@@ -125,6 +141,7 @@ void mailroom::take(const envelope& letter, std::vector<delivery>& arrived) {
 
 void mailroom::take_stream(correspondent& from, bytes body, std::vector<delivery>& arrived) {
   from.silent_since = port_.time().now();
+  from.tries = 0;
   const bool makes_sense = stream_of(from).read(body, from.silent_since, completed_);
   for (buffer& each : completed_) {
     const bool is_packet = each.size() >= packet_header_size;
@@ -146,7 +163,7 @@ void mailroom::serve_listed(std::vector<delivery>& arrived) {
   for (correspondent* each : serving_) {
     each->is_listed = false;
     if (each->has_ended) continue;
-    pump(*each, now);
+    if (pump(*each, now)) ++each->tries;
     if (!each->stream->is_flushed() && now - each->silent_since > patience_)
       arrived.push_back({delivery::kind::silence, each, {}});
   }

@@ -11,6 +11,7 @@
 #include "datagram/envelope.hpp"
 #include "datagram/fragments.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "transport.hpp"
 
 namespace odeon::fabric::datagram {
 
@@ -27,6 +28,8 @@ struct correspondent {
   reassembly fragments;
   /// Since when the stream has waited for an answer without any datagram coming.
   time_point silent_since{};
+  /// How often a timer has sent again since then.
+  std::uint32_t tries = 0;
   bool has_spoken = false;
   bool has_ended = false;
   bool is_listed = false;
@@ -71,6 +74,7 @@ class mailroom {
   void forget(endpoint_id id);
 
   [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] std::vector<silent_endpoint> silent_endpoints() const;
   /// When `collect` has work even if nothing comes.
   [[nodiscard]] time_point due() const noexcept { return due_; }
 
@@ -79,8 +83,8 @@ class mailroom {
   void take_stream(correspondent& from, bytes body, std::vector<delivery>& arrived);
   void serve_listed(std::vector<delivery>& arrived);
   repair& stream_of(correspondent& with);
-  /// Sends what the stream has ready, and notes when it will have more.
-  void pump(correspondent& to, time_point now);
+  /// Sends what the stream has ready, and notes when it will have more. Returns whether it had any.
+  bool pump(correspondent& to, time_point now);
   void list(correspondent& with, time_point due);
   void recount(correspondent& changed) noexcept;
   void end(correspondent& with);

@@ -32,6 +32,7 @@ class faulty_transport final : public transport, packet_sink, doorway {
   [[nodiscard]] doorway* connections() noexcept override {
     return inner_->connections() != nullptr ? this : nullptr;
   }
+  std::vector<silent_endpoint> silent_endpoints() override { return inner_->silent_endpoints(); }
   void disarm(bool signalled) override { inner_->disarm(signalled); }
 
   result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route way) override {
@@ -85,6 +86,8 @@ class faulty_transport final : public transport, packet_sink, doorway {
       std::erase(owner.holding_, this);
       owner.is_empty_ = owner.holding_.empty();
     }
+
+    void flush() override { inner->flush(); }
 
     bool try_send(const packet& piece) override {
       const std::lock_guard guard{owner.lock_};
@@ -162,6 +165,9 @@ class faulty_transport final : public transport, packet_sink, doorway {
   }
   result<> check_same_user(endpoint_id id) const override {
     return inner_->connections()->check_same_user(id);
+  }
+  [[nodiscard]] bool has_heard(endpoint_id id) override {
+    return inner_->connections()->has_heard(id);
   }
 
   std::unique_ptr<transport> inner_;

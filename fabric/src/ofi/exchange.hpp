@@ -79,6 +79,8 @@ class exchange {
 
   [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
 
+  [[nodiscard]] std::vector<silent_endpoint> silent_endpoints() const;
+
   /// As `transport::arm`.
   [[nodiscard]] duration arm();
 
@@ -117,10 +119,10 @@ class exchange {
   time_point schedule(time_point now) noexcept;
   bool run_checks(std::vector<arrival>& arrivals);
   /// Each returns whether the session needs another check.
-  bool check(session& with, std::vector<arrival>& arrivals);
+  bool check(session& with, time_point now, std::vector<arrival>& arrivals);
   bool check_ended(session& with);
   /// Part of `check`: whether the way to a silent peer has been blocked for the reach timeout.
-  bool is_unreachable(session& with);
+  bool is_unreachable(session& with, time_point now);
   /// Frees the forgotten sessions that nothing refers to. No arrival may be out.
   void sweep();
 

@@ -67,7 +67,7 @@ bool exchange::run_checks(std::vector<arrival>& arrivals) {
     session& with = *watched_[i];
     if (with.check_at && *with.check_at <= now) {
       with.check_at.reset();
-      with.is_watched = with.has_ended ? check_ended(with) : check(with, arrivals);
+      with.is_watched = with.has_ended ? check_ended(with) : check(with, now, arrivals);
     }
     if (with.is_watched) {
       ++i;
@@ -80,12 +80,12 @@ bool exchange::run_checks(std::vector<arrival>& arrivals) {
   return arrivals.size() != before;
 }
 
-bool exchange::check(session& with, std::vector<arrival>& arrivals) {
+bool exchange::check(session& with, time_point now, std::vector<arrival>& arrivals) {
   if (with.state == health::starved) {
     arrivals.push_back({arrival::kind::starved, &with, {}, nullptr});
     return true;
   }
-  if (is_unreachable(with)) {
+  if (is_unreachable(with, now)) {
     arrivals.push_back({arrival::kind::unreachable, &with, {}, nullptr});
     return true;
   }
@@ -111,6 +111,9 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
   }
   add_chore(with);
   with.pause = std::min(2 * with.pause, max_pause);
+  // Whoever reads `silent_endpoints` judges by the number of tries.
+  if (!port_.is_tcp())
+    with.pause = std::min(with.pause, std::max(reach_timeout_ / 32, session::first_pause));
   // One try starts a connection and a later one uses it, so the patience must hold several.
   if (with.state != health::sound)
     with.pause = std::min(
@@ -118,11 +121,16 @@ bool exchange::check(session& with, std::vector<arrival>& arrivals) {
   return true;
 }
 
-bool exchange::is_unreachable(session& with) {
+bool exchange::is_unreachable(session& with, time_point now) {
   if (!with.awaits_answer()) with.unanswered = {};
-  if (with.unanswered == duration::zero()) with.check.reset();
+  if (with.unanswered == duration::zero()) {
+    with.check.reset();
+    with.unanswered_since = now;
+    with.unanswered_checks = 0;
+  }
   if (!with.awaits_answer() || reach_timeout_ == duration::max()) return false;
   with.unanswered += with.pause;
+  ++with.unanswered_checks;
   const duration quiet = reach_timeout_ / 8;
   if (with.unanswered < quiet) return false;
   if (!with.check) with.check = std::make_unique<path_check>();
@@ -135,6 +143,17 @@ bool exchange::is_unreachable(session& with) {
   // However long the pauses are, it takes several findings.
   found.blocked_for += std::min(with.pause, 2 * quiet);
   return found.blocked_for >= reach_timeout_ - quiet;
+}
+
+std::vector<silent_endpoint> exchange::silent_endpoints() const {
+  std::vector<silent_endpoint> all;
+  // There the kernel tells a blocked way from a peer that does not poll.
+  if (port_.is_tcp()) return all;
+  for (const session* each : watched_)
+    if (!each->has_ended && each->awaits_answer() && each->unanswered != duration::zero() &&
+        each->unanswered_checks >= silent_endpoint::least_tries)
+      all.push_back({each->id, each->unanswered_since, each->unanswered_checks});
+  return all;
 }
 
 bool exchange::check_ended(session& with) {

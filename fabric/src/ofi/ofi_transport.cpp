@@ -107,6 +107,11 @@ class ofi_transport final : public transport, card {
     return exchange_.start(to, wanted);
   }
 
+  std::vector<silent_endpoint> silent_endpoints() override {
+    const std::lock_guard guard{lock_};
+    return exchange_.silent_endpoints();
+  }
+
   bool poll(packet_sink& sink) override {
     if (++polls_ % polls_between_listener_checks == 0) [[unlikely]]
       check_listener();

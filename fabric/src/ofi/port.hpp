@@ -149,6 +149,10 @@ class port {
   /// so the others from that host are shut too, and their sessions recover.
   void shut_connection(fi_addr_t address) noexcept;
 
+  [[nodiscard]] bool is_tcp() const noexcept {
+    return std::string_view{info_->fabric_attr->prov_name}.starts_with("tcp");
+  }
+
  private:
   /// Above this, a slot saves the provider a copy of its own.
   static constexpr std::size_t largest_injection = 256;
@@ -194,9 +198,6 @@ class port {
   result<> check_tcp_path(const tcp_path& path, session& to, duration quiet);
   [[nodiscard]] bool is_verbs() const noexcept {
     return std::string_view{info_->fabric_attr->prov_name}.starts_with("verbs");
-  }
-  [[nodiscard]] bool is_tcp() const noexcept {
-    return std::string_view{info_->fabric_attr->prov_name}.starts_with("tcp");
   }
   [[nodiscard]] bool demands(int mode) const noexcept {
     return (info_->domain_attr->mr_mode & mode) != 0;

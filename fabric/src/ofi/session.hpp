@@ -100,6 +100,9 @@ struct session {
   duration silence{};
   /// The sum of the pauses in which it has awaited an answer, since the peer was last heard.
   duration unanswered{};
+  /// The time of the first of those checks, and their number.
+  time_point unanswered_since{};
+  std::uint32_t unanswered_checks = 0;
   /// Null until `unanswered` is long.
   std::unique_ptr<path_check> check;
   /// The provider's negative code, if it turned the last frame away with an error.

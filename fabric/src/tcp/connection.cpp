@@ -124,12 +124,17 @@ bool connection::read(std::span<std::byte> room, packet_sink& sink) {
   const std::size_t most = turn_size + std::min(reader_.awaited(), room.size() - turn_size);
   const ssize_t size = ::recv(socket_.get(), room.data(), most, 0);
   if (size < 0 && is_passing(errno)) return false;
+  has_read_ = true;
   if (size <= 0) {
     lose(size < 0 ? errno : 0, sink);
   } else if (!reader_.feed(room.first(static_cast<std::size_t>(size)), peer, sink)) {
     close();
   }
   return true;
+}
+
+bool connection::has_heard() noexcept {
+  return std::exchange(has_read_, false) || (socket_ && holds_unread(socket_));
 }
 
 void connection::check(duration interval, packet_sink& sink) {

@@ -45,13 +45,16 @@ class connection {
 
   /// As `link::try_send`, for a payload that goes on in `more`. Any thread.
   [[nodiscard]] bool try_send(const packet& piece, bytes more);
-  /// Offers the socket what it did not take before. Returns whether it took any.
+  /// Offers the socket what it did not take before. Returns whether it took any. Any thread.
   bool flush();
   /// Whether all that it took has been on the wire. Any thread.
   [[nodiscard]] bool is_flushed();
 
   /// Reads once, through `room`, and closes if the peer is lost. Returns whether anything came.
   bool read(std::span<std::byte> room, packet_sink& sink);
+
+  /// Whether it has read anything since the last call, or could read now.
+  [[nodiscard]] bool has_heard() noexcept;
 
   /// Loses a peer whose host has stopped answering. It is due every `interval`.
   void check(duration interval, packet_sink& sink);
@@ -75,6 +78,7 @@ class connection {
   const std::string origin_;
   stream_reader reader_;
   int unanswered_checks_ = 0;
+  bool has_read_ = false;
 
   /// Guards what follows, but the driver reads the socket without it.
   odeon::detail::spin_lock lock_;

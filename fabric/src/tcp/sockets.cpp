@@ -113,6 +113,10 @@ bool holds_unsent(const unique_fd& socket) noexcept {
   return queue_size(socket.get(), SIOCOUTQNSD) != 0;
 }
 
+bool holds_unread(const unique_fd& socket) noexcept {
+  return queue_size(socket.get(), SIOCINQ) != 0;
+}
+
 delivery delivery_of(int socket, duration quiet) noexcept {
   tcp_info info{};
   socklen_t size = sizeof info;

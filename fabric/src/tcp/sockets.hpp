@@ -33,6 +33,8 @@ void lift_time_limit(const unique_fd& socket) noexcept;
 
 /// Whether the kernel holds bytes that it has not sent once. A reset would lose them.
 [[nodiscard]] bool holds_unsent(const unique_fd& socket) noexcept;
+/// Whether the kernel has bytes that nobody has read yet.
+[[nodiscard]] bool holds_unread(const unique_fd& socket) noexcept;
 
 enum class delivery : std::uint8_t {
   done,        ///< The other host has acknowledged everything.

@@ -37,6 +37,7 @@ class tcp_link final : public link {
   bool try_send_joined(tag label, bytes head, bytes body) override {
     return to_.try_send({label, head.size() + body.size(), head}, body);
   }
+  void flush() override { to_.flush(); }
 
  private:
   connection& to_;
@@ -103,6 +104,7 @@ class tcp_transport final : public transport, doorway {
   result<> check_same_user(endpoint_id id) const override {
     return tcp::check_same_user(find(id)->socket());
   }
+  [[nodiscard]] bool has_heard(endpoint_id id) override { return find(id)->has_heard(); }
 
   bool poll(packet_sink& sink) override {
     const bool is_timed = timer_.count();

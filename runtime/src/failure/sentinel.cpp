@@ -63,10 +63,12 @@ bool sentinel::step() {
   }
   std::unique_lock guard{lock_};
   const std::vector<member> doubted = std::exchange(doubts_, {});
+  const std::vector<member> asked = std::exchange(to_ask_, {});
   guard.unlock();
   for (const member who : doubted) machine_.doubt(who);
+  for (const member who : asked) machine_.ask_progress(who);
   const time_point now = net_.time().now();
-  busy |= !doubted.empty() || machine_.due() <= now;
+  busy |= !doubted.empty() || !asked.empty() || machine_.due() <= now;
   machine_.tick(now);
   return busy;
 }
@@ -102,6 +104,22 @@ void sentinel::doubt(int rank, const error& cause) {
 bool sentinel::has_ended(int rank) const {
   const std::lock_guard guard{lock_};
   return ended_.contains(static_cast<member>(rank));
+}
+
+std::uint32_t sentinel::ask_progress(int rank) {
+  std::unique_lock guard{lock_};
+  to_ask_.push_back(static_cast<member>(rank));
+  const std::uint32_t latest = progress_of_[static_cast<member>(rank)];
+  guard.unlock();
+  post_.endpoint->wake();
+  return latest;
+}
+
+void sentinel::on_progress(member who, std::uint32_t count) {
+  const std::lock_guard guard{lock_};
+  std::uint32_t& latest = progress_of_[who];
+  // Answers may be reordered or repeated.
+  latest = std::max(latest, count);
 }
 
 void sentinel::send(member to, fabric::bytes frame) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -58,11 +59,15 @@ class sentinel final : qos::liveness::actions {
   /// Loops over its steps on the calling thread, until it is told to stop.
   void work(const std::stop_token& stop);
 
-  // Any thread may call these two.
+  // Any thread may call these.
 
   void doubt(int rank, const error& cause);
   /// Whether that rank is lost, and some rank saw its process end.
   [[nodiscard]] bool has_ended(int rank) const;
+  /// This rank has polled its network.
+  void note_progress() noexcept { ++progress_; }
+  /// How often that rank had done so at its latest answer. It also asks again.
+  [[nodiscard]] std::uint32_t ask_progress(int rank);
 
  private:
   using member = qos::liveness::member;
@@ -70,6 +75,8 @@ class sentinel final : qos::liveness::actions {
   void send(member to, fabric::bytes frame) override;
   void on_dead(member who, qos::liveness::evidence why, bool has_ended) override;
   void on_shut_out(member by) override;
+  [[nodiscard]] std::uint32_t progress() const override { return progress_.load(); }
+  void on_progress(member who, std::uint32_t count) override;
   void take(const fabric::completion& event);
 
   sentinel_post post_;
@@ -84,11 +91,16 @@ class sentinel final : qos::liveness::actions {
   /// The latest time at which this thread came back from a long stop.
   std::optional<time_point> resumed_at_;
 
+  std::atomic<std::uint32_t> progress_{0};
+
   mutable std::mutex lock_;
   std::vector<member> doubts_;
   /// Why the link to each doubted rank first broke.
   std::unordered_map<member, error> link_failures_;
   std::set<member> ended_;
+  /// Whom to ask for their progress, and the latest answers.
+  std::vector<member> to_ask_;
+  std::unordered_map<member, std::uint32_t> progress_of_;
 };
 
 }  // namespace odeon::detail

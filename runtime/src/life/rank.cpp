@@ -67,6 +67,8 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     sentinel_.emplace(outside_.watch_post, host_->net(), outside_.settings.failure_timeout,
                       outside_.shut_out);
     host_->net().on_doubt = [this](int other, const error& why) { sentinel_->doubt(other, why); };
+    if (outside_.settings.failure_timeout != duration::zero())
+      reach_watch_.emplace(host_->net(), *sentinel_, outside_.settings.failure_timeout);
   }
   if (outside_.embedded_in != nullptr) {
     host_->master().core().lock();

@@ -12,6 +12,7 @@
 
 #include "arrays/mover.hpp"
 #include "arrays/office.hpp"
+#include "failure/reach_watch.hpp"
 #include "failure/sentinel.hpp"
 #include "life/deadlock_watch.hpp"
 #include "life/quiescence.hpp"
@@ -165,6 +166,7 @@ class rank {
   remaining_work remaining_{*host_, calls_, quiescence_, exit_waves_, outside_.settings};
   std::optional<waves> service_waves_;
   std::optional<sentinel> sentinel_;
+  std::optional<reach_watch> reach_watch_;
 };
 
 }  // namespace odeon::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -67,6 +68,16 @@ struct peer_path {
   std::size_t datagram_size = 0;
 };
 
+/// A peer that owes an answer, on a transport that cannot tell whether the way to it is blocked or
+/// it only does not call `progress`.
+struct silent_peer {
+  peer_id peer = any_peer;
+  /// It stays the same until the peer is heard.
+  time_point since{};
+  /// How often it has been asked since then.
+  std::uint32_t tries = 0;
+};
+
 /// Sends and receives tagged messages of any size. Messages from one endpoint to another arrive
 /// whole, once and in order, unless they travel as datagrams with no repair.
 ///
@@ -114,6 +125,18 @@ class endpoint {
   /// Until this call or `add_peer`, a guarded endpoint loses an accepted peer that sends a message
   /// above 4 KiB, or anything one-sided.
   void trust(peer_id peer);
+
+  /// Shows a peer that was dialled or accepted that this process runs, even while no thread drives
+  /// the endpoint. It sends more of what waits for the peer, or else an empty message with that
+  /// tag. Any thread.
+  void keep_alive(peer_id peer, tag label);
+  /// On `tcp`: whether any byte of the peer's has come since the last call, even of a message that
+  /// is not whole yet. Otherwise false.
+  [[nodiscard]] bool has_heard(peer_id peer);
+
+  /// On datagrams, and on every `ofi` provider but `tcp`. A program that knows that one of them
+  /// does call `progress` can `drop` it.
+  [[nodiscard]] std::vector<silent_peer> silent_peers();
 
   /// The transport that was picked. These throw for an unknown number. Any thread.
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;

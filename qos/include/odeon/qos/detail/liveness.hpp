@@ -44,6 +44,10 @@ class liveness {
     virtual void on_dead(member who, evidence why, bool has_ended) = 0;
     /// Another member takes this one for dead. Nothing follows.
     virtual void on_shut_out(member by) = 0;
+    /// What this member answers to `ask_progress`: a count that rises while its owner polls.
+    [[nodiscard]] virtual std::uint32_t progress() const { return 0; }
+    /// Another member's answer.
+    virtual void on_progress(member /*who*/, std::uint32_t /*count*/) {}
 
    protected:
     ~actions() = default;
@@ -64,9 +68,11 @@ class liveness {
   /// The owner's own link to it has broken, so one of the two must go. It is asked first, since it
   /// may have dropped this member as dead.
   void doubt(member who);
+  /// Leads to `on_progress`, unless a frame is lost.
+  void ask_progress(member who);
 
  private:
-  enum class kind : std::uint32_t { ping = 1, pong, news };
+  enum class kind : std::uint32_t { ping = 1, pong, news, progress_query, progress_answer };
   struct heading;
 
   struct watch {
