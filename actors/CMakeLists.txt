@@ -14,9 +14,11 @@ odeon_add_layer(actors
   src/delivery/status_actor.cpp
   src/delivery/switchboard.cpp
   src/delivery/tag_table.cpp
+  src/guests/asked_requests.cpp
   src/guests/guest.cpp
   src/guests/guest_handles.cpp
   src/guests/guest_intake.cpp
+  src/guests/guest_posts.cpp
   src/guests/guest_proxy.cpp
   src/guests/guest_reception.cpp
   src/guests/guest_relay.cpp
@@ -29,6 +31,7 @@ odeon_add_layer(actors
   src/remote/directory.cpp
   src/remote/envelope.cpp
   src/remote/proxy.cpp
+  src/remote/relay_receipts.cpp
   src/remote/request_desk.cpp
   src/remote/request_log.cpp
   src/scheduling/actor_clock.cpp

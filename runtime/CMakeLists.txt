@@ -66,6 +66,7 @@ odeon_add_layer(runtime
   src/services/door.cpp
   src/services/front.cpp
   src/services/front_endpoint.cpp
+  src/services/heartbeat.cpp
   src/services/local_status.cpp
   src/services/name_table.cpp
   src/services/questions.cpp

@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "delivery/switchboard.hpp"
+#include "guests/asked_requests.hpp"
+#include "guests/guest_posts.hpp"
 #include "guests/guest_proxy.hpp"
 #include "links/frame_marks.hpp"
 #include "links/master_inbox.hpp"
@@ -30,6 +32,7 @@ node::node(runtime& face, fabric::endpoint& endpoint, const clock& time,
     : face_{face},
       calls_{calls},
       directory_{std::make_unique<directory>(*this)},
+      asked_{std::make_unique<asked_requests>()},
       net_{endpoint, time, settings.net, *this, *directory_, fail},
       scheduler_{std::make_unique<scheduler>(*this, settings, std::move(fail))},
       requests_{std::make_unique<request_desk>(scheduler_->system())},
@@ -133,6 +136,7 @@ void node::on_loss(connection& link) {
   master_->post([this, &link] { calls_.on_loss(link); });
   sent_requests_->answer_all(link);
   directory_->lose(link);
+  for (const link_ref& each : net_.guests()) each->visitor()->posts().lose(link);
   board_->lose(link);
 }
 
@@ -183,7 +187,8 @@ void node::abandon_request(caf::message_id id) {
 
 void node::forget_request(caf::actor_control_block& requester, caf::message_id id) {
   if (sent_requests_) sent_requests_->forget(requester.aid, id);
-  for (const link_ref& link : net_.guests()) link->visitor()->cancel_request(requester, id);
+  while (const std::shared_ptr<guest> asked = asked_->take({requester, id}))
+    asked->cancel_request(requester, id);
 }
 
 bool node::owes_answer(const caf::abstract_actor& actor) const {

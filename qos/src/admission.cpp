@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sodium.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -27,6 +28,7 @@ struct knock_frame {
 
   std::uint16_t has_key = 0;
   challenge own{};
+  std::uint16_t heartbeat_milliseconds = 0;
 };
 
 static_assert(sizeof(job_key) == crypto_auth_BYTES);
@@ -80,7 +82,12 @@ std::optional<fabric::bytes> admission::verify(fabric::bytes frame, std::byte ki
 
 frame_bytes applicant::knock(std::uint16_t version) const {
   frame_bytes frame;
-  append_flat(frame, knock_frame{.version = version, .has_key = key_.has_value(), .own = clients_});
+  const auto interval =
+      static_cast<std::uint16_t>(std::min<std::int64_t>(heartbeat_.count(), 60'000));
+  append_flat(frame, knock_frame{.version = version,
+                                 .has_key = key_.has_value(),
+                                 .own = clients_,
+                                 .heartbeat_milliseconds = interval});
   return frame;
 }
 
@@ -119,6 +126,7 @@ result<frame_bytes> doorkeeper::answer_knock(fabric::bytes frame) {
   if (!key_ && knock.has_key != 0)
     return turned_away("the client has a key, and the server has no key_file");
   clients_ = knock.own;
+  heartbeat_ = std::chrono::milliseconds{knock.heartbeat_milliseconds};
   frame_bytes answer{challenge_step};
   append_flat(answer, servers_);
   return answer;

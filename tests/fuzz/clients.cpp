@@ -33,11 +33,11 @@ task<int> serve(runtime& rt) {
   co_return 0;
 }
 
-task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest) {
+task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest, bool& is_forgotten) {
   const server other = co_await rt.connect("server:1");
   const std::array actors{co_await other.lookup("0"), co_await other.lookup("1")};
   // It is the client's actor 1, so that a record can name one that its own runtime knows of.
-  co_await rt.post(actors[0], rt.system().spawn(mirror));
+  co_await rt.request(actors[0], rt.system().spawn(mirror));
   detail::network& net = detail::node::of(rt.system()).net();
   const detail::link_ref link = net.to_peer(other.peer());
   for (step& next : steps) {
@@ -58,7 +58,8 @@ task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest) {
     if (co_await rt.request<int>(co_await later.lookup(name), 1) != 2) co_return 1;
   co_await rt.sleep(2s);
   const job_status left = co_await later.status();
-  co_return left.ranks.at(0).peers.size() == 2 && left.ranks.at(0).open_requests == 0 ? 0 : 1;
+  is_forgotten = left.ranks.at(0).peers.size() == 2 && left.ranks.at(0).open_requests == 0;
+  co_return 0;
 }
 
 }  // namespace
@@ -69,9 +70,12 @@ bool play(std::span<step> steps) {
   testing::cluster client{{.ranks = 1}, job};
   job.start(serve);
   bool is_honest = false;
-  const result<int> ended = client.run([&](runtime& rt) { return converse(rt, steps, is_honest); });
-  detail::check(ended.value() == 0,
-                "the server serves the next client, and has forgotten this one");
+  bool is_forgotten = false;
+  const result<int> ended =
+      client.run([&](runtime& rt) { return converse(rt, steps, is_honest, is_forgotten); });
+  detail::check(is_forgotten, "the server serves the next client, and has forgotten this one");
+  detail::check(ended || ended.error().code() == errc::peer_lost,
+                "the client fails only for the messages that it has lost");
   job.at(0).stop_serving();
   detail::check(job.wait().value() == 0, "the server ends well");
   return is_honest;
@@ -91,6 +95,7 @@ std::vector<script> seeds() {
     add(detail::message_record, {actor, 0, 0, 0, 1, number, 7, 0, 0, 0});
     add(detail::watch_record, {actor});
     add(detail::tagged_record, {1, 9});
+    add(detail::fence_record, {0});
     all.emplace_back();
     add(detail::message_record, {actor, 0, 0, 0, 1, handle, 1, 1});
     add(detail::drop_record, {actor, 0});

@@ -67,9 +67,12 @@ BOOST_AUTO_TEST_CASE(a_tag_must_be_published) {
                    rt.subscribe("own", on(rt.master(), [&](const auto&) { was_heard = true; }));
                co_return;
              }};
-  check_cut_off(job, "tag that is not published", [](runtime& rt, const session& open) -> task<> {
-    co_await rt.send(open.other.peer(), "own", 1);
-  });
+  check_cut_off(
+      job, "tag that is not published",
+      [](runtime& rt, const session& open) -> task<> {
+        co_await rt.send(open.other.peer(), "own", 1);
+      },
+      true);
   check_cut_off(job, "tag that is not published", [](runtime& rt, const session& open) -> task<> {
     const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
     static_cast<void>(co_await way.send("own", 1).result());

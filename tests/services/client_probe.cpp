@@ -124,9 +124,27 @@ odeon::task<> dawdle(odeon::runtime& rt, odeon::server other, caf::actor desk, i
   if (count == 10) co_await rt.post(desk, caf::close_atom_v);
   ask_up_to(count);
   std::this_thread::sleep_for(2s);
+  static_cast<void>(co_await sent.result());
   int answered = 0;
   for (const odeon::future<>& each : answers) answered += co_await each.result() ? 1 : 0;
   say(answered == count ? "all" : "some");
+}
+
+odeon::task<> wait_for_ever(odeon::runtime& rt, caf::actor desk) {
+  const odeon::future<> held = rt.request(desk, caf::open_atom_v);
+  say("ready");
+  co_await held;
+}
+
+/// The server computes, with more answers waiting for this client than a socket holds.
+odeon::task<> wait_while_busy(odeon::runtime& rt, caf::actor desk) {
+  odeon::promise<> all;
+  for (int count = 0; count < 10; ++count)
+    rt.request(desk, caf::get_atom_v, std::uint64_t{3 << 20}, all);
+  rt.request(desk, caf::idle_atom_v, all);
+  rt.progress(odeon::progress_level::network);
+  std::this_thread::sleep_for(300ms);
+  co_await all.finalize();
 }
 
 odeon::task<int> app(odeon::runtime& rt) {
@@ -139,6 +157,9 @@ odeon::task<int> app(odeon::runtime& rt) {
   if (command == "talk") co_await talk(rt, other, desk);
   if (command == "outlive") co_await outlive(rt, other, desk);
   if (command == "leave") co_await leave_early(rt, desk);
+  if (command == "wait") co_await wait_for_ever(rt, desk);
+  if (command == "busy") co_await wait_while_busy(rt, desk);
+  if (command == "wrong") co_await rt.post(desk, 1.5);
   if (command == "count") say(std::to_string(co_await rt.request<int>(desk, caf::put_atom_v)));
   if (command == "dawdle") co_await dawdle(rt, other, desk, std::stoi(word));
   if (command == "log") co_await rt.request(desk, caf::update_atom_v, word);

@@ -331,7 +331,6 @@ BOOST_AUTO_TEST_CASE(the_loss_of_another_rank_fails_only_its_requests) {
     is_waiting = true;
     check_error(co_await held.result(), errc::peer_lost, "lost rank 1");
     BOOST_TEST(mentions(co_await ended, "lost rank 1"));
-    co_await rt.post(open.clerk, 1);
     check_error(co_await rt.request(open.clerk, 1).result(), errc::peer_lost, "lost rank 1");
     BOOST_TEST(open.other.is_connected());
   });
@@ -340,6 +339,20 @@ BOOST_AUTO_TEST_CASE(the_loss_of_another_rank_fails_only_its_requests) {
   job->kill(1);
   served::finish(client);
   job.stop();
+}
+
+BOOST_AUTO_TEST_CASE(a_post_that_a_lost_rank_has_not_handled_fails_its_client) {
+  for (const bool is_lost_already : {false, true}) {
+    served job{surviving(3)};
+    testing::cluster& client = job.begin_client([&](runtime& rt) -> task<> {
+      const session open = co_await open_session(rt, 1);
+      job->pause(1);
+      if (is_lost_already) co_await rt.sleep(1min);
+      co_await rt.post(open.clerk, 1);
+      co_await rt.sleep(1min);
+    });
+    check_error(client.wait(10min), errc::actor_error, "lost rank 1");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_drain_answers_what_was_accepted_and_no_more) {

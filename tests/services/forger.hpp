@@ -34,10 +34,12 @@ caf::mailbox_element_ptr plain(Args&&... args) {
                                    std::forward<Args>(args)...);
 }
 
-/// The server ends the link for that reason, and goes on serving with the same clerk.
+/// The server ends the link for that reason, and goes on serving with the same clerk. A client that
+/// `loses_work` by that fails at its end.
 inline void check_cut_off(served& job, std::string_view reason,
-                          const std::function<task<>(runtime&, const session&)>& offend) {
-  job.run_client([&](runtime& rt) -> task<> {
+                          const std::function<task<>(runtime&, const session&)>& offend,
+                          bool loses_work = false) {
+  testing::cluster& client = job.begin_client([&](runtime& rt) -> task<> {
     const session open = co_await open_session(rt);
     const future<> held = rt.request(open.clerk, hold_atom::value);
     const time_point start = rt.now();
@@ -46,6 +48,7 @@ inline void check_cut_off(served& job, std::string_view reason,
     BOOST_TEST((rt.now() - start < 1s));
     BOOST_TEST(co_await rt.request<int>(co_await open.other.lookup("clerk 0"), 1) == 2);
   });
+  loses_work ? check_error(client.wait(10min), errc::peer_lost, reason) : served::finish(client);
 }
 
 }  // namespace odeon::test

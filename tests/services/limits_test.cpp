@@ -14,10 +14,11 @@ testing::cluster_options tight(int ranks = 1) {
 }
 
 /// It takes no message but the answer that it waits for, so all others keep their credit.
-caf::behavior hoarder(caf::event_based_actor* self) {
+caf::behavior hoarder(caf::stateful_actor<clerk_state>* self) {
   self->set_default_handler(caf::skip);
-  return {[](int number) { return number + 1; },
-          [self](hold_atom) { return self->make_response_promise(); }};
+  return {
+      [](int number) { return number + 1; },
+      [self](hold_atom) { return self->state.held.emplace_back(self->make_response_promise()); }};
 }
 
 task<> publish_hoarder(runtime& rt) {
@@ -99,20 +100,26 @@ BOOST_AUTO_TEST_CASE(a_client_is_stopped_at_its_queue) {
 BOOST_AUTO_TEST_CASE(a_client_that_ignores_its_queue_is_cut_off) {
   served job{tight(), publish_hoarder};
   const std::string part(10 << 10, 'x');
-  check_cut_off(job, "the client floods", [&](runtime& rt, const session& open) -> task<> {
-    for (int count = 0; count < 30; ++count) forge_message(rt, open.other, plain(part));
-    co_return;
-  });
+  check_cut_off(
+      job, "the client floods",
+      [&](runtime& rt, const session& open) -> task<> {
+        for (int count = 0; count < 30; ++count) forge_message(rt, open.other, plain(part));
+        co_return;
+      },
+      true);
 }
 
 BOOST_AUTO_TEST_CASE(a_channel_is_no_way_round_the_queue) {
   served job{tight(), publish_hoarder};
   const std::string part(10 << 10, 'x');
-  check_cut_off(job, "the client floods", [&](runtime& rt, const session& open) -> task<> {
-    const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
-    for (int count = 0; count < 30; ++count)
-      static_cast<void>(co_await way.send(open.clerk, part).result());
-  });
+  check_cut_off(
+      job, "the client floods",
+      [&](runtime& rt, const session& open) -> task<> {
+        const channel way = co_await rt.open_channel(open.other.peer(), qos::ack{});
+        for (int count = 0; count < 30; ++count)
+          static_cast<void>(co_await way.send(open.clerk, part).result());
+      },
+      true);
 }
 
 BOOST_AUTO_TEST_CASE(a_client_that_does_not_read_is_cut_off_and_holds_nobody_up) {
@@ -172,7 +179,8 @@ BOOST_AUTO_TEST_CASE(what_departed_clients_have_left_takes_their_places) {
       const result<server> other = co_await rt.connect(service_address).result();
       if (!other) break;
       const caf::actor slow = co_await other->lookup("slow");
-      for (int count = 0; count < 7; ++count) co_await rt.post(slow, text);
+      // An honest client would wait for them.
+      for (int count = 0; count < 7; ++count) forge_message(rt, *other, plain(text));
       other->close();
       co_await rt.sleep(5ms);
     }
@@ -213,11 +221,12 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_leave_ever_more_requests_unanswered) {
 
 BOOST_AUTO_TEST_CASE(an_actor_that_skips_many_messages_still_gets_the_rest) {
   served job{{.ranks = 1}, publish_hoarder};
-  job.run_client([](runtime& rt) -> task<> {
+  testing::cluster& client = job.begin_client([](runtime& rt) -> task<> {
     const session open = co_await open_session(rt);
     for (int count = 0; count < 1000; ++count) co_await rt.post(open.clerk, 0.5);
     BOOST_TEST(co_await rt.request<int>(open.clerk, 1) == 2);
   });
+  check_error(client.wait(10min), errc::timed_out, "has not taken the last messages");
 }
 
 BOOST_AUTO_TEST_CASE(open_requests_channels_offers_and_actors_are_counted) {
@@ -235,11 +244,14 @@ BOOST_AUTO_TEST_CASE(open_requests_channels_offers_and_actors_are_counted) {
     BOOST_TEST(!co_await rt.open_channel(open.other.peer(), qos::ack{}).result());
   });
   const std::array<int, 1> data{};
-  check_cut_off(job, "more than 1024 transfers", [&](runtime& rt, const session& open) -> task<> {
-    for (std::size_t count = 0; count <= guest::most_offers; ++count)
-      static_cast<void>(rt.send_bulk(open.other.peer(), 1, data));
-    co_return;
-  });
+  check_cut_off(
+      job, "more than 1024 transfers",
+      [&](runtime& rt, const session& open) -> task<> {
+        for (std::size_t count = 0; count <= guest::most_offers; ++count)
+          static_cast<void>(rt.send_bulk(open.other.peer(), 1, data));
+        co_return;
+      },
+      true);
   check_cut_off(job, "65536 actors", [&](runtime& rt, const session& open) -> task<> {
     forge(rt, open.other, detail::lane::direct, detail::message_record, [](detail::writer& out) {
       // The actor, no id and no sender, and then its own actors as stages.

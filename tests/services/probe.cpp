@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <map>
 #include <odeon/odeon.hpp>
 #include <thread>
 
@@ -25,15 +26,23 @@ odeon::task<int> wait(odeon::runtime& rt, int milliseconds) {
 
 struct tally {
   int texts = 0;
+  /// By client, until that has gone.
+  std::map<caf::actor_addr, std::vector<caf::response_promise>> held;
 };
 
 caf::behavior desk(caf::stateful_actor<tally>* self) {
   odeon::runtime& rt = odeon::runtime_of(self);
+  self->set_down_handler(
+      [self](const caf::down_msg& down) { self->state.held.erase(down.source); });
   return {
       [](int number) { return number + 1; }, [](std::string& text) { return std::move(text); },
       [](const order& wanted) { return order{wanted.item + "s", 2 * wanted.count}; },
       [self, &rt](caf::tick_atom, int time) { return odeon::respond(self, wait(rt, time)); },
-      [self](caf::open_atom) { return self->make_response_promise(); },
+      [self](caf::open_atom) {
+        const auto client = caf::actor_cast<caf::actor>(self->current_sender());
+        self->monitor(client);
+        return self->state.held[client.address()].emplace_back(self->make_response_promise());
+      },
       [](caf::get_atom) {
         return fmt::format("{} {}", odeon::test::heap_bytes(), odeon::test::open_descriptors());
       },

@@ -193,6 +193,37 @@ BOOST_AUTO_TEST_CASE(a_client_whose_last_messages_were_not_taken_fails) {
   server.stop();
 }
 
+BOOST_AUTO_TEST_CASE(a_wrong_last_message_fails_its_client) {
+  live_server server{{}, 2};
+  check_failure(run(server.client({"wrong"})), "has no handler for the message (double)");
+  server.stop();
+}
+
+BOOST_DATA_TEST_CASE(a_stopped_server_fails_its_clients_requests, data::make({"auto", "ofi:tcp"}),
+                     transport) {
+  live_server server;
+  process client{server.client(
+      {"wait"}, {std::string{"ODEON_TRANSPORT="} + transport, "ODEON_FAILURE_TIMEOUT=1s"})};
+  client.await_lines(1);
+  ::kill(server.pids[0], SIGSTOP);
+  const outcome ended = client.finish();
+  ::kill(server.pids[0], SIGCONT);
+  BOOST_TEST((ended.status == 1 &&
+              contains(ended.err, "lost the server at " + server.address +
+                                      ": it has been silent for failure_timeout (1s)")),
+             ended);
+  server.stop();
+}
+
+BOOST_DATA_TEST_CASE(a_server_in_a_long_handler_is_not_taken_for_dead,
+                     data::make({"auto", "ofi:tcp"}), transport) {
+  live_server server;
+  check_ending(run(server.client({"busy"}, {std::string{"ODEON_TRANSPORT="} + transport,
+                                            "ODEON_FAILURE_TIMEOUT=800ms"})),
+               0, "");
+  server.stop();
+}
+
 BOOST_AUTO_TEST_CASE(a_drain_waits_until_a_busy_client_has_its_answers) {
   live_server server;
   check_lines(run(server.client({"dawdle", "10"})), {"all"});

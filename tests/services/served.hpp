@@ -13,6 +13,8 @@ using put_atom = caf::put_atom;
 using echo_atom = caf::atom_constant<caf::atom("echo")>;
 using hold_atom = caf::atom_constant<caf::atom("hold")>;
 using wait_atom = caf::atom_constant<caf::atom("wait")>;
+using drop_atom = caf::atom_constant<caf::atom("drop")>;
+using throw_atom = caf::atom_constant<caf::atom("throw")>;
 using quit_atom = caf::atom_constant<caf::atom("quit")>;
 
 struct clerk_state {
@@ -47,6 +49,8 @@ inline caf::behavior clerk(caf::stateful_actor<clerk_state>* self) {
                       self->state.sum += cause == errc::overloaded ? 1 : 0;
                     });
       },
+      [self](drop_atom) { return self->make_response_promise(); },
+      [](throw_atom) { throw std::runtime_error{"negative density"}; },
       [self](caf::spawn_atom) { return self->spawn(clerk); },
       [self](quit_atom) { self->quit(caf::sec::runtime_error); }};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "delivery/switchboard.hpp"
+#include "guests/guest_posts.hpp"
 #include "guests/guest_proxy.hpp"
 #include "remote/envelope.hpp"
 
@@ -62,6 +63,7 @@ void channel::send_message::start(detail::completion<void> done,
   }
   // While its proxy lives here, the peer keeps the actor in its table.
   const detail::guest_proxy* const foreign = detail::guest_proxy::from(*target);
+  if (foreign != nullptr) foreign->link().visitor()->posts().note_sent_on_channel();
   const std::uint64_t id = foreign != nullptr ? foreign->foreign_id() : target->id();
   if (!link.send(*self->core_, detail::actor_label | id, encoded, std::move(done), target->ctrl()))
     out.truncate(0);

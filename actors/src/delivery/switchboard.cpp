@@ -1,5 +1,6 @@
 #include "delivery/switchboard.hpp"
 
+#include "guests/guest_posts.hpp"
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
@@ -188,6 +189,8 @@ void send_tagged(node& host, connection& link, tag label, fabric::bytes payload)
   outgoing out{host.net(), link, lane::direct};
   out.write_size(label.value());
   out.write(payload.data(), payload.size());
+  const guest* const other = link.visitor();
+  if (other != nullptr && !other->terms().is_client && !other->posts().note_sent()) return;
   out.send(tagged_record);
 }
 

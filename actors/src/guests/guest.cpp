@@ -9,12 +9,12 @@
 #include "delivery/switchboard.hpp"
 #include "guests/guest_handles.hpp"
 #include "guests/guest_intake.hpp"
+#include "guests/guest_posts.hpp"
 #include "guests/guest_requests.hpp"
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/qos/detail/admission.hpp"
 #include "remote/envelope.hpp"
-#include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -59,6 +59,7 @@ guest::guest(node& host, guest_terms terms, guest_keeper& keeper)
       keeper_{&keeper},
       handles_{std::make_unique<guest_handles>(*this)},
       requests_{std::make_unique<guest_requests>(*this)},
+      posts_{std::make_unique<guest_posts>(*this)},
       intake_{std::make_unique<guest_intake>(*this)},
       link_{host.net(), link_terms_of(host.net(), terms_, *this, *handles_)} {}
 
@@ -140,7 +141,8 @@ void guest::return_unhandled(std::string_view cause) {
   // The least `client_message` holds it.
   const std::string_view text = cause.substr(0, 800);
   note_dropped(fmt::format("a message: {}", text));
-  if (!check_backlog()) return;
+  // The last report must not count it as handled.
+  if (!check_backlog()) return posts_->note_pending();
   outgoing out{host_.net(), link_, lane::direct};
   out.write_size(0);
   encode(out, text);
@@ -148,7 +150,7 @@ void guest::return_unhandled(std::string_view cause) {
 }
 
 void guest::cancel_request(caf::actor_control_block& asker, caf::message_id id) {
-  if (!requests_->note_answered(asker, id) || terms_.is_client || is_ending()) return;
+  if (terms_.is_client || is_ending()) return;
   outgoing out{host_.net(), link_, lane::direct};
   out.write_size(id.request_id().integer_value());
   encode(out, caf::strong_actor_ptr{&asker});
@@ -168,7 +170,40 @@ bool guest::check_backlog() noexcept {
 }
 
 bool guest::is_idle() const {
-  return requests_->owed() == 0 && held_.load() == 0 && host_.board().is_idle(link_);
+  return requests_->owed() == 0 && held_.load() == 0 && posts_->is_settled() &&
+         host_.board().is_idle(link_);
+}
+
+void guest::leave(const error& cause, bool is_end_of_job) {
+  if (is_ending() || std::exchange(is_leaving_, true)) return;
+  posts_->stop(is_end_of_job);
+  try_to_leave({cause});
+}
+
+void guest::try_to_leave(departure plan) {
+  if (is_ending()) return;
+  const time_point now = host_.net().time().now();
+  const std::uint64_t bytes = link_.bytes_in_transfer();
+  const std::uint64_t posts = posts_->unconfirmed();
+  // The notes that end a transfer leave with the next timers.
+  const bool is_just_sent = bytes == 0 && plan.bytes != 0 && plan.limit != time_point::max();
+  if (bytes == 0 && posts_->is_settled() && !is_just_sent) return dismiss(plan.cause);
+  // Only a new low counts as progress, so later messages cannot keep the link open.
+  if (bytes < plan.bytes || posts < plan.posts) {
+    plan.limit = now + terms_.drain_timeout;
+  } else if (now >= plan.limit) {
+    terms_.fail(
+        link_.rank(),
+        {errc::timed_out,
+         fmt::format("the server at {} has not taken the last messages within drain_timeout{}",
+                     terms_.address,
+                     bytes != 0 ? fmt::format(": {} bytes were still in transfer", bytes) : "")});
+    return dismiss(plan.cause);
+  }
+  plan.bytes = std::min(plan.bytes, bytes);
+  plan.posts = std::min(plan.posts, posts);
+  host_.timers().add(now + std::chrono::milliseconds{1}, timer_use::upkeep,
+                     [self = shared_from_this(), plan] { self->try_to_leave(plan); });
 }
 
 void guest::plan_sweep(duration delay) {
@@ -177,7 +212,7 @@ void guest::plan_sweep(duration delay) {
         if (self->is_ending()) return;
         const bool has_freed = self->handles_->sweep() != 0;
         if (!self->keeper_->is_wanted() && self->handles_->empty() && self->is_idle())
-          return self->dismiss({errc::peer_lost, "the client has closed the link"});
+          return self->leave({errc::peer_lost, "the client has closed the link"}, false);
         self->plan_sweep(has_freed ? first_guest_sweep : std::min(2 * delay, rarest_guest_sweep));
       });
 }
@@ -196,10 +231,15 @@ void guest::end(const error& cause, parting how) noexcept {
 
 void guest::cut(const error& cause, parting how) {
   host_.timers().cancel(*next_sweep_);
+  if (terms_.is_client && how != parting::lost) posts_->send_report();
   link_.cut(how == parting::lost ? qos::detail::frame_bytes{} : qos::detail::write_farewell(cause));
-  link_.lose(
-      {errc::peer_lost, fmt::format("lost the {} at {}: {}", terms_.is_client ? "client" : "server",
-                                    terms_.address, cause.what())});
+  link_.lose({errc::peer_lost,
+              fmt::format("{}{}: {}", terms_.is_client ? "lost the client at " : lost_server,
+                          terms_.address, cause.what())});
+  if (const std::uint64_t posts = posts_->unconfirmed(); posts != 0 && !terms_.is_client)
+    terms_.fail(link_.rank(),
+                {errc::peer_lost, fmt::format("{} one-way messages may not have been handled: {}",
+                                              posts, link_.refusal().what())});
   requests_->fail_all();
   host_.board().lose(link_);
   keeper_->on_cut(cause, how);
@@ -208,7 +248,6 @@ void guest::cut(const error& cause, parting how) {
 void guest::finish() {
   if (keeper_ == nullptr) return;
   const std::shared_ptr<guest> self = shared_from_this();
-  host_.pool().unanswered().forget_dropped(link_);
   handles_->close();
   host_.net().remove_guest(link_);
   std::exchange(keeper_, nullptr)->on_end();

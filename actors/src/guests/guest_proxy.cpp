@@ -6,15 +6,25 @@
 #include <caf/scheduled_actor.hpp>
 #include <caf/system_messages.hpp>
 
+#include "guests/guest_posts.hpp"
 #include "guests/guest_requests.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
+#include "scheduling/mailbox.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
+namespace {
+
+/// A server drops CAF's own messages.
+bool is_post_to_server(const guest& to, const caf::mailbox_element& message) {
+  return !to.terms().is_client && is_one_way(message.mid) && !is_system_message(message);
+}
+
+}  // namespace
 
 connection& guest_proxy::forward(const caf::mailbox_element& message) {
   connection& way = link();
@@ -31,6 +41,7 @@ connection& guest_proxy::forward(const caf::mailbox_element& message) {
     out.write_size(foreign_id_);
     if (!home_->is_ending()) write_envelope(out, message);
     home_->requests().note_leaving(*ctrl(), message);
+    if (is_post_to_server(*home_, message) && !home_->posts().note_sent()) return way;
     if (!home_->is_ending()) out.send(message_record);
     return way;
   } catch (...) {
@@ -59,7 +70,11 @@ void guest_proxy::enqueue(caf::mailbox_element_ptr message, caf::execution_unit*
 }
 
 void guest_proxy::refuse(caf::mailbox_element& message, const error& cause) {
-  if (answer_with_error(message, cause) || link().is_lost()) return;
+  if (answer_with_error(message, cause)) return;
+  if (link().is_lost()) {
+    if (is_post_to_server(*home_, message)) home_->posts().note_lost();
+    return;
+  }
   if (message.mid.is_response() && !message.content().match_elements<caf::error>())
     return enqueue(nullptr, message.mid, caf::make_message(make_error(cause)), nullptr);
   // Nobody waits for a plain message, so its failure ends a client's actor, or else the link.

@@ -10,6 +10,7 @@
 #include "delivery/switchboard.hpp"
 #include "guests/guest_handles.hpp"
 #include "guests/guest_intake.hpp"
+#include "guests/guest_posts.hpp"
 #include "guests/guest_proxy.hpp"
 #include "guests/guest_requests.hpp"
 #include "odeon/actors/detail/codec.hpp"
@@ -42,7 +43,14 @@ class guest::share final : public creditor {
     from_->held_ += bytes;
   }
 
+  /// It is a client's one-way message.
+  void await_handler() noexcept {
+    is_post_ = true;
+    from_->posts_->note_pending();
+  }
+
   void consumed(std::uint64_t cost) noexcept override {
+    if (is_post_) from_->posts_->note_done();
     from_->held_ -= bytes_;
     if (what_ == kind::for_actor) from_->intake_->note_gone();
     if (!on_channel_.to() && !from_->link_.is_lost()) from_->link_.release(cost);
@@ -55,6 +63,7 @@ class guest::share final : public creditor {
  private:
   std::shared_ptr<guest> from_;
   kind what_;
+  bool is_post_ = false;
   std::uint64_t bytes_ = 0;
   credit_note on_channel_;
 };
@@ -89,9 +98,11 @@ void guest::on_record(const qos::record& record, std::uint64_t cost) {
   reader in{record.body, handles_.get(), link_.rank()};
   const std::uint64_t id = in.read_size();
   if (record.kind == message_record) return receive(id, in, cost, {nullptr, 0}, 0);
-  if (record.kind == tagged_record)
-    return on_tagged(id, host_.net().endpoint().buffers().copy(in.take(in.remaining())),
-                     {nullptr, 0}, 0);
+  if (record.kind == tagged_record) {
+    on_tagged(id, host_.net().endpoint().buffers().copy(in.take(in.remaining())), {nullptr, 0}, 0);
+    if (terms_.is_client) posts_->note_arrived();
+    return;
+  }
   on_control(record.kind, id, in);
   in.expect_end();
   link_.release(cost);
@@ -120,6 +131,12 @@ void guest::on_control(std::uint32_t kind, std::uint64_t id, reader& in) {
       if (terms_.is_client) reader::reject("a client reports on a message of the server's");
       return host_.engine().report_unhandled(
           name_failure("message", link_.rank(), {errc::actor_error, decode<std::string>(in)}));
+    case handled_record:
+      if (terms_.is_client) reader::reject("a client reports on a message of the server's");
+      return posts_->read_report(id, in);
+    case fence_record:
+      if (!terms_.is_client) reader::reject("a server asks for a report");
+      return posts_->note_fence();
     case question_record:
       return keeper_->on_question(id, in);
     default:
@@ -168,6 +185,7 @@ void guest::check_sender(caf::mailbox_element& message) {
 void guest::receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_note on_channel,
                     std::uint64_t receipt) {
   caf::strong_actor_ptr target = handles_->exported(id);
+  const bool is_on_link = !on_channel.to();
   std::shared_ptr<share> made = share::of(*this, share::kind::for_actor, std::move(on_channel));
   share& own = *made;
   if (terms_.is_client) in.limit_memory(terms_.max_message);
@@ -177,6 +195,11 @@ void guest::receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_not
   const bool is_answer = message->mid.is_response();
   const bool is_awaited = is_answer && requests_->note_answered(*target, message->mid);
   if (terms_.is_client && !(is_answer ? is_awaited : admit(*message))) return;
+  if (terms_.is_client && is_one_way(message->mid)) {
+    // A receipt tells the client by itself.
+    if (receipt == 0) own.await_handler();
+    if (is_on_link) posts_->note_arrived();
+  }
   intake_->add(std::move(target), std::move(message), cost);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "guests/guest_posts.hpp"
 #include "guests/guest_requests.hpp"
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/node.hpp"
@@ -46,19 +47,24 @@ bool guest_relay::has_room_for(const caf::abstract_actor& target) {
 
 void guest_relay::pass(caf::abstract_actor& target, caf::mailbox_element_ptr message,
                        std::size_t size) {
+  const bool is_post = owner_.terms().is_client && is_one_way(message->mid);
   try {
     connection* const onward = owner_.host().link_to(target);
+    if (onward == nullptr && is_post) expect_handler(*message);
     if (onward == nullptr) return target.enqueue(std::move(message), nullptr);
     if (onward->visitor() == nullptr) onward->widen(ceiling() + owner_.terms().max_message);
     if (!onward->credit().has_room() && !owner_.requests().note_overdraft(*message, size))
       overdraft_ += size;
     if (proxy* const remote = proxy::from(target); remote != nullptr && owner_.terms().is_client) {
       remote->forward(*message, owner_.link().rank());
+      if (is_post) owner_.posts().note_relayed(onward->rank());
     } else {
       owner_.host().forward(target, *message);
     }
   } catch (const error& cause) {
-    if (!answer_with_error(*message, cause) && cause.code() != errc::peer_lost) owner_.expel(cause);
+    if (answer_with_error(*message, cause)) return;
+    if (cause.code() != errc::peer_lost) owner_.expel(cause);
+    if (is_post) owner_.return_unhandled(cause.what());
   }
 }
 

@@ -2,12 +2,9 @@
 
 #include "guests/guest_requests.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <caf/make_message.hpp>
-#include <map>
 #include <mutex>
 
 #include "guests/guest_proxy.hpp"
@@ -27,19 +24,11 @@ void guest_requests::note_leaving(const caf::actor_control_block& target,
   if (const guest_proxy* foreign = guest_proxy::from(*message.sender->get());
       foreign != nullptr && &foreign->link() == &owner_.link())
     return note_paid(request);
-  const std::lock_guard guard{lock_};
-  if (owner_.link().is_lost()) throw owner_.link().refusal();
-  if (owner_.terms().is_client && asked_.size() >= guest::most_requests)
-    throw error{errc::overloaded,
-                fmt::format("the client has left {} requests unanswered", guest::most_requests)};
-  asked_.emplace(request, question{message.sender, message.mid.response_id(), ++serial_});
+  owner_.host().asked().add(owner_, message.sender, message.mid);
 }
 
 bool guest_requests::note_answered(const caf::actor_control_block& asker, caf::message_id id) {
-  std::unique_lock guard{lock_};
-  const auto answered = asked_.extract({asker, id});
-  guard.unlock();
-  return !answered.empty();
+  return owner_.host().asked().take({asker, id}, &owner_) != nullptr;
 }
 
 bool guest_requests::note_owed(const caf::mailbox_element& request) {
@@ -75,8 +64,7 @@ void guest_requests::note_paid(const key& request) {
 }
 
 bool guest_requests::has_asked() const {
-  const std::lock_guard guard{lock_};
-  return !asked_.empty();
+  return owner_.host().asked().has_any(owner_);
 }
 
 std::size_t guest_requests::owed() const {
@@ -103,14 +91,11 @@ void guest_requests::fail_all() {
   std::unique_lock guard{lock_};
   overdraft_ = 0;
   const auto forgotten = std::exchange(owed_, {});
-  const auto failed = std::exchange(asked_, {});
   guard.unlock();
-  std::map<std::uint64_t, const question*> in_order;
-  for (const auto& [request, each] : failed) in_order.emplace(each.serial, &each);
   const connection& link = owner_.link();
   const caf::error reason = make_error(name_failure("request", link.rank(), link.refusal()));
-  for (const auto& [serial, each] : in_order)
-    each->asker->enqueue(nullptr, each->answer, caf::make_message(reason), nullptr);
+  for (const asked_requests::question& each : owner_.host().asked().take_all(owner_))
+    each.asker->enqueue(nullptr, each.answer, caf::make_message(reason), nullptr);
 }
 
 }  // namespace odeon::detail

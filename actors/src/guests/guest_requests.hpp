@@ -6,6 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "guests/asked_requests.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 
@@ -39,25 +40,7 @@ class guest_requests {
   void fail_all();
 
  private:
-  struct key {
-    key(const caf::actor_control_block& by, caf::message_id id) noexcept
-        : asker{&by}, number{id.request_id().integer_value()} {}
-    bool operator==(const key&) const = default;
-
-    const caf::actor_control_block* asker;
-    std::uint64_t number;
-  };
-  struct key_hash {
-    std::size_t operator()(const key& request) const noexcept {
-      return std::hash<const void*>{}(request.asker) ^ request.number;
-    }
-  };
-  struct question {
-    caf::strong_actor_ptr asker;
-    caf::message_id answer;
-    /// Keeps the order of failures apart from addresses, so that a simulation repeats.
-    std::uint64_t serial;
-  };
+  using key = request_key;
   struct debt {
     /// Keeps the key's address from being used again.
     caf::weak_actor_ptr asker;
@@ -72,9 +55,7 @@ class guest_requests {
   guest& owner_;
   /// No actor is released under it.
   mutable spin_lock lock_;
-  std::unordered_map<key, question, key_hash> asked_;
-  std::unordered_map<key, debt, key_hash> owed_;
-  std::uint64_t serial_ = 0;
+  std::unordered_map<key, debt, key::hash> owed_;
   std::size_t overdraft_ = 0;
 };
 

@@ -13,7 +13,7 @@ link_ref network::to_peer(int number) {
   const std::lock_guard guard{open_lock_};
   const auto found = guests_.find(number);
   if (found == guests_.end())
-    throw error{errc::peer_lost, "there is no link to " + peer_name(number) + " any more"};
+    throw error{errc::peer_lost, no_link + peer_name(number) + " any more"};
   return found->second;
 }
 

@@ -42,8 +42,8 @@ class arrived_message : public caf::mailbox_element,
     }
   }
 
-  /// It had no handler, or else one that threw. Returns whether its sender is told.
-  virtual bool return_to_sender(const error& /*cause*/, bool /*had_no_handler*/) { return false; }
+  /// It had no handler, or one that threw. Returns whether its sender is told.
+  virtual bool return_to_sender(const error& /*cause*/) { return false; }
 
   /// Gives the credit back now.
   void settle() {

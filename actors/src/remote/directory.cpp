@@ -9,6 +9,8 @@
 #include <mutex>
 #include <utility>
 
+#include "guests/guest_posts.hpp"
+#include "guests/guest_proxy.hpp"
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
@@ -20,7 +22,7 @@
 namespace odeon::detail {
 namespace {
 
-enum handle_kind : std::uint8_t { null_handle, live_handle, expired_handle };
+enum handle_kind : std::uint8_t { null_handle, live_handle, expired_handle, clients_handle };
 
 /// Long enough that a peer's steady requests reuse one proxy many times.
 constexpr duration first_sweep = std::chrono::milliseconds{10};
@@ -60,7 +62,11 @@ void directory::write(writer& out, caf::actor_control_block* actor, bool alive) 
   if (actor->home_system != &host_.engine().system())
     throw error{errc::misuse, "an actor handle belongs to another actor system"};
   const name known_as{rank_in(actor->nid), actor->aid};
-  out.write_byte(alive ? live_handle : expired_handle);
+  if (alive && actor->get()->getf(guest_proxy::client_flag)) {
+    out.write_byte(clients_handle);
+  } else {
+    out.write_byte(alive ? live_handle : expired_handle);
+  }
   out.write_size(static_cast<std::uint64_t>(known_as.rank));
   out.write_size(known_as.id);
 
@@ -87,7 +93,7 @@ int directory::read_rank(reader& in) const {
 caf::strong_actor_ptr directory::read(reader& in) {
   const std::uint8_t kind = in.read_byte();
   if (kind == null_handle) return nullptr;
-  if (kind > expired_handle) reader::reject("an actor handle is of an unknown kind");
+  if (kind > clients_handle) reader::reject("an actor handle is of an unknown kind");
   const int rank = read_rank(in);
   const name actor{rank, in.read_size()};
   if (kind == expired_handle) {
@@ -96,26 +102,28 @@ caf::strong_actor_ptr directory::read(reader& in) {
     proxy::from(*stand_in->get())->kill_proxy(nullptr, caf::exit_reason::unreachable);
     return stand_in;
   }
-  if (actor.rank != host_.rank()) return import(actor, in.peer());
+  if (actor.rank != host_.rank())
+    return import(actor, in.peer(), kind == clients_handle ? guest_proxy::client_flag : 0);
   caf::strong_actor_ptr own = find_export(host_.net().to(in.peer()), actor.id);
   send_unpin(in.peer(), actor, host_.rank(), 1);
   return own;
 }
 
-caf::strong_actor_ptr directory::make_proxy(const name& actor) {
+caf::strong_actor_ptr directory::make_proxy(const name& actor, int flags) {
   const roster::member& owner = host_.net().job().members[static_cast<std::size_t>(actor.rank)];
   caf::actor_config config;
+  config.flags = flags;
   return caf::make_actor<proxy, caf::strong_actor_ptr>(
       actor.id, node_id_of(actor.rank, owner.incarnation), &host_.engine().system(), config, host_,
       actor.rank);
 }
 
-caf::strong_actor_ptr directory::import(const name& actor, int giver) {
+caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags) {
   std::unique_lock guard{lock_};
   if (closed_) return make_proxy(actor);
   const auto [found, is_new] = imports_.try_emplace(actor, imported{nullptr, giver, 0});
   imported& entry = found->second;
-  if (is_new) entry.proxy = make_proxy(actor);
+  if (is_new) entry.proxy = make_proxy(actor, flags);
   caf::strong_actor_ptr handle = entry.proxy;
   // One giver for each proxy keeps the chains of pins free of cycles.
   const bool kept = entry.giver == giver;
@@ -158,9 +166,10 @@ void directory::on_record(connection& from, const qos::record& record, std::uint
     const caf::strong_actor_ptr target = find_export(from, id);
     caf::mailbox_element_ptr message = record.kind == message_record
                                            ? read_envelope(in, from, cost)
-                                           : read_relayed_envelope(in, from, cost, host_.net());
+                                           : read_relayed_envelope(in, from, cost, receipts_);
     if (!message) return;
     if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
+    if (record.kind == relayed_record) expect_handler(*message);
     return target->enqueue(std::move(message), nullptr);
   }
   on_control(from, record.kind, id, in);
@@ -181,8 +190,13 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
       return;
     case unhandled_record: {
       const auto cause = decode<std::string>(in);
-      for (const link_ref& link : host_.net().guests())
-        if (std::cmp_equal(link->rank(), id)) link->visitor()->return_unhandled(cause);
+      if (const link_ref client = find_client(id)) client->visitor()->return_unhandled(cause);
+      return;
+    }
+    case handled_record: {
+      const std::uint64_t count = in.read_size();
+      if (const link_ref client = find_client(id))
+        client->visitor()->posts().note_done_at(from.rank(), count);
       return;
     }
     case down_record: {
@@ -217,6 +231,12 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
     default:
       reader::reject("a record is of an unknown kind");
   }
+}
+
+link_ref directory::find_client(std::uint64_t number) const {
+  for (link_ref& link : host_.net().guests())
+    if (std::cmp_equal(link->rank(), number)) return std::move(link);
+  return nullptr;
 }
 
 void directory::send_unpin(int giver, const name& actor, int holder, std::uint64_t count) {

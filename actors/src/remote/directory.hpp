@@ -9,6 +9,7 @@
 #include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/fabric/detail/biased_lock.hpp"
+#include "remote/relay_receipts.hpp"
 
 namespace odeon::detail {
 
@@ -72,17 +73,20 @@ class directory final : public handle_table {
     std::uint64_t count;
   };
 
-  caf::strong_actor_ptr make_proxy(const name& actor);
-  caf::strong_actor_ptr import(const name& actor, int giver);
+  caf::strong_actor_ptr make_proxy(const name& actor, int flags = 0);
+  caf::strong_actor_ptr import(const name& actor, int giver, int flags);
   caf::strong_actor_ptr find_proxy(const name& actor);
   caf::strong_actor_ptr find_export(const connection& from, caf::actor_id id);
   void on_control(connection& from, std::uint32_t kind, caf::actor_id id, reader& in);
+  /// Null if it has gone.
+  [[nodiscard]] link_ref find_client(std::uint64_t number) const;
   void unpin(const name& actor, int holder, std::uint64_t count);
   void send_unpin(int giver, const name& actor, int holder, std::uint64_t count);
   int read_rank(reader& in) const;
   void plan_sweep(duration delay);
 
   node& host_;
+  relay_receipts receipts_{host_};
   /// No actor is released under it: that could run the actor's clean-up, which sends.
   mutable biased_lock lock_;
   std::unordered_map<name, exported, name_hash> exports_;

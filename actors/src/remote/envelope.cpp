@@ -6,10 +6,10 @@
 
 #include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/guest.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/request_relay.hpp"
 #include "remote/arrived_message.hpp"
+#include "remote/relay_receipts.hpp"
 #include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
@@ -21,13 +21,37 @@ bool category_fits(caf::message_id id, const caf::type_erased_tuple& content) {
   return !id.is_downstream_message() || content.match_elements<caf::downstream_msg>();
 }
 
-class channel_message final : public arrived_message {
+/// A message that may be a client's. CAF drops those for an actor that has ended without a word,
+/// but it reads the types of every other.
+class watched_message : public arrived_message {
+ public:
+  using arrived_message::arrived_message;
+
+  void expect_handler() noexcept { is_unseen_ = true; }
+
+  [[nodiscard]] std::uint32_t type_token() const noexcept override {
+    is_unseen_ = false;
+    return arrived_message::type_token();
+  }
+
+ protected:
+  /// For the destructor of a final class.
+  void return_if_unseen() {
+    if (is_unseen_) return_to_sender({errc::actor_error, "its actor has ended without taking it"});
+  }
+
+ private:
+  mutable bool is_unseen_ = false;
+};
+
+class channel_message final : public watched_message {
  public:
   channel_message(connection& from, credit_note credit, std::uint64_t receipt)
-      : arrived_message{from, 0}, credit_{std::move(credit)}, receipt_{receipt} {}
+      : watched_message{from, 0}, credit_{std::move(credit)}, receipt_{receipt} {}
   channel_message(const channel_message&) = delete;
   channel_message& operator=(const channel_message&) = delete;
   ~channel_message() override {
+    return_if_unseen();
     if (receipt_ != 0) credit_.to()->handled(receipt_, was_taken_);
   }
 
@@ -35,11 +59,11 @@ class channel_message final : public arrived_message {
     if (receipt_ == 0) credit_ = {nullptr, 0};
   }
 
-  bool return_to_sender(const error& cause, bool had_no_handler) override {
+  bool return_to_sender(const error& cause) override {
     was_taken_ = false;
     if (receipt_ != 0) return true;
     guest* const client = from().visitor();
-    if (!had_no_handler || client == nullptr || !client->terms().is_client) return false;
+    if (!is_one_way(mid) || client == nullptr || !client->terms().is_client) return false;
     client->return_unhandled(cause.what());
     return true;
   }
@@ -64,23 +88,25 @@ class channel_message final : public arrived_message {
   mutable bool was_taken_ = false;
 };
 
-class relayed_message final : public arrived_message {
+class relayed_message final : public watched_message {
  public:
-  relayed_message(connection& from, std::uint64_t cost, network& net, std::uint64_t client)
-      : arrived_message{from, cost}, net_{net}, client_{client} {}
+  relayed_message(connection& from, std::uint64_t cost, relay_receipts& receipts,
+                  std::uint64_t client)
+      : watched_message{from, cost}, receipts_{receipts}, client_{client} {}
+  relayed_message(const relayed_message&) = delete;
+  relayed_message& operator=(const relayed_message&) = delete;
+  ~relayed_message() override {
+    return_if_unseen();
+    receipts_.note_done(from(), client_);
+  }
 
-  bool return_to_sender(const error& cause, bool had_no_handler) override {
-    if (!had_no_handler) return false;
-    outgoing out{net_, from(), lane::direct};
-    out.write_size(client_);
-    // The least `max_message` holds it.
-    encode(out, std::string_view{cause.what()}.substr(0, 800));
-    out.send(unhandled_record);
+  bool return_to_sender(const error& cause) override {
+    receipts_.note_failed(from(), client_, cause.what());
     return true;
   }
 
  private:
-  network& net_;
+  relay_receipts& receipts_;
   std::uint64_t client_;
 };
 
@@ -129,9 +155,13 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note
 }
 
 caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
-                                               network& net) {
+                                               relay_receipts& receipts) {
   const std::uint64_t client = in.read_size();
-  return read_into(std::make_unique<relayed_message>(from, cost, net, client), in, nullptr);
+  return read_into(std::make_unique<relayed_message>(from, cost, receipts, client), in, nullptr);
+}
+
+void expect_handler(caf::mailbox_element& message) {
+  static_cast<watched_message&>(message).expect_handler();
 }
 
 bool answer_with_error(const caf::mailbox_element& message, const error& cause) {

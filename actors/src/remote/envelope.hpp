@@ -10,6 +10,8 @@
 
 namespace odeon::detail {
 
+class relay_receipts;
+
 /// Records between actors, in the lane `direct`. Each starts with the id of an actor.
 enum actor_record : std::uint32_t {
   message_record = first_lane_record,  ///< To the receiver's actor: an envelope.
@@ -23,13 +25,22 @@ enum actor_record : std::uint32_t {
   question_record,  ///< From a client, for no actor: a token in the place of the id, and the rest.
   unwatch_record,   ///< Takes a `watch_record` back.
   relayed_record,   ///< As `message_record`, with the number of the client that it came from.
-  /// No handler has matched a client's message: in the place of the id the client's number, or 0 on
-  /// its own link, and the error's text.
+  /// No handler has finished a client's message: in the place of the id the client's number, or 0
+  /// on its own link, and the error's text.
   unhandled_record,
   /// From a client, which waits no longer: a request's number in the place of the id, and its
   /// sender.
   cancel_record,
+  /// Counts a client's one-way messages. Between ranks: the client's number in the place of the id,
+  /// and how many more are done. To the client: a report of `guest_posts`.
+  handled_record,
+  fence_record,  ///< From a client, which asks for such a report.
 };
+
+/// CAF's `is_async` leaves out the urgent ones.
+inline bool is_one_way(caf::message_id id) noexcept {
+  return !id.is_request() && !id.is_response();
+}
 
 /// For a message that came on a channel, or from a guest. With a `receipt`, it says whether a
 /// handler took it.
@@ -38,7 +49,11 @@ caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note
 
 /// For a client's message that the rank at the other end of `from` has passed on.
 caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
-                                               network& net);
+                                               relay_receipts& receipts);
+
+/// For a client's one-way message from one of those two, which is about to enter a mailbox. If it
+/// is destroyed there before its actor has looked at it, the client is told.
+void expect_handler(caf::mailbox_element& message);
 
 /// Returns false, and does nothing, unless the message is a request with a sender.
 bool answer_with_error(const caf::mailbox_element& message, const error& cause);

@@ -37,7 +37,7 @@ connection& proxy::forward(const caf::mailbox_element& message, int client) {
     outgoing out{host_.net(), link, lane::direct};
     out.write_size(id());
     // A request gets its error as an answer.
-    const bool is_relayed = client != 0 && message.mid.is_async();
+    const bool is_relayed = client != 0 && is_one_way(message.mid);
     if (is_relayed) out.write_size(static_cast<std::uint64_t>(client));
     write_envelope(out, message);
     if (request_log* log = host_.sent_requests()) log->note_sent(link, message);

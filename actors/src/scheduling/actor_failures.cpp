@@ -48,9 +48,9 @@ void replace_default(Handler& handler, Function* standard, Function* replacement
 }
 
 /// Whether the message's sender is told that it was not handled.
-bool sender_learns(caf::mailbox_element* message, const error& cause, bool had_no_handler) {
+bool sender_learns(caf::mailbox_element* message, const error& cause) {
   auto* const arrived = dynamic_cast<arrived_message*>(message);
-  return arrived != nullptr && arrived->return_to_sender(cause, had_no_handler);
+  return arrived != nullptr && arrived->return_to_sender(cause);
 }
 
 void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled) {
@@ -67,7 +67,7 @@ caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& th
   const error cause = to_error(thrown);
   caf::mailbox_element* const message = self->current_mailbox_element();
   const worker* const thread = worker::current(node::of(self->home_system()).engine());
-  const bool is_answered = sender_learns(message, cause, false) ||
+  const bool is_answered = sender_learns(message, cause) ||
                            (thread != nullptr && thread->returned_failure == thrown) ||
                            (message != nullptr && message->mid.is_request() &&
                             (thread == nullptr || !thread->requests().has_answered()));
@@ -135,7 +135,7 @@ caf::result<caf::message> on_unmatched(caf::scheduled_actor* self, caf::message_
   caf::mailbox_element* const message = self->current_mailbox_element();
   if (message->mid.is_request())
     return caf::make_error(caf::sec::unexpected_message, std::string{cause.what()});
-  if (!sender_learns(message, cause, true))
+  if (!sender_learns(message, cause))
     node::of(self->home_system()).engine().report_unhandled(cause);
   // CAF would answer with an error, which ends a sender that does not expect one.
   return caf::delegated<caf::message>{};

@@ -12,6 +12,7 @@
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/request_relay.hpp"
 #include "scheduling/actor_failures.hpp"
+#include "scheduling/actor_threads.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -26,7 +27,9 @@ class answer_relay final : public caf::monitorable_actor, public request_relay {
   answer_relay(const answer_relay&) = delete;
   answer_relay& operator=(const answer_relay&) = delete;
   ~answer_relay() override {
-    if (state.load() == status::listed) table_->note_dropped(listed_as);
+    if (state.load() != status::listed) return;
+    const caf::strong_actor_ptr actor = answerer.lock();
+    table_->note_dropped(listed_as, !actor || actor->get()->getf(is_shutting_down_flag));
   }
 
   static answer_relay& in(const caf::strong_actor_ptr& handle) noexcept {
@@ -118,12 +121,14 @@ void unanswered_requests::erase(const answer_relay& relay) {
   erased = entries_.extract(relay.listed_as);
 }
 
-void unanswered_requests::note_dropped(const key& request) {
+void unanswered_requests::note_dropped(const key& request, bool is_actor_ending) {
   std::unique_lock guard{lock_};
   const auto found = entries_.find(request);
   if (found == entries_.end()) return;
   table::node_type ended;
-  if (found->second.failure) {
+  // No report of deadlock would end a client's wait.
+  const bool is_clients = found->second.requester->get()->getf(guest_proxy::client_flag);
+  if (found->second.failure || (is_clients && !is_actor_ending)) {
     ended = entries_.extract(found);
   } else {
     found->second.is_dropped = true;
@@ -138,19 +143,6 @@ void unanswered_requests::note_dropped(const key& request) {
   fail(hopeless, hopeless.failure ? hopeless.failure
                                   : make_error({errc::actor_error,
                                                 "the actor has dropped its promise to answer"}));
-}
-
-void unanswered_requests::forget_dropped(const connection& client) {
-  std::vector<table::node_type> forgotten;
-  const std::lock_guard guard{lock_};
-  std::erase_if(dropped_, [&](const key& request) {
-    const auto found = entries_.find(request);
-    if (found == entries_.end()) return true;
-    const guest_proxy* const asker = guest_proxy::from(*found->second.requester->get());
-    if (asker == nullptr || &asker->link() != &client) return false;
-    forgotten.push_back(entries_.extract(found));
-    return true;
-  });
 }
 
 void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reason) {

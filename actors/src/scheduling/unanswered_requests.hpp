@@ -14,7 +14,6 @@
 namespace odeon::detail {
 
 class answer_relay;
-class connection;
 class scheduler;
 
 /// The requests that actors have taken and not answered, which fail when their actor ends. Any
@@ -36,11 +35,9 @@ class unanswered_requests : public std::enable_shared_from_this<unanswered_reque
   /// It has been answered, or is another actor's now.
   void erase(const answer_relay& relay);
   /// Its promise is gone, so that it will never be answered.
-  void note_dropped(const key& request);
+  /// A client's request then fails at once, unless its actor is ending, whose reason says more.
+  void note_dropped(const key& request, bool is_actor_ending);
   void note_exit(caf::actor_id actor, const caf::error& reason);
-
-  /// Forgets the requests with a dropped promise that came from a client which has gone.
-  void forget_dropped(const connection& client);
 
   [[nodiscard]] bool has_any(caf::actor_id actor) const;
   /// Whether the actor can still answer any.

@@ -119,7 +119,8 @@ void rank::on_loss(const connection& link) {
 
 void rank::on_unhandled(const error& cause) {
   // A loss is reported once, and the program itself has asked for a cancellation.
-  if (cause.code() == errc::peer_lost || cause.code() == errc::cancelled) return;
+  if (cause.code() == errc::peer_lost) return services_.note_unheard_loss(cause);
+  if (cause.code() == errc::cancelled) return;
   if (is_closing_.load() || (cause.code() == errc::shutdown && has_returned_.load())) return;
   if (!serves_.load()) return outside_.fail(cause);
   services_.log().write(log_level::error, -1, cause.what());

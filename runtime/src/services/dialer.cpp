@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <ranges>
 
 #include "life/rank.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "services/front_endpoint.hpp"
+#include "services/heartbeat.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -18,6 +18,14 @@ constexpr duration rarest_redial = std::chrono::seconds{1};
 
 error closed_by_client() {
   return {errc::peer_lost, "the client has closed the link"};
+}
+
+constexpr int beats_in_a_timeout = 4;
+
+/// How long a server may be silent, or 0 for any time.
+duration silence_allowed(const config& settings) {
+  if (settings.failure_timeout == duration::zero()) return {};
+  return std::max(settings.failure_timeout, beats_in_a_timeout * heartbeat::shortest_interval);
 }
 
 /// Whether another attempt could end otherwise.
@@ -41,7 +49,9 @@ class dialer::call final : public visit {
       : visit{at, line},
         trying_{owner.shared_from_this()},
         owner_{trying_},
-        applicant_{key, draw_challenge(desk_)},
+        applicant_{key, draw_challenge(desk_),
+                   std::chrono::floor<std::chrono::milliseconds>(silence_allowed(desk_.settings()) /
+                                                                 beats_in_a_timeout)},
         has_key_{key.has_value()} {
     say(applicant_.knock());
   }
@@ -67,7 +77,11 @@ class dialer::call final : public visit {
     open_link(std::move(terms));
   }
 
-  void on_ready() override { std::exchange(trying_, nullptr)->on_linked(link(), incarnation_); }
+  void on_ready() override {
+    if (const duration allowed = silence_allowed(desk_.settings()); allowed != duration::zero())
+      watch_silence(allowed);
+    std::exchange(trying_, nullptr)->on_linked(link(), incarnation_);
+  }
 
   void on_over(const error& cause, bool /*is_ours*/) override {
     if (!trying_) return;
@@ -219,32 +233,8 @@ void dialer::on_failure(const error& cause) {
 void dialer::close() {
   desk_.later({}, [self = shared_from_this()] {
     self->is_closed_ = true;
-    self->close_when_sent(time_point::max(), std::numeric_limits<std::size_t>::max());
-  });
-}
-
-void dialer::close_when_sent(time_point limit, std::size_t least_unsent) {
-  const std::shared_ptr<guest> link = latest().link;
-  if (!link || link->is_ending()) return;
-  const std::size_t unsent = link->link().bytes_in_transfer();
-  // Only a new low counts as progress, so messages sent after `close` cannot keep the link open.
-  if (unsent < least_unsent) {
-    least_unsent = unsent;
-    limit = desk_.now() + desk_.settings().drain_timeout;
-  } else if (unsent != 0 && desk_.now() >= limit) {
-    // The server hangs up when it reads the farewell, so the visit would not notice this loss.
-    const error cause{errc::timed_out,
-                      fmt::format("the server at {} has not taken the last messages within "
-                                  "drain_timeout: {} bytes were still in transfer",
-                                  text_, unsent)};
-    desk_.log().write(log_level::warning, link->link().rank(), cause.what());
-    desk_.fail_at_exit(cause);
-    return link->dismiss(closed_by_client());
-  }
-  // The notes that end a transfer leave with the next timers.
-  desk_.later(std::chrono::milliseconds{1}, [self = shared_from_this(), link, unsent, limit,
-                                             least_unsent] {
-    unsent == 0 ? link->dismiss(closed_by_client()) : self->close_when_sent(limit, least_unsent);
+    if (const std::shared_ptr<guest> link = self->latest().link)
+      link->leave(closed_by_client(), false);
   });
 }
 

@@ -46,9 +46,6 @@ class dialer : public std::enable_shared_from_this<dialer> {
   void dial(prepared ready);
   void on_linked(const std::shared_ptr<guest>& link, std::uint64_t incarnation);
   void on_failure(const error& cause);
-  /// Ends the link once its large messages have left. The limit restarts whenever fewer bytes than
-  /// `least_unsent` are in transfer. If it passes, the job fails at its end.
-  void close_when_sent(time_point limit, std::size_t least_unsent);
 
   service_desk& desk_;
   std::string text_;

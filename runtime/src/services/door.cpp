@@ -37,6 +37,7 @@ class door::caller final : public visit {
       throw error{errc::overloaded,
                   fmt::format("the server has max_clients ({}) already", settings.max_clients)};
     front_.endpoint().trust(line_);
+    if (keeper_.heartbeat() != duration::zero()) door_.heartbeat_.add(line_, keeper_.heartbeat());
     qos::detail::welcome greeting{
         {desk_.incarnation(), settings.client_message, settings.client_queue}, {}};
     if (const fabric::bytes own = front_.endpoint().address(); upgrade(endpoint_address))
@@ -59,6 +60,7 @@ class door::caller final : public visit {
 
   void on_over(const error& cause, bool is_ours) override {
     is_done_ = true;
+    door_.heartbeat_.remove(line_);
     if (link() && link()->held_bytes() != 0) door_.departed_.push_back(link());
     const bool is_fault = !is_departure(cause);
     if (is_fault && number_ < 0) desk_.note_refused();
@@ -150,6 +152,7 @@ void door::dismiss_clients(const error& cause, bool only_idle) {
       link->close(cause);
     }
   }
+  if (is_empty()) heartbeat_.stop();
 }
 
 }  // namespace odeon::detail

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "services/front.hpp"
+#include "services/heartbeat.hpp"
 
 namespace odeon::detail {
 
@@ -29,6 +30,7 @@ class door final : public front {
   std::optional<qos::job_key> key_;
   /// Their messages keep them alive.
   std::vector<std::weak_ptr<guest>> departed_;
+  heartbeat heartbeat_{desk(), endpoint()};
 };
 
 }  // namespace odeon::detail

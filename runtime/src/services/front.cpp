@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "services/heartbeat.hpp"
 #include "services/service_desk.hpp"
+#include "start/setting_values.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -64,11 +66,31 @@ void visit::open_link(guest_terms terms) {
   terms.address = address_;
   terms.endpoint = &front_.endpoint();
   terms.route = route_;
+  terms.drain_timeout = desk_.settings().drain_timeout;
   terms.counts = desk_.client_totals();
   terms.warn = [&log = desk_.log()](int peer, std::string_view text) {
     log.write(log_level::warning, peer, text);
   };
+  terms.fail = [&desk = desk_](int peer, const error& cause) {
+    desk.log().write(log_level::warning, peer, cause.what());
+    desk.fail_at_exit(cause);
+  };
   link_ = guest::open(desk_.host(), std::move(terms), *this);
+}
+
+void visit::watch_silence(duration timeout) {
+  // Silence is counted in looks, so the time in which this end does not poll counts as one.
+  constexpr int looks_in_a_timeout = 8;
+  next_look_ =
+      desk_.later(timeout / looks_in_a_timeout, [this, kept = shared_from_this(), timeout] {
+        if (front_.endpoint().has_heard(line_)) silent_looks_ = 0;
+        if (++silent_looks_ <= looks_in_a_timeout) return watch_silence(timeout);
+        link_->lose(
+            {errc::timed_out,
+             fmt::format("it has been silent for failure_timeout ({}): its process is stopped, or "
+                         "its host or the network has failed",
+                         show_value(timeout))});
+      });
 }
 
 void visit::on_open() {
@@ -79,6 +101,8 @@ void visit::on_open() {
 void visit::take(fabric::completion& event) {
   if (event.kind == fabric::event::peer_lost) return on_hang_up(event);
   if (event.kind != fabric::event::message) return;
+  silent_looks_ = 0;
+  if (event.tag == heartbeat::beat_tag) return;
   // If both ends have said farewell, neither would hang up.
   if (is_over_ && event.tag == network::link_tag && qos::detail::read_farewell(event.data.view()))
     return on_hang_up(event);
@@ -128,6 +152,7 @@ void visit::on_cut(const error& cause, parting how) {
     }
   }
   is_over_ = true;
+  if (next_look_) desk_.host().timers().cancel(*next_look_);
   set_alarm(linger, [this] { stop_lingering(); });
   on_over(cause, how != parting::lost);
 }
@@ -168,6 +193,7 @@ void visit::close(const error& cause) {
 front::front(service_desk& desk, std::unique_ptr<fabric::endpoint> opened)
     : desk_{desk}, endpoint_{std::move(opened)} {
   endpoint_->subscribe(admission_tag, arrivals_);
+  endpoint_->subscribe(heartbeat::beat_tag, arrivals_);
   for (const fabric::tag each : guest::tags) endpoint_->subscribe(each, arrivals_);
   desk_.host().net().add_outpost(*this);
 }

@@ -59,6 +59,8 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   [[nodiscard]] bool is_upgraded() const noexcept { return route_ != line_; }
   /// With what is particular to a client or a server filled in.
   void open_link(guest_terms terms);
+  /// Loses the link once the other end has been silent for that long.
+  void watch_silence(duration timeout);
 
   front& front_;
   service_desk& desk_;
@@ -79,6 +81,8 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   std::string address_;
   std::shared_ptr<guest> link_;
   std::optional<alarm_id> alarm_;
+  std::optional<alarm_id> next_look_;
+  int silent_looks_ = 0;
   bool is_over_ = false;
   /// The number of its link, while it waits for the other end to take the last of that.
   std::optional<int> lingers_for_;

@@ -62,8 +62,20 @@ void service_desk::fail_at_exit(const error& cause,
     failures_.emplace_back(cause, std::move(is_heard));
 }
 
+void service_desk::note_unheard_loss(const error& cause) {
+  // An error has only its text. A number whose link has gone may also have been a client's.
+  const std::string_view text = cause.what();
+  const bool is_of_server =
+      text.find(guest::lost_server) != std::string_view::npos ||
+      (!has_opened_door_.load() && text.find(network::no_link) != std::string_view::npos);
+  if (!is_of_server || is_leaving() || has_unheard_loss_.exchange(true)) return;
+  log().write(log_level::warning, -1, text);
+  fail_at_exit(cause);
+}
+
 void service_desk::open_door(std::unique_ptr<fabric::endpoint> opened,
                              const std::optional<qos::job_key>& key) {
+  has_opened_door_.store(true);
   door_ = std::make_unique<door>(*this, std::move(opened), key);
 }
 
@@ -87,9 +99,10 @@ const std::shared_ptr<client_counts>& service_desk::client_totals() {
 task<> service_desk::hang_up() {
   is_leaving_.store(true);
   const std::function<bool()> has_hung_up = [this] {
+    const error cause{errc::peer_lost, "the client has ended"};
     for (const auto& [own, expectation] : calls_)
       for (const std::shared_ptr<visit>& each : own->visits())
-        each->end({errc::peer_lost, "the client has ended"});
+        each->link() ? each->link()->leave(cause, true) : each->end(cause);
     return calls_.empty();
   };
   for (duration time = std::chrono::microseconds{50}; !co_await on_poller(has_hung_up);

@@ -69,6 +69,10 @@ class service_desk {
   /// Makes the job fail at its end, unless `is_heard` has been set by then.
   void fail_at_exit(const error& cause, std::shared_ptr<const std::atomic<bool>> is_heard = {});
 
+  /// For an `errc::peer_lost` that nobody has handled. If the peer was a server, work is lost: the
+  /// job may connect again, but fails at its end.
+  void note_unheard_loss(const error& cause);
+
   [[nodiscard]] rank_status local_status() const;
 
   // These are the poller's, up to `status_askers`.
@@ -88,8 +92,8 @@ class service_desk {
   std::vector<asker> status_askers;
 
   void attach(node& host) noexcept { host_ = &host; }
-  /// On the master, at the end of the job: ends the links to servers, behind what was sent. Then
-  /// throws the first failure of `fail_at_exit` that nobody has heard.
+  /// On the master, at the end of the job: ends the links to servers once those have handled what
+  /// was sent. Then throws the first failure of `fail_at_exit` that nobody has heard.
   task<> hang_up();
   /// Once no worker runs, and before the node closes.
   void close();
@@ -105,6 +109,8 @@ class service_desk {
   std::shared_ptr<void> expectations_ = std::make_shared<char>();
   std::atomic<bool> was_used_{false};
   std::atomic<bool> is_leaving_{false};
+  std::atomic<bool> has_opened_door_{false};
+  std::atomic<bool> has_unheard_loss_{false};
 
   std::mutex failures_lock_;
   std::vector<std::pair<error, std::shared_ptr<const std::atomic<bool>>>> failures_;

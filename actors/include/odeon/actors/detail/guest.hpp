@@ -18,6 +18,7 @@ namespace odeon::detail {
 
 class guest_handles;
 class guest_intake;
+class guest_posts;
 class guest_requests;
 class node;
 
@@ -65,9 +66,12 @@ struct guest_terms {
   qos::job_key key{};
   std::size_t max_message = 0;
   std::size_t queue = 0;
+  duration drain_timeout{};
   std::shared_ptr<client_counts> counts;
   /// Any thread may call it, until the node has closed.
   std::function<void(int peer, std::string_view text)> warn;
+  /// As `warn`, but it also fails the job at its end.
+  std::function<void(int peer, const error& cause)> fail;
 };
 
 /// Another program at the end of a link: a client of this rank, or a server that it has called.
@@ -79,6 +83,9 @@ class guest final : public std::enable_shared_from_this<guest> {
  public:
   /// The fabric's tags of all that goes to `take`.
   static const std::array<fabric::tag, 3> tags;
+
+  /// How the error of a lost link to a server begins.
+  static constexpr std::string_view lost_server = "lost the server at ";
 
   // What one client may have at once. They bound the memory that its bytes do not account for.
   static constexpr std::size_t most_channels = 16;
@@ -103,6 +110,7 @@ class guest final : public std::enable_shared_from_this<guest> {
   [[nodiscard]] const std::string& transport() const noexcept { return transport_; }
   [[nodiscard]] guest_handles& handles() const noexcept { return *handles_; }
   [[nodiscard]] guest_requests& requests() const noexcept { return *requests_; }
+  [[nodiscard]] guest_posts& posts() const noexcept { return *posts_; }
   [[nodiscard]] bool is_ending() const noexcept { return is_ending_.load(); }
   /// Its bytes that this rank has not finished with.
   [[nodiscard]] std::uint64_t held_bytes() const noexcept { return held_.load(); }
@@ -124,9 +132,9 @@ class guest final : public std::enable_shared_from_this<guest> {
   void lose(const error& cause) noexcept { end(cause, parting::lost); }
   /// A message has no way of saying that it was dropped. Only the first is logged.
   void note_dropped(std::string_view what);
-  /// No handler has matched a one-way message of this client's, which is the client's failure.
+  /// No handler has finished a one-way message of this client's, which is the client's failure.
   void return_unhandled(std::string_view cause);
-  /// An actor of this rank no longer waits for its answer, which the guest may owe.
+  /// An actor of this rank no longer waits for the answer that the guest owes.
   void cancel_request(caf::actor_control_block& asker, caf::message_id id);
   /// Ends a client that does not take what is sent to it. Returns whether the link goes on.
   bool check_backlog() noexcept;
@@ -143,6 +151,9 @@ class guest final : public std::enable_shared_from_this<guest> {
   void refuse_requests(const error& cause) { refusal_ = cause; }
   /// Whether no request of a client, message of it, send on a channel or transfer is under way.
   [[nodiscard]] bool is_idle() const;
+  /// For a server: dismisses it once it has handled all one-way messages. If it makes no progress
+  /// with them for `drain_timeout`, the job fails at its end. Only the first call counts.
+  void leave(const error& cause, bool is_end_of_job);
   /// When the node is about to close: ends at once.
   void close(const error& cause);
 
@@ -162,6 +173,14 @@ class guest final : public std::enable_shared_from_this<guest> {
  private:
   class share;
 
+  struct departure {
+    error cause;
+    time_point limit = time_point::max();
+    /// The least that was left to do so far.
+    std::uint64_t bytes = ~std::uint64_t{0};
+    std::uint64_t posts = ~std::uint64_t{0};
+  };
+
   void take_hello(fabric::bytes frame);
   void on_control(std::uint32_t kind, std::uint64_t id, reader& in);
   void receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_note on_channel,
@@ -171,6 +190,7 @@ class guest final : public std::enable_shared_from_this<guest> {
   void end(const error& cause, parting how) noexcept;
   void cut(const error& cause, parting how);
   void finish();
+  void try_to_leave(departure plan);
   void plan_sweep(duration delay);
 
   node& host_;
@@ -180,11 +200,13 @@ class guest final : public std::enable_shared_from_this<guest> {
   guest_keeper* keeper_;
   std::unique_ptr<guest_handles> handles_;
   std::unique_ptr<guest_requests> requests_;
+  std::unique_ptr<guest_posts> posts_;
   std::unique_ptr<guest_intake> intake_;
   connection link_;
   std::optional<error> refusal_;
   std::optional<alarm_id> next_sweep_;
   bool is_proven_ = false;
+  bool is_leaving_ = false;
   std::atomic<bool> is_ending_{false};
   std::atomic<bool> has_warned_{false};
   std::atomic<std::uint64_t> held_{0};

@@ -207,6 +207,8 @@ class network {
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
   std::function<void(int rank, const error& cause)> on_doubt;
 
+  /// How the error of `to_peer` begins.
+  static constexpr const char* no_link = "there is no link to ";
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 

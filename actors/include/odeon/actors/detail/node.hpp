@@ -20,6 +20,7 @@ struct statistics;
 
 namespace odeon::detail {
 
+class asked_requests;
 class dice;
 class directory;
 class master_inbox;
@@ -152,6 +153,7 @@ class node final : frame_handler {
   /// Whether a local actor holds a promise to answer a request.
   [[nodiscard]] bool owes_answer(const caf::abstract_actor& actor) const;
 
+  [[nodiscard]] asked_requests& asked() const noexcept { return *asked_; }
   /// Null unless the job survives losses.
   [[nodiscard]] request_log* sent_requests() const noexcept { return sent_requests_.get(); }
 
@@ -206,6 +208,7 @@ class node final : frame_handler {
   runtime& face_;
   call_server& calls_;
   std::unique_ptr<directory> directory_;
+  std::unique_ptr<asked_requests> asked_;
   network net_;
   std::unique_ptr<scheduler> scheduler_;
   std::unique_ptr<request_desk> requests_;

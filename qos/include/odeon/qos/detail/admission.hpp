@@ -8,6 +8,7 @@
 // These are plain objects that do no I/O. Whoever gets an error sends `write_farewell` and stops.
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,6 +42,8 @@ class admission {
  public:
   /// For the link's hellos, once both challenges are known.
   [[nodiscard]] job_key link_key() const;
+  /// What the client has asked for in its knock.
+  [[nodiscard]] std::chrono::milliseconds heartbeat() const noexcept { return heartbeat_; }
 
  protected:
   explicit admission(const std::optional<job_key>& key) noexcept : key_{key} {}
@@ -53,6 +56,7 @@ class admission {
   std::optional<job_key> key_;
   challenge clients_{};
   challenge servers_{};
+  std::chrono::milliseconds heartbeat_{};
 
  private:
   [[nodiscard]] job_key signature_of(fabric::bytes text) const;
@@ -60,8 +64,12 @@ class admission {
 
 class applicant : public admission {
  public:
-  applicant(const std::optional<job_key>& key, const challenge& own) noexcept : admission{key} {
+  /// It asks the server for a heartbeat at that interval, or with 0 for none.
+  applicant(const std::optional<job_key>& key, const challenge& own,
+            std::chrono::milliseconds heartbeat = {}) noexcept
+      : admission{key} {
     clients_ = own;
+    heartbeat_ = heartbeat;
   }
 
   [[nodiscard]] frame_bytes knock(std::uint16_t version = protocol_version) const;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "odeon/actors/detail/node.hpp"
+#include "odeon/fabric/detail/spin_lock.hpp"
+
+namespace odeon::detail {
+
+/// One record tells of all the one-way messages of a client that were handled within this time.
+inline constexpr duration receipt_delay = std::chrono::milliseconds{1};
+
+/// Tells the rank that listens what has become of the clients' one-way messages that it has passed
+/// on to this one. Any thread may call it.
+class relay_receipts {
+ public:
+  explicit relay_receipts(node& host) noexcept : host_{host} {}
+
+  /// Before `note_done`, for one that no handler has finished.
+  void note_failed(connection& from, std::uint64_t client, std::string_view cause);
+  void note_done(const connection& from, std::uint64_t client);
+
+ private:
+  void send_counts();
+
+  node& host_;
+  spin_lock lock_;
+  /// By the rank that listens, and its number for the client.
+  std::map<std::pair<int, std::uint64_t>, std::uint64_t> done_;
+};
+
+}  // namespace odeon::detail
