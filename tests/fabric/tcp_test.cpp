@@ -145,6 +145,28 @@ BOOST_AUTO_TEST_CASE(a_message_may_come_a_byte_at_a_time) {
   BOOST_TEST((in.peer == peer && is_pattern(in.data.view(), 20)));
 }
 
+BOOST_AUTO_TEST_CASE(a_peer_is_heard_without_its_driver_and_before_its_message_is_whole) {
+  const visitor caller = admit();
+  chat(caller);
+  static_cast<void>(caller.here.has_heard(caller.to_front));
+  BOOST_TEST(!caller.here.has_heard(caller.to_front));
+
+  // It is more than the sockets hold, and the sender is never driven.
+  constexpr std::size_t size = std::size_t{24} << 20;
+  front.post(caller.number, label, pattern(size)).value();
+  int heard_early = 0;
+  for (const time_point limit = real_clock{}.now() + patience; caller.inbox.empty();) {
+    BOOST_REQUIRE((real_clock{}.now() < limit));
+    heard_early += caller.here.has_heard(caller.to_front) ? 1 : 0;
+    front.keep_alive(caller.number, label);
+    caller.here.progress();
+  }
+  BOOST_TEST(heard_early > 1);
+  BOOST_TEST(is_pattern(next(caller.inbox).data.view(), size));
+  front.keep_alive(caller.number, label);
+  BOOST_TEST(next(caller.inbox).size == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(a_flood_does_not_hold_up_the_others) {
   const visitor flooder = admit();
   const visitor modest = admit();

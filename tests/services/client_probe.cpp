@@ -159,7 +159,10 @@ odeon::task<int> app(odeon::runtime& rt) {
   if (command == "leave") co_await leave_early(rt, desk);
   if (command == "wait") co_await wait_for_ever(rt, desk);
   if (command == "busy") co_await wait_while_busy(rt, desk);
-  if (command == "wrong") co_await rt.post(desk, 1.5);
+  if (command == "wrong") {
+    co_await rt.post(desk, caf::idle_atom_v);
+    co_await rt.post(desk, 1.5);
+  }
   if (command == "count") say(std::to_string(co_await rt.request<int>(desk, caf::put_atom_v)));
   if (command == "dawdle") co_await dawdle(rt, other, desk, std::stoi(word));
   if (command == "log") co_await rt.request(desk, caf::update_atom_v, word);

@@ -48,20 +48,32 @@ BOOST_AUTO_TEST_CASE(a_clients_wrong_message_fails_only_that_client) {
 
 BOOST_AUTO_TEST_CASE(so_does_its_last_message_before_it_ends_or_closes) {
   enum class way : std::uint8_t { post, post_and_close, urgent, channel };
-  for (const int rank : {0, 1}) {
+  // After a number, it takes nothing for a second.
+  const auto slow_starter = [](caf::event_based_actor* self) {
+    return caf::behavior{[self, timer = self->spawn(clerk)](int) {
+      self->request(timer, caf::infinite, wait_atom::value, 1000).await([](int) {});
+    }};
+  };
+  for (const int ranks : {1, 2}) {
     for (const way how : {way::post, way::post_and_close, way::urgent, way::channel}) {
-      served service{{.ranks = 2}};
+      served service{{.ranks = ranks}, [&](runtime& rt) -> task<> {
+                       if (rt.rank() == ranks - 1)
+                         rt.publish("late", rt.system().spawn(slow_starter));
+                       co_return;
+                     }};
       testing::cluster& client = service.begin_client([=](runtime& rt) -> task<> {
-        const session open = co_await open_session(rt, rank);
+        const server other = co_await rt.connect(service_address);
+        const caf::actor late = co_await other.lookup("late");
+        if (how != way::urgent) co_await rt.request(late, 1);
         if (how == way::urgent) {
-          caf::anon_send<caf::message_priority::high>(open.clerk, 1.5);
+          caf::anon_send<caf::message_priority::high>(late, 1.5);
         } else if (how == way::channel) {
-          const channel line = co_await rt.open_channel(open.other.peer(), qos::ack{});
-          co_await line.send(open.clerk, 1.5);
+          const channel line = co_await rt.open_channel(other.peer(), qos::ack{});
+          co_await line.send(late, 1.5);
         } else {
-          co_await rt.post(open.clerk, 1.5);
+          co_await rt.post(late, 1.5);
         }
-        if (how == way::post_and_close) open.other.close();
+        if (how == way::post_and_close) other.close();
       });
       check_error(client.wait(), errc::actor_error, "has no handler for the message (double)");
       service.stop();

@@ -1,5 +1,5 @@
 #!/bin/sh
-# unreachable.sh ODEON RUNTIME_PROBE: when the card's link goes down under two ranks that call each
+# unreachable.sh ODEON RUNTIME_PROBE: when the card's packets vanish between two ranks that call each
 # other, the job must fail and say why. The pings pass through shared memory.
 set -eu
 {
@@ -9,7 +9,10 @@ set -eu
 } | {
   read -r _
   read -r _
-  /busybox ip link set ib0 down
+  # The guest's own address now lies beyond the dummy link, which drops all and reports no error.
+  ip route del local 192.0.2.1 table local
+  ip link set ib0 address 02:00:00:00:00:01
+  ip neighbour replace 192.0.2.1 lladdr 02:00:00:00:00:02 dev ib0 nud permanent
   read -r status
   cat /tmp/said
   [ "$status" = 1 ]

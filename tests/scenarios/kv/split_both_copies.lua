@@ -1,5 +1,5 @@
--- The network splits off two neighbours, which have both copies of a shard. They answer nothing that
--- is asked after the split: a put would be lost, and a get could be out of date.
+-- The network splits off two neighbours, which have both copies of a shard. They answer nothing
+-- that is asked after the split: a put would be lost, and a get could be out of date.
 local store = require "store"
 local job = store.start(4 + seed % 3, "datagram", 1)
 local users = {}
