@@ -55,6 +55,10 @@ function(odeon_add_precompiled name)
   odeon_set_program_options(${target})
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF LIBRARIES "${arg_LIBRARIES}")
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
+  if(CAF::core IN_LIST arg_LIBRARIES)
+    # As in every target that links odeon::personas.
+    target_compile_definitions(${target} PRIVATE CAF_ENABLE_ACTOR_PROFILER)
+  endif()
   target_precompile_headers(${target} PRIVATE ${arg_HEADERS})
   # The stand-in for ccache.
   file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.pch.sum CONTENT ${name})

@@ -155,7 +155,6 @@ connection* node::link_to(const caf::abstract_actor& actor) {
 connection* node::send(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
   connection* const link = forward(target, *message);
   if (link != nullptr) return link;
-  scheduler_->meet(target);
   target.enqueue(std::move(message), nullptr);
   return nullptr;
 }
@@ -174,7 +173,6 @@ caf::message_id node::request(caf::abstract_actor& target, caf::message content,
                               const pending_request& pending) {
   caf::mailbox_element_ptr message = requests_->open(std::move(content), pending, rank_of(target));
   const caf::message_id id = message->mid;
-  scheduler_->meet(target);
   target.enqueue(std::move(message), nullptr);
   return id;
 }
@@ -226,6 +224,10 @@ std::optional<std::uint64_t> node::background_mark() const {
 
 void node::ignore_this_thread() {
   scheduler_->threads().ignore_this_thread();
+}
+
+bool node::is_parked_thread(int id) const {
+  return scheduler_->detached().is_parked(id);
 }
 
 void node::watch_idleness(std::function<bool()> watch) {

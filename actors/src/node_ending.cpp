@@ -7,6 +7,7 @@
 #include "odeon/actors/errors.hpp"
 #include "remote/directory.hpp"
 #include "remote/request_desk.hpp"
+#include "scheduling/actor_failures.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -29,19 +30,33 @@ std::vector<std::string> node::describe_leftovers() const {
   return left;
 }
 
+void node::begin_dismissing() {
+  scheduler_->enter(job_phase::dismissing);
+}
+
+bool node::is_dismissing() const noexcept {
+  return scheduler_->phase() == job_phase::dismissing;
+}
+
+bool node::has_exit_handlers() const {
+  return scheduler_->census().has_any(handles_exit);
+}
+
+void node::dismiss_exit_handlers() {
+  scheduler_->census().dismiss(handles_exit);
+}
+
 std::size_t node::dismiss_actors() {
-  if (scheduler_->phase() != job_phase::dismissing) {
-    scheduler_->enter(job_phase::dismissing);
-    // An actor may need a delayed message in order to quit.
-    timers().set_horizon(time_point::max());
-  }
+  begin_dismissing();
+  // An actor may need a delayed message in order to quit.
+  timers().set_horizon(time_point::max());
   scheduler_->held_back().open();
-  // No worker has seen those that have their own thread, or have not had a message yet.
+  // No worker has seen a scoped actor, or one that has not had a message yet.
   for (const caf::strong_actor_ptr& each : directory_->exported_actors())
     scheduler_->census().add(*each->get());
   for (const auto& [name, each] : scheduler_->system().registry().named_actors())
     scheduler_->census().add(*each->get());
-  scheduler_->census().dismiss();
+  scheduler_->census().dismiss([](caf::local_actor&) { return true; });
   return scheduler_->system().registry().running();
 }
 
@@ -53,6 +68,8 @@ void node::close() {
   net_.expect_departures();
   scheduler_->stop();
   scheduler_->dismiss_visitors();
+  // What they look at is destroyed before the last persona is.
+  scheduler_->drop_idleness_watches();
   if (net_.transfers().ended() != net_.transfers().begun()) {
     // Only closing makes the fabric give their memory back, before the tasks that own it unwind.
     net_.endpoint().close();
@@ -79,10 +96,7 @@ void node::close() {
   }
   dismiss_actors();
   directory_->close();
-  // CAF waits for a detached actor's thread, which lasts until nothing refers to the actor.
-  caf::actor_registry& registry = scheduler_->system().registry();
-  for (const auto& [name, each] : registry.named_actors())
-    if (each->get()->getf(caf::abstract_actor::is_detached_flag)) registry.erase(name);
+  scheduler_->detached().close();
   scheduler_->run_leftovers();
   scheduler_->close_threads();
   // Its tasks may post to the master as they are destroyed.

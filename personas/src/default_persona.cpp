@@ -38,6 +38,7 @@ class own_thread_engine final : public progress_engine {
   }
 
   void watch_failures(caf::scheduled_actor&) override {}
+  bool run_turn(caf::scheduled_actor&) override { return false; }
   void wake_holder(const persona_core&) noexcept override {}
   void note_release(const persona_core&) noexcept override {}
   void introduce(context&) override {}

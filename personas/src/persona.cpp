@@ -23,6 +23,10 @@ persona::persona(detail::progress_engine& runtime, std::string name)
 }
 
 persona::~persona() {
+  if (core_->has_unrun_post() && !detail::is_unwinding())
+    core_->report_unhandled(
+        {errc::misuse, "the persona '" + name() +
+                           "' was destroyed before it had taken all that was posted to it"});
   core_->close();
   actor_.reset();
   core_->engine().withdraw(*core_);
@@ -33,6 +37,7 @@ const std::string& persona::name() const noexcept {
 }
 
 void persona::post(detail::callback function) {
+  core_->mark_next_post();
   core_->post(std::move(function));
 }
 

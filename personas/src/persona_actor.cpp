@@ -10,8 +10,6 @@
 namespace odeon::detail {
 namespace {
 
-constexpr std::size_t messages_in_a_turn = 64;
-
 class parked_actor final : public caf::event_based_actor {
  public:
   parked_actor(caf::actor_config& config, persona_core* core)
@@ -52,7 +50,7 @@ class parked_actor final : public caf::event_based_actor {
     /// Takes over the reference that CAF added for the scheduler.
     void exec_later(caf::resumable*) override {
       actor_.core_->post([this, alive = caf::strong_actor_ptr{actor_.ctrl(), false}]() mutable {
-        if (actor_.resume(system().dummy_execution_unit(), messages_in_a_turn) == resume_later) {
+        if (actor_.core_->engine().run_turn(actor_)) {
           alive.release();
           exec_later(&actor_);
         }

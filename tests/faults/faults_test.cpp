@@ -105,9 +105,33 @@ BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker
                    "");
 }
 
-BOOST_AUTO_TEST_CASE(an_exception_whose_text_caf_has_dropped_fails_the_job) {
+BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_says_so) {
+  const outcome ended = probe({"blocks_for_nothing"}, {"--workers", "1"}, 1);
+  BOOST_TEST(ended.status == 0);
+  BOOST_TEST(ended.err.find("every worker has been blocked for 5 s") != std::string::npos,
+             ended.err);
+}
+
+BOOST_AUTO_TEST_CASE(the_failure_of_an_actor_that_nobody_has_sent_to_fails_the_job) {
   for (const char* situation : {"detached_actor_throws_at_its_start", "blocking_actor_throws"})
-    check_failure(probe({situation}, {}, 1), " ends: it has thrown an exception");
+    check_failure(probe({situation}, {}, 1), " ends: negative density");
+  check_failure(probe({"blocking_class_throws"}, {}, 1), " ends: it has thrown an exception");
+  check_failure(probe({"detached_actor_has_no_handler"}, {}, 1),
+                " has no handler for the message (double)");
+}
+
+BOOST_AUTO_TEST_CASE(a_monitor_hears_a_blocking_actors_exception) {
+  const outcome ended = probe({"blocking_actor_is_monitored"}, {}, 1);
+  BOOST_TEST(ended.status == 0);
+  BOOST_TEST(ended.out == "down\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_detached_actor_that_ends_fails_its_requests) {
+  check_ending(probe({"detached_actor_owes_an_answer"}, {}, 1), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_detached_actor_hides_no_deadlock) {
+  check_failure(probe({"deadlock_beside_a_detached_actor"}), "deadlock: every rank waits");
 }
 
 BOOST_AUTO_TEST_CASE(such_actors_quit_with_the_job_and_take_delegated_requests) {
@@ -171,9 +195,11 @@ BOOST_AUTO_TEST_CASE(an_actor_keeps_a_worker_after_every_app_has_returned) {
 }
 
 BOOST_AUTO_TEST_CASE(an_actor_ignores_the_order_to_quit) {
-  for (const char* situation : {"stubborn_actor", "blocked_actor"}) {
+  for (const auto& [situation, state] :
+       {std::pair{"stubborn_actor", "alive 0.2 s"}, {"blocked_actor", "busy 200ms"}}) {
     const outcome ended = probe({situation}, {"--exit-grace", "200ms", "--workers", "1"});
-    check_failure(ended, "rank 1: still alive 0.2 s after the order to quit: actor ");
+    check_failure(ended, std::string{"rank 1: still "} + state + " after the order to quit");
+    check_failure(ended, ": actor ");
     check_failure(ended, "'stubborn'");
   }
 }

@@ -56,18 +56,77 @@ task<> detached_actor_throws(runtime& rt) {
 
 task<> detached_actor_throws_at_its_start(runtime& rt) {
   const auto begin = []() -> caf::behavior { throw std::runtime_error{"negative density"}; };
-  co_await rt.post(rt.system().spawn<caf::detached>(begin), 1);
+  rt.system().spawn<caf::detached>(begin);
+  co_return;
 }
 
+task<> detached_actor_has_no_handler(runtime& rt) {
+  caf::anon_send(rt.system().spawn<caf::detached>(successor), 1.5);
+  co_return;
+}
+
+task<> detached_actor_owes_an_answer(runtime& rt) {
+  const auto kept = std::make_shared<caf::response_promise>();
+  const auto debtor = [kept](caf::event_based_actor* self) -> caf::behavior {
+    return {[self, kept](int) {
+      *kept = self->make_response_promise();
+      self->quit();
+      return *kept;
+    }};
+  };
+  const caf::actor bystander = rt.system().spawn<caf::detached>(successor);
+  const future<int> owed = rt.request<int>(rt.system().spawn<caf::detached>(debtor), 1);
+  const result<int> answer = co_await owed.result();
+  expect(!answer && answer.error().code() == errc::actor_error);
+  *kept = {};
+}
+
+task<> deadlock_beside_a_detached_actor(runtime& rt) {
+  const caf::actor bystander = rt.system().spawn<caf::detached>(successor);
+  expect(co_await rt.request<int>(bystander, 1) == 2);
+  promise<> never;
+  co_await never.get_future();
+}
+
+void throws_when_told(caf::blocking_actor* self) {
+  self->receive([](int) { throw std::runtime_error{"negative density"}; });
+}
+
+class blocking_thrower final : public caf::blocking_actor {
+ public:
+  using blocking_actor::blocking_actor;
+  void act() override { throws_when_told(this); }
+};
+
 task<> blocking_actor_throws(runtime& rt) {
-  const caf::actor other = rt.system().spawn([](caf::blocking_actor* self) {
-    self->receive([](int) { throw std::runtime_error{"negative density"}; });
+  caf::anon_send(rt.system().spawn(throws_when_told), 1);
+  co_return;
+}
+
+task<> blocking_class_throws(runtime& rt) {
+  caf::anon_send(rt.system().spawn<blocking_thrower>(), 1);
+  co_return;
+}
+
+task<> blocking_actor_is_monitored(runtime& rt) {
+  rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+    self->send(self->spawn<blocking_thrower, caf::monitored>(), 1);
+    self->set_down_handler([](const caf::down_msg&) { fmt::print("down\n"); });
+    self->system().registry().put(caf::atom("watcher"), caf::actor_cast<caf::actor>(self));
+    return {[](int) {}};
   });
-  co_await rt.post(other, 1);
+  co_return;
+}
+
+task<> blocks_for_nothing(runtime& rt) {
+  const caf::scoped_actor self{rt.system()};
+  self->receive([](int) {}, caf::after(7s) >> [] {});
+  co_return;
 }
 
 task<> own_threads_are_dismissed(runtime& rt) {
   rt.system().registry().put(caf::atom("kept"), rt.system().spawn<caf::detached>(successor));
+  rt.system().spawn([](caf::blocking_actor* self) { self->receive([](const caf::exit_msg&) {}); });
   const caf::actor loop = rt.system().spawn([](caf::blocking_actor* self) {
     bool goes_on = true;
     self->receive_while(goes_on)([](int) {}, [&](const caf::exit_msg&) { goes_on = false; });
@@ -119,6 +178,12 @@ situations own_thread_situations() {
           {"detached_actor_throws", detached_actor_throws},
           {"detached_actor_throws_at_its_start", detached_actor_throws_at_its_start},
           {"blocking_actor_throws", blocking_actor_throws},
+          {"blocking_class_throws", blocking_class_throws},
+          {"blocking_actor_is_monitored", blocking_actor_is_monitored},
+          {"detached_actor_has_no_handler", detached_actor_has_no_handler},
+          {"detached_actor_owes_an_answer", detached_actor_owes_an_answer},
+          {"deadlock_beside_a_detached_actor", deadlock_beside_a_detached_actor},
+          {"blocks_for_nothing", blocks_for_nothing},
           {"own_threads_are_dismissed", own_threads_are_dismissed},
           {"delegates_to_a_detached_actor", delegates_to_a_detached_actor},
           {"joins_a_thread", joins_a_thread},

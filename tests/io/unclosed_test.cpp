@@ -333,19 +333,19 @@ BOOST_AUTO_TEST_CASE(a_refused_write_fails_the_job_unless_the_program_has_heard)
                 {8, 0});
 }
 
-BOOST_AUTO_TEST_CASE(a_write_in_an_exit_handler_comes_too_late_and_fails_the_job) {
-  check_error(leave_open([](runtime& rt, io::file, io::blob<double> u) -> task<> {
-                const auto saver = [u](caf::event_based_actor* self) -> caf::behavior {
-                  self->set_exit_handler([self, u](caf::exit_msg&) {
-                    u.write({0}, {1}, counting(1));
-                    self->quit();
-                  });
-                  return {[](int) {}};
-                };
-                rt.system().registry().put(caf::atom("saver"), rt.system().spawn(saver));
-                co_return;
-              }),
-              errc::misuse, "the file is closed");
+BOOST_AUTO_TEST_CASE(a_write_in_an_exit_handler_is_stored) {
+  check_success(leave_open([](runtime& rt, io::file, io::blob<double> u) -> task<> {
+                  const auto saver = [u](caf::event_based_actor* self) -> caf::behavior {
+                    self->set_exit_handler([self, u](caf::exit_msg&) {
+                      u.write({0}, {1}, counting(1, 8));
+                      self->quit();
+                    });
+                    return {[](int) {}};
+                  };
+                  rt.system().registry().put(caf::atom("saver"), rt.system().spawn(saver));
+                  co_return;
+                }),
+                {8, 0});
 }
 
 BOOST_AUTO_TEST_CASE(a_loss_fails_the_job_only_if_it_costs_writes) {

@@ -110,6 +110,25 @@ BOOST_AUTO_TEST_CASE(a_stream_ends_before_quiesce_and_before_the_job) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(what_an_exit_handler_sends_still_finds_its_receiver) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    int arrived = 0;
+    simulate_first({.seed = seed}, [&](runtime& rt) -> task<> {
+      const caf::actor last = co_await spawn_counting<tally_of>(rt, seed % 2 == 0 ? 0 : 1, arrived);
+      const caf::actor relay = co_await rt.spawn_on<passer>(1, last);
+      const auto hoarder = [relay](caf::event_based_actor* self) -> caf::behavior {
+        self->set_exit_handler([self, relay](const caf::exit_msg&) {
+          self->send(relay, 1);
+          self->quit();
+        });
+        return {[](int) {}};
+      };
+      rt.system().registry().put(caf::atom("hoarder"), rt.system().spawn(hoarder));
+    });
+    BOOST_TEST(arrived == 1);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(forked_and_sleeping_tasks_finish) {
   int finished = 0;
   simulate_first({}, [&](runtime& rt) -> task<> {

@@ -211,6 +211,117 @@ BOOST_AUTO_TEST_CASE(a_failed_request_with_no_error_handler_fails_the_job) {
               errc::actor_error, "it has no handler for the error: system_error(request_timeout)");
 }
 
+BOOST_AUTO_TEST_CASE(nor_is_a_requester_that_has_quit) {
+  const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
+    const caf::actor other = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+      self->set_default_handler(caf::skip);
+      return {[self](int) { self->become([](fail_atom) { return throw_plainly(); }); }};
+    });
+    rt.system().spawn([other](caf::event_based_actor* self) {
+      self->request(other, caf::infinite, fail_atom::value).then([](int) {});
+      self->quit();
+    });
+    co_await rt.sleep(1ms);
+    co_await rt.post(other, 1);
+  });
+  check_error(ended, errc::exception, " ends: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(an_error_that_answers_a_one_way_message_fails_the_job) {
+  const auto refuser = [](caf::event_based_actor* self) -> caf::behavior {
+    const caf::error refusal = caf::make_error(caf::sec::runtime_error, "too dense");
+    return {[refusal](int) -> caf::result<void> { return refusal; },
+            [self, refusal](double) { self->make_response_promise().deliver(refusal); },
+            [](bool) { return caf::error{}; }, [](caf::get_atom) { return 1; }};
+  };
+  for (const bool is_urgent : {false, true}) {
+    const auto after = [&](auto value) {
+      return try_job({.ranks = 1}, [&](runtime& rt) -> task<> {
+        const caf::actor other = rt.system().spawn(refuser);
+        is_urgent ? caf::anon_send<caf::message_priority::high>(other, value)
+                  : caf::anon_send(other, value);
+        co_return;
+      });
+    };
+    for (const result<int>& ended : {after(1), after(1.5)}) {
+      check_error(ended, errc::actor_error, " has failed on a one-way message: ");
+      check_error(ended, errc::actor_error, "too dense");
+    }
+    check_success(after(true));
+    check_success(after(caf::get_atom_v));
+  }
+  check_error(
+      try_job({.ranks = 1},
+              [](runtime& rt) -> task<> {
+                rt.master().become({[](int) { return caf::make_error(caf::sec::runtime_error); }});
+                co_await rt.post(rt.master().actor(), 1);
+              }),
+      errc::actor_error, "'master' has failed on a one-way message: ");
+}
+
+BOOST_AUTO_TEST_CASE(so_does_a_stream_with_no_sink_or_one_that_throws) {
+  const auto source = [](caf::event_based_actor* self) -> caf::behavior {
+    return {[self](caf::open_atom) {
+      return caf::attach_stream_source(
+          self, [](int&) {}, [](int&, caf::downstream<int>& out, std::size_t) { out.push(1); },
+          [](const int&) { return false; });
+    }};
+  };
+  check_error(try_job({.ranks = 1},
+                      [&](runtime& rt) -> task<> {
+                        co_await rt.post(rt.system().spawn(source), caf::open_atom_v);
+                      }),
+              errc::misuse, "it has begun a stream that has no sink");
+  const auto sink = [](caf::event_based_actor* self) -> caf::behavior {
+    return {[self](caf::stream<int> in) {
+      return caf::attach_stream_sink(
+          self, in, [](caf::unit_t&) {}, [](caf::unit_t&, int) { throw_plainly(); });
+    }};
+  };
+  check_error(try_job({.ranks = 1},
+                      [&](runtime& rt) -> task<> {
+                        caf::anon_send(rt.system().spawn(sink) * rt.system().spawn(source),
+                                       caf::open_atom_v);
+                        co_await rt.sleep(1s);
+                      }),
+              errc::exception, " fails in a stream: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(so_does_a_message_that_is_skipped_for_ever) {
+  const auto picky = [](caf::event_based_actor* self) -> caf::behavior {
+    self->set_default_handler(caf::skip);
+    return {[self](int) { self->become([](double) {}); }, [self](bool) { self->quit(); }};
+  };
+  const auto after = [&](bool is_kept, auto... more) {
+    return try_job({.ranks = 1}, [&](runtime& rt) -> task<> {
+      const caf::actor other = rt.system().spawn(picky);
+      if (is_kept) rt.system().registry().put(caf::atom("kept"), other);
+      co_await rt.post(other, 1.5);
+      co_await rt.sleep(1ms);
+      (caf::anon_send(other, more), ...);
+    });
+  };
+  for (const bool is_kept : {false, true}) {
+    check_error(after(is_kept), errc::deadlock, " has skipped the message (double), and never");
+    check_success(after(is_kept, 1));
+    check_success(after(is_kept, true));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(so_does_a_post_to_a_persona_that_is_destroyed_first) {
+  for (const bool is_held : {false, true}) {
+    const result<int> ended = try_job({.ranks = 1}, [&](runtime& rt) -> task<> {
+      persona own{rt, "idle"};
+      own.post([] {});
+      if (!is_held) co_return;
+      const persona_scope held{own};
+      co_await rt.sleep(1ms);
+    });
+    is_held ? check_success(ended)
+            : check_error(ended, errc::misuse, "the persona 'idle' was destroyed before it");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_actors_own_handlers_stay) {
   simulate(1, [](runtime& rt) -> task<> {
     const caf::actor lenient = rt.system().spawn([](caf::event_based_actor* self) {
@@ -323,6 +434,17 @@ BOOST_AUTO_TEST_CASE(each_kind_of_dropped_failure_fails_the_job) {
   for (const auto& way : ways)
     check_error(try_job({.ranks = 1}, [&](runtime& rt) -> task<> { co_return way(rt); }),
                 errc::exception, "a future failed, and nobody read it: ");
+}
+
+BOOST_AUTO_TEST_CASE(so_does_a_last_send_on_a_closed_channel) {
+  check_error(try_job({},
+                      [](runtime& rt) -> task<> {
+                        if (rt.rank() != 0) co_return;
+                        const channel out = co_await rt.open_channel(1, qos::ack{});
+                        co_await out.close();
+                        static_cast<void>(out.send(7, 1));
+                      }),
+              errc::shutdown, "the channel is closed");
 }
 
 BOOST_AUTO_TEST_CASE(so_does_a_transfer_that_nobody_waits_for) {

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <caf/default_attachable.hpp>
 #include <caf/stream_aborter.hpp>
 #include <memory>
@@ -39,6 +38,8 @@ struct failure_access : caf::scheduled_actor {
   static constexpr auto on_message = &failure_access::default_handler_;
   static constexpr auto on_error = &failure_access::error_handler_;
   static constexpr auto on_exception = &failure_access::exception_handler_;
+  static constexpr auto on_exit_message = &failure_access::exit_handler_;
+  static constexpr auto body = &failure_access::initial_behavior_fac_;
 };
 
 template <class Handler, class Function>
@@ -57,7 +58,7 @@ void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled
   node& host = node::of(actor.home_system());
   const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
   if (is_handled || has_observers(actor) || host.pool().unanswered().has_promised(actor.id())) {
-    host.on_actor_failure(named);
+    host.on_warning(named);
   } else {
     host.engine().report_unhandled(named);
   }
@@ -67,51 +68,91 @@ caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& th
   const error cause = to_error(thrown);
   caf::mailbox_element* const message = self->current_mailbox_element();
   const worker* const thread = worker::current(node::of(self->home_system()).engine());
-  const bool is_answered = sender_learns(message, cause) ||
-                           (thread != nullptr && thread->returned_failure == thrown) ||
-                           (message != nullptr && message->mid.is_request() &&
-                            (thread == nullptr || !thread->requests().has_answered()));
+  const bool is_answered =
+      sender_learns(message, cause) ||
+      (thread != nullptr && thread->returned_failure == thrown) ||
+      (message != nullptr && message->mid.is_request() && !has_ended(message->sender) &&
+       (thread == nullptr || !thread->requests().has_answered()));
   report_end(*self, cause, is_answered);
   return caf::make_error(caf::sec::runtime_error, std::string{cause.what()});
 }
 
-/// Fails the job for a one-way message that the actor has skipped, and will now never take.
-void report_skipped(caf::scheduled_actor& actor) {
-  for (const caf::mailbox_element& skipped : actor.get_normal_queue().cache()) {
-    if (!skipped.mid.is_async() || is_system_message(skipped)) continue;
-    return node::of(actor.home_system())
-        .engine()
-        .report_unhandled(
-            {errc::deadlock,
-             fmt::format(
-                 "{} never took the message {}, because it awaits an answer that never came",
-                 describe_actor(actor), describe_types(skipped.content()))});
-  }
+/// The oldest one-way message of the program's that the actor has skipped, or null.
+const caf::mailbox_element* first_skipped(caf::scheduled_actor& actor) {
+  const auto first_in = [](auto& queue) -> const caf::mailbox_element* {
+    for (const caf::mailbox_element& skipped : queue.cache())
+      if (skipped.mid.is_async() && !is_system_message(skipped)) return &skipped;
+    return nullptr;
+  };
+  const caf::mailbox_element* const urgent = first_in(actor.get_urgent_queue());
+  return urgent != nullptr ? urgent : first_in(actor.get_normal_queue());
 }
 
-/// Hears of an exception that CAF has caught before `watch_failures` could run, or in a blocking
-/// actor. CAF keeps no text of it.
-class exception_notice final : public bookkeeping {
+/// Fails the job for a one-way message that waits behind an `await`, and will now never be taken.
+void report_skipped(caf::scheduled_actor& actor) {
+  const caf::mailbox_element* const skipped = first_skipped(actor);
+  if (skipped == nullptr) return;
+  node::of(actor.home_system())
+      .engine()
+      .report_unhandled(
+          {errc::deadlock,
+           fmt::format("{} never took the message {}, because it awaits an answer that never came",
+                       describe_actor(actor), describe_types(skipped->content()))});
+}
+
+/// Fails the job if an actor is ended for want of a handle, or by the end of the job, while it has
+/// a skipped message. CAF empties the mailbox before it tells anybody of the end.
+class skip_notice final : public bookkeeping {
  public:
-  exception_notice(caf::local_actor& actor, std::shared_ptr<const std::atomic<bool>> is_watched)
-      : engine_{node::of(actor.home_system()).engine().weak_ref()},
-        name_{describe_actor(actor)},
-        thrown_{actor.getf(caf::abstract_actor::is_blocking_flag)
-                    ? caf::error{caf::exit_reason::unhandled_exception}
-                    : caf::error{caf::sec::runtime_error}},
-        is_watched_{std::move(is_watched)} {}
+  explicit skip_notice(caf::scheduled_actor& actor)
+      : engine_{node::of(actor.home_system()).engine().weak_ref()} {}
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
-    if (is_watched_->load() || reason != thrown_) return;
-    if (const auto engine = engine_.lock())
-      engine->report_unhandled({errc::exception, name_ + " ends: it has thrown an exception"});
+    const auto engine = engine_.lock();
+    if (complaint.empty() || !engine) return;
+    if (reason == caf::exit_reason::unreachable ||
+        (reason == caf::exit_reason::user_shutdown && node::of(engine->system()).is_dismissing()))
+      engine->report_unhandled({errc::deadlock, complaint});
   }
+
+  /// Empty while nothing is skipped.
+  std::string complaint;
+
+ private:
+  std::weak_ptr<progress_engine> engine_;
+};
+
+/// Fails the job for a blocking actor's exception, unless something has been attached to the actor
+/// since its spawn, as a monitor or a link is.
+///
+/// CAF catches the exception, and takes the list of attachables away before it tells them. But it
+/// then destroys the first of them whole, and the others only after unlinking them. So this one,
+/// which is attached in front of one more, still has a `next` in its destructor only if it is
+/// first.
+class exception_notice final : public bookkeeping {
+ public:
+  explicit exception_notice(caf::local_actor& actor)
+      : engine_{node::of(actor.home_system()).engine().weak_ref()}, name_{describe_actor(actor)} {}
+  exception_notice(const exception_notice&) = delete;
+  exception_notice& operator=(const exception_notice&) = delete;
+
+  ~exception_notice() override {
+    const auto engine = engine_.lock();
+    if (!has_thrown_ || !engine) return;
+    const error named{cause.code(), fmt::format("{} ends: {}", name_, cause.what())};
+    next ? engine->report_unhandled(named) : node::of(engine->system()).on_warning(named);
+  }
+
+  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
+    has_thrown_ = reason == caf::exit_reason::unhandled_exception;
+  }
+
+  error cause{errc::exception, "it has thrown an exception"};
 
  private:
   std::weak_ptr<progress_engine> engine_;
   std::string name_;
-  caf::error thrown_;
-  std::shared_ptr<const std::atomic<bool>> is_watched_;
+  bool has_thrown_ = false;
 };
 
 /// A request has failed, and its actor gave no handler for that.
@@ -133,7 +174,7 @@ caf::result<caf::message> on_unmatched(caf::scheduled_actor* self, caf::message_
                     fmt::format("{} has no handler for the message {}", describe_actor(*self),
                                 describe_types(view.content()))};
   caf::mailbox_element* const message = self->current_mailbox_element();
-  if (message->mid.is_request())
+  if (message->mid.is_request() && !has_ended(message->sender))
     return caf::make_error(caf::sec::unexpected_message, std::string{cause.what()});
   if (!sender_learns(message, cause))
     node::of(self->home_system()).engine().report_unhandled(cause);
@@ -181,16 +222,85 @@ void watch_failures(caf::scheduled_actor& actor) {
                   &on_actor_exception);
 }
 
-void watch_own_thread(caf::local_actor& actor) {
-  const auto is_watched = std::make_shared<std::atomic<bool>>(false);
-  if (!has_observers(actor)) actor.attach(std::make_unique<exception_notice>(actor, is_watched));
-  if (actor.getf(caf::abstract_actor::is_blocking_flag)) return;
-  auto& detached = static_cast<caf::scheduled_actor&>(actor);
-  mark_mailbox(detached, [&detached, is_watched] {
-    if (detached.mailbox().closed()) return;
-    watch_failures(detached);
-    is_watched->store(true);
+void watch_blocking(caf::local_actor& actor) {
+  auto notice = std::make_unique<exception_notice>(actor);
+  // Only an actor that is a function has a body to wrap. CAF drops the text of any other's
+  // exception.
+  if (auto& body = actor.*failure_access::body) {
+    body = std::remove_reference_t<decltype(body)>{
+        [inner = std::move(body), &cause = notice->cause](caf::local_actor* self) mutable {
+          try {
+            return inner(self);
+          } catch (...) {
+            cause = to_error(std::current_exception());
+            throw;
+          }
+        }};
+  }
+  actor.attach(std::make_unique<bookkeeping>());
+  actor.attach(std::move(notice));
+}
+
+bool handles_exit(caf::local_actor& actor) {
+  if (actor.getf(caf::abstract_actor::is_blocking_flag)) return true;
+  auto& scheduled = static_cast<caf::scheduled_actor&>(actor);
+  using standard = decltype(&caf::scheduled_actor::default_exit_handler);
+  const auto* const handler = (scheduled.*failure_access::on_exit_message).target<standard>();
+  return handler == nullptr || *handler != &caf::scheduled_actor::default_exit_handler;
+}
+
+void note_skipped(caf::scheduled_actor& actor) {
+  const caf::mailbox_element* const skipped =
+      awaited_response(actor) == nullptr ? first_skipped(actor) : nullptr;
+  if (skipped == nullptr && !actor.getf(has_skipped_flag)) return;
+  skip_notice* notice = actor.exclusive_critical_section([&]() -> skip_notice* {
+    const auto& head = actor.*failure_access::attachables;
+    for (caf::attachable* each = head.get(); each != nullptr; each = each->next.get())
+      if (auto* const found = dynamic_cast<skip_notice*>(each)) return found;
+    return nullptr;
   });
+  if (notice == nullptr) {
+    auto made = std::make_unique<skip_notice>(actor);
+    notice = made.get();
+    actor.attach(std::move(made));
+  }
+  if (skipped == nullptr) {
+    actor.unsetf(has_skipped_flag);
+    return notice->complaint.clear();
+  }
+  actor.setf(has_skipped_flag);
+  notice->complaint = fmt::format("{} has skipped the message {}, and never took it",
+                                  describe_actor(actor), describe_types(skipped->content()));
+}
+
+void report_lost_error(caf::scheduled_actor& actor, const caf::error& answer) {
+  const error cause = from_actor_error(answer);
+  if (sender_learns(actor.current_mailbox_element(), cause)) return;
+  report_lost_error(node::of(actor.home_system()), describe_actor(actor), cause);
+}
+
+void report_lost_error(node& host, std::string_view actor, const error& cause) {
+  host.engine().report_unhandled(
+      {cause.code(), fmt::format("{} has failed on a one-way message: {}", actor, cause.what())});
+}
+
+caf::result<caf::message> call_default_handler(caf::scheduled_actor& actor,
+                                               caf::mailbox_element& message) {
+  return actor.call_handler(actor.*failure_access::on_message, &actor, message);
+}
+
+void end_for_exception(caf::scheduled_actor& actor, const caf::mailbox_element& message) {
+  std::exception_ptr thrown = std::current_exception();
+  caf::error reason = actor.call_handler(actor.*failure_access::on_exception, &actor, thrown);
+  if (message.mid.is_request()) actor.make_response_promise().deliver(reason);
+  actor.quit(std::move(reason));
+  actor.finalize();
+}
+
+void rethrow_from_stream(const caf::scheduled_actor& actor) {
+  const error cause = to_error(std::current_exception());
+  throw error{cause.code(),
+              fmt::format("{} fails in a stream: {}", describe_actor(actor), cause.what())};
 }
 
 void end_for_failure(caf::scheduled_actor& actor, const error& cause) {

@@ -5,10 +5,13 @@
 #include <caf/attachable.hpp>
 #include <caf/scheduled_actor.hpp>
 #include <string>
+#include <string_view>
 
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::detail {
+
+class node;
 
 /// An attachable of the runtime's own, which tells the program nothing.
 class bookkeeping : public caf::attachable {};
@@ -19,14 +22,42 @@ std::string describe_actor(const caf::local_actor& actor);
 /// Whether anybody who lives monitors the actor, or is linked to it. Any thread.
 bool has_observers(caf::abstract_actor& actor);
 
-/// Does what it can for a detached or blocking actor, whose turns no worker sees. Any thread.
-void watch_own_thread(caf::local_actor& actor);
+/// Whether there is such an actor, and it has ended. Any thread.
+inline bool has_ended(const caf::strong_actor_ptr& actor) {
+  return actor && actor->get()->getf(caf::abstract_actor::is_terminated_flag);
+}
+
+/// Reports the exception of a blocking actor that CAF is about to launch.
+void watch_blocking(caf::local_actor& actor);
+
+/// Whether the program's own code takes the actor's exit messages. The actor must be idle.
+bool handles_exit(caf::local_actor& actor);
+
+/// Fails the job for an error with which an actor has answered a message that has no sender.
+void report_lost_error(node& host, std::string_view actor, const error& cause);
 
 /// The rest is for the thread that runs the actor.
 
 /// Replaces those of its handlers that are still CAF's defaults, which would drop a message or end
 /// the actor with nobody told.
 void watch_failures(caf::scheduled_actor& actor);
+
+/// Fails the job for an error that answers the current message, if that is one-way and its sender
+/// is unknown or has ended.
+void report_lost_error(caf::scheduled_actor& actor, const caf::error& answer);
+
+/// One of an actor's unused flags: it had a skipped message at the last `note_skipped`.
+inline constexpr int has_skipped_flag = 0x4'0000;
+/// Keeps track of the one-way messages that the actor has skipped, so that none is dropped unseen.
+void note_skipped(caf::scheduled_actor& actor);
+
+caf::result<caf::message> call_default_handler(caf::scheduled_actor& actor,
+                                               caf::mailbox_element& message);
+
+/// These two are for a `catch` block. The first does what CAF does for a handler's exception.
+void end_for_exception(caf::scheduled_actor& actor, const caf::mailbox_element& message);
+/// CAF lets an exception of a stream's functions through, and the actor cannot go on after that.
+[[noreturn]] void rethrow_from_stream(const caf::scheduled_actor& actor);
 
 /// Ends the actor. The failure is unhandled unless an observer or a requester learns of it.
 void end_for_failure(caf::scheduled_actor& actor, const error& cause);

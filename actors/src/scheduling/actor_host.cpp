@@ -1,4 +1,4 @@
-// Extends CAF's internals: its scheduler module, its printer and its node id.
+// Extends CAF's internals: its scheduler module, its profiler, its printer and its node id.
 
 #include "scheduling/actor_host.hpp"
 
@@ -50,6 +50,27 @@ class coordinator final : public caf::scheduler::abstract_coordinator {
   detail::scheduler& pool_;
 };
 
+/// CAF's only hook on `spawn`. It is not called for the actors that CAF's library spawns, which
+/// include scoped actors.
+class spawn_hook final : public caf::actor_profiler {
+ public:
+  explicit spawn_hook(detail::scheduler& pool) noexcept : pool_{pool} {}
+
+  void add_actor(const caf::local_actor& actor, const caf::local_actor*) override {
+    if (actor.getf(caf::abstract_actor::is_detached_flag)) [[unlikely]]
+      pool_.adopt_detached(*static_cast<caf::local_actor*>(actor.ctrl()->get()));
+  }
+  void remove_actor(const caf::local_actor&) override {}
+  void before_processing(const caf::local_actor&, const caf::mailbox_element&) override {}
+  void after_processing(const caf::local_actor&, caf::invoke_message_result) override {}
+  void before_sending(const caf::local_actor&, caf::mailbox_element&) override {}
+  void before_sending_scheduled(const caf::local_actor&, caf::actor_clock::time_point,
+                                caf::mailbox_element&) override {}
+
+ private:
+  detail::scheduler& pool_;
+};
+
 }  // namespace
 
 caf::node_id node_id_of(int rank, std::uint64_t incarnation) {
@@ -64,7 +85,8 @@ int rank_in(const caf::node_id& id) noexcept {
 }
 
 actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id& id)
-    : threads{new actor_threads} {
+    : threads{new actor_threads}, on_spawn{std::make_unique<spawn_hook>(pool)} {
+  profiler = on_spawn.get();
   thread_hooks_.emplace_back(threads);
   // Under any other policy, a system that closes blocks until its groups' actors have run. CAF
   // reads it for nothing else once it is given a scheduler.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <caf/actor_profiler.hpp>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <cstdint>
+#include <memory>
 
 #include "scheduling/actor_threads.hpp"
 
@@ -31,6 +33,7 @@ class actor_host {
   struct settings : caf::actor_system_config {
     settings(node& owner, scheduler& pool, const caf::node_id& id);
     actor_threads* threads;
+    std::unique_ptr<caf::actor_profiler> on_spawn;
   };
 
   settings settings_;

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <caf/actor_system.hpp>
 #include <utility>
 
@@ -39,11 +38,6 @@ void actor_threads::ignore_this_thread() {
   const std::lock_guard guard{lock_};
   if (const auto found = threads_.find(::gettid()); found != threads_.end() && found->second)
     retired_nanoseconds_ += cpu_nanoseconds(*std::exchange(found->second, std::nullopt));
-}
-
-bool actor_threads::has_any() const {
-  const std::lock_guard guard{lock_};
-  return std::ranges::any_of(threads_, [](const auto& each) { return each.second.has_value(); });
 }
 
 std::optional<std::uint64_t> actor_threads::idle_mark() const {

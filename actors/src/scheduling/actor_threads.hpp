@@ -19,8 +19,6 @@ class actor_threads final : public caf::thread_hook {
   /// A count that is the same twice only if none of them has run in between. Empty while one works.
   [[nodiscard]] std::optional<std::uint64_t> idle_mark() const;
 
-  [[nodiscard]] bool has_any() const;
-
   /// If the calling thread is one of them, it counts as idle from now on.
   void ignore_this_thread();
 

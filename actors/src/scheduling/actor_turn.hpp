@@ -8,6 +8,7 @@
 
 #include "scheduling/actor_clock.hpp"
 #include "scheduling/actor_failures.hpp"
+#include "scheduling/behavior_call.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -44,6 +45,7 @@ class actor_turn {
       const bool ordinary = is_ordinary();
       if (ordinary && queue<caf::scheduled_actor::normal_queue_index>().empty()) {
         renew_timeout();
+        track_skipped();
         if (actor_.mailbox().try_block()) return false;
       } else if (!first && is_over()) {
         if (has_passed_ && has_urgent() && !take_ordinary()) return false;
@@ -73,12 +75,13 @@ class actor_turn {
     bool alive = true;
     auto take = [&](caf::mailbox_element& message) {
       if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
-      const bool is_request = message.mid.is_request();
-      if (is_request) requests_.begin(actor_, message);
+      const bool is_call = behavior_call::applies(actor_, message);
+      if (is_call) requests_.begin(actor_, message);
       current_ = &message;
-      const outcome taken = actor_.reactivate(message);
+      const outcome taken =
+          is_call ? behavior_call{actor_, message, requests_}.run() : actor_.reactivate(message);
       current_ = nullptr;
-      if (is_request) requests_.end(actor_, message, taken == outcome::skipped);
+      if (is_call) requests_.end(actor_, message, taken == outcome::skipped);
       if (taken == outcome::skipped) {
         if (pool_.phase() == job_phase::dismissing &&
             message.content().match_elements<caf::exit_msg>())
@@ -99,13 +102,26 @@ class actor_turn {
     // retry.
     if (has_passed_) queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
     renew_timeout();
+    track_skipped();
     // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
     caf::logger::set_current_actor_system(nullptr);
     timeouts_.cancel_answered(actor_);
     if (caf::mailbox_element* const next = actor_.peek_at_next_mailbox_element();
-        next != nullptr && next->mid.is_request())
+        next != nullptr && behavior_call::applies(actor_, *next))
       requests_.follow(actor_, *next);
-    return actor_.resume(unit_, 1) == caf::resumable::resume_later;
+    try {
+      return actor_.resume(unit_, 1) == caf::resumable::resume_later;
+    } catch (...) {
+      rethrow_from_stream(actor_);
+    }
+  }
+
+  /// Before the actor may come to rest.
+  void track_skipped() {
+    using actor = caf::scheduled_actor;
+    if (actor_.getf(has_skipped_flag) || !queue<actor::normal_queue_index>().cache().empty() ||
+        !queue<actor::urgent_queue_index>().cache().empty()) [[unlikely]]
+      note_skipped(actor_);
   }
 
   void renew_timeout() {

@@ -27,25 +27,18 @@ std::vector<std::string> names_of(const std::vector<caf::strong_actor_ptr>& acto
 }  // namespace
 
 void census::add(caf::abstract_actor& actor) {
-  if (!actor.getf(caf::abstract_actor::is_registered_flag)) return;
+  if (actor.getf(caf::abstract_actor::is_registered_flag)) add_unlaunched(actor);
+}
+
+void census::add_unlaunched(caf::abstract_actor& actor) {
+  if (actor.getf(caf::abstract_actor::is_hidden_flag)) return;
   const std::lock_guard guard{lock_};
   if (actors_.size() >= prune_at_) {
     // A weak reference keeps an actor's storage, so the dead ones go each time the list doubles.
-    std::erase_if(actors_, [this](const auto& each) {
-      if (each->strong_refs.load() != 0) return false;
-      detached_.erase(each->aid);
-      return true;
-    });
+    std::erase_if(actors_, [](const auto& each) { return each->strong_refs.load() == 0; });
     prune_at_ = 2 * actors_.size() + 64;
   }
   actors_.emplace_back(actor.ctrl());
-}
-
-bool census::add_detached(caf::abstract_actor& actor) {
-  if (!actor.getf(caf::abstract_actor::is_registered_flag)) return false;
-  if (const std::lock_guard guard{lock_}; !detached_.insert(actor.id()).second) return false;
-  add(actor);
-  return true;
 }
 
 void census::note_turn(caf::actor_id actor) {
@@ -85,13 +78,23 @@ std::vector<caf::strong_actor_ptr> census::living() const {
   return found;
 }
 
-void census::dismiss() {
+bool census::has_any(selector wanted) const {
+  return std::ranges::any_of(living(), [&](const caf::strong_actor_ptr& each) {
+    return wanted(*static_cast<caf::local_actor*>(each->get()));
+  });
+}
+
+void census::dismiss(selector wanted) {
   std::unique_lock guard{lock_};
   const std::vector<caf::weak_actor_ptr> fresh = std::exchange(actors_, {});
   guard.unlock();
   for (const caf::weak_actor_ptr& known : fresh) {
     const caf::strong_actor_ptr each = known.lock();
     if (!each || each->get()->getf(caf::abstract_actor::is_terminated_flag)) continue;
+    if (!wanted(*static_cast<caf::local_actor*>(each->get()))) {
+      add(*each->get());
+      continue;
+    }
     if (const std::lock_guard noting{lock_}; !dismissed_.emplace(each->aid, known).second) continue;
     each->get()->eq_impl(caf::make_message_id(), nullptr, nullptr,
                          caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
@@ -102,8 +105,7 @@ std::string census::describe(std::size_t running) const {
   const std::vector<caf::strong_actor_ptr> known = living();
   std::vector<std::string> names = names_of(known);
   if (running > known.size())
-    names.push_back(
-        fmt::format("{} detached, blocking or unstarted actors", running - known.size()));
+    names.push_back(fmt::format("{} scoped or unstarted actors", running - known.size()));
   return fmt::to_string(fmt::join(names, ", "));
 }
 

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 namespace odeon::detail {
@@ -17,9 +16,9 @@ class census {
  public:
   /// Hidden actors are left out.
   void add(caf::abstract_actor& actor);
+  /// As `add`, for an actor that CAF does not count yet.
+  void add_unlaunched(caf::abstract_actor& actor);
 
-  /// For an actor with a thread of its own. Returns false, and does nothing, if it is known.
-  bool add_detached(caf::abstract_actor& actor);
   /// How many have not ended.
   [[nodiscard]] std::size_t count() const { return living().size(); }
 
@@ -27,8 +26,10 @@ class census {
   /// Names those that can run, or have had a turn since the last call. Empty if there are none.
   [[nodiscard]] std::string describe_busy();
 
-  /// Sends `user_shutdown` to each that has not had it.
-  void dismiss();
+  using selector = bool (*)(caf::local_actor&);
+  [[nodiscard]] bool has_any(selector wanted) const;
+  /// Sends `user_shutdown` to each of those that has not had it.
+  void dismiss(selector wanted);
 
   /// Names those that have not ended, of the `running` that CAF counts.
   [[nodiscard]] std::string describe(std::size_t running) const;
@@ -39,7 +40,6 @@ class census {
   mutable std::mutex lock_;
   std::vector<caf::weak_actor_ptr> actors_;
   std::size_t prune_at_ = 0;
-  std::unordered_set<caf::actor_id> detached_;
   /// A few are enough to name.
   std::vector<caf::actor_id> had_turns_;
   std::unordered_map<caf::actor_id, caf::weak_actor_ptr> dismissed_;

@@ -26,11 +26,18 @@ bool any_in_mailbox(caf::scheduled_actor& actor, Predicate wanted) {
 
 /// Whether CAF takes the message itself, so that no handler of the actor's behavior sees it.
 inline bool is_system_message(const caf::mailbox_element& message) {
-  const caf::type_erased_tuple& content = message.content();
-  return message.mid.is_stream_message() || content.match_elements<caf::error>() ||
-         content.match_elements<caf::exit_msg>() || content.match_elements<caf::down_msg>() ||
-         content.match_elements<caf::timeout_msg>() ||
-         content.match_elements<caf::open_stream_msg>();
+  switch (message.content().type_token()) {
+    case caf::make_type_token<caf::atom_value, caf::atom_value, std::string>():
+      return message.content().get_as<caf::atom_value>(0) == caf::sys_atom_v;
+    case caf::make_type_token<caf::error>():
+    case caf::make_type_token<caf::exit_msg>():
+    case caf::make_type_token<caf::down_msg>():
+    case caf::make_type_token<caf::timeout_msg>():
+    case caf::make_type_token<caf::open_stream_msg>():
+      return true;
+    default:
+      return message.mid.is_stream_message();
+  }
 }
 
 /// Calls `reached` inside the actor once it has got to the end of what is in its mailbox now, or on

@@ -8,6 +8,7 @@
 #include "odeon/personas/detail/recorder.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/actor_host.hpp"
+#include "scheduling/actor_turn.hpp"
 #include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
@@ -121,11 +122,20 @@ void scheduler::watch_failures(caf::scheduled_actor& actor) {
   detail::watch_failures(actor);
 }
 
-void scheduler::meet_detached(caf::abstract_actor& actor) {
-  auto& own = static_cast<caf::local_actor&>(actor);
-  // A scoped actor is marked as detached, though it runs on its owner's thread.
-  if (std::string_view{own.name()} != "scoped_actor" && census_.add_detached(own))
-    watch_own_thread(own);
+bool scheduler::run_turn(caf::scheduled_actor& actor) {
+  constexpr int most_messages = 64;
+  request_tracker requests{*unanswered_};
+  caf::mailbox_element* message = nullptr;
+  return actor_turn{actor, system_->dummy_execution_unit(), actor_clock_, requests, message, *this}
+      .run([handled = 0]() mutable { return ++handled == most_messages; });
+}
+
+void scheduler::adopt_detached(caf::local_actor& actor) {
+  census_.add_unlaunched(actor);
+  if (actor.getf(caf::abstract_actor::is_blocking_flag)) return watch_blocking(actor);
+  auto& scheduled = static_cast<caf::scheduled_actor&>(actor);
+  detail::watch_failures(scheduled);
+  detached_.adopt(scheduled);
 }
 
 actor_threads& scheduler::threads() const noexcept {
@@ -192,6 +202,7 @@ void scheduler::withdraw(persona_core& persona) noexcept {
 }
 
 void scheduler::enqueue(caf::resumable* job) {
+  if (detached_.wake(*job)) return;
   worker* waker = worker::current(*this);
   if (waker == nullptr || waker->is_visitor()) return enqueue_last(job);
   count_up(waker->counts.enqueued);
@@ -273,7 +284,7 @@ std::optional<std::uint64_t> scheduler::jobs_mark(bool strictly) const {
 std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
   const std::optional<std::uint64_t> jobs = jobs_mark(strictly);
   if (!jobs) return std::nullopt;
-  std::uint64_t added = *jobs;
+  std::uint64_t added = *jobs + detached_.turns();
   const std::lock_guard guard{personas_lock_};
   added += posted_to_withdrawn_;
   for (const persona_core* persona : personas_) {
@@ -332,13 +343,18 @@ void scheduler::describe_waits(std::vector<std::string>& waits) const {
 
 void scheduler::watch_idleness(std::function<bool()> watch) {
   const std::lock_guard guard{watches_lock_};
+  if (stopping_.load()) return;
   watches_.push_back(std::move(watch));
   watching_idleness_.store(true);
 }
 
+void scheduler::drop_idleness_watches() {
+  std::vector<std::function<bool()>> dropped;
+  const std::lock_guard guard{watches_lock_};
+  dropped.swap(watches_);
+}
+
 void scheduler::run_idleness_watches() {
-  // What they look at is destroyed before the last persona is.
-  if (stopping_.load()) return;
   // The lock also orders two threads that finish at once: the second sees that the first has.
   const std::lock_guard guard{watches_lock_};
   std::erase_if(watches_, [](const auto& watch) { return watch(); });

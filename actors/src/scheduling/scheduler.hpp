@@ -13,6 +13,7 @@
 #include "odeon/personas/detail/persona_core.hpp"
 #include "scheduling/actor_clock.hpp"
 #include "scheduling/census.hpp"
+#include "scheduling/detached_actors.hpp"
 #include "scheduling/holdback.hpp"
 #include "scheduling/mailbox_pacer.hpp"
 #include "scheduling/sleep_control.hpp"
@@ -46,6 +47,7 @@ class scheduler final : public progress_engine {
   void fail(const error& reason) noexcept override { fail_(reason); }
   void report_unhandled(const error& cause) noexcept override { owner_.on_unhandled(cause); }
   void watch_failures(caf::scheduled_actor& actor) override;
+  bool run_turn(caf::scheduled_actor& actor) override;
   [[nodiscard]] std::weak_ptr<progress_engine> weak_ref() override { return seen_life_; }
   void introduce(context& thread) override;
   [[nodiscard]] time_point now() const noexcept override { return time().now(); }
@@ -95,11 +97,13 @@ class scheduler final : public progress_engine {
   bool stand_in();
   /// Adds to the census those that wait for their first turn. For the same thread.
   void meet_queued_actors();
-  /// Odeon has been given the handle of a local actor, which may be one that no worker runs.
-  void meet(caf::abstract_actor& actor) {
-    if (actor.getf(caf::abstract_actor::is_detached_flag)) [[unlikely]]
-      meet_detached(actor);
+  /// CAF is about to launch a detached or blocking actor, which no worker will run.
+  void adopt_detached(caf::local_actor& actor);
+  [[nodiscard]] bool has_blocking_actors() const {
+    return system_->detached_actors() > detached_.count();
   }
+  /// Logs a warning.
+  void warn(const error& cause) const { owner_.on_warning(cause); }
 
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
@@ -120,6 +124,7 @@ class scheduler final : public progress_engine {
   void describe_activity(std::vector<std::string>& busy);
   void describe_leftovers(std::vector<std::string>& left) const;
   void watch_idleness(std::function<bool()> watch);
+  void drop_idleness_watches();
   /// The calling thread has finished some work, and has no more.
   void note_idleness() {
     if (watching_idleness_.load()) run_idleness_watches();
@@ -140,6 +145,7 @@ class scheduler final : public progress_engine {
   [[nodiscard]] unanswered_requests& unanswered() const noexcept { return *unanswered_; }
   [[nodiscard]] mailbox_pacer& pacer() noexcept { return pacer_; }
   [[nodiscard]] actor_threads& threads() const noexcept;
+  [[nodiscard]] detached_actors& detached() noexcept { return detached_; }
   [[nodiscard]] sleep_control& sleepers() noexcept { return sleepers_; }
   [[nodiscard]] persona& own_persona() const noexcept { return *persona_; }
   [[nodiscard]] const std::vector<std::unique_ptr<worker>>& workers() const noexcept {
@@ -150,7 +156,6 @@ class scheduler final : public progress_engine {
   /// Whether it has work, and no thread that would do it.
   [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();
-  void meet_detached(caf::abstract_actor& actor);
   /// How many jobs and tasks were ever queued, unless some have yet to finish.
   [[nodiscard]] std::optional<std::uint64_t> jobs_mark(bool strictly) const;
   /// Runs some of those jobs on the calling thread. Returns whether there were any.
@@ -181,6 +186,7 @@ class scheduler final : public progress_engine {
   /// A response promise may outlive the scheduler.
   std::shared_ptr<unanswered_requests> unanswered_ = std::make_shared<unanswered_requests>(*this);
   mailbox_pacer pacer_;
+  detached_actors detached_{*this};
   std::uint64_t tasks_seen_ended_ = 0;
   std::vector<std::unique_ptr<worker>> workers_;
   std::unique_ptr<worker> dedicated_;

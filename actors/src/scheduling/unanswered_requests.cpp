@@ -17,7 +17,8 @@
 
 namespace odeon::detail {
 
-/// The last stage of a request, which turns what it is given into the answer.
+/// The last stage of a request, which turns what it is given into the answer. As the last stage of
+/// a one-way message with no sender, it reports what must not be dropped.
 class answer_relay final : public caf::monitorable_actor, public request_relay {
  public:
   enum class status : std::uint8_t { in_handler, listed, settled };
@@ -44,6 +45,12 @@ class answer_relay final : public caf::monitorable_actor, public request_relay {
     settle();
     caf::strong_actor_ptr next;
     if (message->stages.empty()) {
+      if (!message->sender) return report(message->content());
+      if (message->content().match_elements<caf::open_stream_msg>()) {
+        // The requester is the stream's sink.
+        next = message->sender;
+        return next->enqueue(std::move(message), unit);
+      }
       next = std::exchange(message->sender, answerer.lock());
       message->mid = message->mid.response_id();
     } else {
@@ -55,11 +62,26 @@ class answer_relay final : public caf::monitorable_actor, public request_relay {
   using monitorable_actor::enqueue;
 
   std::atomic<status> state{status::settled};
+  /// For a request.
   caf::weak_actor_ptr answerer;
+  /// For a one-way message.
+  caf::actor_id answerer_id = caf::invalid_actor_id;
   /// Written under the table's lock.
   unanswered_requests::key listed_as;
 
  private:
+  void report(const caf::type_erased_tuple& answer) const {
+    if (answer.match_elements<caf::open_stream_msg>()) {
+      table_->note_lost_error(answerer_id,
+                              {errc::misuse, "it has begun a stream that has no sink"});
+    } else if (answer.match_elements<caf::error>()) {
+      // CAF turns an empty `optional` into the second, and that is a way to give no answer.
+      const auto& failure = answer.get_as<caf::error>(0);
+      if (failure && failure != caf::sec::unexpected_response)
+        table_->note_lost_error(answerer_id, from_actor_error(failure));
+    }
+  }
+
   std::shared_ptr<unanswered_requests> table_;
 };
 
@@ -145,6 +167,14 @@ void unanswered_requests::note_dropped(const key& request, bool is_actor_ending)
                                                 "the actor has dropped its promise to answer"}));
 }
 
+void unanswered_requests::note_lost_error(caf::actor_id actor, const error& cause) {
+  std::unique_lock guard{lock_};
+  const auto engine = owner_ != nullptr ? owner_->weak_ref().lock() : nullptr;
+  guard.unlock();
+  if (engine)
+    report_lost_error(node::of(engine->system()), "actor " + std::to_string(actor), cause);
+}
+
 void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reason) {
   {
     const std::lock_guard guard{lock_};
@@ -158,8 +188,7 @@ void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reaso
 }
 
 /// What is left was either delegated, and is in a mailbox, or has a promise that outlives its
-/// actor. Once no actor can run, every mailbox has been seen, except those of actors that have a
-/// thread of their own.
+/// actor. Once no actor can run, every mailbox has been seen, except those of blocking actors.
 void unanswered_requests::fail_when_idle(caf::actor_id actor) {
   std::unique_lock guard{lock_};
   if (entries_of(entries_, actor).empty()) return;
@@ -168,7 +197,7 @@ void unanswered_requests::fail_when_idle(caf::actor_id actor) {
   pool.watch_idleness([this, &pool, actor] {
     if (!has_any(actor)) return true;
     if (!pool.idle_mark(false) || pool.held_back().parked() != 0 || !pool.background_mark() ||
-        pool.threads().has_any())
+        pool.has_blocking_actors())
       return false;
     // An answer may end an actor, which must not happen inside a watch.
     pool.timers().add(pool.now(), timer_use::program, [this, actor] { fail_all_of(actor, false); });
@@ -198,8 +227,9 @@ bool unanswered_requests::has_any(caf::actor_id actor) const {
 
 bool unanswered_requests::has_promised(caf::actor_id actor) const {
   const std::lock_guard guard{lock_};
-  return std::ranges::any_of(entries_of(entries_, actor),
-                             [](const auto& each) { return !each.second.is_dropped; });
+  return std::ranges::any_of(entries_of(entries_, actor), [](const auto& each) {
+    return !each.second.is_dropped && !has_ended(each.second.requester);
+  });
 }
 
 void unanswered_requests::close() {
@@ -209,12 +239,10 @@ void unanswered_requests::close() {
   forgotten.swap(entries_);
 }
 
-void request_tracker::begin(caf::scheduled_actor& actor, caf::mailbox_element& request) {
-  if (!request.stages.empty()) hand_over_request(request.stages);
-  // The sink of a stream insists on an empty stack.
-  if (!request.sender ||
-      request.content().type_token() == caf::make_type_token<caf::open_stream_msg>())
-    return;
+void request_tracker::begin(caf::scheduled_actor& actor, caf::mailbox_element& message) {
+  if (!message.stages.empty()) hand_over_request(message.stages);
+  const bool is_request = message.mid.is_request();
+  if (is_request ? !message.sender : message.sender || !message.stages.empty()) return;
   if (!relay_) {
     caf::actor_system& system = actor.home_system();
     caf::actor_config config;
@@ -224,28 +252,54 @@ void request_tracker::begin(caf::scheduled_actor& actor, caf::mailbox_element& r
   answer_relay& relay = answer_relay::in(relay_);
   // Another thread gets at the relay only through a mailbox or a lock, which orders this.
   relay.state.store(answer_relay::status::in_handler, std::memory_order_relaxed);
-  if (relay.answerer.get() != actor.ctrl()) relay.answerer = actor.ctrl();
-  requester_ = request.sender;
-  response_ = request.mid.response_id();
-  request.stages.push_back(relay_);
+  if (is_request) {
+    if (relay.answerer.get() != actor.ctrl()) relay.answerer = actor.ctrl();
+    requester_ = message.sender;
+    response_ = message.mid.response_id();
+  } else {
+    relay.answerer_id = actor.id();
+  }
+  is_following_ = true;
+  if (message.stages.empty() && !spare_stack_.empty()) return message.stages.swap(spare_stack_);
+  spare_stack_.clear();
+  message.stages.push_back(relay_);
 }
 
-void request_tracker::end(caf::scheduled_actor& actor, caf::mailbox_element& request,
+bool request_tracker::take_back(caf::mailbox_element& message) noexcept {
+  if (!remove_relay(message)) return false;
+  answer_relay::in(relay_).state.store(answer_relay::status::settled, std::memory_order_relaxed);
+  return true;
+}
+
+bool request_tracker::remove_relay(caf::mailbox_element& message) noexcept {
+  if (!is_following_ || message.stages.empty() || message.stages.back() != relay_) return false;
+  message.stages.size() == 1 ? message.stages.swap(spare_stack_) : message.stages.pop_back();
+  return true;
+}
+
+void request_tracker::end(caf::scheduled_actor& actor, caf::mailbox_element& message,
                           bool was_skipped) {
-  if (!requester_) return;
-  if (!request.stages.empty() && request.stages.back() == relay_) request.stages.pop_back();
-  const bool is_open = !was_skipped && !has_answered();
+  if (!is_following_) return;
+  remove_relay(message);
+  const bool is_open = requester_ && !was_skipped && !has_answered();
   if (is_open) table_.add(actor, answer_relay::in(relay_), requester_, response_);
   requester_.reset();
+  is_following_ = false;
   // Pairs with the release of the last other reference: its holder has finished with the relay.
-  if (is_open || relay_->strong_refs.load(std::memory_order_acquire) != 1) relay_.reset();
+  if (is_open || relay_->strong_refs.load(std::memory_order_acquire) != 1 + spare_stack_.size())
+    let_go();
 }
 
-void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& request) {
-  begin(actor, request);
-  if (!requester_) return;
-  table_.add(actor, answer_relay::in(relay_), requester_, response_);
+void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& message) {
+  begin(actor, message);
+  if (!std::exchange(is_following_, false)) return;
+  if (requester_) table_.add(actor, answer_relay::in(relay_), requester_, response_);
   requester_.reset();
+  let_go();
+}
+
+void request_tracker::let_go() noexcept {
+  spare_stack_.clear();
   relay_.reset();
 }
 

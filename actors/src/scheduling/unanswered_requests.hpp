@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "odeon/fabric/error.hpp"
+
 namespace odeon::detail {
 
 class answer_relay;
@@ -37,6 +39,8 @@ class unanswered_requests : public std::enable_shared_from_this<unanswered_reque
   /// Its promise is gone, so that it will never be answered.
   /// A client's request then fails at once, unless its actor is ending, whose reason says more.
   void note_dropped(const key& request, bool is_actor_ending);
+  /// The actor has answered a one-way message with an error, through a promise.
+  void note_lost_error(caf::actor_id actor, const error& cause);
   void note_exit(caf::actor_id actor, const caf::error& reason);
 
   [[nodiscard]] bool has_any(caf::actor_id actor) const;
@@ -73,26 +77,36 @@ class unanswered_requests : public std::enable_shared_from_this<unanswered_reque
   std::deque<key> dropped_;
 };
 
-/// Follows the requests of one worker's actors through their handlers. A request that is answered
-/// at once takes no lock, and leaves its relay for the next.
+/// Follows the requests of one thread's actors through their handlers, and the one-way messages
+/// that have no sender. A message that is answered at once takes no lock and allocates nothing, and
+/// leaves its relay for the next.
 class request_tracker {
  public:
   explicit request_tracker(unanswered_requests& table) noexcept : table_{table} {}
 
-  /// Before the actor takes the request.
-  void begin(caf::scheduled_actor& actor, caf::mailbox_element& request);
-  /// Afterwards.
-  void end(caf::scheduled_actor& actor, caf::mailbox_element& request, bool was_skipped);
-  /// In place of both, for a request that the actor will take in CAF's own loop.
-  void follow(caf::scheduled_actor& actor, caf::mailbox_element& request);
+  /// Before the actor's behavior takes the message.
+  void begin(caf::scheduled_actor& actor, caf::mailbox_element& message);
+  /// The handler has returned its answer, which need not pass through the relay. Returns whether
+  /// the message still had the relay.
+  bool take_back(caf::mailbox_element& message) noexcept;
+  /// After the behavior has taken it.
+  void end(caf::scheduled_actor& actor, caf::mailbox_element& message, bool was_skipped);
+  /// In place of `begin` and `end`, for a message that the actor will take in CAF's own loop.
+  void follow(caf::scheduled_actor& actor, caf::mailbox_element& message);
 
   /// Whether the running handler has already answered its request.
   [[nodiscard]] bool has_answered() const noexcept;
 
  private:
+  bool remove_relay(caf::mailbox_element& message) noexcept;
+  void let_go() noexcept;
+
   unanswered_requests& table_;
   caf::strong_actor_ptr relay_;
-  /// Null outside a handler.
+  /// Empty, or a forwarding stack of the relay alone, which the next message borrows.
+  caf::mailbox_element::forwarding_stack spare_stack_;
+  bool is_following_ = false;
+  /// Null outside a request's handler.
   caf::strong_actor_ptr requester_;
   caf::message_id response_;
 };

@@ -292,7 +292,7 @@ bool worker::visit(run_queue& jobs) {
       owner_.census().add(actor);
       watch_failures(actor);
     }
-    if (owner_.phase() == job_phase::finishing) [[unlikely]]
+    if (owner_.phase() != job_phase::running) [[unlikely]]
       owner_.census().note_turn(actor.id());
     actor_ = &actor;
   }

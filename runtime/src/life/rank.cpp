@@ -50,7 +50,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
                        [this] { return describe_waits(); }}},
       exit_waves_{teams_.exit_waves()} {
   host_->on_unhandled = [this](const error& cause) { on_unhandled(cause); };
-  host_->on_actor_failure = [this](const error& cause) {
+  host_->on_warning = [this](const error& cause) {
     services_.log().write(log_level::warning, -1, cause.what());
   };
   outside_.on_service = [this, tell = std::move(outside_.on_service)](service_phase phase) {
@@ -121,7 +121,10 @@ void rank::on_unhandled(const error& cause) {
   // A loss is reported once, and the program itself has asked for a cancellation.
   if (cause.code() == errc::peer_lost) return services_.note_unheard_loss(cause);
   if (cause.code() == errc::cancelled) return;
-  if (is_closing_.load() || (cause.code() == errc::shutdown && has_returned_.load())) return;
+  if (is_closing_.load()) return;
+  // The runtime itself cuts work short only from then on. Before, a closed thing has refused it.
+  const bool is_ending = host_->is_dismissing() || (serves_.load() && has_returned_.load());
+  if (cause.code() == errc::shutdown && is_ending) return;
   if (!serves_.load()) return outside_.fail(cause);
   services_.log().write(log_level::error, -1, cause.what());
   const std::lock_guard guard{unhandled_lock_};
@@ -204,7 +207,7 @@ task<> rank::wind_down(int status) {
   tasks_.trade().stop();
   outside_.on_leaving();
   co_await dismiss_actors();
-  // An exit handler may have written to a file that is closed by now.
+  // A destructor may have written to a file that is closed by now.
   co_await closers_->run();
   host_->net().expect_departures();
   if (const result<> served = check_unhandled(); !served && status == 0) {

@@ -28,17 +28,45 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
       const time_point now = host_.net().time().now();
       horizon_ = served ? now : now + settings_.exit_grace;
       host_.begin_finishing(horizon_);
-      drive(watch_grace(now + settings_.exit_grace), [this](const result<>& outcome) {
-        if (!outcome && !has_ended_ && !host_.stopping()) host_.engine().fail(outcome.error());
-      }).launch(this_home());
+      begin_grace();
     }
     co_await quiet_.detect(waves_, is_busy);
   };
   co_await waves_.complete(attempt);
-  has_ended_ = true;
+  ++graces_ended_;
+  co_await run_exit_handlers(is_busy);
   if (const std::vector<std::string> left = host_.describe_leftovers(); !left.empty())
     host_.engine().report_unhandled(
         {errc::misuse, fmt::format("the job has ended, and would drop {}", fmt::join(left, "; "))});
+}
+
+/// These actors are told first, so that what they do as they quit still finds the others alive, and
+/// the files open.
+task<> remaining_work::run_exit_handlers(std::function<bool()> is_busy) {
+  host_.begin_dismissing();
+  const std::uint64_t has_some = host_.has_exit_handlers() ? 1 : 0;
+  bool has_told = false;
+  const std::function<task<>()> attempt = [&]() -> task<> {
+    const counts<1> mine{has_some};
+    const counts<1> ranks = co_await waves_.sum(mine);
+    if (ranks[0] == 0) co_return;
+    if (!std::exchange(has_told, true)) {
+      host_.dismiss_exit_handlers();
+      begin_grace();
+    }
+    co_await quiet_.detect(waves_, is_busy);
+  };
+  co_await waves_.complete(attempt);
+  ++graces_ended_;
+}
+
+void remaining_work::begin_grace() {
+  drive(watch_grace(host_.net().time().now() + settings_.exit_grace, graces_ended_),
+        [this, grace = graces_ended_](const result<>& outcome) {
+          if (!outcome && grace == graces_ended_ && !host_.stopping())
+            host_.engine().fail(outcome.error());
+        })
+      .launch(this_home());
 }
 
 /// A server is outside the job, so nothing tells whether it is still at work on an answer.
@@ -70,7 +98,7 @@ task<> remaining_work::let_calls_arrive() {
   }
 }
 
-task<> remaining_work::watch_grace(time_point deadline) {
+task<> remaining_work::watch_grace(time_point deadline, int grace) {
   using std::chrono::milliseconds;
   const duration window =
       std::clamp<duration>(settings_.exit_grace / 4, milliseconds{20}, milliseconds{200});
@@ -78,7 +106,7 @@ task<> remaining_work::watch_grace(time_point deadline) {
   const time_point last_look = deadline + settings_.failure_timeout + std::chrono::seconds{10};
   co_await host_.pause(deadline - host_.net().time().now(), timer_use::upkeep);
   // The first look finds all that has run so far, and the second what the last timers led to.
-  for (int busy_looks = 0; !has_ended_;) {
+  for (int busy_looks = 0; grace == graces_ended_;) {
     const bool is_last = host_.net().time().now() >= last_look;
     const std::vector<std::string> busy = describe_busy(is_last);
     busy_looks = busy.empty() ? 0 : busy_looks + 1;
@@ -89,8 +117,10 @@ task<> remaining_work::watch_grace(time_point deadline) {
 
 error remaining_work::still_busy(const std::vector<std::string>& busy) const {
   return {errc::timed_out,
-          fmt::format("still busy {} after every app had returned, which is exit_grace: {}",
-                      show_value(settings_.exit_grace), fmt::join(busy, "; "))};
+          fmt::format("still busy {} after {}, which is exit_grace: {}",
+                      show_value(settings_.exit_grace),
+                      host_.is_dismissing() ? "the order to quit" : "every app had returned",
+                      fmt::join(busy, "; "))};
 }
 
 error remaining_work::stuck_master() const {

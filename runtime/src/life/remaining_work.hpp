@@ -28,7 +28,9 @@ class remaining_work {
   [[nodiscard]] error still_busy(const std::vector<std::string>& busy) const;
   [[nodiscard]] bool awaits_server() const;
   task<> let_calls_arrive();
-  task<> watch_grace(time_point deadline);
+  task<> run_exit_handlers(std::function<bool()> is_busy);
+  void begin_grace();
+  task<> watch_grace(time_point deadline, int grace);
   [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);
 
   node& host_;
@@ -39,7 +41,8 @@ class remaining_work {
   /// What may never come is waited for until then.
   time_point horizon_;
   bool has_begun_ = false;
-  bool has_ended_ = false;
+  /// The work has one period of grace, and the exit handlers another.
+  int graces_ended_ = 0;
   std::uint64_t traffic_seen_ = 0;
 };
 

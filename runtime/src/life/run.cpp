@@ -83,7 +83,8 @@ class program {
     outside.outside_threads = [this] {
       return std::ranges::any_of(thread_ids(), [this](int id) {
         return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id) &&
-               id != watch_thread_.load() && id != usher_thread_;
+               id != watch_thread_.load() && id != usher_thread_ &&
+               !process_.parts().host().is_parked_thread(id);
       });
     };
     outside.on_returned = [this] {
@@ -155,12 +156,15 @@ class program {
     if (const auto all = line_.allgather({}); !all) fail(all.error());
     rank& parts = process_.parts();
     int unanswered = 0;
-    for (duration pause = parts.outside().settings.exit_grace;
-         left_.wait_for(pause) == std::future_status::timeout; pause = step) {
+    // Exit handlers have a grace of their own.
+    const duration grace = parts.outside().settings.exit_grace;
+    for (duration pause = grace; left_.wait_for(pause) == std::future_status::timeout;
+         pause = step) {
       if (master_has_run_.exchange(false)) {
         unanswered = 0;
         parts.host().master().post([this] { master_has_run_.store(true); });
-      } else if (++unanswered == most_steps_unanswered) {
+      } else if (++unanswered >=
+                 most_steps_unanswered + (parts.host().is_dismissing() ? grace / step : 0)) {
         fail(parts.stuck_master());
       }
     }

@@ -173,6 +173,8 @@ class node final : frame_handler {
   [[nodiscard]] std::optional<std::uint64_t> background_mark() const;
   /// If the calling thread is an actor's own, that mark leaves it out from now on.
   void ignore_this_thread();
+  /// Whether that thread of the kernel is a detached actor's, and waits for a message.
+  [[nodiscard]] bool is_parked_thread(int id) const;
   /// Calls `watch` each time a thread runs out of work, until it returns true.
   void watch_idleness(std::function<bool()> watch);
   [[nodiscard]] traffic count_traffic() const;
@@ -189,15 +191,22 @@ class node final : frame_handler {
   void describe_activity(std::vector<std::string>& busy);
   /// What has been sent, and nothing will take.
   [[nodiscard]] std::vector<std::string> describe_leftovers() const;
+  /// No work is left. From now on a request may find its actor gone, which fails nothing.
+  void begin_dismissing();
+  [[nodiscard]] bool is_dismissing() const noexcept;
+  /// The actors that decide for themselves what an exit message does. For an idle rank.
+  [[nodiscard]] bool has_exit_handlers() const;
+  /// Sends `user_shutdown` to those actors.
+  void dismiss_exit_handlers();
   /// Sends `user_shutdown` to each actor that has not had it. Returns how many are alive.
   std::size_t dismiss_actors();
   /// Names those that are still alive.
   [[nodiscard]] std::string describe_actors() const;
 
   /// The layer above sets these before anything runs. The first is `report_unhandled`. The second
-  /// is for an actor's failure that some part of the program hears of.
+  /// logs a warning, such as for an actor's failure that some part of the program hears of.
   std::function<void(const error&)> on_unhandled;
-  std::function<void(const error&)> on_actor_failure;
+  std::function<void(const error&)> on_warning;
 
  private:
   void on_record(connection& from, const qos::record& record, std::uint64_t cost) override;

@@ -29,6 +29,11 @@ class callback_lane {
   [[nodiscard]] bool try_claim(std::uint64_t& position) noexcept;
   void fill(std::uint64_t position, callback&& work) noexcept;
 
+  /// Any thread, before it pushes a callback that must run.
+  void mark_next() noexcept { marked_.store(pushed() + 1, std::memory_order_relaxed); }
+  /// Whether such a callback is still in the lane.
+  [[nodiscard]] bool has_marked() const noexcept { return popped_.load() < marked_.load(); }
+
   /// The oldest callback, or none.
   [[nodiscard]] callback pop();
 
@@ -76,6 +81,7 @@ class callback_lane {
   alignas(64) std::atomic<std::uint64_t> tail_{0};
   /// Positions below it are known to be free.
   std::atomic<std::uint64_t> limit_{slot_count};
+  std::atomic<std::uint64_t> marked_{0};
 
   // The consumer's.
   alignas(64) std::uint64_t head_ = 0;

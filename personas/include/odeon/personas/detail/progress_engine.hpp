@@ -42,6 +42,8 @@ class progress_engine {
   /// Replaces CAF's default handlers in an actor that the calling thread is running, so that its
   /// failures are reported.
   virtual void watch_failures(caf::scheduled_actor& actor) = 0;
+  /// Gives such an actor some of its messages. Returns whether it is still runnable.
+  virtual bool run_turn(caf::scheduled_actor& actor) = 0;
   /// It expires when the runtime closes.
   [[nodiscard]] virtual std::weak_ptr<progress_engine> weak_ref() = 0;
 

@@ -1,0 +1,83 @@
+#pragma once
+
+// Extends CAF's internals: takes the place of `scheduled_actor::reactivate` for a message that goes
+// to the actor's behavior. That function drops an error that nobody is there to take.
+
+#include <caf/detail/invoke_result_visitor.hpp>
+#include <caf/scheduled_actor.hpp>
+
+#include "scheduling/actor_failures.hpp"
+#include "scheduling/mailbox.hpp"
+#include "scheduling/unanswered_requests.hpp"
+
+namespace odeon::detail {
+
+/// Gives one message to an actor's behavior, and sends what the handler returns.
+class behavior_call final : caf::detail::invoke_result_visitor {
+ public:
+  using outcome = caf::scheduled_actor::activation_result;
+
+  behavior_call(caf::scheduled_actor& actor, caf::mailbox_element& message,
+                request_tracker& requests) noexcept
+      : actor_{actor}, message_{message}, requests_{requests} {}
+
+  /// Otherwise CAF skips the message or takes it itself.
+  static bool applies(caf::scheduled_actor& actor, const caf::mailbox_element& message) {
+    return !message.mid.is_response() && awaited_response(actor) == nullptr &&
+           !actor.bhvr_stack().empty() && !is_system_message(message);
+  }
+
+  outcome run() {
+    constexpr int timeout_flag = caf::abstract_actor::has_timeout_flag;
+    actor_.current_mailbox_element(&message_);
+    const bool had_timeout = actor_.getf(timeout_flag);
+    if (had_timeout) actor_.unsetf(timeout_flag);
+    try {
+      if (!is_taken()) {
+        if (had_timeout) actor_.setf(timeout_flag);
+        return outcome::skipped;
+      }
+      actor_.bhvr_stack().cleanup();
+      return actor_.finalize() ? outcome::terminated : outcome::success;
+    } catch (...) {
+      end_for_exception(actor_, message_);
+      return outcome::terminated;
+    }
+  }
+
+ private:
+  bool is_taken() {
+    const caf::match_case::result match = actor_.bhvr_stack().back()(*this, message_.content());
+    if (match != caf::match_case::no_match) return match != caf::match_case::skip;
+    caf::result<caf::message> answer = call_default_handler(actor_, message_);
+    return visit(answer);
+  }
+
+  void operator()() override {}
+  void operator()(const caf::none_t&) override {
+    // An empty `optional` is a way to give a one-way message no answer.
+    if (message_.sender) answer_with(caf::error{caf::sec::unexpected_response});
+  }
+  void operator()(caf::message& answer) override {
+    if (!answer.empty() || !message_.mid.is_async()) answer_with(std::move(answer));
+  }
+  void operator()(caf::error& answer) override {
+    const bool is_unheard = requests_.take_back(message_) && !message_.sender;
+    if (answer && message_.mid.is_async() && (is_unheard || has_ended(message_.sender)))
+      return report_lost_error(actor_, answer);
+    answer_with(std::move(answer));
+  }
+
+  void answer_with(auto&& answer) {
+    requests_.take_back(message_);
+    if (!message_.sender && message_.stages.empty()) return;
+    caf::response_promise promise = actor_.make_response_promise();
+    if (promise.pending()) promise.deliver(std::forward<decltype(answer)>(answer));
+  }
+
+  caf::scheduled_actor& actor_;
+  caf::mailbox_element& message_;
+  request_tracker& requests_;
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+// Extends CAF's internals: takes one of an actor's unused flags, and replaces its private thread.
+
+#include <atomic>
+#include <caf/scheduled_actor.hpp>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+namespace odeon::detail {
+
+class scheduler;
+
+/// Runs each detached actor on a thread of its own, through the same turns as a worker gives an
+/// actor, so that its failures and its requests are followed. Any thread may call it.
+class detached_actors {
+ public:
+  explicit detached_actors(scheduler& pool) noexcept : pool_{pool} {}
+
+  /// Starts a thread for an actor that CAF is about to launch.
+  void adopt(caf::scheduled_actor& actor);
+
+  /// Hands a runnable job to its own thread. Returns false if it has none.
+  bool wake(caf::resumable& job) {
+    return count_.load(std::memory_order_relaxed) != 0 && wake_if_known(job);
+  }
+
+  [[nodiscard]] std::size_t count() const noexcept { return count_.load(); }
+  /// How many turns were ever begun.
+  [[nodiscard]] std::uint64_t turns() const noexcept { return turns_.load(); }
+  /// Whether the thread with that kernel id is one of these, and waits for a message.
+  [[nodiscard]] bool is_parked(int thread_id) const;
+
+  /// Each thread ends after its turn. The workers' queues take the actors that are still alive.
+  void close();
+
+ private:
+  struct thread_slot;
+  class end_notice;
+
+  static constexpr int flag = 0x2'0000;
+
+  bool wake_if_known(caf::resumable& job);
+  void run(thread_slot& slot);
+
+  scheduler& pool_;
+  /// It outlives this object in the actors that are destroyed last.
+  struct table {
+    std::mutex lock;
+    std::unordered_map<caf::actor_id, std::shared_ptr<thread_slot>> slots;
+  };
+  const std::shared_ptr<table> table_ = std::make_shared<table>();
+  /// The threads that have not ended.
+  std::atomic<std::size_t> count_{0};
+  std::atomic<std::uint64_t> turns_{0};
+};
+
+}  // namespace odeon::detail
