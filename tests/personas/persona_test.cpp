@@ -59,7 +59,7 @@ BOOST_AUTO_TEST_CASE(a_destroyed_persona_drops_its_work) {
     {
       persona gone{rt, "gone"};
       handle = gone.actor();
-      gone.post([token] { ++*token; });
+      gone.call([token] { ++*token; }, on(gone, [token](result<>) { ++*token; }));
       rt.sleep(1ms, on(gone, [token](result<>) { ++*token; }));
     }
     check_error(co_await rt.request(handle, 1).result(), errc::actor_error, "receiver_down");

@@ -242,6 +242,7 @@ BOOST_AUTO_TEST_CASE(an_element_moves_only_when_it_is_in_the_middle_of_nothing) 
     co_await all.post(4, 1.5);
     check_error(co_await all.migrate(4, 0).result(), errc::unavailable, "skipped a message");
     BOOST_TEST(co_await rank_that_answers(all, 4) == 2);
+    co_await all.post(4, caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
   });
 }
 

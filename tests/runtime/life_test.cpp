@@ -82,6 +82,7 @@ BOOST_AUTO_TEST_CASE(it_ignores_timers_and_skipped_messages) {
     const time_point before = rt.now();
     co_await when_all(rt.quiesce(), rt.quiesce());
     BOOST_TEST((rt.now() - before < 1ms));
+    caf::anon_send_exit(other, caf::exit_reason::user_shutdown);
   });
 }
 

@@ -284,7 +284,7 @@ BOOST_AUTO_TEST_CASE(so_does_a_stream_with_no_sink_or_one_that_throws) {
                                        caf::open_atom_v);
                         co_await rt.sleep(1s);
                       }),
-              errc::exception, " fails in a stream: negative density");
+              errc::exception, " ends: a stream has failed: negative density");
 }
 
 BOOST_AUTO_TEST_CASE(so_does_a_message_that_is_skipped_for_ever) {

@@ -297,10 +297,13 @@ void end_for_exception(caf::scheduled_actor& actor, const caf::mailbox_element& 
   actor.finalize();
 }
 
-void rethrow_from_stream(const caf::scheduled_actor& actor) {
+void end_for_stream_exception(caf::scheduled_actor& actor) {
   const error cause = to_error(std::current_exception());
-  throw error{cause.code(),
-              fmt::format("{} fails in a stream: {}", describe_actor(actor), cause.what())};
+  end_for_failure(actor, {cause.code(), fmt::format("a stream has failed: {}", cause.what())});
+  // `finalize` would wait for the streams to drain.
+  actor.cleanup(make_error(cause), actor.context());
+  actor.on_exit();
+  actor.bhvr_stack().cleanup();
 }
 
 void end_for_failure(caf::scheduled_actor& actor, const error& cause) {

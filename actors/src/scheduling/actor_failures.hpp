@@ -33,6 +33,13 @@ void watch_blocking(caf::local_actor& actor);
 /// Whether the program's own code takes the actor's exit messages. The actor must be idle.
 bool handles_exit(caf::local_actor& actor);
 
+/// Whether that answer to a one-way message says more than that the actor ignores the message, as
+/// `caf::drop` and an empty `optional` do.
+inline bool is_failure(const caf::error& answer) {
+  return answer && answer != caf::sec::unexpected_message &&
+         answer != caf::sec::unexpected_response;
+}
+
 /// Fails the job for an error with which an actor has answered a message that has no sender.
 void report_lost_error(node& host, std::string_view actor, const error& cause);
 
@@ -56,8 +63,8 @@ caf::result<caf::message> call_default_handler(caf::scheduled_actor& actor,
 
 /// These two are for a `catch` block. The first does what CAF does for a handler's exception.
 void end_for_exception(caf::scheduled_actor& actor, const caf::mailbox_element& message);
-/// CAF lets an exception of a stream's functions through, and the actor cannot go on after that.
-[[noreturn]] void rethrow_from_stream(const caf::scheduled_actor& actor);
+/// CAF lets an exception of a stream's functions through. This ends the actor and its streams.
+void end_for_stream_exception(caf::scheduled_actor& actor);
 
 /// Ends the actor. The failure is unhandled unless an observer or a requester learns of it.
 void end_for_failure(caf::scheduled_actor& actor, const error& cause);

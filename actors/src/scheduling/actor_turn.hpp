@@ -112,7 +112,8 @@ class actor_turn {
     try {
       return actor_.resume(unit_, 1) == caf::resumable::resume_later;
     } catch (...) {
-      rethrow_from_stream(actor_);
+      end_for_stream_exception(actor_);
+      return false;
     }
   }
 

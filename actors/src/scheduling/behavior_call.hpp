@@ -55,15 +55,14 @@ class behavior_call final : caf::detail::invoke_result_visitor {
 
   void operator()() override {}
   void operator()(const caf::none_t&) override {
-    // An empty `optional` is a way to give a one-way message no answer.
-    if (message_.sender) answer_with(caf::error{caf::sec::unexpected_response});
+    answer_with(caf::error{caf::sec::unexpected_response});
   }
   void operator()(caf::message& answer) override {
     if (!answer.empty() || !message_.mid.is_async()) answer_with(std::move(answer));
   }
   void operator()(caf::error& answer) override {
     const bool is_unheard = requests_.take_back(message_) && !message_.sender;
-    if (answer && message_.mid.is_async() && (is_unheard || has_ended(message_.sender)))
+    if (is_failure(answer) && message_.mid.is_async() && (is_unheard || has_ended(message_.sender)))
       return report_lost_error(actor_, answer);
     answer_with(std::move(answer));
   }

@@ -74,11 +74,8 @@ class answer_relay final : public caf::monitorable_actor, public request_relay {
     if (answer.match_elements<caf::open_stream_msg>()) {
       table_->note_lost_error(answerer_id,
                               {errc::misuse, "it has begun a stream that has no sink"});
-    } else if (answer.match_elements<caf::error>()) {
-      // CAF turns an empty `optional` into the second, and that is a way to give no answer.
-      const auto& failure = answer.get_as<caf::error>(0);
-      if (failure && failure != caf::sec::unexpected_response)
-        table_->note_lost_error(answerer_id, from_actor_error(failure));
+    } else if (answer.match_elements<caf::error>() && is_failure(answer.get_as<caf::error>(0))) {
+      table_->note_lost_error(answerer_id, from_actor_error(answer.get_as<caf::error>(0)));
     }
   }
 
