@@ -41,6 +41,10 @@ void persona::post(detail::callback function) {
   core_->post(std::move(function));
 }
 
+void persona::post_call(detail::callback call) {
+  core_->post(std::move(call));
+}
+
 persona_scope persona::try_hold() {
   return persona_scope{core_->try_lock() ? core_.get() : nullptr};
 }

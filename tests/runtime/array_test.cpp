@@ -43,6 +43,7 @@ caf::behavior count(element<counter>* self, std::int64_t factor) {
       [=](await_atom) { self->request(self->state.companion, caf::infinite, 1).await([](int) {}); },
       [=](then_atom) { self->request(self->state.companion, caf::infinite, 1).then([](int) {}); },
       [=](skip_atom) { self->set_default_handler(caf::skip); },
+      [=](skip_atom, bool) { self->set_default_handler(caf::drop); },
       [=](spin_atom, int turns) {
         if (turns > 0) self->array().send(self, self->index(), spin_atom::value, turns - 1);
       },
@@ -242,7 +243,7 @@ BOOST_AUTO_TEST_CASE(an_element_moves_only_when_it_is_in_the_middle_of_nothing) 
     co_await all.post(4, 1.5);
     check_error(co_await all.migrate(4, 0).result(), errc::unavailable, "skipped a message");
     BOOST_TEST(co_await rank_that_answers(all, 4) == 2);
-    co_await all.post(4, caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
+    co_await all.post(4, skip_atom::value, false);
   });
 }
 

@@ -69,13 +69,15 @@ class persona {
 
     template <class T, class F>
     void operator()(detail::completion<T> done, bool, F&& function) const {
-      target.post(detail::invocation(std::forward<F>(function), std::move(done)));
+      target.post_call(detail::invocation(std::forward<F>(function), std::move(done)));
     }
     [[nodiscard]] detail::operation_info about() const noexcept;
 
     persona& target;
   };
 
+  /// Unlike a post, it may be dropped: its caller then hears of that.
+  void post_call(detail::callback call);
   /// Made on first use.
   detail::persona_actor& own_actor() const;
 
