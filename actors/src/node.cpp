@@ -155,7 +155,7 @@ connection* node::link_to(const caf::abstract_actor& actor) {
 connection* node::send(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
   connection* const link = forward(target, *message);
   if (link != nullptr) return link;
-  target.enqueue(std::move(message), nullptr);
+  scheduler_->deliver(target, std::move(message));
   return nullptr;
 }
 

@@ -39,6 +39,7 @@ class own_thread_engine final : public progress_engine {
 
   void watch_failures(caf::scheduled_actor&) override {}
   bool run_turn(caf::scheduled_actor&) override { return false; }
+  bool has_one_way_mail(caf::scheduled_actor&) override { return false; }
   void wake_holder(const persona_core&) noexcept override {}
   void note_release(const persona_core&) noexcept override {}
   void introduce(context&) override {}

@@ -23,7 +23,8 @@ persona::persona(detail::progress_engine& runtime, std::string name)
 }
 
 persona::~persona() {
-  if (core_->has_unrun_post() && !detail::is_unwinding())
+  if ((core_->has_unrun_post() || (actor_ && actor_->has_one_way_mail())) &&
+      !detail::is_unwinding())
     core_->report_unhandled(
         {errc::misuse, "the persona '" + name() +
                            "' was destroyed before it had taken all that was posted to it"});

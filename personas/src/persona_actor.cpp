@@ -82,6 +82,10 @@ persona_actor::~persona_actor() {
   actor_of(handle_).finalize();
 }
 
+bool persona_actor::has_one_way_mail() const {
+  return core_.engine().has_one_way_mail(actor_of(handle_));
+}
+
 void persona_actor::become(caf::behavior behavior) {
   core_.post([handle = handle_, behavior = std::move(behavior)]() mutable {
     actor_of(handle).adopt(std::move(behavior));

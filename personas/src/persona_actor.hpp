@@ -19,6 +19,9 @@ class persona_actor {
   ~persona_actor();
 
   [[nodiscard]] const caf::actor& handle() const noexcept { return handle_; }
+  /// Only while no thread holds the persona.
+  [[nodiscard]] bool has_one_way_mail() const;
+
   void become(caf::behavior behavior);
 
  private:

@@ -113,11 +113,21 @@ BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_says_so) {
 }
 
 BOOST_AUTO_TEST_CASE(the_failure_of_an_actor_that_nobody_has_sent_to_fails_the_job) {
-  for (const char* situation : {"detached_actor_throws_at_its_start", "blocking_actor_throws"})
+  for (const char* situation : {"detached_actor_throws_at_its_start", "blocking_actor_throws",
+                                "detached_actor_answers_and_throws"})
     check_failure(probe({situation}, {}, 1), " ends: negative density");
   check_failure(probe({"blocking_class_throws"}, {}, 1), " ends: it has thrown an exception");
   check_failure(probe({"detached_actor_has_no_handler"}, {}, 1),
                 " has no handler for the message (double)");
+}
+
+BOOST_AUTO_TEST_CASE(a_blocking_actor_loses_no_post_in_silence) {
+  check_failure(probe({"blocking_actor_refuses"}, {}, 1), " has failed on a one-way message: ");
+  check_failure(probe({"blocking_actor_skips"}, {}, 1), " has skipped the message (std::string)");
+}
+
+BOOST_AUTO_TEST_CASE(a_child_that_throws_at_once_waits_for_its_monitor) {
+  BOOST_TEST(probe({"children_that_throw_at_once_are_monitored"}, {}, 1).status == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_monitor_hears_a_blocking_actors_exception) {

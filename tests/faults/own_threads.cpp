@@ -5,6 +5,7 @@
 #include <caf/actor_ostream.hpp>
 #include <caf/blocking_actor.hpp>
 #include <caf/scoped_actor.hpp>
+#include <future>
 
 #include "probe.hpp"
 
@@ -28,6 +29,12 @@ task<> blocks_its_worker(runtime& rt) {
   expect(number == 100);
 }
 
+/// To the kernel, the thread then looks like one that waits for a message.
+void wait_as_for_a_lock(duration time) {
+  std::promise<void> never;
+  never.get_future().wait_for(time);
+}
+
 /// The results of slow actors that Odeon has never been shown reach a worker's actor.
 template <bool Quiesces>
 task<> works_on_its_own_thread(runtime& rt) {
@@ -37,12 +44,13 @@ task<> works_on_its_own_thread(runtime& rt) {
       if (++*count == 2) fmt::print("both\n");
     }};
   });
-  rt.system().spawn<caf::detached>([printer](caf::event_based_actor* self) {
-    std::this_thread::sleep_for(100ms);
+  rt.system().spawn<caf::detached + caf::lazy_init>([printer](caf::event_based_actor* self) {
+    wait_as_for_a_lock(100ms);
     self->send(printer, 1);
   });
   rt.system().spawn([printer](caf::blocking_actor* self) {
     std::this_thread::sleep_for(150ms);
+    wait_as_for_a_lock(100ms);
     self->send(printer, 1);
   });
   if (!Quiesces) co_return;
@@ -118,6 +126,40 @@ task<> blocking_actor_is_monitored(runtime& rt) {
   co_return;
 }
 
+task<> children_that_throw_at_once_are_monitored(runtime& rt) {
+  const caf::actor parent = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+    self->set_down_handler([](const caf::down_msg&) {});
+    for (int child = 0; child < 100; ++child) {
+      self->spawn<caf::detached + caf::monitored>([] { throw std::runtime_error{"at once"}; });
+      self->spawn<caf::monitored>(
+          [](caf::blocking_actor*) { throw std::runtime_error{"at once"}; });
+    }
+    return {[](int) {}};
+  });
+  co_await rt.quiesce();
+}
+
+task<> detached_actor_answers_and_throws(runtime& rt) {
+  const auto hasty = [](caf::event_based_actor* self) -> caf::behavior {
+    return {[self](int number) {
+      self->make_response_promise().deliver(number);
+      throw std::runtime_error{"negative density"};
+    }};
+  };
+  co_await rt.request(rt.system().spawn<caf::detached>(hasty), 1);
+}
+
+/// It is sent a number, or else a text that it has no handler for.
+template <bool IsNumber>
+task<> blocking_actor_refuses(runtime& rt) {
+  const caf::actor other = rt.system().spawn([](caf::blocking_actor* self) {
+    self->receive([](int) { return caf::make_error(caf::sec::runtime_error, "negative density"); },
+                  [](const caf::exit_msg&) {});
+  });
+  const future<> sent = IsNumber ? rt.post(other, 1) : rt.post(other, "one");
+  co_await sent;
+}
+
 task<> blocks_for_nothing(runtime& rt) {
   const caf::scoped_actor self{rt.system()};
   self->receive([](int) {}, caf::after(7s) >> [] {});
@@ -184,6 +226,10 @@ situations own_thread_situations() {
           {"detached_actor_owes_an_answer", detached_actor_owes_an_answer},
           {"deadlock_beside_a_detached_actor", deadlock_beside_a_detached_actor},
           {"blocks_for_nothing", blocks_for_nothing},
+          {"children_that_throw_at_once_are_monitored", children_that_throw_at_once_are_monitored},
+          {"detached_actor_answers_and_throws", detached_actor_answers_and_throws},
+          {"blocking_actor_refuses", blocking_actor_refuses<true>},
+          {"blocking_actor_skips", blocking_actor_refuses<false>},
           {"own_threads_are_dismissed", own_threads_are_dismissed},
           {"delegates_to_a_detached_actor", delegates_to_a_detached_actor},
           {"joins_a_thread", joins_a_thread},

@@ -119,13 +119,16 @@ BOOST_AUTO_TEST_CASE(what_an_exit_handler_sends_still_finds_its_receiver) {
       const auto hoarder = [relay](caf::event_based_actor* self) -> caf::behavior {
         self->set_exit_handler([self, relay](const caf::exit_msg&) {
           self->send(relay, 1);
+          self->delayed_send(relay, 2s, 1);
           self->quit();
         });
-        return {[](int) {}};
+        // Its ticks use up the first period of grace.
+        self->send(self, 0);
+        return {[self](int) { self->delayed_send(self, 100ms, 0); }};
       };
       rt.system().registry().put(caf::atom("hoarder"), rt.system().spawn(hoarder));
     });
-    BOOST_TEST(arrived == 1);
+    BOOST_TEST(arrived == 2);
   }
 }
 

@@ -1,5 +1,6 @@
 // A failure reaches somebody, or else fails the job.
 
+#include <caf/actor_pool.hpp>
 #include <caf/attach_stream_sink.hpp>
 #include <caf/attach_stream_source.hpp>
 
@@ -211,6 +212,76 @@ BOOST_AUTO_TEST_CASE(a_failed_request_with_no_error_handler_fails_the_job) {
               errc::actor_error, "it has no handler for the error: system_error(request_timeout)");
 }
 
+BOOST_AUTO_TEST_CASE(nor_is_a_pool) {
+  check_error(try_job({.ranks = 1},
+                      [](runtime& rt) -> task<> {
+                        const caf::actor pool = caf::actor_pool::make(
+                            rt.system().dummy_execution_unit(), 1,
+                            [&] { return rt.system().spawn<fragile>(); },
+                            caf::actor_pool::round_robin());
+                        co_await rt.post(pool, fail_atom::value);
+                        co_await rt.quiesce();
+                      }),
+              errc::exception, " ends: negative density");
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_that_throws_with_a_stream_open_still_ends) {
+  bool has_heard = false;
+  simulate(1, [&](runtime& rt) -> task<> {
+    const caf::actor sink = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
+      return {[self](caf::stream<int> in) {
+        return caf::attach_stream_sink(self, in, [](caf::unit_t&) {}, [](caf::unit_t&, int) {});
+      }};
+    });
+    const caf::actor source = rt.system().spawn([sink](caf::event_based_actor* self) {
+      return caf::behavior{[self, sink](int) {
+        caf::attach_stream_source(
+            self, sink, [](int&) {}, [](int&, caf::downstream<int>&, std::size_t) {},
+            [](const int&) { return true; });
+        throw_plainly();
+      }};
+    });
+    source->attach_functor([&has_heard] { has_heard = true; });
+    co_await rt.post(source, 1);
+    co_await rt.sleep(1s);
+    BOOST_TEST(has_heard);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(an_exit_handlers_failed_request_fails_the_job) {
+  check_error(with_fragile([](runtime& rt, caf::actor other) -> task<> {
+                const auto flusher = [other](caf::event_based_actor* self) -> caf::behavior {
+                  self->set_exit_handler([self, other](const caf::exit_msg&) {
+                    self->request(other, caf::infinite, 1.5).then([self] { self->quit(); });
+                  });
+                  return {[](int) {}};
+                };
+                rt.system().registry().put(caf::atom("kept"), rt.system().spawn(flusher));
+                co_return;
+              }),
+              errc::actor_error, "has no handler for the message (double)");
+}
+
+BOOST_AUTO_TEST_CASE(an_exit_handler_may_take_what_was_skipped) {
+  int taken = 0;
+  simulate(1, [&](runtime& rt) -> task<> {
+    const caf::actor late =
+        rt.system().spawn([&taken](caf::event_based_actor* self) -> caf::behavior {
+          self->set_default_handler(caf::skip);
+          self->set_exit_handler([self, &taken](const caf::exit_msg& order) {
+            self->become([self, &taken, reason = order.reason](int number) {
+              taken = number;
+              self->quit(reason);
+            });
+          });
+          return {[](bool) {}};
+        });
+    rt.system().registry().put(caf::atom("kept"), late);
+    co_await rt.post(late, 7);
+  });
+  BOOST_TEST(taken == 7);
+}
+
 BOOST_AUTO_TEST_CASE(nor_is_a_requester_that_has_quit) {
   const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
     const caf::actor other = rt.system().spawn([](caf::event_based_actor* self) -> caf::behavior {
@@ -284,7 +355,7 @@ BOOST_AUTO_TEST_CASE(so_does_a_stream_with_no_sink_or_one_that_throws) {
                                        caf::open_atom_v);
                         co_await rt.sleep(1s);
                       }),
-              errc::exception, " ends: a stream has failed: negative density");
+              errc::exception, " ends: negative density");
 }
 
 BOOST_AUTO_TEST_CASE(so_does_a_message_that_is_skipped_for_ever) {
@@ -296,14 +367,15 @@ BOOST_AUTO_TEST_CASE(so_does_a_message_that_is_skipped_for_ever) {
     return try_job({.ranks = 1}, [&](runtime& rt) -> task<> {
       const caf::actor other = rt.system().spawn(picky);
       if (is_kept) rt.system().registry().put(caf::atom("kept"), other);
-      co_await rt.post(other, 1.5);
+      is_kept ? caf::anon_send(other, 1.5)
+              : caf::anon_send<caf::message_priority::high>(other, 1.5);
       co_await rt.sleep(1ms);
       (caf::anon_send(other, more), ...);
     });
   };
   for (const bool is_kept : {false, true}) {
     check_error(after(is_kept), errc::deadlock, " has skipped the message (double), and never");
-    check_success(after(is_kept, 1));
+    if (is_kept) check_success(after(is_kept, 1));
     check_success(after(is_kept, true));
   }
 }
@@ -320,6 +392,12 @@ BOOST_AUTO_TEST_CASE(so_does_a_post_to_a_persona_that_is_destroyed_first) {
     is_held ? check_success(ended)
             : check_error(ended, errc::misuse, "the persona 'idle' was destroyed before it");
   }
+  check_error(try_job({.ranks = 1},
+                      [](runtime& rt) -> task<> {
+                        const persona own{rt, "idle"};
+                        co_await rt.post(own.actor(), 1);
+                      }),
+              errc::misuse, "the persona 'idle' was destroyed before it");
 }
 
 BOOST_AUTO_TEST_CASE(an_actors_own_handlers_stay) {
@@ -330,6 +408,12 @@ BOOST_AUTO_TEST_CASE(an_actors_own_handlers_stay) {
       return caf::behavior{[](int) { throw_plainly(); }};
     });
     co_await rt.post(lenient, 1.5);
+    const caf::actor sender = rt.system().spawn([lenient](caf::event_based_actor* self) {
+      self->send(lenient, 1.5);
+      return caf::behavior{[](int number) { return number; }};
+    });
+    co_await rt.quiesce();
+    BOOST_TEST(co_await rt.request<int>(sender, 7) == 7);
     co_await rt.post(lenient, 1);
   });
 }

@@ -112,7 +112,7 @@ caf::strong_actor_ptr guest_handles::import(std::uint64_t id) {
   if (entry.count++ == 0) {
     caf::actor_system& system = owner_.host().engine().system();
     caf::actor_config config;
-    if (owner_.terms().is_client) config.flags = guest_proxy::client_flag;
+    if (owner_.terms().is_client) config.flags = actor_flags::client;
     entry.proxy = caf::make_actor<guest_proxy, caf::strong_actor_ptr>(
         system.next_actor_id(), system.node(), &system, config, owner_.shared_from_this(), id);
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "odeon/actors/detail/actor_flags.hpp"
 #include "odeon/actors/detail/guest.hpp"
 
 namespace odeon::detail {
@@ -13,9 +14,6 @@ namespace odeon::detail {
 /// reaches the other actor, but no exit message passes to another program. Any thread may call it.
 class guest_proxy final : public caf::monitorable_actor {
  public:
-  /// Marks the proxies of a client's actor, on every rank. CAF does not use it.
-  static constexpr int client_flag = 0x2'0000;
-
   guest_proxy(caf::actor_config& config, std::shared_ptr<guest> home, std::uint64_t id)
       : monitorable_actor{config}, home_{std::move(home)}, foreign_id_{id} {}
 

@@ -18,6 +18,7 @@
 #include "remote/proxy.hpp"
 #include "remote/request_log.hpp"
 #include "scheduling/actor_host.hpp"
+#include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -62,7 +63,7 @@ void directory::write(writer& out, caf::actor_control_block* actor, bool alive) 
   if (actor->home_system != &host_.engine().system())
     throw error{errc::misuse, "an actor handle belongs to another actor system"};
   const name known_as{rank_in(actor->nid), actor->aid};
-  if (alive && actor->get()->getf(guest_proxy::client_flag)) {
+  if (alive && actor->get()->getf(actor_flags::client)) {
     out.write_byte(clients_handle);
   } else {
     out.write_byte(alive ? live_handle : expired_handle);
@@ -103,7 +104,7 @@ caf::strong_actor_ptr directory::read(reader& in) {
     return stand_in;
   }
   if (actor.rank != host_.rank())
-    return import(actor, in.peer(), kind == clients_handle ? guest_proxy::client_flag : 0);
+    return import(actor, in.peer(), kind == clients_handle ? actor_flags::client : 0);
   caf::strong_actor_ptr own = find_export(host_.net().to(in.peer()), actor.id);
   send_unpin(in.peer(), actor, host_.rank(), 1);
   return own;
@@ -170,7 +171,7 @@ void directory::on_record(connection& from, const qos::record& record, std::uint
     if (!message) return;
     if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
     if (record.kind == relayed_record) expect_handler(*message);
-    return target->enqueue(std::move(message), nullptr);
+    return host_.pool().deliver(*target->get(), std::move(message));
   }
   on_control(from, record.kind, id, in);
   in.expect_end();

@@ -5,9 +5,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <caf/actor_pool.hpp>
+#include <caf/blocking_actor.hpp>
 #include <caf/default_attachable.hpp>
 #include <caf/stream_aborter.hpp>
 #include <memory>
+#include <optional>
+#include <thread>
 #include <vector>
 
 #include "odeon/actors/detail/node.hpp"
@@ -54,10 +58,20 @@ bool sender_learns(caf::mailbox_element* message, const error& cause) {
   return arrived != nullptr && arrived->return_to_sender(cause);
 }
 
+/// As `has_observers`, on the actor's own thread. CAF starts that thread before it gives the actor
+/// the monitor or the link that its spawn has asked for, so this waits a moment for one.
+bool gets_observers(caf::abstract_actor& actor) {
+  constexpr int most_looks = 200;
+  for (int look = 1; look < most_looks && !has_observers(actor); ++look)
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  return has_observers(actor);
+}
+
 void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled) {
   node& host = node::of(actor.home_system());
   const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
-  if (is_handled || has_observers(actor) || host.pool().unanswered().has_promised(actor.id())) {
+  if (is_handled || host.pool().unanswered().has_promised(actor.id()) ||
+      (actor.getf(actor_flags::own_thread) ? gets_observers(actor) : has_observers(actor))) {
     host.on_warning(named);
   } else {
     host.engine().report_unhandled(named);
@@ -68,24 +82,29 @@ caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& th
   const error cause = to_error(thrown);
   caf::mailbox_element* const message = self->current_mailbox_element();
   const worker* const thread = worker::current(node::of(self->home_system()).engine());
-  const bool is_answered =
-      sender_learns(message, cause) ||
-      (thread != nullptr && thread->returned_failure == thrown) ||
-      (message != nullptr && message->mid.is_request() && !has_ended(message->sender) &&
-       (thread == nullptr || !thread->requests().has_answered()));
+  const bool is_answered = sender_learns(message, cause) ||
+                           (thread != nullptr && thread->returned_failure == thrown) ||
+                           (message != nullptr && message->mid.is_request() &&
+                            !message->mid.is_answered() && !has_ended(message->sender));
   report_end(*self, cause, is_answered);
   return caf::make_error(caf::sec::runtime_error, std::string{cause.what()});
 }
 
-/// The oldest one-way message of the program's that the actor has skipped, or null.
+/// The oldest one-way message of the program's that has been skipped in that queue, or null.
+const caf::mailbox_element* first_skipped_in(auto& queue) {
+  for (const caf::mailbox_element& skipped : queue.cache())
+    if (is_plain_send(skipped)) return &skipped;
+  return nullptr;
+}
+
 const caf::mailbox_element* first_skipped(caf::scheduled_actor& actor) {
-  const auto first_in = [](auto& queue) -> const caf::mailbox_element* {
-    for (const caf::mailbox_element& skipped : queue.cache())
-      if (skipped.mid.is_async() && !is_system_message(skipped)) return &skipped;
-    return nullptr;
-  };
-  const caf::mailbox_element* const urgent = first_in(actor.get_urgent_queue());
-  return urgent != nullptr ? urgent : first_in(actor.get_normal_queue());
+  const caf::mailbox_element* const urgent = first_skipped_in(actor.get_urgent_queue());
+  return urgent != nullptr ? urgent : first_skipped_in(actor.get_normal_queue());
+}
+
+std::string describe_skipped(std::string_view actor, const caf::mailbox_element& skipped) {
+  return fmt::format("{} has skipped the message {}, and never took it", actor,
+                     describe_types(skipped.content()));
 }
 
 /// Fails the job for a one-way message that waits behind an `await`, and will now never be taken.
@@ -122,43 +141,81 @@ class skip_notice final : public bookkeeping {
   std::weak_ptr<progress_engine> engine_;
 };
 
-/// Fails the job for a blocking actor's exception, unless something has been attached to the actor
-/// since its spawn, as a monitor or a link is.
+/// Attaches one if the actor has none.
+skip_notice& skip_notice_of(caf::scheduled_actor& actor) {
+  skip_notice* const known = actor.exclusive_critical_section([&]() -> skip_notice* {
+    const auto& head = actor.*failure_access::attachables;
+    for (caf::attachable* each = head.get(); each != nullptr; each = each->next.get())
+      if (auto* const found = dynamic_cast<skip_notice*>(each)) return found;
+    return nullptr;
+  });
+  if (known != nullptr) return *known;
+  auto made = std::make_unique<skip_notice>(actor);
+  skip_notice& notice = *made;
+  actor.attach(std::move(made));
+  return notice;
+}
+
+/// Fails the job for a blocking actor's exception that nobody hears of, and for a message that the
+/// actor still skips when the job ends.
 ///
 /// CAF catches the exception, and takes the list of attachables away before it tells them. But it
 /// then destroys the first of them whole, and the others only after unlinking them. So this one,
-/// which is attached in front of one more, still has a `next` in its destructor only if it is
-/// first.
-class exception_notice final : public bookkeeping {
+/// which is attached in front of one more, still has a `next` in its destructor only if nothing,
+/// such as a monitor, has been attached since.
+class blocking_notice final : public bookkeeping {
  public:
-  explicit exception_notice(caf::local_actor& actor)
-      : engine_{node::of(actor.home_system()).engine().weak_ref()}, name_{describe_actor(actor)} {}
-  exception_notice(const exception_notice&) = delete;
-  exception_notice& operator=(const exception_notice&) = delete;
+  explicit blocking_notice(caf::blocking_actor& actor)
+      : actor_{actor},
+        engine_{node::of(actor.home_system()).engine().weak_ref()},
+        name_{describe_actor(actor)} {}
+  blocking_notice(const blocking_notice&) = delete;
+  blocking_notice& operator=(const blocking_notice&) = delete;
 
-  ~exception_notice() override {
+  ~blocking_notice() override {
     const auto engine = engine_.lock();
     if (!has_thrown_ || !engine) return;
-    const error named{cause.code(), fmt::format("{} ends: {}", name_, cause.what())};
-    next ? engine->report_unhandled(named) : node::of(engine->system()).on_warning(named);
+    const error named{cause_.code(), fmt::format("{} ends: {}", name_, cause_.what())};
+    is_heard_.value_or(!next) ? node::of(engine->system()).on_warning(named)
+                              : engine->report_unhandled(named);
+  }
+
+  /// For a `catch` block around the actor's body.
+  void note_exception() {
+    cause_ = to_error(std::current_exception());
+    is_heard_ = gets_observers(actor_);
   }
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
     has_thrown_ = reason == caf::exit_reason::unhandled_exception;
+    const auto engine = engine_.lock();
+    if (has_thrown_ || !engine || !node::of(engine->system()).is_dismissing()) return;
+    auto& queues = actor_.mailbox().queue().queues();
+    for (const caf::mailbox_element* skipped :
+         {first_skipped_in(std::get<0>(queues)), first_skipped_in(std::get<1>(queues))})
+      if (skipped != nullptr)
+        return engine->report_unhandled({errc::deadlock, describe_skipped(name_, *skipped)});
   }
 
-  error cause{errc::exception, "it has thrown an exception"};
-
  private:
+  caf::blocking_actor& actor_;
   std::weak_ptr<progress_engine> engine_;
   std::string name_;
+  error cause_{errc::exception, "it has thrown an exception"};
+  std::optional<bool> is_heard_;
   bool has_thrown_ = false;
 };
+
+bool says_receiver_is_gone(const caf::error& reason) {
+  return reason.category() == caf::make_error(caf::exit_reason::user_shutdown).category() ||
+         reason == caf::sec::request_receiver_down ||
+         from_actor_error(reason).code() == errc::shutdown;
+}
 
 /// A request has failed, and its actor gave no handler for that.
 void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
   // While actors quit, a request may well find its receiver gone.
-  if (reason && node::of(self->home_system()).pool().phase() != job_phase::dismissing) {
+  if (reason && !(node::of(self->home_system()).is_dismissing() && says_receiver_is_gone(reason))) {
     const error cause = from_actor_error(reason);
     // A receiver that nothing refers to any more has not failed. It only ends before the job does.
     report_end(*self,
@@ -186,7 +243,7 @@ caf::result<caf::message> on_unmatched(caf::scheduled_actor* self, caf::message_
 
 std::string describe_actor(const caf::local_actor& actor) {
   std::string name = fmt::format("actor {} '{}'", actor.id(), actor.name());
-  if (!actor.getf(watched_actor::flag)) return name;
+  if (!actor.getf(actor_flags::watched)) return name;
   return fmt::format("{} ({})", dynamic_cast<const watched_actor&>(actor).role(), name);
 }
 
@@ -208,6 +265,8 @@ bool has_observers(caf::abstract_actor& actor) {
            const auto observer = caf::actor_cast<caf::strong_actor_ptr>(address);
            if (!observer || observer->get()->getf(caf::abstract_actor::is_terminated_flag))
              return false;
+           // A pool only stops using a worker that has ended.
+           if (dynamic_cast<const caf::actor_pool*>(observer->get()) != nullptr) return false;
            // A composition monitors its parts only in order to end with them.
            return !observer->get()->is_actor_decorator() || has_observers(*observer->get());
          });
@@ -223,16 +282,16 @@ void watch_failures(caf::scheduled_actor& actor) {
 }
 
 void watch_blocking(caf::local_actor& actor) {
-  auto notice = std::make_unique<exception_notice>(actor);
+  auto notice = std::make_unique<blocking_notice>(static_cast<caf::blocking_actor&>(actor));
   // Only an actor that is a function has a body to wrap. CAF drops the text of any other's
   // exception.
   if (auto& body = actor.*failure_access::body) {
     body = std::remove_reference_t<decltype(body)>{
-        [inner = std::move(body), &cause = notice->cause](caf::local_actor* self) mutable {
+        [inner = std::move(body), &notice = *notice](caf::local_actor* self) mutable {
           try {
             return inner(self);
           } catch (...) {
-            cause = to_error(std::current_exception());
+            notice.note_exception();
             throw;
           }
         }};
@@ -252,25 +311,19 @@ bool handles_exit(caf::local_actor& actor) {
 void note_skipped(caf::scheduled_actor& actor) {
   const caf::mailbox_element* const skipped =
       awaited_response(actor) == nullptr ? first_skipped(actor) : nullptr;
-  if (skipped == nullptr && !actor.getf(has_skipped_flag)) return;
-  skip_notice* notice = actor.exclusive_critical_section([&]() -> skip_notice* {
-    const auto& head = actor.*failure_access::attachables;
-    for (caf::attachable* each = head.get(); each != nullptr; each = each->next.get())
-      if (auto* const found = dynamic_cast<skip_notice*>(each)) return found;
-    return nullptr;
-  });
-  if (notice == nullptr) {
-    auto made = std::make_unique<skip_notice>(actor);
-    notice = made.get();
-    actor.attach(std::move(made));
-  }
-  if (skipped == nullptr) {
-    actor.unsetf(has_skipped_flag);
-    return notice->complaint.clear();
-  }
-  actor.setf(has_skipped_flag);
-  notice->complaint = fmt::format("{} has skipped the message {}, and never took it",
-                                  describe_actor(actor), describe_types(skipped->content()));
+  if (skipped == nullptr) return forget_skipped(actor);
+  actor.setf(actor_flags::has_skipped);
+  skip_notice_of(actor).complaint = describe_skipped(describe_actor(actor), *skipped);
+}
+
+void forget_skipped(caf::scheduled_actor& actor) {
+  if (!actor.getf(actor_flags::has_skipped)) return;
+  actor.unsetf(actor_flags::has_skipped);
+  skip_notice_of(actor).complaint.clear();
+}
+
+bool has_one_way_mail(caf::scheduled_actor& actor) {
+  return first_skipped(actor) != nullptr || any_in_mailbox(actor, is_plain_send);
 }
 
 void report_lost_error(caf::scheduled_actor& actor, const caf::error& answer) {
@@ -298,10 +351,13 @@ void end_for_exception(caf::scheduled_actor& actor, const caf::mailbox_element& 
 }
 
 void end_for_stream_exception(caf::scheduled_actor& actor) {
-  const error cause = to_error(std::current_exception());
-  end_for_failure(actor, {cause.code(), fmt::format("a stream has failed: {}", cause.what())});
+  // The exception has destroyed that message.
+  actor.current_mailbox_element(nullptr);
+  std::exception_ptr thrown = std::current_exception();
+  caf::error reason = actor.call_handler(actor.*failure_access::on_exception, &actor, thrown);
+  actor.quit(reason);
   // `finalize` would wait for the streams to drain.
-  actor.cleanup(make_error(cause), actor.context());
+  actor.cleanup(std::move(reason), actor.context());
   actor.on_exit();
   actor.bhvr_stack().cleanup();
 }

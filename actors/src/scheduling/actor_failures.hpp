@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "odeon/actors/detail/actor_flags.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::detail {
@@ -53,10 +54,12 @@ void watch_failures(caf::scheduled_actor& actor);
 /// is unknown or has ended.
 void report_lost_error(caf::scheduled_actor& actor, const caf::error& answer);
 
-/// One of an actor's unused flags: it had a skipped message at the last `note_skipped`.
-inline constexpr int has_skipped_flag = 0x4'0000;
 /// Keeps track of the one-way messages that the actor has skipped, so that none is dropped unseen.
 void note_skipped(caf::scheduled_actor& actor);
+/// Undoes that, before a message that may be one of those.
+void forget_skipped(caf::scheduled_actor& actor);
+/// Whether a one-way message waits for it, skipped or not.
+bool has_one_way_mail(caf::scheduled_actor& actor);
 
 caf::result<caf::message> call_default_handler(caf::scheduled_actor& actor,
                                                caf::mailbox_element& message);

@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <caf/actor_system.hpp>
+#include <caf/blocking_actor.hpp>
 #include <utility>
 
 #include "odeon/fabric/error.hpp"
@@ -40,8 +42,31 @@ void actor_threads::ignore_this_thread() {
     retired_nanoseconds_ += cpu_nanoseconds(*std::exchange(found->second, std::nullopt));
 }
 
-std::optional<std::uint64_t> actor_threads::idle_mark() const {
+void actor_threads::add_blocking(caf::local_actor& actor) {
   const std::lock_guard guard{lock_};
+  std::erase_if(blocking_, [](const auto& each) { return each->strong_refs.load() == 0; });
+  blocking_.emplace_back(actor.ctrl());
+}
+
+std::size_t actor_threads::count_blocking_at_work() {
+  std::unique_lock guard{lock_};
+  const std::vector<caf::weak_actor_ptr> known = blocking_;
+  guard.unlock();
+  return static_cast<std::size_t>(std::ranges::count_if(known, [](const auto& each) {
+    const caf::strong_actor_ptr alive = each.lock();
+    if (!alive) return false;
+    auto& mailbox = static_cast<caf::blocking_actor*>(alive->get())->mailbox();
+    return !mailbox.blocked() && !mailbox.closed();
+  }));
+}
+
+std::optional<std::uint64_t> actor_threads::idle_mark(std::size_t running) {
+  running += count_blocking_at_work();
+  const std::lock_guard guard{lock_};
+  // One that waits inside a handler, for a lock or a child process, looks idle to the kernel.
+  const auto ignored =
+      std::ranges::count_if(threads_, [](const auto& each) { return !each.second; });
+  if (running > static_cast<std::size_t>(ignored)) return std::nullopt;
   // CAF counts a thread before it starts.
   if (system_->detached_actors() > threads_.size()) return std::nullopt;
   std::uint64_t mark = retired_nanoseconds_;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Extends CAF's internals: takes the place of `scheduled_actor::resume` for ordinary messages. That
-// function visits four queues and reads the clock for each message, which is a third of its cost.
+// Extends CAF's internals: takes the place of `scheduled_actor::resume` for an actor with no
+// stream. That function visits four queues and reads the clock for each message, which is a third
+// of its cost.
 
 #include <caf/logger.hpp>
 #include <caf/scheduled_actor.hpp>
@@ -21,7 +22,7 @@ class actor_turn {
   }
 
  public:
-  /// `current` points to an ordinary message for as long as that is being handled.
+  /// `current` points to a message for as long as that is being handled.
   actor_turn(caf::scheduled_actor& actor, caf::execution_unit* unit, actor_clock& timeouts,
              request_tracker& requests, caf::mailbox_element*& current,
              const scheduler& pool) noexcept
@@ -42,8 +43,8 @@ class actor_turn {
     if (!actor_.activate(unit_)) return false;
     for (bool first = true;; first = false) {
       actor_.mailbox().fetch_more();
-      const bool ordinary = is_ordinary();
-      if (ordinary && queue<caf::scheduled_actor::normal_queue_index>().empty()) {
+      const bool streams = has_streams();
+      if (!streams && !has_urgent() && queue<caf::scheduled_actor::normal_queue_index>().empty()) {
         renew_timeout();
         track_skipped();
         if (actor_.mailbox().try_block()) return false;
@@ -51,7 +52,7 @@ class actor_turn {
         if (has_passed_ && has_urgent() && !take_ordinary()) return false;
         renew_timeout();
         return true;
-      } else if (!(ordinary ? take_ordinary() : leave_to_caf())) {
+      } else if (!(streams ? leave_to_caf() : has_urgent() ? take_urgent() : take_ordinary())) {
         return false;
       }
     }
@@ -60,23 +61,40 @@ class actor_turn {
  private:
   bool has_urgent() noexcept { return !queue<caf::scheduled_actor::urgent_queue_index>().empty(); }
 
-  /// Whether it has neither urgent messages nor streams.
-  bool is_ordinary() noexcept {
+  bool has_streams() noexcept {
     using actor = caf::scheduled_actor;
-    return !has_urgent() && queue<actor::upstream_queue_index>().empty() &&
-           queue<actor::downstream_queue_index>().queues().empty() &&
-           actor_.stream_managers().empty();
+    return !queue<actor::upstream_queue_index>().empty() ||
+           !queue<actor::downstream_queue_index>().queues().empty() ||
+           !actor_.stream_managers().empty();
   }
 
-  /// These two return whether the turn may go on.
+  /// These four return whether the turn may go on.
   bool take_ordinary() {
-    using outcome = caf::scheduled_actor::activation_result;
     has_passed_ = false;
+    return take_from(queue<caf::scheduled_actor::normal_queue_index>());
+  }
+
+  [[gnu::noinline]] bool take_urgent() {
+    has_passed_ = true;
+    if (!take_from(queue<caf::scheduled_actor::urgent_queue_index>())) return false;
+    // The actor may be ready now for what it has skipped.
+    queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
+    return true;
+  }
+
+  bool take_from(auto& messages) {
+    using outcome = caf::scheduled_actor::activation_result;
     bool alive = true;
     auto take = [&](caf::mailbox_element& message) {
       if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
       const bool is_call = behavior_call::applies(actor_, message);
-      if (is_call) requests_.begin(actor_, message);
+      if (is_call) {
+        if (actor_.getf(actor_flags::has_skipped)) [[unlikely]]
+          forget_skipped(actor_);
+        requests_.begin(actor_, message);
+      } else {
+        track_skipped();
+      }
       current_ = &message;
       const outcome taken =
           is_call ? behavior_call{actor_, message, requests_}.run() : actor_.reactivate(message);
@@ -89,10 +107,11 @@ class actor_turn {
         return caf::intrusive::task_result::skip;
       }
       handled_ |= taken == outcome::success;
-      alive = taken != outcome::terminated && (taken == outcome::success || !actor_.finalize());
+      // After an exception it may still have streams to close.
+      alive = taken == outcome::success || !actor_.finalize();
       return caf::intrusive::task_result::stop;
     };
-    queue<caf::scheduled_actor::normal_queue_index>().new_round(1, take);
+    messages.new_round(1, take);
     return alive;
   }
 
@@ -117,10 +136,11 @@ class actor_turn {
     }
   }
 
-  /// Before the actor may come to rest.
+  /// Before the actor may come to rest, or be ended by an exit message.
   void track_skipped() {
     using actor = caf::scheduled_actor;
-    if (actor_.getf(has_skipped_flag) || !queue<actor::normal_queue_index>().cache().empty() ||
+    if (actor_.getf(actor_flags::has_skipped) ||
+        !queue<actor::normal_queue_index>().cache().empty() ||
         !queue<actor::urgent_queue_index>().cache().empty()) [[unlikely]]
       note_skipped(actor_);
   }

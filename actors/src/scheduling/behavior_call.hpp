@@ -40,6 +40,7 @@ class behavior_call final : caf::detail::invoke_result_visitor {
       actor_.bhvr_stack().cleanup();
       return actor_.finalize() ? outcome::terminated : outcome::success;
     } catch (...) {
+      if (requests_.has_answered()) message_.mid.mark_as_answered();
       end_for_exception(actor_, message_);
       return outcome::terminated;
     }
@@ -50,7 +51,8 @@ class behavior_call final : caf::detail::invoke_result_visitor {
     const caf::match_case::result match = actor_.bhvr_stack().back()(*this, message_.content());
     if (match != caf::match_case::no_match) return match != caf::match_case::skip;
     caf::result<caf::message> answer = call_default_handler(actor_, message_);
-    return visit(answer);
+    // `caf::drop` answers with that error, which would end a sender that expects no answer.
+    return (message_.mid.is_async() && answer.err == caf::sec::unexpected_message) || visit(answer);
   }
 
   void operator()() override {}

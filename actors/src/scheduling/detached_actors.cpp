@@ -45,7 +45,9 @@ class detached_actors::end_notice final : public bookkeeping {
 void detached_actors::adopt(caf::scheduled_actor& actor) {
   // CAF now gives the actor to the scheduler whenever it can run.
   actor.unsetf(caf::abstract_actor::is_detached_flag);
-  actor.setf(flag);
+  actor.setf(actor_flags::own_thread);
+  // With something in its mailbox, even a `lazy_init` actor starts at once, as a detached one does.
+  mark_mailbox(actor, [] {});
   const auto slot = std::make_shared<thread_slot>();
   caf::actor_system& system = actor.home_system();
   std::thread{[this, slot, &system] {
@@ -83,7 +85,7 @@ void detached_actors::run(thread_slot& slot) {
 bool detached_actors::wake_if_known(caf::resumable& job) {
   if (job.subtype() != caf::resumable::scheduled_actor) return false;
   auto& actor = static_cast<caf::scheduled_actor&>(job);
-  if (!actor.getf(flag)) return false;
+  if (!actor.getf(actor_flags::own_thread)) return false;
   const std::lock_guard guard{table_->lock};
   const auto found = table_->slots.find(actor.id());
   if (found == table_->slots.end()) return false;
@@ -93,6 +95,12 @@ bool detached_actors::wake_if_known(caf::resumable& job) {
   slot.parked_thread = 0;
   slot.bell.notify_one();
   return true;
+}
+
+std::size_t detached_actors::count_running() const {
+  const std::lock_guard guard{table_->lock};
+  return static_cast<std::size_t>(std::ranges::count_if(
+      table_->slots, [](const auto& each) { return each.second->parked_thread == 0; }));
 }
 
 bool detached_actors::is_parked(int thread_id) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Extends CAF's internals: takes one of an actor's unused flags, and replaces its private thread.
+// Extends CAF's internals: replaces a detached actor's private thread.
 
 #include <atomic>
 #include <caf/scheduled_actor.hpp>
@@ -30,6 +30,8 @@ class detached_actors {
   [[nodiscard]] std::size_t count() const noexcept { return count_.load(); }
   /// How many turns were ever begun.
   [[nodiscard]] std::uint64_t turns() const noexcept { return turns_.load(); }
+  /// How many are inside a turn, or about to begin one.
+  [[nodiscard]] std::size_t count_running() const;
   /// Whether the thread with that kernel id is one of these, and waits for a message.
   [[nodiscard]] bool is_parked(int thread_id) const;
 
@@ -39,8 +41,6 @@ class detached_actors {
  private:
   struct thread_slot;
   class end_notice;
-
-  static constexpr int flag = 0x2'0000;
 
   bool wake_if_known(caf::resumable& job);
   void run(thread_slot& slot);

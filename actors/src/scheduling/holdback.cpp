@@ -48,7 +48,7 @@ bool holdback::park(caf::scheduled_actor& actor) {
   const std::lock_guard guard{lock_};
   const auto found = held_.find(actor.id());
   if (found == held_.end() || deserves_relief(found->second)) return false;
-  if (actor.getf(watched_actor::flag)) dynamic_cast<watched_actor&>(actor).held_back();
+  if (actor.getf(actor_flags::watched)) dynamic_cast<watched_actor&>(actor).held_back();
   found->second.parked = true;
   ++parked_count_;
   review_interval_ = first_review;

@@ -40,6 +40,11 @@ inline bool is_system_message(const caf::mailbox_element& message) {
   }
 }
 
+/// Whether it is the program's own, and nobody waits for its answer.
+inline bool is_plain_send(const caf::mailbox_element& message) {
+  return message.mid.is_async() && !is_system_message(message);
+}
+
 /// Calls `reached` inside the actor once it has got to the end of what is in its mailbox now, or on
 /// any thread if it ends first.
 void mark_mailbox(caf::abstract_actor& actor, callback reached);

@@ -130,9 +130,16 @@ bool scheduler::run_turn(caf::scheduled_actor& actor) {
       .run([handled = 0]() mutable { return ++handled == most_messages; });
 }
 
+bool scheduler::has_one_way_mail(caf::scheduled_actor& actor) {
+  return detail::has_one_way_mail(actor);
+}
+
 void scheduler::adopt_detached(caf::local_actor& actor) {
   census_.add_unlaunched(actor);
-  if (actor.getf(caf::abstract_actor::is_blocking_flag)) return watch_blocking(actor);
+  if (actor.getf(caf::abstract_actor::is_blocking_flag)) {
+    threads().add_blocking(actor);
+    return watch_blocking(actor);
+  }
   auto& scheduled = static_cast<caf::scheduled_actor&>(actor);
   detail::watch_failures(scheduled);
   detached_.adopt(scheduled);
@@ -297,7 +304,7 @@ std::optional<std::uint64_t> scheduler::idle_mark(bool strictly) const {
 std::optional<std::uint64_t> scheduler::background_mark() {
   constexpr duration look_again = std::chrono::microseconds{500};
   if (timers_.count(timer_use::stream) != 0) return std::nullopt;
-  const std::optional<std::uint64_t> mark = threads().idle_mark();
+  const std::optional<std::uint64_t> mark = threads().idle_mark(detached_.count_running());
   // Nothing announces that such a thread has come to rest, but a timer makes the watches look.
   if (!mark && !has_planned_look_.exchange(true))
     timers_.add(now() + look_again, timer_use::upkeep, [this] { has_planned_look_.store(false); });
@@ -314,7 +321,8 @@ void scheduler::describe_activity(std::vector<std::string>& busy) {
   }
   if (busy.size() == before && !jobs_mark(false)) busy.emplace_back("a call on a worker");
   if (timers_.count(timer_use::stream) != 0) busy.emplace_back("a stream");
-  if (!threads().idle_mark()) busy.emplace_back("a detached or blocking actor");
+  if (!threads().idle_mark(detached_.count_running()))
+    busy.emplace_back("a detached or blocking actor");
   if (const std::size_t sleeps = timers_.count(timer_use::sleep); sleeps != 0)
     busy.push_back(fmt::format("{} task in sleep", sleeps));
   const std::lock_guard guard{personas_lock_};

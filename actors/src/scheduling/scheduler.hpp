@@ -48,6 +48,7 @@ class scheduler final : public progress_engine {
   void report_unhandled(const error& cause) noexcept override { owner_.on_unhandled(cause); }
   void watch_failures(caf::scheduled_actor& actor) override;
   bool run_turn(caf::scheduled_actor& actor) override;
+  bool has_one_way_mail(caf::scheduled_actor& actor) override;
   [[nodiscard]] std::weak_ptr<progress_engine> weak_ref() override { return seen_life_; }
   void introduce(context& thread) override;
   [[nodiscard]] time_point now() const noexcept override { return time().now(); }
@@ -101,6 +102,12 @@ class scheduler final : public progress_engine {
   void adopt_detached(caf::local_actor& actor);
   [[nodiscard]] bool has_blocking_actors() const {
     return system_->detached_actors() > detached_.count();
+  }
+  /// Puts a message from a task or from another rank in a local actor's mailbox.
+  void deliver(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
+    if (target.getf(caf::abstract_actor::is_blocking_flag)) [[unlikely]]
+      request_tracker{*unanswered_}.follow_blocking(target, *message);
+    target.enqueue(std::move(message), nullptr);
   }
   /// Logs a warning.
   void warn(const error& cause) const { owner_.on_warning(cause); }

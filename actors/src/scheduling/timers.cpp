@@ -41,6 +41,11 @@ void timers::cancel(id timer) {
   }
 }
 
+void timers::extend_horizon(time_point horizon) {
+  const std::lock_guard guard{lock_};
+  horizon_ = horizon;
+}
+
 void timers::set_horizon(time_point horizon) {
   {
     const std::lock_guard guard{lock_};

@@ -13,6 +13,7 @@
 #include "odeon/personas/detail/request_relay.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/actor_threads.hpp"
+#include "scheduling/mailbox.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -104,7 +105,7 @@ class exit_notice final : public bookkeeping {
 
 /// The answer to what an actor owes when it ends for that reason.
 caf::error failure_for(const caf::error& reason, job_phase phase) {
-  if (phase == job_phase::dismissing)
+  if (phase == job_phase::dismissing && reason != caf::sec::runtime_error)
     return make_error({errc::shutdown, "the job ended before the answer"});
   std::string text = "the actor has ended without answering";
   if (reason == caf::exit_reason::unreachable)
@@ -146,7 +147,7 @@ void unanswered_requests::note_dropped(const key& request, bool is_actor_ending)
   if (found == entries_.end()) return;
   table::node_type ended;
   // No report of deadlock would end a client's wait.
-  const bool is_clients = found->second.requester->get()->getf(guest_proxy::client_flag);
+  const bool is_clients = found->second.requester->get()->getf(actor_flags::client);
   if (found->second.failure || (is_clients && !is_actor_ending)) {
     ended = entries_.extract(found);
   } else {
@@ -236,7 +237,7 @@ void unanswered_requests::close() {
   forgotten.swap(entries_);
 }
 
-void request_tracker::begin(caf::scheduled_actor& actor, caf::mailbox_element& message) {
+void request_tracker::begin(const caf::abstract_actor& actor, caf::mailbox_element& message) {
   if (!message.stages.empty()) hand_over_request(message.stages);
   const bool is_request = message.mid.is_request();
   if (is_request ? !message.sender : message.sender || !message.stages.empty()) return;
@@ -292,6 +293,14 @@ void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& 
   if (!std::exchange(is_following_, false)) return;
   if (requester_) table_.add(actor, answer_relay::in(relay_), requester_, response_);
   requester_.reset();
+  let_go();
+}
+
+void request_tracker::follow_blocking(const caf::abstract_actor& actor,
+                                      caf::mailbox_element& message) {
+  if (!is_plain_send(message) || !message.stages.empty()) return;
+  begin(actor, message);
+  is_following_ = false;
   let_go();
 }
 

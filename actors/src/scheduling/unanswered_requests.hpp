@@ -85,7 +85,7 @@ class request_tracker {
   explicit request_tracker(unanswered_requests& table) noexcept : table_{table} {}
 
   /// Before the actor's behavior takes the message.
-  void begin(caf::scheduled_actor& actor, caf::mailbox_element& message);
+  void begin(const caf::abstract_actor& actor, caf::mailbox_element& message);
   /// The handler has returned its answer, which need not pass through the relay. Returns whether
   /// the message still had the relay.
   bool take_back(caf::mailbox_element& message) noexcept;
@@ -93,6 +93,9 @@ class request_tracker {
   void end(caf::scheduled_actor& actor, caf::mailbox_element& message, bool was_skipped);
   /// In place of `begin` and `end`, for a message that the actor will take in CAF's own loop.
   void follow(caf::scheduled_actor& actor, caf::mailbox_element& message);
+
+  /// For a one-way message on its way to a blocking actor.
+  void follow_blocking(const caf::abstract_actor& actor, caf::mailbox_element& message);
 
   /// Whether the running handler has already answered its request.
   [[nodiscard]] bool has_answered() const noexcept;

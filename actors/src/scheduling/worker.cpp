@@ -297,7 +297,7 @@ bool worker::visit(run_queue& jobs) {
     actor_ = &actor;
   }
   const recorded turn{owner_.recording, [this] { return turn_of(actor_); }};
-  const bool is_watched = actor_ != nullptr && actor_->getf(watched_actor::flag);
+  const bool is_watched = actor_ != nullptr && actor_->getf(actor_flags::watched);
   const bool more = is_watched ? resume_watched(*job) : resume(*job);
   actor_ = nullptr;
   if (more) {

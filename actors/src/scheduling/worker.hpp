@@ -73,7 +73,6 @@ class worker {
   [[nodiscard]] caf::scheduled_actor* running_actor() const noexcept { return actor_; }
   /// The message that it is handling, or null.
   [[nodiscard]] caf::mailbox_element* running_message() const noexcept { return message_; }
-  [[nodiscard]] const request_tracker& requests() const noexcept { return requests_; }
   /// Ends that turn after the current message, or among urgent ones after one ordinary one more.
   void end_turn() noexcept { turn_over_ = true; }
   /// A link has refused one of that actor's plain messages in this turn.

@@ -43,7 +43,7 @@ struct element_core::visits {
 
 element_core::element_core(caf::event_based_actor& self, element_seed given)
     : is_new_{!given.state}, actor_{self}, seed_{std::move(given)} {
-  self.setf(watched_actor::flag);
+  self.setf(actor_flags::watched);
 }
 
 element_core::~element_core() = default;

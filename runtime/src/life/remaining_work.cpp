@@ -34,7 +34,7 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
   };
   co_await waves_.complete(attempt);
   ++graces_ended_;
-  co_await run_exit_handlers(is_busy);
+  co_await run_exit_handlers(served, is_busy);
   if (const std::vector<std::string> left = host_.describe_leftovers(); !left.empty())
     host_.engine().report_unhandled(
         {errc::misuse, fmt::format("the job has ended, and would drop {}", fmt::join(left, "; "))});
@@ -42,7 +42,7 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
 
 /// These actors are told first, so that what they do as they quit still finds the others alive, and
 /// the files open.
-task<> remaining_work::run_exit_handlers(std::function<bool()> is_busy) {
+task<> remaining_work::run_exit_handlers(bool served, std::function<bool()> is_busy) {
   host_.begin_dismissing();
   const std::uint64_t has_some = host_.has_exit_handlers() ? 1 : 0;
   bool has_told = false;
@@ -51,6 +51,7 @@ task<> remaining_work::run_exit_handlers(std::function<bool()> is_busy) {
     const counts<1> ranks = co_await waves_.sum(mine);
     if (ranks[0] == 0) co_return;
     if (!std::exchange(has_told, true)) {
+      if (!served) host_.timers().extend_horizon(host_.net().time().now() + settings_.exit_grace);
       host_.dismiss_exit_handlers();
       begin_grace();
     }

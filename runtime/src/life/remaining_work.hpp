@@ -28,7 +28,7 @@ class remaining_work {
   [[nodiscard]] error still_busy(const std::vector<std::string>& busy) const;
   [[nodiscard]] bool awaits_server() const;
   task<> let_calls_arrive();
-  task<> run_exit_handlers(std::function<bool()> is_busy);
+  task<> run_exit_handlers(bool served, std::function<bool()> is_busy);
   void begin_grace();
   task<> watch_grace(time_point deadline, int grace);
   [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);

@@ -26,7 +26,7 @@ class persona_actor;
 
 /// A mailbox for callbacks and actor messages. They run only on a thread that holds the persona,
 /// inside that thread's progress. Any thread may call it. It must not outlive its runtime, nor be
-/// destroyed while held; what is still queued then is destroyed without running.
+/// destroyed while held. A post or a one-way message that still waits then fails the job.
 class persona {
  public:
   /// The first argument is an `odeon::runtime`.
@@ -86,8 +86,8 @@ class persona {
   mutable std::unique_ptr<detail::persona_actor> actor_;
 };
 
-/// The calling thread's own persona, which it holds for life, beneath any other. What waits in it
-/// when the thread ends is destroyed without running.
+/// The calling thread's own persona, which it holds for life, beneath any other. It is destroyed
+/// when the thread ends.
 persona& default_persona();
 
 /// The persona whose callback or task is running, or else the one that this thread took last. New

@@ -48,6 +48,9 @@ class timers {
   /// Holds back the `delayed` timers that are due from that time on, until it is moved again.
   void set_horizon(time_point horizon);
 
+  /// Moves it for the timers that are added from now on. Those that are held back stay so.
+  void extend_horizon(time_point horizon);
+
   /// Destroys every callback without running it, and each one added later.
   void close();
 

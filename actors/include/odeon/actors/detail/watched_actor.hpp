@@ -1,18 +1,16 @@
 #pragma once
 
-// Extends CAF's internals: takes one of an actor's unused flags.
-
 #include <string>
 
+#include "odeon/actors/detail/actor_flags.hpp"
 #include "odeon/fabric/clock.hpp"
 
 namespace odeon::detail {
 
-/// A second base for an actor that wants to know of its turns. It must also set the `flag`.
+/// A second base for an actor that wants to know of its turns. It must also set
+/// `actor_flags::watched`.
 class watched_actor {
  public:
-  static constexpr int flag = 0x1'0000;
-
   /// What an error calls it, such as "element 3". Any thread.
   [[nodiscard]] virtual std::string role() const = 0;
 

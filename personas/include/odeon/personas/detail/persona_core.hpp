@@ -45,10 +45,8 @@ class persona_core final : public home {
   void post(callback&& work) override;
   /// Any thread: its next post is the program's own, which must not be dropped.
   void mark_next_post() noexcept { lane_.mark_next(); }
-  /// Whether such a post, or a message to its actor, still waits.
-  [[nodiscard]] bool has_unrun_post() const noexcept {
-    return lane_.has_marked() || awaits_behavior.load();
-  }
+  /// Whether such a post still waits.
+  [[nodiscard]] bool has_unrun_post() const noexcept { return lane_.has_marked(); }
 
   /// Any thread.
   [[nodiscard]] bool try_lock() noexcept { return lock_.try_lock(); }

@@ -44,6 +44,8 @@ class progress_engine {
   virtual void watch_failures(caf::scheduled_actor& actor) = 0;
   /// Gives such an actor some of its messages. Returns whether it is still runnable.
   virtual bool run_turn(caf::scheduled_actor& actor) = 0;
+  /// Whether a one-way message waits for an actor that no thread is running.
+  virtual bool has_one_way_mail(caf::scheduled_actor& actor) = 0;
   /// It expires when the runtime closes.
   [[nodiscard]] virtual std::weak_ptr<progress_engine> weak_ref() = 0;
 
