@@ -43,7 +43,10 @@ bool node::has_exit_handlers() const {
 }
 
 void node::dismiss_exit_handlers() {
-  scheduler_->census().dismiss(handles_exit);
+  scheduler_->census().dismiss([](caf::local_actor& actor) {
+    report_if_blocking_actor_skips(actor);
+    return handles_exit(actor);
+  });
 }
 
 std::size_t node::dismiss_actors() {

@@ -375,7 +375,7 @@ BOOST_AUTO_TEST_CASE(so_does_a_message_that_is_skipped_for_ever) {
   };
   for (const bool is_kept : {false, true}) {
     check_error(after(is_kept), errc::deadlock, " has skipped the message (double), and never");
-    if (is_kept) check_success(after(is_kept, 1));
+    check_success(after(is_kept, 1));
     check_success(after(is_kept, true));
   }
 }

@@ -156,8 +156,7 @@ skip_notice& skip_notice_of(caf::scheduled_actor& actor) {
   return notice;
 }
 
-/// Fails the job for a blocking actor's exception that nobody hears of, and for a message that the
-/// actor still skips when the job ends.
+/// Fails the job for a blocking actor's exception that nobody hears of.
 ///
 /// CAF catches the exception, and takes the list of attachables away before it tells them. But it
 /// then destroys the first of them whole, and the others only after unlinking them. So this one,
@@ -188,13 +187,6 @@ class blocking_notice final : public bookkeeping {
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
     has_thrown_ = reason == caf::exit_reason::unhandled_exception;
-    const auto engine = engine_.lock();
-    if (has_thrown_ || !engine || !node::of(engine->system()).is_dismissing()) return;
-    auto& queues = actor_.mailbox().queue().queues();
-    for (const caf::mailbox_element* skipped :
-         {first_skipped_in(std::get<0>(queues)), first_skipped_in(std::get<1>(queues))})
-      if (skipped != nullptr)
-        return engine->report_unhandled({errc::deadlock, describe_skipped(name_, *skipped)});
   }
 
  private:
@@ -298,6 +290,21 @@ void watch_blocking(caf::local_actor& actor) {
   }
   actor.attach(std::make_unique<bookkeeping>());
   actor.attach(std::move(notice));
+}
+
+void report_if_blocking_actor_skips(caf::local_actor& actor) {
+  if (!actor.getf(caf::abstract_actor::is_blocking_flag)) return;
+  auto& mailbox = static_cast<caf::blocking_actor&>(actor).mailbox();
+  // Its thread cannot leave its wait for a message without this lock.
+  const std::string complaint = actor.exclusive_critical_section([&] {
+    auto& queues = mailbox.queue().queues();
+    if (!mailbox.blocked()) return std::string{};
+    const caf::mailbox_element* skipped = first_skipped_in(std::get<0>(queues));
+    if (skipped == nullptr) skipped = first_skipped_in(std::get<1>(queues));
+    return skipped != nullptr ? describe_skipped(describe_actor(actor), *skipped) : std::string{};
+  });
+  if (!complaint.empty())
+    node::of(actor.home_system()).engine().report_unhandled({errc::deadlock, complaint});
 }
 
 bool handles_exit(caf::local_actor& actor) {

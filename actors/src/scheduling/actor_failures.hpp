@@ -31,6 +31,9 @@ inline bool has_ended(const caf::strong_actor_ptr& actor) {
 /// Reports the exception of a blocking actor that CAF is about to launch.
 void watch_blocking(caf::local_actor& actor);
 
+/// Fails the job if it is a blocking actor that waits, and has skipped a one-way message.
+void report_if_blocking_actor_skips(caf::local_actor& actor);
+
 /// Whether the program's own code takes the actor's exit messages. The actor must be idle.
 bool handles_exit(caf::local_actor& actor);
 

@@ -71,17 +71,21 @@ class actor_turn {
   /// These four return whether the turn may go on.
   bool take_ordinary() {
     has_passed_ = false;
-    return take_from(queue<caf::scheduled_actor::normal_queue_index>());
+    if (!take_from(queue<caf::scheduled_actor::normal_queue_index>())) return false;
+    if (auto& urgent = queue<caf::scheduled_actor::urgent_queue_index>();
+        has_taken_ && !urgent.cache().empty()) [[unlikely]]
+      urgent.flush_cache();
+    return true;
   }
 
   [[gnu::noinline]] bool take_urgent() {
     has_passed_ = true;
     if (!take_from(queue<caf::scheduled_actor::urgent_queue_index>())) return false;
-    // The actor may be ready now for what it has skipped.
-    queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
+    if (has_taken_) queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
     return true;
   }
 
+  /// After each message, the actor may be ready for what it has skipped in either queue.
   bool take_from(auto& messages) {
     using outcome = caf::scheduled_actor::activation_result;
     bool alive = true;
@@ -111,7 +115,7 @@ class actor_turn {
       alive = taken == outcome::success || !actor_.finalize();
       return caf::intrusive::task_result::stop;
     };
-    messages.new_round(1, take);
+    has_taken_ = messages.new_round(1, take).consumed_items;
     return alive;
   }
 
@@ -156,6 +160,8 @@ class actor_turn {
   caf::mailbox_element*& current_;
   const scheduler& pool_;
   bool handled_ = false;
+  /// Whether the last `take_from` found a message that the actor did not skip.
+  bool has_taken_ = false;
   /// Whether the last message was urgent.
   bool has_passed_ = false;
 };
