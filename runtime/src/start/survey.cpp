@@ -14,7 +14,7 @@ namespace odeon::detail {
 namespace {
 
 /// The fields of a rank's answer.
-namespace field {
+namespace survey_field {
 enum : std::size_t { binary, transport, trace, kernel, container, cpus, incarnation, key, count };
 }
 
@@ -50,12 +50,12 @@ std::vector<int> from_mask(const std::string& mask) {
 }
 
 void compare(const meeting::fields& first, const meeting::fields& theirs, int rank) {
-  if (theirs[field::binary] != first[field::binary])
+  if (theirs[survey_field::binary] != first[survey_field::binary])
     throw error{errc::refused, fmt::format("ranks 0 and {} run different binaries: every rank must "
                                            "run the same build",
                                            rank)};
   for (const auto& [at, name] :
-       {std::pair{field::transport, "transport"}, std::pair{field::trace, "trace"}})
+       {std::pair{survey_field::transport, "transport"}, std::pair{survey_field::trace, "trace"}})
     if (theirs[at] != first[at])
       throw error{errc::invalid_argument,
                   fmt::format("the setting {} is {} on rank 0, but {} on rank {}", name,
@@ -65,7 +65,7 @@ void compare(const meeting::fields& first, const meeting::fields& theirs, int ra
 }  // namespace
 
 survey take_survey(meeting& ranks, std::string_view binary, const config& settings) {
-  const std::vector<meeting::fields> answers = ranks.share(field::count, [&] {
+  const std::vector<meeting::fields> answers = ranks.share(survey_field::count, [&] {
     return meeting::fields{std::string{binary},
                            settings.transport,
                            settings.trace,
@@ -82,18 +82,19 @@ survey take_survey(meeting& ranks, std::string_view binary, const config& settin
   std::unordered_map<std::string, std::uint64_t> hosts;
   for (int rank = 0; const meeting::fields& theirs : answers) {
     compare(answers.front(), theirs, rank);
-    const auto host = hosts.try_emplace(theirs[field::kernel] + theirs[field::container], rank);
+    const auto host =
+        hosts.try_emplace(theirs[survey_field::kernel] + theirs[survey_field::container], rank);
     found.job.members.push_back(
-        {from_text<std::uint64_t>(theirs[field::incarnation]), {}, host.first->second});
-    if (theirs[field::kernel] == mine[field::kernel]) {
+        {from_text<std::uint64_t>(theirs[survey_field::incarnation]), {}, host.first->second});
+    if (theirs[survey_field::kernel] == mine[survey_field::kernel]) {
       if (rank == ranks.rank()) found.shape.local_rank = static_cast<int>(found.local_ranks.size());
       found.local_ranks.push_back(rank);
-      found.shape.local_cpus.push_back(from_mask(theirs[field::cpus]));
+      found.shape.local_cpus.push_back(from_mask(theirs[survey_field::cpus]));
     }
     ++rank;
   }
   found.shape.local_size = static_cast<int>(found.local_ranks.size());
-  found.job.key = from_text<qos::job_key>(answers.front()[field::key]);
+  found.job.key = from_text<qos::job_key>(answers.front()[survey_field::key]);
   found.one_host = hosts.size() == 1;
   return found;
 }
