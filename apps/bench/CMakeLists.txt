@@ -38,7 +38,7 @@ odeon_set_program_options(odeon_bench_side)
 target_include_directories(odeon_bench_side PUBLIC sides)
 target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
 
-add_library(odeon_bench_actors STATIC sides/plain_actors.cpp)
+add_library(odeon_bench_actors STATIC sides/actor_crowds.cpp sides/plain_actors.cpp)
 odeon_set_program_options(odeon_bench_actors)
 target_link_libraries(odeon_bench_actors PUBLIC CAF::core)
 
@@ -56,7 +56,7 @@ function(odeon_add_bench_side name)
   odeon_add_help(${side} "One side of a benchmark, which odeon bench runs." TAKES_ARGUMENTS)
   set(component Unspecified)
   if(arg_OF_MPI)
-    target_compile_definitions(${side} PRIVATE OMPI_SKIP_MPICXX)
+    target_compile_definitions(${side} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
     set(component mpi_baselines)
   endif()
   install(TARGETS ${side} DESTINATION "${installed}" COMPONENT ${component})
@@ -66,8 +66,8 @@ endfunction()
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
   SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
-    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_tails.cpp
-    sides/runtime_tasks.cpp
+    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_scatter.cpp
+    sides/runtime_tails.cpp sides/runtime_tasks.cpp
   LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
@@ -83,9 +83,14 @@ if(TARGET CAF::io)
   odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)
 endif()
 
+set(mpi_sources sides/mpi.cpp sides/mpi_scatter.cpp)
 pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
 if(openmpi_FOUND)
-  odeon_add_bench_side(mpi OF_MPI SOURCES sides/mpi.cpp LIBRARIES PkgConfig::openmpi)
+  odeon_add_bench_side(mpi OF_MPI SOURCES ${mpi_sources} LIBRARIES PkgConfig::openmpi)
+endif()
+pkg_check_modules(mpich QUIET IMPORTED_TARGET mpich)
+if(mpich_FOUND)
+  odeon_add_bench_side(mpich OF_MPI SOURCES ${mpi_sources} LIBRARIES PkgConfig::mpich)
 endif()
 
 # Debian's does not link among the libraries that a prefix with an HDF5 of its own brings.

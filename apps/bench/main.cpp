@@ -58,7 +58,7 @@ class printer {
   std::ofstream copy_;
 };
 
-void run_row(const row& chosen, const programs& at, printer& out) {
+comparison run_row(const row& chosen, const programs& at, printer& out) {
   const comparison result = compare(chosen.prepare(at, chosen.kind), chosen.kind, [&](int round) {
     show_progress(fmt::format("{}: round {} of {}", chosen.name, round, rounds));
   });
@@ -66,6 +66,20 @@ void run_row(const row& chosen, const programs& at, printer& out) {
     complain(fmt::format("{}: left out {}", chosen.name, refusal));
   }
   out.print(rows_heading(), chosen, result);
+  return result;
+}
+
+/// Prints each case, and then the worst of them again under the family's name.
+void run_family(const std::vector<row>& rows, const std::string& name, const programs& at,
+                printer& out) {
+  std::vector<std::pair<row, comparison>> cases;
+  for (const row& each : rows)
+    if (each.family == name) cases.emplace_back(each, run_row(each, at, out));
+  auto& [worst, result] = *std::ranges::min_element(cases, {}, [](const auto& each) {
+    return each.second.baseline.value_or(baseline_result{}).speedup;
+  });
+  worst.name = name;
+  out.print(rows_heading(), worst, result);
 }
 
 void run_footprint(const programs& at, printer& out) {
@@ -92,6 +106,8 @@ bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names
       } else if (const auto found = std::ranges::find(rows, name, &row::name);
                  found != rows.end()) {
         run_row(*found, at, out);
+      } else if (std::ranges::count(rows, name, &row::family) != 0) {
+        run_family(rows, name, at, out);
       } else {
         run_study(*std::ranges::find(studies, name, &study::name), at, out);
       }
@@ -105,10 +121,17 @@ bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names
 
 int run_command(int argc, char** argv) {
   const std::vector<row> rows = all_rows();
-  std::vector<std::string> known(rows.size());
-  std::ranges::transform(rows, known.begin(), &row::name);
-  known.emplace_back(footprint);
-  for (const study& each : all_studies()) known.emplace_back(each.name);
+  std::vector<std::string> everything;
+  std::vector<std::string> cases;
+  for (const row& each : rows) {
+    if (!each.family.empty()) cases.push_back(each.name);
+    const std::string name{each.family.empty() ? each.name : each.family};
+    if (everything.empty() || everything.back() != name) everything.push_back(name);
+  }
+  everything.emplace_back(footprint);
+  for (const study& each : all_studies()) everything.emplace_back(each.name);
+  std::vector<std::string> known = everything;
+  known.insert(known.end(), cases.begin(), cases.end());
 
   std::vector<std::string> names;
   bool json = false;
@@ -130,7 +153,7 @@ int run_command(int argc, char** argv) {
     complain(fmt::format("there is no row \"{}\". The rows are: {}", name, fmt::join(known, ", ")));
     return 2;
   }
-  return run_all(rows, names.empty() ? known : names, {json, copy}) ? 0 : 1;
+  return run_all(rows, names.empty() ? everything : names, {json, copy}) ? 0 : 1;
 }
 
 }  // namespace

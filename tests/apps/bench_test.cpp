@@ -191,7 +191,7 @@ BOOST_AUTO_TEST_CASE(baselines_that_were_not_built_are_missing) {
   for (const row& each : all_rows()) {
     if (each.baseline_name == "Jellyfish") continue;
     // Their baseline is Odeon's own side.
-    if (each.name.starts_with("channel-") || each.name == "rebalance") continue;
+    if (each.name.starts_with("channel-") || each.name == "rebalance" || each.family == "second-worker") continue;
     BOOST_TEST(each.prepare(at, each.kind).baselines.empty(), each.name);
   }
 }
@@ -206,7 +206,7 @@ BOOST_AUTO_TEST_CASE(an_unknown_row_is_an_error_that_lists_the_rows) {
   BOOST_TEST(refused.status == 2);
   BOOST_TEST(refused.out.empty());
   BOOST_TEST(contains(refused.err, "warp-speed"));
-  for (const row& each : all_rows()) BOOST_TEST(contains(refused.err, std::string{each.name}));
+  for (const row& each : all_rows()) BOOST_TEST(contains(refused.err, each.name));
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_saved_is_named_before_anything_runs) {
@@ -267,7 +267,8 @@ BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
       BOOST_TEST(fields.at("ours") <= fields.at("limit"), line);
     }
   }
-  BOOST_TEST(compared == all_rows().size());
+  constexpr std::size_t families = 2;
+  BOOST_TEST(compared == all_rows().size() + families);
   BOOST_TEST(limited == 10U);
 }
 

@@ -3,7 +3,7 @@
 namespace bench {
 
 settings ob1(const std::string& transport) {
-  return {"ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
+  return {"Open MPI's ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
 }
 
 settings ob1_copying() {
@@ -16,24 +16,34 @@ settings ob1_copying() {
 /// Unless told to take any device, Open MPI uses UCX only with an InfiniBand card.
 settings ucx(const std::string& transport) {
   return {
-      "UCX on " + transport,
+      "Open MPI's UCX on " + transport,
       {"--mca", "pml", "ucx", "--mca", "btl", "self"},
       {"OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self," + transport}};
 }
 
 settings one_sided(const std::string& component) {
   settings chosen = ob1("vader");
-  chosen.name = "osc " + component;
+  chosen.name = "Open MPI's osc " + component;
   chosen.options.insert(chosen.options.end(), {"--mca", "osc", component});
   return chosen;
 }
 
-bool has_mpi(const programs& at) {
-  return installed(at.side("mpi")) && installed("mpirun");
+settings mpich(const std::string& transport) {
+  return {"MPICH on " + transport,
+          {},
+          {"UCX_TLS=self," + transport, "UCX_NET_DEVICES=lo"},
+          true};
+}
+
+bool has_mpi(const programs& at, const settings& chosen) {
+  return chosen.is_mpich ? installed(at.side("mpich")) && installed("mpiexec.mpich")
+                         : installed(at.side("mpi")) && installed("mpirun");
 }
 
 command mpi_job(const programs& at, const settings& chosen, const std::string& workload) {
-  command job = mpirun(2).with(chosen.options).with({at.side("mpi"), workload});
+  const command hydra{{"mpiexec.mpich", "-n", "2", "-launcher", "fork", "-iface", "lo"}};
+  command job = chosen.is_mpich ? hydra.with({at.side("mpich"), workload})
+                                : mpirun(2).with(chosen.options).with({at.side("mpi"), workload});
   job.environment.insert(job.environment.end(), chosen.environment.begin(),
                          chosen.environment.end());
   return job;

@@ -12,6 +12,8 @@ struct settings {
   std::string name;
   std::vector<std::string> options{};
   std::vector<std::string> environment{};
+  /// Of the settings of an MPI: otherwise it is Open MPI.
+  bool is_mpich = false;
 };
 
 /// Open MPI's own protocols.
@@ -19,9 +21,11 @@ settings ob1(const std::string& transport);
 settings ob1_copying();
 settings ucx(const std::string& transport);
 settings one_sided(const std::string& component);
+/// Debian's MPICH runs over UCX.
+settings mpich(const std::string& transport);
 
-[[nodiscard]] bool has_mpi(const programs& at);
-/// Two ranks of `odeon-bench-mpi`.
+[[nodiscard]] bool has_mpi(const programs& at, const settings& chosen);
+/// Two ranks of that MPI's side.
 command mpi_job(const programs& at, const settings& chosen, const std::string& workload);
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-// To add a row: give each side a workload in ../sides, and list the row in `all_rows`.
+// To add a row: give each side a workload in ../sides, and list the row in `single_rows`.
 
 #include "rows.hpp"
 
@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <array>
 
 #include "files.hpp"
 #include "genome.hpp"
@@ -52,9 +53,8 @@ ip link set lo mtu 1500 up && nft "add table ip lossy;
 side mpi(const std::string& workload, const std::vector<settings>& choices) {
   return [=](const programs& at) {
     variants found;
-    if (!has_mpi(at)) return found;
     for (const settings& choice : choices)
-      found.emplace_back(choice.name, mpi_job(at, choice, workload));
+      if (has_mpi(at, choice)) found.emplace_back(choice.name, mpi_job(at, choice, workload));
     return found;
   };
 }
@@ -136,11 +136,24 @@ contest rebalancing(const programs& at, metric) {
   return {timed(job), {{"--rebalance 0", timed(job.with({"--rebalance", "0"}))}}};
 }
 
-}  // namespace
+/// Each crowd of actors on two workers, against CAF's scheduler and against one worker.
+void add_actor_families(std::vector<row>& rows) {
+  constexpr std::array crowds{"fan-in", "ring", "tree", "chatter", "clients"};
+  const auto on = [](const char* workers, const char* crowd) {
+    return runtime(crowd, {"--workers", workers}, 1);
+  };
+  for (const char* crowd : crowds)
+    rows.push_back({std::string{"actor-"} + crowd, million_per_second, 1.4, "CAF scheduler",
+                    versus(on("2", crowd), caf_scheduler(crowd)), "actor-workloads"});
+  for (const char* crowd : crowds)
+    rows.push_back({std::string{"second-worker-"} + crowd, million_per_second, 0.9, "one worker",
+                    versus(on("2", crowd), on("1", crowd)), "second-worker"});
+}
 
-std::vector<row> all_rows() {
+std::vector<row> single_rows() {
   const words tcp{"--transport", "ofi:tcp"};
-  const side mpi_latency = mpi("latency", {ob1("vader"), ucx("sm")});
+  const std::vector<settings> on_shm{ob1("vader"), ucx("sm"), mpich("sm")};
+  const side mpi_latency = mpi("latency", on_shm);
   // libfabric's psm libraries would otherwise take over the signals that end a program.
   const side libfabric =
       standalone("libfabric", "latency", {{"tcp", {}, {"IPATH_NO_BACKTRACE=1"}}});
@@ -148,19 +161,23 @@ std::vector<row> all_rows() {
   const hdf5_mode romio{"romio321", "independent"};
   const hdf5_mode ompio{"ompio", "independent"};
   return {
-      {"fabric-latency", microseconds, 1.3, "Open MPI",
+      {"fabric-latency", microseconds, 1.5, "MPI",
        versus(fabric({"latency", "shm"}), mpi_latency)},
       {"fabric-latency-tcp", microseconds, 0.9, "libfabric",
        versus(fabric({"latency", "ofi:tcp"}), libfabric)},
-      {"fabric-bandwidth", gigabytes_per_second, 1.5, "Open MPI",
+      {"fabric-bandwidth", gigabytes_per_second, 1.5, "MPI",
        versus(fabric({"bandwidth", "shm"}),
-              mpi("bandwidth", {ob1("vader"), ob1_copying(), ucx("sm")}))},
-      {"rpc-latency", microseconds, 1.0, "Open MPI", versus(runtime("rpc-latency"), mpi_latency)},
-      {"post-rate", million_per_second, 4, "Open MPI",
-       versus(runtime("post-rate"), mpi("rate", {ob1("vader"), ucx("sm")}))},
-      {"post-rate-tcp", million_per_second, 50, "Open MPI",
-       versus(runtime("post-rate", tcp), mpi("rate", {ob1("tcp"), ucx("tcp")}))},
-      {"actor-latency", microseconds, 0.25, "Open MPI",
+              mpi("bandwidth", {ob1("vader"), ob1_copying(), ucx("sm"), mpich("sm")}))},
+      {"rpc-latency", microseconds, 1.3, "MPI", versus(runtime("rpc-latency"), mpi_latency)},
+      {"post-rate", million_per_second, 8, "MPI",
+       versus(runtime("post-rate"), mpi("rate", on_shm))},
+      {"post-rate-tcp", million_per_second, 50, "MPI",
+       versus(runtime("post-rate", tcp), mpi("rate", {ob1("tcp"), ucx("tcp"), mpich("tcp")}))},
+      {"post-scatter", million_per_second, 0.35, "MPI",
+       versus(runtime("post-scatter"), mpi("post-scatter", on_shm))},
+      {"rpc-scatter", million_per_second, 0.2, "MPI",
+       versus(runtime("rpc-scatter"), mpi("rpc-scatter", on_shm))},
+      {"actor-latency", microseconds, 0.4, "MPI",
        versus(runtime("actor-latency"), mpi_latency)},
       {"actor-latency-tcp", microseconds, 8, "CAF I/O",
        versus(runtime("actor-latency", tcp), caf_io("tcp-latency"))},
@@ -172,18 +189,18 @@ std::vector<row> all_rows() {
        [](const programs& at, metric) { return kmer_contest(at); }},
       {"persona-rate", million_per_second, 10, "CAF messages",
        versus(runtime("persona-rate", {"--workers", "1"}, 1), caf_scheduler("local-rate"))},
-      {"put-latency", microseconds, 1.0, "Open MPI",
+      {"put-latency", microseconds, 1.0, "MPI",
        versus(runtime("put-latency"), mpi("put", {one_sided("sm"), one_sided("rdma")}))},
       {"put-bandwidth", gigabytes_per_second, 0.9, "memcpy",
        versus(runtime("put-bandwidth"), standalone("memcpy", "bandwidth", {{"glibc"}}))},
-      {"allreduce", microseconds, 1.0, "Open MPI",
-       versus(runtime("allreduce"), mpi("allreduce", {ob1("vader"), ucx("sm")}))},
+      {"allreduce", microseconds, 1.0, "MPI",
+       versus(runtime("allreduce"), mpi("allreduce", on_shm))},
       {"channel-ack", million_per_second, 0.8, "no-op channel",
        versus(runtime("ack-rate"), runtime("noop-rate"))},
       {"channel-loss", million_per_second, 0.6, "no loss",
        versus(lossy("ack-rate", 1), lossy("ack-rate", 0))},
       // UCX is slower than two copies here, and would take the row past 30 s.
-      {"transfer", gigabytes_per_second, 1.0, "Open MPI",
+      {"transfer", gigabytes_per_second, 1.0, "MPI",
        versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying()}))},
       // OMPIO is as fast here, and collective calls are four times slower.
       {"io-records", mebibytes_per_second, 5, "parallel HDF5", versus_hdf5("records", {romio})},
@@ -195,11 +212,19 @@ std::vector<row> all_rows() {
        versus_hdf5("contiguous", {romio, ompio, romio_collective})},
       {"uts", seconds, 1.8, "serial loop",
        versus(runtime("uts"), standalone("serial", "uts", {{"one core"}}))},
-      {"task-grain", microseconds, 1.0, "Open MPI",
-       versus(runtime("task-grain"), mpi("task-grain", {ob1("vader"), ucx("sm")}))},
+      {"task-grain", microseconds, 1.0, "MPI",
+       versus(runtime("task-grain"), mpi("task-grain", on_shm))},
       {"kv-tcp", million_per_second, 1.5, "Redis", versus(kv, redis)},
       {"rebalance", seconds, 1.5, "no rebalancing", rebalancing},
   };
+}
+
+}  // namespace
+
+std::vector<row> all_rows() {
+  std::vector<row> rows = single_rows();
+  add_actor_families(rows);
+  return rows;
 }
 
 }  // namespace bench

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 #include <vector>
+#include <string>
 
 #include "compare.hpp"
 #include "programs.hpp"
@@ -11,11 +12,13 @@ namespace bench {
 
 /// One comparison of Odeon with a baseline.
 struct row {
-  std::string_view name;
+  std::string name;
   metric kind;
   double target;  ///< The speedup that Odeon aims for.
   std::string_view baseline_name;
   std::function<contest(const programs&, metric)> prepare;
+  /// If it is one case of a family, whose figure is that of its worst case.
+  std::string_view family{};
 };
 
 /// Every row, in the order in which they run.

@@ -50,7 +50,7 @@ void measure_sizes(const programs& at, const point_observer& report) {
     sides.push_back(std::move(side));
   };
   const auto add_mpi = [&](std::string name, const settings& chosen) {
-    if (has_mpi(at)) add(std::move(name), mpi_job(at, chosen, "sizes"));
+    if (has_mpi(at, chosen)) add(std::move(name), mpi_job(at, chosen, "sizes"));
   };
   add("Odeon, shm", {{at.side("fabric"), "sizes", "shm"}});
   add_mpi("Open MPI, shm", ob1("vader"));

@@ -13,6 +13,7 @@
 #include "plain_actors.hpp"
 #include "process_pair.hpp"
 #include "side.hpp"
+#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {
@@ -33,8 +34,7 @@ void configure(caf::actor_system_config& config, std::span<char*> arguments) {
   if (!config.remainder.empty()) throw std::invalid_argument{"unknown: " + config.remainder[0]};
 }
 
-stopwatch drive(caf::actor_system& system, driver behavior, const caf::actor& target) {
-  const caf::actor actor = system.spawn(behavior, target);
+stopwatch drive(caf::actor_system& system, const caf::actor& actor) {
   const caf::scoped_actor self{system};
   stopwatch watch;
   while (const auto operations = watch.next_batch()) {
@@ -52,7 +52,18 @@ void local(std::span<char*> arguments) {
   caf::actor_system_config config;
   configure(config, arguments);
   caf::actor_system system{config};
-  Print(drive(system, Behavior, system.spawn(responder)));
+  Print(drive(system, system.spawn(Behavior, system.spawn(responder))));
+}
+
+void print_messages(const stopwatch& message) {
+  print_rate(message);
+}
+
+void crowd(std::span<char*> arguments) {
+  caf::actor_system_config config;
+  configure(config, arguments);
+  caf::actor_system system{config};
+  print_rate(drive(system, system.spawn(crowd_leaders().at(arguments[1]))), crowd_size);
 }
 
 /// Neither process is bound: each has an I/O thread beside its workers, and may use both cores.
@@ -70,7 +81,7 @@ void over_tcp(std::span<char*> arguments) {
   std::uint16_t port = value_of(system, io.publish(own, 0, loopback));
   std::memcpy(&port, pair.exchange(std::as_bytes(std::span{&port, 1})).data(), sizeof port);
   if (pair.rank() == 0) {
-    Print(drive(system, Behavior, value_of(system, io.remote_actor(loopback, port))));
+    Print(drive(system, system.spawn(Behavior, value_of(system, io.remote_actor(loopback, port)))));
   }
   pair.meet();
   caf::anon_send_exit(own, caf::exit_reason::user_shutdown);
@@ -78,12 +89,13 @@ void over_tcp(std::span<char*> arguments) {
 }
 
 int run(std::span<char*> arguments) {
-  const std::map<std::string_view, void (*)(std::span<char*>)> workloads{
+  std::map<std::string_view, void (*)(std::span<char*>)> workloads{
       {"local-latency", local<pinger, print_latency>},
-      {"local-rate", local<streamer, print_rate>},
+      {"local-rate", local<streamer, print_messages>},
       {"tcp-latency", over_tcp<pinger, print_latency>},
-      {"tcp-rate", over_tcp<streamer, print_rate>},
+      {"tcp-rate", over_tcp<streamer, print_messages>},
   };
+  for (const auto& [name, leader] : crowd_leaders()) workloads[name] = crowd;
   pick_workload(workloads, arguments)(arguments);
   return 0;
 }

@@ -11,6 +11,7 @@
 #include "ping_pong.hpp"
 #include "stencil.hpp"
 #include "transfer_memory.hpp"
+#include "mpi_scatter.hpp"
 
 namespace bench {
 namespace {
@@ -70,7 +71,7 @@ void measure_rate(mpi_link& link, int rank) {
     if (windows == 0) break;
     rank == 0 ? send_windows(link, windows) : receive_windows(link, windows);
   }
-  if (rank == 0) print_figure(1e-6 * window / watch.seconds(), "M/s");
+  if (rank == 0) print_rate(watch, window);
 }
 
 void measure_transfer(mpi_link& link, int rank) {
@@ -160,6 +161,8 @@ int run(std::span<char*> arguments) {
       {"allreduce", measure_allreduce},
       {"transfer", measure_transfer},
       {"task-grain", measure_task_grain},
+      {"post-scatter", [](mpi_link&, int) { post_scatter(); }},
+      {"rpc-scatter", [](mpi_link&, int) { rpc_scatter(); }},
   };
   const auto workload = pick_workload(workloads, arguments);
   int rank = 0;

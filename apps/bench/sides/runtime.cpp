@@ -6,14 +6,17 @@
 
 #include "runtime_workloads.hpp"
 #include "side.hpp"
+#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {
 
 odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
-  const std::map<std::string_view, odeon::task<> (*)(odeon::runtime&)> workloads{
+  std::map<std::string_view, odeon::task<> (*)(odeon::runtime&)> workloads{
       {"rpc-latency", rpc_latency},
       {"post-rate", post_rate},
+      {"post-scatter", post_scatter},
+      {"rpc-scatter", rpc_scatter},
       {"rpc-tails", rpc_tails},
       {"injection", injection},
       {"actor-latency", actor_latency},
@@ -33,6 +36,7 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
       {"flood", flood},
       {"elements", elements},
   };
+  for (const auto& [name, leader] : crowd_leaders()) workloads[name] = actor_crowd;
   co_await pick_workload(workloads, arguments)(rt);
   co_return 0;
 }

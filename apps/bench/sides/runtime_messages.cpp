@@ -4,18 +4,22 @@
 #include "plain_actors.hpp"
 #include "runtime_workloads.hpp"
 #include "side.hpp"
+#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {
 
-odeon::task<stopwatch> drive(odeon::runtime& rt, driver behavior) {
-  const caf::actor target = co_await rt.spawn_on<responder>(rt.size() - 1);
-  const caf::actor actor = rt.system().spawn(behavior, target);
+odeon::task<stopwatch> drive(odeon::runtime& rt, caf::actor actor) {
   stopwatch watch;
   while (const auto operations = watch.next_batch()) {
     verify(co_await rt.request<bool>(actor, operations), "every message was handled once");
   }
   co_return watch;
+}
+
+odeon::task<stopwatch> drive(odeon::runtime& rt, driver behavior) {
+  const caf::actor target = co_await rt.spawn_on<responder>(rt.size() - 1);
+  co_return co_await drive(rt, rt.system().spawn(behavior, target));
 }
 
 }  // namespace
@@ -56,6 +60,10 @@ odeon::task<> post_rate(odeon::runtime& rt) {
 odeon::task<> actor_latency(odeon::runtime& rt) {
   if (rt.rank() == 0) print_latency(co_await drive(rt, pinger));
   co_await rt.world().barrier();
+}
+
+odeon::task<> actor_crowd(odeon::runtime& rt) {
+  print_rate(co_await drive(rt, rt.system().spawn(crowd_leaders().at(rt.args()[0]))), crowd_size);
 }
 
 odeon::task<> actor_rate(odeon::runtime& rt) {

@@ -8,6 +8,8 @@ namespace bench {
 
 odeon::task<> rpc_latency(odeon::runtime& rt);
 odeon::task<> post_rate(odeon::runtime& rt);
+odeon::task<> post_scatter(odeon::runtime& rt);
+odeon::task<> rpc_scatter(odeon::runtime& rt);
 /// The 50th, 99th and 99.9th percentile of an rpc: alone, after idling, and beside a transfer.
 odeon::task<> rpc_tails(odeon::runtime& rt);
 /// The rate of posts from one thread of the program's own, then from two.
@@ -16,6 +18,8 @@ odeon::task<> injection(odeon::runtime& rt);
 /// The responder is on the last rank: in a job of one rank, beside its driver.
 odeon::task<> actor_latency(odeon::runtime& rt);
 odeon::task<> actor_rate(odeon::runtime& rt);
+/// The one of `crowd_leaders` that the first argument names, on one rank.
+odeon::task<> actor_crowd(odeon::runtime& rt);
 
 /// From a thread of the program's own to the master.
 odeon::task<> persona_rate(odeon::runtime& rt);

@@ -18,8 +18,8 @@ void print_latency(const stopwatch& round_trip) {
   print_figure(round_trip.seconds() * 1e6, "us");
 }
 
-void print_rate(const stopwatch& message) {
-  print_figure(1e-6 / message.seconds(), "M/s");
+void print_rate(const stopwatch& operation, std::size_t messages) {
+  print_figure(1e-6 * static_cast<double>(messages) / operation.seconds(), "M/s");
 }
 
 void print_bandwidth(const stopwatch& round_trip) {

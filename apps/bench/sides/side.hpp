@@ -20,7 +20,8 @@ inline constexpr std::size_t bulk_bytes = std::size_t{1} << 20;
 
 void print_figure(double value, std::string_view unit);
 void print_latency(const stopwatch& round_trip);
-void print_rate(const stopwatch& message);
+/// One of the stopwatch's operations has that many messages.
+void print_rate(const stopwatch& operation, std::size_t messages = 1);
 /// A round trip moves `bulk_bytes` each way.
 void print_bandwidth(const stopwatch& round_trip);
 /// A copy moves them once.
