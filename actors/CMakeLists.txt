@@ -23,6 +23,7 @@ odeon_add_layer(actors
   src/guests/guest_reception.cpp
   src/guests/guest_relay.cpp
   src/guests/guest_requests.cpp
+  src/links/call_batch.cpp
   src/links/connection.cpp
   src/links/frame_marks.cpp
   src/links/network.cpp
@@ -45,6 +46,7 @@ odeon_add_layer(actors
   src/scheduling/mailbox_pacer.cpp
   src/scheduling/printer.cpp
   src/scheduling/scheduler.cpp
+  src/scheduling/sharing_policy.cpp
   src/scheduling/sleep_control.cpp
   src/scheduling/standby.cpp
   src/scheduling/thread_state.cpp

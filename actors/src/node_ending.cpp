@@ -80,7 +80,7 @@ void node::close() {
     net_.poll();
   }
   board_->close();
-  scheduler_->timers().close();
+  scheduler_->clock_for_actors().cancel_all();
   fail_pending();
   {
     // Tasks hear of it and unwind. One that will not is destroyed with the master.

@@ -27,6 +27,9 @@ class assembler {
     return add_part(from, piece);
   }
 
+  /// Whether no message is partly here.
+  [[nodiscard]] bool is_idle() const noexcept { return partials_.empty(); }
+
   /// Fails for a message above the limit.
   result<> check_size(std::uint64_t size) const;
 

@@ -121,6 +121,20 @@ void endpoint::subscribe(tag label, completion_queue& queue, void* context) {
   state_->matches.subscribe(label, queue, context);
 }
 
+bool detail::endpoint_access::take_short(endpoint& at, tag label, short_message& into,
+                                         unsigned looks) {
+  const endpoint::state& self = *at.state_;
+  // The matcher would refuse a lost peer's packet, and the assembler one that interrupts a message.
+  if (self.matches.has_losses() || !self.parts.is_idle()) return false;
+  for (const auto& via : self.transports.members)
+    if (via->shares_memory()) return via->take_short(label, into, looks);
+  return false;
+}
+
+injector& detail::endpoint_access::injector_to(endpoint& at, peer_id peer) {
+  return at.state_->out.outbox_of(peer);
+}
+
 result<region> endpoint::register_memory(std::span<std::byte> memory) {
   auto added = state_->add_region(memory, nullptr);
   if (!added) return added.error();
@@ -179,7 +193,6 @@ bool endpoint::progress() {
     self.one_sided.complete();
     return true;
   }
-  if (!moved) self.matches.prepare();
   return moved;
 }
 

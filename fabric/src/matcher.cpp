@@ -20,12 +20,11 @@ void fill(const posted_receive& wanted, peer_id from, tag label, bytes message) 
 }  // namespace
 
 void posted_receive::complete(peer_id from, tag label, std::size_t size) const {
-  result<> status;
+  completion& entry = queue->emplace(event::received, from, label, size, context);
   if (size > into.size()) [[unlikely]] {
-    status = failure(errc::too_large, "receive from", from,
-                     fmt::format("{} bytes do not fit in {}", size, into.size()));
+    entry.status = failure(errc::too_large, "receive from", from,
+                           fmt::format("{} bytes do not fit in {}", size, into.size()));
   }
-  queue->emplace(event::received, from, label, size, context).status = std::move(status);
 }
 
 void posted_receive::fail(peer_id from, tag label, const error& cause) const {
@@ -68,8 +67,8 @@ std::optional<posted_receive> matcher::claim(peer_id from, tag label) {
   return claim(mailbox_of(label), from);
 }
 
-[[gnu::flatten, gnu::noinline]] void matcher::deliver(mailbox& box, peer_id from, tag label,
-                                                      bytes message) {
+[[gnu::flatten]] void matcher::deliver(peer_id from, tag label, bytes message) {
+  mailbox& box = mailbox_of(label);
   if (const auto wanted = claim(box, from)) {
     fill(*wanted, from, label, message);
   } else {
@@ -135,10 +134,6 @@ matcher::mailbox& matcher::look_up(tag label) {
   recent_ = &mailboxes_[label];
   recent_label_ = label;
   return *recent_;
-}
-
-[[gnu::flatten, gnu::noinline]] void matcher::take_spare() {
-  spare_ = pool_.take(spare_bytes);
 }
 
 inline std::optional<posted_receive> matcher::claim(mailbox& box, peer_id from) {

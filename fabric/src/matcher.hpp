@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 
-#include "copy.hpp"
 #include "fifo.hpp"
 #include "odeon/fabric/completion_queue.hpp"
 
@@ -37,25 +36,10 @@ class matcher {
   [[nodiscard]] std::optional<posted_receive> claim(peer_id from, tag label);
 
   /// A message that still lies in the transport.
-  void deliver(peer_id from, tag label, bytes message) {
-    mailbox& box = mailbox_of(label);
-    if (!box.receives.empty() || box.subscriber == nullptr || message.size() > spare_bytes)
-      return deliver(box, from, label, message);
-    prepare();
-    spare_.resize(message.size());
-    copy_short(message, spare_.data());
-    box.subscriber->emplace(event::message, from, label, message.size(), box.context,
-                            std::move(spare_));
-  }
+  void deliver(peer_id from, tag label, bytes message);
   void deliver(peer_id from, tag label, buffer&& message);
 
-  /// Takes the buffer for the next small message. Called while idle, it spares that message the
-  /// pool's lock.
-  void prepare() {
-    if (spare_.data() == nullptr) [[unlikely]]
-      take_spare();
-  }
-
+  [[nodiscard]] bool has_losses() const noexcept { return !losses_.empty(); }
   [[nodiscard]] bool is_lost(peer_id peer) const { return losses_.contains(peer); }
 
   [[nodiscard]] bool is_subscribed(tag label) const {
@@ -74,8 +58,6 @@ class matcher {
   void fail_all(const error& cause);
 
  private:
-  static constexpr std::size_t spare_bytes = 128;
-
   struct unexpected_message {
     peer_id from = any_peer;
     buffer data;
@@ -93,14 +75,11 @@ class matcher {
     return recent_ != nullptr && recent_label_ == label ? *recent_ : look_up(label);
   }
   mailbox& look_up(tag label);
-  void deliver(mailbox& box, peer_id from, tag label, bytes message);
-  void take_spare();
   static std::optional<posted_receive> claim(mailbox& box, peer_id from);
   static void store(mailbox& box, peer_id from, tag label, buffer&& message);
   static void tell_loss(const mailbox& box, tag label, peer_id peer, const error& cause);
 
   buffer_pool& pool_;
-  buffer spare_;
   mailbox* recent_ = nullptr;
   tag recent_label_ = 0;
   /// Idle mailboxes stay for reuse until there are `sweep_at_` in all.

@@ -12,6 +12,19 @@ constexpr std::size_t packet_cost = 1024;
 
 }  // namespace
 
+void outbox::open(std::unique_ptr<link> opened, std::size_t max_payload,
+                  std::size_t max_message) noexcept {
+  link_ = std::move(opened);
+  max_payload_ = max_payload;
+  largest_injected_ = std::min(max_payload, max_message);
+  update_injector();
+}
+
+void outbox::update_injector() noexcept {
+  clear_link_ = link_.get();
+  size_limit_ = link_ != nullptr && backlog_.empty() ? largest_injected_ + 1 : 0;
+}
+
 bool outbox::submit(outgoing&& message, buffer_pool& pool) {
   const bool pushed = push();
   std::size_t spent = 0;
@@ -37,6 +50,7 @@ bool outbox::push() {
     backlog_load_ -= message_cost;
     finish(backlog_.pop());
   }
+  update_injector();
   return spent != 0;
 }
 
@@ -51,6 +65,7 @@ void outbox::close(const error& cause) {
   if (!status_) return;
   status_ = cause;
   link_.reset();
+  update_injector();
   complete();
   for (const outgoing& message : std::exchange(backlog_, {}))
     if (message.queue != nullptr) report(message, failure("send to", peer_, cause));
@@ -80,6 +95,7 @@ void outbox::keep(outgoing&& message, buffer_pool& pool) {
   const std::size_t load = message.rest.size() + message_cost;
   backlog_.push(std::move(message));
   backlog_load_ += load;
+  update_injector();
 }
 
 void outbox::report(const outgoing& message, result<> status) const {

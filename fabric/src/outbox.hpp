@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "fifo.hpp"
-#include "odeon/fabric/detail/biased_lock.hpp"
 #include "system.hpp"
 #include "transport.hpp"
 
@@ -23,7 +22,7 @@ struct outgoing {
 
 /// Cuts the messages for one peer into packets, and keeps those that its link has no room for.
 /// Any thread may call it while it holds the lock. Calls that complete sends are the driver's.
-class alignas(cache_line) outbox {
+class alignas(cache_line) outbox final : public injector {
  public:
   /// The most that one call copies, so that nobody holds the lock for long.
   static constexpr std::size_t turn_bytes = std::size_t{1} << 20;
@@ -43,18 +42,10 @@ class alignas(cache_line) outbox {
   [[nodiscard]] bool has_backlog() const noexcept { return !backlog_.empty(); }
   [[nodiscard]] bool has_completions() const noexcept { return !finished_.empty(); }
 
-  void open(std::unique_ptr<link> opened, std::size_t max_payload) noexcept {
-    link_ = std::move(opened);
-    max_payload_ = max_payload;
-  }
+  void open(std::unique_ptr<link> opened, std::size_t max_payload,
+            std::size_t max_message) noexcept;
 
-  /// Sends a message of one packet, if nothing stands in its way.
-  [[nodiscard]] bool try_send_whole(tag label, bytes message) {
-    return link_ != nullptr && backlog_.empty() && message.size() <= max_payload_ &&
-           link_->try_send({label, message.size(), message});
-  }
-
-  /// The same for two parts that fit one packet.
+  /// Sends two parts that fit one packet, if nothing stands in their way.
   [[nodiscard]] bool try_send_joined(tag label, bytes head, bytes body) {
     return link_ != nullptr && backlog_.empty() && link_->try_send_joined(label, head, body);
   }
@@ -89,12 +80,13 @@ class alignas(cache_line) outbox {
   /// Returns whether the whole message has left.
   bool write(outgoing& message, std::size_t& spent);
   void finish(const outgoing& message);
+  void update_injector() noexcept;
   void keep(outgoing&& message, buffer_pool& pool);
   void report(const outgoing& message, result<> status) const;
 
-  odeon::detail::biased_lock lock_;
   peer_id peer_;
   std::size_t max_payload_ = 0;
+  std::size_t largest_injected_ = 0;
   std::unique_ptr<link> link_;
   fifo<outgoing> backlog_;
   /// Sends that have left. Whoever pushed them may not be the driver, so may not touch a queue.

@@ -154,7 +154,7 @@ result<> sender::open(peer_id peer, outbox& box) {
   const peer_record& record = peers_[peer];
   auto opened = record.via->open(peer, record.id, record.way);
   if (!opened) return opened.error();
-  box.open(std::move(*opened), record.via->max_payload());
+  box.open(std::move(*opened), record.via->max_payload(), max_message_);
   return {};
 }
 

@@ -28,10 +28,7 @@ class sender {
   /// The fast path: true, if the whole message has left. Any thread.
   [[nodiscard]] bool try_post(peer_id peer, tag label, bytes message) {
     outbox* const box = find(peer);
-    if (box == nullptr || message.size() > max_message_ || label == reserved_tag) [[unlikely]]
-      return false;
-    const std::lock_guard guard{*box};
-    return box->try_send_whole(label, message);
+    return box != nullptr && label != reserved_tag && box->try_inject(label, message);
   }
 
   /// The same, unless an earlier send has still to complete.
@@ -84,6 +81,9 @@ class sender {
     return box->has_backlog();
   }
 
+  /// Any thread.
+  outbox& outbox_of(peer_id peer);
+
   /// Fails the peer's sends, now and from now on.
   void close(peer_id peer, const error& cause);
   void close_all(const error& cause);
@@ -98,7 +98,6 @@ class sender {
 
   /// A failure is the bare cause.
   result<> enqueue(peer_id peer, outgoing&& message);
-  outbox& outbox_of(peer_id peer);
   result<> open(peer_id peer, outbox& box);
   void close(outbox& box, const error& cause);
   void count_backlog(bool had_one, const outbox& box) noexcept;

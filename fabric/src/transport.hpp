@@ -12,6 +12,7 @@
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/detail/endpoint_access.hpp"
 #include "odeon/fabric/result.hpp"
 
 namespace odeon::fabric {
@@ -21,32 +22,6 @@ using endpoint_id = std::uint64_t;
 
 /// A transport's own note on how to reach a peer.
 using route = std::uint32_t;
-
-/// A piece of a message. The pieces of one message follow each other with nothing in between.
-struct packet {
-  tag label = 0;
-  std::uint64_t remaining = 0;  ///< From the start of `payload` to the end of the message.
-  bytes payload;
-};
-
-/// The way to one peer. Any thread may call it, one at a time. Only the driver destroys it, which
-/// it does before the transport.
-class link {
- public:
-  virtual ~link() = default;
-
-  /// Copies the packet and returns true, or returns false to be asked again. A broken link may do
-  /// either, and its transport then reports the loss.
-  [[nodiscard]] virtual bool try_send(const packet& piece) = 0;
-
-  /// The same for a long message of one packet, in two parts. A link may always refuse it.
-  [[nodiscard]] virtual bool try_send_joined(tag /*label*/, bytes /*head*/, bytes /*body*/) {
-    return false;
-  }
-
-  /// Sends more of the packets that it has taken, if those would otherwise wait for the driver.
-  virtual void flush() {}
-};
 
 /// The datagrams of a transport that has them. Any thread may call it.
 class loose_carrier {
@@ -166,6 +141,11 @@ class transport {
 
   /// Does a bounded amount of work. Returns whether there was any.
   virtual bool poll(packet_sink& sink) = 0;
+
+  /// As `endpoint_access::take_short`, for a transport that `shares_memory`.
+  virtual bool take_short(tag /*label*/, detail::short_message& /*into*/, unsigned /*looks*/) {
+    return false;
+  }
 
   /// Whether every packet that a link took would survive closing. Any thread.
   [[nodiscard]] virtual bool is_flushed() const noexcept { return true; }

@@ -10,18 +10,6 @@ block_cache::~block_cache() {
     while (each.top != nullptr) ::operator delete(std::exchange(each.top, each.top->next));
 }
 
-void* recycled::operator new(std::size_t size) {
-  return this_context().blocks.take(size);
-}
-
-void recycled::operator delete(void* memory, std::size_t size) noexcept {
-  if (current_context != nullptr) {
-    current_context->blocks.give(memory, size);
-  } else {
-    ::operator delete(memory);
-  }
-}
-
 context& adopt_this_thread() {
   struct adopted_context : context {
     ~adopted_context() {

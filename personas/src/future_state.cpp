@@ -21,10 +21,6 @@ void future_base::report_unread(const error& cause) const noexcept {
       {cause.code(), fmt::format("a future failed, and nobody read it: {}", cause.what())});
 }
 
-void future_base::destroy() noexcept {
-  delete this;
-}
-
 void future_base::throw_foreign() const {
   const home* user = find_home();
   throw error{

@@ -10,7 +10,7 @@ void home::abandon(callback clean_up) noexcept {
   const std::lock_guard guard{abandon_lock_};
   const callback_scope inside{this_context(), this};
   const bool is_nested = std::exchange(is_abandoning_, true);
-  is_closed_ = true;
+  if (!std::exchange(is_closed_, true)) references_.fetch_add(private_references_ - while_open);
   if (clean_up) clean_up();
   // Ending one task may end the next, and a chain of them may be deeper than the stack.
   if (is_nested) return;

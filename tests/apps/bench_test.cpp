@@ -191,7 +191,9 @@ BOOST_AUTO_TEST_CASE(baselines_that_were_not_built_are_missing) {
   for (const row& each : all_rows()) {
     if (each.baseline_name == "Jellyfish") continue;
     // Their baseline is Odeon's own side.
-    if (each.name.starts_with("channel-") || each.name == "rebalance" || each.family == "second-worker") continue;
+    if (each.name.starts_with("channel-") || each.name == "rebalance" ||
+        each.family == "second-worker")
+      continue;
     BOOST_TEST(each.prepare(at, each.kind).baselines.empty(), each.name);
   }
 }

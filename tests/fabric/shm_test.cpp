@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "fabric/testbed.hpp"
+#include "odeon/fabric/detail/endpoint_access.hpp"
 
 namespace odeon::fabric::test {
 namespace {
@@ -76,6 +77,37 @@ BOOST_AUTO_TEST_CASE(a_sender_that_exited_before_we_looked_is_heard_and_then_los
     BOOST_TEST_REQUIRE(is_pattern(await(inbox).data.view(), i * 5, i));
   BOOST_TEST(await(inbox).kind == event::peer_lost);
   BOOST_TEST(inbox.empty());
+}
+
+BOOST_AUTO_TEST_CASE(short_messages_taken_past_the_queue_keep_their_place) {
+  constexpr std::size_t count = 3000;
+  const auto size_of = [](std::size_t number) {
+    return number % 500 == 499 ? 100 * kib : number % 130;
+  };
+  child sender{here.address(), [&](endpoint& there, peer_id to_parent) {
+                 for (std::size_t i = 0; i < count; ++i) {
+                   there.post(to_parent, 7, pattern(size_of(i), i)).value();
+                   if (i % 7 == 0) there.post(to_parent, 8, pattern(20)).value();
+                 }
+                 sleep_until(there, [&] { return there.is_flushed(); });
+               }};
+  std::size_t next = 0;
+  std::size_t taken_short = 0;
+  sleep_until(here, [&] {
+    while (const std::optional<completion> queued = inbox.pop()) {
+      if (queued->kind != event::message) continue;
+      BOOST_TEST_REQUIRE(is_pattern(queued->data.view(), size_of(next), next));
+      ++next;
+    }
+    for (detail::short_message one{}; detail::endpoint_access::take_short(here, 7, one, 1);
+         ++next) {
+      BOOST_TEST_REQUIRE(is_pattern(one.view(), size_of(next), next));
+      ++taken_short;
+    }
+    return next == count;
+  });
+  BOOST_TEST(sender.join());
+  BOOST_TEST(taken_short > 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_killed_peer_fails_each_pending_operation_once) {

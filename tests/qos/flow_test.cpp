@@ -76,6 +76,19 @@ BOOST_FIXTURE_TEST_CASE(an_answer_leaves_at_once, just_sent) {
   BOOST_TEST(add());
 }
 
+BOOST_FIXTURE_TEST_CASE(a_link_that_has_only_answered_sends_two_before_it_batches, just_sent) {
+  for (int count = 0; count < 20; ++count) {
+    link.heard();
+    link.sent(time);
+  }
+  BOOST_TEST(link.quiet(time));
+  link.sent(time);
+  BOOST_TEST(!link.quiet(time));
+  link.heard();
+  link.sent(time);
+  BOOST_TEST(!link.quiet(time));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_burst_leaves_when_full, just_sent) {
   for (int count = 0; count < 500; ++count) BOOST_TEST(!add());
   BOOST_TEST(add(full_batch_size));

@@ -1,9 +1,10 @@
 add_subdirectory(start)
 
 odeon_add_test(runtime WITH_CAF
-  SOURCES bad_frames_test.cpp life_test.cpp memory_test.cpp rpc_test.cpp team_test.cpp
+  SOURCES bad_frames_test.cpp life_test.cpp memory_test.cpp rpc_test.cpp run_test.cpp
+    team_test.cpp
   LIBRARIES odeon::odeon
-  SUITES bad_frames calls deadlocks dists endings global_memory quiescence simulation teams)
+  SUITES bad_frames calls deadlocks dists endings global_memory quiescence runs simulation teams)
 
 odeon_add_test(safety WITH_CAF
   SOURCES ending_test.cpp unhandled_test.cpp

@@ -13,8 +13,8 @@ detail::network& network_of(runtime& rt) {
   return detail::node::of(rt.system()).net();
 }
 
-void check_refused(lane which, std::uint32_t kind, const bytes& body, std::string_view reason) {
-  const result<int> ended = try_job({}, [&](runtime& rt) -> task<> {
+result<int> after_forging(lane which, std::uint32_t kind, const bytes& body) {
+  return try_job({}, [&](runtime& rt) -> task<> {
     if (rt.rank() == 0) {
       detail::outgoing out{network_of(rt), network_of(rt).to(1), which};
       out.write(body.data(), body.size());
@@ -22,6 +22,10 @@ void check_refused(lane which, std::uint32_t kind, const bytes& body, std::strin
     }
     co_await rt.sleep(1s);
   });
+}
+
+void check_refused(lane which, std::uint32_t kind, const bytes& body, std::string_view reason) {
+  const result<int> ended = after_forging(which, kind, body);
   check_error(ended, errc::malformed, "rank 1: a message from rank 0 could not be delivered");
   check_error(ended, errc::malformed, reason);
 }
@@ -42,6 +46,17 @@ BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
                 "wrong place");
   check_refused(lane{99}, 0, {}, "unknown lane");
   check_refused(lane::calls, detail::value_reply, {1}, "runs past the end");
+}
+
+BOOST_AUTO_TEST_CASE(a_run_holds_whole_entries) {
+  check_refused(lane::calls, detail::reply_run(0), {}, "runs past the end");
+  check_refused(lane::calls, detail::reply_run(4), bytes(11, 0), "runs past the end");
+  check_refused(lane::calls, detail::reply_run(4), bytes(12, 7), "answers no pending operation");
+  const std::uint32_t call = detail::remote_function<detail::do_nothing>::kind<true>;
+  check_error(after_forging(lane::calls, call, bytes(12, 0)), errc::malformed, "the wrong size");
+  // Only the master serves more than one entry.
+  check_error(after_forging(lane::direct, detail::kind_for(place::scheduler, call), bytes(16, 0)),
+              errc::malformed, "the wrong size");
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_believed_before_the_key_is_proved) {

@@ -10,6 +10,7 @@
 #include "odeon/actors/detail/guest.hpp"
 #include "odeon/actors/detail/network.hpp"
 #include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/endpoint_access.hpp"
 #include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
@@ -68,7 +69,12 @@ error connection::refusal() const {
                       credit().limits().hard)};
 }
 
-void connection::greet() {
+void connection::throw_refusal() const {
+  throw refusal();
+}
+
+[[gnu::noinline]] void connection::greet() {
+  injector_ = &fabric::detail::endpoint_access::injector_to(endpoint(), route());
   phase_ = phase::greeted;
   const result<> sent = endpoint().post(route(), network::link_tag, link_.greet(*terms_.key));
   is_introduced_.store(true);
@@ -80,13 +86,19 @@ void connection::introduce_now() {
   if (phase_ == phase::silent) greet();
 }
 
-[[gnu::always_inline]] inline void connection::seal(lane which, fabric::buffer& frame) {
+[[gnu::always_inline]] inline void connection::seal(lane which, fabric::buffer& frame,
+                                                    std::size_t further_entries) {
   link_.seal({frame.data(), frame.size()}, static_cast<std::uint8_t>(which));
   if (recorder* const to = owner_.recording()) [[unlikely]]
-    mark_link_frame(*to, activity::send, rank(), frame.view());
+    mark_link_frame(*to, activity::send, rank(), frame.view(), further_entries);
 }
 
-[[gnu::noinline]] result<> connection::post_large(lane which, fabric::buffer& frame) {
+[[gnu::noinline]] void connection::post(fabric::bytes frame) {
+  if (const result<> sent = endpoint().post(route(), network::link_tag, frame); !sent)
+    owner_.lose(*this, sent.error());
+}
+
+[[gnu::noinline]] void connection::post_large(lane which, fabric::buffer& frame) {
   fabric::buffer sent = std::move(frame);
   if (sent.size() >= smallest_bulk_frame && link_.other().id != terms_.self.id) {
     bytes_in_transfer_ += sent.size();
@@ -94,11 +106,12 @@ void connection::introduce_now() {
     which = lane::bulk;
   }
   seal(which, sent);
-  return endpoint().post(route(), network::link_tag, std::move(sent));
+  if (const result<> posted = endpoint().post(route(), network::link_tag, std::move(sent)); !posted)
+    owner_.lose(*this, posted.error());
 }
 
 [[gnu::always_inline]] inline void connection::transmit(lane which, fabric::buffer& frame,
-                                                        bool urgent) {
+                                                        bool urgent, std::size_t further_entries) {
   if (phase_ != phase::greeted) [[unlikely]] {
     if (phase_ == phase::cut) return;
     greet();
@@ -106,21 +119,24 @@ void connection::introduce_now() {
   count_up(bytes_sent_, frame.size());
   if (which == lane::calls) link_.sending().charge(call_frame_overhead);
   if (which != lane::probe) count_up(frames_sent_);
-  const bool is_large = frame.size() > largest_copied_frame;
-  if (!is_large) seal(which, frame);
-  const result<> sent = is_large ? post_large(which, frame)
-                                 : endpoint().post(route(), network::link_tag, frame.view());
-  if (!sent) [[unlikely]]
-    owner_.lose(*this, sent.error());
+  if (frame.size() > largest_copied_frame) [[unlikely]] {
+    post_large(which, frame);
+  } else {
+    seal(which, frame, further_entries);
+    if (!injector_->try_inject(network::link_tag, frame.view())) [[unlikely]]
+      post(frame.view());
+  }
   // The clock is read once the frame is on its way, where it adds nothing to the latency.
-  if (which != lane::credit && !urgent) bursts_.sent(owner_.time().now());
+  if (which != lane::credit && !urgent) bursts_.sent(owner_.time());
 }
 
-void connection::submit(fabric::buffer& frame, bool urgent) {
+[[gnu::flatten]] void connection::submit(fabric::buffer& frame, bool urgent,
+                                         std::size_t further_entries) {
   const std::lock_guard guard{send_lock_};
-  if (queue_.size() != 0) transmit_queue();
+  if (queue_.size() != 0) [[unlikely]]
+    transmit_queue();
   link_.sending().charge(frame.size() - header_size);
-  transmit(lane::calls, frame, urgent);
+  transmit(lane::calls, frame, urgent, further_entries);
 }
 
 bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {
@@ -147,7 +163,7 @@ void connection::flush() {
   transmit_queue();
 }
 
-void connection::transmit_queue() {
+[[gnu::noinline]] void connection::transmit_queue() {
   if (queue_.size() == 0) return;
   transmit(queue_lane_, queue_);
   queue_ = {};
@@ -182,7 +198,7 @@ void connection::when_room(callback then) {
   {
     const std::lock_guard guard{send_lock_};
     room_waiters_.push_back(std::move(then));
-    // Pairs with `receive`: the poller sees the waiter, or the check below sees the credit.
+    // Pairs with `pass_on_credit`: the poller sees the waiter, or the check below sees the credit.
     waiting_.fetch_add(1);
   }
   offer_room();
@@ -212,37 +228,19 @@ void connection::forgive_debt() {
   link_.sending().forgive_debt();
 }
 
-std::uint64_t connection::await_reply(const pending_operation& operation) {
-  const std::lock_guard guard{pending_lock_};
-  if (is_lost()) [[unlikely]]
-    throw refusal();
-  return pending_.add(operation);
-}
-
-/// Empty if the loss of the link has failed it already.
-inline std::optional<pending_operation> connection::take_pending(std::uint64_t token,
-                                                                 const char* complaint) {
-  pending_lock_.lock();
-  const std::optional<pending_operation> operation = pending_.take(token & ~master_waits);
-  pending_lock_.unlock();
-  if (!operation && !is_lost()) reader::reject(complaint);
-  return operation;
-}
-
 void connection::take_reply(const qos::record& reply) {
   reader in{reply.body, &handles(), rank()};
   std::uint64_t token = 0;
   in.read(&token, sizeof token);
   if (reply.kind == error_reply) return withdraw(token, read_error(in));
-  if (const auto operation = take_pending(token, "a reply answers no pending operation"))
-    operation->finish(*operation, &in, nullptr);
+  take_value(token, in);
 }
 
 void connection::withdraw(std::uint64_t token, const error& cause) {
-  const auto operation = take_pending(token, "an error answers no pending operation");
-  if (!operation) return;
-  const error named = name_failure(operation->name, rank(), cause);
-  operation->finish(*operation, nullptr, &named);
+  take_pending(token, "an error answers no pending operation", [&](const pending_operation& found) {
+    const error named = name_failure(found.name, rank(), cause);
+    found.finish(found, nullptr, &named);
+  });
 }
 
 void connection::fail_operations(const error& cause) {

@@ -19,12 +19,14 @@ happening frame_mark(activity way, int peer, fabric::bytes frame, std::uint64_t 
 
 }  // namespace
 
-[[gnu::noinline]] void mark_link_frame(recorder& to, activity way, int peer, fabric::bytes frame) {
+[[gnu::noinline]] void mark_link_frame(recorder& to, activity way, int peer, fabric::bytes frame,
+                                       std::size_t further_entries) {
   qos::frame_header header;
   std::memcpy(&header, frame.data(), sizeof header);
   const auto which = static_cast<lane>(header.lane);
   if (which == lane::credit || which == lane::probe) return;
   happening mark = frame_mark(way, peer, frame, 2 * std::uint64_t{header.sequence} + 1);
+  mark.messages = static_cast<decltype(mark.messages)>(further_entries);
   if (way == activity::send && (which == lane::calls || which == lane::direct))
     for (fabric::bytes rest = frame.subspan(sizeof header); !rest.empty(); ++mark.messages)
       qos::take_record(rest);

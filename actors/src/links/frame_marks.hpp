@@ -10,7 +10,8 @@
 namespace odeon::detail {
 
 /// The header must be sealed, or checked. Credit and the probes for a deadlock are left out.
-void mark_link_frame(recorder& to, activity way, int peer, fabric::bytes frame);
+void mark_link_frame(recorder& to, activity way, int peer, fabric::bytes frame,
+                     std::size_t further_entries = 0);
 
 /// `number` counts the frames of a stream from 1, and is 0 for a datagram.
 void mark_channel_frame(recorder& to, activity way, int peer, fabric::bytes frame,

@@ -38,12 +38,12 @@ class master_inbox final : inlet {
   template <bool Charged>
   [[gnu::noinline]] void post(connection& from, fabric::buffer&& frame) {
     master_.post(
-        [this, &from, frame = std::move(frame)]() mutable { calls_.serve(from, frame, Charged); });
+        [this, &from, frame = std::move(frame)]() { calls_.serve(from, frame.view(), Charged); });
   }
 
   void serve() override {
     for (entry& each : direct_) {
-      calls_.serve(*each.from, each.frame, each.charged);
+      calls_.serve(*each.from, each.frame.view(), each.charged);
       each.frame = {};
     }
     direct_.clear();

@@ -71,30 +71,52 @@ connection* network::opened_as(std::size_t ordinal) const {
   return true;
 }
 
-inline void network::take(fabric::completion& event) {
-  if (event.context != nullptr) return static_cast<transfer*>(event.context)->on_completion(event);
-  connection* from = proven(event.peer);
-  if (from == nullptr || event.kind != fabric::event::message ||
-      (event.size != 0 && event.data.data()[0] == static_cast<std::byte>(qos::frame_kind::refusal)))
-    return take_from_stranger(event);
-  take_proven(*from, event.data);
+[[gnu::flatten]] void network::take_short(const fabric::detail::short_message& frame) {
+  take_message(frame.peer, frame.view(), nullptr);
 }
 
-inline void network::take_proven(connection& from, fabric::buffer& frame) {
+/// The fabric says "lost peer N: WHY", where N is its own number and not the rank.
+[[gnu::noinline]] static error cause_of_loss(const fabric::completion& event) {
+  std::string why = event.status.error().what();
+  why.erase(0, why.find(": ") + 2);
+  return {errc::peer_lost, why == "it has gone" ? "its link closed" : why};
+}
+
+inline void network::take(fabric::completion& event) {
+  if (event.context != nullptr) return static_cast<transfer*>(event.context)->on_completion(event);
+  if (event.kind == fabric::event::peer_lost) return lose_route(event.peer, cause_of_loss(event));
+  if (event.kind == fabric::event::message)
+    take_message(event.peer, event.data.view(), &event.data);
+}
+
+inline void network::take_message(fabric::peer_id route, fabric::bytes frame,
+                                  fabric::buffer* owner) {
+  connection* const from = proven(route);
+  if (from == nullptr ||
+      (!frame.empty() && frame[0] == static_cast<std::byte>(qos::frame_kind::refusal))) [[unlikely]]
+    return take_from_stranger(route, frame);
+  take_proven(*from, frame, owner);
+}
+
+inline void network::take_proven(connection& from, fabric::bytes frame, fabric::buffer* owner) {
   try {
-    const lane which = from.receive(frame.view());
+    const lane which = from.receive(frame);
     if (recording() != nullptr) [[unlikely]]
-      mark_link_frame(*recording(), activity::receive, from.rank(), frame.view());
+      mark_link_frame(*recording(), activity::receive, from.rank(), frame);
     if (which == lane::bulk || (from.holds_frames && which != lane::credit)) [[unlikely]]
-      return carrier->hold(from, which, std::move(frame));
-    take_frame(from, which, frame);
+      return carrier->hold(from, which, keep(frame, owner));
+    take_frame(from, which, frame, owner);
   } catch (...) {
     reject(from, to_error(std::current_exception()));
   }
 }
 
+[[gnu::noinline]] fabric::buffer network::keep(fabric::bytes frame, fabric::buffer* owner) {
+  return owner != nullptr ? std::move(*owner) : endpoint_.buffers().copy(frame);
+}
+
 void network::receive(connection& from, fabric::buffer& frame) {
-  take_proven(from, frame);
+  take_proven(from, frame.view(), &frame);
 }
 
 [[gnu::noinline]] void network::reject(const connection& from, const error& cause) {
@@ -104,63 +126,50 @@ void network::receive(connection& from, fabric::buffer& frame) {
 }
 
 void network::deliver(connection& from, lane which, fabric::buffer& frame) {
-  take_frame(from, which, frame);
+  take_frame(from, which, frame.view(), &frame);
 }
 
-inline void network::take_frame(connection& from, lane which, fabric::buffer& frame) {
-  fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
-  std::uint64_t cost = 0;
-  switch (which) {
-    case lane::credit:
-      break;
-    case lane::direct:
-      while (!records.empty()) {
-        const qos::record record = qos::take_record(records);
-        const std::uint64_t share =
-            qos::record_header_size + record.body.size() + direct_record_overhead;
-        handler_.on_record(from, record, share);
-        cost += share;
-      }
-      break;
-    case lane::calls:
-      cost = records.size() + call_frame_overhead;
-      [[fallthrough]];
-    case lane::system:
-    case lane::probe:
-      if (!from.may().call) reader::reject("the peer may not call functions");
-      handler_.on_calls(from, std::move(frame), which == lane::calls);
-      break;
-    default:
-      reader::reject("a frame is for an unknown lane");
+inline void network::take_frame(connection& from, lane which, fabric::bytes frame,
+                                fabric::buffer* owner) {
+  const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
+  if (which == lane::calls || which == lane::system || which == lane::probe) {
+    if (!from.may().call) reader::reject("the peer may not call functions");
+    handler_.on_calls(from, keep(frame, owner), which == lane::calls);
+    return which == lane::calls ? from.delivered_calls(frame.size()) : from.delivered(which, 0);
   }
-  from.delivered(which, cost);
+  if (which == lane::direct) return take_records(from, records);
+  if (which != lane::credit) reader::reject("a frame is for an unknown lane");
+  from.delivered(which, 0);
 }
 
-/// The fabric says "lost peer N: WHY", where N is its own number and not the rank.
-static error cause_of_loss(const fabric::completion& event) {
-  std::string why = event.status.error().what();
-  why.erase(0, why.find(": ") + 2);
-  return {errc::peer_lost, why == "it has gone" ? "its link closed" : why};
+[[gnu::noinline]] void network::take_records(connection& from, fabric::bytes records) {
+  std::uint64_t cost = 0;
+  while (!records.empty()) {
+    const qos::record record = qos::take_record(records);
+    const std::uint64_t share =
+        qos::record_header_size + record.body.size() + direct_record_overhead;
+    handler_.on_record(from, record, share);
+    cost += share;
+  }
+  from.delivered(lane::direct, cost);
 }
 
 /// Everything but a proven peer's data. A stranger can have its hello refused, and nothing else.
-[[gnu::noinline]] void network::take_from_stranger(const fabric::completion& event) {
-  const fabric::bytes frame = event.data.view();
+[[gnu::noinline]] void network::take_from_stranger(fabric::peer_id route, fabric::bytes frame) {
   const auto is = [&](qos::frame_kind kind) {
     return !frame.empty() && frame[0] == static_cast<std::byte>(kind);
   };
   if (is(qos::frame_kind::hello)) {
-    if (const result<> admitted = admit(event.peer, frame); !admitted)
-      static_cast<void>(endpoint_.post(event.peer, link_tag, qos::write_refusal(admitted.error())));
-    return;
+    if (const result<> admitted = admit(route, frame); !admitted)
+      static_cast<void>(endpoint_.post(route, link_tag, qos::write_refusal(admitted.error())));
+  } else if (is(qos::frame_kind::refusal)) {
+    lose_route(route, {errc::refused, "it refused the link: " + qos::read_refusal(frame)});
   }
-  const bool lost = event.kind == fabric::event::peer_lost;
-  if (!lost && !is(qos::frame_kind::refusal)) return;
-  for (const connection* link : connections()) {
-    if (link->route() != event.peer) continue;
-    lose(*link, lost ? cause_of_loss(event)
-                     : error{errc::refused, "it refused the link: " + qos::read_refusal(frame)});
-  }
+}
+
+[[gnu::noinline]] void network::lose_route(fabric::peer_id route, const error& cause) {
+  for (const connection* link : connections())
+    if (link->route() == route) lose(*link, cause);
 }
 
 result<> network::admit(fabric::peer_id route, fabric::bytes hello) {

@@ -13,6 +13,8 @@
 namespace odeon::detail {
 namespace {
 
+constexpr duration sweep_interval = std::chrono::milliseconds{2};
+
 caf::mailbox_element_ptr timeout_message(caf::abstract_actor* self, caf::atom_value type,
                                          std::uint64_t id) {
   return caf::make_mailbox_element(self->ctrl(), caf::make_message_id(), {},
@@ -71,8 +73,34 @@ void actor_clock::set_multi_timeout(time_point due, caf::abstract_actor* self, c
 
 void actor_clock::set_request_timeout(time_point due, caf::abstract_actor* self,
                                       caf::message_id id) {
-  set(due, {self->id(), purpose::request, id.request_id().integer_value()}, self->ctrl(),
-      caf::make_mailbox_element(self->ctrl(), id, {}, caf::make_error(caf::sec::request_timeout)));
+  using enum young_timeouts::outcome;
+  // One that is due before the second sweep from now gets its timer at once.
+  const time_point last_sweep =
+      young_.is_in_use() ? last_sweep_.load(std::memory_order_relaxed) : now();
+  const young_timeouts::outcome entered =
+      due - last_sweep > 3 * sweep_interval ? young_.add(*self, id, due) : refused;
+  if (entered == refused) set_request_timer(due, *self, id);
+  if (entered == added_first) plan_sweep();
+}
+
+void actor_clock::plan_sweep() {
+  const time_point start = now();
+  last_sweep_.store(start, std::memory_order_relaxed);
+  // As a delayed message, it keeps the job from ending or being taken for deadlocked.
+  timers_.add(start + sweep_interval, timer_use::delayed, [this] {
+    const bool has_more = young_.sweep([this](young_timeouts::entry& old) {
+      caf::abstract_actor& actor = *old.actor->get();
+      set_request_timer(old.due, actor, old.response);
+      // Its end has found no timer to cancel.
+      if (actor.getf(caf::abstract_actor::is_terminated_flag)) cancel_timeouts(&actor);
+    });
+    if (has_more) plan_sweep();
+  });
+}
+
+void actor_clock::set_request_timer(time_point due, caf::abstract_actor& self, caf::message_id id) {
+  set(due, {self.id(), purpose::request, id.request_id().integer_value()}, self.ctrl(),
+      caf::make_mailbox_element(self.ctrl(), id, {}, caf::make_error(caf::sec::request_timeout)));
 }
 
 void actor_clock::cancel_ordinary_timeout(caf::abstract_actor* self, caf::atom_value type) {
@@ -81,6 +109,7 @@ void actor_clock::cancel_ordinary_timeout(caf::abstract_actor* self, caf::atom_v
 }
 
 void actor_clock::cancel_request_timeout(caf::abstract_actor* self, caf::message_id id) {
+  if (young_.remove(*self, id)) return;
   const key name{self->id(), purpose::request, id.request_id().integer_value()};
   cancel(name, name);
 }
@@ -119,6 +148,7 @@ void actor_clock::schedule_message(time_point due, caf::group target, caf::stron
 
 void actor_clock::cancel_all() {
   timers_.close();
+  young_.clear();
 }
 
 }  // namespace odeon::detail

@@ -11,6 +11,7 @@
 
 #include "odeon/actors/detail/node.hpp"
 #include "odeon/actors/detail/timers.hpp"
+#include "scheduling/young_timeouts.hpp"
 
 namespace odeon::detail {
 
@@ -39,11 +40,13 @@ class actor_clock final : public caf::actor_clock {
   /// CAF never cancels a request's timeout when the answer comes, and each would hold memory and
   /// its actor until it was due. So the caller, who is about to run the actor, does.
   void cancel_answered(caf::scheduled_actor& actor) {
-    if (indexed_.load(std::memory_order_relaxed) != 0) cancel_for_next_message(actor);
+    if (young_.is_in_use() || indexed_.load(std::memory_order_relaxed) != 0)
+      cancel_for_next_message(actor);
   }
   /// The same, when the caller knows which response is next.
   void cancel_answered(caf::abstract_actor& actor, caf::message_id response) {
-    if (indexed_.load(std::memory_order_relaxed) != 0) cancel_request_timeout(&actor, response);
+    if (young_.is_in_use() || indexed_.load(std::memory_order_relaxed) != 0)
+      cancel_request_timeout(&actor, response);
   }
 
  private:
@@ -53,12 +56,16 @@ class actor_clock final : public caf::actor_clock {
   /// Replaces the timeout with the same key.
   void set(time_point due, const key& name, caf::strong_actor_ptr self,
            caf::mailbox_element_ptr message);
+  void plan_sweep();
+  void set_request_timer(time_point due, caf::abstract_actor& self, caf::message_id id);
   void cancel(const key& first, const key& last);
   void cancel_for_next_message(caf::scheduled_actor& actor);
 
   node& host_;
   const clock& time_;
   timers& timers_;
+  young_timeouts young_;
+  std::atomic<time_point> last_sweep_{};
   std::mutex lock_;
   std::map<key, timers::id> index_;
   std::atomic<std::size_t> indexed_{0};

@@ -3,6 +3,7 @@
 #include "scheduling/actor_host.hpp"
 
 #include <caf/event_based_actor.hpp>
+#include <caf/logger.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
 #include <cstring>
@@ -57,6 +58,8 @@ class spawn_hook final : public caf::actor_profiler {
   explicit spawn_hook(detail::scheduler& pool) noexcept : pool_{pool} {}
 
   void add_actor(const caf::local_actor& actor, const caf::local_actor*) override {
+    // With a logger, which each spawn sets, CAF's calls take a lock that all threads share.
+    caf::logger::set_current_actor_system(nullptr);
     if (actor.getf(caf::abstract_actor::is_detached_flag)) [[unlikely]]
       pool_.adopt_detached(*static_cast<caf::local_actor*>(actor.ctrl()->get()));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +16,9 @@ class resumable;
 
 namespace odeon::detail {
 
-/// A worker's runnable jobs, oldest first. Any thread may call it.
+/// A worker's runnable jobs, oldest first. Actors that an actor has just spawned are kept apart and
+/// start youngest first, so that a tree of them is walked in depth and stays in the cache. Any
+/// thread may call it.
 class alignas(64) run_queue {
  public:
   /// Sequentially consistent with `push`, for a worker that is about to sleep.
@@ -23,50 +26,64 @@ class alignas(64) run_queue {
 
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
 
-  void push(caf::resumable* job) {
-    const std::lock_guard guard{lock_};
-    jobs_.push_back(job);
-    size_.store(jobs_.size());
-  }
+  void push(caf::resumable* job) { push_to(jobs_, job); }
+  void push_child(caf::resumable* actor) { push_to(children_, actor); }
 
   /// Null if there is none.
   caf::resumable* pop() noexcept {
+    // No job waits for ever: the two kinds take turns, and now and then the oldest child starts.
+    constexpr unsigned turns_between_oldest = 2048;
     if (empty()) return nullptr;
     const std::lock_guard guard{lock_};
-    if (jobs_.empty()) return nullptr;
-    caf::resumable* oldest = jobs_.front();
-    jobs_.pop_front();
-    size_.store(jobs_.size(), std::memory_order_relaxed);
-    return oldest;
+    const bool takes_child = !children_.empty() && (++turns_ % 2 == 0 || jobs_.empty());
+    job_list& from = takes_child ? children_ : jobs_;
+    if (from.empty()) return nullptr;
+    const bool takes_youngest = takes_child && turns_ % turns_between_oldest != 0;
+    caf::resumable* const job = takes_youngest ? from.back() : from.front();
+    takes_youngest ? from.pop_back() : from.pop_front();
+    size_.store(size() - 1, std::memory_order_relaxed);
+    return job;
   }
 
-  /// The same for the job that a random number picks.
+  /// As `pop`, for the job that a random number picks.
   caf::resumable* take_any(std::uint64_t number) noexcept {
     if (empty()) return nullptr;
     {
       const std::lock_guard guard{lock_};
+      for (; !children_.empty(); children_.pop_front()) jobs_.push_back(children_.front());
       if (!jobs_.empty()) std::swap(jobs_.front(), jobs_[number % jobs_.size()]);
     }
     return pop();
   }
 
-  /// Takes the older half, rounded up, and no more than a thief can soon use.
+  /// Takes the older half of one kind, rounded up, and no more than a thief can soon use.
   std::vector<caf::resumable*> steal() {
     constexpr std::size_t most = 128;
     if (empty()) return {};
     const std::lock_guard guard{lock_};
+    job_list& from = children_.empty() ? jobs_ : children_;
     const auto end =
-        jobs_.begin() + static_cast<std::ptrdiff_t>(std::min(most, (jobs_.size() + 1) / 2));
-    std::vector<caf::resumable*> taken{jobs_.begin(), end};
-    jobs_.erase(jobs_.begin(), end);
-    size_.store(jobs_.size(), std::memory_order_relaxed);
+        from.begin() + static_cast<std::ptrdiff_t>(std::min(most, (from.size() + 1) / 2));
+    std::vector<caf::resumable*> taken{from.begin(), end};
+    from.erase(from.begin(), end);
+    size_.store(size() - taken.size(), std::memory_order_relaxed);
     return taken;
   }
 
  private:
+  using job_list = std::deque<caf::resumable*>;
+
+  void push_to(job_list& list, caf::resumable* job) {
+    const std::lock_guard guard{lock_};
+    list.push_back(job);
+    size_.store(size() + 1);
+  }
+
   spin_lock lock_;
   std::atomic<std::size_t> size_{0};
-  std::deque<caf::resumable*> jobs_;
+  job_list jobs_;
+  job_list children_;
+  unsigned turns_ = 0;
 };
 
 }  // namespace odeon::detail

@@ -16,6 +16,7 @@
 #include "scheduling/detached_actors.hpp"
 #include "scheduling/holdback.hpp"
 #include "scheduling/mailbox_pacer.hpp"
+#include "scheduling/sharing_policy.hpp"
 #include "scheduling/sleep_control.hpp"
 #include "scheduling/task_homes.hpp"
 #include "scheduling/worker.hpp"
@@ -77,6 +78,35 @@ class scheduler final : public progress_engine {
     }
     if (taken) core_->unlock();
     return busy;
+  }
+
+  /// If nobody else holds the scheduler: spins briefly for a short frame from this host, and takes
+  /// it. If it is for the master, and the thread holds that, it calls `before_turn` and serves the
+  /// frame where it lies. Returns whether there was one.
+  bool await_frame(context& thread, unsigned looks, const auto& before_turn) {
+    persona_core& master = owner_.master().core();
+    if (core_->wanted() || !core_->try_lock()) return false;
+    const bool may_serve = master.has_free_inlet(thread) && !master.has_work();
+    short_frame arrived{owner_.calls()};
+    bool has_frame = false;
+    {
+      const callback_scope inside{thread, nullptr};
+      has_frame = net_.await_short(arrived.frame, looks);
+      if (has_frame && may_serve) arrived.from = net_.accept_calls(arrived.frame);
+      if (arrived.from != nullptr) {
+        master.let_in(arrived);
+        arrived.from->delivered_calls(arrived.frame.size);
+      } else if (has_frame) {
+        net_.take_short(arrived.frame);
+      }
+    }
+    core_->unlock();
+    if (arrived.from != nullptr) {
+      before_turn();
+      master.take_turn(thread);
+      arrived.from->pass_on_credit();
+    }
+    return has_frame;
   }
 
   /// Sends the batches of the thread's worker and personas.
@@ -153,6 +183,7 @@ class scheduler final : public progress_engine {
   [[nodiscard]] mailbox_pacer& pacer() noexcept { return pacer_; }
   [[nodiscard]] actor_threads& threads() const noexcept;
   [[nodiscard]] detached_actors& detached() noexcept { return detached_; }
+  [[nodiscard]] sharing_policy& sharing() noexcept { return sharing_; }
   [[nodiscard]] sleep_control& sleepers() noexcept { return sleepers_; }
   [[nodiscard]] persona& own_persona() const noexcept { return *persona_; }
   [[nodiscard]] const std::vector<std::unique_ptr<worker>>& workers() const noexcept {
@@ -160,6 +191,16 @@ class scheduler final : public progress_engine {
   }
 
  private:
+  // NOLINTNEXTLINE(*-member-init): the transport fills the frame.
+  struct short_frame final : inlet {
+    explicit short_frame(call_server& server) noexcept : calls{server} {}
+    void serve() override { calls.serve(*from, frame.view(), true); }
+
+    call_server& calls;
+    connection* from = nullptr;
+    fabric::detail::short_message frame;
+  };
+
   /// Whether it has work, and no thread that would do it.
   [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();
@@ -186,6 +227,7 @@ class scheduler final : public progress_engine {
   std::atomic<task_source*> tasks_{nullptr};
 
   sleep_control sleepers_;
+  sharing_policy sharing_;
   detail::timers timers_;
   actor_clock actor_clock_;
   holdback holdback_{*this};

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <caf/scheduled_actor.hpp>
+#include <thread>
 
 #include "odeon/actors/detail/watched_actor.hpp"
 #include "odeon/personas/detail/recorder.hpp"
@@ -21,6 +22,9 @@ constexpr duration time_slice = qos::max_batch_age;
 /// Two actors that wake each other must not starve the queue.
 constexpr int longest_next_streak = 16;
 
+/// An actor with more messages waiting than this runs next again, as if it had been woken.
+constexpr std::size_t longest_fair_mailbox = 16;
+
 /// A persona's turn can spawn hundreds of actors, and a pass runs one. So past this many waiting
 /// jobs, those that a turn adds are paid for before the next turn.
 constexpr std::size_t longest_free_queue = 256;
@@ -30,6 +34,10 @@ constexpr duration spin_time = microseconds{30};
 constexpr duration time_before_sleep = microseconds{300};
 /// Work that comes this rarely is not worth waiting up for.
 constexpr duration long_idleness = microseconds{2000};
+/// After a frame, an idle worker spends most of the next microsecond or two looking at nothing but
+/// this host's rings, since a pass over all its sources takes as long as a message's flight.
+constexpr unsigned awaits_after_a_frame = 6;
+constexpr unsigned looks_in_an_await = 512;
 /// The clock costs as much as two empty passes.
 constexpr unsigned passes_between_readings = 32;
 /// It also costs a tenth of a short message. A worker whose work turns slow is this late, once.
@@ -88,10 +96,14 @@ void worker::hand_over() {
 
 bool worker::pass(const auto& serve, const auto& take) {
   bool busy = false;
+  // While this worker gathers the actors, the others poll, and the scheduler's lock is in their
+  // cache.
   if (duty_ != watch_duty::never &&
-      (!has_jobs() || now_ - last_poll_ >= time_slice || next_streak_ == 0)) {
+      (!has_jobs() || now_ - last_poll_ >= time_slice ||
+       (next_streak_ == 0 && owner_.sharing().gatherer() != index_))) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
+    if (busy) awaits_left_ = awaits_after_a_frame;
   }
   if (jobs_owed_ != 0 && has_jobs()) [[unlikely]] {
     --jobs_owed_;
@@ -105,7 +117,7 @@ bool worker::pass(const auto& serve, const auto& take) {
   if (job == nullptr && !busy && takes_jobs_) job = steal();
   if (must_hand_over()) [[unlikely]]
     hand_over();
-  if (job != nullptr) run(job);
+  if (job != nullptr && !passes_on(job)) run(job);
   if (busy || job != nullptr) count_work();
   if (task_source* const tasks = owner_.tasks(); tasks != nullptr && takes_jobs_) [[unlikely]]
     busy |= run_tasks(*tasks, !busy && job == nullptr);
@@ -151,9 +163,13 @@ void worker::work(const std::atomic<bool>& stop) {
   const duration spin = owner_.oversubscribed() ? duration::zero() : spin_time;
   duration patience = time_before_sleep;
   time_point idle_since = now_ = time.now();
+  const bool has_company = owner_.workers().size() > 1;
   for (unsigned idle_passes = 0; !stop.load(std::memory_order_relaxed);) {
+    if (has_company && owner_.sharing().is_due(now_)) [[unlikely]]
+      review_sharing();
     if (pass([this] { return serve_held_personas(thread_, [this] { found_work(); }); },
-             [this] { return take_own(); })) {
+             [this] { return take_own(); }) ||
+        (awaits_left_ != 0 && spin != duration::zero() && await_frame())) {
       idle_since = now_;
       idle_passes = 0;
       continue;
@@ -164,6 +180,11 @@ void worker::work(const std::atomic<bool>& stop) {
     now_ = time.now();
     const duration idle = now_ - idle_since;
     if (idle < patience && (idle < spin || thread_.yields.try_yield())) continue;
+    if (is_left_out()) {
+      // It could not sleep beside the gatherer's queue, and each try would slow the gatherer.
+      std::this_thread::yield();
+      continue;
+    }
     sleep(stop);
     // It searches again, or else a busy worker would have to wake it for each job.
     idle_since = time.now();
@@ -172,6 +193,43 @@ void worker::work(const std::atomic<bool>& stop) {
     clock_stride_ = until_clock_ = 1;
   }
   found_work();
+}
+
+[[gnu::noinline]] void worker::review_sharing() {
+  const auto& workers = owner_.workers();
+  std::uint64_t messages = 0;
+  for (const auto& each : workers)
+    messages += each->counts.messages.load(std::memory_order_relaxed);
+  const auto busiest = std::ranges::max_element(workers, {}, [](const auto& each) {
+    return each->queue_.size() + (each->has_jobs() ? 1 : 0);
+  });
+  owner_.sharing().review(now_, messages, (*busiest)->index_);
+}
+
+inline bool worker::is_left_out() const noexcept {
+  const int gatherer = owner_.sharing().gatherer();
+  return takes_jobs_ && gatherer != sharing_policy::spread && gatherer != index_;
+}
+
+bool worker::passes_on(caf::resumable* job) {
+  const int gatherer = owner_.sharing().gatherer();
+  if (gatherer == sharing_policy::spread || gatherer == index_ ||
+      job->subtype() != caf::resumable::scheduled_actor) [[likely]]
+    return false;
+  owner_.workers()[static_cast<std::size_t>(gatherer)]->queue_.push(job);
+  owner_.sleepers().wake(gatherer);
+  return true;
+}
+
+inline bool worker::await_frame() {
+  --awaits_left_;
+  if (!owner_.await_frame(thread_, looks_in_an_await, [this] { found_work(); })) return false;
+  awaits_left_ = awaits_after_a_frame;
+  if (has_jobs()) return true;
+  count_work();
+  if (!unflushed_.empty()) flush();
+  owner_.note_idleness();
+  return true;
 }
 
 void worker::count_work() noexcept {
@@ -199,7 +257,13 @@ void worker::sleep(const std::atomic<bool>& stop) {
 }
 
 void worker::push_next(caf::resumable* job) {
-  if (caf::resumable* displaced = next_.exchange(job)) queue_.push(displaced);
+  caf::resumable* const displaced = next_.exchange(job);
+  if (displaced == nullptr) return;
+  const bool is_child = actor_ != nullptr &&
+                        displaced->subtype() == caf::resumable::scheduled_actor &&
+                        !static_cast<caf::scheduled_actor*>(displaced)->getf(
+                            caf::abstract_actor::is_initialized_flag);
+  is_child ? queue_.push_child(displaced) : queue_.push(displaced);
 }
 
 caf::resumable* worker::give_up_actor() {
@@ -229,7 +293,7 @@ caf::resumable* worker::take_own() {
 
 caf::resumable* worker::steal() {
   const auto& workers = owner_.workers();
-  if (workers.size() == 1) return nullptr;
+  if (workers.size() == 1 || is_left_out()) return nullptr;
   const auto other = [&](std::size_t turn) -> worker& {
     const std::size_t offset = 1 + turn % (workers.size() - 1);
     return *workers[(static_cast<std::size_t>(index_) + offset) % workers.size()];
@@ -299,9 +363,12 @@ bool worker::visit(run_queue& jobs) {
   const recorded turn{owner_.recording, [this] { return turn_of(actor_); }};
   const bool is_watched = actor_ != nullptr && actor_->getf(actor_flags::watched);
   const bool more = is_watched ? resume_watched(*job) : resume(*job);
-  actor_ = nullptr;
+  caf::scheduled_actor* const actor = std::exchange(actor_, nullptr);
   if (more) {
-    queue_.push(job);
+    // One that lags behind its senders goes on, or they would fill the memory with its mail.
+    const bool lags = actor != nullptr && !is_visitor() && !turn_over_ &&
+                      actor->get_normal_queue().total_task_size() > longest_fair_mailbox;
+    lags ? push_next(job) : queue_.push(job);
   } else {
     caf::intrusive_ptr_release(job);
     count_up(counts.finished);
@@ -313,9 +380,11 @@ bool worker::resume(caf::resumable& job) {
   if (actor_ == nullptr) return job.resume(unit, 1) == caf::resumable::resume_later;
   const time_point turn_end = now_ + time_slice;
   turn_over_ = refused_a_message_ = false;
+  count_up(counts.messages);
   return actor_turn{*actor_, unit, owner_.clock_for_actors(), requests_, message_, owner_}.run(
       [&, handled = 0]() mutable {
         count_work();
+        count_up(counts.messages);
         return turn_over_ || now_ >= turn_end || ++handled == messages_in_a_turn_;
       });
 }

@@ -87,6 +87,8 @@ class worker {
     std::atomic<std::uint64_t> enqueued{0};
     std::atomic<std::uint64_t> finished{0};
     std::atomic<std::uint64_t> steals{0};
+    /// About how many messages its actors have handled.
+    std::atomic<std::uint64_t> messages{0};
   } counts;
 
  private:
@@ -104,6 +106,12 @@ class worker {
   bool resume(caf::resumable& job);
   bool resume_watched(caf::resumable& job);
   bool run_tasks(task_source& tasks, bool may_steal);
+  bool await_frame();
+  void review_sharing();
+  /// Whether another worker gathers the actors.
+  [[nodiscard]] bool is_left_out() const noexcept;
+  /// Gives an actor to the worker that gathers them, if that is another one.
+  bool passes_on(caf::resumable* job);
   void count_work() noexcept;
   void sleep(const std::atomic<bool>& stop);
 
@@ -120,6 +128,7 @@ class worker {
   time_point now_{};
   time_point last_poll_{};
   bool searching_ = false;
+  unsigned awaits_left_ = 0;
   unsigned clock_stride_ = 1;
   unsigned until_clock_ = 1;
 

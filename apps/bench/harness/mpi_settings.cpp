@@ -3,7 +3,8 @@
 namespace bench {
 
 settings ob1(const std::string& transport) {
-  return {"Open MPI's ob1 on " + transport, {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
+  return {"Open MPI's ob1 on " + transport,
+          {"--mca", "pml", "ob1", "--mca", "btl", "self," + transport}};
 }
 
 settings ob1_copying() {
@@ -29,10 +30,7 @@ settings one_sided(const std::string& component) {
 }
 
 settings mpich(const std::string& transport) {
-  return {"MPICH on " + transport,
-          {},
-          {"UCX_TLS=self," + transport, "UCX_NET_DEVICES=lo"},
-          true};
+  return {"MPICH on " + transport, {}, {"UCX_TLS=self," + transport, "UCX_NET_DEVICES=lo"}, true};
 }
 
 bool has_mpi(const programs& at, const settings& chosen) {

@@ -2,11 +2,11 @@
 
 #include "rows.hpp"
 
+#include <array>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <utility>
-#include <array>
 
 #include "files.hpp"
 #include "genome.hpp"
@@ -161,8 +161,7 @@ std::vector<row> single_rows() {
   const hdf5_mode romio{"romio321", "independent"};
   const hdf5_mode ompio{"ompio", "independent"};
   return {
-      {"fabric-latency", microseconds, 1.5, "MPI",
-       versus(fabric({"latency", "shm"}), mpi_latency)},
+      {"fabric-latency", microseconds, 1.5, "MPI", versus(fabric({"latency", "shm"}), mpi_latency)},
       {"fabric-latency-tcp", microseconds, 0.9, "libfabric",
        versus(fabric({"latency", "ofi:tcp"}), libfabric)},
       {"fabric-bandwidth", gigabytes_per_second, 1.5, "MPI",
@@ -177,8 +176,7 @@ std::vector<row> single_rows() {
        versus(runtime("post-scatter"), mpi("post-scatter", on_shm))},
       {"rpc-scatter", million_per_second, 0.2, "MPI",
        versus(runtime("rpc-scatter"), mpi("rpc-scatter", on_shm))},
-      {"actor-latency", microseconds, 0.4, "MPI",
-       versus(runtime("actor-latency"), mpi_latency)},
+      {"actor-latency", microseconds, 0.4, "MPI", versus(runtime("actor-latency"), mpi_latency)},
       {"actor-latency-tcp", microseconds, 8, "CAF I/O",
        versus(runtime("actor-latency", tcp), caf_io("tcp-latency"))},
       {"actor-rate-tcp", million_per_second, 15, "CAF I/O",

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
-#include <string>
 
 #include "compare.hpp"
 #include "programs.hpp"

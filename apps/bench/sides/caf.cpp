@@ -10,10 +10,10 @@
 #include <map>
 #include <string_view>
 
+#include "actor_crowds.hpp"
 #include "plain_actors.hpp"
 #include "process_pair.hpp"
 #include "side.hpp"
-#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {

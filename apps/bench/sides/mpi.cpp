@@ -8,10 +8,10 @@
 #include <numeric>
 #include <string_view>
 
+#include "mpi_scatter.hpp"
 #include "ping_pong.hpp"
 #include "stencil.hpp"
 #include "transfer_memory.hpp"
-#include "mpi_scatter.hpp"
 
 namespace bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
+#include "actor_crowds.hpp"
 #include "runtime_workloads.hpp"
 #include "side.hpp"
-#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {

@@ -1,10 +1,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "actor_crowds.hpp"
 #include "plain_actors.hpp"
 #include "runtime_workloads.hpp"
 #include "side.hpp"
-#include "actor_crowds.hpp"
 
 namespace bench {
 namespace {

@@ -16,7 +16,8 @@ odeon::task<> post_scatter(odeon::runtime& rt) {
   while (const auto rounds = co_await rt.world().broadcast(watch.next_batch(), 0)) {
     for (std::uint64_t left = rounds * scatter_round; left > 0; --left) {
       const table_place to = places.next();
-      co_await rt.post(to.rank, [](table& own, std::uint64_t word) { ++own[word]; }, counts, to.word);
+      co_await rt.post(
+          to.rank, [](table& own, std::uint64_t word) { ++own[word]; }, counts, to.word);
     }
     co_await rt.quiesce();
     posted += rounds * scatter_round;

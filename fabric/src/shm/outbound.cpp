@@ -36,7 +36,13 @@ class alignas(cache_line) outbound final : public link {
     std::erase(owner_.members_, this);
   }
 
-  [[gnu::flatten]] bool try_send(const packet& piece) override { return try_write(piece, {}); }
+  bool try_send(const packet& piece) override {
+    // The quick case leaves a free cell and the bulk ring as it was, so `may_refuse_` still holds.
+    if (stage_.load() != stage::open || !writer_.try_write_short(piece))
+      return try_write(piece, {});
+    wake_reader();
+    return true;
+  }
   bool try_send_joined(tag label, bytes head, bytes body) override {
     return try_write({label, head.size() + body.size(), head}, body);
   }
@@ -60,7 +66,12 @@ class alignas(cache_line) outbound final : public link {
  private:
   enum class stage : std::uint8_t { connecting, connected, watched, open, failed };
 
-  bool try_write(const packet& piece, bytes more) {
+  void wake_reader() {
+    if (claim_doorbell(memory_.as<ring>().reader_asleep)) [[unlikely]]
+      ring_doorbell(socket_);
+  }
+
+  [[gnu::flatten, gnu::noinline]] bool try_write(const packet& piece, bytes more) {
     if (stage_.load() != stage::open && !establish()) [[unlikely]]
       return false;
     const ring_writer::outcome outcome = writer_.write(piece, more);
@@ -70,7 +81,7 @@ class alignas(cache_line) outbound final : public link {
       if (outcome == ring_writer::outcome::corrupt) fail();
       return false;
     }
-    if (claim_doorbell(memory_.as<ring>().reader_asleep)) ring_doorbell(socket_);
+    wake_reader();
     return true;
   }
 

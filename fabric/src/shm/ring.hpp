@@ -96,6 +96,25 @@ class ring_writer {
   ring_writer(ring& shared, std::size_t bulk_bytes) noexcept
       : ring_{&shared}, bulk_{shared, bulk_bytes} {}
 
+  /// The quick case of `write`: a whole message in a cell's first line, with room known to be
+  /// there.
+  [[nodiscard]] bool try_write_short(const packet& piece) noexcept {
+    const std::size_t size = piece.payload.size();
+    if (size < 8 || size > cell::first_line_bytes || size != piece.remaining ||
+        cells_written_ - cells_read_ + 1 >= cell_count)
+      return false;
+    cell& next = ring_->cells[cells_written_ % cell_count];
+    // Word by word, as it was just written. A wider load would wait for those stores to finish.
+    constexpr std::size_t word = 8;
+    const std::byte* const from = piece.payload.data();
+    const auto copy = [&](std::size_t at) { std::memcpy(&next.data[at], from + at, word); };
+    static_assert(cell::first_line_bytes == 6 * word);
+    [&](auto... at) { ((at + word < size ? copy(at) : void()), ...); }(0UL, 8UL, 16UL, 24UL, 32UL);
+    copy(size - word);
+    publish(next, piece.label, static_cast<std::uint32_t>(size));
+    return true;
+  }
+
   /// The payload, which goes on in `more`, is at most `largest_piece`.
   [[nodiscard]] outcome write(const packet& piece, bytes more = {}) noexcept {
     const std::size_t size = piece.payload.size() + more.size();
@@ -117,10 +136,7 @@ class ring_writer {
       size_field |= cell::in_bulk;
       bulk_written_ = bulk_end;
     }
-    next.label = piece.label;
-    next.size.store(size_field, std::memory_order_relaxed);
-    // Partner: the acquire in `ring_reader::has_packet`. It publishes the cell and its piece.
-    next.stamp.store(static_cast<std::uint32_t>(++cells_written_), std::memory_order_release);
+    publish(next, piece.label, size_field);
     return outcome::written;
   }
 
@@ -130,6 +146,13 @@ class ring_writer {
   }
 
  private:
+  void publish(cell& next, tag label, std::uint32_t size_field) noexcept {
+    next.label = label;
+    next.size.store(size_field, std::memory_order_relaxed);
+    // Partner: the acquire in `ring_reader::has_packet`. It publishes the cell and its piece.
+    next.stamp.store(static_cast<std::uint32_t>(++cells_written_), std::memory_order_release);
+  }
+
   /// The reader takes the first line back whenever it polls. So that line is written last and in
   /// one burst, which a `memcpy` of the whole payload, with its own order of stores, would not do.
   static void fill(cell& next, bytes payload) noexcept {
@@ -192,6 +215,22 @@ class ring_reader {
     const std::uint64_t start = bulk_.place(bulk_read_, size);
     piece.payload = {bulk_.at(start), size};
     bulk_read_ = start + size;
+    return true;
+  }
+
+  /// Only after `has_packet`. Copies the packet out if it is a whole message in its cell, with that
+  /// tag. Otherwise it does nothing.
+  [[nodiscard]] bool try_read_short(tag label, detail::short_message& into) noexcept {
+    static_assert(sizeof into.data == cell::inline_bytes);
+    const cell& next = ring_->cells[cells_read_ % cell_count];
+    // Ordered by the stamp.
+    const std::uint32_t size = next.size.load(std::memory_order_relaxed);
+    if (size > cell::inline_bytes || next.label != label) return false;
+    constexpr std::size_t first = cell::first_line_bytes;
+    std::memcpy(into.data.data(), next.data.data(), first);
+    if (size > first) std::memcpy(&into.data[first], &next.data[first], cell::inline_bytes - first);
+    into.size = size;
+    ++cells_read_;
     return true;
   }
 

@@ -77,8 +77,22 @@ class shm_transport final : public transport {
     if (timer_.count()) [[unlikely]]
       return poll_everything(sink);
     for (inbound& from : inbound_)
-      if (from.reader.has_packet()) return read_rings(&from, sink);
+      if (from.reader.has_packet())
+        return was_empty_ ? read_one(from, sink) : read_rings(&from, sink);
     was_empty_ = true;
+    return false;
+  }
+
+  bool take_short(tag label, detail::short_message& into, unsigned looks) override {
+    for (; looks > 0 && !inbound_.empty(); --looks) {
+      for (inbound& from : inbound_) {
+        if (!from.reader.has_packet()) continue;
+        if (!from.reader.try_read_short(label, into)) return false;
+        into.peer = from.peer;
+        report(from);
+        return true;
+      }
+    }
     return false;
   }
 
@@ -106,7 +120,15 @@ class shm_transport final : public transport {
       from.memory.as<ring>().reader_asleep.store(asleep, std::memory_order_relaxed);
   }
 
-  // The two below are kept out of line so that an empty poll saves no registers.
+  // The three below are kept out of line so that an empty poll saves no registers.
+
+  /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
+  [[gnu::noinline]] bool read_one(inbound& from, packet_sink& sink) {
+    was_empty_ = false;
+    if (!read_turn(from, sink, 1)) [[unlikely]]
+      close_inbound(from.peer);
+    return true;
+  }
 
   [[gnu::noinline]] bool poll_everything(packet_sink& sink) {
     const bool moved = timer_.is_due() && look_at_sockets(sink);
@@ -115,19 +137,22 @@ class shm_transport final : public transport {
 
   /// Gives a turn to `from` and each ring after it.
   [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink) {
-    // A packet that was waited for is mostly alone, and a look for the next is a cache miss.
-    const std::size_t most = was_empty_ ? 1 : turn_packets;
     bool moved = false;
     for (const inbound* end = inbound_.data() + inbound_.size(); from != end; ++from) {
       if (!from->reader.has_packet()) continue;
       moved = true;
-      if (!read_turn(*from, sink, most)) [[unlikely]] {
+      if (!read_turn(*from, sink, turn_packets)) [[unlikely]] {
         close_inbound(from->peer);
         break;
       }
     }
     was_empty_ = !moved;
     return moved;
+  }
+
+  [[gnu::always_inline]] static void report(inbound& from) {
+    if (from.reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep)) [[unlikely]]
+      ring_doorbell(from.socket);
   }
 
   /// Only for a ring that has a packet. False, if the peer is lost.
@@ -142,8 +167,7 @@ class shm_transport final : public transport {
       }
       if (!sink.deliver(from.peer, piece)) [[unlikely]]
         return false;
-      if (from.reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep))
-        ring_doorbell(from.socket);
+      report(from);
       size += piece.payload.size();
     } while (++packets < most && size < turn_bytes && from.reader.has_packet());
     return true;

@@ -27,16 +27,15 @@ dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on
              },
              [this](callback work) { host_->master().post(std::move(work)); }} {}
 
-void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
-  const fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
+void dispatcher::serve(connection& from, fabric::bytes frame, bool charged) {
+  const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
   const std::size_t owed = run(from, records);
   if (charged) from.release(owed + call_frame_overhead);
 }
 
 [[gnu::always_inline]] inline std::size_t dispatcher::run(connection& from, fabric::bytes records) {
   network& net = host_->net();
-  persona_core& master = host_->master().core();
-  call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}};
+  call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, 0, master_};
   bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
   std::size_t owed = records.size();
   try {
@@ -57,10 +56,12 @@ void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
       } else if (record.kind == collective_record) {
         reader in{record.body, &net.handles(), from.rank()};
         on_collective_(from, in);
+      } else if (record.kind >= reply_run(0)) {
+        take_replies(from, record.body, record.kind - reply_run(0));
       } else {
         from.take_reply(record);
       }
-      master.run_ready(continuations_between_records);
+      master_->run_ready(continuations_between_records);
     }
   } catch (const error& cause) {
     host_->engine().fail(undeliverable(from, cause));
@@ -68,19 +69,32 @@ void dispatcher::serve(connection& from, fabric::buffer& frame, bool charged) {
   return owed - site.kept;
 }
 
-inline bool dispatcher::call(call_site& site, const qos::record& record) {
+[[gnu::always_inline]] inline bool dispatcher::call(call_site& site, const qos::record& record) {
   const std::size_t index = record.kind - first_function_record;
   if (index >= functions_.size()) [[unlikely]]
     reader::reject("a call names no function of this program");
-  reader in{record.body, &site.from.net->handles(), site.from.link->rank()};
-  site.from.waits = false;
-  try {
-    return functions_[index](site, in);
-  } catch (...) {
-    site.settle();
-    site.from.fail(std::current_exception());
-    return true;
+  for (site.next_entry = nullptr;; master_->run_ready(continuations_between_records)) {
+    reader in{record.body, &site.from.net->handles(), site.from.link->rank()};
+    site.from.waits = false;
+    try {
+      if (!functions_[index](site, in)) return false;
+    } catch (...) {
+      site.settle();
+      site.from.fail(std::current_exception());
+    }
+    if (site.next_entry == nullptr || site.next_entry == std::to_address(record.body.end()))
+      return true;
   }
+}
+
+[[gnu::always_inline]] inline void dispatcher::take_replies(connection& from, fabric::bytes run,
+                                                            std::size_t value_size) {
+  reader in{run};
+  do {
+    const auto token = decode<std::uint64_t>(in);
+    reader value{in.take(value_size), &from.handles(), from.rank()};
+    from.take_value(token, value);
+  } while (in.remaining() != 0);
 }
 
 void dispatcher::park(const connection& from, fabric::bytes record) {

@@ -27,11 +27,12 @@ class dispatcher final : public call_server {
   /// Before the first frame.
   void attach(node& host) noexcept {
     host_ = &host;
+    master_ = &host.master().core();
     placed_.attach(host);
     posts_.attach(host);
   }
 
-  void serve(connection& from, fabric::buffer& frame, bool charged) override;
+  void serve(connection& from, fabric::bytes frame, bool charged) override;
   void forward(connection& from, const qos::record& call, std::uint64_t cost) override {
     placed_.take(from, call, cost);
   }
@@ -51,11 +52,13 @@ class dispatcher final : public call_server {
   std::size_t run(connection& from, fabric::bytes records);
   /// Returns false if the call must wait.
   bool call(call_site& site, const qos::record& record);
+  static void take_replies(connection& from, fabric::bytes run, std::size_t value_size);
   void park(const connection& from, fabric::bytes record);
   void retry_waiting();
 
   runtime& rt_;
   node* host_ = nullptr;
+  persona_core* master_ = nullptr;
   std::function<void(connection&, reader&)> on_collective_;
   std::function<void(const connection&)> on_loss_;
   std::span<const invoker> functions_;

@@ -67,6 +67,7 @@ void dist_table::remove(dist_slot& slot) noexcept {
     slot.id.store(~id);
     slot.is_removed = true;
     latest_ = {};
+    ++removals_;
   }
   collect(slot);
 }

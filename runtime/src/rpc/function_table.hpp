@@ -8,8 +8,8 @@
 namespace odeon::detail {
 
 /// Record kinds in the master's lanes, after the replies.
-inline constexpr std::uint32_t collective_record = first_lane_record;
-inline constexpr std::uint32_t first_function_record = first_lane_record + 1;
+inline constexpr std::uint32_t collective_record = reply_run(largest_run_entry);
+inline constexpr std::uint32_t first_function_record = collective_record + 1;
 
 /// By record kind, less `first_function_record`.
 std::span<const invoker> registered_functions() noexcept;

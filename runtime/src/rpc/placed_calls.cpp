@@ -13,7 +13,7 @@ void placed_calls::take(connection& from, const qos::record& record, std::uint64
     reader::reject("a call names no function of this program");
   if (where == with_poller) {
     network& net = host_->net();
-    call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, cost, false};
+    call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, cost};
     reader in{record.body, &net.handles(), from.rank()};
     if (!is_for_poller(index) || !registered_functions()[index](site, in))
       reader::reject("a record has the wrong place");
@@ -41,7 +41,7 @@ void placed_calls::dispatch(std::unique_ptr<call> next) {
 void placed_calls::run(std::unique_ptr<call> next) {
   const std::uint64_t retries = retries_.load();
   network& net = host_->net();
-  call_site site{rt_, dists_, posts_, {.net = &net, .link = next->from}, next->cost, false};
+  call_site site{rt_, dists_, posts_, {.net = &net, .link = next->from}, next->cost};
   reader in{next->body.view(), &net.handles(), next->from->rank()};
   try {
     if (next->function(site, in)) return site.settle();

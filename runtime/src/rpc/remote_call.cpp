@@ -25,19 +25,9 @@ void caller::fail(const std::exception_ptr& thrown) const noexcept {
   out.send(error_reply);
 }
 
-open_call begin_call(node& host, int rank, const pending_operation& operation, bool is_future,
-                     bool always_admitted) noexcept {
-  try {
-    connection& link = host.net().to(rank);
-    if (!link.credit().admits() && !always_admitted) [[unlikely]]
-      throw link.refusal();
-    const bool on_master = is_future && find_home() == &host.master().core();
-    return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
-  } catch (...) {
-    const error failure = name_failure(operation.name, rank, to_error(std::current_exception()));
-    operation.finish(operation, nullptr, &failure);
-    return {nullptr, 0};
-  }
+void refuse_call(int rank, const pending_operation& operation) noexcept {
+  const error failure = name_failure(operation.name, rank, to_error(std::current_exception()));
+  operation.finish(operation, nullptr, &failure);
 }
 
 error bad_reply(const char* operation, int rank, const std::exception_ptr& thrown) {
@@ -50,12 +40,18 @@ future<> wait_for_room(node& host, connection& link) {
     host.hold_back_sender(link);
     return {};
   }
+  call_batch* const batch = call_batch::find(link);
+  if (batch != nullptr) batch->close_fast_path();
+  // A function that cannot await its posts would otherwise leave a future behind for each.
+  if (batch != nullptr && batch->room && !batch->room->is_ready())
+    return future_access::wrap(batch->room);
   host.engine().introduce(this_context());
-  auto [room, done] = make_future<void>();
-  link.when_room([&link, done = std::move(done)]() mutable {
+  const state_ptr<void> room = make_state<void>();
+  if (batch != nullptr) batch->room = room;
+  link.when_room([&link, done = room->expect()]() mutable {
     done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
   });
-  return std::move(room);
+  return future_access::wrap(room);
 }
 
 future<> failed_post(const error& cause) {

@@ -214,14 +214,16 @@ void team_core::send(collective& call, int peer) {
   });
 }
 
-/// As `try_send_short`, but the batch leaves at once and without a look at the clock.
+/// Does the work of `send_encoded` at half the cost. Returns false if it has done nothing.
 inline bool team_core::try_send_flat(const collective& call, connection& link,
                                      fabric::bytes value) {
-  stage* const place = lane_ == lane::calls ? open_stage(link) : nullptr;
-  if (place == nullptr || value.size() > largest_flat_value) return false;
-  const std::size_t start = place->frame.size() + qos::record_header_size;
-  place->frame.reserve(start + largest_heading + largest_flat_value);
-  std::byte* const body = place->frame.data() + start;
+  if (lane_ != lane::calls || value.size() > largest_flat_value) return false;
+  call_batch* const batch = call_batch::open(net_, link);
+  if (batch == nullptr) return false;
+  fabric::buffer& frame = batch->frame();
+  const std::size_t start = frame.size() + qos::record_header_size;
+  frame.reserve(start + largest_heading + largest_flat_value);
+  std::byte* const body = frame.data() + start;
   short_writer out{body};
   out.write_size(members_.id);
   out.write_size(call.number);
@@ -229,8 +231,8 @@ inline bool team_core::try_send_flat(const collective& call, connection& link,
   if (!value.empty()) out.write(value.data(), value.size());
   const auto size = static_cast<std::size_t>(out.next - body);
   qos::write_record_header(body - qos::record_header_size, collective_record, size);
-  place->frame.resize(start + size);
-  place->submit(true);
+  frame.resize(start + size);
+  batch->added(true);
   return true;
 }
 

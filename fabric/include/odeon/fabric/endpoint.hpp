@@ -22,6 +22,10 @@ namespace odeon::fabric {
 class fault_filter;
 class sim_network;
 
+namespace detail {
+struct endpoint_access;
+}
+
 struct endpoint_options {
   /// Any of `self`, `shm`, `ofi:PROVIDER`, `tcp` and `sim`. Each peer gets the first that reaches
   /// it. `self` reaches only the endpoint itself, `shm` every endpoint of this user on this host,
@@ -240,6 +244,8 @@ class endpoint {
   [[nodiscard]] buffer_pool& buffers() noexcept;
 
  private:
+  friend struct detail::endpoint_access;
+
   class state;
   explicit endpoint(std::unique_ptr<state> opened);
 

@@ -24,6 +24,8 @@ class future_awaiter final : waiter {
   explicit future_awaiter(state_ptr<T> state) noexcept : state_{std::move(state)} {}
   future_awaiter(future_awaiter&& other) noexcept : state_{std::move(other.state_)} {}
 
+  [[gnu::always_inline]] ~future_awaiter() = default;
+
   [[nodiscard]] bool await_ready() const noexcept { return !state_ || state_->is_ready(); }
 
   void await_suspend(std::coroutine_handle<> task) noexcept {
@@ -35,7 +37,7 @@ class future_awaiter final : waiter {
     if constexpr (Throwing && std::is_void_v<T>) {
       if (state_) state_->get(true).value();
     } else if constexpr (Throwing) {
-      return outcome().value();
+      return state_->take_value();
     } else {
       return outcome();
     }
@@ -99,7 +101,7 @@ struct future_access {
 
 /// A new future, and the duty to complete it.
 template <class T>
-std::pair<future<T>, completion<T>> make_future() {
+[[gnu::always_inline]] inline std::pair<future<T>, completion<T>> make_future() {
   state_ptr<T> state = make_state<T>();
   completion<T> done = state->expect();
   return {future_access::wrap(std::move(state)), std::move(done)};
@@ -146,7 +148,7 @@ class [[nodiscard]] future {
   future(future&&) noexcept = default;
   future& operator=(const future&) noexcept = default;
   future& operator=(future&&) noexcept = default;
-  ~future() {
+  [[gnu::always_inline]] ~future() {
     if (state_) state_->note_dropped();
   }
 
@@ -154,7 +156,7 @@ class [[nodiscard]] future {
 
   /// Gives the value, or throws the error.
   auto operator co_await() const& { return awaiter<true>(*this); }
-  auto operator co_await() && { return awaiter<true>(std::move(*this)); }
+  [[gnu::always_inline]] auto operator co_await() && { return awaiter<true>(std::move(*this)); }
 
   /// `co_await f.result()` gives an `odeon::result<T>`.
   [[nodiscard]] auto result() const& { return awaiter<false>(*this); }
@@ -204,7 +206,7 @@ class [[nodiscard]] future {
   explicit future(detail::state_ptr<T> state) noexcept : state_{std::move(state)} {}
 
   template <bool Throwing, class Self>
-  static detail::future_awaiter<T, Throwing> awaiter(Self&& self) {
+  [[gnu::always_inline]] static detail::future_awaiter<T, Throwing> awaiter(Self&& self) {
     if constexpr (!std::is_void_v<T>) {
       if (!self.state_) [[unlikely]]
         detail::throw_misuse("a future was used after it was moved");

@@ -88,7 +88,7 @@ auto at_target(place where, F, Args&&... args) {
     using function = detail::remote_function<F, detail::owned_t<Args>...>;
     return detail::defer_call(
         host, {rank, where}, function::template kind<false>,
-        [&](detail::writer& out) { function::write_arguments(out, args...); });
+        [&](detail::writer& out) { function::template write_call<false>(out, 0, args...); });
   };
   return detail::target_notice<decltype(prepare)>{prepare};
 }

@@ -137,14 +137,14 @@ class runtime : public detail::memory_operations,
   /// The same, one way. It sends when called, and its future only waits for room on the link. An
   /// exception in the function ends the job, and so does a failure here that nobody reads.
   template <class F, class... Args>
-  future<> post(destination target, F, Args&&... args) {
+  [[gnu::always_inline]] future<> post(destination target, F, Args&&... args) {
     detail::refuse_state<F>();
     detail::refuse_miscompiled_temporaries<Args...>();
     return detail::post_call<F>(*node_, target, args...);
   }
 
   template <auto Function, class... Args>
-  future<> post(destination target, Args&&... args) {
+  [[gnu::always_inline]] future<> post(destination target, Args&&... args) {
     return post(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
   }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "odeon/actors/detail/wire.hpp"
 #include "odeon/fabric/detail/biased_lock.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
+#include "odeon/fabric/detail/link.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/personas/detail/callback.hpp"
 #include "odeon/qos/detail/batch.hpp"
@@ -113,10 +115,12 @@ class connection {
 
   /// Why the link admits nothing more: it is lost, or else overloaded.
   [[nodiscard]] error refusal() const;
+  [[noreturn]] void throw_refusal() const;
 
   /// Sends a persona's batch of calls, after whatever is queued. A large buffer is taken.
   /// One that is `urgent` does not count as the start of a burst.
-  void submit(fabric::buffer& frame, bool urgent = false);
+  /// `further_entries` counts, for statistics, those of its runs beyond the first of each.
+  void submit(fabric::buffer& frame, bool urgent = false, std::size_t further_entries = 0);
 
   /// Adds a frame's one record to the shared queue. Returns whether it still waits there, which it
   /// does only if `may_batch`: the caller then owes a `flush`.
@@ -155,7 +159,18 @@ class connection {
   [[nodiscard]] std::size_t bytes_in_transfer() const noexcept { return bytes_in_transfer_.load(); }
 
   /// Returns the token that the reply must carry. Throws if the link is lost.
-  std::uint64_t await_reply(const pending_operation& operation);
+  [[gnu::always_inline]] std::uint64_t await_reply(const pending_operation& operation) {
+    pending_lock_.lock();
+    const std::lock_guard guard{pending_lock_, std::adopt_lock};
+    if (is_lost()) [[unlikely]]
+      throw_refusal();
+    return pending_.emplace(operation.name, operation.receiver, operation.finish);
+  }
+  /// Completes the operation with that token. Throws if there is none.
+  [[gnu::always_inline]] void take_value(std::uint64_t token, reader& value) {
+    take_pending(token, "a reply answers no pending operation",
+                 [&](const pending_operation& found) { found.finish(found, &value, nullptr); });
+  }
   /// Completes the operation that a reply record names. Throws if there is none.
   void take_reply(const qos::record& reply);
   /// Completes an operation whose request never left.
@@ -168,11 +183,29 @@ class connection {
   result<> accept_hello(const qos::hello& greeting) { return link_.accept_hello(greeting); }
   lane receive(fabric::bytes frame) {
     const auto which = static_cast<lane>(link_.accept(frame));
-    if (which != lane::credit) bursts_.heard();
-    note_received(frame.size());
-    // A write, not a read: it orders the credit above before any `when_room` that it does not see.
-    if (waiting_.fetch_add(0) != 0) offer_room();
+    note_frame(which, frame.size());
+    pass_on_credit();
     return which;
+  }
+  /// As `receive`, for a frame of calls that nothing holds up. The caller owes a `pass_on_credit`.
+  /// False, having done nothing, otherwise.
+  [[gnu::always_inline]] bool try_receive_calls(fabric::bytes frame) {
+    if (holds_frames || !may().call ||
+        !link_.try_accept(frame, static_cast<std::uint8_t>(lane::calls)))
+      return false;
+    note_frame(lane::calls, frame.size());
+    if (waiting_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      offer_room();
+    return true;
+  }
+  /// Frees whoever waits for the room that a frame has brought.
+  void pass_on_credit() {
+    // A write, not a read: it orders the credit before any `when_room` that it does not see.
+    if (waiting_.fetch_add(0) != 0) [[unlikely]]
+      offer_room();
+  }
+  void delivered_calls(std::size_t frame_size) noexcept {
+    delivered(lane::calls, frame_size - sizeof(qos::frame_header) + call_frame_overhead);
   }
   /// Counts a frame once its messages are in their mailboxes.
   void delivered(lane which, std::uint64_t cost) noexcept {
@@ -204,15 +237,36 @@ class connection {
  private:
   enum class phase : std::uint8_t { silent, greeted, cut };
 
+  [[gnu::always_inline]] void note_frame(lane which, std::size_t size) {
+    if (which != lane::credit) bursts_.heard();
+    note_received(size);
+  }
+
   link_ref hold_visitor();
-  void seal(lane which, fabric::buffer& frame);
-  void transmit(lane which, fabric::buffer& frame, bool urgent = false);
-  result<> post_large(lane which, fabric::buffer& frame);
+  void seal(lane which, fabric::buffer& frame, std::size_t further_entries = 0);
+  void transmit(lane which, fabric::buffer& frame, bool urgent = false,
+                std::size_t further_entries = 0);
+  void post(fabric::bytes frame);
+  void post_large(lane which, fabric::buffer& frame);
   void transmit_queue();
   void introduce_now();
   void greet();
   void offer_room();
-  std::optional<pending_operation> take_pending(std::uint64_t token, const char* complaint);
+  /// Calls `finish` with the operation, unless the loss of the link has failed that already.
+  [[gnu::always_inline]] void take_pending(std::uint64_t token, const char* complaint,
+                                           const auto& finish) {
+    pending_lock_.lock();
+    const pending_operation* const found = pending_.find(token & ~master_waits);
+    if (found == nullptr) [[unlikely]] {
+      pending_lock_.unlock();
+      if (!is_lost()) reader::reject(complaint);
+      return;
+    }
+    const pending_operation operation = *found;
+    pending_.erase(token);
+    pending_lock_.unlock();
+    finish(operation);
+  }
   void fail_operations(const error& cause);
 
   network& owner_;
@@ -227,6 +281,8 @@ class connection {
   /// Guards the link's sending half, the queue and the waiters.
   biased_lock send_lock_;
   phase phase_ = phase::silent;
+  /// Set by the greeting.
+  fabric::injector* injector_ = nullptr;
   fabric::buffer queue_;
   lane queue_lane_ = lane::direct;
   qos::batch batch_;

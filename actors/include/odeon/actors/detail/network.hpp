@@ -13,6 +13,7 @@
 #include "odeon/actors/detail/timers.hpp"
 #include "odeon/actors/detail/transfer_count.hpp"
 #include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/detail/endpoint_access.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/qos/detail/handshake.hpp"
 
@@ -114,16 +115,18 @@ class network {
 
   /// Throws for a rank that is not in the job, or that no transport reaches.
   connection& to(int rank) {
-    if (static_cast<std::size_t>(rank) < by_rank_.size()) [[likely]] {
-      // Pairs with `open`: the connection is whole.
-      if (connection* known =
-              by_rank_[static_cast<std::size_t>(rank)].load(std::memory_order_acquire))
-        return *known;
-    }
-    return open(rank);
+    connection* const known = find(rank);
+    return known != nullptr ? *known : open(rank);
   }
 
-  /// The same for a rank or a guest. Throws `errc::peer_lost` for a guest that has gone.
+  /// Null unless the link to that rank is open.
+  [[nodiscard]] connection* find(int rank) const noexcept {
+    const auto index = static_cast<std::size_t>(rank);
+    // Pairs with `open`: the connection is whole.
+    return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;
+  }
+
+  /// As `to`, for a rank or a guest. Throws `errc::peer_lost` for a guest that has gone.
   link_ref to_peer(int number);
 
   /// The links to ranks that are open now.
@@ -134,7 +137,25 @@ class network {
     const bool moved = !outposts_.empty() && poll_outposts();
     return ((endpoint_.progress() || !arrivals_.empty()) && take_arrivals()) || moved;
   }
-  /// The same. Sleeps in all endpoints at once.
+
+  /// By the same. Spins briefly for a short frame from this host, which it leaves in `frame`.
+  bool await_short(fabric::detail::short_message& frame, unsigned looks) {
+    return arrivals_.empty() &&
+           fabric::detail::endpoint_access::take_short(endpoint_, link_tag, frame, looks);
+  }
+  /// Takes such a frame, as `poll` would.
+  void take_short(const fabric::detail::short_message& frame);
+  /// In place of that, for a caller that will itself serve a frame of calls where it lies. Gives
+  /// its link, which the caller must tell `delivered_calls` and `pass_on_credit`. Null, having done
+  /// nothing, for any frame that needs more than that.
+  [[gnu::always_inline]] connection* accept_calls(const fabric::detail::short_message& frame) {
+    connection* const from = proven(frame.peer);
+    return from != nullptr && recording() == nullptr && from->try_receive_calls(frame.view())
+               ? from
+               : nullptr;
+  }
+
+  /// By the same. Sleeps in all endpoints at once.
   void wait(duration timeout);
 
   /// Guests, in the order of their numbers.
@@ -220,9 +241,14 @@ class network {
   bool poll_outposts();
   bool take_arrivals();
   void take(fabric::completion& event);
-  void take_proven(connection& from, fabric::buffer& frame);
-  void take_frame(connection& from, lane which, fabric::buffer& frame);
-  void take_from_stranger(const fabric::completion& event);
+  /// `owner` is the buffer that holds the frame, which may be taken, or null.
+  void take_message(fabric::peer_id route, fabric::bytes frame, fabric::buffer* owner);
+  void take_proven(connection& from, fabric::bytes frame, fabric::buffer* owner);
+  fabric::buffer keep(fabric::bytes frame, fabric::buffer* owner);
+  void take_frame(connection& from, lane which, fabric::bytes frame, fabric::buffer* owner);
+  void take_records(connection& from, fabric::bytes records);
+  void take_from_stranger(fabric::peer_id route, fabric::bytes frame);
+  void lose_route(fabric::peer_id route, const error& cause);
   result<> admit(fabric::peer_id route, fabric::bytes hello);
 
   fabric::endpoint& endpoint_;

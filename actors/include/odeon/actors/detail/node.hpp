@@ -37,7 +37,7 @@ inline constexpr int call_place_shift = qos::record_kind_bits - 2;
 class call_server {
  public:
   /// If `charged`, the server owes the link the records' bytes and `call_frame_overhead`.
-  virtual void serve(connection& from, fabric::buffer& frame, bool charged) = 0;
+  virtual void serve(connection& from, fabric::bytes frame, bool charged) = 0;
   /// By the poller: a call for somewhere else than the master. The server owes the link its `cost`.
   virtual void forward(connection& from, const qos::record& call, std::uint64_t cost) = 0;
   /// The link is lost, and the job goes on.
@@ -98,6 +98,7 @@ class node final : frame_handler {
   [[nodiscard]] network& net() noexcept { return net_; }
   [[nodiscard]] progress_engine& engine() const noexcept { return *net_.engine; }
   [[nodiscard]] persona& master() const noexcept { return *master_; }
+  [[nodiscard]] call_server& calls() const noexcept { return calls_; }
   [[nodiscard]] persona& scheduler_persona() const noexcept;
   [[nodiscard]] detail::timers& timers() const noexcept;
   [[nodiscard]] scheduler& pool() const noexcept { return *scheduler_; }

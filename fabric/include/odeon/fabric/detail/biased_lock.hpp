@@ -14,8 +14,9 @@ class biased_lock {
  public:
   bool try_lock() noexcept { return try_by_favour() || try_in_common(); }
 
-  void lock() noexcept {
-    if (!try_by_favour()) lock_in_common();
+  [[gnu::always_inline]] void lock() noexcept {
+    if (!try_by_favour()) [[unlikely]]
+      lock_in_common();
   }
 
   [[nodiscard]] bool locked() const noexcept { return inside_.load() || common_.locked(); }
@@ -34,7 +35,7 @@ class biased_lock {
  private:
   static const void* this_thread() noexcept { return __builtin_thread_pointer(); }
 
-  bool try_by_favour() noexcept {
+  [[gnu::always_inline]] bool try_by_favour() noexcept {
     const void* const self = this_thread();
     if (favourite_.load(std::memory_order_relaxed) != self || locked()) return false;
     inside_.store(true, std::memory_order_relaxed);

@@ -41,7 +41,8 @@ class block_cache {
 
   void give(void* memory, std::size_t size) noexcept {
     if (size <= largest) {
-      if (shelf& to = shelves_[(size - 1) / step]; to.count < most_on_a_shelf) {
+      if (shelf& to = shelves_[(size - 1) / step];
+          to.count < most_bytes_on_a_shelf / ((size + step - 1) / step * step)) {
         ++to.count;
         to.top = new (memory) block{to.top};
         return;
@@ -54,9 +55,9 @@ class block_cache {
   static constexpr std::size_t step = 64;
   static constexpr std::size_t largest = 1024;
 #if defined(__SANITIZE_ADDRESS__)
-  static constexpr std::size_t most_on_a_shelf = 0;  // Reuse would hide a use after free.
+  static constexpr std::size_t most_bytes_on_a_shelf = 0;  // Reuse would hide a use after free.
 #else
-  static constexpr std::size_t most_on_a_shelf = 256;
+  static constexpr std::size_t most_bytes_on_a_shelf = 256 * largest;
 #endif
 
   struct block {
@@ -149,9 +150,14 @@ class callback_scope {
 
 /// A base for small objects that come and go with each operation.
 struct recycled {
-  // Not inline: g++ warns of a mismatch whenever it inlines only one of the two.
-  static void* operator new(std::size_t size);
-  static void operator delete(void* memory, std::size_t size) noexcept;
+  // g++ warns of a mismatch whenever it inlines only one of the two.
+  [[gnu::always_inline]] static void* operator new(std::size_t size) {
+    return this_context().blocks.take(size);
+  }
+  [[gnu::always_inline]] static void operator delete(void* memory, std::size_t size) noexcept {
+    current_context != nullptr ? current_context->blocks.give(memory, size)
+                               : ::operator delete(memory);
+  }
   static void* operator new(std::size_t size, std::align_val_t alignment) {
     return ::operator new(size, alignment);
   }

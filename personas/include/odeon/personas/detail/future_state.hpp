@@ -26,8 +26,8 @@ class future_base : public recycled {
   [[nodiscard]] home& owner() const noexcept { return *home_; }
 
   /// Throws `errc::misuse` unless the calling code belongs to this future's home.
-  void check_owner() const {
-    if (find_home() != home_.get()) [[unlikely]]
+  [[gnu::always_inline]] void check_owner() const {
+    if (find_home() != home_) [[unlikely]]
       throw_foreign();
   }
 
@@ -52,8 +52,8 @@ class future_base : public recycled {
   [[nodiscard]] std::uint32_t references() const noexcept { return references_; }
 
  protected:
-  future_base() : home_{&this_home()} {}
-  virtual ~future_base() = default;
+  [[gnu::always_inline]] future_base() : home_{&this_home()} { home_->retain_for_future(); }
+  virtual ~future_base() { home_->release_for_future(); }
 
   void become_ready() noexcept {
     ready_ = true;
@@ -66,10 +66,10 @@ class future_base : public recycled {
   bool observed_ = false;
 
  private:
-  void destroy() noexcept;
+  void destroy() noexcept { delete this; }
   [[noreturn]] void throw_foreign() const;
 
-  retained<home> home_;
+  home* home_;
   waiter_list waiters_;
   std::uint32_t references_ = 0;
   bool ready_ = false;
@@ -90,6 +90,15 @@ class future_state : public future_base, public receiver<T> {
     become_ready();
   }
 
+  /// As `get(true).value()`.
+  [[gnu::always_inline]] T take_value()
+    requires(!std::is_void_v<T>)
+  {
+    if (outcome_ && *outcome_ && references() == 1) [[likely]]
+      return *std::move(*outcome_);
+    return copy_value();
+  }
+
   /// Only when ready. The outcome is moved if the caller's reference is the last and is `expiring`,
   /// or if it cannot be copied.
   result<T> get(bool expiring) {
@@ -99,6 +108,14 @@ class future_state : public future_base, public receiver<T> {
       if (!expiring || references() > 1) return *outcome_;
     }
     return std::move(*outcome_);
+  }
+
+  /// Does the duty that `expect` gave, for a caller that runs this future's home.
+  template <class... Value>
+  void fulfil(Value&&... value) {
+    outcome_.emplace(std::forward<Value>(value)...);
+    become_ready();
+    release();
   }
 
   /// For an operation, which may end on any thread.
@@ -125,6 +142,8 @@ class future_state : public future_base, public receiver<T> {
     future_state* state_;
     result<T> outcome_;
   };
+
+  [[gnu::noinline]] T copy_value() { return get(true).value(); }
 
   void finish(result<T>&& outcome) noexcept {
     set(std::move(outcome));
@@ -154,7 +173,7 @@ template <class T>
 using state_ptr = retained<future_state<T>>;
 
 template <class T>
-state_ptr<T> make_state() {
+[[gnu::always_inline]] inline state_ptr<T> make_state() {
   return state_ptr<T>{new future_state<T>};
 }
 

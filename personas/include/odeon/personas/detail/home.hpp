@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -14,7 +15,7 @@
 
 namespace odeon::detail {
 
-struct stage;
+class call_batch;
 
 /// Where futures and started tasks live: a persona, or an actor that answers from a coroutine. Only
 /// the thread that is running a home may call it, except where marked.
@@ -70,6 +71,14 @@ class home {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
 
+  /// As those two, for a future. Most come and go while the home runs, and need no atomic then.
+  void retain_for_future() noexcept {
+    counts_in_private() ? void(++private_references_) : retain();
+  }
+  void release_for_future() noexcept {
+    counts_in_private() ? void(--private_references_) : release();
+  }
+
  protected:
   home(progress_engine& engine, std::string name, bool is_persona)
       : engine_{engine},
@@ -82,24 +91,32 @@ class home {
 
  private:
   void destroy() noexcept;
+  [[nodiscard]] bool counts_in_private() const noexcept {
+    return current_context != nullptr && current_context->active == this && !is_closed_;
+  }
+
+  /// Stands for the private references until the home closes, so that it is not destroyed before.
+  static constexpr std::size_t while_open = std::size_t{1} << 62;
 
   // Threads that post read these and write `references_`, so the owner's own are on a third line.
   progress_engine& engine_;
   std::weak_ptr<progress_engine> weak_engine_;
   bool is_persona_;
   std::string name_;
-  alignas(64) std::atomic<std::size_t> references_{0};
+  alignas(64) std::atomic<std::size_t> references_{while_open};
   std::recursive_mutex abandon_lock_;
   bool is_abandoning_ = false;
-  bool is_closed_ = false;
   std::size_t frame_keepers_ = 0;
   alignas(64) mutable std::atomic<bool> stirred_{false};
+  bool is_closed_ = false;
+  /// It wraps below zero for a future that was made while the home did not run.
+  std::size_t private_references_ = 0;
   waiter_list ready_;
   waiter_list tasks_;
 
  public:
-  /// For the layer above: the batch that a persona last wrote in.
-  stage* latest_stage = nullptr;
+  /// For the layer above: a persona's batches of calls, by their links' ordinals. Some are null.
+  std::span<call_batch* const> batches;
 };
 
 /// A counted reference to anything with `retain` and `release`.
@@ -116,7 +133,7 @@ class retained {
     std::swap(target_, other.target_);
     return *this;
   }
-  ~retained() {
+  [[gnu::always_inline]] ~retained() {
     if (target_ != nullptr) target_->release();
   }
 
@@ -133,9 +150,10 @@ class retained {
 home* held_home(context& thread);
 
 /// The home that owns what this thread makes now. It is null inside an actor.
-inline home* find_home() {
-  context& thread = this_context();
-  return thread.active != nullptr ? thread.active : held_home(thread);
+[[gnu::always_inline]] inline home* find_home() {
+  if (current_context != nullptr && current_context->active != nullptr) [[likely]]
+    return current_context->active;
+  return held_home(this_context());
 }
 
 /// For an operation that borrows the caller's memory, to hold until it ends. A task inside an actor

@@ -76,6 +76,14 @@ decltype(auto) forward_at(std::tuple<Args&...>& all) noexcept {
   return static_cast<std::tuple_element_t<Place, std::tuple<Args&&...>>>(std::get<Place>(all));
 }
 
+/// What takes an operation's outcome. As a `bool`, it says whether that is a future.
+template <bool IsFuture, bool HasOptions>
+struct outcome_taker {
+  /// The receiver is a `future_state`, with no guard in front.
+  static constexpr bool is_plain_future = IsFuture && !HasOptions;
+  constexpr operator bool() const noexcept { return IsFuture; }
+};
+
 template <class Start, std::size_t... Index, class... Args>
 auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&... args) {
   using value = typename Start::template value<
@@ -83,7 +91,8 @@ auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&
   constexpr bool gives_future = count_of<is_listener, Args...> == 0;
   [[maybe_unused]] std::tuple<Args&...> all{args...};
   const auto run = [&](completion<value> done) {
-    start(std::move(done), gives_future, forward_at<own_places<Args...>[Index], Args...>(all)...);
+    start(std::move(done), outcome_taker < gives_future, count_of<is_options, Args...> != 0 > {},
+          forward_at<own_places<Args...>[Index], Args...>(all)...);
   };
   const auto launch = [&](completion<value> done) {
     if constexpr (count_of<is_options, Args...> == 0) {
@@ -110,9 +119,9 @@ auto begin_with_places(const Start& start, std::index_sequence<Index...>, Args&&
   }
 }
 
-/// The one way in which operations complete. Calls `start(completion<T>, is_future, own...)`, where
-/// `own` are the arguments other than `options`, a counting promise and `odeon::on`, and `T` is
-/// `Start::value<Own...>`. Returns a future, unless one of the last two takes the outcome.
+/// The one way in which operations complete. Calls `start(completion<T>, outcome_taker, own...)`,
+/// where `own` are the arguments other than `options`, a counting promise and `odeon::on`, and `T`
+/// is `Start::value<Own...>`. Returns a future, unless one of the last two takes the outcome.
 /// `start.about()` gives an `operation_info`. `start.abandon(args...)`, if there is one, is called
 /// instead of `start` for an operation whose options have already ended it.
 template <class Start, class... Args>

@@ -78,11 +78,19 @@ class persona_core final : public home {
   /// A way past the lane for the holder, which keeps the lane's order: `work` is served first in
   /// the next turn. Returns false, having done nothing, if `post` must be used instead.
   [[nodiscard]] bool try_inlet(inlet& work) noexcept {
-    if (!held_by(this_context()) || in_turn_ || !lane_.empty()) return false;
+    if (!has_free_inlet(this_context())) return false;
+    let_in(work);
+    return true;
+  }
+
+  /// The two halves of that. Only the poller's own posts need to stay out between them.
+  [[nodiscard]] bool has_free_inlet(const context& thread) const noexcept {
+    return held_by(thread) && !in_turn_ && lane_.empty();
+  }
+  void let_in(inlet& work) noexcept {
     inlet_ = &work;
     stir();
     count_up(let_in_);
-    return true;
   }
 
   /// The worker that has it on its stack, or -1. Any thread.

@@ -29,6 +29,21 @@ class burst_detector {
     last_sent_.store(now, std::memory_order_relaxed);
   }
 
+  /// As the other, but a link that only ever answers does not read the clock. If it then sends
+  /// twice, the second message counts as quiet too.
+  void sent(const clock& time) noexcept {
+    constexpr std::uint8_t answers_in_a_row = 8;
+    const std::uint8_t streak =
+        heard_.load(std::memory_order_relaxed) ? answer_streak_.load(std::memory_order_relaxed) : 0;
+    if (streak == answers_in_a_row) return sent(time_point{});
+    answer_streak_.store(heard_.load(std::memory_order_relaxed) ? streak + 1 : 0,
+                         std::memory_order_relaxed);
+    sent(time.now());
+  }
+
+  /// Whether the peer has spoken last.
+  [[nodiscard]] bool has_heard() const noexcept { return heard_.load(std::memory_order_relaxed); }
+
   /// An answer to what the peer just said is quiet without a look at the clock.
   [[nodiscard]] bool quiet(const clock& time) const noexcept {
     return heard_.load(std::memory_order_relaxed) ||
@@ -40,6 +55,7 @@ class burst_detector {
   static constexpr duration burst_gap = std::chrono::microseconds{5};
 
   std::atomic<bool> heard_{true};
+  std::atomic<std::uint8_t> answer_streak_{0};
   std::atomic<time_point> last_sent_{};
 };
 
@@ -57,9 +73,16 @@ class batch {
       opened_ = time.now();
       return false;
     }
-    if (records_ <= 4) return old(time.now());
+    if (!is_long()) return old(time.now());
     // The clock costs more than a record, so a long burst only samples it.
-    return records_ % 32 == 0 && time.now() - opened_ >= max_filling_age;
+    return records_ % 32 == 0 && is_overdue(time.now());
+  }
+
+  /// Whether it has so many records that the next need not each look at the clock.
+  [[nodiscard]] bool is_long() const noexcept { return records_ > 4; }
+  /// For one that `is_long`, inside the turn that fills it.
+  [[nodiscard]] bool is_overdue(time_point now) const noexcept {
+    return now - opened_ >= max_filling_age;
   }
 
   [[nodiscard]] bool old(time_point now) const noexcept { return now - opened_ >= max_batch_age; }

@@ -38,9 +38,13 @@ class link {
 
   /// Fills in the header at the start of `frame`. Frames must leave in the order of their sealing.
   void seal(std::span<std::byte> frame, std::uint8_t lane) noexcept {
-    const frame_header header{
-        .lane = lane, .sequence = next_out_++, .returned = receiving_.report()};
-    std::memcpy(frame.data(), &header, sizeof header);
+    // As two whole words, which the transport can read back at once.
+    const std::uint64_t first = static_cast<std::uint64_t>(frame_kind::data) |
+                                std::uint64_t{lane} << 8 * offsetof(frame_header, lane) |
+                                std::uint64_t{next_out_++} << 8 * offsetof(frame_header, sequence);
+    const std::uint64_t returned = receiving_.report();
+    std::memcpy(frame.data(), &first, sizeof first);
+    std::memcpy(frame.data() + offsetof(frame_header, returned), &returned, sizeof returned);
   }
 
   /// Takes what `read_hello` has verified. Fails for another incarnation, or a second hello.
@@ -57,6 +61,19 @@ class link {
     if (header.sequence != next_in_++) reject("a frame was lost or repeated");
     if (!sending_.refund(header.returned)) reject("a frame returns credit that was never taken");
     return header.lane;
+  }
+
+  /// As `accept`, for a sound frame in that lane. Returns false, having done nothing, for any
+  /// other.
+  [[nodiscard]] bool try_accept(fabric::bytes frame, std::uint8_t lane) noexcept {
+    frame_header header;
+    if (frame.size() < sizeof header) return false;
+    std::memcpy(&header, frame.data(), sizeof header);
+    if (!proven_ || header.kind != frame_kind::data || header.lane != lane ||
+        header.sequence != next_in_ || !sending_.refund(header.returned))
+      return false;
+    ++next_in_;
+    return true;
   }
 
  private:

@@ -12,24 +12,41 @@ namespace odeon::qos {
 template <class Operation>
 class pending_table {
  public:
-  std::uint64_t add(Operation operation) {
-    if (first_free_ == slots_.size()) slots_.push_back({std::nullopt, 0, first_free_ + 1});
+  std::uint64_t add(Operation operation) { return emplace(std::move(operation)); }
+
+  /// Makes the operation in its slot. A copy of one that was just made would stall the processor.
+  template <class... Parts>
+  [[gnu::always_inline]] std::uint64_t emplace(Parts&&... parts) {
+    if (first_free_ == none) [[unlikely]]
+      grow();
     const std::uint32_t index = first_free_;
     slot& taken = slots_[index];
+    taken.operation.emplace(std::forward<Parts>(parts)...);
     first_free_ = taken.next_free;
-    taken.operation.emplace(std::move(operation));
     return std::uint64_t{taken.generation} << 32 | index;
   }
 
-  std::optional<Operation> take(std::uint64_t token) {
+  [[nodiscard]] Operation* find(std::uint64_t token) noexcept {
     const auto index = static_cast<std::uint32_t>(token);
-    if (index >= slots_.size()) return std::nullopt;
+    if (index >= slots_.size()) return nullptr;
     slot& found = slots_[index];
-    if (!found.operation || found.generation != token >> 32) return std::nullopt;
+    return found.operation && found.generation == token >> 32 ? &*found.operation : nullptr;
+  }
+
+  /// For a token that `find` knows.
+  void erase(std::uint64_t token) noexcept {
+    const auto index = static_cast<std::uint32_t>(token);
+    slot& found = slots_[index];
     found.generation = (found.generation + 1) & 0xff'ffff;
     found.next_free = std::exchange(first_free_, index);
-    std::optional<Operation> taken = std::move(found.operation);
     found.operation.reset();
+  }
+
+  std::optional<Operation> take(std::uint64_t token) {
+    Operation* const found = find(token);
+    if (found == nullptr) return std::nullopt;
+    std::optional<Operation> taken{std::move(*found)};
+    erase(token);
     return taken;
   }
 
@@ -48,8 +65,15 @@ class pending_table {
     std::uint32_t next_free;
   };
 
+  static constexpr std::uint32_t none = ~std::uint32_t{0};
+
+  [[gnu::noinline]] void grow() {
+    slots_.push_back({std::nullopt, 0, none});
+    first_free_ = static_cast<std::uint32_t>(slots_.size() - 1);
+  }
+
   std::vector<slot> slots_;
-  std::uint32_t first_free_ = 0;
+  std::uint32_t first_free_ = none;
 };
 
 }  // namespace odeon::qos

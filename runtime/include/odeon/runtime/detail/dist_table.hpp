@@ -92,6 +92,9 @@ class dist_table {
   /// As `find`, for any thread, and the object lives as long as the pin.
   void* find_pinned(std::uint64_t id, const std::type_info& type, dist_pin& pin) const;
 
+  /// What `find` gave is valid for as long as this stays the same.
+  [[nodiscard]] std::uint64_t removals() const noexcept { return removals_; }
+
   /// In all teams.
   [[nodiscard]] std::uint64_t made() const noexcept { return made_; }
 
@@ -125,6 +128,7 @@ class dist_table {
   std::deque<dist_slot> slots_;
   std::vector<dist_slot*> free_slots_;
   std::uint64_t made_ = 0;
+  std::uint64_t removals_ = 0;
   std::uint64_t latest_id_ = 0;
   entry latest_;
 };

@@ -9,6 +9,7 @@
 #include "odeon/actors/detail/compose.hpp"
 #include "odeon/actors/detail/memory_estimate.hpp"
 #include "odeon/actors/detail/node.hpp"
+#include "odeon/personas/detail/persona_core.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 
 namespace odeon::detail {
@@ -29,14 +30,30 @@ struct open_call {
   std::uint64_t token;
 };
 
+/// For a `catch` block: fails an operation that could not begin.
+void refuse_call(int rank, const pending_operation& operation) noexcept;
+
 /// Enters an operation in its link's table. If it cannot be, it is failed and the link is null.
-open_call begin_call(node& host, int rank, const pending_operation& operation, bool is_future,
-                     bool always_admitted) noexcept;
+[[gnu::always_inline]] inline open_call begin_call(node& host, int rank,
+                                                   const pending_operation& operation,
+                                                   bool is_future, bool always_admitted) noexcept {
+  try {
+    connection& link = host.net().to(rank);
+    if (!link.credit().admits() && !always_admitted) [[unlikely]]
+      link.throw_refusal();
+    const bool on_master = is_future && find_home() == &host.master().core();
+    return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
+  } catch (...) {
+    refuse_call(rank, {operation.name, operation.receiver, operation.finish});
+    return {nullptr, 0};
+  }
+}
 
 error bad_reply(const char* operation, int rank, const std::exception_ptr& thrown);
 
 template <class T>
-void finish_call(const pending_operation& call, reader* value, const error* failure) noexcept {
+[[gnu::noinline]] void finish_call(const pending_operation& call, reader* value,
+                                   const error* failure) noexcept {
   auto& done = *static_cast<receiver<T>*>(call.receiver);
   if (failure != nullptr) return done.complete(*failure);
   try {
@@ -53,19 +70,33 @@ void finish_call(const pending_operation& call, reader* value, const error* fail
   }
 }
 
+/// As `finish_call`, for a receiver that is a future's state. It is quicker on that future's home.
+template <flat T>
+void finish_future(const pending_operation& call, reader* value, const error* failure) noexcept {
+  auto& state = static_cast<future_state<T>&>(*static_cast<receiver<T>*>(call.receiver));
+  if (value == nullptr || value->remaining() != sizeof(T) || current_context == nullptr ||
+      current_context->active != &state.owner()) [[unlikely]]
+    return finish_call<T>(call, value, failure);
+  state.fulfil(decode<T>(*value));
+}
+
 template <class F>
 struct rpc_start {
   template <class... Args>
   using value = typename remote_function<F, owned_t<Args>...>::value;
 
   /// Returns whether the call left.
-  template <class T, class... Args>
-  bool operator()(completion<T> done, bool is_future, const Args&... args) const {
+  template <class T, class Taker, class... Args>
+  bool operator()(completion<T> done, Taker is_future, const Args&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
-    const open_call call =
-        begin_call(host, to.rank, {options.name, &done.release(), &finish_call<T>}, is_future,
-                   options.always_admitted);
+    pending_operation operation{options.name, &done.release(), &finish_call<T>};
+    if constexpr (flat<T> && requires { requires Taker::is_plain_future; })
+      operation.finish = &finish_future<T>;
+    const open_call call = begin_call(host, to.rank, operation, is_future, options.always_admitted);
     if (call.link == nullptr) return false;
+    if (to.where == place::master &&
+        function::template try_extend_run<true>(*call.link, call.token, args...))
+      return true;
     try {
       function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
       return true;
@@ -91,21 +122,30 @@ future<> wait_for_room(node& host, connection& link);
 future<> failed_post(const error& cause);
 future<> failed_post(int rank, const std::exception_ptr& thrown);
 
-template <class F, class... Args>
-future<> post_call(node& host, destination to, const Args&... args) {
-  using function = remote_function<F, owned_t<Args>...>;
+template <class Function, class... Args>
+[[gnu::noinline]] future<> post_with_checks(node& host, destination to, const Args&... args) {
   connection* link = nullptr;
   try {
     link = &host.net().to(to.rank);
     if (!link->credit().admits()) [[unlikely]]
-      throw link->refusal();
-    function::template send<false>(host.net(), *link, to.where, 0, args...);
+      link->throw_refusal();
+    Function::template send<false>(host.net(), *link, to.where, 0, args...);
   } catch (...) {
     return failed_post(to.rank, std::current_exception());
   }
   if (link->credit().has_room()) [[likely]]
     return {};
   return wait_for_room(host, *link);
+}
+
+template <class F, class... Args>
+[[gnu::always_inline]] inline future<> post_call(node& host, destination to, const Args&... args) {
+  using function = remote_function<F, owned_t<Args>...>;
+  const connection* const link = host.net().find(to.rank);
+  if (link != nullptr && to.where == place::master &&
+      function::template try_extend_run<false>(*link, 0, args...)) [[likely]]
+    return {};
+  return post_with_checks<function>(host, to, args...);
 }
 
 template <class Handle>

@@ -2,6 +2,8 @@
 
 // The receiving side of a call: from a record's bytes to a function's answer.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -25,11 +27,21 @@ class runtime;
 
 namespace odeon::detail {
 
-/// The most bytes that a value takes, which is too many for a short record unless it is flat.
+/// In the master's lanes: a run of replies that each have a token and a flat value of that size, or
+/// none.
+constexpr std::uint32_t reply_run(std::size_t value_size) noexcept {
+  return first_lane_record + static_cast<std::uint32_t>(value_size);
+}
+
 template <class T>
-inline constexpr std::size_t most_bytes = flat<T> ? sizeof(T) : short_writer::largest_record + 1;
-template <class T>
-inline constexpr std::size_t most_bytes<dist<T>> = short_writer::largest_size;
+inline constexpr bool is_dist = instance_of<T, dist>;
+
+/// Whether values of these types can be an entry of a run, with a token, and their `dist`s shared.
+template <class... Ts>
+inline constexpr bool fit_a_run =
+    ((flat<Ts> || is_dist<Ts>) && ...) &&
+    (std::size_t{is_dist<Ts>} + ... + 0) <= most_shared_numbers &&
+    ((is_dist<Ts> ? 0 : sizeof(Ts)) + ... + sizeof(std::uint64_t)) <= largest_run_entry;
 
 /// For the runtime's own records: the poller runs them at once, in the order of actor messages.
 inline constexpr place with_poller{3};
@@ -59,15 +71,28 @@ struct caller {
   }
 
   template <class... Value>
-  void answer(const Value&... value) const {
+  [[gnu::always_inline]] void answer(const Value&... value) const {
     if (!waits) return;
-    const auto fill = [&](short_writer& out) {
-      out.write(&token, sizeof token);
-      (out.write(&value, sizeof value), ...);
-    };
-    if ((token & master_waits) != 0 &&
-        try_send_short<(sizeof token + ... + most_bytes<Value>)>(*net, *link, value_reply, fill))
-      return;
+    if constexpr (fit_a_run<Value...>) {
+      constexpr std::size_t size = (sizeof token + ... + sizeof(Value));
+      constexpr std::uint32_t kind = reply_run(size - sizeof token);
+      const auto fill = [&, own_token = token](short_writer& out) {
+        out.write(&own_token, sizeof token);
+        (out.write(&value, sizeof value), ...);
+      };
+      if ((token & master_waits) != 0) [[likely]] {
+        constexpr std::array<std::uint64_t, 0> nothing{};
+        call_batch* batch = call_batch::find(*link);
+        if (batch != nullptr && batch->try_extend<size>(kind, nothing, fill)) return;
+        if (batch = call_batch::open(*net, *link); batch != nullptr)
+          return batch->add<size>(kind, nothing, fill);
+      }
+    }
+    answer_alone(value...);
+  }
+
+  template <class... Value>
+  [[gnu::noinline]] void answer_alone(const Value&... value) const {
     outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
     encode(out, token);
     (encode(out, value), ...);
@@ -123,12 +148,16 @@ struct call_site {
   suspended_posts& posts;
   caller from;
   std::size_t owed = 0;
-  bool on_master = true;
+  /// Null for a call that runs elsewhere.
+  const home* master = nullptr;
+  /// While a run is being called: the first entry that has not been begun.
+  const std::byte* next_entry = nullptr;
   /// The credit that `keep_credit` has taken of a frame, apart from `owed`.
   std::size_t kept = 0;
 };
 
-/// Returns false, having done nothing, if the call names a `dist` that is not made yet.
+/// Returns false, having done nothing, if the call names a `dist` that is not made yet. It may stop
+/// inside a run, and goes on from `call_site::next_entry` when it is given that record again.
 using invoker = bool (*)(call_site& site, reader& in);
 
 /// Adds a function to the process's table, which is filled before `main` and only read after.
@@ -155,10 +184,13 @@ struct argument {
   }
 
   static bool find_reference(call_site&, reader&, bool) noexcept { return true; }
+  static void note_id(std::uint64_t*&, const auto&) noexcept {}
+  static bool find_id(call_site&, const std::uint64_t*&) noexcept { return true; }
   void read_value(reader& in) { decode(in, value); }
 
   T&& take() noexcept { return std::move(value); }
   T& lend() noexcept { return value; }
+  T&& offer() noexcept { return take(); }
 
   T value = blank<T>();
 };
@@ -168,10 +200,16 @@ struct argument<dist<T>> {
   static void write_reference(auto& out, const dist<T>& sent) { out.write_size(sent.id()); }
   static void write_value(auto&, const dist<T>&) noexcept {}
 
-  /// Only a call that may suspend, or that runs beside the master, can outlive the `dist`.
+  static void note_id(std::uint64_t*& ids, const dist<T>& sent) noexcept { *ids++ = sent.id(); }
+
   bool find_reference(call_site& site, reader& in, bool may_suspend) {
-    const std::uint64_t id = in.read_size();
-    value = static_cast<dist<T>*>(site.on_master && !may_suspend
+    return find(site, in.read_size(), may_suspend);
+  }
+  bool find_id(call_site& site, const std::uint64_t*& ids) { return find(site, *ids++, false); }
+
+  /// Only a call that may suspend, or that runs beside the master, can outlive the `dist`.
+  bool find(call_site& site, std::uint64_t id, bool may_suspend) {
+    value = static_cast<dist<T>*>(site.master != nullptr && !may_suspend
                                       ? site.dists.find(id, typeid(T))
                                       : site.dists.find_pinned(id, typeid(T), pin));
     return value != nullptr;
@@ -180,6 +218,14 @@ struct argument<dist<T>> {
 
   T& take() noexcept { return **value; }
   T& lend() noexcept { return **value; }
+
+  /// Fits a parameter that takes the whole `dist`, and one that takes its value.
+  struct either {
+    operator dist<T>&() const noexcept { return whole; }
+    operator T&() const noexcept { return *whole; }
+    dist<T>& whole;
+  };
+  either offer() noexcept { return {*value}; }
 
   dist<T>* value = nullptr;
   dist_pin pin;
@@ -194,10 +240,14 @@ decltype(auto) call_with(F& function, runtime& rt, argument<Ts>&... args) {
     return function(rt, args.take()...);
   } else if constexpr (std::is_invocable_v<F&, decltype(args.lend())...>) {
     return function(args.lend()...);
-  } else {
-    static_assert(std::is_invocable_v<F&, runtime&, decltype(args.lend())...>,
-                  "the remote function cannot be called with these arguments");
+  } else if constexpr (std::is_invocable_v<F&, runtime&, decltype(args.lend())...>) {
     return function(rt, args.lend()...);
+  } else if constexpr (std::is_invocable_v<F&, decltype(args.offer())...>) {
+    return function(args.offer()...);
+  } else {
+    static_assert(std::is_invocable_v<F&, runtime&, decltype(args.offer())...>,
+                  "the remote function cannot be called with these arguments");
+    return function(rt, args.offer()...);
   }
 }
 
@@ -209,37 +259,142 @@ class remote_function {
       std::declval<F&>(), std::declval<runtime&>(), std::declval<argument<Ts>&>()...))>;
   using produced = typename awaited<returned>::type;
   static constexpr bool may_suspend = !std::same_as<returned, produced>;
+  /// Its record is then a run, which shares the numbers of the `dist`s. An entry has the token and
+  /// the values, or one byte if there are none.
+  static constexpr bool comes_in_runs = !may_suspend && fit_a_run<Ts...>;
+  static constexpr std::size_t value_bytes = ((is_dist<Ts> ? 0 : sizeof(Ts)) + ... + 0);
+  template <bool Answers>
+  static constexpr std::size_t entry_size =
+      std::max<std::size_t>(value_bytes + (Answers ? sizeof(std::uint64_t) : 0), 1);
+  using dist_ids = std::array<std::uint64_t, (std::size_t{is_dist<Ts>} + ... + 0)>;
 
  public:
   /// What the caller gets.
   using value = owned_t<produced>;
 
-  static void write_arguments([[maybe_unused]] auto& out, const auto&... sent) {
+  /// The body of a record that holds one call, with `token` if it `Answers`.
+  template <bool Answers>
+  static void write_call(writer& out, std::uint64_t token, const auto&... sent) {
+    if constexpr (Answers && !comes_in_runs) out.write(&token, sizeof token);
     (argument<Ts>::write_reference(out, sent), ...);
-    (argument<Ts>::write_value(out, sent), ...);
+    write_entry<Answers && comes_in_runs>(out, token, sent...);
+  }
+
+  /// Adds the call to the run that the running persona has open, if it can.
+  template <bool Answers>
+  [[gnu::always_inline]] static bool try_extend_run(const connection& link, std::uint64_t token,
+                                                    const auto&... sent) {
+    if constexpr (comes_in_runs) {
+      call_batch* const batch = call_batch::find(link);
+      return batch != nullptr && batch->try_extend<entry_size<Answers>>(
+                                     kind<Answers>, ids_of(sent...),
+                                     [&](auto& out) { write_entry<Answers>(out, token, sent...); });
+    }
+    return false;
   }
 
   /// Sends the call, with `token` if it `Answers`.
   template <bool Answers>
-  [[gnu::always_inline]] static void send(network& net, connection& link, place where,
-                                          std::uint64_t token, const auto&... sent) {
-    const auto fill = [&](auto& out) {
-      if constexpr (Answers) out.write(&token, sizeof token);
-      write_arguments(out, sent...);
-      if constexpr (may_suspend && !Answers) {
-        if (!link.credit().has_room()) return;
-        out.write("", 1);
-        link.surcharge(coroutine_overhead);
-      }
-    };
-    if (where == place::master && try_send_short<(sizeof token + ... + most_bytes<Ts>)>(
-                                      net, link, kind<Answers>, fill)) [[likely]]
-      return;
-    send_long(net, link, where, kind<Answers>, fill);
+  static void send(network& net, connection& link, place where, std::uint64_t token,
+                   const auto&... sent) {
+    if constexpr (comes_in_runs) {
+      if (call_batch* const batch = where == place::master ? call_batch::open(net, link) : nullptr)
+        return batch->add<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
+          write_entry<Answers>(out, token, sent...);
+        });
+    }
+    send_alone<Answers>(net, link, where, token, sent...);
   }
 
   template <bool Answers>
   static bool invoke(call_site& site, reader& in) {
+    if constexpr (comes_in_runs) {
+      return invoke_run<Answers>(site, in);
+    } else {
+      return invoke_one<Answers>(site, in);
+    }
+  }
+
+  template <bool Answers>
+  static inline const std::uint32_t kind =
+      register_function(&invoke<Answers>, typeid(remote_function));
+
+ private:
+  static dist_ids ids_of(const auto&... sent) noexcept {
+    dist_ids ids{};
+    [[maybe_unused]] std::uint64_t* next = ids.data();
+    (argument<Ts>::note_id(next, sent), ...);
+    return ids;
+  }
+
+  template <bool HasToken>
+  [[gnu::always_inline]] static void write_entry([[maybe_unused]] auto& out,
+                                                 [[maybe_unused]] std::uint64_t token,
+                                                 const auto&... sent) {
+    if constexpr (HasToken) out.write(&token, sizeof token);
+    if constexpr (comes_in_runs && !HasToken && value_bytes == 0) out.write("", 1);
+    (argument<Ts>::write_value(out, sent), ...);
+  }
+
+  template <bool Answers>
+  [[gnu::noinline]] static void send_alone(network& net, connection& link, place where,
+                                           std::uint64_t token, const auto&... sent) {
+    outgoing out{net, link, lane_for(where)};
+    write_call<Answers>(out, token, sent...);
+    if (may_suspend && !Answers && link.credit().has_room()) {
+      out.write("", 1);
+      link.surcharge(coroutine_overhead);
+    }
+    out.send(kind_for(where, kind<Answers>));
+  }
+
+  /// Calls entries until one throws, makes a continuation ready or destroys a `dist`.
+  template <bool Answers>
+  static bool invoke_run(call_site& site, reader& in) {
+    constexpr std::size_t size = entry_size<Answers>;
+    dist_ids ids{};
+    for (std::uint64_t& id : ids) id = in.read_size();
+    const fabric::bytes entries = in.take(in.remaining());
+    if (entries.size() != size &&
+        (site.master == nullptr || entries.empty() || entries.size() % size != 0)) [[unlikely]]
+      reader::reject("a run of calls has the wrong size");
+    const std::byte* const end = entries.data() + entries.size();
+    const std::byte* entry = site.next_entry != nullptr ? site.next_entry : entries.data();
+    const auto begin_entry = [&] {
+      if constexpr (Answers) std::memcpy(&site.from.token, entry, sizeof site.from.token);
+      site.next_entry = entry + size;
+    };
+    site.from.waits = Answers;
+    begin_entry();
+    arguments args;
+    [[maybe_unused]] const std::uint64_t* next_id = ids.data();
+    if (!std::apply([&](auto&... each) { return (each.find_id(site, next_id) && ...); }, args))
+      return false;
+    if constexpr (Answers) site.settle();
+    for (const std::uint64_t removals = entry + size != end ? site.dists.removals() : 0;;
+         begin_entry()) {
+      [[maybe_unused]] reader values{{entry + size - value_bytes, value_bytes}};
+      std::apply([&](auto&... each) { (each.read_value(values), ...); }, args);
+      call_and_answer<Answers>(site, args);
+      entry += size;
+      if (entry == end || site.master->has_ready() || site.dists.removals() != removals)
+        return true;
+    }
+  }
+
+  template <bool Answers>
+  [[gnu::always_inline]] static void call_and_answer(call_site& site, arguments& args) {
+    F function = remake<F>();
+    if constexpr (Answers && !std::is_void_v<produced>) {
+      site.from.answer(call(function, site.rt, args));
+    } else {
+      static_cast<void>(call(function, site.rt, args));
+      if constexpr (Answers) site.from.answer();
+    }
+  }
+
+  template <bool Answers>
+  static bool invoke_one(call_site& site, reader& in) {
     if constexpr (Answers) {
       decode(in, site.from.token);
       site.from.waits = true;
@@ -256,32 +411,16 @@ class remote_function {
     in.expect_end();
     if constexpr (Answers) site.settle();
 
-    F function = remake<F>();
     if constexpr (may_suspend && Answers) {
       drive(call_and_await<value>(site.rt, std::move(args)), site.from).launch(this_home());
     } else if constexpr (may_suspend) {
       auto end = [from = site.from, credit = site.keep_credit(size, is_surcharged)](
                      result<>&& outcome) { from(std::move(outcome)); };
       drive(call_and_await<void>(site.rt, std::move(args)), std::move(end)).launch(this_home());
-    } else if constexpr (Answers && !std::is_void_v<produced>) {
-      site.from.answer(call(function, site.rt, args));
     } else {
-      static_cast<void>(call(function, site.rt, args));
-      if constexpr (Answers) site.from.answer();
+      call_and_answer<Answers>(site, args);
     }
     return true;
-  }
-
-  template <bool Answers>
-  static inline const std::uint32_t kind =
-      register_function(&invoke<Answers>, typeid(remote_function));
-
- private:
-  [[gnu::noinline]] static void send_long(network& net, connection& link, place where,
-                                          std::uint32_t record_kind, auto fill) {
-    outgoing out{net, link, lane_for(where)};
-    fill(static_cast<writer&>(out));
-    out.send(kind_for(where, record_kind));
   }
 
   static decltype(auto) call(F& function, runtime& rt, arguments& args) {

@@ -1,0 +1,159 @@
+// Calls to one function that follow each other share a record. Each must still act as a call of its
+// own.
+
+#include <numeric>
+#include <optional>
+#include <random>
+
+#include "support/simulated.hpp"
+
+namespace odeon::test {
+namespace {
+
+using number_log = std::vector<int>;
+
+void note(number_log& log, int number) {
+  log.push_back(number);
+}
+
+void note_negated(number_log& log, int number) {
+  log.push_back(-number);
+}
+
+int refuse_sevens(int number) {
+  if (number % 7 == 0) throw std::runtime_error{"a multiple of seven"};
+  return number;
+}
+
+void fan_out(runtime& rt, dist<std::uint64_t>& calls, int depth) {
+  ++*calls;
+  for (int branch = 0; depth > 0 && branch < 10; ++branch)
+    static_cast<void>(rt.post<fan_out>(branch % rt.size(), calls, depth - 1));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(runs)
+
+BOOST_AUTO_TEST_CASE(posts_keep_their_order_across_functions_dists_and_sizes) {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    simulate({.ranks = 3, .seed = seed}, [&](runtime& rt) -> task<> {
+      std::array<std::array<number_log, 2>, 3> expected;
+      std::array logs{dist<number_log>{rt.world()}, dist<number_log>{rt.world()}};
+      std::mt19937 dice{static_cast<unsigned>(seed)};
+      const std::string long_text(700, 'x');
+      for (int number = 1; number < 20'000;) {
+        const auto [to, which, way] = std::array{dice() % 3, dice() % 2, dice() % 3};
+        const int target = static_cast<int>(to);
+        for (auto left = 1 + dice() % (way == 2 ? 2 : 600); left > 0; --left, ++number) {
+          expected[to][which].push_back(way == 1 ? -number : number);
+          if (rt.rank() != 0) continue;
+          const auto with_text = [](number_log& log, int value, const std::string&) {
+            log.push_back(value);
+          };
+          if (way == 0) co_await rt.post<note>(target, logs[which], number);
+          if (way == 1) co_await rt.post<note_negated>(target, logs[which], number);
+          if (way == 2) co_await rt.post(target, with_text, logs[which], number, long_text);
+        }
+      }
+      co_await rt.quiesce();
+      const auto& own = expected[static_cast<std::size_t>(rt.rank())];
+      BOOST_TEST((*logs[0] == own[0] && *logs[1] == own[1]));
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_exception_fails_only_its_own_call) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    std::vector<future<int>> answers;
+    answers.reserve(3000);
+    for (int number = 0; number < 3000; ++number)
+      answers.push_back(rt.rpc<refuse_sevens>(1, number));
+    for (int number = 0; const future<int>& each : answers) {
+      const result<int> answer = co_await each.result();
+      BOOST_REQUIRE((number % 7 == 0 ? !answer : answer && *answer == number));
+      ++number;
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(calls_after_one_that_destroys_their_dist_fail) {
+  simulate(2, [](runtime& rt) -> task<> {
+    dist<std::optional<dist<int>>> holder{rt.world()};
+    holder->emplace(rt.world(), 0);
+    const auto count = [](std::optional<dist<int>>& own, int& calls) {
+      const int before = calls++;
+      if (before == 49) own.reset();
+      return before;
+    };
+    std::vector<future<int>> answers;
+    for (int call = 0; rt.rank() == 0 && call < 100; ++call)
+      answers.push_back(rt.rpc(1, count, holder, **holder));
+    for (int call = 0; const future<int>& each : answers) {
+      const result<int> answer = co_await each.result();
+      if (call < 50) BOOST_TEST(answer.value() == call);
+      if (call++ >= 50) check_error(answer, errc::misuse, "is already destroyed");
+    }
+    co_await rt.world().barrier();
+  });
+}
+
+BOOST_AUTO_TEST_CASE(what_a_call_makes_ready_runs_before_the_next) {
+  simulate(2, [](runtime& rt) -> task<> {
+    dist<promise<>> gate{rt.world()};
+    dist<int> calls{rt.world(), 0};
+    const auto count = [](promise<>& own, int& so_far) {
+      if (++so_far == 50) own.set_value();
+    };
+    for (int call = 0; rt.rank() == 0 && call < 100; ++call)
+      co_await rt.post(1, count, gate, calls);
+    if (rt.rank() == 1) {
+      co_await gate->get_future();
+      BOOST_TEST(*calls == 50);
+    }
+    co_await rt.quiesce();
+    BOOST_TEST(*calls == 100 * rt.rank());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(calls_with_no_values_are_each_made_once) {
+  simulate(2, [](runtime& rt) -> task<> {
+    if (rt.rank() == 1) co_await rt.sleep(1ms);
+    dist<int> late{rt.world(), 0};
+    for (int call = 0; rt.rank() == 0 && call < 50'000; ++call)
+      co_await rt.post(1, [](int& calls) { ++calls; }, late);
+    co_await rt.quiesce();
+    BOOST_TEST(*late == 50'000 * rt.rank());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_run_never_passes_max_message) {
+  config settings;
+  settings.max_message = 1024;
+  simulate({.settings = settings}, [](runtime& rt) -> task<> {
+    dist<number_log> log{rt.world()};
+    for (int number = 0; number < 10'000; ++number)
+      co_await rt.post<note>(1 - rt.rank(), log, number);
+    co_await rt.quiesce();
+    number_log expected(10'000);
+    std::iota(expected.begin(), expected.end(), 0);
+    BOOST_TEST((*log == expected));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_function_that_takes_a_whole_dist_posts_on_past_the_soft_limit) {
+  config settings;
+  settings.soft_limit = 16 << 10;
+  for (const int ranks : {1, 2}) {
+    simulate({.ranks = ranks, .settings = settings}, [](runtime& rt) -> task<> {
+      dist<std::uint64_t> calls{rt.world(), 0};
+      if (rt.rank() == 0) co_await rt.post<fan_out>(0, calls, 5);
+      co_await rt.quiesce();
+      BOOST_TEST(co_await rt.world().allreduce(*calls, std::plus<>{}) == 111'111U);
+    });
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::test
