@@ -118,7 +118,8 @@ void persona_core::close() noexcept {
   closed_.store(true);
   discard_posted();
   if (staged) staged->flush(true);
-  staged.reset();
+  // A batch may share a future with the poller.
+  abandon([this] { staged.reset(); });
 }
 
 void persona_core::discard_posted() noexcept {

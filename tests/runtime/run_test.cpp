@@ -116,6 +116,21 @@ BOOST_AUTO_TEST_CASE(what_a_call_makes_ready_runs_before_the_next) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(no_call_passes_the_continuations_of_earlier_replies) {
+  simulate(2, [](runtime& rt) -> task<> {
+    dist<number_log> log{rt.world()};
+    const auto call_back = [](runtime& there, dist<number_log>& whole) {
+      static_cast<void>(there.post<note>(0, whole, -1));
+    };
+    const auto append = [&log](int number) { log->push_back(number); };
+    for (int number = 0; rt.rank() == 0 && number < 500; ++number)
+      static_cast<void>(rt.rpc<refuse_sevens>(1, 1).then(append));
+    if (rt.rank() == 0) co_await rt.post(1, call_back, log);
+    co_await rt.quiesce();
+    if (rt.rank() == 0) BOOST_TEST((log->size() == 501 && log->back() == -1));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(calls_with_no_values_are_each_made_once) {
   simulate(2, [](runtime& rt) -> task<> {
     if (rt.rank() == 1) co_await rt.sleep(1ms);

@@ -148,7 +148,7 @@ void actor_clock::schedule_message(time_point due, caf::group target, caf::stron
 
 void actor_clock::cancel_all() {
   timers_.close();
-  young_.clear();
+  young_.close();
 }
 
 }  // namespace odeon::detail

@@ -32,7 +32,7 @@ class alignas(64) run_queue {
   /// Null if there is none.
   caf::resumable* pop() noexcept {
     // No job waits for ever: the two kinds take turns, and now and then the oldest child starts.
-    constexpr unsigned turns_between_oldest = 2048;
+    constexpr unsigned turns_between_oldest = 256;
     if (empty()) return nullptr;
     const std::lock_guard guard{lock_};
     const bool takes_child = !children_.empty() && (++turns_ % 2 == 0 || jobs_.empty());

@@ -362,11 +362,14 @@ bool worker::visit(run_queue& jobs) {
   }
   const recorded turn{owner_.recording, [this] { return turn_of(actor_); }};
   const bool is_watched = actor_ != nullptr && actor_->getf(actor_flags::watched);
+  const time_point began = now_;
   const bool more = is_watched ? resume_watched(*job) : resume(*job);
   caf::scheduled_actor* const actor = std::exchange(actor_, nullptr);
   if (more) {
-    // One that lags behind its senders goes on, or they would fill the memory with its mail.
+    // One that lags behind its senders goes on, or they would fill the memory with its mail. The
+    // queue waits for no more than one streak of short turns.
     const bool lags = actor != nullptr && !is_visitor() && !turn_over_ &&
+                      next_streak_ + 1 < longest_next_streak && now_ - began < 2 * time_slice &&
                       actor->get_normal_queue().total_task_size() > longest_fair_mailbox;
     lags ? push_next(job) : queue_.push(job);
   } else {

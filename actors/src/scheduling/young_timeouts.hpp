@@ -27,11 +27,12 @@ class young_timeouts {
   enum class outcome : std::uint8_t {
     added,
     added_first,  ///< The table was not in use.
-    refused,      ///< Its place is taken.
+    refused,      ///< Its place is taken, or the table is closed.
   };
 
   outcome add(caf::abstract_actor& actor, caf::message_id response, time_point due) {
     const std::lock_guard guard{lock_};
+    if (is_closed_) return outcome::refused;
     if (entries_.empty()) entries_.resize(capacity);
     entry& place = entries_[place_of(actor, response)];
     if (place.actor) return outcome::refused;
@@ -74,10 +75,12 @@ class young_timeouts {
     return has_any;
   }
 
-  void clear() {
+  /// Lets go of every actor, now and from now on.
+  void close() {
     std::vector<entry> released;
     const std::lock_guard guard{lock_};
     released.swap(entries_);
+    is_closed_ = true;
     is_in_use_.store(false);
   }
 
@@ -91,6 +94,7 @@ class young_timeouts {
   }
 
   spin_lock lock_;
+  bool is_closed_ = false;
   std::atomic<bool> is_in_use_{false};
   std::vector<entry> entries_;
 };

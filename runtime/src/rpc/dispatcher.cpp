@@ -95,6 +95,8 @@ void dispatcher::serve(connection& from, fabric::bytes frame, bool charged) {
     reader value{in.take(value_size), &from.handles(), from.rank()};
     from.take_value(token, value);
   } while (in.remaining() != 0);
+  // Each reply's continuations run before the next record does.
+  master_->run_ready(run.size() * continuations_between_records / sizeof(std::uint64_t));
 }
 
 void dispatcher::park(const connection& from, fabric::bytes record) {

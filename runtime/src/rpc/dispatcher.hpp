@@ -52,7 +52,7 @@ class dispatcher final : public call_server {
   std::size_t run(connection& from, fabric::bytes records);
   /// Returns false if the call must wait.
   bool call(call_site& site, const qos::record& record);
-  static void take_replies(connection& from, fabric::bytes run, std::size_t value_size);
+  void take_replies(connection& from, fabric::bytes run, std::size_t value_size);
   void park(const connection& from, fabric::bytes record);
   void retry_waiting();
 

@@ -90,7 +90,9 @@ struct rpc_start {
   bool operator()(completion<T> done, Taker is_future, const Args&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
     pending_operation operation{options.name, &done.release(), &finish_call<T>};
-    if constexpr (flat<T> && requires { requires Taker::is_plain_future; })
+    // Of the flat types, only a `time_unit` can be refused as it is decoded.
+    if constexpr (flat<T> && !std::same_as<T, caf::time_unit> &&
+                  requires { requires Taker::is_plain_future; })
       operation.finish = &finish_future<T>;
     const open_call call = begin_call(host, to.rank, operation, is_future, options.always_admitted);
     if (call.link == nullptr) return false;
@@ -142,7 +144,7 @@ template <class F, class... Args>
 [[gnu::always_inline]] inline future<> post_call(node& host, destination to, const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
   const connection* const link = host.net().find(to.rank);
-  if (link != nullptr && to.where == place::master &&
+  if (link != nullptr && !link->is_lost() && to.where == place::master &&
       function::template try_extend_run<false>(*link, 0, args...)) [[likely]]
     return {};
   return post_with_checks<function>(host, to, args...);
