@@ -27,6 +27,12 @@ target_include_directories(embedded_probe PRIVATE "${PROJECT_SOURCE_DIR}/runtime
 # One includes no CAF, and the other is compiled for OpenMP.
 set_target_properties(bootstrap_probe embedded_probe PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
+# It is also loaded into programs that have no sanitizer, and is called while one starts.
+add_library(stuck_calls MODULE stuck_calls.cpp)
+odeon_set_options(stuck_calls)
+target_compile_options(stuck_calls PRIVATE -fno-sanitize=all)
+target_link_options(stuck_calls PRIVATE -fno-sanitize=all)
+
 odeon_add_test(jobs
   SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp
     output_test.cpp runtime_test.cpp surroundings_test.cpp verdict_test.cpp
@@ -35,7 +41,7 @@ odeon_add_test(jobs
     first_cause first_program forwarded_signals joining output runtime_end runtime_start two_hosts)
 target_include_directories(test_jobs PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 add_dependencies(test_jobs
-  odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin)
+  odeon odeon-first bootstrap_probe embedded_probe runtime_probe runtime_probe_twin stuck_calls)
 if(ODEON_SANITIZE)
   target_compile_definitions(test_jobs PRIVATE ODEON_SANITIZED)
 endif()

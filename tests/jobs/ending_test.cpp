@@ -26,6 +26,11 @@ words stubborn(const std::string& id) {
               " & wait"};
 }
 
+/// The program that follows meets a call that sticks. `stuck_calls.cpp` lists them.
+words with_stuck(const std::string& call) {
+  return {"env", "LD_PRELOAD=" + build_path("lib/libstuck_calls.so"), "STUCK_CALL=" + call};
+}
+
 /// Readable once the process has ended.
 detail::unique_fd watch(pid_t pid) {
   return detail::unique_fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
@@ -89,6 +94,18 @@ BOOST_AUTO_TEST_CASE(what_a_successful_job_leaves_running_is_ended) {
   check_ending(run(odeon_run(2) + words{"sh", "-c", "setsid sleep 100 &"}), 0, "");
 }
 
+BOOST_AUTO_TEST_CASE(a_process_that_outlasts_sigkill_is_named_and_not_waited_for) {
+  process job{with_stuck("kill") + odeon_run(1) +
+              words{"sh", "-c", "sleep 100 >&- 2>&- & echo 0 $!"}};
+  const pid_t left = await_ranks(job, 1);
+  const detail::unique_fd handle = watch(left);
+  const outcome ended = job.finish();
+  BOOST_TEST(::syscall(SYS_pidfd_send_signal, handle.get(), SIGKILL, nullptr, 0) == 0);
+  check_ending(ended, 0,
+               "odeon: process " + std::to_string(left) +
+                   " of the job is left: it has not ended within 30 s of SIGKILL\n");
+}
+
 BOOST_AUTO_TEST_CASE(ctrl_c_blames_no_rank) {
   process job{odeon_run(3) + probe({"wait"})};
   await_ranks(job, 3);
@@ -144,6 +161,21 @@ BOOST_AUTO_TEST_CASE(an_abort_gives_its_status_and_its_reason) {
   const outcome ended = run(mpirun(2) + probe({"abort", "1", "6"}));
   check_failure(ended, "odeon: rank 1: no more %s coffee\n");
   BOOST_TEST(ended.status == 6);
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_whose_abort_gets_no_answer_kills_itself) {
+  const outcome ended = run(mpirun(1) + with_stuck("abort") + probe({"abort", "0", "6"}));
+  check_failure(ended, "odeon: rank 0: no more %s coffee\n");
+  BOOST_TEST(ended.status == 128 + SIGKILL);
+}
+
+// PMIx counts its users: the runtime leaves first, and the process as it exits.
+BOOST_DATA_TEST_CASE(a_launcher_that_does_not_let_a_rank_leave_fails_the_job,
+                     data::make({"finalize 1", "finalize 2"}), call) {
+  for (const words& program :
+       {words{program_path("odeon-first")}, words{probe_path("embedded_probe"), "task"}})
+    check_failure(run(mpirun(1) + with_stuck(call) + program),
+                  "rank 0: the end of the job is stuck: the launcher does not let this rank leave");
 }
 
 BOOST_AUTO_TEST_CASE(an_exit_without_finishing_fails_the_job) {

@@ -34,14 +34,6 @@ int status_after(const result<>& written, int status, const bootstrap& line) {
   return 1;
 }
 
-void take_leave(bootstrap& line) {
-  watchdog leaving;
-  leaving.arm(process::long_slack, [&line] {
-    line.abort(1, "the end of the job is stuck: the launcher does not let this rank leave");
-  });
-  line.finish();
-}
-
 /// A process that is Odeon's from start to end.
 class program {
  public:
@@ -231,7 +223,7 @@ int run(int argc, char** argv, const application& app, const config& defaults) {
     int status = detail::program{*line, given, std::move(threads)}.run(app);
     // This has no time limit, since the reader may be a pager.
     status = detail::status_after(detail::complete_output(), status, *line);
-    detail::take_leave(*line);
+    line->finish();
     return status;
   } catch (const std::exception& failure) {
     if (line) line->abort(1, failure.what());

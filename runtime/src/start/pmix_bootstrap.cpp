@@ -11,12 +11,14 @@
 
 #include "start/launchers.hpp"
 #include "start/this_process.hpp"
+#include "start/watchdog.hpp"
 
 namespace odeon::detail {
 namespace {
 
 /// A failing rank prints and tells its launcher, and a launcher that is stuck would block both.
 constexpr std::chrono::seconds longest_failure{10};
+constexpr std::chrono::seconds longest_leaving{30};
 
 struct release_value {
   void operator()(pmix_value_t* value) const noexcept {
@@ -30,12 +32,31 @@ error pmix_failure(std::string_view action, pmix_status_t status) {
   return {errc::unavailable, fmt::format("PMIx cannot {}: {}", action, PMIx_Error_string(status))};
 }
 
+[[noreturn]] void fail_without_launcher(int rank, std::string_view reason, bool as_json) noexcept {
+  kill_this_process_after(longest_failure);
+  print_failure(rank, reason, as_json);
+  std::_Exit(1);
+}
+
+/// Ends the process unless `leave` returns in time.
+void leave_in_time(int rank, bool as_json, const auto& leave) noexcept {
+  watchdog limit;
+  try {
+    limit.arm(longest_leaving, [=] {
+      fail_without_launcher(
+          rank, "the end of the job is stuck: the launcher does not let this rank leave", as_json);
+    });
+  } catch (const std::exception& failure) {
+    fail_without_launcher(rank, fmt::format("cannot watch the end of the job: {}", failure.what()),
+                          as_json);
+  }
+  leave();
+}
+
 /// Runs on PMIx's thread. Nobody is left to end the job, so each rank ends itself.
 void on_launcher_lost(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t,
                       pmix_info_t*, std::size_t, pmix_event_notification_cbfunc_fn_t, void*) {
-  kill_this_process_after(longest_failure);
-  print_failure(-1, "the job's launcher has gone", false);
-  std::_Exit(1);
+  fail_without_launcher(-1, "the job's launcher has gone", false);
 }
 
 /// To end a job, mpirun sleeps for a second, sends SIGTERM, and sleeps for another unless a rank's
@@ -59,15 +80,18 @@ std::string fresh_key() {
 /// finalized one, for a rank that is lost to every open fence, such as the next runtime's first.
 class lasting_connection {
  public:
-  lasting_connection() noexcept : held_{PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS} {}
+  explicit lasting_connection(int rank) noexcept
+      : rank_{rank}, held_{PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS} {}
   lasting_connection(const lasting_connection&) = delete;
   lasting_connection& operator=(const lasting_connection&) = delete;
   ~lasting_connection() {
     // A forked child shares the socket, and lacks the thread that serves it.
-    if (held_ && ::getpid() == owner_) PMIx_Finalize(nullptr, 0);
+    if (held_ && ::getpid() == owner_)
+      leave_in_time(rank_, false, [] { PMIx_Finalize(nullptr, 0); });
   }
 
  private:
+  int rank_;
   bool held_;
   pid_t owner_ = ::getpid();
 };
@@ -80,7 +104,7 @@ class pmix_rank final : public bootstrap {
     const bool is_first_user = PMIx_Initialized() == 0;
     if (const pmix_status_t status = PMIx_Init(&self_, nullptr, 0); status != PMIX_SUCCESS)
       return pmix_failure("reach the job's launcher", status);
-    if (is_first_user) static const lasting_connection until_exit;
+    if (is_first_user) static const lasting_connection until_exit{rank()};
     std::array<pmix_status_t, 2> lost{PMIX_ERR_LOST_CONNECTION, PMIX_ERR_UNREACH};
     handler_ = PMIx_Register_event_handler(lost.data(), lost.size(), nullptr, 0, on_launcher_lost,
                                            nullptr, nullptr);
@@ -122,8 +146,10 @@ class pmix_rank final : public bootstrap {
   void finish() noexcept override {
     // The lock is not kept, so that an abort can end a rank that is stuck here.
     if (const std::scoped_lock only_one{ending_}; std::exchange(finished_, true)) return;
-    PMIx_Deregister_event_handler(static_cast<std::size_t>(handler_), nullptr, nullptr);
-    PMIx_Finalize(nullptr, 0);
+    leave_in_time(rank(), prints_json, [this] {
+      PMIx_Deregister_event_handler(static_cast<std::size_t>(handler_), nullptr, nullptr);
+      PMIx_Finalize(nullptr, 0);
+    });
   }
 
   [[noreturn]] void abort(int status, std::string_view reason) noexcept override {
