@@ -24,6 +24,18 @@ add_library(odeon_test_process STATIC support/process.cpp)
 odeon_set_options(odeon_test_process)
 target_include_directories(odeon_test_process PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 
+# The mock takes the place of libfabric and of the steady clock, in fabric's own objects.
+function(odeon_use_mock_provider target)
+  target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests/fuzz/mock_provider.cpp")
+  target_link_libraries(${target} PRIVATE $<TARGET_OBJECTS:odeon_fabric>)
+  add_dependencies(${target} odeon_fabric)
+  target_include_directories(${target}
+    PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include" "${PROJECT_SOURCE_DIR}/fabric/src")
+  target_include_directories(${target} SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_DIRS})
+  target_link_options(${target} PRIVATE
+    LINKER:--wrap=dlopen,--wrap=dlvsym,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+endfunction()
+
 add_subdirectory(fabric)
 add_subdirectory(qos)
 add_subdirectory(personas)

@@ -33,6 +33,10 @@ target_include_directories(test_fabric SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_
 
 add_dependencies(test_fabric odeon-fabric-pipe)
 
+# A program of its own, because the mock replaces libfabric for the whole process.
+odeon_add_test(provider SOURCES provider_errors_test.cpp SUITES lasting_errors)
+odeon_use_mock_provider(test_provider)
+
 foreach(helper lender visitor)
   add_executable(fabric_${helper} ${helper}.cpp)
   odeon_set_options(fabric_${helper})

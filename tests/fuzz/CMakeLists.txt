@@ -22,15 +22,8 @@ odeon_add_fuzzer(shm SOURCES shm.cpp LIBRARIES odeon_fuzz_endpoint fmt::fmt)
 
 odeon_add_fuzzer(tcp SOURCES tcp.cpp LIBRARIES odeon_fuzz_endpoint)
 
-odeon_add_fuzzer(ofi SOURCES ofi.cpp mock_provider.cpp endpoint_user.cpp
-  LIBRARIES $<TARGET_OBJECTS:odeon_fabric> fmt::fmt)
-add_dependencies(fuzz_ofi odeon_fabric)
-target_include_directories(fuzz_ofi
-  PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include" "${PROJECT_SOURCE_DIR}/fabric/src")
-target_include_directories(fuzz_ofi SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_DIRS})
-# The mock takes the place of libfabric and of the steady clock, in fabric's own objects.
-target_link_options(fuzz_ofi PRIVATE
-  LINKER:--wrap=dlopen,--wrap=dlvsym,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv)
+odeon_add_fuzzer(ofi SOURCES ofi.cpp endpoint_user.cpp LIBRARIES fmt::fmt)
+odeon_use_mock_provider(fuzz_ofi)
 
 odeon_add_fuzzer(datagram SOURCES datagram.cpp LIBRARIES odeon_fuzz_endpoint odeon::qos)
 

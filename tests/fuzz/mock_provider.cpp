@@ -10,6 +10,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "address.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::fuzz {
@@ -148,6 +149,7 @@ struct mock_calls {
   static int open_queue(fid_domain*, fi_cq_attr*, fid_cq** out, void*) {
     self().queue_.ops = table_of<fi_ops_cq>([](fi_ops_cq& ops) {
       ops.read = [](fid_cq*, void* entries, std::size_t room) -> ssize_t {
+        if (self().queue_refusal != 0) return self().queue_refusal;
         auto& done = self().completed_;
         if (done.empty()) return -FI_EAGAIN;
         std::size_t count = 0;
@@ -184,6 +186,7 @@ struct mock_calls {
   }
 
   static ssize_t receive(fid_ep*, void* into, std::size_t size, void*, fi_addr_t, void* context) {
+    if (self().receive_refusal != 0) return self().receive_refusal;
     self().receives_.push_back({context, {static_cast<std::byte*>(into), size}});
     return 0;
   }
@@ -224,6 +227,21 @@ mock_provider::mock_provider(bool is_like_verbs) : is_like_verbs_{is_like_verbs}
 
 mock_provider::~mock_provider() {
   current_provider() = nullptr;
+}
+
+blob mock_provider::name_of(address peer) {
+  return join(std::uint32_t{FI_FORMAT_UNSPEC}, peer);
+}
+
+blob mock_provider::address_of(address peer, const fabric::endpoint& like) {
+  blob whole = join(like.address());
+  const auto replace = [&](const blob& old, const blob& with) {
+    std::ranges::copy(with, std::ranges::find_end(whole, old).begin());
+  };
+  const auto own = fabric::address_view::parse(like.address()).value();
+  replace(join(own.contact("ofi:mock").value()), name_of(peer));
+  replace(join(own.id()), join(fabric::endpoint_id{peer}));
+  return whole;
 }
 
 void mock_provider::arrive(bytes message) {
@@ -273,7 +291,10 @@ void* __wrap_dlopen(const char* file, int mode) {
 }
 
 /// The sanitizers call it too, with `RTLD_NEXT`, before instrumented code can run.
-__attribute__((no_sanitize("address", "undefined", "coverage"))) void* __wrap_dlvsym(
+#if defined(__clang__)
+__attribute__((no_sanitize("address", "undefined", "coverage")))
+#endif
+void* __wrap_dlvsym(
     void* handle, const char* name, const char* version) {
   if (handle == RTLD_NEXT || handle == RTLD_DEFAULT) return __real_dlvsym(handle, name, version);
   return odeon::fuzz::mock_calls::find(name);

@@ -10,12 +10,13 @@
 
 #include "fuzz/script.hpp"
 #include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/endpoint.hpp"
 
 namespace odeon::fuzz {
 
-/// Stands in for libfabric, and for the steady clock, in a program that is linked with the options
-/// of `fuzz_ofi`. It has no sockets, so whatever name a fuzzer makes up, nothing leaves the
-/// process.
+/// Stands in for libfabric, and for the steady clock, in a program that is made with
+/// `odeon_use_mock_provider`. It has no sockets, so whatever name a fuzzer makes up, nothing leaves
+/// the process.
 ///
 /// One exists at a time. It serves one endpoint, which it must outlive.
 class mock_provider {
@@ -29,6 +30,11 @@ class mock_provider {
   mock_provider& operator=(const mock_provider&) = delete;
   ~mock_provider();
 
+  /// The provider's name for a peer, as a hello carries it.
+  static blob name_of(address peer);
+  /// The endpoint's own address, with the peer's name, and with `peer` as its id.
+  static blob address_of(address peer, const fabric::endpoint& like);
+
   /// Fills the oldest receive, if there is one.
   void arrive(bytes message);
 
@@ -39,6 +45,9 @@ class mock_provider {
   bool is_holding = false;
   /// What sends, injections and transfers return.
   int refusal = 0;
+  /// What `fi_recv` and `fi_cq_read` return, unless these are 0.
+  int receive_refusal = 0;
+  int queue_refusal = 0;
   /// Is shown each message that leaves.
   std::function<void(address to, bytes message)> on_send;
 

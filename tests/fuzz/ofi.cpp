@@ -38,8 +38,6 @@ struct twist {
 
 /// A peer's id is its address too.
 struct mock_peer {
-  [[nodiscard]] blob name() const { return join(std::uint32_t{FI_FORMAT_UNSPEC}, id); }
-
   mock_provider::address id = 0;
   std::uint32_t sent = 0;
   std::uint32_t received = 0;
@@ -49,27 +47,15 @@ bool is_in_stream(frame_kind kind) {
   return kind == frame_kind::hello || kind == frame_kind::data || kind == frame_kind::farewell;
 }
 
-/// The endpoint's own address, with the peer's id and name.
-blob address_of(const mock_peer& peer, fabric::endpoint& like) {
-  blob address = join(like.address());
-  const auto replace = [&](const blob& old, const blob& with) {
-    std::ranges::copy(with, std::ranges::find_end(address, old).begin());
-  };
-  const auto own = fabric::address_view::parse(like.address()).value();
-  replace(join(own.contact("ofi:mock").value()), peer.name());
-  replace(join(own.id()), join(fabric::endpoint_id{peer.id}));
-  return address;
-}
-
 class ofi_under_test {
  public:
   explicit ofi_under_test(bool is_like_verbs) : provider_{is_like_verbs} {
     provider_.on_send = [this](mock_provider::address to, bytes message) { hear(to, message); };
     // The other one is a stranger.
-    static_cast<void>(user_.endpoint().add_peer(address_of(peers_[0], user_.endpoint())).value());
+    static_cast<void>(user_.endpoint().add_peer(address_of(peers_[0])).value());
   }
 
-  blob strangers_address() { return address_of(peers_[1], user_.endpoint()); }
+  blob strangers_address() { return address_of(peers_[1]); }
 
   void act(step& next) {
     switch (next.choose<action>()) {
@@ -107,13 +93,18 @@ class ofi_under_test {
   }
 
  private:
+  blob address_of(const mock_peer& peer) {
+    return mock_provider::address_of(peer.id, user_.endpoint());
+  }
+
   void send_frames(step& next) {
     const auto wrong = next.take<twist>();
     mock_peer& from = peers_[wrong.peer % peers_.size()];
     const frame_kind kind{wrong.kind};
-    const owned_packet piece = kind == frame_kind::data
-                                   ? user_.packet_from(next)
-                                   : owned_packet{id_, 0, join(from.name(), next.rest())};
+    const owned_packet piece =
+        kind == frame_kind::data
+            ? user_.packet_from(next)
+            : owned_packet{id_, 0, join(mock_provider::name_of(from.id), next.rest())};
     for (int left = wrong.repeats % 32; left >= 0; --left) {
       const frame_header header{from.id,
                                 from.sent + wrong.position,
