@@ -1,6 +1,8 @@
 // Which actor runs next, on which worker, and when a request's time is up.
 
+#include "odeon/personas/detail/recorder.hpp"
 #include "scheduling/run_queue.hpp"
+#include "scheduling/scheduler.hpp"
 #include "scheduling/sharing_policy.hpp"
 #include "support/simulated.hpp"
 
@@ -39,6 +41,31 @@ caf::behavior answers_even_numbers(caf::event_based_actor* self) {
   }};
 }
 
+/// A rank with one worker, which a test drives by hand. The simulation would take its jobs in any
+/// order, and never lets it sleep.
+struct idle_rank {
+  idle_rank() {
+    job.start([](runtime& rt) -> task<int> {
+      co_await rt.sleep(1s);
+      co_return 0;
+    });
+    job.run_for(1ms);
+  }
+
+  [[nodiscard]] caf::actor_system& system() const { return job.at(0).system(); }
+  [[nodiscard]] detail::scheduler& pool() const { return detail::node::of(system()).pool(); }
+
+  testing::cluster job{{.ranks = 1}};
+};
+
+struct sleep_counter final : detail::recorder {
+  void note(const detail::happening& done) noexcept override {
+    sleeps += done.what == detail::activity::sleep ? 1 : 0;
+  }
+
+  int sleeps = 0;
+};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(scheduling)
@@ -71,6 +98,56 @@ BOOST_AUTO_TEST_CASE(the_youngest_child_starts_first_and_no_job_waits_for_ever) 
   }
   BOOST_TEST(std::ranges::count(taken, job(0)) == 1);
   BOOST_TEST((taken[0] == job(2) || taken[1] == job(2)));
+}
+
+BOOST_FIXTURE_TEST_CASE(the_queue_waits_for_one_streak_of_an_actor_that_lags, idle_rank) {
+  constexpr int backlog = 20'000;
+  int handled = 0;
+  const caf::actor lagging =
+      system().spawn([&]() -> caf::behavior { return {[&](int) { ++handled; }}; });
+  for (int count = 0; count < backlog; ++count) caf::anon_send(lagging, count);
+  detail::worker& only = *pool().workers().front();
+  // Its first turns would seem long, because the worker has not read the clock for a while.
+  for (int turn = 0; turn < 8; ++turn) only.run_one();
+  const int before = handled;
+  std::vector<int> seen;
+  for (int other = 0; other < 10; ++other) system().spawn([&] { seen.push_back(handled); });
+  while (only.run_one()) continue;
+  BOOST_REQUIRE(seen.size() == 10U);
+  BOOST_TEST((seen.front() > before && seen.front() < backlog));
+  BOOST_TEST(seen.back() == seen.front());
+  BOOST_TEST(handled == backlog);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_worker_that_finds_work_at_its_last_look_is_not_traced_as_asleep,
+                        idle_rank) {
+  sleep_counter trace;
+  pool().recording = &trace;
+  pool().sleepers().start_searching();
+  for (int attempt = 0; attempt < 100; ++attempt)
+    pool().sleep(0, detail::watch_duty::never, [] { return true; });
+  BOOST_TEST(trace.sleeps == 0);
+  // It finds none, and is woken before it blocks.
+  pool().sleep(0, detail::watch_duty::never, [&] {
+    pool().sleepers().wake(0);
+    return false;
+  });
+  BOOST_TEST(trace.sleeps == 1);
+  pool().sleepers().stop_searching();
+  pool().recording = nullptr;
+}
+
+BOOST_FIXTURE_TEST_CASE(a_request_timeout_keeps_no_actor_alive_once_the_clock_has_closed,
+                        idle_rank) {
+  const caf::actor asker = system().spawn(answers_even_numbers);
+  auto* const self = caf::actor_cast<caf::abstract_actor*>(asker);
+  const std::size_t references = self->ctrl()->strong_refs.load();
+  detail::actor_clock& clock = pool().clock_for_actors();
+  clock.set_request_timeout(job.now() + 1min, self, caf::make_message_id(1).response_id());
+  BOOST_TEST(self->ctrl()->strong_refs.load() == references + 1);
+  clock.cancel_all();
+  clock.set_request_timeout(job.now() + 1min, self, caf::make_message_id(2).response_id());
+  BOOST_TEST(self->ctrl()->strong_refs.load() == references);
 }
 
 BOOST_AUTO_TEST_CASE(each_unanswered_request_times_out_when_it_is_due) {

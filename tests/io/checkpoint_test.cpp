@@ -53,6 +53,15 @@ caf::behavior pass_tokens(element<int>* self, duration pause) {
           [=](caf::add_atom) { ++self->state; }, [=](caf::get_atom) { return self->state; }};
 }
 
+/// Answers `get_atom` only when it is sent `ok_atom`.
+caf::behavior answer_later(element<int>* self) {
+  const auto held = std::make_shared<caf::response_promise>();
+  return {[=](caf::open_atom) { return caf::actor_cast<caf::actor>(self); },
+          [=](int value) { return std::exchange(self->state, value); },
+          [=](caf::get_atom) { return *held = self->make_response_promise(); },
+          [=](caf::ok_atom) { held->deliver(self->state); }};
+}
+
 struct notebook {
   notebook(runtime& rt, const actor_array& elements, const std::string& path,
            io::storage* where = nullptr)
@@ -269,6 +278,26 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_saved_is_named_on_every_rank) {
     check_error(co_await outcome_of(saved.save()), errc::misuse, "handle: ");
   });
   BOOST_TEST(restored_step(path, 2).value() == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_promise_that_an_element_holds_stops_its_move_but_no_save) {
+  simulate(2, [&](runtime& rt) -> task<> {
+    const actor_array all = co_await actor_array::create<int>(rt, 2, by_block, answer_later);
+    const int other = 1 - rt.rank();
+    const auto handle = co_await all.request<caf::actor>(other, caf::open_atom_v);
+    co_await all.request(other, 7);
+    const future<int> answer = rt.request<int>(handle, caf::get_atom_v);
+    io::checkpoint saved{rt, path, "promises"};
+    saved.add("all", all);
+    co_await saved.save();
+    check_error(co_await all.migrate(other, rt.rank()).result(), errc::unavailable,
+                "it owes an answer");
+    co_await all.request(other, 8);
+    co_await rt.post(handle, caf::ok_atom_v);
+    BOOST_TEST(co_await answer == 8);
+    co_await saved.restore();
+    BOOST_TEST(co_await all.request<int>(other, 0) == 7);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(an_element_that_cannot_be_restored_leaves_all_as_it_was) {

@@ -1,5 +1,8 @@
 // What the end of a job does with files, and with failures that nobody has heard of.
 
+#include <caf/actor_registry.hpp>
+
+#include "file/file_state.hpp"
 #include "io/one_file.hpp"
 #include "io/watched_storage.hpp"
 #include "jobs/jobs.hpp"
@@ -96,6 +99,42 @@ BOOST_AUTO_TEST_CASE(files_of_teams_close_in_any_order_and_so_does_one_that_is_s
   });
   const words wanted{"/@without=0", "/@without=1", "/@without=2", ""};
   BOOST_TEST((describe({path + "0", path + "1", path + "2", path}) == wanted));
+}
+
+BOOST_AUTO_TEST_CASE(no_rank_dismisses_its_actors_before_the_files_of_other_teams_are_closed) {
+  int changes = 0;
+  watched_storage counted{[&](const watched_storage::change&) { ++changes; }};
+  int at_return = 0;
+  int at_dismissal = 0;
+  simulate({.ranks = 3, .faults = {.delay = 1ms}}, [&](runtime& rt) -> task<> {
+    const team others = co_await rt.world().split(rt.rank() == 0 ? -1 : 0, rt.rank());
+    if (rt.rank() == 0) {
+      const caf::actor idle = rt.system().spawn([]() -> caf::behavior { return {[](int) {}}; });
+      idle->attach_functor([&] { at_dismissal = changes; });
+      co_return rt.system().registry().put(caf::atom("idle"), idle);
+    }
+    const io::file_options options{.storage = &counted};
+    const io::file file = co_await io::file::create(others, path, options);
+    const io::blob<double> u = co_await file.create_blob<double>("/u", {2});
+    u.write({others.rank()}, {1}, counting(1, rt.rank()));
+    at_return = changes;
+  });
+  BOOST_TEST(at_return < changes);
+  BOOST_TEST(at_dismissal == changes);
+  check_u({2}, {1, 2});
+}
+
+BOOST_AUTO_TEST_CASE(an_exception_that_ends_the_files_agent_fails_the_job) {
+  const auto ended = try_job({.ranks = 2}, [&](runtime& rt) -> task<> {
+    auto opened = detail::make_future<io::detail::file_core>();
+    io::detail::file_core::open(rt.world(), path, {}, true, std::move(opened.second));
+    const io::detail::file_core core = co_await opened.first;
+    if (rt.rank() == 0) co_return;
+    // A call reports what its task throws. This one fails before it has a task.
+    core.state().post("flush", detail::calling<void>([](const result<>&) {}),
+                      [](io::detail::agent&) -> task<> { throw std::runtime_error{"no frame"}; });
+  });
+  check_error(ended, errc::exception, "work on \"" + path + "\": no frame");
 }
 
 BOOST_AUTO_TEST_CASE(a_queued_read_is_not_made) {

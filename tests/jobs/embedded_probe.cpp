@@ -186,6 +186,27 @@ void throw_inside(int chosen) {
   if (chosen >= 0) ::pause();
 }
 
+odeon::task<> work_on(odeon::runtime& rt, odeon::duration time) {
+  co_await rt.sleep(time);
+  ++tally();
+}
+
+/// The others come to their destructors within `exit_grace`, and their last work ends within
+/// another. Together that takes longer than one.
+void throw_before_a_slow_end(int chosen) {
+  const odeon::duration grace = settings().exit_grace;
+  try {
+    odeon::runtime rt{settings()};
+    rt.world().barrier().wait();
+    if (chosen == rt.rank()) throw std::runtime_error{"no more coffee"};
+    rt.sleep(grace / 2).wait();
+    static_cast<void>(odeon::start(work_on(rt, grace * 3 / 4)));
+  } catch (const std::runtime_error& failure) {
+    return fmt::print("caught {}\n", failure.what());
+  }
+  fmt::print("{} done\n", tally().load());
+}
+
 void start_wrongly(int chosen) {
   odeon::config wrong = settings();
   if (odeon::runtime{settings()}.rank() == chosen) wrong.workers = -1;
@@ -260,11 +281,17 @@ void use_mpi(int) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words{argv, argv + argc};
-  std::map<std::string, void (*)(int)> modes{
-      {"count", count_threads},        {"threads", use_threads}, {"hand_over", hand_over_master},
-      {"keep", keep_master_elsewhere}, {"turns", start_in_turn}, {"leave", leave_at_once},
-      {"throw", throw_inside},         {"wrong", start_wrongly}, {"hosts", show_hosts},
-      {"task", leave_a_task}};
+  std::map<std::string, void (*)(int)> modes{{"count", count_threads},
+                                             {"threads", use_threads},
+                                             {"hand_over", hand_over_master},
+                                             {"keep", keep_master_elsewhere},
+                                             {"turns", start_in_turn},
+                                             {"leave", leave_at_once},
+                                             {"throw", throw_inside},
+                                             {"wrong", start_wrongly},
+                                             {"hosts", show_hosts},
+                                             {"task", leave_a_task},
+                                             {"slow", throw_before_a_slow_end}};
 #if defined(_OPENMP)
   modes["openmp"] = use_openmp;
 #endif

@@ -73,6 +73,11 @@ BOOST_DATA_TEST_CASE(an_exception_on_one_rank_ends_the_job, transports(), transp
                   "rank 1: an exception has destroyed");
 }
 
+BOOST_AUTO_TEST_CASE(a_rank_that_unwinds_waits_for_the_last_work_of_those_that_follow_it) {
+  check_lines(run(odeon_run(2) + words{"--exit-grace", "2s"} + embedded({"slow", "1"})),
+              {"1 done", "caught no more coffee"});
+}
+
 BOOST_AUTO_TEST_CASE(a_failure_to_start_is_thrown_on_every_rank_and_can_be_survived) {
   const std::string cause = R"(the setting workers is "-1", but must be from 0 to 4096; then 3)";
   const std::string others = "rank 1 cannot start: " + cause;

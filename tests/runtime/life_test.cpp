@@ -55,6 +55,15 @@ caf::behavior adder(caf::event_based_actor*, int k) {
   return {[k](int x) { return x + k; }};
 }
 
+template <std::size_t>
+using long_atom = caf::atom_constant<caf::atom("0123456789")>;
+
+/// A handle whose interface takes more than ten bytes for each index.
+template <std::size_t... Index>
+auto as_wordy_handle(const caf::actor& actor, std::index_sequence<Index...>) {
+  return caf::actor_cast<caf::typed_actor<caf::reacts_to<long_atom<Index>...>>>(actor);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(quiescence)
@@ -193,6 +202,35 @@ BOOST_AUTO_TEST_CASE(a_task_that_survives_errors_does_not_keep_a_failed_job_from
               [&](runtime& rt) -> task<> { co_return static_cast<void>(start(heartbeat(rt))); }),
       errc::timed_out, "1 task in sleep");
   BOOST_TEST(failures > 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_publication_that_cannot_reach_the_other_ranks_fails_the_job) {
+  config settings;
+  settings.max_message = 1024;
+  const auto publish = [](runtime& rt) -> task<> {
+    const caf::actor named = rt.system().spawn(adder, 1);
+    if (rt.rank() == 0) rt.publish("wordy", as_wordy_handle(named, std::make_index_sequence<90>{}));
+    co_return;
+  };
+  simulate(2, publish);
+  check_error(try_job({.settings = settings}, publish), errc::too_large, "publish to rank 1");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_of_the_scheduler_may_use_the_master_as_the_end_destroys_it) {
+  std::string last_words;
+  const auto wait_for_ever = [&](runtime& rt) -> task<> {
+    const std::shared_ptr<void> local{nullptr, [&](void*) {
+                                        rt.master().post([] {});
+                                        last_words = rt.master().name();
+                                      }};
+    const promise<> never;
+    co_await never.get_future();
+  };
+  simulate(1, [&](runtime& rt) -> task<> {
+    co_await rt.scheduler().call([&] { static_cast<void>(start(wait_for_ever(rt))); });
+    BOOST_TEST(last_words.empty());
+  });
+  BOOST_TEST(last_words == "master");
 }
 
 BOOST_AUTO_TEST_CASE(what_is_pending_at_the_end_fails_once) {

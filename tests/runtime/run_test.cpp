@@ -5,6 +5,7 @@
 #include <optional>
 #include <random>
 
+#include "odeon/actors/detail/node.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -29,6 +30,40 @@ void fan_out(runtime& rt, dist<std::uint64_t>& calls, int depth) {
   ++*calls;
   for (int branch = 0; depth > 0 && branch < 10; ++branch)
     static_cast<void>(rt.post<fan_out>(branch % rt.size(), calls, depth - 1));
+}
+
+constexpr int senders = 5;
+constexpr int posts_of_a_sender = 20'000;
+
+/// Posts the numbers that leave `sender` when divided by `senders`, and counts those that left.
+task<> send_share(runtime& rt, dist<number_log>& log, int sender, int& sent) {
+  for (int count = 0; count < posts_of_a_sender; ++count, ++sent)
+    co_await rt.post<note>(1, log, count * senders + sender);
+}
+
+/// Rank 1 stops before any post comes, so all of rank 0's senders soon wait for room on one link.
+/// Later it meets that `fate`. Gives how each sender ended, and what rank 1 took.
+std::pair<std::vector<result<>>, number_log> send_to_a_stopped_rank(testing::mishap::kind fate) {
+  testing::cluster_options job =
+      surviving(2, {{testing::mishap::kind::pause, 1, 5ms}, {fate, 1, 100ms}});
+  job.settings = small_limits(job.settings);
+  std::vector<result<>> endings;
+  number_log taken;
+  simulate(job, [&](runtime& rt) -> task<> {
+    dist<number_log> log{rt.world()};
+    co_await rt.sleep(10ms);
+    int sent = 0;
+    std::vector<future<>> sending;
+    for (int sender = 0; rt.rank() == 0 && sender < senders; ++sender)
+      sending.push_back(start(send_share(rt, log, sender, sent)));
+    co_await rt.sleep(50ms);
+    BOOST_TEST(static_cast<std::size_t>(sent) * sizeof(int) < 2 * job.settings.soft_limit);
+    for (const future<>& each : sending) endings.push_back(co_await each.result());
+    co_await rt.quiesce();
+    if (rt.rank() == 1) taken = *log;
+  });
+  BOOST_REQUIRE(std::ssize(endings) == senders);
+  return {endings, taken};
 }
 
 }  // namespace
@@ -167,6 +202,36 @@ BOOST_AUTO_TEST_CASE(a_function_that_takes_a_whole_dist_posts_on_past_the_soft_l
       BOOST_TEST(co_await rt.world().allreduce(*calls, std::plus<>{}) == 111'111U);
     });
   }
+}
+
+BOOST_AUTO_TEST_CASE(all_senders_that_await_room_on_one_link_go_on_in_order) {
+  const auto [endings, taken] = send_to_a_stopped_rank(testing::mishap::kind::resume);
+  for (const result<>& each : endings) BOOST_TEST(static_cast<bool>(each));
+  std::array<int, senders> counts{};
+  for (const int number : taken)
+    BOOST_REQUIRE(number / senders == counts[static_cast<std::size_t>(number % senders)]++);
+  BOOST_TEST(std::ranges::count(counts, posts_of_a_sender) == senders);
+}
+
+BOOST_AUTO_TEST_CASE(all_senders_that_await_room_on_one_link_hear_of_its_loss) {
+  const std::vector<result<>> endings = send_to_a_stopped_rank(testing::mishap::kind::kill).first;
+  for (const result<>& each : endings) check_error(each, errc::peer_lost, "post to rank 1");
+}
+
+BOOST_AUTO_TEST_CASE(each_post_fails_once_the_rank_is_lost_in_the_middle_of_a_run) {
+  std::vector<result<>> outcomes;
+  testing::cluster job{surviving(2)};
+  job.start([&](runtime& rt) -> task<int> {
+    if (rt.rank() == 1) co_return 0;
+    for (int count = 0; count < 1000; ++count) co_await rt.post<refuse_sevens>(1, 1);
+    // As the poller does on another thread, which a simulation lets in only between turns.
+    detail::node::of(rt.system()).net().to(1).lose({errc::peer_lost, "lost rank 1"});
+    for (int count = 0; count < 300; ++count)
+      outcomes.push_back(co_await rt.post<refuse_sevens>(1, 1).result());
+    co_return 0;
+  });
+  BOOST_REQUIRE(job.run_until([&] { return outcomes.size() == 300; }));
+  for (const result<>& each : outcomes) check_error(each, errc::peer_lost, "post to rank 1");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -39,6 +39,7 @@ class file_core {
   [[nodiscard]] operation_info about(const char* name) const noexcept;
   [[nodiscard]] const std::filesystem::path& path() const noexcept;
   [[nodiscard]] file_statistics statistics() const;
+  [[nodiscard]] file_state& state() const noexcept { return *state_; }
 
   void create_blob(std::string_view name, const blob_wish& wish, completion<blob_core> done) const;
   void open_blob(std::string_view name, completion<blob_core> done) const;
