@@ -41,6 +41,7 @@ odeon_add_layer(actors
   src/scheduling/actor_threads.cpp
   src/scheduling/census.cpp
   src/scheduling/detached_actors.cpp
+  src/scheduling/ended_actors.cpp
   src/scheduling/holdback.cpp
   src/scheduling/mailbox.cpp
   src/scheduling/mailbox_pacer.cpp

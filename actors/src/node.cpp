@@ -73,15 +73,16 @@ void node::work(int worker) {
 }
 
 bool node::step_scheduler(dice& order) {
-  return scheduler_->dedicated().step(order);
+  return scheduler_->dedicated()->step(order);
 }
 
 void node::run_scheduler() {
-  scheduler_->dedicated().work(scheduler_->stopping());
+  scheduler_->dedicated()->work(scheduler_->stopping());
 }
 
-void node::stand_by(const std::stop_token& stop) {
-  detail::stand_by(*scheduler_, stop);
+void node::stand_by(const std::stop_token& stop,
+                    const std::function<void(const mark_source&)>& on_look) {
+  detail::stand_by(*scheduler_, stop, on_look);
 }
 
 future<> node::pause(duration time, timer_use use) {
@@ -129,6 +130,7 @@ void node::on_record(connection& from, const qos::record& record, std::uint64_t 
 }
 
 void node::on_calls(connection& from, fabric::buffer&& frame, bool charged) {
+  if (!charged && intercept && intercept(frame.view().subspan(sizeof(qos::frame_header)))) return;
   master_inbox_->add(from, std::move(frame), charged);
 }
 

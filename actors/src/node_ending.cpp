@@ -32,6 +32,7 @@ std::vector<std::string> node::describe_leftovers() const {
 
 void node::begin_dismissing() {
   scheduler_->enter(job_phase::dismissing);
+  scheduler_->run_exit_handlers(false);
 }
 
 bool node::is_dismissing() const noexcept {
@@ -43,6 +44,7 @@ bool node::has_exit_handlers() const {
 }
 
 void node::dismiss_exit_handlers() {
+  scheduler_->run_exit_handlers(true);
   scheduler_->census().dismiss([](caf::local_actor& actor) {
     report_if_blocking_actor_skips(actor);
     return handles_exit(actor);

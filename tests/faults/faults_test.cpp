@@ -105,11 +105,21 @@ BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker
                    "");
 }
 
-BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_says_so) {
-  const outcome ended = probe({"blocks_for_nothing"}, {"--workers", "1"}, 1);
-  BOOST_TEST(ended.status == 0);
-  BOOST_TEST(ended.err.find("every worker has been blocked for 5 s") != std::string::npos,
-             ended.err);
+BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_is_a_deadlock) {
+  const auto check = [](const char* situation, const words& settings, int ranks, int named) {
+    check_failure(probe({situation}, settings, ranks),
+                  "deadlock: every rank waits for something that cannot come\n  rank " +
+                      std::to_string(named) + " waits for a message to a scoped_actor");
+  };
+  for (const char* mode : {"floating", "dedicated", "manual"})
+    for (const char* workers : {"1", "2"})
+      check("blocks_for_nothing", {"--workers", workers, "--scheduler", mode}, 2, 1);
+  check("blocks_for_nothing", {"--workers", "1"}, 1, 0);
+  check("all_block_for_nothing", {"--transport", "ofi:tcp"}, 3, 0);
+}
+
+BOOST_AUTO_TEST_CASE(one_that_waits_for_a_timeout_or_a_busy_rank_is_none) {
+  check_ending(probe({"blocks_for_long"}, {"--workers", "1"}), 0, "");
 }
 
 BOOST_AUTO_TEST_CASE(the_failure_of_an_actor_that_nobody_has_sent_to_fails_the_job) {
@@ -124,6 +134,14 @@ BOOST_AUTO_TEST_CASE(the_failure_of_an_actor_that_nobody_has_sent_to_fails_the_j
 BOOST_AUTO_TEST_CASE(a_blocking_actor_loses_no_post_in_silence) {
   check_failure(probe({"blocking_actor_refuses"}, {}, 1), " has failed on a one-way message: ");
   check_failure(probe({"blocking_actor_skips"}, {}, 1), " has skipped the message (std::string)");
+  check_failure(probe({"blocking_actor_refuses_anon_send"}, {}, 1),
+                " has failed on a one-way message: ");
+  check_failure(probe({"blocking_actor_misses_a_last_message"}, {}, 1),
+                " has quit at the end of the job, before it took the message (int)");
+}
+
+BOOST_AUTO_TEST_CASE(a_blocking_actor_that_ends_fails_its_requests) {
+  check_lines(probe({"blocking_actor_owes_answers"}, {}, 1), {"failed", "failed"});
 }
 
 BOOST_AUTO_TEST_CASE(a_child_that_throws_at_once_waits_for_its_monitor) {

@@ -106,6 +106,12 @@ class blocking_thrower final : public caf::blocking_actor {
   void act() override { throws_when_told(this); }
 };
 
+class hasty_thrower final : public caf::blocking_actor {
+ public:
+  using blocking_actor::blocking_actor;
+  void act() override { throw std::runtime_error{"at once"}; }
+};
+
 task<> blocking_actor_throws(runtime& rt) {
   caf::anon_send(rt.system().spawn(throws_when_told), 1);
   co_return;
@@ -133,7 +139,12 @@ task<> children_that_throw_at_once_are_monitored(runtime& rt) {
       self->spawn<caf::detached + caf::monitored>([] { throw std::runtime_error{"at once"}; });
       self->spawn<caf::monitored>(
           [](caf::blocking_actor*) { throw std::runtime_error{"at once"}; });
+      self->spawn<hasty_thrower, caf::monitored>();
     }
+    // As late as the monitor of a parent that has lost its core.
+    const caf::actor child = self->spawn<hasty_thrower>();
+    std::this_thread::sleep_for(20ms);
+    self->monitor(child);
     return {[](int) {}};
   });
   co_await rt.quiesce();
@@ -160,10 +171,67 @@ task<> blocking_actor_refuses(runtime& rt) {
   co_await sent;
 }
 
-task<> blocks_for_nothing(runtime& rt) {
-  const caf::scoped_actor self{rt.system()};
-  self->receive([](int) {}, caf::after(7s) >> [] {});
+task<> blocking_actor_refuses_anon_send(runtime& rt) {
+  caf::anon_send(rt.system().spawn([](caf::blocking_actor* self) {
+    self->receive([](int) { return caf::make_error(caf::sec::runtime_error, "negative density"); });
+  }),
+                 1);
   co_return;
+}
+
+/// It skips a text, drops its promise for a real number, and ends at an integer.
+void leaves_requests(caf::blocking_actor* self) {
+  self->receive([self](double) { return self->make_response_promise(); });
+  self->receive([](int number) { return number; });
+}
+
+task<> blocking_actor_owes_answers(runtime& rt) {
+  const caf::actor other = rt.system().spawn(leaves_requests);
+  const future<> skipped = rt.request(other, std::string{"one"});
+  const future<> dropped = rt.request(other, 1.5);
+  expect(co_await rt.request<int>(other, 7) == 7);
+  for (const future<>* each : {&skipped, &dropped}) {
+    const result<> answer = co_await each->result();
+    expect(!answer && answer.error().code() == errc::actor_error);
+  }
+  rt.system().spawn([](caf::event_based_actor* self) {
+    const caf::actor debtor = self->spawn(leaves_requests);
+    const auto complain = [debtor](const caf::error&) { fmt::print("failed\n"); };
+    self->request(debtor, caf::infinite, std::string{"one"}).then([] {}, complain);
+    self->request(debtor, caf::infinite, 1.5).then([] {}, complain);
+    self->request(debtor, caf::infinite, 7).then([](int) {});
+  });
+  co_await rt.quiesce();
+}
+
+task<> blocking_actor_misses_a_last_message(runtime& rt) {
+  const caf::actor hasty =
+      rt.system().spawn([](caf::blocking_actor* self) { self->receive([](caf::exit_msg&) {}); });
+  rt.system().spawn([hasty](caf::blocking_actor* self) {
+    self->receive([](caf::exit_msg&) {});
+    std::this_thread::sleep_for(20ms);
+    self->send(hasty, 1);
+  });
+  co_return;
+}
+
+/// The last rank blocks, or every rank does.
+template <bool AllBlock>
+task<> blocks_for_nothing(runtime& rt) {
+  if (!AllBlock && rt.rank() != rt.size() - 1) co_return;
+  const caf::scoped_actor self{rt.system()};
+  self->receive([](int) {});
+}
+
+/// Rank 0 waits for a timeout, and then for a rank that computes.
+task<> blocks_for_long(runtime& rt) {
+  const caf::scoped_actor self{rt.system()};
+  const caf::actor first = co_await rt.world().broadcast(caf::actor{self}, 0);
+  if (rt.rank() == 0) self->receive([](int) {}, caf::after(1500ms) >> [] {});
+  co_await rt.world().barrier();
+  if (rt.rank() == 0) co_return self->receive([](int) {});
+  std::this_thread::sleep_for(1500ms);
+  co_await rt.post(first, 1);
 }
 
 task<> own_threads_are_dismissed(runtime& rt) {
@@ -225,7 +293,12 @@ situations own_thread_situations() {
           {"detached_actor_has_no_handler", detached_actor_has_no_handler},
           {"detached_actor_owes_an_answer", detached_actor_owes_an_answer},
           {"deadlock_beside_a_detached_actor", deadlock_beside_a_detached_actor},
-          {"blocks_for_nothing", blocks_for_nothing},
+          {"blocks_for_nothing", blocks_for_nothing<false>},
+          {"all_block_for_nothing", blocks_for_nothing<true>},
+          {"blocks_for_long", blocks_for_long},
+          {"blocking_actor_refuses_anon_send", blocking_actor_refuses_anon_send},
+          {"blocking_actor_owes_answers", blocking_actor_owes_answers},
+          {"blocking_actor_misses_a_last_message", blocking_actor_misses_a_last_message},
           {"children_that_throw_at_once_are_monitored", children_that_throw_at_once_are_monitored},
           {"detached_actor_answers_and_throws", detached_actor_answers_and_throws},
           {"blocking_actor_refuses", blocking_actor_refuses<true>},

@@ -244,6 +244,22 @@ BOOST_AUTO_TEST_CASE(a_flush_that_nobody_awaits_is_no_wait_for_a_write_that_borr
   }
 }
 
+BOOST_AUTO_TEST_CASE(data_freed_after_such_a_flush_fails_the_job_and_harms_no_other_element) {
+  std::vector<double> lent{7};
+  const auto ended = leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {
+    if (rt.rank() == 1) {
+      const spoil_at_end freed{lent};
+      u.write({0}, {1}, borrow(lent));
+    } else {
+      u.write({1}, {1}, counting(1, 5));
+    }
+    static_cast<void>(file.flush());
+    co_await rt.sleep(1s);
+  });
+  check_error(ended, errc::misuse, unawaited_loan);
+  check_u({2}, {-1, 5});
+}
+
 BOOST_AUTO_TEST_CASE(a_ticket_or_a_callback_or_a_task_that_outlives_app_may_do_the_waiting) {
   const std::vector<double> lent{7, 7};
   check_success(leave_open([&](runtime& rt, io::file file, io::blob<double> u) -> task<> {

@@ -7,9 +7,11 @@ odeon_add_test(runtime WITH_CAF
   SUITES bad_frames calls deadlocks dists endings global_memory quiescence runs simulation teams)
 
 odeon_add_test(safety WITH_CAF
-  SOURCES ending_test.cpp unhandled_test.cpp
+  SOURCES ending_test.cpp exit_handlers_test.cpp failing_actors_test.cpp owed_answers_test.cpp
+    suspended_posts_test.cpp unread_futures_test.cpp
   LIBRARIES odeon::odeon
-  SUITES failing_actors lifetimes owed_answers remaining_work suspended_posts unread_futures)
+  SUITES exit_handlers failing_actors lifetimes owed_answers remaining_work suspended_posts
+    unread_futures)
 
 odeon_add_test(delivery WITH_CAF
   SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp

@@ -245,6 +245,11 @@ BOOST_AUTO_TEST_CASE(what_nothing_will_take_is_named) {
   };
   ends_with([](runtime& rt) -> task<> { co_await rt.send(1, 7, "unread"); },
             "rank 1: the job has ended, and would drop 1 message with tag 7, which has no sub");
+  for (const std::string_view name : {"halo", "", "a", "row_1/left:", ":::::::::::"})
+    ends_with([name](runtime& rt) -> task<> { co_await rt.send(1, name, "unread"); },
+              "1 message with tag \"" + std::string{name} + "\", which");
+  ends_with([](runtime& rt) -> task<> { co_await rt.send(1, "a longer name", "unread"); },
+            "1 message with the named tag whose value() is 0x3");
   ends_with([&](runtime& rt) -> task<> { co_return static_cast<void>(rt.send_bulk(1, 7, data)); },
             "1 bulk transfer to rank 1, which nobody receives");
   ends_with([](runtime& rt) -> task<> { co_await rt.post(rt.master().actor(), 1); },

@@ -95,6 +95,61 @@ BOOST_AUTO_TEST_CASE(a_message_that_makes_an_actor_throw_fails_only_its_client) 
   service.stop();
 }
 
+BOOST_AUTO_TEST_CASE(so_does_one_that_is_still_skipped_when_its_actor_ends) {
+  const auto picky = [](caf::event_based_actor* self) -> caf::behavior {
+    self->set_default_handler(caf::skip);
+    return {[self](quit_atom) { self->quit(); },
+            [self](int) { self->become([self](double) { self->quit(); }); }};
+  };
+  for (const int ranks : {1, 2}) {
+    for (const bool takes_it : {false, true}) {
+      served service{{.ranks = ranks}, [&](runtime& rt) -> task<> {
+                       if (rt.rank() == ranks - 1) rt.publish("picky", rt.system().spawn(picky));
+                       co_return;
+                     }};
+      testing::cluster& client = service.begin_client([=](runtime& rt) -> task<> {
+        const server other = co_await rt.connect(service_address);
+        const caf::actor far = co_await other.lookup("picky");
+        caf::anon_send(far, 1.5);
+        co_await rt.sleep(10ms);
+        takes_it ? caf::anon_send(far, 1) : caf::anon_send(far, quit_atom::value);
+      });
+      takes_it ? served::finish(client)
+               : check_error(client.wait(), errc::actor_error, "has ended without taking it");
+      service.stop();
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_job_that_listens_fails_for_a_send_to_a_lost_server_and_not_to_a_client) {
+  for (const bool is_to_server : {false, true}) {
+    served service;
+    testing::cluster& middle = service.begin_client([&](runtime& rt) -> task<> {
+      int gone = (co_await rt.connect(service_address)).peer();
+      const subscription inbox =
+          rt.subscribe(1, on(rt.master(), [&gone](tagged_message got) { gone = got.peer(); }));
+      rt.publish_tag(1);
+      co_await rt.listen("node8:7400");
+      service->at(0).stop_serving();
+      co_await rt.sleep(10s);
+      static_cast<void>(rt.send(gone, 1, std::string_view{"x"}));
+      co_await rt.sleep(1ms);
+      rt.stop_serving();
+      co_await rt.serve();
+    });
+    if (is_to_server) {
+      check_error(middle.wait(10min), errc::peer_lost, "no link to the server");
+      continue;
+    }
+    service.run_client([](runtime& rt) -> task<> {
+      co_await rt.sleep(1s);
+      const server other = co_await rt.connect("node8:7400");
+      co_await rt.send(other.peer(), 1, std::string_view{"x"});
+    });
+    served::finish(middle);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_client_waits_for_a_slow_actor_while_that_makes_progress) {
   for (const int ranks : {1, 2}) {
     for (const duration pace : {4s, 60s}) {

@@ -20,13 +20,15 @@ void tagged_message::refuse_size(std::size_t wanted) const {
 }
 
 namespace detail {
-namespace {
 
-std::string tag_name(std::uint64_t label) {
-  return label >> 32 == 0 ? fmt::format("tag {}", label) : "a named tag";
+std::string tag_table::tag_name(std::uint64_t label) {
+  if (label < tag::named) return fmt::format("tag {}", label);
+  if ((label & tag::hashed) != 0) return fmt::format("the named tag whose value() is {:#x}", label);
+  std::string name;
+  for (label -= tag::named; label != 0; label = (label - 1) / tag::digits.size())
+    name.insert(name.begin(), tag::digits[(label - 1) % tag::digits.size()]);
+  return fmt::format("tag \"{}\"", name);
 }
-
-}  // namespace
 
 class tag_table::link_creditor final : public creditor {
  public:

@@ -36,6 +36,7 @@ class tag_table {
   class queue;
   class link_creditor;
 
+  static std::string tag_name(std::uint64_t label);
   const std::shared_ptr<queue>& queue_of(std::uint64_t label);
 
   network& net_;

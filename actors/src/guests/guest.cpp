@@ -36,7 +36,7 @@ link_terms link_terms_of(network& net, const guest_terms& terms, guest& visitor,
           .endpoint = terms.endpoint,
           .route = terms.route,
           .handles = &handles,
-          .number = net.draw_guest_number(),
+          .number = net.draw_guest_number(terms.is_client),
           .visitor = &visitor};
 }
 

@@ -1,19 +1,26 @@
 // The part of `network` that knows of guests and their endpoints.
 
 #include <algorithm>
-#include <limits>
 
 #include "odeon/actors/detail/network.hpp"
 #include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
+namespace {
+
+/// Servers' numbers lie this far above clients', so that a number says which it was.
+constexpr int server_offset = 1'000'000'000;
+
+}  // namespace
 
 link_ref network::to_peer(int number) {
   if (number < first_guest) return to(number).hold();
   const std::lock_guard guard{open_lock_};
   const auto found = guests_.find(number);
   if (found == guests_.end())
-    throw error{errc::peer_lost, no_link + peer_name(number) + " any more"};
+    throw error{errc::peer_lost, number >= first_guest + server_offset
+                                     ? no_server + peer_name(number)
+                                     : "there is no link to " + peer_name(number) + " any more"};
   return found->second;
 }
 
@@ -25,13 +32,14 @@ std::vector<link_ref> network::guests() const {
   return all;
 }
 
-int network::draw_guest_number() {
+int network::draw_guest_number(bool is_client) {
+  const int offset = is_client ? 0 : server_offset;
   const std::lock_guard guard{open_lock_};
   do {
-    const bool starts = last_guest_ == 0 || last_guest_ == std::numeric_limits<int>::max();
+    const bool starts = last_guest_ == 0 || last_guest_ == server_offset;
     last_guest_ = starts ? first_guest : last_guest_ + 1;
-  } while (guests_.contains(last_guest_));
-  return last_guest_;
+  } while (guests_.contains(last_guest_ + offset));
+  return last_guest_ + offset;
 }
 
 void network::add_guest(connection& link) {

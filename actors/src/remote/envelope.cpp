@@ -27,7 +27,8 @@ class watched_message : public arrived_message {
  public:
   using arrived_message::arrived_message;
 
-  void expect_handler() noexcept { is_unseen_ = true; }
+  void expect_handler() noexcept { is_unseen_ = is_expected_ = true; }
+  void expect_handler_again() const noexcept { is_unseen_ = is_expected_; }
 
   [[nodiscard]] std::uint32_t type_token() const noexcept override {
     is_unseen_ = false;
@@ -41,6 +42,7 @@ class watched_message : public arrived_message {
   }
 
  private:
+  bool is_expected_ = false;
   mutable bool is_unseen_ = false;
 };
 
@@ -162,6 +164,11 @@ caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std
 
 void expect_handler(caf::mailbox_element& message) {
   static_cast<watched_message&>(message).expect_handler();
+}
+
+void expect_handler_again(const caf::mailbox_element& message) {
+  if (typeid(message) == typeid(channel_message) || typeid(message) == typeid(relayed_message))
+    static_cast<const watched_message&>(message).expect_handler_again();
 }
 
 bool answer_with_error(const caf::mailbox_element& message, const error& cause) {

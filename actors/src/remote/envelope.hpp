@@ -54,6 +54,8 @@ caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std
 /// For a client's one-way message from one of those two, which is about to enter a mailbox. If it
 /// is destroyed there before its actor has looked at it, the client is told.
 void expect_handler(caf::mailbox_element& message);
+/// For any message that has been looked at and not taken. That look then does not count.
+void expect_handler_again(const caf::mailbox_element& message);
 
 /// Returns false, and does nothing, unless the message is a request with a sender.
 bool answer_with_error(const caf::mailbox_element& message, const error& cause);

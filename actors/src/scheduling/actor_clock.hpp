@@ -37,6 +37,11 @@ class actor_clock final : public caf::actor_clock {
                         caf::message content) override;
   void cancel_all() override;
 
+  /// After the timers' horizon has been extended. The old one may have held the next sweep back.
+  void resume_sweeps() {
+    if (young_.is_in_use()) plan_sweep();
+  }
+
   /// CAF never cancels a request's timeout when the answer comes, and each would hold memory and
   /// its actor until it was due. So the caller, who is about to run the actor, does.
   void cancel_answered(caf::scheduled_actor& actor) {

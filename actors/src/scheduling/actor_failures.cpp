@@ -10,7 +10,6 @@
 #include <caf/default_attachable.hpp>
 #include <caf/stream_aborter.hpp>
 #include <memory>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -19,6 +18,7 @@
 #include "odeon/actors/detail/watched_actor.hpp"
 #include "odeon/actors/errors.hpp"
 #include "remote/arrived_message.hpp"
+#include "remote/envelope.hpp"
 #include "scheduling/mailbox.hpp"
 #include "scheduling/scheduler.hpp"
 
@@ -43,7 +43,6 @@ struct failure_access : caf::scheduled_actor {
   static constexpr auto on_error = &failure_access::error_handler_;
   static constexpr auto on_exception = &failure_access::exception_handler_;
   static constexpr auto on_exit_message = &failure_access::exit_handler_;
-  static constexpr auto body = &failure_access::initial_behavior_fac_;
 };
 
 template <class Handler, class Function>
@@ -56,26 +55,6 @@ void replace_default(Handler& handler, Function* standard, Function* replacement
 bool sender_learns(caf::mailbox_element* message, const error& cause) {
   auto* const arrived = dynamic_cast<arrived_message*>(message);
   return arrived != nullptr && arrived->return_to_sender(cause);
-}
-
-/// As `has_observers`, on the actor's own thread. CAF starts that thread before it gives the actor
-/// the monitor or the link that its spawn has asked for, so this waits a moment for one.
-bool gets_observers(caf::abstract_actor& actor) {
-  constexpr int most_looks = 200;
-  for (int look = 1; look < most_looks && !has_observers(actor); ++look)
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  return has_observers(actor);
-}
-
-void report_end(caf::scheduled_actor& actor, const error& cause, bool is_handled) {
-  node& host = node::of(actor.home_system());
-  const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
-  if (is_handled || host.pool().unanswered().has_promised(actor.id()) ||
-      (actor.getf(actor_flags::own_thread) ? gets_observers(actor) : has_observers(actor))) {
-    host.on_warning(named);
-  } else {
-    host.engine().report_unhandled(named);
-  }
 }
 
 caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& thrown) {
@@ -92,8 +71,11 @@ caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& th
 
 /// The oldest one-way message of the program's that has been skipped in that queue, or null.
 const caf::mailbox_element* first_skipped_in(auto& queue) {
-  for (const caf::mailbox_element& skipped : queue.cache())
-    if (is_plain_send(skipped)) return &skipped;
+  for (const caf::mailbox_element& skipped : queue.cache()) {
+    const bool is_plain = is_plain_send(skipped);
+    expect_handler_again(skipped);
+    if (is_plain) return &skipped;
+  }
   return nullptr;
 }
 
@@ -155,48 +137,6 @@ skip_notice& skip_notice_of(caf::scheduled_actor& actor) {
   actor.attach(std::move(made));
   return notice;
 }
-
-/// Fails the job for a blocking actor's exception that nobody hears of.
-///
-/// CAF catches the exception, and takes the list of attachables away before it tells them. But it
-/// then destroys the first of them whole, and the others only after unlinking them. So this one,
-/// which is attached in front of one more, still has a `next` in its destructor only if nothing,
-/// such as a monitor, has been attached since.
-class blocking_notice final : public bookkeeping {
- public:
-  explicit blocking_notice(caf::blocking_actor& actor)
-      : actor_{actor},
-        engine_{node::of(actor.home_system()).engine().weak_ref()},
-        name_{describe_actor(actor)} {}
-  blocking_notice(const blocking_notice&) = delete;
-  blocking_notice& operator=(const blocking_notice&) = delete;
-
-  ~blocking_notice() override {
-    const auto engine = engine_.lock();
-    if (!has_thrown_ || !engine) return;
-    const error named{cause_.code(), fmt::format("{} ends: {}", name_, cause_.what())};
-    is_heard_.value_or(!next) ? node::of(engine->system()).on_warning(named)
-                              : engine->report_unhandled(named);
-  }
-
-  /// For a `catch` block around the actor's body.
-  void note_exception() {
-    cause_ = to_error(std::current_exception());
-    is_heard_ = gets_observers(actor_);
-  }
-
-  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
-    has_thrown_ = reason == caf::exit_reason::unhandled_exception;
-  }
-
- private:
-  caf::blocking_actor& actor_;
-  std::weak_ptr<progress_engine> engine_;
-  std::string name_;
-  error cause_{errc::exception, "it has thrown an exception"};
-  std::optional<bool> is_heard_;
-  bool has_thrown_ = false;
-};
 
 bool says_receiver_is_gone(const caf::error& reason) {
   return reason.category() == caf::make_error(caf::exit_reason::user_shutdown).category() ||
@@ -273,23 +213,20 @@ void watch_failures(caf::scheduled_actor& actor) {
                   &on_actor_exception);
 }
 
-void watch_blocking(caf::local_actor& actor) {
-  auto notice = std::make_unique<blocking_notice>(static_cast<caf::blocking_actor&>(actor));
-  // Only an actor that is a function has a body to wrap. CAF drops the text of any other's
-  // exception.
-  if (auto& body = actor.*failure_access::body) {
-    body = std::remove_reference_t<decltype(body)>{
-        [inner = std::move(body), &notice = *notice](caf::local_actor* self) mutable {
-          try {
-            return inner(self);
-          } catch (...) {
-            notice.note_exception();
-            throw;
-          }
-        }};
-  }
-  actor.attach(std::make_unique<bookkeeping>());
-  actor.attach(std::move(notice));
+void report_end(caf::local_actor& actor, const error& cause, bool is_handled) {
+  // CAF starts an actor's own thread before it gives the actor the monitor or the link that its
+  // spawn has asked for, so such an actor waits a moment for one.
+  constexpr int most_looks = 200;
+  const bool is_blocking = actor.getf(caf::abstract_actor::is_blocking_flag);
+  int looks_left = is_blocking || actor.getf(actor_flags::own_thread) ? most_looks : 0;
+  node& host = node::of(actor.home_system());
+  // A blocking actor's requests are listed before it has taken them, and cannot be told the cause.
+  is_handled |= !is_blocking && host.pool().unanswered().has_promised(actor.id());
+  for (; !is_handled && looks_left > 0 && !has_observers(actor); --looks_left)
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  is_handled |= has_observers(actor);
+  const error named{cause.code(), fmt::format("{} ends: {}", describe_actor(actor), cause.what())};
+  is_handled ? host.on_warning(named) : host.engine().report_unhandled(named);
 }
 
 void report_if_blocking_actor_skips(caf::local_actor& actor) {

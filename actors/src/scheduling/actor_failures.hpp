@@ -28,8 +28,9 @@ inline bool has_ended(const caf::strong_actor_ptr& actor) {
   return actor && actor->get()->getf(caf::abstract_actor::is_terminated_flag);
 }
 
-/// Reports the exception of a blocking actor that CAF is about to launch.
-void watch_blocking(caf::local_actor& actor);
+/// By the actor's thread, as it ends. Logs a warning if the failure `is_handled` or somebody hears
+/// of it, and otherwise fails the job.
+void report_end(caf::local_actor& actor, const error& cause, bool is_handled);
 
 /// Fails the job if it is a blocking actor that waits, and has skipped a one-way message.
 void report_if_blocking_actor_skips(caf::local_actor& actor);

@@ -48,20 +48,20 @@ void actor_threads::add_blocking(caf::local_actor& actor) {
   blocking_.emplace_back(actor.ctrl());
 }
 
-std::size_t actor_threads::count_blocking_at_work() {
+std::size_t actor_threads::count_blocking(bool only_at_work) const {
   std::unique_lock guard{lock_};
   const std::vector<caf::weak_actor_ptr> known = blocking_;
   guard.unlock();
-  return static_cast<std::size_t>(std::ranges::count_if(known, [](const auto& each) {
+  return static_cast<std::size_t>(std::ranges::count_if(known, [&](const auto& each) {
     const caf::strong_actor_ptr alive = each.lock();
     if (!alive) return false;
     auto& mailbox = static_cast<caf::blocking_actor*>(alive->get())->mailbox();
-    return !mailbox.blocked() && !mailbox.closed();
+    return !mailbox.closed() && !(only_at_work && mailbox.blocked());
   }));
 }
 
 std::optional<std::uint64_t> actor_threads::idle_mark(std::size_t running) {
-  running += count_blocking_at_work();
+  running += count_blocking(true);
   const std::lock_guard guard{lock_};
   // One that waits inside a handler, for a lock or a child process, looks idle to the kernel.
   const auto ignored =

@@ -24,13 +24,14 @@ class actor_threads final : public caf::thread_hook {
 
   /// For a blocking actor that CAF is about to launch.
   void add_blocking(caf::local_actor& actor);
+  [[nodiscard]] bool has_blocking() const { return count_blocking(false) != 0; }
 
   /// If the calling thread is one of them, it counts as idle from now on.
   void ignore_this_thread();
 
  private:
-  /// The blocking actors that live, and are not waiting for a message.
-  std::size_t count_blocking_at_work();
+  /// The blocking actors that live. Those at work are not waiting for a message.
+  [[nodiscard]] std::size_t count_blocking(bool only_at_work) const;
 
   caf::actor_system* system_ = nullptr;
   mutable std::mutex lock_;

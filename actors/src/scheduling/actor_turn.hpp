@@ -7,9 +7,11 @@
 #include <caf/logger.hpp>
 #include <caf/scheduled_actor.hpp>
 
+#include "remote/envelope.hpp"
 #include "scheduling/actor_clock.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/behavior_call.hpp"
+#include "scheduling/ended_actors.hpp"
 #include "scheduling/scheduler.hpp"
 
 namespace odeon::detail {
@@ -40,7 +42,10 @@ class actor_turn {
   /// one ordinary message more.
   template <class IsOver>
   bool run(IsOver is_over) {
-    if (!actor_.activate(unit_)) return false;
+    if (!actor_.activate(unit_)) {
+      drop_late_messages(actor_);
+      return false;
+    }
     for (bool first = true;; first = false) {
       actor_.mailbox().fetch_more();
       const bool streams = has_streams();
@@ -81,14 +86,16 @@ class actor_turn {
   [[gnu::noinline]] bool take_urgent() {
     has_passed_ = true;
     if (!take_from(queue<caf::scheduled_actor::urgent_queue_index>())) return false;
-    if (has_taken_) queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
+    if (has_taken_) retry_ordinary();
     return true;
   }
 
   /// After each message, the actor may be ready for what it has skipped in either queue.
   bool take_from(auto& messages) {
     using outcome = caf::scheduled_actor::activation_result;
+    constexpr int cleaned_up = caf::abstract_actor::is_cleaned_up_flag;
     bool alive = true;
+    bool is_told_to_quit = false;
     auto take = [&](caf::mailbox_element& message) {
       if (message.mid.is_response()) timeouts_.cancel_answered(actor_, message.mid);
       const bool is_call = behavior_call::applies(actor_, message);
@@ -99,31 +106,38 @@ class actor_turn {
       } else {
         track_skipped();
       }
+      // With that flag, `finalize` does nothing.
+      is_told_to_quit = pool_.runs_exit_handler_of(actor_);
+      if (is_told_to_quit) [[unlikely]]
+        actor_.setf(cleaned_up);
       current_ = &message;
       const outcome taken =
           is_call ? behavior_call{actor_, message, requests_}.run() : actor_.reactivate(message);
       current_ = nullptr;
+      if (is_told_to_quit) [[unlikely]]
+        actor_.unsetf(cleaned_up);
       if (is_call) requests_.end(actor_, message, taken == outcome::skipped);
       if (taken == outcome::skipped) {
         if (pool_.phase() == job_phase::dismissing &&
             message.content().match_elements<caf::exit_msg>())
           fail_awaited_request(actor_);
+        expect_handler_again(message);
         return caf::intrusive::task_result::skip;
       }
-      handled_ |= taken == outcome::success;
+      handled_ |= taken == outcome::success || is_told_to_quit;
       // After an exception it may still have streams to close.
-      alive = taken == outcome::success || !actor_.finalize();
+      alive = taken == outcome::success || (is_told_to_quit ? actor_.alive() : !actor_.finalize());
       return caf::intrusive::task_result::stop;
     };
     has_taken_ = messages.new_round(1, take).consumed_items;
+    if (!alive && is_told_to_quit) [[unlikely]]
+      end_with_open_mailbox(actor_);
     return alive;
   }
 
   bool leave_to_caf() {
     has_passed_ = has_urgent();
-    // An urgent message may make the actor ready for what it has skipped, which CAF would not
-    // retry.
-    if (has_passed_) queue<caf::scheduled_actor::normal_queue_index>().flush_cache();
+    if (has_passed_) retry_ordinary();
     renew_timeout();
     track_skipped();
     // With a logger, which each spawn sets again, CAF takes a shared lock twice for each message.
@@ -139,6 +153,9 @@ class actor_turn {
       return false;
     }
   }
+
+  /// An urgent message may make the actor ready for ordinary ones that it has skipped.
+  void retry_ordinary() { queue<caf::scheduled_actor::normal_queue_index>().flush_cache(); }
 
   /// Before the actor may come to rest, or be ended by an exit message.
   void track_skipped() {

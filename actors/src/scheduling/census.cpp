@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "scheduling/actor_failures.hpp"
+#include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -99,6 +100,20 @@ void census::dismiss(selector wanted) {
     each->get()->eq_impl(caf::make_message_id(), nullptr, nullptr,
                          caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
   }
+}
+
+bool census::has_dismissed(caf::actor_id actor) const {
+  const std::lock_guard guard{lock_};
+  return dismissed_.contains(actor);
+}
+
+void census::wake_ended() {
+  std::unique_lock guard{lock_};
+  const auto known = dismissed_;
+  guard.unlock();
+  for (const caf::weak_actor_ptr& each : known | std::views::values)
+    if (const caf::strong_actor_ptr held = each.lock(); has_ended(held))
+      mark_mailbox(*held->get(), [] {});
 }
 
 std::string census::describe(std::size_t running) const {

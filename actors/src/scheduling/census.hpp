@@ -30,6 +30,9 @@ class census {
   [[nodiscard]] bool has_any(selector wanted) const;
   /// Sends `user_shutdown` to each of those that has not had it.
   void dismiss(selector wanted);
+  [[nodiscard]] bool has_dismissed(caf::actor_id actor) const;
+  /// Gives a turn to each that it has dismissed, and that has ended with its mailbox open.
+  void wake_ended();
 
   /// Names those that have not ended, of the `running` that CAF counts.
   [[nodiscard]] std::string describe(std::size_t running) const;

@@ -9,6 +9,7 @@
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/actor_host.hpp"
 #include "scheduling/actor_turn.hpp"
+#include "scheduling/ended_actors.hpp"
 #include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {
@@ -143,6 +144,11 @@ void scheduler::adopt_detached(caf::local_actor& actor) {
   auto& scheduled = static_cast<caf::scheduled_actor&>(actor);
   detail::watch_failures(scheduled);
   detached_.adopt(scheduled);
+}
+
+void scheduler::run_exit_handlers(bool begins) {
+  if (runs_exit_handlers_.exchange(begins) == begins) return;
+  begins ? actor_clock_.resume_sweeps() : census_.wake_ended();
 }
 
 actor_threads& scheduler::threads() const noexcept {

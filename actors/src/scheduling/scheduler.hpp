@@ -130,17 +130,13 @@ class scheduler final : public progress_engine {
   void meet_queued_actors();
   /// CAF is about to launch a detached or blocking actor, which no worker will run.
   void adopt_detached(caf::local_actor& actor);
-  [[nodiscard]] bool has_blocking_actors() const {
-    return system_->detached_actors() > detached_.count();
-  }
-  /// Puts a message from a task or from another rank in a local actor's mailbox.
+  /// Puts a message from a task or from another rank in a local actor's mailbox. A blocking actor's
+  /// `enqueue` follows it too, but not if CAF's library is linked with `-Bsymbolic-functions`.
   void deliver(caf::abstract_actor& target, caf::mailbox_element_ptr message) {
     if (target.getf(caf::abstract_actor::is_blocking_flag)) [[unlikely]]
       request_tracker{*unanswered_}.follow_blocking(target, *message);
     target.enqueue(std::move(message), nullptr);
   }
-  /// Logs a warning.
-  void warn(const error& cause) const { owner_.on_warning(cause); }
 
   /// Runs what is left, once the workers have stopped.
   void run_leftovers();
@@ -170,8 +166,15 @@ class scheduler final : public progress_engine {
   [[nodiscard]] const std::atomic<bool>& stopping() const noexcept { return stopping_; }
   [[nodiscard]] job_phase phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
   void enter(job_phase phase) noexcept { phase_.store(phase); }
+  /// Begins or ends the step in which exit handlers run.
+  void run_exit_handlers(bool begins);
+  /// Whether it is that step, and the actor has been told to quit.
+  [[nodiscard]] bool runs_exit_handler_of(const caf::abstract_actor& actor) const {
+    return runs_exit_handlers_.load() && census_.has_dismissed(actor.id());
+  }
   [[nodiscard]] bool embedded() const noexcept { return embedded_; }
-  [[nodiscard]] worker& dedicated() const noexcept { return *dedicated_; }
+  /// Null in any mode but `dedicated`.
+  [[nodiscard]] worker* dedicated() const noexcept { return dedicated_.get(); }
   [[nodiscard]] bool oversubscribed() const noexcept { return oversubscribed_; }
   [[nodiscard]] const clock& time() const noexcept { return net_.time(); }
   [[nodiscard]] network& net() const noexcept { return net_; }
@@ -222,6 +225,7 @@ class scheduler final : public progress_engine {
   const std::weak_ptr<progress_engine> seen_life_{life_};
   std::atomic<bool> stopping_{false};
   std::atomic<job_phase> phase_{job_phase::running};
+  std::atomic<bool> runs_exit_handlers_{false};
   std::atomic<bool> watching_idleness_{false};
   std::atomic<bool> has_planned_look_{false};
   std::atomic<task_source*> tasks_{nullptr};

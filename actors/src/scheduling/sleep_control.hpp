@@ -46,6 +46,7 @@ class sleep_control {
 
   [[nodiscard]] bool any_asleep() const noexcept { return sleeping_.load() != 0; }
   [[nodiscard]] bool has_watcher() const noexcept { return watcher_.load() >= 0; }
+  [[nodiscard]] bool is_watcher(int worker) const noexcept { return watcher_.load() == worker; }
   void wake(int worker) noexcept;
   void wake_watcher() noexcept;
 

@@ -16,12 +16,12 @@ constexpr duration between_looks = std::chrono::milliseconds{100};
 /// A worker that only meets a held lock has gone on by then.
 constexpr duration until_second_look = std::chrono::milliseconds{5};
 constexpr duration between_polls = std::chrono::microseconds{200};
-constexpr duration until_warning = std::chrono::seconds{5};
 
 bool all_workers_are_blocked(scheduler& pool) {
   if (pool.sleepers().any_asleep() && pool.sleepers().has_watcher()) return false;
   return std::ranges::all_of(pool.workers(), [](const auto& each) {
-    return state_of_thread(each->thread_id()) == thread_state::blocked;
+    const thread_state state = state_of_thread(each->thread_id());
+    return state == thread_state::blocked || state == thread_state::blocked_for_now;
   });
 }
 
@@ -35,32 +35,60 @@ bool may_have_scoped_actor(scheduler& pool) {
   return has_stranger();
 }
 
+/// A value that is the same twice only if no worker has run in between. Empty unless each sleeps or
+/// is blocked for good.
+std::optional<std::uint64_t> blocked_mark(scheduler& pool) {
+  std::uint64_t mark = pool.detached().turns();
+  const auto add = [&](const worker& thread) {
+    const bool watches = pool.sleepers().is_watcher(thread.index());
+    if (state_of_thread(thread.thread_id()) !=
+        (watches ? thread_state::inactive : thread_state::blocked))
+      return false;
+    const std::optional<std::uint64_t> waits = count_waits_of_thread(thread.thread_id());
+    mark += waits.value_or(0);
+    return waits.has_value();
+  };
+  const bool all_wait =
+      std::ranges::all_of(pool.workers(), [&](const auto& each) { return add(*each); }) &&
+      (pool.dedicated() == nullptr || add(*pool.dedicated()));
+  return all_wait ? std::optional{mark} : std::nullopt;
+}
+
+/// Empty unless a scoped actor seems to block a worker, and the other workers have nothing to do.
+node::mark_source marks_if_blocked(scheduler& pool) {
+  if (pool.idle_mark(false) || !blocked_mark(pool) || !may_have_scoped_actor(pool)) return nullptr;
+  return [&pool] {
+    const bool had_work = all_workers_are_blocked(pool) && pool.stand_in();
+    return had_work ? std::nullopt : blocked_mark(pool);
+  };
+}
+
 }  // namespace
 
-void stand_by(scheduler& pool, const std::stop_token& stop) {
+void stand_by(scheduler& pool, const std::stop_token& stop,
+              const std::function<void(const node::mark_source&)>& on_look) {
   std::mutex lock;
   std::condition_variable_any bell;
   std::unique_lock guard{lock};
   const auto rest = [&](duration time) {
     return !bell.wait_for(guard, stop, time, [&] { return stop.stop_requested(); });
   };
-  bool has_warned = false;
   while (rest(between_looks)) {
     if (!all_workers_are_blocked(pool) || !rest(until_second_look) ||
-        !all_workers_are_blocked(pool) || !may_have_scoped_actor(pool))
+        !all_workers_are_blocked(pool) || !may_have_scoped_actor(pool)) {
+      on_look(marks_if_blocked(pool));
       continue;
+    }
     // A program that has blocked once is likely to block again at once.
-    time_point quiet_since = pool.now();
+    time_point last_look = pool.now();
     for (time_point needed = pool.now(); pool.now() - needed < between_looks;) {
       const bool is_needed = all_workers_are_blocked(pool);
       if (is_needed) needed = pool.now();
       const bool was_busy = is_needed && pool.stand_in();
-      if (was_busy || !is_needed) quiet_since = pool.now();
-      // The search for deadlocks needs the master, which is blocked too.
-      if (pool.now() - quiet_since > until_warning && !std::exchange(has_warned, true))
-        pool.warn({errc::deadlock,
-                   "every worker has been blocked for 5 s with nothing arriving: if a "
-                   "scoped_actor waits for a message that cannot come, the job hangs"});
+      if (pool.now() - last_look >= between_looks) {
+        on_look(marks_if_blocked(pool));
+        last_look = pool.now();
+      }
       if (!rest(was_busy ? duration{} : between_polls)) return;
     }
   }

@@ -2,12 +2,13 @@
 
 #include <stop_token>
 
+#include "odeon/actors/detail/node.hpp"
+
 namespace odeon::detail {
 
-class scheduler;
-
 /// The loop of a thread that polls and runs actors while every worker is blocked. A worker blocks
-/// in the `receive` of a `scoped_actor`, which CAF offers no way to intercept.
-void stand_by(scheduler& pool, const std::stop_token& stop);
+/// in the `receive` of a `scoped_actor`. For `on_look`, see `node::stand_by`.
+void stand_by(scheduler& pool, const std::stop_token& stop,
+              const std::function<void(const node::mark_source&)>& on_look);
 
 }  // namespace odeon::detail

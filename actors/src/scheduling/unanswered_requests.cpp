@@ -120,7 +120,7 @@ auto entries_of(auto& table, caf::actor_id actor) {
 
 }  // namespace
 
-void unanswered_requests::add(caf::scheduled_actor& actor, answer_relay& relay,
+void unanswered_requests::add(caf::abstract_actor& actor, answer_relay& relay,
                               const caf::strong_actor_ptr& requester, caf::message_id response) {
   {
     const std::lock_guard guard{lock_};
@@ -195,7 +195,7 @@ void unanswered_requests::fail_when_idle(caf::actor_id actor) {
   pool.watch_idleness([this, &pool, actor] {
     if (!has_any(actor)) return true;
     if (!pool.idle_mark(false) || pool.held_back().parked() != 0 || !pool.background_mark() ||
-        pool.has_blocking_actors())
+        pool.threads().has_blocking())
       return false;
     // An answer may end an actor, which must not happen inside a watch.
     pool.timers().add(pool.now(), timer_use::program, [this, actor] { fail_all_of(actor, false); });
@@ -288,7 +288,7 @@ void request_tracker::end(caf::scheduled_actor& actor, caf::mailbox_element& mes
     let_go();
 }
 
-void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& message) {
+void request_tracker::follow(caf::abstract_actor& actor, caf::mailbox_element& message) {
   begin(actor, message);
   if (!std::exchange(is_following_, false)) return;
   if (requester_) table_.add(actor, answer_relay::in(relay_), requester_, response_);
@@ -296,12 +296,8 @@ void request_tracker::follow(caf::scheduled_actor& actor, caf::mailbox_element& 
   let_go();
 }
 
-void request_tracker::follow_blocking(const caf::abstract_actor& actor,
-                                      caf::mailbox_element& message) {
-  if (!is_plain_send(message) || !message.stages.empty()) return;
-  begin(actor, message);
-  is_following_ = false;
-  let_go();
+void request_tracker::follow_blocking(caf::abstract_actor& actor, caf::mailbox_element& message) {
+  if (!message.mid.is_response() && !is_system_message(message)) follow(actor, message);
 }
 
 void request_tracker::let_go() noexcept {

@@ -31,8 +31,9 @@ class unanswered_requests : public std::enable_shared_from_this<unanswered_reque
 
   explicit unanswered_requests(scheduler& owner) noexcept : owner_{&owner} {}
 
-  /// By the thread that runs the actor, for a request that has outlasted its handler.
-  void add(caf::scheduled_actor& actor, answer_relay& relay, const caf::strong_actor_ptr& requester,
+  /// By the thread that runs the actor, for a request that has outlasted its handler. For a
+  /// blocking actor, by the thread that sends it.
+  void add(caf::abstract_actor& actor, answer_relay& relay, const caf::strong_actor_ptr& requester,
            caf::message_id response);
   /// It has been answered, or is another actor's now.
   void erase(const answer_relay& relay);
@@ -92,10 +93,10 @@ class request_tracker {
   /// After the behavior has taken it.
   void end(caf::scheduled_actor& actor, caf::mailbox_element& message, bool was_skipped);
   /// In place of `begin` and `end`, for a message that the actor will take in CAF's own loop.
-  void follow(caf::scheduled_actor& actor, caf::mailbox_element& message);
+  void follow(caf::abstract_actor& actor, caf::mailbox_element& message);
 
-  /// For a one-way message on its way to a blocking actor.
-  void follow_blocking(const caf::abstract_actor& actor, caf::mailbox_element& message);
+  /// For any message on its way to a blocking actor.
+  void follow_blocking(caf::abstract_actor& actor, caf::mailbox_element& message);
 
   /// Whether the running handler has already answered its request.
   [[nodiscard]] bool has_answered() const noexcept;

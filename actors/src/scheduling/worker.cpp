@@ -180,7 +180,7 @@ void worker::work(const std::atomic<bool>& stop) {
     now_ = time.now();
     const duration idle = now_ - idle_since;
     if (idle < patience && (idle < spin || thread_.yields.try_yield())) continue;
-    if (is_left_out()) {
+    if (is_left_out(owner_.sharing().gatherer())) {
       // It could not sleep beside the gatherer's queue, and each try would slow the gatherer.
       std::this_thread::yield();
       continue;
@@ -206,15 +206,13 @@ void worker::work(const std::atomic<bool>& stop) {
   owner_.sharing().review(now_, messages, (*busiest)->index_);
 }
 
-inline bool worker::is_left_out() const noexcept {
-  const int gatherer = owner_.sharing().gatherer();
+inline bool worker::is_left_out(int gatherer) const noexcept {
   return takes_jobs_ && gatherer != sharing_policy::spread && gatherer != index_;
 }
 
 bool worker::passes_on(caf::resumable* job) {
   const int gatherer = owner_.sharing().gatherer();
-  if (gatherer == sharing_policy::spread || gatherer == index_ ||
-      job->subtype() != caf::resumable::scheduled_actor) [[likely]]
+  if (!is_left_out(gatherer) || job->subtype() != caf::resumable::scheduled_actor) [[likely]]
     return false;
   owner_.workers()[static_cast<std::size_t>(gatherer)]->queue_.push(job);
   owner_.sleepers().wake(gatherer);
@@ -293,7 +291,7 @@ caf::resumable* worker::take_own() {
 
 caf::resumable* worker::steal() {
   const auto& workers = owner_.workers();
-  if (workers.size() == 1 || is_left_out()) return nullptr;
+  if (workers.size() == 1 || is_left_out(owner_.sharing().gatherer())) return nullptr;
   const auto other = [&](std::size_t turn) -> worker& {
     const std::size_t offset = 1 + turn % (workers.size() - 1);
     return *workers[(static_cast<std::size_t>(index_) + offset) % workers.size()];

@@ -52,6 +52,7 @@ class worker {
 
   /// Whether it is only lent to a thread, and so has no place among the scheduler's.
   [[nodiscard]] bool is_visitor() const noexcept { return index_ < 0; }
+  [[nodiscard]] int index() const noexcept { return index_; }
   /// The kernel's number for the thread that is in `work`, or 0. Any thread.
   [[nodiscard]] int thread_id() const noexcept { return thread_id_.load(); }
   /// Takes one of its actors that waits for a turn, or gives null. Any thread.
@@ -109,7 +110,7 @@ class worker {
   bool await_frame();
   void review_sharing();
   /// Whether another worker gathers the actors.
-  [[nodiscard]] bool is_left_out() const noexcept;
+  [[nodiscard]] bool is_left_out(int gatherer) const noexcept;
   /// Gives an actor to the worker that gathers them, if that is another one.
   bool passes_on(caf::resumable* job);
   void count_work() noexcept;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -12,6 +14,9 @@ namespace odeon::detail {
 
 /// Ends a job in which every rank waits for something that cannot come. A rank joins the next wave
 /// only while it is stuck, so a busy job pays one timer for each rank, and no messages.
+///
+/// The waves need every master. A rank whose worker a scoped actor blocks therefore sends a token
+/// round the ranks instead, which gathers the same sums.
 class deadlock_watch {
  public:
   struct hooks {
@@ -28,19 +33,44 @@ class deadlock_watch {
   task<> watch();
   void stop() noexcept { stopped_ = true; }
 
+  /// By the standby thread, as `node::stand_by` describes.
+  void look(const node::mark_source& blocked);
+  /// By the poller. Returns whether the records are a token.
+  bool take_token(fabric::bytes records);
+
  private:
   enum count : std::size_t { charged, arrived, frames_sent, frames_received, relievable, all };
   using sample = counts<all>;
 
+  struct token {
+    std::int32_t origin;
+    /// How many ranks its origin had lost. It passes only those that agree.
+    std::int32_t losses;
+    /// The total of a round that had ended when this one began.
+    sample previous;
+    sample total;
+  };
+
   future<std::optional<sample>> sample_later();
-  std::optional<sample> sample_if_stuck();
+  std::optional<sample> sample_if_stuck(const node::mark_source& blocked);
+  [[nodiscard]] static bool is_at_rest(const sample& total, const std::optional<sample>& previous);
+  [[nodiscard]] std::int32_t count_losses() const;
+  void pass_token(const node::mark_source& blocked);
+  void end_round(const token& returned);
   task<> watch_until_loss();
   task<> report();
 
   node& host_;
   waves waves_;
   hooks ask_;
-  bool stopped_ = false;
+  std::atomic<bool> stopped_{false};
+
+  std::mutex lock_;
+  /// It stays until this rank is stuck, or another takes its place.
+  std::optional<token> held_;
+  /// No round gives this first value.
+  sample last_total_{0, 0, 0, 0, ~std::uint64_t{0}};
+  time_point next_round_;
 };
 
 }  // namespace odeon::detail

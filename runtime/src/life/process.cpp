@@ -187,7 +187,7 @@ void process::start_threads(int first_worker) {
     threads_.emplace_back([this, worker] { work(worker); });
   if (rank_->outside().embedded_in == nullptr) {
     const signals_blocked for_the_thread;
-    threads_.emplace_back([this](const std::stop_token& stop) { rank_->host().stand_by(stop); });
+    threads_.emplace_back([this](const std::stop_token& stop) { rank_->stand_by(stop); });
   }
   if (rank_->mode() == scheduler_mode::dedicated)
     threads_.emplace_back(

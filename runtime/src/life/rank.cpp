@@ -53,6 +53,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
   host_->on_warning = [this](const error& cause) {
     services_.log().write(log_level::warning, -1, cause.what());
   };
+  host_->intercept = std::bind_front(&deadlock_watch::take_token, &deadlock_watch_);
   outside_.on_service = [this, tell = std::move(outside_.on_service)](service_phase phase) {
     serves_.store(true);
     if (tell) tell(phase);
@@ -168,6 +169,10 @@ void rank::launch(const application& app) {
 
 void rank::launch_exit(bool may_give_up) {
   host_->master().post([this, may_give_up] { start(leave(may_give_up)); });
+}
+
+void rank::stand_by(const std::stop_token& stop) {
+  host_->stand_by(stop, std::bind_front(&deadlock_watch::look, &deadlock_watch_));
 }
 
 void rank::start(task<> life) {

@@ -97,6 +97,9 @@ class rank {
   /// first opens a link to every other, so that they all notice if it goes.
   void launch_exit(bool may_give_up);
 
+  /// The loop of the standby thread.
+  void stand_by(const std::stop_token& stop);
+
   [[nodiscard]] const surroundings& outside() const noexcept { return outside_; }
   [[nodiscard]] scheduler_mode mode() const noexcept;
   /// Otherwise its launcher tells it when all have finished.

@@ -58,6 +58,7 @@ task<> remaining_work::run_exit_handlers(bool served, std::function<bool()> is_b
     co_await quiet_.detect(waves_, is_busy);
   };
   co_await waves_.complete(attempt);
+  host_.begin_dismissing();
   ++graces_ended_;
 }
 

@@ -63,11 +63,10 @@ void service_desk::fail_at_exit(const error& cause,
 }
 
 void service_desk::note_unheard_loss(const error& cause) {
-  // An error has only its text. A number whose link has gone may also have been a client's.
+  // An error has only its text.
   const std::string_view text = cause.what();
-  const bool is_of_server =
-      text.find(guest::lost_server) != std::string_view::npos ||
-      (!has_opened_door_.load() && text.find(network::no_link) != std::string_view::npos);
+  const bool is_of_server = text.find(guest::lost_server) != std::string_view::npos ||
+                            text.find(network::no_server) != std::string_view::npos;
   if (!is_of_server || is_leaving() || has_unheard_loss_.exchange(true)) return;
   log().write(log_level::warning, -1, text);
   fail_at_exit(cause);
@@ -75,7 +74,6 @@ void service_desk::note_unheard_loss(const error& cause) {
 
 void service_desk::open_door(std::unique_ptr<fabric::endpoint> opened,
                              const std::optional<qos::job_key>& key) {
-  has_opened_door_.store(true);
   door_ = std::make_unique<door>(*this, std::move(opened), key);
 }
 

@@ -109,7 +109,6 @@ class service_desk {
   std::shared_ptr<void> expectations_ = std::make_shared<char>();
   std::atomic<bool> was_used_{false};
   std::atomic<bool> is_leaving_{false};
-  std::atomic<bool> has_opened_door_{false};
   std::atomic<bool> has_unheard_loss_{false};
 
   std::mutex failures_lock_;

@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_script_as_editors_save_it_runs_alike) {
 
 BOOST_AUTO_TEST_CASE(dropped_work_and_unheard_failures_fail_the_run) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"rank(0):send(1, 'data', 1)", "would drop 1 message with a named tag"},
+      {"rank(0):send(1, 'data', 1)", "would drop 1 message with tag \"data\""},
       {"rank(0):post(1, function() error('negative density') end)", "negative density"},
       {"rank(0):send(rank(1):spawn(function(self) return function() self:sleep('1h') end end), 1)",
        "the job has ended while an actor was still handling a message"},

@@ -17,8 +17,9 @@ namespace detail {
 class tag_table;
 }  // namespace detail
 
-/// Says what a message or a bulk transfer is for: a number, or a name. No name equals a number, and
-/// names are told apart by a hash of 61 bits.
+/// Says what a message or a bulk transfer is for: a number, or a name. No name equals a number. A
+/// name of up to 11 small letters, digits, spaces and `_-./:` travels whole, so that an error can
+/// show it. Other names are told apart by a hash of 60 bits.
 class tag {
  public:
   static constexpr int bits = 62;
@@ -28,11 +29,7 @@ class tag {
   constexpr tag(Number number) noexcept : value_{static_cast<std::uint32_t>(number)} {}
 
   template <std::convertible_to<std::string_view> Name>
-  constexpr tag(const Name& name) noexcept : value_{0xcbf2'9ce4'8422'2325} {
-    for (const char letter : std::string_view{name})
-      value_ = (value_ ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
-    value_ = (value_ ^ value_ >> 32) % (named * 2) | named;
-  }
+  constexpr tag(const Name& name) noexcept : value_{named | value_of(name)} {}
 
   bool operator==(const tag&) const = default;
 
@@ -40,7 +37,25 @@ class tag {
   [[nodiscard]] constexpr std::uint64_t value() const noexcept { return value_; }
 
  private:
+  friend class detail::tag_table;
+
   static constexpr std::uint64_t named = std::uint64_t{1} << (bits - 1);
+  static constexpr std::uint64_t hashed = named / 2;
+  /// A short name is a number with these digits, which count from 1.
+  static constexpr std::string_view digits = "abcdefghijklmnopqrstuvwxyz0123456789 _-./:";
+  static constexpr std::size_t most_digits = 11;
+
+  static constexpr std::uint64_t value_of(std::string_view name) noexcept {
+    std::uint64_t value = 0;
+    if (name.size() <= most_digits && name.find_first_not_of(digits) == std::string_view::npos) {
+      for (const char letter : name) value = (value * digits.size()) + digits.find(letter) + 1;
+      return value;
+    }
+    value = 0xcbf2'9ce4'8422'2325;
+    for (const char letter : name)
+      value = (value ^ static_cast<unsigned char>(letter)) * 0x100'0000'01b3;
+    return (value ^ value >> 32) % hashed | hashed;
+  }
 
   std::uint64_t value_;
 };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "odeon/actors/detail/blocking_hooks.hpp"
 #include "odeon/actors/message.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/personas/detail/plain_operation.hpp"

@@ -172,7 +172,7 @@ class network {
     return outpost_endpoints_;
   }
   /// One that no guest has, nor has had for a long time.
-  [[nodiscard]] int draw_guest_number();
+  [[nodiscard]] int draw_guest_number(bool is_client);
   void add_guest(connection& link);
   void remove_guest(const connection& link);
 
@@ -228,8 +228,8 @@ class network {
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
   std::function<void(int rank, const error& cause)> on_doubt;
 
-  /// How the error of `to_peer` begins.
-  static constexpr const char* no_link = "there is no link to ";
+  /// How the error of `to_peer` begins, for a server.
+  static constexpr const char* no_server = "there is no link to the server that was ";
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 

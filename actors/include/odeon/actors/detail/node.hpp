@@ -113,8 +113,12 @@ class node final : frame_handler {
   /// The same two for the thread of the mode `dedicated`.
   bool step_scheduler(dice& order);
   void run_scheduler();
-  /// The loop of a thread that stands in while every worker is blocked in a CAF `receive`.
-  void stand_by(const std::stop_token& stop);
+  using mark_source = std::function<std::optional<std::uint64_t>()>;
+  /// The loop of a thread that stands in while every worker is blocked in a CAF `receive`. It calls
+  /// `on_look` ten times a second. While a worker is blocked so, the argument takes the place of
+  /// `idle_mark`, and otherwise it is empty.
+  void stand_by(const std::stop_token& stop,
+                const std::function<void(const mark_source&)>& on_look);
   void stop() noexcept;
   [[nodiscard]] bool stopping() const noexcept;
   /// Once no worker runs, and before destruction: fails what is pending, and ends tasks and actors.
@@ -193,11 +197,13 @@ class node final : frame_handler {
   /// What has been sent, and nothing will take.
   [[nodiscard]] std::vector<std::string> describe_leftovers() const;
   /// No work is left. From now on a request may find its actor gone, which fails nothing.
+  /// Called again, it ends the step that `dismiss_exit_handlers` begins.
   void begin_dismissing();
   [[nodiscard]] bool is_dismissing() const noexcept;
   /// The actors that decide for themselves what an exit message does. For an idle rank.
   [[nodiscard]] bool has_exit_handlers() const;
-  /// Sends `user_shutdown` to those actors.
+  /// Sends `user_shutdown` to those actors. In this step, a one-way message to one of them that has
+  /// quit fails the job.
   void dismiss_exit_handlers();
   /// Sends `user_shutdown` to each actor that has not had it. Returns how many are alive.
   std::size_t dismiss_actors();
@@ -208,6 +214,9 @@ class node final : frame_handler {
   /// logs a warning, such as for an actor's failure that some part of the program hears of.
   std::function<void(const error&)> on_unhandled;
   std::function<void(const error&)> on_warning;
+  /// By the poller, with the records of a frame that takes no credit. The master gets the frame
+  /// unless this returns true. It may be empty.
+  std::function<bool(fabric::bytes)> intercept;
 
  private:
   void on_record(connection& from, const qos::record& record, std::uint64_t cost) override;
