@@ -37,7 +37,7 @@ inline bool biased_lock::admit() noexcept {
 }
 
 bool biased_lock::try_in_common() noexcept {
-  if (locked() || !common_.try_lock()) return false;
+  if (!common_.try_lock()) return false;
   if (admit()) return true;
   common_.unlock();
   return false;

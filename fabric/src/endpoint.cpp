@@ -44,6 +44,7 @@ void endpoint::close() {
   state_->regions->close([&] {
     state_->out.close_all(cause);
     state_->driver->forget_transports();
+    state_->rings = nullptr;
     state_->transports.members.clear();
   });
   state_->one_sided.close(cause);
@@ -125,10 +126,8 @@ bool detail::endpoint_access::take_short(endpoint& at, tag label, short_message&
                                          unsigned looks) {
   const endpoint::state& self = *at.state_;
   // The matcher would refuse a lost peer's packet, and the assembler one that interrupts a message.
-  if (self.matches.has_losses() || !self.parts.is_idle()) return false;
-  for (const auto& via : self.transports.members)
-    if (via->shares_memory()) return via->take_short(label, into, looks);
-  return false;
+  return self.rings != nullptr && !self.matches.has_losses() && self.parts.is_idle() &&
+         self.rings->take_short(label, into, looks);
 }
 
 injector& detail::endpoint_access::injector_to(endpoint& at, peer_id peer) {

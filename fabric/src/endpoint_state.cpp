@@ -19,6 +19,8 @@ endpoint::state::state(std::unique_ptr<sleeper> bed, transport_list opened, std:
       maps{transports.id, peers, *regions, !options.guarded},
       on_shortage_{options.on_shortage} {
   if (options.guarded) sink = &guard_;
+  for (const auto& via : transports.members)
+    if (via->shares_memory()) rings = via.get();
 }
 
 std::optional<peer_id> endpoint::state::introduce(transport& via, endpoint_id id, bytes contact) {

@@ -57,6 +57,8 @@ class endpoint::state final : public packet_sink {
   buffer_pool pool;
   std::unique_ptr<sleeper> driver;
   transport_list transports;
+  /// The one among them that shares memory, or null.
+  transport* rings = nullptr;
   std::vector<std::byte> address;
   peer_table peers;
   sender out;

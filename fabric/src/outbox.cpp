@@ -23,6 +23,7 @@ void outbox::open(std::unique_ptr<link> opened, std::size_t max_payload,
 void outbox::update_injector() noexcept {
   clear_link_ = link_.get();
   size_limit_ = link_ != nullptr && backlog_.empty() ? largest_injected_ + 1 : 0;
+  cells_ = size_limit_ > shm::cell::inline_bytes ? link_->cells() : nullptr;
 }
 
 bool outbox::submit(outgoing&& message, buffer_pool& pool) {

@@ -32,9 +32,6 @@ class alignas(cache_line) outbox final : public injector {
 
   explicit outbox(peer_id peer) noexcept : peer_{peer} {}
 
-  void lock() noexcept { lock_.lock(); }
-  void unlock() noexcept { lock_.unlock(); }
-
   [[nodiscard]] peer_id peer() const noexcept { return peer_; }
   [[nodiscard]] bool is_open() const noexcept { return link_ != nullptr; }
   /// Failed once the outbox is closed.

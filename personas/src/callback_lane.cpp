@@ -12,15 +12,6 @@ constexpr std::uint64_t prefetch_distance = 16;
 /// A spill that grew past this gives its memory back.
 constexpr std::size_t largest_kept_spill = 1 << 14;
 
-void prefetch_for_writing(const void* line) noexcept {
-#if defined(__x86_64__)
-  // Without -march, the builtin asks only to read.
-  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));
-#else
-  __builtin_prefetch(line, 1);
-#endif
-}
-
 }  // namespace
 
 callback_lane::~callback_lane() {

@@ -80,29 +80,29 @@ void persona_core::take_turn(context& thread) noexcept {
                   recorded_turn_ = &turn;
                   return happening{activity::persona, name()};
                 }};
-  const callback_scope inside{thread, this};
-  stir();
-  in_turn_ = true;
-  try {
+  take_turn(thread, [this] {
     run_ready(callbacks_in_a_turn);
     if (inlet_ != nullptr) std::exchange(inlet_, nullptr)->serve();
-    std::size_t count = 0;
-    for (; count < callbacks_in_a_turn && lane_.is_ready(); ++count) {
-      callback work = lane_.pop();
-      if (!work) break;
-      work();
-      run_ready(callbacks_in_a_turn);
-    }
-    const bool more = has_ready() || lane_.is_ready();
-    const bool unsent = staged && staged->flush(!more);
-    if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
-    if (count >= shortest_burst && !more) stand_back(count);
-  } catch (...) {
-    const error thrown = to_error(std::current_exception());
-    engine().fail(
-        {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
+  });
+}
+
+void persona_core::finish_turn() {
+  std::size_t count = 0;
+  for (; count < callbacks_in_a_turn && lane_.is_ready(); ++count) {
+    callback work = lane_.pop();
+    if (!work) break;
+    work();
+    run_ready(callbacks_in_a_turn);
   }
-  in_turn_ = false;
+  const bool more = has_ready() || lane_.is_ready();
+  const bool unsent = staged && staged->flush(!more);
+  if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
+  if (count >= shortest_burst && !more) stand_back(count);
+}
+
+void persona_core::fail_for_exception() noexcept {
+  const error thrown = to_error(std::current_exception());
+  engine().fail({thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
 }
 
 void persona_core::record_turn() noexcept {

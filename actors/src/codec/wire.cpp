@@ -1,6 +1,7 @@
 #include "odeon/actors/detail/wire.hpp"
 
 #include <fmt/format.h>
+#include <array>
 
 #include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/personas/detail/guard.hpp"
@@ -36,8 +37,13 @@ void reader::reject(const char* reason) {
 }
 
 void writer::write_long_size(std::uint64_t size) {
-  for (; size >= 0x80; size >>= 7) write_byte(static_cast<std::uint8_t>(size | 0x80));
-  write_byte(static_cast<std::uint8_t>(size));
+  std::array<std::byte, short_writer::largest_size> aside{};
+  const bool is_in_place = has_room(aside.size());
+  std::byte* const start = is_in_place ? out_.data() + out_.size() : aside.data();
+  short_writer digits{start};
+  digits.write_size(size);
+  const auto count = static_cast<std::size_t>(digits.next - start);
+  is_in_place ? out_.resize(out_.size() + count) : write(start, count);
 }
 
 void writer::truncate(std::size_t size) {

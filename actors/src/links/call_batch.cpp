@@ -37,7 +37,8 @@ class batch_table final : public staging {
   }
 
  private:
-  /// So many empty batches keep their buffers, so that memory does not grow with the job.
+  /// Past this many batches, the empty ones give their buffers back, so that memory does not grow
+  /// with the job.
   static constexpr std::size_t most_kept = 8;
 
   [[gnu::noinline]] bool flush_listed(bool all) {
@@ -91,12 +92,7 @@ void submit_batch_for(network& net, const connection& link) {
 }
 
 void call_batch::take_buffer() {
-  // `add` writes a run of one entry with no look at the size.
-  constexpr std::size_t one_run = qos::record_header_size +
-                                  most_shared_numbers * short_writer::largest_size +
-                                  largest_run_entry;
-  frame_ = net_.endpoint().buffers().take(sizeof(qos::frame_header) + one_run);
-  frame_.resize(sizeof(qos::frame_header));
+  frame_ = net_.endpoint().buffers().take(sizeof(qos::frame_header));
 }
 
 std::byte* call_batch::begin_entry(std::uint32_t kind, std::span<const std::uint64_t> shared,

@@ -57,6 +57,7 @@ void connection::cut(fabric::bytes last_words) {
   const std::lock_guard guard{send_lock_};
   transmit_queue();
   phase_ = phase::cut;
+  in_place_ = nullptr;
   if (!last_words.empty())
     static_cast<void>(endpoint().post(route(), network::link_tag, last_words));
 }
@@ -76,6 +77,7 @@ void connection::throw_refusal() const {
 [[gnu::noinline]] void connection::greet() {
   injector_ = &fabric::detail::endpoint_access::injector_to(endpoint(), route());
   phase_ = phase::greeted;
+  if (owner_.recording() == nullptr) in_place_ = injector_;
   const result<> sent = endpoint().post(route(), network::link_tag, link_.greet(*terms_.key));
   is_introduced_.store(true);
   if (!sent) owner_.lose(*this, sent.error());
@@ -139,23 +141,39 @@ void connection::introduce_now() {
   transmit(lane::calls, frame, urgent, further_entries);
 }
 
-bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {
+void connection::commit_in_place(fabric::shm::cell& slot, std::size_t record_size) {
+  link_.sending().charge(record_size + call_frame_overhead);
+  count_up(frames_sent_);
+  link_.seal(slot.data, static_cast<std::uint8_t>(lane::calls));
+  injector_->commit(slot, network::link_tag, header_size + record_size);
+  injector_->unlock();
+  count_up(bytes_sent_, header_size + record_size);
+  bursts_.sent(owner_.time());
+  send_lock_.unlock();
+}
+
+[[gnu::flatten]] bool connection::append(lane which, fabric::buffer& frame, bool may_batch) {
   const std::size_t size = frame.size() - header_size;
   const std::lock_guard guard{send_lock_};
   if (which == lane::calls) link_.sending().charge(size);
   if (which == lane::direct) link_.sending().charge(size + direct_record_overhead);
-  if (which != queue_lane_ || size >= qos::full_batch_size) transmit_queue();
-  queue_lane_ = which;
+  if (queue_.size() != 0 && (which != queue_lane_ || size >= qos::full_batch_size))
+    transmit_queue();
+  const std::size_t end = std::max(queue_.size(), header_size);
+  const bool waits = may_batch && !batch_.add(end + size, bursts_, owner_.time());
   if (queue_.size() == 0) {
-    queue_.swap(frame);
-  } else {
-    const std::size_t end = queue_.size();
-    queue_.resize(end + size);
-    copy_memory(queue_.data() + end, frame.data() + header_size, size);
+    if (!waits) {
+      batch_.clear();
+      transmit(which, frame);
+      return false;
+    }
+    queue_ = owner_.endpoint().buffers().take(header_size);
+    queue_lane_ = which;
   }
-  if (may_batch && !batch_.add(queue_.size(), bursts_, owner_.time())) return true;
-  transmit_queue();
-  return false;
+  queue_.resize(end + size);
+  copy_memory(queue_.data() + end, frame.data() + header_size, size);
+  if (!waits) transmit_queue();
+  return waits;
 }
 
 void connection::flush() {

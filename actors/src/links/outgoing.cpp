@@ -6,7 +6,9 @@ namespace odeon::detail {
 
 fabric::buffer* record_place::own_frame() {
   submit_batch_for(net_, link_);
-  own_ = net_.endpoint().buffers().take(sizeof(qos::frame_header));
+  if (worker* const sender = worker::current(*net_.engine)) own_.swap(sender->spare_frame);
+  if (own_.data() == nullptr) own_ = net_.endpoint().buffers().take(0);
+  own_.resize(sizeof(qos::frame_header));
   return &own_;
 }
 
@@ -16,6 +18,7 @@ void outgoing::append(bool urgent) {
   const bool may_batch =
       !urgent && sender != nullptr && (lane_ == lane::calls || lane_ == lane::direct);
   if (link_.append(lane_, own_, may_batch)) sender->owe_flush(link_);
+  if (sender != nullptr && own_.capacity() <= qos::full_batch_size) own_.swap(sender->spare_frame);
 }
 
 void outgoing::take_back() {

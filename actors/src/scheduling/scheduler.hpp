@@ -83,30 +83,29 @@ class scheduler final : public progress_engine {
   /// If nobody else holds the scheduler: spins briefly for a short frame from this host, and takes
   /// it. If it is for the master, and the thread holds that, it calls `before_turn` and serves the
   /// frame where it lies. Returns whether there was one.
-  bool await_frame(context& thread, unsigned looks, const auto& before_turn) {
+  [[gnu::always_inline]] bool await_frame(context& thread, unsigned looks,
+                                          const auto& before_turn) {
     persona_core& master = owner_.master().core();
+    call_server& calls = owner_.calls();
     if (core_->wanted() || !core_->try_lock()) return false;
-    const bool may_serve = master.has_free_inlet(thread) && !master.has_work();
-    short_frame arrived{owner_.calls()};
-    bool has_frame = false;
-    {
-      const callback_scope inside{thread, nullptr};
-      has_frame = net_.await_short(arrived.frame, looks);
-      if (has_frame && may_serve) arrived.from = net_.accept_calls(arrived.frame);
-      if (arrived.from != nullptr) {
-        master.let_in(arrived);
-        arrived.from->delivered_calls(arrived.frame.size);
-      } else if (has_frame) {
-        net_.take_short(arrived.frame);
-      }
+    const bool may_serve =
+        master.may_bypass_lane(thread) && !master.has_work() && recording == nullptr;
+    fabric::detail::short_message frame;  // NOLINT(*-member-init): the transport fills it.
+    const callback_scope polling{thread, nullptr};
+    const bool has_frame = net_.await_short(frame, looks);
+    connection* const from = has_frame && may_serve ? net_.accept_calls(frame) : nullptr;
+    if (from == nullptr) [[unlikely]] {
+      if (has_frame) net_.take_short(frame);
+      core_->unlock();
+      return has_frame;
     }
+    master.note_bypass();
+    from->delivered_calls(frame.size);
     core_->unlock();
-    if (arrived.from != nullptr) {
-      before_turn();
-      master.take_turn(thread);
-      arrived.from->pass_on_credit();
-    }
-    return has_frame;
+    before_turn();
+    master.take_turn(thread, [&] { calls.serve(*from, frame.view(), true); });
+    from->pass_on_credit();
+    return true;
   }
 
   /// Sends the batches of the thread's worker and personas.
@@ -194,16 +193,6 @@ class scheduler final : public progress_engine {
   }
 
  private:
-  // NOLINTNEXTLINE(*-member-init): the transport fills the frame.
-  struct short_frame final : inlet {
-    explicit short_frame(call_server& server) noexcept : calls{server} {}
-    void serve() override { calls.serve(*from, frame.view(), true); }
-
-    call_server& calls;
-    connection* from = nullptr;
-    fabric::detail::short_message frame;
-  };
-
   /// Whether it has work, and no thread that would do it.
   [[nodiscard]] bool is_stranded(const persona_core& persona) const noexcept;
   void run_idleness_watches();

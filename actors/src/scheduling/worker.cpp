@@ -38,6 +38,8 @@ constexpr duration long_idleness = microseconds{2000};
 /// this host's rings, since a pass over all its sources takes as long as a message's flight.
 constexpr unsigned awaits_after_a_frame = 6;
 constexpr unsigned looks_in_an_await = 512;
+/// While short frames keep coming, other transports and the timers wait for this many.
+constexpr unsigned most_frames_between_polls = 16;
 /// The clock costs as much as two empty passes.
 constexpr unsigned passes_between_readings = 32;
 /// It also costs a tenth of a short message. A worker whose work turns slow is this late, once.
@@ -98,12 +100,14 @@ bool worker::pass(const auto& serve, const auto& take) {
   bool busy = false;
   // While this worker gathers the actors, the others poll, and the scheduler's lock is in their
   // cache.
-  if (duty_ != watch_duty::never &&
+  if (duty_ != watch_duty::never && !(awaits_next_ && now_ - last_poll_ < time_slice) &&
       (!has_jobs() || now_ - last_poll_ >= time_slice ||
        (next_streak_ == 0 && owner_.sharing().gatherer() != index_))) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
     if (busy) awaits_left_ = awaits_after_a_frame;
+    awaits_next_ = false;
+    frames_since_poll_ = 0;
   }
   if (jobs_owed_ != 0 && has_jobs()) [[unlikely]] {
     --jobs_owed_;
@@ -219,10 +223,16 @@ bool worker::passes_on(caf::resumable* job) {
   return true;
 }
 
-inline bool worker::await_frame() {
+[[gnu::noinline]] bool worker::await_frame() {
   --awaits_left_;
-  if (!owner_.await_frame(thread_, looks_in_an_await, [this] { found_work(); })) return false;
+  awaits_next_ = false;
+  if (!owner_.await_frame(thread_, looks_in_an_await, [this] {
+        if (searching_) [[unlikely]]
+          found_work();
+      }))
+    return false;
   awaits_left_ = awaits_after_a_frame;
+  awaits_next_ = ++frames_since_poll_ < most_frames_between_polls;
   if (has_jobs()) return true;
   count_work();
   if (!unflushed_.empty()) flush();

@@ -80,6 +80,9 @@ class worker {
   void note_refused_message() noexcept { refused_a_message_ = true; }
   [[nodiscard]] bool refused_a_message() const noexcept { return refused_a_message_; }
 
+  /// Spares each short message a trip to the pool of buffers.
+  fabric::buffer spare_frame;
+
   /// The last exception that was passed to the sender of the message that caused it.
   std::exception_ptr returned_failure;
 
@@ -130,6 +133,9 @@ class worker {
   time_point last_poll_{};
   bool searching_ = false;
   unsigned awaits_left_ = 0;
+  /// Whether `await_frame` stands in for the next poll, since it has just brought a frame.
+  bool awaits_next_ = false;
+  unsigned frames_since_poll_ = 0;
   unsigned clock_stride_ = 1;
   unsigned until_clock_ = 1;
 

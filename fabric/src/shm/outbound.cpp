@@ -36,20 +36,25 @@ class alignas(cache_line) outbound final : public link {
     std::erase(owner_.members_, this);
   }
 
-  bool try_send(const packet& piece) override {
-    // The quick case leaves a free cell and the bulk ring as it was, so `may_refuse_` still holds.
-    if (stage_.load() != stage::open || !writer_.try_write_short(piece))
-      return try_write(piece, {});
-    wake_reader();
-    return true;
-  }
+  bool try_send(const packet& piece) override { return try_write(piece, {}); }
   bool try_send_joined(tag label, bytes head, bytes body) override {
     return try_write({label, head.size() + body.size(), head}, body);
   }
 
+  cell_writer* cells() noexcept override { return &writer_; }
+
+  void announce() override {
+    ring& shared = memory_.as<ring>();
+    if (claim_doorbell(shared.reader_asleep)) [[unlikely]]
+      ring_doorbell(socket_);
+    // Partner: `shm_transport::set_backoff_hints`. A stale hint only costs time.
+    if (shared.reader_backs_off.load(std::memory_order_relaxed) != 0)
+      odeon::detail::prefetch_for_writing(&writer_.next_cell());
+  }
+
   duration arm() noexcept {
     if (stage_.load() < stage::open) return greeting_retry;
-    // Partner: the store in `try_send`.
+    // Partner: the store in `try_write`.
     if (!may_refuse_.load(std::memory_order_relaxed)) return duration::max();
     is_armed_ = true;
     // Partner: `claim_doorbell` at the reader. The transport fences before the last look.
@@ -66,11 +71,6 @@ class alignas(cache_line) outbound final : public link {
  private:
   enum class stage : std::uint8_t { connecting, connected, watched, open, failed };
 
-  void wake_reader() {
-    if (claim_doorbell(memory_.as<ring>().reader_asleep)) [[unlikely]]
-      ring_doorbell(socket_);
-  }
-
   [[gnu::flatten, gnu::noinline]] bool try_write(const packet& piece, bytes more) {
     if (stage_.load() != stage::open && !establish()) [[unlikely]]
       return false;
@@ -81,7 +81,7 @@ class alignas(cache_line) outbound final : public link {
       if (outcome == ring_writer::outcome::corrupt) fail();
       return false;
     }
-    wake_reader();
+    announce();
     return true;
   }
 

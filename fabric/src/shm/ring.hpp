@@ -10,10 +10,10 @@
 #include "copy.hpp"
 #include "system.hpp"
 #include "transport.hpp"
+#include "odeon/fabric/detail/cell_writer.hpp"
 
 namespace odeon::fabric::shm {
 
-inline constexpr std::size_t cell_count = 256;
 /// A bulk ring's size is a power of two between these. One that is larger than the cores' own
 /// caches is twice as fast, because the writer need not take each line back from the reader.
 inline constexpr std::size_t least_bulk_bytes = std::size_t{256} << 10;
@@ -21,29 +21,14 @@ inline constexpr std::size_t most_bulk_bytes = std::size_t{2} << 20;
 /// The reader copies one piece out while the writer copies the next one in.
 inline constexpr std::size_t largest_piece = std::size_t{32} << 10;
 
-/// Announces one packet. The reader polls the first cache line, which holds a small message whole.
-struct alignas(2 * cache_line) cell {
-  static constexpr std::size_t header_bytes = 16;
-  static constexpr std::size_t first_line_bytes = cache_line - header_bytes;
-  static constexpr std::size_t inline_bytes = 2 * cache_line - header_bytes;
-  /// In `size`: the payload is in the bulk ring, and `data` starts with `packet::remaining`.
-  static constexpr std::uint32_t in_bulk = 1U << 31;
-
-  /// The cell's number in the stream, from 1. It is written last.
-  std::atomic<std::uint32_t> stamp;
-  /// Atomic so that it is read once: the peer could change it after it has been checked.
-  std::atomic<std::uint32_t> size;
-  tag label;
-  std::array<std::byte, inline_bytes> data;
-};
-static_assert(sizeof(cell) == 2 * cache_line);
-
 /// What one writer and one reader share. All zeros is its first state. Each trusts the other with
 /// nothing: positions are kept in private, and whatever is read here is checked. The bulk ring
 /// follows it in the same segment.
 struct alignas(4096) ring {
   /// Set by an end before it sleeps, and cleared by whoever then rings its doorbell.
   alignas(2 * cache_line) std::atomic<std::uint32_t> reader_asleep;
+  /// A hint from the reader: its `poll_backoff` is on.
+  std::atomic<std::uint32_t> reader_backs_off;
   alignas(2 * cache_line) std::atomic<std::uint32_t> writer_asleep;
   /// How far the reader has come. It says so only now and then.
   alignas(2 * cache_line) std::atomic<std::uint64_t> cells_read;
@@ -89,31 +74,12 @@ inline bool claim_doorbell(std::atomic<std::uint32_t>& asleep) noexcept {
   return asleep.load(std::memory_order_relaxed) != 0 && asleep.exchange(0) != 0;
 }
 
-class ring_writer {
+class ring_writer : public cell_writer {
  public:
   enum class outcome : std::uint8_t { written, full, corrupt };
 
   ring_writer(ring& shared, std::size_t bulk_bytes) noexcept
-      : ring_{&shared}, bulk_{shared, bulk_bytes} {}
-
-  /// The quick case of `write`: a whole message in a cell's first line, with room known to be
-  /// there.
-  [[nodiscard]] bool try_write_short(const packet& piece) noexcept {
-    const std::size_t size = piece.payload.size();
-    if (size < 8 || size > cell::first_line_bytes || size != piece.remaining ||
-        cells_written_ - cells_read_ + 1 >= cell_count)
-      return false;
-    cell& next = ring_->cells[cells_written_ % cell_count];
-    // Word by word, as it was just written. A wider load would wait for those stores to finish.
-    constexpr std::size_t word = 8;
-    const std::byte* const from = piece.payload.data();
-    const auto copy = [&](std::size_t at) { std::memcpy(&next.data[at], from + at, word); };
-    static_assert(cell::first_line_bytes == 6 * word);
-    [&](auto... at) { ((at + word < size ? copy(at) : void()), ...); }(0UL, 8UL, 16UL, 24UL, 32UL);
-    copy(size - word);
-    publish(next, piece.label, static_cast<std::uint32_t>(size));
-    return true;
-  }
+      : cell_writer{shared.cells.data()}, ring_{&shared}, bulk_{shared, bulk_bytes} {}
 
   /// The payload, which goes on in `more`, is at most `largest_piece`.
   [[nodiscard]] outcome write(const packet& piece, bytes more = {}) noexcept {
@@ -122,11 +88,12 @@ class ring_writer {
     const std::uint64_t bulk_end =
         is_inline ? bulk_written_ : bulk_.place(bulk_written_, size) + size;
     if (!has_room(bulk_end)) [[unlikely]] {
+      limit_ = 0;
       if (!refresh()) return outcome::corrupt;
       if (!has_room(bulk_end)) return outcome::full;
     }
 
-    cell& next = ring_->cells[cells_written_ % cell_count];
+    cell& next = next_cell();
     auto size_field = static_cast<std::uint32_t>(size);
     if (is_inline) {
       fill(next, piece.payload);
@@ -136,7 +103,9 @@ class ring_writer {
       size_field |= cell::in_bulk;
       bulk_written_ = bulk_end;
     }
-    publish(next, piece.label, size_field);
+    commit(next, piece.label, size_field);
+    // The last cell is left to this function, so that only it changes what `may_refuse` says.
+    limit_ = cells_read_ + cell_count - 1;
     return outcome::written;
   }
 
@@ -146,13 +115,6 @@ class ring_writer {
   }
 
  private:
-  void publish(cell& next, tag label, std::uint32_t size_field) noexcept {
-    next.label = label;
-    next.size.store(size_field, std::memory_order_relaxed);
-    // Partner: the acquire in `ring_reader::has_packet`. It publishes the cell and its piece.
-    next.stamp.store(static_cast<std::uint32_t>(++cells_written_), std::memory_order_release);
-  }
-
   /// The reader takes the first line back whenever it polls. So that line is written last and in
   /// one burst, which a `memcpy` of the whole payload, with its own order of stores, would not do.
   static void fill(cell& next, bytes payload) noexcept {
@@ -167,7 +129,7 @@ class ring_writer {
   }
 
   [[nodiscard]] bool has_room(std::uint64_t bulk_end) const noexcept {
-    return cells_written_ - cells_read_ < cell_count && bulk_end - bulk_read_ <= bulk_.size();
+    return written_ - cells_read_ < cell_count && bulk_end - bulk_read_ <= bulk_.size();
   }
 
   /// False, if the reader claims to have read what was never written.
@@ -175,12 +137,11 @@ class ring_writer {
     // Partners: the releases in `ring_reader::report`. We overwrite only what it has copied out.
     cells_read_ = ring_->cells_read.load(std::memory_order_acquire);
     bulk_read_ = ring_->bulk_read.load(std::memory_order_acquire);
-    return cells_written_ - cells_read_ <= cell_count && bulk_written_ - bulk_read_ <= bulk_.size();
+    return written_ - cells_read_ <= cell_count && bulk_written_ - bulk_read_ <= bulk_.size();
   }
 
   ring* ring_;
   bulk_ring bulk_;
-  std::uint64_t cells_written_ = 0;
   std::uint64_t bulk_written_ = 0;
   std::uint64_t cells_read_ = 0;
   std::uint64_t bulk_read_ = 0;

@@ -13,6 +13,7 @@
 #include "shm/ring.hpp"
 #include "shm/segment.hpp"
 #include "shm/socket.hpp"
+#include "shm/poll_backoff.hpp"
 
 namespace odeon::fabric::shm {
 namespace {
@@ -76,19 +77,18 @@ class shm_transport final : public transport {
   bool poll(packet_sink& sink) override {
     if (timer_.count()) [[unlikely]]
       return poll_everything(sink);
-    for (inbound& from : inbound_)
-      if (from.reader.has_packet())
-        return was_empty_ ? read_one(from, sink) : read_rings(&from, sink);
-    was_empty_ = true;
-    return false;
+    if (has_read_) return poll_after_packet(sink);
+    return look(sink);
   }
 
   bool take_short(tag label, detail::short_message& into, unsigned looks) override {
+    if (has_read_) back_off();
     for (; looks > 0 && !inbound_.empty(); --looks) {
       for (inbound& from : inbound_) {
         if (!from.reader.has_packet()) continue;
         if (!from.reader.try_read_short(label, into)) return false;
         into.peer = from.peer;
+        has_read_ = true;
         report(from);
         return true;
       }
@@ -120,11 +120,51 @@ class shm_transport final : public transport {
       from.memory.as<ring>().reader_asleep.store(asleep, std::memory_order_relaxed);
   }
 
-  // The three below are kept out of line so that an empty poll saves no registers.
+  [[gnu::always_inline]] bool look(packet_sink& sink) {
+    for (inbound& from : inbound_)
+      if (from.reader.has_packet())
+        return was_empty_ ? read_one(from, sink) : read_rings(&from, sink);
+    was_empty_ = true;
+    return false;
+  }
+
+  /// Before the first look after a packet.
+  [[gnu::always_inline]] void back_off() noexcept {
+    has_read_ = false;
+    if (backoff_.count()) [[unlikely]]
+      end_window();
+    if (!backoff_.is_on()) return;
+    backoff_.pause();
+    backoff_.note_first_look(
+        std::ranges::any_of(inbound_, [](const inbound& from) { return from.reader.has_packet(); }));
+    was_empty_ = true;
+  }
+
+  [[gnu::noinline]] void end_window() noexcept {
+    backoff_.end_window(std::chrono::steady_clock::now());
+    set_backoff_hints();
+  }
+
+  void set_backoff_hints() const noexcept {
+    const std::uint32_t wanted = backoff_.is_on() ? 1 : 0;
+    // Partner: `outbound::announce`, which keeps its copy of the line unless the hint changes.
+    for (const inbound& from : inbound_)
+      if (auto& hint = from.memory.as<ring>().reader_backs_off;
+          hint.load(std::memory_order_relaxed) != wanted)
+        hint.store(wanted, std::memory_order_relaxed);
+  }
+
+  // The four below are kept out of line so that an empty poll saves no registers.
+
+  [[gnu::noinline]] bool poll_after_packet(packet_sink& sink) {
+    back_off();
+    return look(sink);
+  }
 
   /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
   [[gnu::noinline]] bool read_one(inbound& from, packet_sink& sink) {
     was_empty_ = false;
+    has_read_ = true;
     if (!read_turn(from, sink, 1)) [[unlikely]]
       close_inbound(from.peer);
     return true;
@@ -132,7 +172,8 @@ class shm_transport final : public transport {
 
   [[gnu::noinline]] bool poll_everything(packet_sink& sink) {
     const bool moved = timer_.is_due() && look_at_sockets(sink);
-    return read_rings(inbound_.data(), sink) || moved;
+    if (has_read_) back_off();
+    return (backoff_.is_on() ? look(sink) : read_rings(inbound_.data(), sink)) || moved;
   }
 
   /// Gives a turn to `from` and each ring after it.
@@ -147,6 +188,7 @@ class shm_transport final : public transport {
       }
     }
     was_empty_ = !moved;
+    has_read_ = moved;
     return moved;
   }
 
@@ -274,6 +316,9 @@ class shm_transport final : public transport {
 
   look_timer timer_;
   bool was_empty_ = false;
+  /// Whether it has taken a packet, and not looked for the next yet.
+  bool has_read_ = false;
+  poll_backoff backoff_;
   /// The last `accept` failed, so the listener is out of the epoll set, and each look tries again.
   bool is_starved_ = false;
   std::vector<inbound> inbound_;

@@ -13,23 +13,6 @@
 
 namespace odeon::detail {
 
-/// Writes where there is known to be room.
-struct short_writer {
-  static constexpr std::size_t largest_size = 10;
-
-  void write(const void* source, std::size_t size) noexcept {
-    std::memcpy(next, source, size);
-    next += size;
-  }
-
-  void write_size(std::uint64_t size) noexcept {
-    for (; size >= 0x80; size >>= 7) *next++ = static_cast<std::byte>(size | 0x80);
-    *next++ = static_cast<std::byte>(size);
-  }
-
-  std::byte* next;
-};
-
 /// A *run* is one record that holds several entries of one size, such as calls to one function. Its
 /// body starts with the numbers that they share.
 inline constexpr std::size_t most_shared_numbers = 3;
@@ -69,24 +52,28 @@ class call_batch {
     return true;
   }
 
+  /// An answer to what the peer just said leaves at once, and alone. Returns false, having done
+  /// nothing, if this is none, or if it cannot be written straight into a shared ring.
+  template <std::size_t Size, std::size_t Count>
+  [[gnu::always_inline]] bool try_send_alone(std::uint32_t kind,
+                                             const std::array<std::uint64_t, Count>& shared,
+                                             const auto& fill) {
+    if constexpr (Size + Count * short_writer::largest_size <= connection::largest_in_place) {
+      return empty() && link_.bursts().has_heard() &&
+             link_.try_send_in_place(kind, [&](std::byte* body) {
+               short_writer out{body};
+               for (const std::uint64_t each : shared) out.write_size(each);
+               fill(out);
+               return static_cast<std::size_t>(out.next - body);
+             });
+    }
+    return false;
+  }
+
   /// Adds such an entry in any case, and sends the batch if it is due.
   template <std::size_t Size, std::size_t Count>
-  [[gnu::always_inline]] void add(std::uint32_t kind,
-                                  const std::array<std::uint64_t, Count>& shared,
-                                  const auto& fill) {
+  void add(std::uint32_t kind, const std::array<std::uint64_t, Count>& shared, const auto& fill) {
     static_assert(Size <= largest_run_entry && Count <= most_shared_numbers);
-    if (empty() && link_.bursts().has_heard()) [[likely]] {
-      // An answer to what the peer just said leaves at once, and alone.
-      std::byte* const body = frame_.data() + sizeof(qos::frame_header) + qos::record_header_size;
-      short_writer out{body};
-      for (const std::uint64_t each : shared) out.write_size(each);
-      fill(out);
-      qos::write_record_header(body - qos::record_header_size, kind,
-                               static_cast<std::size_t>(out.next - body));
-      frame_.resize(static_cast<std::size_t>(out.next - frame_.data()));
-      link_.submit(frame_);
-      return frame_.resize(sizeof(qos::frame_header));
-    }
     short_writer out{begin_entry(kind, shared, Size)};
     fill(out);
     review_run(Size);

@@ -122,6 +122,29 @@ class connection {
   /// `further_entries` counts, for statistics, those of its runs beyond the first of each.
   void submit(fabric::buffer& frame, bool urgent = false, std::size_t further_entries = 0);
 
+  /// Encodes a frame of one record of calls straight into a shared ring. `fill(std::byte* body)`
+  /// writes up to `largest_in_place` bytes, and returns how many. Returns false, having done
+  /// nothing, unless the link is such a ring, with room and with nothing queued.
+  [[gnu::always_inline]] bool try_send_in_place(std::uint32_t kind, const auto& fill) {
+    send_lock_.lock();
+    fabric::injector* const to = in_place_;
+    if (to != nullptr && queue_.size() == 0) [[likely]] {
+      to->lock();
+      if (fabric::shm::cell* const slot = to->reserve()) [[likely]] {
+        std::byte* const record = slot->data.data() + sizeof(qos::frame_header);
+        const std::size_t size = fill(record + qos::record_header_size);
+        qos::write_record_header(record, kind, size);
+        commit_in_place(*slot, qos::record_header_size + size);
+        return true;
+      }
+      to->unlock();
+    }
+    send_lock_.unlock();
+    return false;
+  }
+  static constexpr std::size_t largest_in_place =
+      fabric::shm::cell::inline_bytes - sizeof(qos::frame_header) - qos::record_header_size;
+
   /// Adds a frame's one record to the shared queue. Returns whether it still waits there, which it
   /// does only if `may_batch`: the caller then owes a `flush`.
   bool append(lane which, fabric::buffer& frame, bool may_batch);
@@ -243,6 +266,8 @@ class connection {
   }
 
   link_ref hold_visitor();
+  /// Unlocks the injector and the link.
+  void commit_in_place(fabric::shm::cell& slot, std::size_t record_size);
   void seal(lane which, fabric::buffer& frame, std::size_t further_entries = 0);
   void transmit(lane which, fabric::buffer& frame, bool urgent = false,
                 std::size_t further_entries = 0);
@@ -283,6 +308,8 @@ class connection {
   phase phase_ = phase::silent;
   /// Set by the greeting.
   fabric::injector* injector_ = nullptr;
+  /// The same, unless the link is cut or each frame is recorded.
+  fabric::injector* in_place_ = nullptr;
   fabric::buffer queue_;
   lane queue_lane_ = lane::direct;
   qos::batch batch_;

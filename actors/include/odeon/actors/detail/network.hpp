@@ -145,14 +145,12 @@ class network {
   }
   /// Takes such a frame, as `poll` would.
   void take_short(const fabric::detail::short_message& frame);
-  /// In place of that, for a caller that will itself serve a frame of calls where it lies. Gives
+  /// In place of that, for a caller that will itself serve a frame of calls, unrecorded. Gives
   /// its link, which the caller must tell `delivered_calls` and `pass_on_credit`. Null, having done
   /// nothing, for any frame that needs more than that.
   [[gnu::always_inline]] connection* accept_calls(const fabric::detail::short_message& frame) {
     connection* const from = proven(frame.peer);
-    return from != nullptr && recording() == nullptr && from->try_receive_calls(frame.view())
-               ? from
-               : nullptr;
+    return from != nullptr && from->try_receive_calls(frame.view()) ? from : nullptr;
   }
 
   /// By the same. Sleeps in all endpoints at once.

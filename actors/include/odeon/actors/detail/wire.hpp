@@ -54,6 +54,24 @@ class wire_end {
   int depth_ = 0;
 };
 
+/// Writes where there is known to be room.
+struct short_writer {
+  static constexpr std::size_t largest_size = 10;
+
+  void write(const void* source, std::size_t size) noexcept {
+    std::memcpy(next, source, size);
+    next += size;
+  }
+
+  /// Seven bits a byte, lowest first.
+  void write_size(std::uint64_t size) noexcept {
+    for (; size >= 0x80; size >>= 7) *next++ = static_cast<std::byte>(size | 0x80);
+    *next++ = static_cast<std::byte>(size);
+  }
+
+  std::byte* next;
+};
+
 /// Appends one message to a buffer. Throws `errc::too_large` before it would pass `limit` bytes.
 class writer : public wire_end {
  public:
@@ -69,12 +87,17 @@ class writer : public wire_end {
     if (size != 0) copy_memory(out_.data() + at, source, size);
   }
 
-  /// Seven bits a byte, lowest first.
   void write_size(std::uint64_t size) {
     size < 0x80 ? write_byte(static_cast<std::uint8_t>(size)) : write_long_size(size);
   }
 
-  void write_byte(std::uint8_t byte) { write(&byte, 1); }
+  void write_byte(std::uint8_t byte) {
+    if (!has_room(1)) [[unlikely]]
+      return write(&byte, 1);
+    const std::size_t at = out_.size();
+    out_.resize(at + 1);
+    out_.data()[at] = std::byte{byte};
+  }
 
   [[nodiscard]] std::size_t written() const noexcept { return out_.size() - start_; }
 
@@ -96,6 +119,11 @@ class writer : public wire_end {
     int rank;
     std::uint64_t id;
   };
+
+  /// Whether that much more is within the limit, and needs no larger buffer.
+  [[nodiscard]] bool has_room(std::size_t size) const noexcept {
+    return out_.size() + size <= out_.capacity() && written() + size <= limit_;
+  }
 
   void write_long_size(std::uint64_t size);
   [[noreturn]] void throw_too_large() const;

@@ -12,8 +12,9 @@ namespace odeon::detail {
 /// one until the first has earned it again. So it is no fence, and orders only what it guards.
 class biased_lock {
  public:
-  bool try_lock() noexcept { return try_by_favour() || try_in_common(); }
+  [[gnu::always_inline]] bool try_lock() noexcept { return !locked() && (try_by_favour() || try_in_common()); }
 
+  /// Only for a lock that the same thread unlocks.
   [[gnu::always_inline]] void lock() noexcept {
     if (!try_by_favour()) [[unlikely]]
       lock_in_common();
@@ -23,7 +24,8 @@ class biased_lock {
 
   /// Any thread.
   void unlock() noexcept {
-    if (!by_favour_) return common_.unlock();
+    if (!by_favour_) [[unlikely]]
+      return common_.unlock();
     // Partners: the acquires of `inside_`, here and in `admit`.
     inside_.store(false, std::memory_order_release);
   }
@@ -37,7 +39,8 @@ class biased_lock {
 
   [[gnu::always_inline]] bool try_by_favour() noexcept {
     const void* const self = this_thread();
-    if (favourite_.load(std::memory_order_relaxed) != self || locked()) return false;
+    if (favourite_.load(std::memory_order_relaxed) != self) [[unlikely]]
+      return false;
     inside_.store(true, std::memory_order_relaxed);
     // Partner: the barrier in `admit`, which the kernel runs on this thread too. Either we see that
     // the favour has ended, or that thread sees us inside.

@@ -4,16 +4,9 @@
 
 #include <atomic>
 
-namespace odeon::detail {
+#include "odeon/fabric/detail/processor.hpp"
 
-/// Tells the core that this thread is spinning.
-inline void cpu_relax() noexcept {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
+namespace odeon::detail {
 
 /// Waits for the holder of a lock.
 class spinner {

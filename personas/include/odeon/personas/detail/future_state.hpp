@@ -4,6 +4,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <memory>
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
@@ -85,10 +86,13 @@ class future_state : public future_base, public receiver<T> {
 
   void mark_handled() noexcept override { observed_ = true; }
 
-  void set(result<T>&& outcome) noexcept {
-    outcome_.emplace(std::move(outcome));
+  /// Once.
+  template <class... Outcome>
+  [[gnu::always_inline]] void emplace(Outcome&&... outcome) {
+    std::construct_at(&outcome_, std::in_place, std::forward<Outcome>(outcome)...);
     become_ready();
   }
+  void set(result<T>&& outcome) noexcept { emplace(std::move(outcome)); }
 
   /// As `get(true).value()`.
   [[gnu::always_inline]] T take_value()
@@ -113,8 +117,7 @@ class future_state : public future_base, public receiver<T> {
   /// Does the duty that `expect` gave, for a caller that runs this future's home.
   template <class... Value>
   void fulfil(Value&&... value) {
-    outcome_.emplace(std::forward<Value>(value)...);
-    become_ready();
+    emplace(std::forward<Value>(value)...);
     release();
   }
 
@@ -161,6 +164,12 @@ class future_state : public future_base, public receiver<T> {
   }
 
   [[gnu::noinline]] void send_home(result<T>&& outcome) noexcept {
+    // A task's result for a persona of the same thread needs no queue.
+    if (context& thread = this_context();
+        outcome && thread.active != nullptr && owner().try_bypass_lane(thread)) {
+      const callback_scope inside{thread, &owner()};
+      return finish(std::move(outcome));
+    }
     // The owner may free this state, and with it the home, before `post` returns.
     const retained<home> target{&owner()};
     target->post(delivery{*this, std::move(outcome)});

@@ -26,6 +26,9 @@ class home {
 
   /// Runs `work` here later, or destroys it if the home has closed. Any thread.
   virtual void post(callback&& work) = 0;
+  /// Whether that thread, which is the calling one, may complete one of its futures in place of
+  /// posting that. Any thread.
+  [[nodiscard]] virtual bool try_bypass_lane(const context& /*thread*/) noexcept { return false; }
 
   /// Any thread.
   [[nodiscard]] progress_engine& engine() const noexcept { return engine_; }

@@ -78,19 +78,24 @@ class persona_core final : public home {
   /// A way past the lane for the holder, which keeps the lane's order: `work` is served first in
   /// the next turn. Returns false, having done nothing, if `post` must be used instead.
   [[nodiscard]] bool try_inlet(inlet& work) noexcept {
-    if (!has_free_inlet(this_context())) return false;
-    let_in(work);
+    if (!try_bypass_lane(this_context())) return false;
+    inlet_ = &work;
     return true;
   }
 
-  /// The two halves of that. Only the poller's own posts need to stay out between them.
-  [[nodiscard]] bool has_free_inlet(const context& thread) const noexcept {
+  /// Whether that thread holds it between two turns, and nothing waits in the lane.
+  [[nodiscard]] bool may_bypass_lane(const context& thread) const noexcept {
     return held_by(thread) && !in_turn_ && lane_.empty();
   }
-  void let_in(inlet& work) noexcept {
-    inlet_ = &work;
+  /// Counts work that does so as if it had been posted.
+  void note_bypass() noexcept {
     stir();
-    count_up(let_in_);
+    count_up(bypassed_);
+  }
+  [[nodiscard]] bool try_bypass_lane(const context& thread) noexcept override {
+    if (!may_bypass_lane(thread)) return false;
+    note_bypass();
+    return true;
   }
 
   /// The worker that has it on its stack, or -1. Any thread.
@@ -108,12 +113,25 @@ class persona_core final : public home {
   }
 
   /// How many callbacks were ever posted. Any thread.
-  [[nodiscard]] std::uint64_t posted() const noexcept { return lane_.pushed() + let_in_.load(); }
+  [[nodiscard]] std::uint64_t posted() const noexcept { return lane_.pushed() + bypassed_.load(); }
   /// How many of them wait in the lane.
   [[nodiscard]] std::uint64_t queued() const noexcept { return lane_.size(); }
 
   /// Runs a bounded share of what waits. An exception from a callback fails the job.
   void take_turn(context& thread) noexcept;
+  /// A turn that begins with `first()`, and that the recorder does not see.
+  [[gnu::always_inline]] void take_turn(context& thread, const auto& first) noexcept {
+    const callback_scope inside{thread, this};
+    stir();
+    in_turn_ = true;
+    try {
+      first();
+      finish_turn();
+    } catch (...) {
+      fail_for_exception();
+    }
+    in_turn_ = false;
+  }
 
   /// Tells the recorder of the calling thread's turn so far, if it is in one. Any thread.
   static void record_turn() noexcept;
@@ -127,6 +145,8 @@ class persona_core final : public home {
   std::atomic<bool> awaits_behavior{false};
 
  private:
+  void finish_turn();
+  void fail_for_exception() noexcept;
   void wake_if_elsewhere() noexcept;
   void discard_posted() noexcept;
 
@@ -135,7 +155,7 @@ class persona_core final : public home {
   bool in_turn_ = false;
   inlet* inlet_ = nullptr;
   recorded* recorded_turn_ = nullptr;
-  std::atomic<std::uint64_t> let_in_{0};
+  std::atomic<std::uint64_t> bypassed_{0};
   alignas(64) std::atomic<context*> holder_{nullptr};
   std::atomic<int> holding_worker_{-1};
   std::atomic<int> waiting_threads_{0};

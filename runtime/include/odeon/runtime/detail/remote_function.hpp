@@ -56,6 +56,20 @@ constexpr std::uint32_t kind_for(place where, std::uint32_t function) noexcept {
 
 /// Whoever made a call. It hears the outcome, or for a post, only the job hears of a failure.
 struct caller {
+  static constexpr std::array<std::uint64_t, 0> no_numbers{};
+  template <class... Value>
+  static constexpr std::size_t reply_size = (sizeof(std::uint64_t) + ... + sizeof(Value));
+  template <class... Value>
+  static constexpr std::uint32_t reply_kind = reply_run((sizeof(Value) + ... + 0));
+
+  /// What writes a reply as an entry of a run.
+  [[gnu::always_inline]] auto reply_filler(const auto&... value) const noexcept {
+    return [&, own_token = token](short_writer& out) {
+      out.write(&own_token, sizeof own_token);
+      (out.write(&value, sizeof value), ...);
+    };
+  }
+
   template <class T>
   void operator()(result<T>&& outcome) const noexcept {
     try {
@@ -74,25 +88,25 @@ struct caller {
   [[gnu::always_inline]] void answer(const Value&... value) const {
     if (!waits) return;
     if constexpr (fit_a_run<Value...>) {
-      constexpr std::size_t size = (sizeof token + ... + sizeof(Value));
-      constexpr std::uint32_t kind = reply_run(size - sizeof token);
-      const auto fill = [&, own_token = token](short_writer& out) {
-        out.write(&own_token, sizeof token);
-        (out.write(&value, sizeof value), ...);
-      };
-      if ((token & master_waits) != 0) [[likely]] {
-        constexpr std::array<std::uint64_t, 0> nothing{};
-        call_batch* batch = call_batch::find(*link);
-        if (batch != nullptr && batch->try_extend<size>(kind, nothing, fill)) return;
-        if (batch = call_batch::open(*net, *link); batch != nullptr)
-          return batch->add<size>(kind, nothing, fill);
-      }
+      constexpr std::size_t size = reply_size<Value...>;
+      const auto fill = reply_filler(value...);
+      call_batch* const batch = (token & master_waits) != 0 ? call_batch::find(*link) : nullptr;
+      if (batch != nullptr && (batch->try_extend<size>(reply_kind<Value...>, no_numbers, fill) ||
+                               batch->try_send_alone<size>(reply_kind<Value...>, no_numbers, fill)))
+          [[likely]]
+        return;
     }
-    answer_alone(value...);
+    answer_slowly(value...);
   }
 
   template <class... Value>
-  [[gnu::noinline]] void answer_alone(const Value&... value) const {
+  [[gnu::noinline]] void answer_slowly(const Value&... value) const {
+    if constexpr (fit_a_run<Value...>) {
+      if (call_batch* const batch =
+              (token & master_waits) != 0 ? call_batch::open(*net, *link) : nullptr)
+        return batch->add<reply_size<Value...>>(reply_kind<Value...>, no_numbers,
+                                                reply_filler(value...));
+    }
     outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
     encode(out, token);
     (encode(out, value), ...);
@@ -295,15 +309,17 @@ class remote_function {
 
   /// Sends the call, with `token` if it `Answers`.
   template <bool Answers>
-  static void send(network& net, connection& link, place where, std::uint64_t token,
-                   const auto&... sent) {
+  [[gnu::always_inline]] static void send(network& net, connection& link, place where,
+                                          std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
-      if (call_batch* const batch = where == place::master ? call_batch::open(net, link) : nullptr)
-        return batch->add<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
-          write_entry<Answers>(out, token, sent...);
-        });
+      call_batch* const batch = where == place::master ? call_batch::find(link) : nullptr;
+      if (batch != nullptr && batch->try_send_alone<entry_size<Answers>>(
+                                  kind<Answers>, ids_of(sent...),
+                                  [&](auto& out) { write_entry<Answers>(out, token, sent...); }))
+          [[likely]]
+        return;
     }
-    send_alone<Answers>(net, link, where, token, sent...);
+    send_slowly<Answers>(net, link, where, token, sent...);
   }
 
   template <bool Answers>
@@ -337,8 +353,14 @@ class remote_function {
   }
 
   template <bool Answers>
-  [[gnu::noinline]] static void send_alone(network& net, connection& link, place where,
+  [[gnu::noinline]] static void send_slowly(network& net, connection& link, place where,
                                            std::uint64_t token, const auto&... sent) {
+    if constexpr (comes_in_runs) {
+      if (call_batch* const batch = where == place::master ? call_batch::open(net, link) : nullptr)
+        return batch->add<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
+          write_entry<Answers>(out, token, sent...);
+        });
+    }
     outgoing out{net, link, lane_for(where)};
     write_call<Answers>(out, token, sent...);
     if (may_suspend && !Answers && link.credit().has_room()) {
