@@ -14,21 +14,21 @@ odeon_add_layer(actors
   src/delivery/status_actor.cpp
   src/delivery/switchboard.cpp
   src/delivery/tag_table.cpp
-  src/guests/asked_requests.cpp
-  src/guests/guest.cpp
-  src/guests/guest_handles.cpp
-  src/guests/guest_intake.cpp
-  src/guests/guest_posts.cpp
-  src/guests/guest_proxy.cpp
-  src/guests/guest_reception.cpp
-  src/guests/guest_relay.cpp
-  src/guests/guest_requests.cpp
-  src/links/call_batch.cpp
+  src/external/asked_requests.cpp
+  src/external/external_peer.cpp
+  src/external/external_handles.cpp
+  src/external/external_intake.cpp
+  src/external/external_posts.cpp
+  src/external/external_proxy.cpp
+  src/external/external_reception.cpp
+  src/external/external_relay.cpp
+  src/external/external_requests.cpp
+  src/scheduling/staged_calls.cpp
   src/links/connection.cpp
   src/links/frame_marks.cpp
   src/links/network.cpp
   src/links/network_guests.cpp
-  src/links/outgoing.cpp
+  src/scheduling/outgoing.cpp
   src/remote/directory.cpp
   src/remote/envelope.cpp
   src/remote/proxy.cpp
@@ -56,7 +56,7 @@ odeon_add_layer(actors
   src/scheduling/worker.cpp
   src/errors.cpp
   src/in_actor.cpp
-  src/node.cpp
-  src/node_ending.cpp)
+  src/actor_rank.cpp
+  src/actor_rank_ending.cpp)
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
 odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

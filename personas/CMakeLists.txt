@@ -4,7 +4,7 @@ odeon_add_layer(personas
   src/default_persona.cpp
   src/future_state.cpp
   src/guard.cpp
-  src/home.cpp
+  src/executor.cpp
   src/idling.cpp
   src/persona.cpp
   src/persona_actor.cpp

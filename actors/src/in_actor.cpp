@@ -7,7 +7,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <memory>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/mailbox.hpp"
 #include "scheduling/scheduler.hpp"
@@ -41,14 +41,14 @@ void expect_parcel(caf::scheduled_actor& self, const actor_door& door, Handler h
     self.add_multiplexed_response_handler(door.id, caf::behavior{std::move(handler)});
 }
 
-/// The home of a task that runs inside an actor. Each callback is a message through one door.
-class actor_home final : public home {
+/// The executor of a task that runs inside an actor. Each callback is a message through one door.
+class actor_executor final : public executor {
  public:
-  explicit actor_home(caf::scheduled_actor& self)
-      : home{node::of(self.home_system()).engine(), fmt::format("a task in actor {}", self.id()),
+  explicit actor_executor(caf::scheduled_actor& self)
+      : executor{actor_rank::of(self.home_system()).engine(), fmt::format("a task in actor {}", self.id()),
              false},
         self_{self},
-        pool_{node::of(self.home_system()).pool()},
+        pool_{actor_rank::of(self.home_system()).pool()},
         door_{new_door(self)} {}
 
   void post(callback&& work) override {
@@ -58,26 +58,26 @@ class actor_home final : public home {
     if (door.actor) door.post(std::move(work));
   }
 
-  /// Closes the home when the last handler that holds it is gone: when its tasks have finished, or
+  /// Closes the executor when the last handler that holds it is gone: when its tasks have finished, or
   /// when the actor has ended and CAF has dropped its handlers.
   class lease {
    public:
-    lease(actor_home& leased, bool has_requester) : home_{&leased}, has_requester_{has_requester} {}
+    lease(actor_executor& leased, bool has_requester) : executor_{&leased}, has_requester_{has_requester} {}
     lease(const lease&) = delete;
     ~lease() {
-      if (home_->has_tasks() && !has_requester_ && home_->pool_.phase() == job_phase::dismissing)
-        home_->report_unhandled(
-            {errc::timed_out, "the job has ended, and would drop " + home_->name()});
-      home_->abandon({});
+      if (executor_->has_tasks() && !has_requester_ && executor_->pool_.phase() == job_phase::dismissing)
+        executor_->report_unhandled(
+            {errc::timed_out, "the job has ended, and would drop " + executor_->name()});
+      executor_->abandon({});
       caf::strong_actor_ptr released;
-      const std::lock_guard guard{home_->door_lock_};
-      released.swap(home_->door_.actor);
+      const std::lock_guard guard{executor_->door_lock_};
+      released.swap(executor_->door_.actor);
     }
 
-    actor_home* operator->() const noexcept { return home_.get(); }
+    actor_executor* operator->() const noexcept { return executor_.get(); }
 
    private:
-    retained<actor_home> home_;
+    retained<actor_executor> executor_;
     bool has_requester_;
   };
 
@@ -119,8 +119,8 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
   };
   if (dynamic_cast<caf::scheduled_actor*>(target) != nullptr) {
     mark_mailbox(*target, std::move(notify));
-  } else if (connection* link =
-                 target != nullptr ? node::of(self.home_system()).link_to(*target) : nullptr) {
+  } else if (peer_link* link =
+                 target != nullptr ? actor_rank::of(self.home_system()).link_to(*target) : nullptr) {
     link->when_room(std::move(notify));
   } else {
     notify();
@@ -128,10 +128,10 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
 }
 
 void launch_in_actor(caf::scheduled_actor& self, root_task work) {
-  auto* owner = new actor_home{self};
+  auto* owner = new actor_executor{self};
   const caf::mailbox_element* const message = self.current_mailbox_element();
   const auto held =
-      std::make_shared<actor_home::lease>(*owner, message != nullptr && message->mid.is_request());
+      std::make_shared<actor_executor::lease>(*owner, message != nullptr && message->mid.is_request());
   callback first = [&] { work.launch(*owner); };
   owner->serve(first, held);
 }
@@ -151,7 +151,7 @@ void responder::fail(const error& failure) {
 }  // namespace detail
 
 runtime& runtime_of(caf::abstract_actor* self) {
-  return detail::node::of(self->home_system()).face();
+  return detail::actor_rank::of(self->home_system()).face();
 }
 
 }  // namespace odeon

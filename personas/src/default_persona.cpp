@@ -86,7 +86,7 @@ void context::close_default_persona() noexcept {
   default_.reset();
 }
 
-home* held_home(context& thread) {
+executor* held_executor(context& thread) {
   if (thread.called_back) return nullptr;
   return thread.held.empty() ? &thread.default_persona().core() : thread.held.back();
 }

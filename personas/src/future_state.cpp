@@ -13,21 +13,21 @@ void future_base::wait() const {
         "wait() inside a task, callback or actor would block what it waits for: use co_await, "
         "then() or odeon::on");
   check_owner();
-  for (idle_polls idle; !ready_;) idle.pace(home_->engine().progress());
+  for (idle_polls idle; !ready_;) idle.pace(executor_->engine().progress());
 }
 
 void future_base::report_unread(const error& cause) const noexcept {
-  home_->report_unhandled(
+  executor_->report_unhandled(
       {cause.code(), fmt::format("a future failed, and nobody read it: {}", cause.what())});
 }
 
 void future_base::throw_foreign() const {
-  const home* user = find_home();
+  const executor* user = find_executor();
   throw error{
       errc::misuse,
       fmt::format("a future or promise of '{}' was touched from {}: it stays with the persona "
                   "that made it, and odeon::on sends an outcome to another",
-                  home_->name(),
+                  executor_->name(),
                   user != nullptr ? fmt::format("'{}'", user->name()) : "no persona")};
 }
 

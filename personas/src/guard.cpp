@@ -5,7 +5,7 @@
 namespace odeon::detail {
 
 std::string peer_name(int peer) {
-  return fmt::format("{} {}", peer < first_guest ? "rank" : "peer", peer);
+  return fmt::format("{} {}", peer < first_external ? "rank" : "peer", peer);
 }
 
 bool guard_base::admit(const options& given) {

@@ -78,9 +78,9 @@ persona& default_persona() {
 }
 
 persona& current_persona() {
-  detail::home& home = detail::this_home();
-  if (!home.is_persona()) detail::throw_misuse("a task inside an actor has no persona");
-  return static_cast<detail::persona_core&>(home).face();
+  detail::executor& executor = detail::this_executor();
+  if (!executor.is_persona()) detail::throw_misuse("a task inside an actor has no persona");
+  return static_cast<detail::persona_core&>(executor).face();
 }
 
 persona_scope::persona_scope(persona& target) : persona_scope{locked(target.core())} {}
@@ -96,7 +96,7 @@ persona_scope::~persona_scope() {
 }
 
 detail::persona_place::door detail::persona_place::open() const {
-  return {retained<home>{&target->core()}};
+  return {retained<executor>{&target->core()}};
 }
 
 }  // namespace odeon

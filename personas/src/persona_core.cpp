@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -66,7 +66,7 @@ void persona_core::enter() {
 void persona_core::leave() noexcept {
   // Nobody may come to send its batches.
   if (staged) staged->flush(true);
-  if (!has_ready() && inlet_ == nullptr) stirred().store(false, std::memory_order_release);
+  if (!has_ready() && inlet_ == nullptr) awake().store(false, std::memory_order_release);
   std::erase(holder_.exchange(nullptr, std::memory_order_relaxed)->held, this);
   holding_worker_.store(-1, std::memory_order_relaxed);
   // Its owner may destroy it as soon as it is free.
@@ -96,7 +96,7 @@ void persona_core::finish_turn() {
   }
   const bool more = has_ready() || lane_.is_ready();
   const bool unsent = staged && staged->flush(!more);
-  if (!has_ready() && !unsent) stirred().store(false, std::memory_order_release);
+  if (!has_ready() && !unsent) awake().store(false, std::memory_order_release);
   if (count >= shortest_burst && !more) stand_back(count);
 }
 
@@ -106,7 +106,7 @@ void persona_core::fail_for_exception() noexcept {
 }
 
 void persona_core::record_turn() noexcept {
-  home* const active = this_context().active;
+  executor* const active = this_context().active;
   if (active == nullptr || !active->is_persona()) return;
   const auto& running = static_cast<persona_core&>(*active);
   if (running.in_turn_ && running.recorded_turn_ != nullptr) running.recorded_turn_->cut();

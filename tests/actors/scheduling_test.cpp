@@ -1,6 +1,6 @@
 // Which actor runs next, on which worker, and when a request's time is up.
 
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 #include "scheduling/run_queue.hpp"
 #include "scheduling/scheduler.hpp"
 #include "scheduling/sharing_policy.hpp"
@@ -53,7 +53,7 @@ struct idle_rank {
   }
 
   [[nodiscard]] caf::actor_system& system() const { return job.at(0).system(); }
-  [[nodiscard]] detail::scheduler& pool() const { return detail::node::of(system()).pool(); }
+  [[nodiscard]] detail::scheduler& pool() const { return detail::actor_rank::of(system()).pool(); }
 
   testing::cluster job{{.ranks = 1}};
 };

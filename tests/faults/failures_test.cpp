@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(ranks_must_treat_a_failure_alike) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// Only the soft-RoCE guest runs it.
+// Only the soft-RoCE external peer runs it.
 BOOST_AUTO_TEST_SUITE(killed_on_verbs, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(no_survivor_hangs) {

@@ -38,7 +38,7 @@ task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest, bool& is
   const std::array actors{co_await other.lookup("0"), co_await other.lookup("1")};
   // It is the client's actor 1, so that a record can name one that its own runtime knows of.
   co_await rt.request(actors[0], rt.system().spawn(mirror));
-  detail::network& net = detail::node::of(rt.system()).net();
+  detail::message_engine& net = detail::actor_rank::of(rt.system()).net();
   const detail::link_ref link = net.to_peer(other.peer());
   for (step& next : steps) {
     const auto which = next.take<detail::lane>();

@@ -33,10 +33,10 @@ enum class deed : std::uint8_t {
 class forger {
  public:
   forger(runtime& rt, caf::actor target)
-      : host_{detail::node::of(rt.system())}, target_{std::move(target)} {}
+      : host_{detail::actor_rank::of(rt.system())}, target_{std::move(target)} {}
 
   void act(step& next) {
-    detail::network& net = host_.net();
+    detail::message_engine& net = host_.net();
     switch (next.choose<deed>()) {
       case deed::note:
         return send_on(*notes_, next.take<std::uint8_t>(), next);
@@ -78,7 +78,7 @@ class forger {
     out.send(kind, true);
   }
 
-  detail::node& host_;
+  detail::actor_rank& host_;
   caf::actor target_;
   std::shared_ptr<detail::channel_core> notes_ = open(detail::channel_purpose::bulk);
   std::shared_ptr<detail::channel_core> own_ = open(detail::channel_purpose::program);

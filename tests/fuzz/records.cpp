@@ -16,7 +16,7 @@ namespace {
 bool perform(scene program, wiretap& tap) {
   const result<int> ended =
       testing::cluster{{.ranks = scene_ranks}}.run([&](runtime& rt) -> task<int> {
-        tap.attach(detail::node::of(rt.system()));
+        tap.attach(detail::actor_rank::of(rt.system()));
         co_await program(rt);
         co_return 0;
       });

@@ -17,9 +17,9 @@ blob encoded(const forgery& record) {
 
 }  // namespace
 
-void wiretap::attach(detail::node& host) {
+void wiretap::attach(detail::actor_rank& host) {
   line& tapped = lines_.emplace_back(line{host, {}, {}});
-  host.net().endpoint().subscribe(detail::network::link_tag, tapped.arrivals);
+  host.net().endpoint().subscribe(detail::message_engine::link_tag, tapped.arrivals);
   listen(tapped, most_looks);
 }
 
@@ -62,9 +62,9 @@ void wiretap::deliver(line& tapped, fabric::peer_id from, detail::lane which, by
   // It returns no credit. That for a longer record would be more than was taken, and end the job.
   const qos::frame_header header{.lane = static_cast<std::uint8_t>(which),
                                  .sequence = tapped.sequences[from]++};
-  detail::network& net = tapped.host.net();
+  detail::message_engine& net = tapped.host.net();
   const blob frame = join(header, records);
-  net.completions().emplace(fabric::event::message, from, detail::network::link_tag, frame.size(),
+  net.completions().emplace(fabric::event::message, from, detail::message_engine::link_tag, frame.size(),
                             nullptr, net.endpoint().buffers().copy(frame));
 }
 

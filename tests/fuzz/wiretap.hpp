@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fuzz/script.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::fuzz {
 
@@ -38,14 +38,14 @@ class wiretap {
 
   /// Before the rank has polled. From then on it also ends a job that outlasts any honest one, as
   /// one does that waits for a record that was taken away.
-  void attach(detail::node& host);
+  void attach(detail::actor_rank& host);
 
   /// The honest records so far, each as the forgery that would change nothing.
   [[nodiscard]] const std::vector<forgery>& heard() const noexcept { return heard_; }
 
  private:
   struct line {
-    detail::node& host;
+    detail::actor_rank& host;
     fabric::completion_queue arrivals;
     /// The next sequence number of each peer.
     std::map<fabric::peer_id, std::uint32_t> sequences;

@@ -13,7 +13,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "placement/affinity.hpp"
 #include "start/this_process.hpp"
 
@@ -220,7 +220,7 @@ void start_wrongly(int chosen) {
 
 void show_hosts(int) {
   odeon::runtime rt{settings()};
-  odeon::detail::network& net = odeon::detail::node::of(rt.system()).net();
+  odeon::detail::message_engine& net = odeon::detail::actor_rank::of(rt.system()).net();
   std::vector<std::string_view> transports;
   for (int target = 0; target < rt.size(); ++target) {
     const auto measure = [](const std::string& text) { return text.size(); };

@@ -9,8 +9,8 @@ namespace {
 using detail::lane;
 using bytes = std::vector<std::uint8_t>;
 
-detail::network& network_of(runtime& rt) {
-  return detail::node::of(rt.system()).net();
+detail::message_engine& network_of(runtime& rt) {
+  return detail::actor_rank::of(rt.system()).net();
 }
 
 result<int> after_forging(lane which, std::uint32_t kind, const bytes& body) {
@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(a_run_holds_whole_entries) {
 BOOST_AUTO_TEST_CASE(nothing_is_believed_before_the_key_is_proved) {
   simulate(2, [](runtime& rt) -> task<> {
     if (rt.rank() == 1) co_return co_await rt.sleep(1s);
-    detail::network& net = network_of(rt);
+    detail::message_engine& net = network_of(rt);
     const detail::roster::member& other = net.job().members[1];
     const fabric::peer_id route = net.endpoint().add_peer(other.address).value();
     // From a proven peer, this frame would end the job.

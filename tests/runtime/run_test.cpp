@@ -5,7 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -225,7 +225,7 @@ BOOST_AUTO_TEST_CASE(each_post_fails_once_the_rank_is_lost_in_the_middle_of_a_ru
     if (rt.rank() == 1) co_return 0;
     for (int count = 0; count < 1000; ++count) co_await rt.post<refuse_sevens>(1, 1);
     // As the poller does on another thread, which a simulation lets in only between turns.
-    detail::node::of(rt.system()).net().to(1).lose({errc::peer_lost, "lost rank 1"});
+    detail::actor_rank::of(rt.system()).net().to(1).lose({errc::peer_lost, "lost rank 1"});
     for (int count = 0; count < 300; ++count)
       outcomes.push_back(co_await rt.post<refuse_sevens>(1, 1).result());
     co_return 0;

@@ -395,7 +395,7 @@ BOOST_AUTO_TEST_CASE(a_collective_from_another_persona_keeps_its_place) {
     {
       // Rank 1's call is still on its way to the master when the master makes the next.
       const detail::callback_scope elsewhere{detail::this_context(),
-                                             rt.rank() == 1 ? nullptr : detail::find_home()};
+                                             rt.rank() == 1 ? nullptr : detail::find_executor()};
       rt.world().allreduce(1, std::plus<>{}, on(rt.master(), pass_on));
     }
     const int second = co_await rt.world().allreduce(10, std::plus<>{});

@@ -153,13 +153,13 @@ BOOST_AUTO_TEST_CASE(the_jobs_memory_is_out_of_reach) {
   std::optional<fabric::region> region;
   served job{{.ranks = 1}, [&](runtime& rt) -> task<> {
                region =
-                   detail::node::of(rt.system()).net().endpoint().register_memory(secret).value();
+                   detail::actor_rank::of(rt.system()).net().endpoint().register_memory(secret).value();
                co_return;
              }};
   fabric::completion_queue outcomes;
   job.run_client([&](runtime& rt) -> task<> {
     const server other = co_await rt.connect(service_address);
-    const detail::link_ref link = detail::node::of(rt.system()).net().to_peer(other.peer());
+    const detail::link_ref link = detail::actor_rank::of(rt.system()).net().to_peer(other.peer());
     const std::array<std::byte, 8> ones{std::byte{1}};
     link->endpoint()
         .put(link->route(), region->key(), 0, ones.data(), {.run = 8}, outcomes, nullptr)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "remote/envelope.hpp"
 #include "services/served.hpp"
 
@@ -9,7 +9,7 @@ namespace odeon::test {
 
 inline void forge(runtime& rt, const server& other, detail::lane which, std::uint32_t kind,
                   const std::function<void(detail::writer&)>& fill) {
-  detail::network& net = detail::node::of(rt.system()).net();
+  detail::message_engine& net = detail::actor_rank::of(rt.system()).net();
   const detail::link_ref link = net.to_peer(other.peer());
   fabric::buffer frame =
       net.endpoint().buffers().take(sizeof(qos::frame_header) + qos::record_header_size);

@@ -211,7 +211,7 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_leave_ever_more_requests_unanswered) {
       return caf::behavior{[self](int) { return self->make_response_promise(); }};
     });
     co_await rt.request(open.clerk, caf::ping_atom_v, mute,
-                        static_cast<int>(detail::guest::most_requests));
+                        static_cast<int>(detail::external_peer::most_requests));
     BOOST_TEST(co_await rt.request<int>(open.clerk, caf::get_atom_v) == 0);
     co_await rt.request(open.clerk, caf::ping_atom_v, mute, 3);
     co_await rt.sleep(1ms);
@@ -230,16 +230,16 @@ BOOST_AUTO_TEST_CASE(an_actor_that_skips_many_messages_still_gets_the_rest) {
 }
 
 BOOST_AUTO_TEST_CASE(open_requests_channels_offers_and_actors_are_counted) {
-  using detail::guest;
+  using detail::external_peer;
   served job;
   job.run_client([](runtime& rt) -> task<> {
     const session open = co_await open_session(rt);
-    for (std::size_t count = 0; count < guest::most_requests; ++count)
+    for (std::size_t count = 0; count < external_peer::most_requests; ++count)
       rt.request(open.clerk, hold_atom::value, on(rt.master(), [](const result<>&) {}));
     check_error(co_await rt.request(open.clerk, 1).result(), errc::overloaded, "65536 requests");
 
     std::vector<channel> ways;
-    while (ways.size() < guest::most_channels)
+    while (ways.size() < external_peer::most_channels)
       ways.push_back(co_await rt.open_channel(open.other.peer(), qos::ack{}));
     BOOST_TEST(!co_await rt.open_channel(open.other.peer(), qos::ack{}).result());
   });
@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(open_requests_channels_offers_and_actors_are_counted) {
   check_cut_off(
       job, "more than 1024 transfers",
       [&](runtime& rt, const session& open) -> task<> {
-        for (std::size_t count = 0; count <= guest::most_offers; ++count)
+        for (std::size_t count = 0; count <= external_peer::most_offers; ++count)
           static_cast<void>(rt.send_bulk(open.other.peer(), 1, data));
         co_return;
       },

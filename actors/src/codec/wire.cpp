@@ -9,7 +9,7 @@
 namespace odeon::detail {
 
 const char* size_setting(int peer) noexcept {
-  return peer < first_guest ? "max_message" : "the server's client_message";
+  return peer < first_external ? "max_message" : "the server's client_message";
 }
 
 handle_table& wire_end::handles() const {

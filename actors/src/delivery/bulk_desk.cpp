@@ -34,7 +34,7 @@ void bulk_desk::run_errands() {
   }
 }
 
-std::optional<error> bulk_desk::refusal(const connection& link) const {
+std::optional<error> bulk_desk::refusal(const peer_link& link) const {
   return link.is_lost() ? link.refusal() : closed_;
 }
 
@@ -83,7 +83,7 @@ bulk_transfer bulk_desk::receive(int rank, tag label, std::span<std::byte> into)
   return hand_out(core);
 }
 
-fabric::buffer bulk_desk::carry(connection& to, lane which, fabric::buffer&& frame) {
+fabric::buffer bulk_desk::carry(peer_link& to, lane which, fabric::buffer&& frame) {
   const std::uint64_t id = ++last_id_;
   fabric::buffer placeholder = net_.endpoint().buffers().take(sizeof(qos::frame_header));
   writer out{placeholder, net_.settings().max_message};
@@ -102,7 +102,7 @@ fabric::buffer bulk_desk::carry(connection& to, lane which, fabric::buffer&& fra
   return placeholder;
 }
 
-void bulk_desk::add_sender(connection& link, std::uint64_t id, fabric::bytes data,
+void bulk_desk::add_sender(peer_link& link, std::uint64_t id, fabric::bytes data,
                            const bulk_options& options, std::shared_ptr<bulk_core> core,
                            std::function<void()> on_end) {
   senders_.try_emplace(
@@ -114,14 +114,14 @@ void bulk_desk::add_sender(connection& link, std::uint64_t id, fabric::bytes dat
                          }});
 }
 
-bulk_receivers& bulk_desk::receivers_from(connection& link) {
+bulk_receivers& bulk_desk::receivers_from(peer_link& link) {
   return receivers_
       .try_emplace(link.rank(), net_, link,
                    [this, &link](const bulk_note& note) { tell(link, note); })
       .first->second;
 }
 
-void bulk_desk::tell(connection& link, const bulk_note& note) {
+void bulk_desk::tell(peer_link& link, const bulk_note& note) {
   if (refusal(link)) return;
   const result<> told = attempt<void>([&] {
     std::shared_ptr<channel_core>& channel = channels_[link.rank()];
@@ -137,11 +137,11 @@ void bulk_desk::tell(connection& link, const bulk_note& note) {
   if (!told) net_.lose(link, told.error());
 }
 
-void bulk_desk::hold(connection& from, lane which, fabric::buffer&& frame) {
+void bulk_desk::hold(peer_link& from, lane which, fabric::buffer&& frame) {
   receivers_from(from).hold(which, std::move(frame));
 }
 
-void bulk_desk::on_note(connection& from, std::uint64_t label, fabric::bytes body) {
+void bulk_desk::on_note(peer_link& from, std::uint64_t label, fabric::bytes body) {
   // The answer to a placeholder may be here before the timer for its errand.
   run_errands();
   const bulk_note note = bulk_note::read(label, body);
@@ -156,14 +156,14 @@ void bulk_desk::on_note(connection& from, std::uint64_t label, fabric::bytes bod
 }
 
 /// Those on that link, or all.
-void bulk_desk::fail_senders(const connection* link, const error& cause) {
+void bulk_desk::fail_senders(const peer_link* link, const error& cause) {
   for (auto next = senders_.begin(); next != senders_.end();) {
     bulk_sender& each = next++->second;
     if (link == nullptr || &each.link() == link) each.fail(cause, false);
   }
 }
 
-bool bulk_desk::is_idle(const connection& link) const {
+bool bulk_desk::is_idle(const peer_link& link) const {
   const auto is_moving = [&](const auto& each) {
     return &each.second.link() == &link && each.second.is_accepted();
   };
@@ -172,7 +172,7 @@ bool bulk_desk::is_idle(const connection& link) const {
          (found == receivers_.end() || found->second.is_idle());
 }
 
-void bulk_desk::lose(const connection& link) {
+void bulk_desk::lose(const peer_link& link) {
   fail_senders(&link, link.refusal());
   if (auto ended = receivers_.extract(link.rank())) ended.mapped().fail_all(link.refusal());
   channels_.erase(link.rank());

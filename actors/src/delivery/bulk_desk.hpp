@@ -26,16 +26,16 @@ class bulk_desk final : public frame_carrier {
   /// Any thread. The first two throw for a rank that is not in the job, and for bad options.
   bulk_transfer send(int rank, tag label, fabric::bytes data, const bulk_options& options);
   bulk_transfer receive(int rank, tag label, std::span<std::byte> into);
-  fabric::buffer carry(connection& to, lane which, fabric::buffer&& frame) override;
+  fabric::buffer carry(peer_link& to, lane which, fabric::buffer&& frame) override;
   /// The transfers that have not ended, or only the sends among them.
   void describe_waits(std::vector<std::string>& waits, bool only_sends = false) const;
 
   /// The poller only. The first two throw for what makes no sense.
-  void hold(connection& from, lane which, fabric::buffer&& frame) override;
-  void on_note(connection& from, std::uint64_t label, fabric::bytes body);
+  void hold(peer_link& from, lane which, fabric::buffer&& frame) override;
+  void on_note(peer_link& from, std::uint64_t label, fabric::bytes body);
   /// Whether no transfer whose ends have met is under way on it.
-  [[nodiscard]] bool is_idle(const connection& link) const;
-  void lose(const connection& link);
+  [[nodiscard]] bool is_idle(const peer_link& link) const;
+  void lose(const peer_link& link);
   void close(const error& cause);
 
  private:
@@ -46,17 +46,17 @@ class bulk_desk final : public frame_carrier {
 
   void leave_errand(callback work);
   void run_errands();
-  [[nodiscard]] std::optional<error> refusal(const connection& link) const;
-  void add_sender(connection& link, std::uint64_t id, fabric::bytes data,
+  [[nodiscard]] std::optional<error> refusal(const peer_link& link) const;
+  void add_sender(peer_link& link, std::uint64_t id, fabric::bytes data,
                   const bulk_options& options, std::shared_ptr<bulk_core> core,
                   std::function<void()> on_end);
-  bulk_receivers& receivers_from(connection& link);
-  void tell(connection& link, const bulk_note& note);
-  void fail_senders(const connection* link, const error& cause);
+  bulk_receivers& receivers_from(peer_link& link);
+  void tell(peer_link& link, const bulk_note& note);
+  void fail_senders(const peer_link* link, const error& cause);
   bulk_transfer hand_out(const std::shared_ptr<bulk_core>& core);
 
   switchboard& board_;
-  network& net_;
+  message_engine& net_;
   std::atomic<std::uint64_t> last_id_{0};
 
   mutable spin_lock lock_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 
 namespace odeon::detail {
 
@@ -33,7 +33,7 @@ void bulk_receivers::match(std::uint64_t label) {
 result<> bulk_receivers::accept(std::uint64_t id, std::span<std::byte> into,
                                 std::shared_ptr<bulk_core> core) {
   if (moving_.contains(id)) return error{errc::malformed, "two transfers have one number"};
-  result<fabric::region> memory = link_.visitor() != nullptr
+  result<fabric::region> memory = link_.external() != nullptr
                                       ? link_.endpoint().register_memory(into, link_.route())
                                       : link_.endpoint().register_memory(into);
   if (!memory) return memory.error();
@@ -60,7 +60,7 @@ void bulk_receivers::cancel(const bulk_core* core) {
 
 void bulk_receivers::on_note(const bulk_note& note) {
   if (note.what == bulk_note::kind::offer) {
-    if (link_.visitor() != nullptr) link_.visitor()->check_offers(offers_.size());
+    if (link_.external() != nullptr) link_.external()->check_offers(offers_.size());
     offers_.emplace(note.label, offer{note.id, note.bytes, {}});
     return match(note.label);
   }
@@ -94,8 +94,8 @@ void bulk_receivers::end(std::uint64_t id, const result<>& status) {
 
 void bulk_receivers::hold(lane which, fabric::buffer&& frame) {
   link_.holds_frames = true;
-  if (link_.visitor() != nullptr)
-    link_.visitor()->check_queue(held_bytes_ + held_.size() * call_frame_overhead);
+  if (link_.external() != nullptr)
+    link_.external()->check_queue(held_bytes_ + held_.size() * call_frame_overhead);
   if (which != lane::bulk) held_bytes_ += frame.size();
   if (which != lane::bulk) return held_.push_back({which, std::move(frame)});
   reader in{frame.view().subspan(sizeof(qos::frame_header))};

@@ -10,7 +10,7 @@
 
 #include "delivery/bulk_core.hpp"
 #include "delivery/bulk_note.hpp"
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon::detail {
 
@@ -19,7 +19,7 @@ namespace odeon::detail {
 /// to the poller. A call with something of the peer's throws if that makes no sense.
 class bulk_receivers {
  public:
-  bulk_receivers(network& net, connection& link, std::function<void(const bulk_note&)> tell)
+  bulk_receivers(message_engine& net, peer_link& link, std::function<void(const bulk_note&)> tell)
       : net_{net}, link_{link}, tell_{std::move(tell)} {}
 
   void receive(std::uint64_t label, std::span<std::byte> into, std::shared_ptr<bulk_core> core);
@@ -67,8 +67,8 @@ class bulk_receivers {
   void end(std::uint64_t id, const result<>& status);
   void release_frames();
 
-  network& net_;
-  connection& link_;
+  message_engine& net_;
+  peer_link& link_;
   std::function<void(const bulk_note&)> tell_;
   /// By tag, oldest first.
   std::multimap<std::uint64_t, open_receive> receives_;

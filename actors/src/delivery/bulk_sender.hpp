@@ -8,7 +8,7 @@
 
 #include "delivery/bulk_core.hpp"
 #include "delivery/bulk_note.hpp"
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon::detail {
 
@@ -24,7 +24,7 @@ class bulk_sender {
   };
 
   /// A frame of a link has no `core`.
-  bulk_sender(network& net, connection& link, std::uint64_t id, fabric::bytes data,
+  bulk_sender(message_engine& net, peer_link& link, std::uint64_t id, fabric::bytes data,
               const bulk_options& options, std::shared_ptr<bulk_core> core, hooks owner)
       : net_{net},
         link_{link},
@@ -34,7 +34,7 @@ class bulk_sender {
         core_{std::move(core)},
         owner_{std::move(owner)} {}
 
-  [[nodiscard]] const connection& link() const noexcept { return link_; }
+  [[nodiscard]] const peer_link& link() const noexcept { return link_; }
   [[nodiscard]] bool is_accepted() const noexcept { return key_.has_value(); }
 
   /// Each may end the sender. The first throws if it comes twice.
@@ -54,8 +54,8 @@ class bulk_sender {
   void note_failure(const error& cause, bool tells_receiver);
   void advance();
 
-  network& net_;
-  connection& link_;
+  message_engine& net_;
+  peer_link& link_;
   std::uint64_t id_;
   fabric::bytes data_;
   bulk_options options_;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "delivery/switchboard.hpp"
-#include "guests/guest_posts.hpp"
-#include "guests/guest_proxy.hpp"
+#include "external/external_posts.hpp"
+#include "external/external_proxy.hpp"
 #include "remote/envelope.hpp"
 
 namespace odeon {
@@ -32,7 +32,7 @@ detail::operation_info channel::any_send::about() const noexcept {
 
 void channel::send_bytes::operator()(detail::completion<void> done, bool) const {
   detail::channel_link& link = *self->core_->link;
-  detail::network& net = link.owner().host().net();
+  detail::message_engine& net = link.owner().host().net();
   if (payload.size() > link.link().max_message())
     return done(detail::name_failure(
         "send", link.rank(),
@@ -45,7 +45,7 @@ void channel::send_bytes::operator()(detail::completion<void> done, bool) const 
 void channel::send_message::start(detail::completion<void> done,
                                   const caf::mailbox_element& message) const {
   detail::channel_link& link = *self->core_->link;
-  detail::node& host = link.owner().host();
+  detail::actor_rank& host = link.owner().host();
   fabric::buffer encoded = host.net().endpoint().buffers().take(0);
   detail::writer out{encoded, link.link().max_message(), &link.link().handles(), link.rank()};
   try {
@@ -62,8 +62,8 @@ void channel::send_message::start(detail::completion<void> done,
         detail::name_failure("send", link.rank(), detail::to_error(std::current_exception())));
   }
   // While its proxy lives here, the peer keeps the actor in its table.
-  const detail::guest_proxy* const foreign = detail::guest_proxy::from(*target);
-  if (foreign != nullptr) foreign->link().visitor()->posts().note_sent_on_channel();
+  const detail::external_proxy* const foreign = detail::external_proxy::from(*target);
+  if (foreign != nullptr) foreign->link().external()->posts().note_sent_on_channel();
   const std::uint64_t id = foreign != nullptr ? foreign->foreign_id() : target->id();
   if (!link.send(*self->core_, detail::actor_label | id, encoded, std::move(done), target->ctrl()))
     out.truncate(0);

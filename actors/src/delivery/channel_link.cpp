@@ -6,8 +6,8 @@
 
 #include "delivery/status_actor.hpp"
 #include "delivery/switchboard.hpp"
-#include "links/frame_marks.hpp"
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/qos/detail/engine/frame_marks.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 
 namespace odeon::detail {
 
@@ -19,7 +19,7 @@ void channel_core::handled(std::uint64_t receipt, bool was_delivered) noexcept {
   link->handled(id, receipt, was_delivered);
 }
 
-channel_link::channel_link(switchboard& owner, connection& link)
+channel_link::channel_link(switchboard& owner, peer_link& link)
     : owner_{owner}, net_{owner.host().net()}, link_{link.hold()} {
   qos::channel_set_options options{
       .peer = peer_name(rank()),
@@ -29,8 +29,8 @@ channel_link::channel_link(switchboard& owner, connection& link)
       .admit = [this](const qos::attributes& settings, std::uint64_t purpose) {
         return owner_.admit(rank(), settings, purpose);
       }};
-  if (link.visitor() != nullptr) {
-    options.max_channels = guest::most_channels;
+  if (link.external() != nullptr) {
+    options.max_channels = external_peer::most_channels;
     // One in each direction, for the notes of transfers.
     options.spare_channels = 2;
   }

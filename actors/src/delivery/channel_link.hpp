@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "odeon/actors/channel.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
 
@@ -61,11 +61,11 @@ class channel_core final : public creditor {
 /// Each send, opening and closing counts among the network's `transfers` until it has ended.
 class channel_link final : public transfer, public std::enable_shared_from_this<channel_link> {
  public:
-  channel_link(switchboard& owner, connection& link);
+  channel_link(switchboard& owner, peer_link& link);
 
   [[nodiscard]] switchboard& owner() const noexcept { return owner_; }
   [[nodiscard]] int rank() const noexcept { return link_->rank(); }
-  [[nodiscard]] connection& link() const noexcept { return *link_; }
+  [[nodiscard]] peer_link& link() const noexcept { return *link_; }
 
   /// Sends may follow at once. Throws if the channel cannot even be asked for, and then leaves
   /// `done` alone.
@@ -123,7 +123,7 @@ class channel_link final : public transfer, public std::enable_shared_from_this<
   void finish_closing(channel_core& channel, const result<>& status);
 
   switchboard& owner_;
-  network& net_;
+  message_engine& net_;
   const link_ref link_;
 
   /// None of the program's code runs under it, but a policy and a component.

@@ -1,15 +1,15 @@
 #include "delivery/switchboard.hpp"
 
-#include "guests/guest_posts.hpp"
+#include "external/external_posts.hpp"
 #include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/directory.hpp"
 #include "remote/envelope.hpp"
 
 namespace odeon::detail {
 
-switchboard::switchboard(node& host, directory& actors)
+switchboard::switchboard(actor_rank& host, directory& actors)
     : host_{host}, actors_{actors}, tags_{host.net()}, bulk_{*this} {
   for (const fabric::tag each : {sure_frame_tag, bare_frame_tag})
     host.net().endpoint().subscribe(each, host.net().completions(), static_cast<transfer*>(this));
@@ -18,7 +18,7 @@ switchboard::switchboard(node& host, directory& actors)
 result<> switchboard::admit(int rank, const qos::attributes& settings,
                             std::uint64_t purpose) const {
   if (purpose == static_cast<std::uint64_t>(channel_purpose::bulk) ||
-      (purpose == static_cast<std::uint64_t>(channel_purpose::io) && rank < first_guest))
+      (purpose == static_cast<std::uint64_t>(channel_purpose::io) && rank < first_external))
     return {};
   if (purpose != static_cast<std::uint64_t>(channel_purpose::program))
     return error{errc::refused, "its purpose is unknown"};
@@ -36,7 +36,7 @@ void switchboard::set_policy(channel_policy policy) {
   policy_.swap(policy);
 }
 
-std::shared_ptr<channel_link> switchboard::to(connection& link) {
+std::shared_ptr<channel_link> switchboard::to(peer_link& link) {
   const std::lock_guard guard{lock_};
   if (closed_) throw ended_early();
   if (link.is_lost()) throw link.refusal();
@@ -66,10 +66,10 @@ std::shared_ptr<channel_core> switchboard::io_channel(int rank) {
 }
 
 void switchboard::on_completion(fabric::completion& event) noexcept {
-  if (connection* const from = host_.net().proven(event.peer)) read(*from, event);
+  if (peer_link* const from = host_.net().proven(event.peer)) read(*from, event);
 }
 
-void switchboard::read(connection& from, const fabric::completion& frame) noexcept {
+void switchboard::read(peer_link& from, const fabric::completion& frame) noexcept {
   if (frame.kind != fabric::event::message || host_.stopping()) return;
   try {
     to(from)->read(frame.data.view(), frame.tag == sure_frame_tag);
@@ -87,7 +87,7 @@ std::uint64_t switchboard::resends() const {
   return sum;
 }
 
-bool switchboard::is_idle(const connection& link) const {
+bool switchboard::is_idle(const peer_link& link) const {
   std::unique_lock guard{lock_};
   const auto found = links_.find(link.rank());
   const std::shared_ptr<channel_link> channels = found != links_.end() ? found->second : nullptr;
@@ -95,16 +95,16 @@ bool switchboard::is_idle(const connection& link) const {
   return (!channels || channels->is_idle()) && bulk_.is_idle(link);
 }
 
-void switchboard::deliver(connection& from, std::shared_ptr<channel_core> channel,
+void switchboard::deliver(peer_link& from, std::shared_ptr<channel_core> channel,
                           qos::channel_event& message) {
   const bool is_for_bulk = channel->purpose == channel_purpose::bulk;
   credit_note credit{std::move(channel), message.payload.size()};
   if (is_for_bulk) return bulk_.on_note(from, message.label, message.payload.view());
-  if (guest* visitor = from.visitor()) {
+  if (external_peer* external = from.external()) {
     if ((message.label & actor_label) != 0)
-      return visitor->on_channel_message(message.label ^ actor_label, message.payload.view(),
+      return external->on_channel_message(message.label ^ actor_label, message.payload.view(),
                                          std::move(credit), message.token);
-    return visitor->on_tagged(message.label, std::move(message.payload), std::move(credit),
+    return external->on_tagged(message.label, std::move(message.payload), std::move(credit),
                               message.token);
   }
   if ((message.label & actor_label) != 0) return deliver_to_actor(from, std::move(credit), message);
@@ -113,7 +113,7 @@ void switchboard::deliver(connection& from, std::shared_ptr<channel_core> channe
                 message.token);
 }
 
-void switchboard::deliver_to_actor(connection& from, credit_note credit,
+void switchboard::deliver_to_actor(peer_link& from, credit_note credit,
                                    const qos::channel_event& message) {
   reader in{message.payload.view(), &actors_, from.rank()};
   // A send that has failed at its sender may still arrive, when nobody keeps its actor any more.
@@ -124,7 +124,7 @@ void switchboard::deliver_to_actor(connection& from, credit_note credit,
   if (target && element) target->enqueue(std::move(element), nullptr);
 }
 
-void switchboard::lose(const connection& link) {
+void switchboard::lose(const peer_link& link) {
   std::unique_lock guard{lock_};
   const auto found = links_.find(link.rank());
   const std::shared_ptr<channel_link> channels = found != links_.end() ? found->second : nullptr;
@@ -154,15 +154,15 @@ void switchboard::describe_waits(std::vector<std::string>& waits) const {
   tags_.describe_waits(waits);
 }
 
-result<> register_qos(node& host, qos::component added) {
+result<> register_qos(actor_rank& host, qos::component added) {
   return host.board().add_type(std::move(added));
 }
 
-void set_channel_policy(node& host, channel_policy policy) {
+void set_channel_policy(actor_rank& host, channel_policy policy) {
   host.board().set_policy(std::move(policy));
 }
 
-void open_channel(node& host, int rank, const qos::attributes& wanted, completion<channel> done) {
+void open_channel(actor_rank& host, int rank, const qos::attributes& wanted, completion<channel> done) {
   std::optional<completion<channel>> waiting{std::move(done)};
   try {
     host.board().to(*host.net().to_peer(rank))->open(wanted, channel_purpose::program, waiting);
@@ -171,42 +171,42 @@ void open_channel(node& host, int rank, const qos::attributes& wanted, completio
   }
 }
 
-std::vector<channel> open_channels(node& host) {
+std::vector<channel> open_channels(actor_rank& host) {
   std::vector<channel> all;
   for (const std::shared_ptr<channel_link>& each : host.board().links()) each->list_open(all);
   return all;
 }
 
-std::uint64_t count_resends(node& host) {
+std::uint64_t count_resends(actor_rank& host) {
   return host.board().resends();
 }
 
-subscription subscribe(node& host, tag label, std::unique_ptr<subscriber> listener) {
+subscription subscribe(actor_rank& host, tag label, std::unique_ptr<subscriber> listener) {
   return host.board().tags().subscribe(label, std::move(listener));
 }
 
-void send_tagged(node& host, connection& link, tag label, fabric::bytes payload) {
+void send_tagged(actor_rank& host, peer_link& link, tag label, fabric::bytes payload) {
   outgoing out{host.net(), link, lane::direct};
   out.write_size(label.value());
   out.write(payload.data(), payload.size());
-  const guest* const other = link.visitor();
+  const external_peer* const other = link.external();
   if (other != nullptr && !other->terms().is_client && !other->posts().note_sent()) return;
   out.send(tagged_record);
 }
 
-void send_for_io(node& host, int rank, tag label, fabric::buffer payload, completion<void> done) {
+void send_for_io(actor_rank& host, int rank, tag label, fabric::buffer payload, completion<void> done) {
   const auto channel =
       attempt<std::shared_ptr<channel_core>>([&] { return host.board().io_channel(rank); });
   if (!channel) return done(channel.error());
   (*channel)->link->send(**channel, label.value(), payload, std::move(done));
 }
 
-bulk_transfer send_bulk(node& host, int rank, tag label, fabric::bytes data,
+bulk_transfer send_bulk(actor_rank& host, int rank, tag label, fabric::bytes data,
                         const bulk_options& options) {
   return host.board().bulk().send(rank, label, data, options);
 }
 
-bulk_transfer receive_bulk(node& host, int rank, tag label, std::span<std::byte> into) {
+bulk_transfer receive_bulk(actor_rank& host, int rank, tag label, std::span<std::byte> into) {
   return host.board().bulk().receive(rank, label, into);
 }
 

@@ -20,9 +20,9 @@ class directory;
 /// A rank's channels, and where their messages go. Any thread may call it, except where marked.
 class switchboard final : transfer {
  public:
-  switchboard(node& host, directory& actors);
+  switchboard(actor_rank& host, directory& actors);
 
-  [[nodiscard]] node& host() const noexcept { return host_; }
+  [[nodiscard]] actor_rank& host() const noexcept { return host_; }
   [[nodiscard]] tag_table& tags() noexcept { return tags_; }
   [[nodiscard]] bulk_desk& bulk() noexcept { return bulk_; }
 
@@ -34,7 +34,7 @@ class switchboard final : transfer {
   void set_policy(channel_policy policy);
 
   /// Throws if the link is lost, and once this has closed.
-  std::shared_ptr<channel_link> to(connection& link);
+  std::shared_ptr<channel_link> to(peer_link& link);
   [[nodiscard]] std::vector<std::shared_ptr<channel_link>> links() const;
   /// It opens on first use. Throws as `to` does, and for a rank that is not in the job.
   std::shared_ptr<channel_core> io_channel(int rank);
@@ -43,12 +43,12 @@ class switchboard final : transfer {
   [[nodiscard]] std::uint64_t resends() const;
 
   /// The rest are the poller's. `deliver` throws for a message that makes no sense.
-  void read(connection& from, const fabric::completion& frame) noexcept;
+  void read(peer_link& from, const fabric::completion& frame) noexcept;
   /// Whether nothing is under way on that link's channels and transfers.
-  [[nodiscard]] bool is_idle(const connection& link) const;
-  void deliver(connection& from, std::shared_ptr<channel_core> channel,
+  [[nodiscard]] bool is_idle(const peer_link& link) const;
+  void deliver(peer_link& from, std::shared_ptr<channel_core> channel,
                qos::channel_event& message);
-  void lose(const connection& link);
+  void lose(const peer_link& link);
   void close();
 
   /// Any thread.
@@ -56,9 +56,9 @@ class switchboard final : transfer {
 
  private:
   void on_completion(fabric::completion& event) noexcept override;
-  void deliver_to_actor(connection& from, credit_note credit, const qos::channel_event& message);
+  void deliver_to_actor(peer_link& from, credit_note credit, const qos::channel_event& message);
 
-  node& host_;
+  actor_rank& host_;
   directory& actors_;
   tag_table tags_;
   bulk_desk bulk_;

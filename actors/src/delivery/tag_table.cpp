@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/personas/detail/guard.hpp"
 #include "scheduling/worker.hpp"
 
@@ -32,7 +32,7 @@ std::string tag_table::tag_name(std::uint64_t label) {
 
 class tag_table::link_creditor final : public creditor {
  public:
-  explicit link_creditor(connection& link) noexcept : link_{&link} {}
+  explicit link_creditor(peer_link& link) noexcept : link_{&link} {}
 
   void consumed(std::uint64_t cost) noexcept override {
     const std::lock_guard guard{lock_};
@@ -46,7 +46,7 @@ class tag_table::link_creditor final : public creditor {
 
  private:
   spin_lock lock_;
-  connection* link_;
+  peer_link* link_;
 };
 
 /// One tag's messages. At most one callback is on its way to the subscriber, and takes several.
@@ -187,7 +187,7 @@ void tag_table::deliver(std::uint64_t label, int rank, fabric::buffer&& payload,
   own->push({rank, std::move(payload), std::move(credit)}, receipt);
 }
 
-void tag_table::on_record(connection& from, fabric::bytes body, std::uint64_t cost) {
+void tag_table::on_record(peer_link& from, fabric::bytes body, std::uint64_t cost) {
   reader in{body};
   const std::uint64_t label = in.read_size();
   if (label >> tag::bits != 0) reader::reject("a tag has too many bits");
@@ -218,7 +218,7 @@ void tag_table::describe_waits(std::vector<std::string>& waits) const {
 
 void tag_table::describe_leftovers(std::vector<std::string>& left) const {
   const auto is_living_rank = [this](int peer) {
-    return peer < first_guest && net_.lost_link(peer) == nullptr;
+    return peer < first_external && net_.lost_link(peer) == nullptr;
   };
   const std::lock_guard guard{lock_};
   for (const auto& [label, each] : queues_)

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/subscriber.hpp"
 
 namespace odeon::detail {
@@ -15,7 +15,7 @@ namespace odeon::detail {
 /// it, except where marked.
 class tag_table {
  public:
-  explicit tag_table(network& net) noexcept : net_{net} {}
+  explicit tag_table(message_engine& net) noexcept : net_{net} {}
 
   subscription subscribe(tag label, std::unique_ptr<subscriber> listener);
 
@@ -24,7 +24,7 @@ class tag_table {
   void deliver(std::uint64_t label, int rank, fabric::buffer&& payload, credit_note&& credit,
                std::uint64_t receipt);
   /// The poller only: one that came on no channel.
-  void on_record(connection& from, fabric::bytes body, std::uint64_t cost);
+  void on_record(peer_link& from, fabric::bytes body, std::uint64_t cost);
 
   /// Ends every subscription, and drops what waits.
   void close();
@@ -39,7 +39,7 @@ class tag_table {
   static std::string tag_name(std::uint64_t label);
   const std::shared_ptr<queue>& queue_of(std::uint64_t label);
 
-  network& net_;
+  message_engine& net_;
   mutable spin_lock lock_;
   std::map<std::uint64_t, std::shared_ptr<queue>> queues_;
   /// Those with no subscription and no message are swept out whenever the map has doubled.

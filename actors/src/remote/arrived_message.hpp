@@ -8,7 +8,7 @@
 #include <memory_resource>
 #include <vector>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/type_registry.hpp"
 #include "odeon/personas/detail/context.hpp"
 
@@ -19,7 +19,7 @@ class arrived_message : public caf::mailbox_element,
                         public caf::type_erased_tuple,
                         public recycled {
  public:
-  arrived_message(connection& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
+  arrived_message(peer_link& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
   arrived_message(const arrived_message&) = delete;
   arrived_message& operator=(const arrived_message&) = delete;
   ~arrived_message() override {
@@ -80,7 +80,7 @@ class arrived_message : public caf::mailbox_element,
   using type_erased_tuple::save;
 
  protected:
-  [[nodiscard]] connection& from() const noexcept { return from_; }
+  [[nodiscard]] peer_link& from() const noexcept { return from_; }
 
  private:
   [[nodiscard]] arrived_value& at(std::size_t index) const noexcept { return *elements_[index]; }
@@ -92,7 +92,7 @@ class arrived_message : public caf::mailbox_element,
     return caf::message{caf::detail::message_data::cow_ptr{std::move(data)}};
   }
 
-  connection& from_;
+  peer_link& from_;
   std::uint64_t cost_;
   std::uint32_t token_ = caf::make_type_token<>();
   alignas(void*) std::array<std::byte, 64> room_;

@@ -9,10 +9,10 @@
 #include <mutex>
 #include <utility>
 
-#include "guests/guest_posts.hpp"
-#include "guests/guest_proxy.hpp"
+#include "external/external_posts.hpp"
+#include "external/external_proxy.hpp"
 #include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
@@ -37,7 +37,7 @@ constexpr std::size_t least_crowd = 1024;
 /// Tells a peer that an actor has ended, behind that actor's last message.
 class down_notice final : public caf::attachable {
  public:
-  down_notice(network& net, connection& link, caf::actor_id id) : net_{net}, link_{link}, id_{id} {}
+  down_notice(message_engine& net, peer_link& link, caf::actor_id id) : net_{net}, link_{link}, id_{id} {}
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
     outgoing out{net_, link_, lane::direct};
@@ -51,8 +51,8 @@ class down_notice final : public caf::attachable {
   }
 
  private:
-  network& net_;
-  connection& link_;
+  message_engine& net_;
+  peer_link& link_;
   caf::actor_id id_;
 };
 
@@ -132,7 +132,7 @@ caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags)
   guard.unlock();
   if (!kept) send_unpin(giver, actor, host_.rank(), 1);
   if (!is_new) return handle;
-  if (const connection* link = host_.net().lost_link(actor.rank))
+  if (const peer_link* link = host_.net().lost_link(actor.rank))
     proxy::from(*handle->get())->lose(*link);
   plan_sweep(first_sweep);
   return handle;
@@ -144,7 +144,7 @@ caf::strong_actor_ptr directory::find_proxy(const name& actor) {
   return found != imports_.end() ? found->second.proxy : nullptr;
 }
 
-caf::strong_actor_ptr directory::exported_to(const connection& from, caf::actor_id id) {
+caf::strong_actor_ptr directory::exported_to(const peer_link& from, caf::actor_id id) {
   const std::lock_guard guard{lock_};
   const auto found = exports_.find({host_.rank(), id});
   if (found == exports_.end() ||
@@ -154,13 +154,13 @@ caf::strong_actor_ptr directory::exported_to(const connection& from, caf::actor_
   return found->second.actor;
 }
 
-caf::strong_actor_ptr directory::find_export(const connection& from, caf::actor_id id) {
+caf::strong_actor_ptr directory::find_export(const peer_link& from, caf::actor_id id) {
   caf::strong_actor_ptr found = exported_to(from, id);
   if (!found) reader::reject("an actor is named that was not handed out");
   return found;
 }
 
-void directory::on_record(connection& from, const qos::record& record, std::uint64_t cost) {
+void directory::on_record(peer_link& from, const qos::record& record, std::uint64_t cost) {
   reader in{record.body, this, from.rank()};
   const caf::actor_id id = in.read_size();
   if (record.kind == message_record || record.kind == relayed_record) {
@@ -178,7 +178,7 @@ void directory::on_record(connection& from, const qos::record& record, std::uint
   from.release(cost);
 }
 
-void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id id, reader& in) {
+void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in) {
   switch (kind) {
     case watch_record: {
       const caf::strong_actor_ptr target = find_export(from, id);
@@ -191,13 +191,13 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
       return;
     case unhandled_record: {
       const auto cause = decode<std::string>(in);
-      if (const link_ref client = find_client(id)) client->visitor()->return_unhandled(cause);
+      if (const link_ref client = find_client(id)) client->external()->return_unhandled(cause);
       return;
     }
     case handled_record: {
       const std::uint64_t count = in.read_size();
       if (const link_ref client = find_client(id))
-        client->visitor()->posts().note_done_at(from.rank(), count);
+        client->external()->posts().note_done_at(from.rank(), count);
       return;
     }
     case down_record: {
@@ -235,7 +235,7 @@ void directory::on_control(connection& from, std::uint32_t kind, caf::actor_id i
 }
 
 link_ref directory::find_client(std::uint64_t number) const {
-  for (link_ref& link : host_.net().guests())
+  for (link_ref& link : host_.net().external_links())
     if (std::cmp_equal(link->rank(), number)) return std::move(link);
   return nullptr;
 }
@@ -264,7 +264,7 @@ void directory::unpin(const name& actor, int holder, std::uint64_t count) {
   if (holders.empty()) released = exports_.extract(entry);
 }
 
-void directory::lose(const connection& link) {
+void directory::lose(const peer_link& link) {
   std::map<caf::actor_id, caf::strong_actor_ptr> ended;
   {
     const std::lock_guard guard{lock_};

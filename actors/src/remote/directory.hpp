@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/caf_values.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/fabric/detail/biased_lock.hpp"
 #include "remote/relay_receipts.hpp"
 
@@ -22,21 +22,21 @@ namespace odeon::detail {
 /// messages. A proxy gives them back once nothing here refers to it, which a periodic sweep finds.
 class directory final : public handle_table {
  public:
-  explicit directory(node& host) : host_{host} {}
+  explicit directory(actor_rank& host) : host_{host} {}
 
   void write(writer& out, caf::actor_control_block* actor, bool alive) override;
   void unwrite(int peer, int rank, std::uint64_t id) override { unpin({rank, id}, peer, 1); }
   caf::strong_actor_ptr read(reader& in) override;
 
   /// The poller only. Throws for a record that makes no sense.
-  void on_record(connection& from, const qos::record& record, std::uint64_t cost);
+  void on_record(peer_link& from, const qos::record& record, std::uint64_t cost);
 
   /// This rank's actor with that id, if the peer may name it. Otherwise null.
-  caf::strong_actor_ptr exported_to(const connection& from, caf::actor_id id);
+  caf::strong_actor_ptr exported_to(const peer_link& from, caf::actor_id id);
 
   /// Ends the proxies of that rank's actors. What it holds stays pinned, since it may have passed
   /// that on.
-  void lose(const connection& link);
+  void lose(const peer_link& link);
 
   /// Frees the proxies that nothing refers to. Returns how many there were.
   std::size_t sweep();
@@ -76,8 +76,8 @@ class directory final : public handle_table {
   caf::strong_actor_ptr make_proxy(const name& actor, int flags = 0);
   caf::strong_actor_ptr import(const name& actor, int giver, int flags);
   caf::strong_actor_ptr find_proxy(const name& actor);
-  caf::strong_actor_ptr find_export(const connection& from, caf::actor_id id);
-  void on_control(connection& from, std::uint32_t kind, caf::actor_id id, reader& in);
+  caf::strong_actor_ptr find_export(const peer_link& from, caf::actor_id id);
+  void on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in);
   /// Null if it has gone.
   [[nodiscard]] link_ref find_client(std::uint64_t number) const;
   void unpin(const name& actor, int holder, std::uint64_t count);
@@ -85,7 +85,7 @@ class directory final : public handle_table {
   int read_rank(reader& in) const;
   void plan_sweep(duration delay);
 
-  node& host_;
+  actor_rank& host_;
   relay_receipts receipts_{host_};
   /// No actor is released under it: that could run the actor's clean-up, which sends.
   mutable biased_lock lock_;

@@ -5,7 +5,7 @@
 #include <caf/scheduled_actor.hpp>
 
 #include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/request_relay.hpp"
 #include "remote/arrived_message.hpp"
@@ -48,7 +48,7 @@ class watched_message : public arrived_message {
 
 class channel_message final : public watched_message {
  public:
-  channel_message(connection& from, credit_note credit, std::uint64_t receipt)
+  channel_message(peer_link& from, credit_note credit, std::uint64_t receipt)
       : watched_message{from, 0}, credit_{std::move(credit)}, receipt_{receipt} {}
   channel_message(const channel_message&) = delete;
   channel_message& operator=(const channel_message&) = delete;
@@ -64,7 +64,7 @@ class channel_message final : public watched_message {
   bool return_to_sender(const error& cause) override {
     was_taken_ = false;
     if (receipt_ != 0) return true;
-    guest* const client = from().visitor();
+    external_peer* const client = from().external();
     if (!is_one_way(mid) || client == nullptr || !client->terms().is_client) return false;
     client->return_unhandled(cause.what());
     return true;
@@ -92,7 +92,7 @@ class channel_message final : public watched_message {
 
 class relayed_message final : public watched_message {
  public:
-  relayed_message(connection& from, std::uint64_t cost, relay_receipts& receipts,
+  relayed_message(peer_link& from, std::uint64_t cost, relay_receipts& receipts,
                   std::uint64_t client)
       : watched_message{from, cost}, receipts_{receipts}, client_{client} {}
   relayed_message(const relayed_message&) = delete;
@@ -113,11 +113,11 @@ class relayed_message final : public watched_message {
 };
 
 [[gnu::always_inline]] inline caf::mailbox_element_ptr read_into(
-    std::unique_ptr<arrived_message> message, reader& in, guest* visitor) {
+    std::unique_ptr<arrived_message> message, reader& in, external_peer* external) {
   message->mid = caf::message_id{std::rotr(in.read_size(), 4)};
   decode(in, message->sender);
   decode(in, message->stages);
-  if (visitor != nullptr) visitor->check_sender(*message);
+  if (external != nullptr) external->check_sender(*message);
   try {
     message->read_elements(in);
     in.expect_end();
@@ -146,17 +146,17 @@ void write_envelope(writer& out, const caf::mailbox_element& message) {
   encode_elements(out, message.content());
 }
 
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost) {
+caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, std::uint64_t cost) {
   return read_into(std::make_unique<arrived_message>(from, cost), in, nullptr);
 }
 
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
+caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, credit_note credit,
                                        std::uint64_t receipt) {
   return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in,
-                   from.visitor());
+                   from.external());
 }
 
-caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
+caf::mailbox_element_ptr read_relayed_envelope(reader& in, peer_link& from, std::uint64_t cost,
                                                relay_receipts& receipts) {
   const std::uint64_t client = in.read_size();
   return read_into(std::make_unique<relayed_message>(from, cost, receipts, client), in, nullptr);
@@ -183,7 +183,7 @@ void settle_request(caf::mailbox_element* request) {
     static_cast<arrived_message*>(request)->settle();
 }
 
-void settle_guests_request(caf::mailbox_element* request) {
+void settle_external_request(caf::mailbox_element* request) {
   if (request != nullptr && request->mid.is_request() &&
       typeid(*request) == typeid(channel_message))
     static_cast<channel_message*>(request)->settle_early();

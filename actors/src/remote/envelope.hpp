@@ -4,7 +4,7 @@
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/credit_note.hpp"
 #include "odeon/actors/detail/envelope.hpp"
 
@@ -32,7 +32,7 @@ enum actor_record : std::uint32_t {
   /// sender.
   cancel_record,
   /// Counts a client's one-way messages. Between ranks: the client's number in the place of the id,
-  /// and how many more are done. To the client: a report of `guest_posts`.
+  /// and how many more are done. To the client: a report of `external_posts`.
   handled_record,
   fence_record,  ///< From a client, which asks for such a report.
 };
@@ -42,13 +42,13 @@ inline bool is_one_way(caf::message_id id) noexcept {
   return !id.is_request() && !id.is_response();
 }
 
-/// For a message that came on a channel, or from a guest. With a `receipt`, it says whether a
+/// For a message that came on a channel, or from an external peer. With a `receipt`, it says whether a
 /// handler took it.
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, credit_note credit,
+caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, credit_note credit,
                                        std::uint64_t receipt);
 
 /// For a client's message that the rank at the other end of `from` has passed on.
-caf::mailbox_element_ptr read_relayed_envelope(reader& in, connection& from, std::uint64_t cost,
+caf::mailbox_element_ptr read_relayed_envelope(reader& in, peer_link& from, std::uint64_t cost,
                                                relay_receipts& receipts);
 
 /// For a client's one-way message from one of those two, which is about to enter a mailbox. If it
@@ -66,7 +66,7 @@ bool holds_credit(caf::scheduled_actor& actor);
 /// For an actor that is answering: gives back the credit of the message that it is handling. Or the
 /// requester, who may go on at once, could find the link still past its hard limit.
 void settle_request(caf::mailbox_element* request);
-/// The same for one that a guest has sent.
-void settle_guests_request(caf::mailbox_element* request);
+/// The same for one that an external peer has sent.
+void settle_external_request(caf::mailbox_element* request);
 
 }  // namespace odeon::detail

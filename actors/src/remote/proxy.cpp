@@ -30,9 +30,9 @@ bool always_admitted(const caf::mailbox_element& message) {
 
 }  // namespace
 
-connection& proxy::forward(const caf::mailbox_element& message, int client) {
+peer_link& proxy::forward(const caf::mailbox_element& message, int client) {
   try {
-    connection& link = host_.net().to(rank_);
+    peer_link& link = host_.net().to(rank_);
     if (!link.credit().admits() && !always_admitted(message)) throw link.refusal();
     outgoing out{host_.net(), link, lane::direct};
     out.write_size(id());
@@ -60,7 +60,7 @@ void proxy::enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) {
     set_linked(message->content().get_as<caf::exit_msg>(0).source, false);
   if (sender != nullptr && message->mid.is_response()) settle_request(thread->running_message());
   try {
-    connection& link = forward(*message);
+    peer_link& link = forward(*message);
     // CAF may send an exit or a down under an actor's lock, where nothing may wait.
     if (!link.credit().has_room() && (sender != nullptr || !always_admitted(*message)))
       host_.hold_back_sender(link);
@@ -82,7 +82,7 @@ void proxy::refuse(caf::mailbox_element& message, const error& cause) {
   if (!end_running_actor(host_, cause)) host_.engine().fail(cause);
 }
 
-bool end_running_actor(node& host, const error& cause) {
+bool end_running_actor(actor_rank& host, const error& cause) {
   worker* thread = worker::current(host.engine());
   if (thread == nullptr || thread->running_actor() == nullptr) return false;
   thread->note_refused_message();
@@ -126,7 +126,7 @@ bool proxy::set_linked(const caf::actor_addr& other, bool linked) {
 
 bool proxy::change_link(caf::abstract_actor& other, bool linked) {
   if (!set_linked(other.address(), linked)) return false;
-  connection& link = host_.net().to(rank_);
+  peer_link& link = host_.net().to(rank_);
   if (link.is_lost()) {
     break_links(link);
     return !linked;
@@ -150,12 +150,12 @@ void proxy::kill_proxy(caf::execution_unit* unit, caf::error reason) {
   cleanup(std::move(reason), unit);
 }
 
-void proxy::lose(const connection& link) {
+void proxy::lose(const peer_link& link) {
   break_links(link);
   kill_proxy(nullptr, make_error(link.refusal()));
 }
 
-void proxy::break_links(const connection& link) {
+void proxy::break_links(const peer_link& link) {
   std::unique_lock guard{links_lock_};
   const std::set<caf::actor_addr> broken = std::exchange(links_, {});
   guard.unlock();

@@ -6,14 +6,14 @@
 #include <mutex>
 #include <set>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
 
 /// Stands for an actor on another rank. Any thread may call it.
 class proxy final : public caf::actor_proxy {
  public:
-  proxy(caf::actor_config& config, detail::node& host, int rank)
+  proxy(caf::actor_config& config, detail::actor_rank& host, int rank)
       : actor_proxy{config}, host_{host}, rank_{rank} {}
 
   /// Null for any other kind of actor.
@@ -26,7 +26,7 @@ class proxy final : public caf::actor_proxy {
 
   /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
   /// `client` is the number of the client that it came from, or 0.
-  connection& forward(const caf::mailbox_element& message, int client = 0);
+  peer_link& forward(const caf::mailbox_element& message, int client = 0);
 
   /// The same, but a failure goes to whoever the message was from.
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override;
@@ -47,15 +47,15 @@ class proxy final : public caf::actor_proxy {
 
   void kill_proxy(caf::execution_unit* unit, caf::error reason) override;
   /// Its rank is lost, so this tells the actors that monitor it or are linked to it.
-  void lose(const connection& link);
+  void lose(const peer_link& link);
 
  private:
   bool change_link(caf::abstract_actor& other, bool linked);
   void set_watched(bool watched);
-  void break_links(const connection& link);
+  void break_links(const peer_link& link);
   void refuse(caf::mailbox_element& message, const error& cause);
 
-  detail::node& host_;
+  detail::actor_rank& host_;
   int rank_;
   std::mutex watch_lock_;
   bool watched_ = false;
@@ -71,6 +71,6 @@ inline bool is_referred_to(const caf::actor_control_block& block) noexcept {
 }
 
 /// For a plain message that was refused. Returns false if no actor has its turn on this thread.
-bool end_running_actor(node& host, const error& cause);
+bool end_running_actor(actor_rank& host, const error& cause);
 
 }  // namespace odeon::detail

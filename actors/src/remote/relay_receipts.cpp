@@ -8,7 +8,7 @@
 
 namespace odeon::detail {
 
-void relay_receipts::note_failed(connection& from, std::uint64_t client, std::string_view cause) {
+void relay_receipts::note_failed(peer_link& from, std::uint64_t client, std::string_view cause) {
   if (host_.net().expects_departures()) return;
   outgoing out{host_.net(), from, lane::direct};
   out.write_size(client);
@@ -17,7 +17,7 @@ void relay_receipts::note_failed(connection& from, std::uint64_t client, std::st
   out.send(unhandled_record);
 }
 
-void relay_receipts::note_done(const connection& from, std::uint64_t client) {
+void relay_receipts::note_done(const peer_link& from, std::uint64_t client) {
   if (host_.net().expects_departures()) return;
   std::unique_lock guard{lock_};
   const bool is_first = done_.empty();

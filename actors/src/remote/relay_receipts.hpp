@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 
 namespace odeon::detail {
@@ -17,16 +17,16 @@ inline constexpr duration receipt_delay = std::chrono::milliseconds{1};
 /// on to this one. Any thread may call it.
 class relay_receipts {
  public:
-  explicit relay_receipts(node& host) noexcept : host_{host} {}
+  explicit relay_receipts(actor_rank& host) noexcept : host_{host} {}
 
   /// Before `note_done`, for one that no handler has finished.
-  void note_failed(connection& from, std::uint64_t client, std::string_view cause);
-  void note_done(const connection& from, std::uint64_t client);
+  void note_failed(peer_link& from, std::uint64_t client, std::string_view cause);
+  void note_done(const peer_link& from, std::uint64_t client);
 
  private:
   void send_counts();
 
-  node& host_;
+  actor_rank& host_;
   spin_lock lock_;
   /// By the rank that listens, and its number for the client.
   std::map<std::pair<int, std::uint64_t>, std::uint64_t> done_;

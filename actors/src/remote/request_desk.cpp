@@ -46,7 +46,7 @@ class desk_actor final : public caf::monitorable_actor {
   void refuse(caf::mailbox_element& message) {
     if (message.mid.is_request()) return bounce(message, caf::sec::unexpected_message);
     if (is_system_message(message)) return;
-    node::of(home_system())
+    actor_rank::of(home_system())
         .engine()
         .report_unhandled(
             {errc::misuse, fmt::format("the message {} went to the sender of a task's "

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
 

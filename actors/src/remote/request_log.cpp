@@ -12,7 +12,7 @@
 
 namespace odeon::detail {
 
-void request_log::note_sent(const connection& link, const caf::mailbox_element& message) {
+void request_log::note_sent(const peer_link& link, const caf::mailbox_element& message) {
   // The answer to a request from another rank never passes through this one.
   if (!message.mid.is_request() || !message.sender || proxy::from(*message.sender->get())) return;
   const std::lock_guard guard{lock_};
@@ -35,7 +35,7 @@ void request_log::forget(caf::actor_id sender, caf::message_id id) {
   open_.erase({sender, id.request_id().integer_value()});
 }
 
-void request_log::answer_all(const connection& link) {
+void request_log::answer_all(const peer_link& link) {
   std::vector<open_request> failed;
   {
     const std::lock_guard guard{lock_};

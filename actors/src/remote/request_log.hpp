@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
@@ -15,12 +15,12 @@ namespace odeon::detail {
 class request_log {
  public:
   /// For a message that is about to leave. Throws if it is a request, and the link is lost.
-  void note_sent(const connection& link, const caf::mailbox_element& message);
+  void note_sent(const peer_link& link, const caf::mailbox_element& message);
   void note_arrived(caf::actor_id target, const caf::mailbox_element& message);
 
   void forget(caf::actor_id sender, caf::message_id id);
   /// Once the link counts as lost.
-  void answer_all(const connection& link);
+  void answer_all(const peer_link& link);
 
  private:
   struct open_request {

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/timers.hpp"
 #include "scheduling/young_timeouts.hpp"
 
@@ -18,7 +18,7 @@ namespace odeon::detail {
 /// CAF's clock, on the scheduler's timers. Any thread may call it.
 class actor_clock final : public caf::actor_clock {
  public:
-  actor_clock(node& host, timers& schedule)
+  actor_clock(actor_rank& host, timers& schedule)
       : host_{host}, time_{host.net().time()}, timers_{schedule} {}
 
   [[nodiscard]] time_point now() const noexcept override { return time_.now(); }
@@ -66,7 +66,7 @@ class actor_clock final : public caf::actor_clock {
   void cancel(const key& first, const key& last);
   void cancel_for_next_message(caf::scheduled_actor& actor);
 
-  node& host_;
+  actor_rank& host_;
   const clock& time_;
   timers& timers_;
   young_timeouts young_;

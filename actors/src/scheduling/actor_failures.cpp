@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/type_registry.hpp"
 #include "odeon/actors/detail/watched_actor.hpp"
 #include "odeon/actors/errors.hpp"
@@ -60,7 +60,7 @@ bool sender_learns(caf::mailbox_element* message, const error& cause) {
 caf::error on_actor_exception(caf::scheduled_actor* self, std::exception_ptr& thrown) {
   const error cause = to_error(thrown);
   caf::mailbox_element* const message = self->current_mailbox_element();
-  const worker* const thread = worker::current(node::of(self->home_system()).engine());
+  const worker* const thread = worker::current(actor_rank::of(self->home_system()).engine());
   const bool is_answered = sender_learns(message, cause) ||
                            (thread != nullptr && thread->returned_failure == thrown) ||
                            (message != nullptr && message->mid.is_request() &&
@@ -93,7 +93,7 @@ std::string describe_skipped(std::string_view actor, const caf::mailbox_element&
 void report_skipped(caf::scheduled_actor& actor) {
   const caf::mailbox_element* const skipped = first_skipped(actor);
   if (skipped == nullptr) return;
-  node::of(actor.home_system())
+  actor_rank::of(actor.home_system())
       .engine()
       .report_unhandled(
           {errc::deadlock,
@@ -106,13 +106,13 @@ void report_skipped(caf::scheduled_actor& actor) {
 class skip_notice final : public bookkeeping {
  public:
   explicit skip_notice(caf::scheduled_actor& actor)
-      : engine_{node::of(actor.home_system()).engine().weak_ref()} {}
+      : engine_{actor_rank::of(actor.home_system()).engine().weak_ref()} {}
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
     const auto engine = engine_.lock();
     if (complaint.empty() || !engine) return;
     if (reason == caf::exit_reason::unreachable ||
-        (reason == caf::exit_reason::user_shutdown && node::of(engine->system()).is_dismissing()))
+        (reason == caf::exit_reason::user_shutdown && actor_rank::of(engine->system()).is_dismissing()))
       engine->report_unhandled({errc::deadlock, complaint});
   }
 
@@ -147,7 +147,7 @@ bool says_receiver_is_gone(const caf::error& reason) {
 /// A request has failed, and its actor gave no handler for that.
 void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
   // While actors quit, a request may well find its receiver gone.
-  if (reason && !(node::of(self->home_system()).is_dismissing() && says_receiver_is_gone(reason))) {
+  if (reason && !(actor_rank::of(self->home_system()).is_dismissing() && says_receiver_is_gone(reason))) {
     const error cause = from_actor_error(reason);
     // A receiver that nothing refers to any more has not failed. It only ends before the job does.
     report_end(*self,
@@ -166,7 +166,7 @@ caf::result<caf::message> on_unmatched(caf::scheduled_actor* self, caf::message_
   if (message->mid.is_request() && !has_ended(message->sender))
     return caf::make_error(caf::sec::unexpected_message, std::string{cause.what()});
   if (!sender_learns(message, cause))
-    node::of(self->home_system()).engine().report_unhandled(cause);
+    actor_rank::of(self->home_system()).engine().report_unhandled(cause);
   // CAF would answer with an error, which ends a sender that does not expect one.
   return caf::delegated<caf::message>{};
 }
@@ -219,7 +219,7 @@ void report_end(caf::local_actor& actor, const error& cause, bool is_handled) {
   constexpr int most_looks = 200;
   const bool is_blocking = actor.getf(caf::abstract_actor::is_blocking_flag);
   int looks_left = is_blocking || actor.getf(actor_flags::own_thread) ? most_looks : 0;
-  node& host = node::of(actor.home_system());
+  actor_rank& host = actor_rank::of(actor.home_system());
   // A blocking actor's requests are listed before it has taken them, and cannot be told the cause.
   is_handled |= !is_blocking && host.pool().unanswered().has_promised(actor.id());
   for (; !is_handled && looks_left > 0 && !has_observers(actor); --looks_left)
@@ -241,7 +241,7 @@ void report_if_blocking_actor_skips(caf::local_actor& actor) {
     return skipped != nullptr ? describe_skipped(describe_actor(actor), *skipped) : std::string{};
   });
   if (!complaint.empty())
-    node::of(actor.home_system()).engine().report_unhandled({errc::deadlock, complaint});
+    actor_rank::of(actor.home_system()).engine().report_unhandled({errc::deadlock, complaint});
 }
 
 bool handles_exit(caf::local_actor& actor) {
@@ -273,10 +273,10 @@ bool has_one_way_mail(caf::scheduled_actor& actor) {
 void report_lost_error(caf::scheduled_actor& actor, const caf::error& answer) {
   const error cause = from_actor_error(answer);
   if (sender_learns(actor.current_mailbox_element(), cause)) return;
-  report_lost_error(node::of(actor.home_system()), describe_actor(actor), cause);
+  report_lost_error(actor_rank::of(actor.home_system()), describe_actor(actor), cause);
 }
 
-void report_lost_error(node& host, std::string_view actor, const error& cause) {
+void report_lost_error(actor_rank& host, std::string_view actor, const error& cause) {
   host.engine().report_unhandled(
       {cause.code(), fmt::format("{} has failed on a one-way message: {}", actor, cause.what())});
 }

@@ -12,7 +12,7 @@
 
 namespace odeon::detail {
 
-class node;
+class actor_rank;
 
 /// An attachable of the runtime's own, which tells the program nothing.
 class bookkeeping : public caf::attachable {};
@@ -46,7 +46,7 @@ inline bool is_failure(const caf::error& answer) {
 }
 
 /// Fails the job for an error with which an actor has answered a message that has no sender.
-void report_lost_error(node& host, std::string_view actor, const error& cause);
+void report_lost_error(actor_rank& host, std::string_view actor, const error& cause);
 
 /// The rest is for the thread that runs the actor.
 

@@ -1,4 +1,4 @@
-// Extends CAF's internals: its scheduler module, its profiler, its printer and its node id.
+// Extends CAF's internals: its scheduler module, its profiler, its printer and its rank id.
 
 #include "scheduling/actor_host.hpp"
 
@@ -29,10 +29,10 @@ namespace {
 
 class coordinator final : public caf::scheduler::abstract_coordinator {
  public:
-  coordinator(caf::actor_system& system, node& owner, detail::scheduler& pool)
+  coordinator(caf::actor_system& system, actor_rank& owner, detail::scheduler& pool)
       : abstract_coordinator{system}, owner_{owner}, pool_{pool} {}
 
-  [[nodiscard]] node& owner() const noexcept { return owner_; }
+  [[nodiscard]] actor_rank& owner() const noexcept { return owner_; }
 
   void enqueue(caf::resumable* job) override { pool_.enqueue(job); }
   caf::actor_clock& clock() noexcept override { return pool_.clock_for_actors(); }
@@ -47,7 +47,7 @@ class coordinator final : public caf::scheduler::abstract_coordinator {
   }
 
  private:
-  node& owner_;
+  actor_rank& owner_;
   detail::scheduler& pool_;
 };
 
@@ -87,7 +87,7 @@ int rank_in(const caf::node_id& id) noexcept {
   return static_cast<int>(static_cast<const caf::node_id::default_data&>(*id).process_id()) - 1;
 }
 
-actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id& id)
+actor_host::settings::settings(actor_rank& owner, scheduler& pool, const caf::node_id& id)
     : threads{new actor_threads}, on_spawn{std::make_unique<spawn_hook>(pool)} {
   profiler = on_spawn.get();
   thread_hooks_.emplace_back(threads);
@@ -100,12 +100,12 @@ actor_host::settings::settings(node& owner, scheduler& pool, const caf::node_id&
   });
 }
 
-actor_host::actor_host(node& owner, scheduler& pool, const caf::node_id& id)
+actor_host::actor_host(actor_rank& owner, scheduler& pool, const caf::node_id& id)
     : settings_{owner, pool, id} {
   system_.await_actors_before_shutdown(false);
 }
 
-node* actor_host::owner_of(caf::actor_system& system) noexcept {
+actor_rank* actor_host::owner_of(caf::actor_system& system) noexcept {
   const auto* ours = dynamic_cast<coordinator*>(&system.scheduler());
   return ours != nullptr ? &ours->owner() : nullptr;
 }

@@ -10,7 +10,7 @@
 
 namespace odeon::detail {
 
-class node;
+class actor_rank;
 class scheduler;
 
 /// CAF's name for one life of a rank.
@@ -20,18 +20,18 @@ int rank_in(const caf::node_id& id) noexcept;
 /// A CAF actor system that starts no thread: its actors run on Odeon's workers.
 class actor_host {
  public:
-  actor_host(node& owner, scheduler& pool, const caf::node_id& id);
+  actor_host(actor_rank& owner, scheduler& pool, const caf::node_id& id);
 
   [[nodiscard]] caf::actor_system& system() noexcept { return system_; }
 
   [[nodiscard]] actor_threads& threads() const noexcept { return *settings_.threads; }
 
   /// Null for a system that is not Odeon's.
-  static node* owner_of(caf::actor_system& system) noexcept;
+  static actor_rank* owner_of(caf::actor_system& system) noexcept;
 
  private:
   struct settings : caf::actor_system_config {
-    settings(node& owner, scheduler& pool, const caf::node_id& id);
+    settings(actor_rank& owner, scheduler& pool, const caf::node_id& id);
     actor_threads* threads;
     std::unique_ptr<caf::actor_profiler> on_spawn;
   };

@@ -25,7 +25,7 @@ struct body_access : caf::local_actor {
 
 /// Null in a system that is not Odeon's, and in one that has begun to close.
 std::shared_ptr<scheduler> scheduler_of(const caf::abstract_actor& actor) {
-  const node* const host = actor_host::owner_of(actor.home_system());
+  const actor_rank* const host = actor_host::owner_of(actor.home_system());
   if (host == nullptr) return nullptr;
   return std::static_pointer_cast<scheduler>(host->engine().weak_ref().lock());
 }

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
@@ -22,7 +22,7 @@ class holdback {
   explicit holdback(scheduler& owner) : owner_{owner} {}
 
   /// Called during the actor's own turn.
-  void hold(caf::scheduled_actor& actor, connection& link);
+  void hold(caf::scheduled_actor& actor, peer_link& link);
 
   /// Called before a turn. True if the actor must not have it: it is then requeued from here.
   bool parks(caf::scheduled_actor& actor) {
@@ -41,12 +41,12 @@ class holdback {
  private:
   struct entry {
     caf::strong_actor_ptr actor;
-    std::vector<connection*> full_links;
+    std::vector<peer_link*> full_links;
     bool parked = false;
   };
 
   bool park(caf::scheduled_actor& actor);
-  void release(caf::actor_id id, connection& link);
+  void release(caf::actor_id id, peer_link& link);
   void review();
   /// These three need the lock.
   [[nodiscard]] bool deserves_relief(const entry& held) const;

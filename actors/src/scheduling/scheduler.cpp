@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 #include "scheduling/actor_failures.hpp"
 #include "scheduling/actor_host.hpp"
 #include "scheduling/actor_turn.hpp"
@@ -15,7 +15,7 @@
 namespace odeon::detail {
 namespace {
 
-watch_duty duty_of(int worker, const node_settings& settings) {
+watch_duty duty_of(int worker, const actor_rank_settings& settings) {
   if (settings.mode == scheduler_mode::floating) return watch_duty::shared;
   const bool is_the_programs =
       settings.mode == scheduler_mode::manual && !settings.embedded && worker == 0;
@@ -24,7 +24,7 @@ watch_duty duty_of(int worker, const node_settings& settings) {
 
 }  // namespace
 
-scheduler::scheduler(node& owner, const node_settings& settings,
+scheduler::scheduler(actor_rank& owner, const actor_rank_settings& settings,
                      std::function<void(const error&)> fail)
     : owner_{owner},
       net_{owner.net()},
@@ -68,7 +68,7 @@ bool scheduler::progress() {
   if (workers_.empty()) {
     busy |= run_shared_jobs();
     busy |= run_shared_tasks();
-    busy |= task_homes_.serve(thread);
+    busy |= task_executors_.serve(thread);
   }
   flush(thread);
   if (busy) note_idleness();
@@ -84,8 +84,8 @@ void scheduler::flush(context& thread) {
 
 bool scheduler::run_shared_jobs() {
   if (shared_jobs_.empty()) return false;
-  const persona_scope home = task_homes_.take(*this);
-  return home && visit(shared_jobs_);
+  const persona_scope executor = task_executors_.take(*this);
+  return executor && visit(shared_jobs_);
 }
 
 bool scheduler::visit(run_queue& jobs) {
@@ -97,8 +97,8 @@ bool scheduler::visit(run_queue& jobs) {
 
 bool scheduler::stand_in() {
   // A blocked worker has not sent its last batch.
-  for (connection* link : net_.connections()) link->flush();
-  for (const link_ref& link : net_.guests()) link->flush();
+  for (peer_link* link : net_.rank_links()) link->flush();
+  for (const link_ref& link : net_.external_links()) link->flush();
   const bool busy = poll(this_context(), now(), false);
   run_queue jobs;
   for (const auto& each : workers_)
@@ -159,7 +159,7 @@ bool scheduler::run_shared_tasks() {
   constexpr int most_tasks = 256;
   task_source* const source = tasks();
   if (source == nullptr || !source->find(-1, true)) return false;
-  const persona_scope held = task_homes_.take(*this);
+  const persona_scope held = task_executors_.take(*this);
   if (!held) return false;
   context& thread = this_context();
   const callback_scope inside{thread, thread.held.back()};
@@ -253,7 +253,7 @@ void scheduler::dismiss_visitors() noexcept {
 }
 
 void scheduler::close_threads() noexcept {
-  task_homes_.close();
+  task_executors_.close();
   for (const auto& each : workers_) each->close();
   if (dedicated_) dedicated_->close();
 }

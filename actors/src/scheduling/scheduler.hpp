@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/task_source.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "scheduling/actor_clock.hpp"
@@ -18,7 +18,7 @@
 #include "scheduling/mailbox_pacer.hpp"
 #include "scheduling/sharing_policy.hpp"
 #include "scheduling/sleep_control.hpp"
-#include "scheduling/task_homes.hpp"
+#include "scheduling/task_executors.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon::detail {
@@ -37,7 +37,7 @@ enum class job_phase : std::uint8_t {
 /// it.
 class scheduler final : public progress_engine {
  public:
-  scheduler(node& owner, const node_settings& settings, std::function<void(const error&)> fail);
+  scheduler(actor_rank& owner, const actor_rank_settings& settings, std::function<void(const error&)> fail);
   scheduler(const scheduler&) = delete;
   scheduler& operator=(const scheduler&) = delete;
   ~scheduler();
@@ -93,7 +93,7 @@ class scheduler final : public progress_engine {
     fabric::detail::short_message frame;  // NOLINT(*-member-init): the transport fills it.
     const callback_scope polling{thread, nullptr};
     const bool has_frame = net_.await_short(frame, looks);
-    connection* const from = has_frame && may_serve ? net_.accept_calls(frame) : nullptr;
+    peer_link* const from = has_frame && may_serve ? net_.accept_calls(frame) : nullptr;
     if (from == nullptr) [[unlikely]] {
       if (has_frame) net_.take_short(frame);
       core_->unlock();
@@ -149,7 +149,7 @@ class scheduler final : public progress_engine {
   void stop() noexcept;
 
   [[nodiscard]] std::optional<std::uint64_t> idle_mark(bool strictly) const;
-  /// As `node::background_mark`.
+  /// As `actor_rank::background_mark`.
   [[nodiscard]] std::optional<std::uint64_t> background_mark();
   void describe_waits(std::vector<std::string>& waits) const;
   /// What has run since the last call, or can run.
@@ -176,7 +176,7 @@ class scheduler final : public progress_engine {
   [[nodiscard]] worker* dedicated() const noexcept { return dedicated_.get(); }
   [[nodiscard]] bool oversubscribed() const noexcept { return oversubscribed_; }
   [[nodiscard]] const clock& time() const noexcept { return net_.time(); }
-  [[nodiscard]] network& net() const noexcept { return net_; }
+  [[nodiscard]] message_engine& net() const noexcept { return net_; }
   [[nodiscard]] detail::timers& timers() noexcept { return timers_; }
   [[nodiscard]] actor_clock& clock_for_actors() noexcept { return actor_clock_; }
   [[nodiscard]] holdback& held_back() noexcept { return holdback_; }
@@ -204,8 +204,8 @@ class scheduler final : public progress_engine {
   bool run_shared_jobs();
   bool run_shared_tasks();
 
-  node& owner_;
-  network& net_;
+  actor_rank& owner_;
+  message_engine& net_;
   std::function<void(const error&)> fail_;
   bool oversubscribed_;
   bool embedded_;
@@ -233,7 +233,7 @@ class scheduler final : public progress_engine {
   std::vector<std::unique_ptr<worker>> workers_;
   std::unique_ptr<worker> dedicated_;
   run_queue shared_jobs_;
-  task_homes task_homes_;
+  task_executors task_executors_;
   alignas(64) std::atomic<std::uint64_t> enqueued_outside_{0};
   std::atomic<std::uint64_t> finished_outside_{0};
   std::atomic<std::size_t> next_queue_{0};

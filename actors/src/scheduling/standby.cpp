@@ -55,7 +55,7 @@ std::optional<std::uint64_t> blocked_mark(scheduler& pool) {
 }
 
 /// Empty unless a scoped actor seems to block a worker, and the other workers have nothing to do.
-node::mark_source marks_if_blocked(scheduler& pool) {
+actor_rank::mark_source marks_if_blocked(scheduler& pool) {
   if (pool.idle_mark(false) || !blocked_mark(pool) || !may_have_scoped_actor(pool)) return nullptr;
   return [&pool] {
     const bool had_work = all_workers_are_blocked(pool) && pool.stand_in();
@@ -66,7 +66,7 @@ node::mark_source marks_if_blocked(scheduler& pool) {
 }  // namespace
 
 void stand_by(scheduler& pool, const std::stop_token& stop,
-              const std::function<void(const node::mark_source&)>& on_look) {
+              const std::function<void(const actor_rank::mark_source&)>& on_look) {
   std::mutex lock;
   std::condition_variable_any bell;
   std::unique_lock guard{lock};

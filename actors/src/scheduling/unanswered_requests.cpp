@@ -8,7 +8,7 @@
 #include <caf/monitorable_actor.hpp>
 #include <ranges>
 
-#include "guests/guest_proxy.hpp"
+#include "external/external_proxy.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/personas/detail/request_relay.hpp"
 #include "scheduling/actor_failures.hpp"
@@ -170,7 +170,7 @@ void unanswered_requests::note_lost_error(caf::actor_id actor, const error& caus
   const auto engine = owner_ != nullptr ? owner_->weak_ref().lock() : nullptr;
   guard.unlock();
   if (engine)
-    report_lost_error(node::of(engine->system()), "actor " + std::to_string(actor), cause);
+    report_lost_error(actor_rank::of(engine->system()), "actor " + std::to_string(actor), cause);
 }
 
 void unanswered_requests::note_exit(caf::actor_id actor, const caf::error& reason) {

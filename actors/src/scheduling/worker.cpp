@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "odeon/actors/detail/watched_actor.hpp"
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 #include "scheduling/actor_turn.hpp"
 #include "scheduling/scheduler.hpp"
 
@@ -415,20 +415,20 @@ bool worker::resume(caf::resumable& job) {
   found_work();
   // The next task may be a long one.
   flush();
-  persona_core& home = thread_.default_persona().core();
+  persona_core& executor = thread_.default_persona().core();
   {
     const recorded turn{owner_.recording, [] { return happening{activity::tasks, "tasks"}; }};
-    const callback_scope inside{thread_, &home};
+    const callback_scope inside{thread_, &executor};
     tasks.run(index_, messages_in_a_turn_, now_);
   }
   // What the tasks have sent does not wait for a poll.
-  home.take_turn(thread_);
+  executor.take_turn(thread_);
   count_work();
   return true;
 }
 
-void worker::owe_flush(connection& link) {
-  if (link.visitor() != nullptr) {
+void worker::owe_flush(peer_link& link) {
+  if (link.external() != nullptr) {
     if (std::ranges::count(unflushed_, &link, &link_ref::get) != 0) return;
   } else {
     if (owes_flush_.size() <= link.ordinal()) owes_flush_.resize(link.ordinal() + 1);
@@ -441,7 +441,7 @@ void worker::owe_flush(connection& link) {
 
 void worker::flush() {
   for (const link_ref& link : unflushed_) {
-    if (link->visitor() == nullptr) owes_flush_[link->ordinal()] = false;
+    if (link->external() == nullptr) owes_flush_[link->ordinal()] = false;
     link->flush();
   }
   unflushed_.clear();

@@ -6,7 +6,7 @@
 #include <exception>
 #include <vector>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/dice.hpp"
 #include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
@@ -41,7 +41,7 @@ class worker {
 
   [[nodiscard]] context& thread() noexcept { return thread_; }
 
-  /// As `node::step`.
+  /// As `actor_rank::step`.
   bool step(dice& order);
   /// Loops until `stop`. To idle it spins, then yields, then sleeps.
   void work(const std::atomic<bool>& stop);
@@ -67,7 +67,7 @@ class worker {
   }
 
   /// The link's queue holds a batch that this worker must send.
-  void owe_flush(connection& link);
+  void owe_flush(peer_link& link);
   void flush();
 
   /// The actor whose turn it is, or null.

@@ -44,7 +44,7 @@ struct agent::birth {
 
 void agent::launch(const team& ranks, opening wanted, completion<file_core> done) {
   const odeon::detail::io_support support{ranks};
-  odeon::detail::node& host = support.host();
+  odeon::detail::actor_rank& host = support.host();
   wanted.options.storage = &choose_storage(wanted.options.storage, support.gate());
   const auto state = std::make_shared<file_state>(
       file_state::identity{wanted.path, &host.engine(), host.rank(), ranks.rank() == 0,

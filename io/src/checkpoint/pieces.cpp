@@ -31,12 +31,12 @@ void decode_whole(const std::vector<std::uint8_t>& value, const Read& read) {
   in.expect_end();
 }
 
-/// Collective. `guest` shares what it touches, since it may outlive a task that is cut short.
+/// Collective. `work` shares what it touches, since it may outlive a task that is cut short.
 task<> visit_elements(runtime& rt, const checkpoint_part& part, const pieces& own,
-                      std::function<void(element_core&, std::size_t)> guest) {
+                      std::function<void(element_core&, std::size_t)> work) {
   odeon::detail::array_core& array = core_of(part.array.value());
   auto made = odeon::detail::make_future<void>();
-  array.visit_all(own.numbers, std::move(guest), std::move(made.second));
+  array.visit_all(own.numbers, std::move(work), std::move(made.second));
   result<> status = co_await made.first.result();
   if (status && (own.moves % 2 != 0 || array.moves() != own.moves))
     status = error{errc::unavailable, "elements have moved meanwhile"};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/executor.hpp"
 
 namespace odeon::io::detail {
 

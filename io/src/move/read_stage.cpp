@@ -60,7 +60,7 @@ class stage_reader : public mover {
       });
       in.expect_end();
       bytes_wished_ -= wish.mapped().size();
-      here.post.stir();
+      here.post.wake();
     }
   }
 

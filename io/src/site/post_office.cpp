@@ -7,32 +7,32 @@
 namespace odeon::io::detail {
 namespace {
 
-/// As `odeon::on`, for the home of a task.
-struct home_place {
+/// As `odeon::on`, for the executor of a task.
+struct executor_place {
   [[nodiscard]] odeon::detail::persona_place::door open() const { return {target}; }
 
-  odeon::detail::retained<odeon::detail::home> target;
+  odeon::detail::retained<odeon::detail::executor> target;
 };
 
 }  // namespace
 
-// A home runs no callback once its tasks have ended, so none outlives this.
+// An executor runs no callback once its tasks have ended, so none outlives this.
 post_office::post_office(const team& ranks, const file_state& file)
     : support_{ranks},
       file_{file},
       label_{fmt::format("odeon.io.{}", odeon::detail::io_support::id_of(ranks))},
-      home_{&odeon::detail::this_home()} {
+      executor_{&odeon::detail::this_executor()} {
   losses_ = std::make_shared<odeon::detail::loss_listener>(
-      [this, ranks, home = home_](int lost, const error& cause) {
+      [this, ranks, executor = executor_](int lost, const error& cause) {
         for (int member = 0; member < ranks.size(); ++member)
-          if (ranks.world_rank(member) == lost) home->post([this, cause] { shut(cause); });
+          if (ranks.world_rank(member) == lost) executor->post([this, cause] { shut(cause); });
       });
   support_.watch_losses(losses_);
   const auto take = [this](tagged_message message) { sort_in(std::move(message)); };
-  using listener = odeon::detail::subscriber_at<home_place, decltype(take)>;
+  using listener = odeon::detail::subscriber_at<executor_place, decltype(take)>;
   arrivals_ = odeon::detail::subscribe(
       support_.host(), label_,
-      std::make_unique<listener>(std::pair<home_place, decltype(take)>{{home_}, take}));
+      std::make_unique<listener>(std::pair<executor_place, decltype(take)>{{executor_}, take}));
 }
 
 void post_office::sort_in(tagged_message&& message) {
@@ -44,7 +44,7 @@ void post_office::sort_in(tagged_message&& message) {
                                                                   : head.kind;
     boxes_[{kind, kind == letter_kind::portion ? message.peer() : 0}].push_back(
         {head, std::move(message)});
-    stir();
+    wake();
   } catch (const error& cause) {
     support_.fail(cause);
     shut(cause);
@@ -62,15 +62,15 @@ void post_office::send(int rank, fabric::buffer&& whole) {
   unacknowledged_ += whole.capacity();
   auto acknowledged = [this, held = file_.charge(whole.capacity())](const result<>& outcome) {
     unacknowledged_ -= held.size();
-    outcome ? stir() : shut(outcome.error());
+    outcome ? wake() : shut(outcome.error());
   };
   odeon::detail::send_for_io(
       support_.host(), rank, label_, std::move(whole),
-      odeon::detail::callback_at{home_place{home_}, std::move(acknowledged)}.expect<void>());
+      odeon::detail::callback_at{executor_place{executor_}, std::move(acknowledged)}.expect<void>());
 }
 
 bool post_office::is_nearby(int rank) const {
-  odeon::detail::network& net = support_.host().net();
+  odeon::detail::message_engine& net = support_.host().net();
   return net.endpoint().transport_of(net.to(rank).route()) == "shm";
 }
 
@@ -101,14 +101,14 @@ future<> post_office::change() {
   return std::move(outcome);
 }
 
-void post_office::stir() {
+void post_office::wake() {
   for (completion<void>& each : std::exchange(waiting_, {})) each({});
 }
 
 void post_office::shut(const error& cause) {
   if (!ending_) ending_ = cause;
   boxes_.clear();
-  stir();
+  wake();
 }
 
 }  // namespace odeon::io::detail

@@ -47,7 +47,7 @@ class post_office {
   std::optional<letter> try_next(letter_kind kind, int sender = 0);
   /// Completes when something may have changed. Throws once the office is shut.
   future<> change();
-  void stir();
+  void wake();
 
   /// Fails every wait from now on. A loss in the team does so too.
   void shut(const error& cause);
@@ -59,7 +59,7 @@ class post_office {
   odeon::detail::io_support support_;
   const file_state& file_;
   tag label_;
-  odeon::detail::retained<odeon::detail::home> home_;
+  odeon::detail::retained<odeon::detail::executor> executor_;
 
   std::map<std::pair<letter_kind, int>, std::deque<letter>> boxes_;
   std::uint64_t unacknowledged_ = 0;

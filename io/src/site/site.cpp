@@ -64,7 +64,7 @@ task<findings> site::ask_keeper(errand wanted) {
   wanted = {};
   const letter answer = co_await post.next(letter_kind::findings);
   is_on_errand_ = false;
-  post.stir();
+  post.wake();
   co_return value_in<findings>(answer);
 }
 

@@ -43,7 +43,7 @@ array_core::array_core(array_office& office, std::uint64_t id, const array_shape
                        placement_rule rule, element_kind kind)
     : office_{office}, id_{id}, shape_{shape}, rule_{std::move(rule)}, kind_{std::move(kind)} {}
 
-node& array_core::host() const noexcept {
+actor_rank& array_core::host() const noexcept {
   return office_.host();
 }
 
@@ -95,18 +95,18 @@ std::span<const resident> array_core::residents(std::int64_t number) const {
   return {&*found, 1};
 }
 
-connection* array_core::route(std::int64_t number, caf::mailbox_element_ptr message,
+peer_link* array_core::route(std::int64_t number, caf::mailbox_element_ptr message,
                               bool may_refuse) {
   check_open();
   const int rank = rank_of(number);
-  node& here = host();
+  actor_rank& here = host();
   if (rank == here.rank()) {
     residents(number).front().element->actor().enqueue(std::move(message), nullptr);
     count_sent(true);
     return nullptr;
   }
   try {
-    connection& link = here.net().to(rank);
+    peer_link& link = here.net().to(rank);
     if (may_refuse && !link.credit().admits()) throw link.refusal();
     outgoing out{here.net(), link, lane::direct};
     out.write_size(id_);
@@ -123,7 +123,7 @@ connection* array_core::route(std::int64_t number, caf::mailbox_element_ptr mess
 future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message,
                           std::size_t posted_bytes) {
   const bool waits = posted_bytes != 0;
-  connection* link = nullptr;
+  peer_link* link = nullptr;
   try {
     const auto passing = office_.try_pass();
     if (!passing) [[unlikely]]
@@ -143,7 +143,7 @@ future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message,
 future<> array_core::hold(std::int64_t number, caf::mailbox_element_ptr message, bool waits) {
   future<> room;
   std::optional<completion<void>> done;
-  if (waits && find_home() != nullptr) {
+  if (waits && find_executor() != nullptr) {
     auto made = make_future<void>();
     room = std::move(made.first);
     done.emplace(std::move(made.second));
@@ -172,17 +172,17 @@ void array_core::dispatch(callback work) {
 }
 
 void array_core::visit_all(std::span<const std::int64_t> numbers,
-                           std::function<void(element_core&, std::size_t)> guest,
+                           std::function<void(element_core&, std::size_t)> work,
                            completion<void> done) {
   struct round {
     ~round() { done(std::move(status)); }
 
-    std::function<void(element_core&, std::size_t)> guest;
+    std::function<void(element_core&, std::size_t)> work;
     completion<void> done;
     std::mutex lock{};
     result<> status{};
   };
-  const auto all = std::make_shared<round>(std::move(guest), std::move(done));
+  const auto all = std::make_shared<round>(std::move(work), std::move(done));
   const auto note = [](round& ongoing, const result<>& status) {
     const std::lock_guard guard{ongoing.lock};
     if (ongoing.status) ongoing.status = status;
@@ -197,7 +197,7 @@ void array_core::visit_all(std::span<const std::int64_t> numbers,
           .front()
           .element->visit([all, note, place](element_core& element, const result<>& status) {
             const result<> ended =
-                status ? attempt<void>([&] { all->guest(element, place); }) : status;
+                status ? attempt<void>([&] { all->work(element, place); }) : status;
             if (ended) return;
             const element_seed& who = element.seed();
             note(*all, error{ended.error().code(),

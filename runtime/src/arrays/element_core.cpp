@@ -71,11 +71,11 @@ void element_core::wake() {
                  caf::message{}, nullptr);
 }
 
-void element_core::visit(visitor guest) {
+void element_core::visit(visitor work) {
   {
     const std::lock_guard guard{lock_};
     if (!visits_) visits_ = std::make_unique<visits>();
-    visits_->waiting.push_back(std::move(guest));
+    visits_->waiting.push_back(std::move(work));
     has_visits_.store(true);
   }
   wake();
@@ -131,21 +131,21 @@ void element_core::check_visits(bool is_resting) {
 void element_core::admit(std::uint64_t serial) {
   std::unique_lock guard{lock_};
   if (serial != visits_->serial) return;
-  const std::vector<visitor> guests = std::exchange(visits_->announced, {});
+  const std::vector<visitor> visitors = std::exchange(visits_->announced, {});
   has_visits_.store(!visits_->waiting.empty());
   guard.unlock();
   const result<> status = obstacle();
-  for (const visitor& guest : guests) guest(*this, status);
+  for (const visitor& work : visitors) work(*this, status);
 }
 
 void element_core::turn_away(const error& cause, bool waiting_too) {
   std::unique_lock guard{lock_};
-  std::vector<visitor> guests = std::exchange(visits_->announced, {});
+  std::vector<visitor> visitors = std::exchange(visits_->announced, {});
   if (waiting_too)
-    for (visitor& each : std::exchange(visits_->waiting, {})) guests.push_back(std::move(each));
+    for (visitor& each : std::exchange(visits_->waiting, {})) visitors.push_back(std::move(each));
   has_visits_.store(!visits_->waiting.empty());
   guard.unlock();
-  for (const visitor& guest : guests) guest(*this, cause);
+  for (const visitor& work : visitors) work(*this, cause);
 }
 
 result<> element_core::obstacle() const {

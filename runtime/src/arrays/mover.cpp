@@ -34,9 +34,9 @@ struct element_arrival {
 
 /// Inside the element. If this throws, nothing has changed.
 void send_away(element_core& element, const element_move& move) {
-  node& host = element.seed().array->host();
+  actor_rank& host = element.seed().array->host();
   if (host.owes_answer(element.actor())) throw error{errc::unavailable, "it owes an answer"};
-  network& net = host.net();
+  message_engine& net = host.net();
   outgoing out{net, net.to(static_cast<int>(move.rank)), lane::direct};
   out.write_size(move.array);
   out.write_size(static_cast<std::uint64_t>(move.number));
@@ -52,7 +52,7 @@ struct sweep_below {
 };
 
 template <class F, class... Args>
-auto call_for_round(node& host, int rank, const Args&... args) {
+auto call_for_round(actor_rank& host, int rank, const Args&... args) {
   return begin_operation(
       rpc_start<F>{host, {rank, place::scheduler}, {.name = "migration", .always_admitted = true}},
       args...);
@@ -200,11 +200,11 @@ void array_mover::turn(const std::vector<element_move>& moves) {
 }
 
 task<> array_mover::fence() {
-  node& host = office_.host();
-  const std::vector<connection*> links = host.net().connections();
+  actor_rank& host = office_.host();
+  const std::vector<peer_link*> links = host.net().rank_links();
   std::vector<future<>> answers;
   answers.reserve(links.size());
-  for (const connection* link : links)
+  for (const peer_link* link : links)
     answers.push_back(call_for_round<do_nothing>(host, link->rank()));
   for (const future<>& each : answers) co_await each;
 }

@@ -101,7 +101,7 @@ result<> with_array(runtime& rt, std::uint64_t id, const std::function<void(arra
   return status;
 }
 
-std::shared_ptr<void> watch_for_loss(node& host, std::function<void(const error&)> listener) {
+std::shared_ptr<void> watch_for_loss(actor_rank& host, std::function<void(const error&)> listener) {
   const auto watch = std::make_shared<loss_listener>(
       [listener = std::move(listener)](int, const error& cause) { listener(cause); });
   rank::of(host.face()).watch_losses(watch);

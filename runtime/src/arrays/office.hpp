@@ -17,13 +17,13 @@ namespace odeon::detail {
 /// move, and messages then wait in order. Any thread may call it.
 class array_office {
  public:
-  void attach(node& host) noexcept { host_ = &host; }
+  void attach(actor_rank& host) noexcept { host_ = &host; }
   /// A rank is lost, or this one is closing: all that is sent from now on fails.
   void stop(const error& cause);
   /// Once no actor runs.
   void close() noexcept;
 
-  [[nodiscard]] node& host() const noexcept { return *host_; }
+  [[nodiscard]] actor_rank& host() const noexcept { return *host_; }
 
   /// Sharing it is enough to read where elements are, and to send to them.
   [[nodiscard]] std::shared_mutex& lock() const noexcept { return lock_; }
@@ -59,7 +59,7 @@ class array_office {
  private:
   void open_locked();
 
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   std::atomic<std::uint64_t> last_id_{0};
   /// Whether the gate is shut, or about to be.
   std::atomic<bool> is_wanted_{false};

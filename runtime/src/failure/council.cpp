@@ -34,7 +34,7 @@ agreement::decision read_decision(reader& in) {
 }  // namespace
 
 void council::sitting::send(int to, const agreement::note& said) {
-  network& net = owner_.host_.net();
+  message_engine& net = owner_.host_.net();
   outgoing out{net, net.to(to), which};
   out.write_size(owner_.heading_);
   out.write_size(id_);
@@ -162,7 +162,7 @@ void council::forget(sitting& team) {
 }
 
 void council::send_release(const sitting& team, int to, release_step step) {
-  network& net = host_.net();
+  message_engine& net = host_.net();
   outgoing out{net, net.to(to), team.which};
   out.write_size(heading_);
   out.write_size(team.id());

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "failure/agreement.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
 
@@ -43,7 +43,7 @@ class council {
   };
 
   /// Its records start with `heading`, in the place of a team's id.
-  council(node& host, std::uint64_t heading) noexcept : host_{host}, heading_{heading} {}
+  council(actor_rank& host, std::uint64_t heading) noexcept : host_{host}, heading_{heading} {}
 
   /// Every member must make the motions of a topic in the same order.
   void propose(const team_core& team, std::shared_ptr<motion> next);
@@ -99,7 +99,7 @@ class council {
   void forget(sitting& team);
   void send_release(const sitting& team, int to, release_step step);
 
-  node& host_;
+  actor_rank& host_;
   std::uint64_t heading_;
   std::set<int> lost_;
   std::map<std::uint64_t, sitting> sittings_;

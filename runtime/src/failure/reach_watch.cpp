@@ -8,7 +8,7 @@
 
 namespace odeon::detail {
 
-reach_watch::reach_watch(network& net, sentinel& liveness, duration timeout)
+reach_watch::reach_watch(message_engine& net, sentinel& liveness, duration timeout)
     : net_{net}, liveness_{liveness}, timeout_{timeout} {
   plan_round();
 }
@@ -26,7 +26,7 @@ void reach_watch::run_round() {
   const std::map<int, suspect> earlier = std::exchange(suspects_, {});
   const std::vector<fabric::silent_peer> silent = net_.endpoint().silent_peers();
   if (silent.empty()) return;
-  for (const connection* link : net_.connections()) {
+  for (const peer_link* link : net_.rank_links()) {
     const auto now = std::ranges::find(silent, link->route(), &fabric::silent_peer::peer);
     if (now == silent.end()) continue;
     suspect next{now->since, now->tries, liveness_.ask_progress(link->rank()), 0};

@@ -16,7 +16,7 @@ namespace odeon::detail {
 class reach_watch {
  public:
   /// The network's timers must be closed before it is destroyed.
-  reach_watch(network& net, sentinel& liveness, duration timeout);
+  reach_watch(message_engine& net, sentinel& liveness, duration timeout);
 
  private:
   static constexpr int rounds_in_a_timeout = 16;
@@ -32,7 +32,7 @@ class reach_watch {
   void plan_round();
   void run_round();
 
-  network& net_;
+  message_engine& net_;
   sentinel& liveness_;
   duration timeout_;
   /// By rank.

@@ -40,7 +40,7 @@ std::string explain(qos::liveness::evidence why, duration timeout) {
 
 }  // namespace
 
-sentinel::sentinel(sentinel_post post, network& net, duration timeout,
+sentinel::sentinel(sentinel_post post, message_engine& net, duration timeout,
                    std::function<void(const error&)> shut_out)
     : post_{std::move(post)},
       net_{net},

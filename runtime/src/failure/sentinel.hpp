@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/qos/detail/liveness.hpp"
 
 namespace odeon::detail {
@@ -50,7 +50,7 @@ struct sentinel_post {
 class sentinel final : qos::liveness::actions {
  public:
   /// `shut_out` ends this rank alone.
-  sentinel(sentinel_post post, network& net, duration timeout,
+  sentinel(sentinel_post post, message_engine& net, duration timeout,
            std::function<void(const error&)> shut_out);
 
   /// Never blocks. Returns whether it did anything.
@@ -80,7 +80,7 @@ class sentinel final : qos::liveness::actions {
   void take(const fabric::completion& event);
 
   sentinel_post post_;
-  network& net_;
+  message_engine& net_;
   duration timeout_;
   std::function<void(const error&)> shut_out_;
   qos::liveness machine_;

@@ -55,7 +55,7 @@ future<std::optional<deadlock_watch::sample>> deadlock_watch::sample_later() {
 }
 
 std::optional<deadlock_watch::sample> deadlock_watch::sample_if_stuck(
-    const node::mark_source& blocked) {
+    const actor_rank::mark_source& blocked) {
   const auto take_mark = [&] { return blocked ? blocked() : host_.idle_mark(false); };
   const auto has_timers = [this] { return host_.timers().pending_for_program() != 0; };
   const std::optional<std::uint64_t> mark = take_mark();
@@ -87,10 +87,10 @@ bool deadlock_watch::is_at_rest(const sample& total, const std::optional<sample>
 
 std::int32_t deadlock_watch::count_losses() const {
   return static_cast<std::int32_t>(
-      std::ranges::count_if(host_.net().connections(), &connection::is_lost));
+      std::ranges::count_if(host_.net().rank_links(), &peer_link::is_lost));
 }
 
-void deadlock_watch::look(const node::mark_source& blocked) {
+void deadlock_watch::look(const actor_rank::mark_source& blocked) {
   if (blocked) {
     const time_point now = host_.net().time().now();
     const std::int32_t losses = count_losses();
@@ -121,7 +121,7 @@ bool deadlock_watch::take_token(fabric::bytes records) {
   return true;
 }
 
-void deadlock_watch::pass_token(const node::mark_source& blocked) {
+void deadlock_watch::pass_token(const actor_rank::mark_source& blocked) {
   std::unique_lock guard{lock_};
   std::optional<token> own = std::exchange(held_, std::nullopt);
   guard.unlock();
@@ -134,7 +134,7 @@ void deadlock_watch::pass_token(const node::mark_source& blocked) {
     return;
   }
   std::ranges::transform(own->total, *mine, own->total.begin(), std::plus<>{});
-  network& net = host_.net();
+  message_engine& net = host_.net();
   int next = host_.rank();
   do {
     next = (next + 1) % net.settings().size;

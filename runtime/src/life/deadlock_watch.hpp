@@ -7,7 +7,7 @@
 #include <string>
 
 #include "life/waves.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/personas/task.hpp"
 
 namespace odeon::detail {
@@ -26,15 +26,15 @@ class deadlock_watch {
     std::function<std::string()> describe;
   };
 
-  deadlock_watch(node& host, waves own, hooks ask)
+  deadlock_watch(actor_rank& host, waves own, hooks ask)
       : host_{host}, waves_{std::move(own)}, ask_{std::move(ask)} {}
 
   /// Runs on the master persona until `stop`.
   task<> watch();
   void stop() noexcept { stopped_ = true; }
 
-  /// By the standby thread, as `node::stand_by` describes.
-  void look(const node::mark_source& blocked);
+  /// By the standby thread, as `actor_rank::stand_by` describes.
+  void look(const actor_rank::mark_source& blocked);
   /// By the poller. Returns whether the records are a token.
   bool take_token(fabric::bytes records);
 
@@ -52,15 +52,15 @@ class deadlock_watch {
   };
 
   future<std::optional<sample>> sample_later();
-  std::optional<sample> sample_if_stuck(const node::mark_source& blocked);
+  std::optional<sample> sample_if_stuck(const actor_rank::mark_source& blocked);
   [[nodiscard]] static bool is_at_rest(const sample& total, const std::optional<sample>& previous);
   [[nodiscard]] std::int32_t count_losses() const;
-  void pass_token(const node::mark_source& blocked);
+  void pass_token(const actor_rank::mark_source& blocked);
   void end_round(const token& returned);
   task<> watch_until_loss();
   task<> report();
 
-  node& host_;
+  actor_rank& host_;
   waves waves_;
   hooks ask_;
   std::atomic<bool> stopped_{false};

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/fabric/detail/callback.hpp"
 #include "odeon/runtime/detail/topology.hpp"
 
 namespace odeon::detail {

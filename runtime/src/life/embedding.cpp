@@ -67,7 +67,7 @@ class embedding {
 
   void fail(const error& cause) const noexcept { line_->abort(1, cause.what()); }
 
-  [[nodiscard]] node& host() const noexcept { return process_->parts().host(); }
+  [[nodiscard]] actor_rank& host() const noexcept { return process_->parts().host(); }
   static time_point after(duration time) noexcept { return real_clock{}.now() + time; }
 
   /// Returns false if it had to leave without the other ranks.
@@ -107,7 +107,7 @@ class embedding {
     return true;
   }
 
-  /// Returns whether this thread holds the master now. It keeps it until the node closes.
+  /// Returns whether this thread holds the master now. It keeps it until the rank closes.
   bool take_master() const {
     persona_core& master = host().master().core();
     if (master.held_by(this_context())) return true;

@@ -34,7 +34,7 @@ recorded io_support::phase(std::string_view name) const noexcept {
   return {parts_->outside().recording, [name] { return happening{activity::file, name}; }};
 }
 
-node& io_support::host() const noexcept {
+actor_rank& io_support::host() const noexcept {
   return parts_->host();
 }
 

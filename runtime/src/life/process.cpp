@@ -147,7 +147,7 @@ void process::start_exporter() {
       std::ranges::count(up_to_here, up_to_here.back().host, &roster::member::host);
   const auto metrics = [this] {
     const auto lost =
-        std::ranges::count_if(rank_->host().net().connections(), &connection::is_lost);
+        std::ranges::count_if(rank_->host().net().rank_links(), &peer_link::is_lost);
     return metrics_text(rank_->services().local_status(), static_cast<std::size_t>(lost));
   };
   exporter_.emplace(outside.settings.metrics, static_cast<int>(on_this_host) - 1,

@@ -43,13 +43,13 @@ class process {
   /// After the last round of the meeting, when every rank is sure to answer. From then on the job
   /// may outlive this process, which `line` is told.
   void start_sentinel(bootstrap& line);
-  /// Binds the calling thread and makes it that worker, until the node stops.
+  /// Binds the calling thread and makes it that worker, until the rank stops.
   void work(int worker) noexcept;
   /// Begins a step of the rank's end, which is named as in "stopping the workers". The job fails
   /// unless the next begins, or the process is destroyed, within `exit_grace` and `slack`. Any
   /// thread.
   void begin_exit_step(const char* step, duration slack = usual_slack) noexcept;
-  /// Stops the node, and waits for the threads.
+  /// Stops the rank, and waits for the threads.
   void stop_threads() noexcept;
   /// For a job that has ended in order: stops the threads, and completes the statistics and the
   /// trace. It fails if some of the trace could not be written.

@@ -23,7 +23,7 @@ void quiescence::serve_next() {
     requests_.front().done(std::move(status));
     requests_.pop_front();
     if (!requests_.empty()) serve_next();
-  }).launch(this_home());
+  }).launch(this_executor());
 }
 
 task<> quiescence::serve(on_loss rule) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "life/waves.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/personas/task.hpp"
 #include "rpc/dispatcher.hpp"
 
@@ -23,7 +23,7 @@ class quiescence {
     fail,   ///< For a step among collectives, which a survivor that saw one fail never reaches.
   };
 
-  quiescence(node& host, const dispatcher& calls, waves own, const team& roll_call)
+  quiescence(actor_rank& host, const dispatcher& calls, waves own, const team& roll_call)
       : host_{host}, calls_{calls}, waves_{std::move(own)}, roll_call_{roll_call} {}
 
   /// Any thread. Requests are served one after another, since their waves share one sequence.
@@ -49,7 +49,7 @@ class quiescence {
   task<> serve(on_loss rule);
   future<counts<2>> sample_when_idle(const std::function<bool()>& is_busy);
 
-  node& host_;
+  actor_rank& host_;
   const dispatcher& calls_;
   waves waves_;
   /// Not the waves' team: a survivor may skip a roll call, and join the next waves, before it knows

@@ -14,7 +14,7 @@ scheduler_mode mode_of(const config& settings) noexcept {
   return settings.scheduler == "manual" ? scheduler_mode::manual : scheduler_mode::floating;
 }
 
-node_settings settings_for(const surroundings& outside) {
+actor_rank_settings settings_for(const surroundings& outside) {
   const config& settings = outside.settings;
   return {.net = {.self = {.id = static_cast<std::uint32_t>(outside.rank),
                            .incarnation = outside.incarnation,
@@ -36,11 +36,11 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     : outside_{std::move(outside)},
       random_state_{outside_.seed},
       face_{outside_.embedded_in != nullptr ? *outside_.embedded_in : own_face_},
-      calls_{face_, [this](connection& from, reader& in) { teams_.on_message(from, in); },
-             [this](const connection& link) { on_loss(link); }},
+      calls_{face_, [this](peer_link& from, reader& in) { teams_.on_message(from, in); },
+             [this](const peer_link& link) { on_loss(link); }},
       tasks_{face_, outside_.settings.workers, outside_.neighbours},
       mover_{face_, arrays_},
-      host_{std::make_unique<node>(face_, *outside_.endpoint, *outside_.time,
+      host_{std::make_unique<actor_rank>(face_, *outside_.endpoint, *outside_.time,
                                    settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
       quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}, teams_.roll_call()},
@@ -100,7 +100,7 @@ bool rank::parts_by_itself() const noexcept {
   return outside_.embedded_in != nullptr || host_->net().settings().survives;
 }
 
-void rank::on_loss(const connection& link) {
+void rank::on_loss(const peer_link& link) {
   teams_.lose(link.rank());
   tasks_.trade().lose(link);
   arrays_.stop(link.refusal());
@@ -178,7 +178,7 @@ void rank::stand_by(const std::stop_token& stop) {
 void rank::start(task<> life) {
   drive(std::move(life), [this](result<>&& outcome) {
     if (!outcome && !host_->stopping()) outside_.fail(outcome.error());
-  }).launch(this_home());
+  }).launch(this_executor());
 }
 
 task<> rank::live(const application& app) {
@@ -234,7 +234,7 @@ task<> rank::part() {
   }
   host_->net().expect_silence();
   // The others still need what this rank sent. The sentinel cuts off any that has gone without it.
-  for (connection* link : host_->net().connections()) link->flush();
+  for (peer_link* link : host_->net().rank_links()) link->flush();
   const time_point deadline = face_.now() + outside_.settings.exit_grace + std::chrono::seconds{10};
   for (duration pause = first_pause; !outside_.endpoint->is_flushed() && face_.now() < deadline;
        pause = longer(pause))

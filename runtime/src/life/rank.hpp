@@ -108,7 +108,7 @@ class rank {
   [[nodiscard]] sentinel* lookout() noexcept { return sentinel_ ? &*sentinel_ : nullptr; }
   /// From `app`. Any thread.
   [[nodiscard]] bool has_returned() const noexcept { return has_returned_.load(); }
-  [[nodiscard]] node& host() noexcept { return *host_; }
+  [[nodiscard]] actor_rank& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] task_pool& tasks() noexcept { return tasks_; }
   [[nodiscard]] array_office& arrays() noexcept { return arrays_; }
@@ -136,7 +136,7 @@ class rank {
   task<> wind_down(int status);
   task<> dismiss_actors();
   task<> part();
-  void on_loss(const connection& link);
+  void on_loss(const peer_link& link);
   /// Any thread.
   void on_unhandled(const error& cause);
   [[nodiscard]] result<> check_unhandled();
@@ -161,7 +161,7 @@ class rank {
   array_mover mover_;
   service_desk services_{*this};
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
-  std::unique_ptr<node> host_;
+  std::unique_ptr<actor_rank> host_;
   team_table teams_;
   quiescence quiescence_;
   deadlock_watch deadlock_watch_;

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "life/backoff.hpp"
-#include "odeon/actors/detail/guest.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "odeon/runtime/detail/remote_call.hpp"
 #include "start/setting_values.hpp"
 
@@ -68,16 +68,16 @@ void remaining_work::begin_grace() {
           if (!outcome && grace == graces_ended_ && !host_.stopping())
             host_.engine().fail(outcome.error());
         })
-      .launch(this_home());
+      .launch(this_executor());
 }
 
 /// A server is outside the job, so nothing tells whether it is still at work on an answer.
 bool remaining_work::awaits_server() const {
   return host_.net().time().now() < horizon_ && std::ranges::any_of(
-                                                    host_.net().guests(),
+                                                    host_.net().external_links(),
                                                     [](const link_ref& link) {
-                                                      return !link->visitor()->terms().is_client &&
-                                                             link->visitor()->awaits_answer();
+                                                      return !link->external()->terms().is_client &&
+                                                             link->external()->awaits_answer();
                                                     });
 }
 
@@ -91,7 +91,7 @@ task<> remaining_work::let_calls_arrive() {
 
   // A link keeps its order, so the answer to this call follows all that `app` sent.
   std::vector<future<>> fences;
-  for (const connection* link : host_.net().connections())
+  for (const peer_link* link : host_.net().rank_links())
     fences.push_back(begin_operation(rpc_start<do_nothing>{
         host_, link->rank(), {.name = "last message", .always_admitted = true}}));
   for (future<>& each : fences) {

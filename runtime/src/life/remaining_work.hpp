@@ -14,7 +14,7 @@ namespace odeon::detail {
 /// stays busy. It belongs to the master persona.
 class remaining_work {
  public:
-  remaining_work(node& host, const dispatcher& calls, quiescence& quiet, waves& own,
+  remaining_work(actor_rank& host, const dispatcher& calls, quiescence& quiet, waves& own,
                  const config& settings)
       : host_{host}, calls_{calls}, quiet_{quiet}, waves_{own}, settings_{settings} {}
 
@@ -33,7 +33,7 @@ class remaining_work {
   task<> watch_grace(time_point deadline, int grace);
   [[nodiscard]] std::vector<std::string> describe_busy(bool is_last_look);
 
-  node& host_;
+  actor_rank& host_;
   const dispatcher& calls_;
   quiescence& quiet_;
   waves& waves_;

@@ -19,10 +19,10 @@ runtime::~runtime() {
 
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
-  host_ = node_ = &parts.host();
+  host_ = actors_ = &parts.host();
   desk_ = &parts.services();
   tasks_ = {&parts.tasks(), nullptr};
-  memory_ = std::make_shared<detail::global_memory>(*node_, parts.outside().settings.global_memory,
+  memory_ = std::make_shared<detail::global_memory>(*actors_, parts.outside().settings.global_memory,
                                                     parts.outside().localise);
 }
 
@@ -52,7 +52,7 @@ std::span<const std::string> runtime::args() const noexcept {
 
 std::vector<int> runtime::lost_ranks() const {
   std::vector<int> lost;
-  for (const detail::connection* link : node_->net().connections())
+  for (const detail::peer_link* link : actors_->net().rank_links())
     if (link->is_lost()) lost.push_back(link->rank());
   std::ranges::sort(lost);
   return lost;
@@ -74,15 +74,15 @@ team& runtime::world() noexcept {
 }
 
 caf::actor_system& runtime::system() noexcept {
-  return node_->engine().system();
+  return actors_->engine().system();
 }
 
 persona& runtime::master() noexcept {
-  return node_->master();
+  return actors_->master();
 }
 
 persona& runtime::scheduler() noexcept {
-  return node_->scheduler_persona();
+  return actors_->scheduler_persona();
 }
 
 time_point runtime::now() const noexcept {
@@ -101,21 +101,21 @@ void runtime::release_master() {
 }
 
 bool runtime::progress(progress_level level) {
-  return level == progress_level::network ? node_->poll_network() : node_->engine().progress();
+  return level == progress_level::network ? actors_->poll_network() : actors_->engine().progress();
 }
 
 runtime::operator detail::progress_engine&() noexcept {
-  return node_->engine();
+  return actors_->engine();
 }
 
 void runtime::start_sleep(duration time, bool gives_future, detail::completion<void> done) {
   const time_point from = now();
   // One that may end early outlives this call.
   detail::receiver<void>* const guard = done->may_end_early() ? done.operator->() : nullptr;
-  detail::timers& timers = node_->timers();
+  detail::timers& timers = actors_->timers();
   const time_point due = from + std::min(time, time_point::max() - from);
   // A task inside an actor may end with its actor, so its sleep counts as a message to that actor.
-  const bool holds_a_task = gives_future && detail::this_home().is_persona();
+  const bool holds_a_task = gives_future && detail::this_executor().is_persona();
   const detail::timer_use use = due == time_point::max() ? detail::timer_use::program
                                 : holds_a_task           ? detail::timer_use::sleep
                                                          : detail::timer_use::delayed;
@@ -125,7 +125,7 @@ void runtime::start_sleep(duration time, bool gives_future, detail::completion<v
 }
 
 void runtime::start_quiescing(detail::completion<void> done) {
-  node_->ignore_this_thread();
+  actors_->ignore_this_thread();
   parts_->quiet().request(detail::quiescence::on_loss::go_on, std::move(done));
 }
 

@@ -7,17 +7,17 @@
 #include <unordered_map>
 
 #include "memory/segment_heap.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
 
 /// One rank's global memory. Any thread may use it.
 class global_memory {
  public:
-  global_memory(node& owner, std::size_t limit, std::function<void(std::span<std::byte>)> localise)
+  global_memory(actor_rank& owner, std::size_t limit, std::function<void(std::span<std::byte>)> localise)
       : host{owner}, heap{owner.net().endpoint(), limit, std::move(localise)} {}
 
-  node& host;
+  actor_rank& host;
   segment_heap heap;
   /// What the operations under way hold, which `hard_limit` bounds.
   std::atomic<std::size_t> bytes_under_way{0};

@@ -13,13 +13,13 @@ global_address memory_operations::allocate_bytes(std::size_t count, std::size_t 
     throw error{errc::out_of_memory,
                 fmt::format("allocate: {} elements of {} bytes are too many", count, size)};
   global_address address = memory_->heap.allocate(bytes, alignment);
-  address.rank = node_->rank();
+  address.rank = actors_->rank();
   return address;
 }
 
 void memory_operations::deallocate_bytes(const global_address& allocation) {
   if (allocation.key.id == 0) return;
-  if (allocation.rank != node_->rank())
+  if (allocation.rank != actors_->rank())
     throw error{errc::invalid_argument,
                 fmt::format("deallocate: the memory belongs to rank {}", allocation.rank)};
   if (!memory_->heap.deallocate(allocation))
@@ -30,8 +30,8 @@ void memory_operations::deallocate_bytes(const global_address& allocation) {
 std::pair<std::shared_ptr<void>, global_address> memory_operations::register_bytes(
     std::span<std::byte> buffer) {
   auto made =
-      std::make_unique<fabric::region>(node_->net().endpoint().register_memory(buffer).value());
-  const global_address address{made->key(), 0, buffer.size(), 0, node_->rank()};
+      std::make_unique<fabric::region>(actors_->net().endpoint().register_memory(buffer).value());
+  const global_address address{made->key(), 0, buffer.size(), 0, actors_->rank()};
   {
     const std::lock_guard guard{memory_->buffers_lock};
     memory_->buffers.emplace(address.key.id, buffer);
@@ -48,7 +48,7 @@ std::pair<std::shared_ptr<void>, global_address> memory_operations::register_byt
 
 std::byte* memory_operations::local_bytes(const global_address& address) const noexcept {
   if (address.key.id == 0 || !address.holds(0)) return nullptr;
-  if (address.rank != node_->rank())
+  if (address.rank != actors_->rank())
     return find_mapped(*memory_, address, address.end - address.offset);
   std::span<std::byte> region = memory_->heap.find(address.key);
   if (region.empty()) {

@@ -8,7 +8,7 @@ namespace {
 /// A whole frame of one call. If it is never sent, it lets go of the actors that it names.
 class deferred_call : public recycled {
  public:
-  deferred_call(network& net, destination to)
+  deferred_call(message_engine& net, destination to)
       : link_{net.to(to.rank)},
         where_{to.where},
         frame_{net.endpoint().buffers().take(sizeof(qos::frame_header) + qos::record_header_size)},
@@ -34,7 +34,7 @@ class deferred_call : public recycled {
   }
 
  private:
-  connection& link_;
+  peer_link& link_;
   odeon::place where_;
   fabric::buffer frame_;
   writer out_;
@@ -43,18 +43,18 @@ class deferred_call : public recycled {
 
 }  // namespace
 
-callback defer_call(node& host, destination to, std::uint32_t kind,
+callback defer_call(actor_rank& host, destination to, std::uint32_t kind,
                     const std::function<void(writer&)>& fill) {
   auto call = std::make_unique<deferred_call>(host.net(), to);
   call->write(kind, fill);
   return [call = std::move(call)] { call->send(); };
 }
 
-callback defer_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message) {
+callback defer_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message) {
   if (target == nullptr) throw error{errc::invalid_argument, "at_target names a null actor"};
   return [&host, actor = caf::strong_actor_ptr{target->ctrl()},
           message = std::move(message)]() mutable {
-    if (connection* link = host.send(*actor->get(), std::move(message))) link->flush();
+    if (peer_link* link = host.send(*actor->get(), std::move(message))) link->flush();
   };
 }
 

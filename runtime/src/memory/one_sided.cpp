@@ -98,8 +98,8 @@ class operation final : public transfer, public recycled {
   /// Calls `call(endpoint, peer, queue, context)`. After that, this may be gone. Returns true.
   template <class Call>
   bool launch(Call call) {
-    network& net = memory_.host.net();
-    const connection& link = net.to(static_cast<int>(remote_.rank));
+    message_engine& net = memory_.host.net();
+    const peer_link& link = net.to(static_cast<int>(remote_.rank));
     if (link.is_lost()) throw link.refusal();
     borrowed_ = borrow_from_caller();
     epoch_ = net.transfers().begin();
@@ -143,7 +143,7 @@ class operation final : public transfer, public recycled {
     } else if (!status) {
       status = error{status.error().code(), fmt::format("{}: {}", name_, status.error().what())};
     }
-    network& net = memory_.host.net();
+    message_engine& net = memory_.host.net();
     done_(std::move(status));
     if (held_ != 0) net.transfers().end(epoch_);
   }
@@ -163,9 +163,9 @@ class operation final : public transfer, public recycled {
 std::byte* find_mapped(global_memory& memory, const global_address& address,
                        std::size_t size) noexcept {
   if (address.key.id == 0 || !address.holds(size)) return nullptr;
-  network& net = memory.host.net();
+  message_engine& net = memory.host.net();
   try {
-    const connection& link = net.to(static_cast<int>(address.rank));
+    const peer_link& link = net.to(static_cast<int>(address.rank));
     if (link.is_lost()) return nullptr;
     const std::span<std::byte> region = net.endpoint().mapped(link.route(), address.key);
     return !region.empty() && address.end <= region.size() ? region.data() + address.offset

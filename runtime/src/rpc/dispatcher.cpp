@@ -13,8 +13,8 @@ constexpr std::size_t continuations_between_records = 64;
 
 }  // namespace
 
-dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective,
-                       std::function<void(const connection&)> on_loss)
+dispatcher::dispatcher(runtime& rt, std::function<void(peer_link&, reader&)> on_collective,
+                       std::function<void(const peer_link&)> on_loss)
     : rt_{rt},
       on_collective_{std::move(on_collective)},
       on_loss_{std::move(on_loss)},
@@ -27,14 +27,14 @@ dispatcher::dispatcher(runtime& rt, std::function<void(connection&, reader&)> on
              },
              [this](callback work) { host_->master().post(std::move(work)); }} {}
 
-void dispatcher::serve(connection& from, fabric::bytes frame, bool charged) {
+void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
   const std::size_t owed = run(from, records);
   if (charged) from.release(owed + call_frame_overhead);
 }
 
-[[gnu::always_inline]] inline std::size_t dispatcher::run(connection& from, fabric::bytes records) {
-  network& net = host_->net();
+[[gnu::always_inline]] inline std::size_t dispatcher::run(peer_link& from, fabric::bytes records) {
+  message_engine& net = host_->net();
   call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, 0, master_};
   bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
   std::size_t owed = records.size();
@@ -87,7 +87,7 @@ void dispatcher::serve(connection& from, fabric::bytes frame, bool charged) {
   }
 }
 
-[[gnu::always_inline]] inline void dispatcher::take_replies(connection& from, fabric::bytes run,
+[[gnu::always_inline]] inline void dispatcher::take_replies(peer_link& from, fabric::bytes run,
                                                             std::size_t value_size) {
   reader in{run};
   do {
@@ -99,7 +99,7 @@ void dispatcher::serve(connection& from, fabric::bytes frame, bool charged) {
   master_->run_ready(run.size() * continuations_between_records / sizeof(std::uint64_t));
 }
 
-void dispatcher::park(const connection& from, fabric::bytes record) {
+void dispatcher::park(const peer_link& from, fabric::bytes record) {
   if (from.is_lost()) return;
   std::vector<std::byte>& queue = waiting_[from.rank()];
   queue.insert(queue.end(), record.begin(), record.end());
@@ -107,7 +107,7 @@ void dispatcher::park(const connection& from, fabric::bytes record) {
 }
 
 /// The survivors may never make the `dist` that a lost rank's call waits for.
-void dispatcher::on_loss(const connection& link) {
+void dispatcher::on_loss(const peer_link& link) {
   waiting_.erase(link.rank());
   has_waiting_.store(!waiting_.empty());
   placed_.forget(link);
@@ -118,7 +118,7 @@ void dispatcher::retry_waiting() {
   // One rank at a time: a continuation that runs in between must still see that the others wait.
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const auto taken = waiting_.extract(next);
-    connection& from = host_->net().to(taken.key());
+    peer_link& from = host_->net().to(taken.key());
     from.release(run(from, taken.mapped()));
     next = waiting_.upper_bound(taken.key());
   }

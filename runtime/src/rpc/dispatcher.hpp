@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/runtime/detail/dist_table.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 #include "rpc/placed_calls.hpp"
@@ -21,22 +21,22 @@ namespace odeon::detail {
 /// Replies and collectives pass them, since `app` may need one before it makes that `dist`.
 class dispatcher final : public call_server {
  public:
-  dispatcher(runtime& rt, std::function<void(connection&, reader&)> on_collective,
-             std::function<void(const connection&)> on_loss);
+  dispatcher(runtime& rt, std::function<void(peer_link&, reader&)> on_collective,
+             std::function<void(const peer_link&)> on_loss);
 
   /// Before the first frame.
-  void attach(node& host) noexcept {
+  void attach(actor_rank& host) noexcept {
     host_ = &host;
     master_ = &host.master().core();
     placed_.attach(host);
     posts_.attach(host);
   }
 
-  void serve(connection& from, fabric::bytes frame, bool charged) override;
-  void forward(connection& from, const qos::record& call, std::uint64_t cost) override {
+  void serve(peer_link& from, fabric::bytes frame, bool charged) override;
+  void forward(peer_link& from, const qos::record& call, std::uint64_t cost) override {
     placed_.take(from, call, cost);
   }
-  void on_loss(const connection& link) override;
+  void on_loss(const peer_link& link) override;
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }
 
@@ -49,18 +49,18 @@ class dispatcher final : public call_server {
 
  private:
   /// Returns the credit that is now due for `records`: none for those that wait.
-  std::size_t run(connection& from, fabric::bytes records);
+  std::size_t run(peer_link& from, fabric::bytes records);
   /// Returns false if the call must wait.
   bool call(call_site& site, const qos::record& record);
-  void take_replies(connection& from, fabric::bytes run, std::size_t value_size);
-  void park(const connection& from, fabric::bytes record);
+  void take_replies(peer_link& from, fabric::bytes run, std::size_t value_size);
+  void park(const peer_link& from, fabric::bytes record);
   void retry_waiting();
 
   runtime& rt_;
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   persona_core* master_ = nullptr;
-  std::function<void(connection&, reader&)> on_collective_;
-  std::function<void(const connection&)> on_loss_;
+  std::function<void(peer_link&, reader&)> on_collective_;
+  std::function<void(const peer_link&)> on_loss_;
   std::span<const invoker> functions_;
   dist_table dists_;
   suspended_posts posts_;

@@ -5,14 +5,14 @@
 
 namespace odeon::detail {
 
-void placed_calls::take(connection& from, const qos::record& record, std::uint64_t cost) {
+void placed_calls::take(peer_link& from, const qos::record& record, std::uint64_t cost) {
   const auto where = static_cast<odeon::place>(record.kind >> call_place_shift);
   if (!from.may().call) reader::reject("the peer may not call functions");
   const std::size_t index = (record.kind ^ kind_for(where, 0)) - first_function_record;
   if (index >= registered_functions().size())
     reader::reject("a call names no function of this program");
   if (where == with_poller) {
-    network& net = host_->net();
+    message_engine& net = host_->net();
     call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, cost};
     reader in{record.body, &net.handles(), from.rank()};
     if (!is_for_poller(index) || !registered_functions()[index](site, in))
@@ -40,7 +40,7 @@ void placed_calls::dispatch(std::unique_ptr<call> next) {
 
 void placed_calls::run(std::unique_ptr<call> next) {
   const std::uint64_t retries = retries_.load();
-  network& net = host_->net();
+  message_engine& net = host_->net();
   call_site site{rt_, dists_, posts_, {.net = &net, .link = next->from}, next->cost};
   reader in{next->body.view(), &net.handles(), next->from->rank()};
   try {
@@ -58,7 +58,7 @@ void placed_calls::run(std::unique_ptr<call> next) {
   });
 }
 
-void placed_calls::forget(const connection& lost) {
+void placed_calls::forget(const peer_link& lost) {
   std::erase_if(waiting_, [&](const std::unique_ptr<call>& each) { return each->from == &lost; });
   waiting_count_.store(waiting_.size());
 }

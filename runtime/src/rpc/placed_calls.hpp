@@ -16,21 +16,21 @@ class placed_calls {
   placed_calls(runtime& rt, dist_table& dists, suspended_posts& posts)
       : rt_{rt}, dists_{dists}, posts_{posts} {}
 
-  void attach(node& host) noexcept { host_ = &host; }
+  void attach(actor_rank& host) noexcept { host_ = &host; }
 
   /// The poller only. Throws for a record that makes no sense.
-  void take(connection& from, const qos::record& record, std::uint64_t cost);
+  void take(peer_link& from, const qos::record& record, std::uint64_t cost);
   /// On the master, after a `dist` was made.
   void retry();
   /// On the master. Drops the waiting calls of a lost rank.
-  void forget(const connection& lost);
+  void forget(const peer_link& lost);
 
   /// Any thread.
   [[nodiscard]] bool has_waiting() const noexcept { return waiting_count_.load() != 0; }
 
  private:
   struct call : recycled {
-    connection* from = nullptr;
+    peer_link* from = nullptr;
     odeon::place where = odeon::place::any_worker;
     invoker function = nullptr;
     std::uint64_t cost = 0;
@@ -43,7 +43,7 @@ class placed_calls {
   runtime& rt_;
   dist_table& dists_;
   suspended_posts& posts_;
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   std::atomic<std::uint64_t> retries_{0};
   /// It belongs to the master.
   std::vector<std::unique_ptr<call>> waiting_;

@@ -35,8 +35,8 @@ error bad_reply(const char* operation, int rank, const std::exception_ptr& throw
   return name_failure(operation, rank, {cause.code(), fmt::format("its reply: {}", cause.what())});
 }
 
-future<> wait_for_room(node& host, connection& link) {
-  if (find_home() == nullptr) {
+future<> wait_for_room(actor_rank& host, peer_link& link) {
+  if (find_executor() == nullptr) {
     host.hold_back_sender(link);
     return {};
   }
@@ -55,7 +55,7 @@ future<> wait_for_room(node& host, connection& link) {
 }
 
 future<> failed_post(const error& cause) {
-  if (find_home() == nullptr) {
+  if (find_executor() == nullptr) {
     if (cause.code() == errc::peer_lost) return {};
     throw error{cause};
   }
@@ -68,10 +68,10 @@ future<> failed_post(int rank, const std::exception_ptr& thrown) {
   return failed_post(name_failure("post", rank, to_error(thrown)));
 }
 
-future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
+future<> post_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
                       std::size_t bytes) {
   if (target == nullptr) return failed_post({errc::invalid_argument, "post to a null actor"});
-  connection* link = nullptr;
+  peer_link* link = nullptr;
   try {
     link = host.send(*target, std::move(message));
   } catch (const error& cause) {

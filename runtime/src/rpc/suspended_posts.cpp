@@ -22,14 +22,14 @@ post_credit call_site::keep_credit(std::size_t size, bool is_surcharged) {
   return {posts, *from.link, cost};
 }
 
-post_credit::post_credit(suspended_posts& table, connection& link, std::uint64_t cost)
+post_credit::post_credit(suspended_posts& table, peer_link& link, std::uint64_t cost)
     : table_{&table}, link_{&link}, cost_{cost}, epoch_{table.begin(link, cost)} {}
 
 post_credit::~post_credit() {
   if (table_ != nullptr) table_->end(*link_, cost_, epoch_);
 }
 
-std::uint64_t suspended_posts::begin(const connection& from, std::uint64_t cost) {
+std::uint64_t suspended_posts::begin(const peer_link& from, std::uint64_t cost) {
   ++count_;
   std::unique_lock guard{lock_};
   const std::uint64_t epoch = epoch_;
@@ -42,7 +42,7 @@ std::uint64_t suspended_posts::begin(const connection& from, std::uint64_t cost)
   return epoch;
 }
 
-void suspended_posts::end(connection& from, std::uint64_t cost, std::uint64_t epoch) noexcept {
+void suspended_posts::end(peer_link& from, std::uint64_t cost, std::uint64_t epoch) noexcept {
   std::unique_lock guard{lock_};
   const bool is_held = epoch == epoch_;
   if (is_held) held_[from.rank()] -= cost;
@@ -59,10 +59,10 @@ void suspended_posts::plan_review(std::unique_lock<spin_lock>& guard, time_point
 }
 
 void suspended_posts::review(time_point due, duration pause) {
-  network& net = host_->net();
+  message_engine& net = host_->net();
   duration patience = longest_hold;
   std::uint64_t returned = 0;
-  for (const connection* link : net.connections()) {
+  for (const peer_link* link : net.rank_links()) {
     if (link->waiting_for_room() == 0) continue;
     const qos::send_credit& credit = link->credit();
     const std::uint64_t outstanding = credit.outstanding();

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/fabric/detail/spin_lock.hpp"
 
 namespace odeon::detail {
@@ -16,11 +16,11 @@ namespace odeon::detail {
 /// and sooner while this rank waits for credit of its own that is not coming.
 class suspended_posts {
  public:
-  void attach(node& host) noexcept { host_ = &host; }
+  void attach(actor_rank& host) noexcept { host_ = &host; }
 
   /// Gives the epoch to `end` it with.
-  std::uint64_t begin(const connection& from, std::uint64_t cost);
-  void end(connection& from, std::uint64_t cost, std::uint64_t epoch) noexcept;
+  std::uint64_t begin(const peer_link& from, std::uint64_t cost);
+  void end(peer_link& from, std::uint64_t cost, std::uint64_t epoch) noexcept;
 
   [[nodiscard]] std::size_t count() const noexcept { return count_.load(); }
 
@@ -29,7 +29,7 @@ class suspended_posts {
   void plan_review(std::unique_lock<spin_lock>& guard, time_point now, duration pause);
   void review(time_point due, duration pause);
 
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   std::atomic<std::size_t> count_{0};
   spin_lock lock_;
   /// The credit that is held, by rank.

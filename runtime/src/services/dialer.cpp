@@ -70,7 +70,7 @@ class dialer::call final : public visit {
       throw error{errc::peer_lost, "the transport that it chose does not reach it"};
     }
     incarnation_ = greeting.terms.incarnation;
-    guest_terms terms;
+    external_terms terms;
     terms.key = applicant_.link_key();
     terms.max_message = greeting.terms.max_message;
     terms.queue = greeting.terms.queue;
@@ -187,7 +187,7 @@ void dialer::dial(prepared ready) {
   made->limit_time(allowed, {errc::timed_out, "it does not answer"});
 }
 
-void dialer::on_linked(const std::shared_ptr<guest>& link, std::uint64_t incarnation) {
+void dialer::on_linked(const std::shared_ptr<external_peer>& link, std::uint64_t incarnation) {
   if (is_closed_) {
     link->dismiss(closed_by_client());
     return on_failure(ended_early());
@@ -233,7 +233,7 @@ void dialer::on_failure(const error& cause) {
 void dialer::close() {
   desk_.later({}, [self = shared_from_this()] {
     self->is_closed_ = true;
-    if (const std::shared_ptr<guest> link = self->latest().link)
+    if (const std::shared_ptr<external_peer> link = self->latest().link)
       link->leave(closed_by_client(), false);
   });
 }

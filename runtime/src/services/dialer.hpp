@@ -16,10 +16,10 @@ namespace odeon::detail {
 /// poller, except where marked. Only `server`s and its own timers keep it alive.
 class dialer : public std::enable_shared_from_this<dialer> {
  public:
-  using waiter = std::function<void(const result<std::shared_ptr<guest>>&)>;
+  using waiter = std::function<void(const result<std::shared_ptr<external_peer>>&)>;
 
   struct latest_link {
-    std::shared_ptr<guest> link;
+    std::shared_ptr<external_peer> link;
     std::uint64_t incarnation = 0;
   };
 
@@ -44,7 +44,7 @@ class dialer : public std::enable_shared_from_this<dialer> {
   /// On a thread that may block.
   [[nodiscard]] prepared prepare(std::size_t turn, bool may_upgrade) const;
   void dial(prepared ready);
-  void on_linked(const std::shared_ptr<guest>& link, std::uint64_t incarnation);
+  void on_linked(const std::shared_ptr<external_peer>& link, std::uint64_t incarnation);
   void on_failure(const error& cause);
 
   service_desk& desk_;

@@ -43,7 +43,7 @@ class door::caller final : public visit {
     if (const fabric::bytes own = front_.endpoint().address(); upgrade(endpoint_address))
       greeting.address.assign(own.begin(), own.end());
     say(keeper_.write_welcome(greeting));
-    guest_terms terms;
+    external_terms terms;
     terms.is_client = true;
     terms.key = keeper_.link_key();
     terms.max_message = settings.client_message;
@@ -91,8 +91,8 @@ class door::caller final : public visit {
 std::size_t door::places_taken() {
   std::uint64_t bytes = 0;
   std::size_t messages = 0;
-  std::erase_if(departed_, [&](const std::weak_ptr<guest>& each) {
-    const std::shared_ptr<guest> gone = each.lock();
+  std::erase_if(departed_, [&](const std::weak_ptr<external_peer>& each) {
+    const std::shared_ptr<external_peer> gone = each.lock();
     if (!gone || gone->held_bytes() == 0) return true;
     if (gone->has_ended()) {
       bytes += gone->held_bytes();
@@ -101,7 +101,7 @@ std::size_t door::places_taken() {
     return false;
   });
   return caller::count(*this, &caller::takes_a_place) +
-         std::max(bytes / desk().settings().client_queue, messages / guest::window);
+         std::max(bytes / desk().settings().client_queue, messages / external_peer::window);
 }
 
 void door::on_accepted(fabric::peer_id peer) {
@@ -134,7 +134,7 @@ void door::stop_accepting(const error& cause) {
 
 void door::dismiss_clients(const error& cause, bool only_idle) {
   for (const std::shared_ptr<visit>& each : visits()) {
-    const std::shared_ptr<guest> link = each->link();
+    const std::shared_ptr<external_peer> link = each->link();
     if (!only_idle && each->is_lingering()) each->stop_lingering();
     if (!link || link->is_idle()) {
       each->end(cause);

@@ -29,7 +29,7 @@ class door final : public front {
 
   std::optional<qos::job_key> key_;
   /// Their messages keep them alive.
-  std::vector<std::weak_ptr<guest>> departed_;
+  std::vector<std::weak_ptr<external_peer>> departed_;
   heartbeat heartbeat_{desk(), endpoint()};
 };
 

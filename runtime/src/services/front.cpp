@@ -62,7 +62,7 @@ bool visit::upgrade(fabric::bytes endpoint_address) {
   return is_upgraded();
 }
 
-void visit::open_link(guest_terms terms) {
+void visit::open_link(external_terms terms) {
   terms.address = address_;
   terms.endpoint = &front_.endpoint();
   terms.route = route_;
@@ -75,7 +75,7 @@ void visit::open_link(guest_terms terms) {
     desk.log().write(log_level::warning, peer, cause.what());
     desk.fail_at_exit(cause);
   };
-  link_ = guest::open(desk_.host(), std::move(terms), *this);
+  link_ = external_peer::open(desk_.host(), std::move(terms), *this);
 }
 
 void visit::watch_silence(duration timeout) {
@@ -104,7 +104,7 @@ void visit::take(fabric::completion& event) {
   silent_looks_ = 0;
   if (event.tag == heartbeat::beat_tag) return;
   // If both ends have said farewell, neither would hang up.
-  if (is_over_ && event.tag == network::link_tag && qos::detail::read_farewell(event.data.view()))
+  if (is_over_ && event.tag == message_engine::link_tag && qos::detail::read_farewell(event.data.view()))
     return on_hang_up(event);
   if (is_over_) return;
   const bool is_step = event.tag == front::admission_tag;
@@ -182,7 +182,7 @@ void visit::on_end() {
 }
 
 void visit::close(const error& cause) {
-  if (const std::shared_ptr<guest> open = link_) {
+  if (const std::shared_ptr<external_peer> open = link_) {
     open->close(cause);
   } else {
     end(cause);
@@ -194,12 +194,12 @@ front::front(service_desk& desk, std::unique_ptr<fabric::endpoint> opened)
     : desk_{desk}, endpoint_{std::move(opened)} {
   endpoint_->subscribe(admission_tag, arrivals_);
   endpoint_->subscribe(heartbeat::beat_tag, arrivals_);
-  for (const fabric::tag each : guest::tags) endpoint_->subscribe(each, arrivals_);
-  desk_.host().net().add_outpost(*this);
+  for (const fabric::tag each : external_peer::tags) endpoint_->subscribe(each, arrivals_);
+  desk_.host().net().add_extra_endpoint(*this);
 }
 
 front::~front() {
-  desk_.host().net().remove_outpost(*this);
+  desk_.host().net().remove_extra_endpoint(*this);
 }
 
 bool front::poll() {

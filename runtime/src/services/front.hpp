@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/guest.hpp"
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/qos/detail/admission.hpp"
 
 namespace odeon::detail {
@@ -17,7 +17,7 @@ class service_desk;
 
 /// One connection of a front, from the first step of its admission until the fabric has forgotten
 /// it. It belongs to the poller.
-class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
+class visit : public external_owner, public std::enable_shared_from_this<visit> {
  public:
   /// How long the other end may take for all its steps.
   static constexpr duration admission_time = std::chrono::seconds{5};
@@ -28,7 +28,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   virtual ~visit() = default;
 
   /// Null before the admission.
-  [[nodiscard]] const std::shared_ptr<guest>& link() const noexcept { return link_; }
+  [[nodiscard]] const std::shared_ptr<external_peer>& link() const noexcept { return link_; }
   [[nodiscard]] bool is_lingering() const noexcept { return lingers_for_.has_value(); }
   [[nodiscard]] const std::string& address() const noexcept { return address_; }
 
@@ -39,7 +39,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   /// For one that has ended: waits no longer for the other end to take what was sent.
   void stop_lingering();
   void take(fabric::completion& event);
-  /// When the node is about to close: ends at once.
+  /// When the rank is about to close: ends at once.
   void close(const error& cause);
 
  protected:
@@ -58,7 +58,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   bool upgrade(fabric::bytes endpoint_address);
   [[nodiscard]] bool is_upgraded() const noexcept { return route_ != line_; }
   /// With what is particular to a client or a server filled in.
-  void open_link(guest_terms terms);
+  void open_link(external_terms terms);
   /// Loses the link once the other end has been silent for that long.
   void watch_silence(duration timeout);
 
@@ -79,7 +79,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
   fabric::peer_id line_;
   fabric::peer_id route_;
   std::string address_;
-  std::shared_ptr<guest> link_;
+  std::shared_ptr<external_peer> link_;
   std::optional<alarm_id> alarm_;
   std::optional<alarm_id> next_look_;
   int silent_looks_ = 0;
@@ -92,7 +92,7 @@ class visit : public guest_keeper, public std::enable_shared_from_this<visit> {
 
 /// An endpoint apart from the job's, for links with other programs, and its visits. So those reach
 /// neither the job's memory nor its transports. It belongs to the poller.
-class front : public outpost {
+class front : public extra_endpoint {
  public:
   /// The fabric's tag for the steps of an admission.
   static constexpr fabric::tag admission_tag = 0x6f64'656f'6e00'0005;
@@ -115,7 +115,7 @@ class front : public outpost {
   [[nodiscard]] std::vector<std::shared_ptr<visit>> visits() const { return visits_; }
   [[nodiscard]] bool is_empty() const noexcept { return visits_.empty(); }
 
-  /// When the node is about to close.
+  /// When the rank is about to close.
   void close(const error& cause);
 
  protected:

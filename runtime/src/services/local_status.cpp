@@ -11,17 +11,17 @@
 namespace odeon::detail {
 namespace {
 
-peer_status status_of(const connection& link) {
+peer_status status_of(const peer_link& link) {
   peer_status own;
   own.peer = link.rank();
   own.bytes_sent = link.bytes_sent();
   own.bytes_received = link.bytes_received();
   own.queued_out = link.credit().outstanding();
-  if (const guest* const visitor = link.visitor()) {
-    own.role = visitor->terms().is_client ? "client" : "server";
-    own.address = visitor->terms().address;
-    own.transport = visitor->transport();
-    own.queued_in = visitor->held_bytes();
+  if (const external_peer* const external = link.external()) {
+    own.role = external->terms().is_client ? "client" : "server";
+    own.address = external->terms().address;
+    own.transport = external->transport();
+    own.queued_in = external->held_bytes();
   } else {
     own.role = "rank";
     own.transport = link.endpoint().transport_of(link.route());
@@ -46,11 +46,11 @@ rank_status service_desk::local_status() const {
   own.is_draining = serving_.is_draining();
   own.actors = host_->engine().system().registry().running();
 
-  const network& net = host_->net();
-  for (const connection* link : net.connections())
+  const message_engine& net = host_->net();
+  for (const peer_link* link : net.rank_links())
     if (!link->is_lost() && link->rank() != own.rank) own.peers.push_back(status_of(*link));
-  for (const link_ref& link : net.guests()) {
-    own.open_requests += link->visitor()->open_requests();
+  for (const link_ref& link : net.external_links()) {
+    own.open_requests += link->external()->open_requests();
     if (!link->is_lost()) own.peers.push_back(status_of(*link));
   }
   for (const channel& each : open_channels(*host_)) {

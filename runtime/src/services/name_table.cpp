@@ -32,7 +32,7 @@ void name_table::check_name(std::string_view name) {
                 fmt::format("a published name has 1 to {} bytes, not {}", longest, name.size())};
 }
 
-void name_table::set(node& host, std::string_view name, const published_actor& given) {
+void name_table::set(actor_rank& host, std::string_view name, const published_actor& given) {
   check_name(name);
   const int size = host.net().settings().size;
   std::unique_lock guard{lock_};
@@ -68,7 +68,7 @@ std::uint64_t name_table::watermark(std::uint64_t seen) {
   return unconfirmed_.empty() ? latest_ + 1 : unconfirmed_.begin()->first;
 }
 
-void name_table::hear(node& host, publication heard) {
+void name_table::hear(actor_rank& host, publication heard) {
   auto& [name, stamp, given] = heard;
   std::unique_lock guard{lock_};
   if (closed_) return;
@@ -90,11 +90,11 @@ void name_table::hear(node& host, publication heard) {
   host.scheduler_persona().post([this, &host, seen] {
     drive(drop_tombstones(host, seen), [&host](const result<>& outcome) {
       if (!outcome && !is_departure(outcome.error())) host.engine().fail(outcome.error());
-    }).launch(this_home());
+    }).launch(this_executor());
   });
 }
 
-task<> name_table::drop_tombstones(node& host, std::uint64_t seen) {
+task<> name_table::drop_tombstones(actor_rank& host, std::uint64_t seen) {
   std::vector<future<std::uint64_t>> asked;
   const int size = host.net().settings().size;
   asked.reserve(static_cast<std::size_t>(size));

@@ -15,7 +15,7 @@
 
 namespace odeon::detail {
 
-class node;
+class actor_rank;
 
 /// What a job has published. Every rank has all the names, so they outlast any of them. Any thread
 /// may call it.
@@ -32,8 +32,8 @@ class name_table {
   static void check_name(std::string_view name);
 
   /// It tells the other ranks.
-  void set(node& host, std::string_view name, const published_actor& given);
-  void hear(node& host, publication heard);
+  void set(actor_rank& host, std::string_view name, const published_actor& given);
+  void hear(actor_rank& host, publication heard);
   /// Whether the other ranks have all that this one has set.
   [[nodiscard]] bool is_settled() const;
   /// A count below which nothing of this rank's can reach any rank from now on. It is above
@@ -60,7 +60,7 @@ class name_table {
   void confirm(std::uint64_t count);
   /// A name that was taken away keeps its entry, as a tombstone, so that an earlier publication
   /// which is still on its way cannot bring it back. This drops those below every rank's watermark.
-  task<> drop_tombstones(node& host, std::uint64_t seen);
+  task<> drop_tombstones(actor_rank& host, std::uint64_t seen);
 
   /// No actor is released under it.
   mutable std::mutex lock_;

@@ -10,7 +10,7 @@ namespace odeon::detail {
 template <class T>
 void run_on_master(runtime& rt, task<T> work, completion<T> done) {
   rt.master().post([work = std::move(work), done = std::move(done)]() mutable {
-    drive(std::move(work), std::move(done)).launch(this_home());
+    drive(std::move(work), std::move(done)).launch(this_executor());
   });
 }
 

@@ -34,7 +34,7 @@ task<job_status> gather_status(service_desk& desk) {
 }
 
 /// One gathering answers all who ask while it lasts.
-void answer_status(service_desk& desk, const std::shared_ptr<guest>& client, std::uint64_t token) {
+void answer_status(service_desk& desk, const std::shared_ptr<external_peer>& client, std::uint64_t token) {
   constexpr std::ptrdiff_t most_for_a_client = 16;
   auto& askers = desk.status_askers;
   if (std::ranges::count(askers, client, &service_desk::asker::first) >= most_for_a_client)
@@ -51,12 +51,12 @@ void answer_status(service_desk& desk, const std::shared_ptr<guest>& client, std
   };
   // Not on the master, which may be computing.
   desk.host().scheduler_persona().post(
-      [&desk, answer_all] { drive(gather_status(desk), answer_all).launch(this_home()); });
+      [&desk, answer_all] { drive(gather_status(desk), answer_all).launch(this_executor()); });
 }
 
 }  // namespace
 
-void answer_question(service_desk& desk, const std::shared_ptr<guest>& client, std::uint64_t token,
+void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client, std::uint64_t token,
                      reader& in) {
   const auto kind = static_cast<question_kind>(in.read_byte());
   if (kind == question_kind::status) return answer_status(desk, client, token);

@@ -18,7 +18,7 @@ namespace {
 template <class T>
 struct errand_to_server {
   void begin() const {
-    line->with_link(limit, [self = *this](const result<std::shared_ptr<guest>>& link) {
+    line->with_link(limit, [self = *this](const result<std::shared_ptr<external_peer>>& link) {
       if (!link) return self.done(link.error());
       receiver<T>& answered =
           calling<T>([self](result<T>&& answer) { self.finish(std::move(answer)); }).release();

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/guest.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "services/event_log.hpp"
 #include "services/name_table.hpp"
 #include "services/service_life.hpp"
@@ -28,14 +28,14 @@ class rank;
 /// except where marked.
 class service_desk {
  public:
-  using asker = std::pair<std::shared_ptr<guest>, std::uint64_t>;
+  using asker = std::pair<std::shared_ptr<external_peer>, std::uint64_t>;
 
   /// The rank needs only its surroundings yet.
   explicit service_desk(rank& parts);
   ~service_desk();
 
   [[nodiscard]] rank& parts() const noexcept { return parts_; }
-  [[nodiscard]] node& host() const noexcept { return *host_; }
+  [[nodiscard]] actor_rank& host() const noexcept { return *host_; }
   [[nodiscard]] const config& settings() const noexcept;
   [[nodiscard]] time_point now() const noexcept;
   [[nodiscard]] const event_log& log() const;
@@ -91,16 +91,16 @@ class service_desk {
   /// The clients that wait for a status, each with its question's token.
   std::vector<asker> status_askers;
 
-  void attach(node& host) noexcept { host_ = &host; }
+  void attach(actor_rank& host) noexcept { host_ = &host; }
   /// On the master, at the end of the job: ends the links to servers once those have handled what
   /// was sent. Then throws the first failure of `fail_at_exit` that nobody has heard.
   task<> hang_up();
-  /// Once no worker runs, and before the node closes.
+  /// Once no worker runs, and before the rank closes.
   void close();
 
  private:
   rank& parts_;
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   /// Made on first use, so that a rank of a job that serves nobody stays small.
   mutable std::once_flag has_log_;
   mutable std::optional<event_log> log_;

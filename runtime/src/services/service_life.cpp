@@ -143,7 +143,7 @@ void service_life::on_loss() {
   if (!is_serving_ || is_stopped_ || address_here_.empty() || !listens_at().empty() ||
       !is_first_on_host() || std::exchange(is_binding_, true))
     return;
-  drive(take_over(), [this](const result<>&) { is_binding_ = false; }).launch(this_home());
+  drive(take_over(), [this](const result<>&) { is_binding_ = false; }).launch(this_executor());
 }
 
 task<> service_life::take_over() {
@@ -163,7 +163,7 @@ task<> service_life::take_over() {
 void service_life::stop() {
   if (std::exchange(is_stopped_, true)) return;
   // To the next living ranks at 1, 2, 4 and so on places, so that no loss leaves one out.
-  node& host = desk_.host();
+  actor_rank& host = desk_.host();
   const int size = host.net().settings().size;
   unsigned living = 0;
   for (int step = 1; step < size; ++step) {

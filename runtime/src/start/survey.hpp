@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/runtime/config.hpp"
 #include "start/job_shape.hpp"
 #include "start/meeting.hpp"

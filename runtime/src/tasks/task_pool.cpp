@@ -46,7 +46,7 @@ task_pool::task_pool(runtime& face, int workers, const std::vector<std::vector<i
   }
 }
 
-void task_pool::attach(node& host) {
+void task_pool::attach(actor_rank& host) {
   host_ = &host;
   engine_ = &host.engine();
   trade_.attach(host);
@@ -127,9 +127,9 @@ void task_pool::allowance::give_back() noexcept {
 void task_pool::run(int worker, int most, time_point start) {
   constexpr std::size_t continuations_between_tasks = 64;
   bench& own = benches_[static_cast<std::size_t>(std::max(worker, 0))];
-  home& here = this_home();
+  executor& here = this_executor();
   // Its next turn sends what the tasks have staged.
-  here.stir();
+  here.wake();
   allowance counts;
   if (worker >= 0) own.in_hand = &counts;
   turn_timer timer{host_->net().time(), start};
@@ -207,7 +207,7 @@ void task_pool::add_counts(statistics& sum) const {
   sum.tasks_lent = trade_.lent();
 }
 
-node& task_place::host() const noexcept {
+actor_rank& task_place::host() const noexcept {
   return pool->host();
 }
 

@@ -16,12 +16,12 @@ class task_pool final : public task_source {
  public:
   task_pool(runtime& face, int workers, const std::vector<std::vector<int>>& neighbours);
 
-  void attach(node& host);
+  void attach(actor_rank& host);
   /// Once no worker runs: drops what is queued, and whatever comes later.
   void close() noexcept;
 
   [[nodiscard]] runtime& face() const noexcept { return face_; }
-  [[nodiscard]] node& host() const noexcept { return *host_; }
+  [[nodiscard]] actor_rank& host() const noexcept { return *host_; }
   [[nodiscard]] task_trade& trade() noexcept { return trade_; }
   [[nodiscard]] int this_worker() const noexcept;
 
@@ -65,7 +65,7 @@ class task_pool final : public task_source {
   void refuse(queued_task& work) noexcept;
 
   runtime& face_;
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   const progress_engine* engine_ = nullptr;
   std::vector<bench> benches_;
   std::atomic<bool> is_active_{false};

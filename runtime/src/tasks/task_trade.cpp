@@ -36,13 +36,13 @@ struct settle {
 template <class F, class... Args>
 void task_trade::tell(int rank, const Args&... args) {
   if (is_closed_.load()) return;
-  connection& link = host_->net().to(rank);
+  peer_link& link = host_->net().to(rank);
   remote_function<F, Args...>::template send<false>(host_->net(), link, place::scheduler, 0,
                                                     args...);
   link.flush();
 }
 
-void task_trade::attach(node& host) {
+void task_trade::attach(actor_rank& host) {
   host_ = &host;
   const int size = host.net().settings().size;
   for (int step = 1; step < size; step *= 2) note_demand((host.rank() + step) % size);
@@ -65,7 +65,7 @@ void task_trade::close() {
     if (part->name.lender != host_->rank()) part->forsake(errc::shutdown, "the runtime closed");
 }
 
-void task_trade::lose(const connection& link) {
+void task_trade::lose(const peer_link& link) {
   std::vector<std::shared_ptr<scope_core>> orphans;
   {
     const std::lock_guard guard{lock_};
@@ -101,7 +101,7 @@ void task_trade::meet_demand() {
     const int rank = idle_ranks_.back();
     idle_ranks_.pop_back();
     guard.unlock();
-    connection& link = host_->net().to(rank);
+    peer_link& link = host_->net().to(rank);
     if (link.is_lost()) continue;
     if (lend(link, std::min((surplus + sharers - 1) / sharers, most_in_a_loan))) continue;
     // It has been given nothing, so it will not ask again.
@@ -112,7 +112,7 @@ void task_trade::meet_demand() {
   }
 }
 
-bool task_trade::lend(connection& link, std::size_t most) {
+bool task_trade::lend(peer_link& link, std::size_t most) {
   if (!link.credit().has_room()) return false;
   task_list taken = pool_.take_movable(most);
   std::uint64_t sent = 0;
@@ -158,7 +158,7 @@ void task_trade::ask_suppliers() {
 }
 
 scope_hold task_trade::receive(const task_ticket& ticket) {
-  const connection& link = host_->net().to(ticket.lender);
+  const peer_link& link = host_->net().to(ticket.lender);
   if (link.is_lost()) throw link.refusal();
   std::unique_lock guard{lock_};
   if (is_closed_.load()) throw ended_early();

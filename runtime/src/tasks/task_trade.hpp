@@ -24,13 +24,13 @@ class task_trade {
  public:
   explicit task_trade(task_pool& pool) noexcept : pool_{pool} {}
 
-  void attach(node& host);
+  void attach(actor_rank& host);
   /// Every `app` has returned: no task moves from now on.
   void stop();
   /// Nothing is sent from now on.
   void close();
   [[nodiscard]] bool is_closed() const noexcept { return is_closed_.load(); }
-  void lose(const connection& link);
+  void lose(const peer_link& link);
 
   [[nodiscard]] bool has_demand() const noexcept {
     return has_demand_.load(std::memory_order_relaxed);
@@ -60,13 +60,13 @@ class task_trade {
 
   void ask_suppliers();
   /// Returns whether any task went.
-  bool lend(connection& link, std::size_t most);
+  bool lend(peer_link& link, std::size_t most);
   task_ticket ticket_for(scope_core* within);
   template <class F, class... Args>
   void tell(int rank, const Args&... args);
 
   task_pool& pool_;
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
   std::atomic<bool> has_demand_{false};
   std::atomic<bool> has_suppliers_{false};
   std::atomic<bool> is_closed_{false};

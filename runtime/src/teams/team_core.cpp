@@ -173,7 +173,7 @@ bool team_core::advance(collective& call) {
 /// Sends what `fill(out, kept)` writes. If that throws, or `status` is an error already, the error
 /// follows the first `kept` bytes instead.
 template <class Fill>
-void team_core::send_or_fail(connection& link, std::uint64_t number, result<>& status, Fill fill) {
+void team_core::send_or_fail(peer_link& link, std::uint64_t number, result<>& status, Fill fill) {
   constexpr std::size_t longest_text = 400;
   outgoing out{net_, link, lane_};
   out.write_size(members_.id);
@@ -195,7 +195,7 @@ void team_core::send_or_fail(connection& link, std::uint64_t number, result<>& s
 }
 
 void team_core::send(collective& call, int peer) {
-  connection& link = net_.to(world_rank(peer));
+  peer_link& link = net_.to(world_rank(peer));
   const bool carries = plan_.carries(call.signature, members_.rank, peer);
   if (call.status && (!carries || !call.flat_value.empty()) &&
       try_send_flat(call, link, carries ? call.flat_value : fabric::bytes{})) [[likely]]
@@ -203,7 +203,7 @@ void team_core::send(collective& call, int peer) {
   send_encoded(call, peer, link, carries);
 }
 
-[[gnu::noinline]] void team_core::send_encoded(collective& call, int peer, connection& link,
+[[gnu::noinline]] void team_core::send_encoded(collective& call, int peer, peer_link& link,
                                                bool carries) {
   send_or_fail(link, call.number, call.status, [&](writer& out, std::size_t) {
     write_signature(out, call.signature);
@@ -215,7 +215,7 @@ void team_core::send(collective& call, int peer) {
 }
 
 /// Does the work of `send_encoded` at half the cost. Returns false if it has done nothing.
-inline bool team_core::try_send_flat(const collective& call, connection& link,
+inline bool team_core::try_send_flat(const collective& call, peer_link& link,
                                      fabric::bytes value) {
   if (lane_ != lane::calls || value.size() > largest_flat_value) return false;
   call_batch* const batch = call_batch::open(net_, link);

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/runtime/detail/collective.hpp"
 #include "teams/call_names.hpp"
 #include "teams/plan.hpp"
@@ -45,7 +45,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
     return ranks.empty() ? member : ranks[static_cast<std::size_t>(member)];
   }
   [[nodiscard]] lane which_lane() const noexcept { return lane_; }
-  [[nodiscard]] bool on_master() const noexcept { return find_home() == &master_; }
+  [[nodiscard]] bool on_master() const noexcept { return find_executor() == &master_; }
   void start(std::unique_ptr<collective> call);
   [[nodiscard]] std::uint64_t next_number() const noexcept { return started_.load(); }
   [[nodiscard]] call_names& names() noexcept { return names_; }
@@ -70,17 +70,17 @@ class team_core : public std::enable_shared_from_this<team_core> {
   bool receive_part(part_exchange& call, int sender, reader& in);
 
   void send(collective& call, int peer);
-  void send_encoded(collective& call, int peer, connection& link, bool carries);
-  bool try_send_flat(const collective& call, connection& link, fabric::bytes value);
+  void send_encoded(collective& call, int peer, peer_link& link, bool carries);
+  bool try_send_flat(const collective& call, peer_link& link, fabric::bytes value);
   template <class Fill>
-  void send_or_fail(connection& link, std::uint64_t number, result<>& status, Fill fill);
+  void send_or_fail(peer_link& link, std::uint64_t number, result<>& status, Fill fill);
   void receive(collective& call, reader& in);
   void keep_early(std::uint64_t number, int sender, reader& in);
   void finish(collective& call) const;
 
   team_table& table_;
-  network& net_;
-  home& master_;
+  message_engine& net_;
+  executor& master_;
   team_members members_;
   lane lane_;
   bool kept_by_table_;

@@ -4,7 +4,7 @@
 
 namespace odeon::detail {
 
-team_table::team_table(node& host, dist_table& dists)
+team_table::team_table(actor_rank& host, dist_table& dists)
     : host_{host},
       dists_{dists},
       council_{host, council_id},

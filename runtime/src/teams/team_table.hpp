@@ -22,7 +22,7 @@ namespace odeon::detail {
 /// count of its draws, so no two teams share one.
 class team_table {
  public:
-  team_table(node& host, dist_table& dists);
+  team_table(actor_rank& host, dist_table& dists);
 
   /// Any thread.
   [[nodiscard]] team& world() noexcept { return world_; }
@@ -35,7 +35,7 @@ class team_table {
   [[nodiscard]] team roll_call() const noexcept { return team{fixed_[roll_call_id]}; }
   /// Once, and only in a job that listens.
   [[nodiscard]] std::shared_ptr<team_core> make_service_waves();
-  [[nodiscard]] node& host() const noexcept { return host_; }
+  [[nodiscard]] actor_rank& host() const noexcept { return host_; }
   [[nodiscard]] dist_table& dists() const noexcept { return dists_; }
   [[nodiscard]] std::uint64_t draw_id() noexcept;
 
@@ -48,7 +48,7 @@ class team_table {
   [[nodiscard]] council& agreements() noexcept { return council_; }
   void lose(int rank);
 
-  void on_message(connection& from, reader& in) {
+  void on_message(peer_link& from, reader& in) {
     if (closed_ || from.is_lost()) return;
     const std::uint64_t id = in.read_size();
     if (id < fixed_.size()) return fixed_[id]->on_message(from.rank(), in);
@@ -82,7 +82,7 @@ class team_table {
   /// Those that were not there from the start.
   [[nodiscard]] std::vector<std::shared_ptr<team_core>> later_teams() const;
 
-  node& host_;
+  actor_rank& host_;
   dist_table& dists_;
   bool closed_ = false;
   council council_;

@@ -146,7 +146,7 @@ void simulated_job::bury(member& dead) {
   disk.is_dead = true;
   if (disk.on_death) disk.on_death();
   dead.endpoint->close();
-  for (fabric::endpoint* each : dead.parts->host().net().outpost_endpoints()) each->close();
+  for (fabric::endpoint* each : dead.parts->host().net().extra_fabrics()) each->close();
   if (dead.watch_post) dead.watch_post->close();
 }
 
@@ -189,7 +189,7 @@ bool simulated_job::begin_round() {
     } else if (each.is_paused) {
       // What comes for it waits in its queues, as it would in the kernel's.
       busy |= each.endpoint->progress();
-      for (fabric::endpoint* front : each.parts->host().net().outpost_endpoints())
+      for (fabric::endpoint* front : each.parts->host().net().extra_fabrics())
         busy |= front->progress();
       if (each.watch_post) busy |= each.watch_post->progress();
     } else if (each.parts->lookout() != nullptr) {
@@ -204,7 +204,7 @@ bool simulated_job::step(int rank, int thread) {
   if (!self.runs()) return false;
   dice luck{seed_, static_cast<std::uint64_t>(world_.now().time_since_epoch().count()),
             static_cast<std::uint64_t>(rank), static_cast<std::uint64_t>(thread)};
-  node& host = self.parts->host();
+  actor_rank& host = self.parts->host();
   const bool is_worker = thread < self.parts->outside().settings.workers;
   if (!(is_worker ? host.step(thread, luck) : host.step_scheduler(luck))) return false;
   if (luck.happens(chance_of_a_stall)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/fabric/endpoint.hpp"
 
 namespace odeon::detail {

@@ -92,14 +92,14 @@ void rank_recorder::end_trace() noexcept {
   if (file_) file_->stop();
 }
 
-result<> rank_recorder::conclude(node& host) {
+result<> rank_recorder::conclude(actor_rank& host) {
   if (prints_statistics_) log_statistics(host);
   if (!file_) return {};
   if (rank_ == 0) file_->close_array();
   return file_->close();
 }
 
-void rank_recorder::log_statistics(node& host) {
+void rank_recorder::log_statistics(actor_rank& host) {
   rank_summary summary{.threads = static_cast<int>(tracks_.size()) - 1,
                        .elapsed = real_clock{}.now() - began_,
                        .links = host.net().totals(),

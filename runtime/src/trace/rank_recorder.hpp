@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/runtime/config.hpp"
 #include "start/meeting.hpp"
 #include "trace/summary.hpp"
@@ -30,7 +30,7 @@ class rank_recorder final : public recorder {
   void end_trace() noexcept;
   /// Once every rank has got past that, or is lost, and this one's threads have stopped. It
   /// fails if some of this rank's trace could not be written.
-  result<> conclude(node& host);
+  result<> conclude(actor_rank& host);
 
  private:
   /// A thread of the runtime's own, or all others together.
@@ -40,7 +40,7 @@ class rank_recorder final : public recorder {
     std::vector<trace_entry> unwritten;
   };
 
-  void log_statistics(node& host);
+  void log_statistics(actor_rank& host);
   /// Under the track's lock.
   void write(track& full) noexcept;
   [[nodiscard]] int this_track() const noexcept;

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include "odeon/actors/detail/network.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/actors/statistics.hpp"
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 
 namespace odeon::detail {
 

@@ -8,7 +8,7 @@
 
 #include "odeon/fabric/detail/posix.hpp"
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 #include "services/event_log.hpp"
 
 namespace odeon::detail {

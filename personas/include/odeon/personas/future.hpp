@@ -52,13 +52,13 @@ class future_awaiter final : waiter {
   }
 
   void run() override { resume(task_); }
-  void abandon() noexcept override {}  // The task's own home destroys it.
+  void abandon() noexcept override {}  // The task's own executor destroys it.
 
   state_ptr<T> state_;
   std::coroutine_handle<> task_;
 };
 
-/// Calls `function(result<T>)` on a future's home once the future is ready.
+/// Calls `function(result<T>)` on a future's executor once the future is ready.
 template <class T, class F>
 class continuation final : public waiter, public recycled {
  public:

@@ -6,7 +6,7 @@
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/executor.hpp"
 #include "odeon/personas/persona.hpp"
 
 namespace odeon {
@@ -59,7 +59,7 @@ class callback_at {
 struct persona_place {
   struct door {
     void post(callback&& work) const { target->post(std::move(work)); }
-    retained<home> target;
+    retained<executor> target;
   };
 
   [[nodiscard]] door open() const;

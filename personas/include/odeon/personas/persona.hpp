@@ -8,7 +8,7 @@
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/executor.hpp"
 #include "odeon/personas/detail/invocation.hpp"
 
 namespace caf {

@@ -70,7 +70,7 @@ class task_promise : public task_value<T>, public recycled {
   std::exception_ptr thrown_;
 };
 
-/// A coroutine that nobody awaits. It belongs to the home that launches it, and must not throw.
+/// A coroutine that nobody awaits. It belongs to the executor that launches it, and must not throw.
 struct root_task {
   struct promise_type final : waiter, recycled {
     root_task get_return_object() noexcept { return {*this}; }
@@ -86,7 +86,7 @@ struct root_task {
   };
 
   /// Runs it up to its first suspension.
-  void launch(home& owner) const {
+  void launch(executor& owner) const {
     const callback_scope inside{this_context(), &owner};
     owner.adopt(promise);
     promise.run();
@@ -157,7 +157,7 @@ class [[nodiscard]] task {
 template <class T>
 future<T> start(task<T> work) {
   auto [outcome, done] = detail::make_future<T>();
-  detail::drive(std::move(work), std::move(done)).launch(detail::this_home());
+  detail::drive(std::move(work), std::move(done)).launch(detail::this_executor());
   return std::move(outcome);
 }
 

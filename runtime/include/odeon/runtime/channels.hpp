@@ -76,7 +76,7 @@ class channel_operations {
  protected:
   channel_operations() noexcept = default;
 
-  node* host_ = nullptr;
+  actor_rank* host_ = nullptr;
 
  private:
   struct open_start {
@@ -87,7 +87,7 @@ class channel_operations {
     }
     [[nodiscard]] operation_info about() const noexcept;
 
-    node& host;
+    actor_rank& host;
     int peer;
     const qos::attributes& wanted;
   };

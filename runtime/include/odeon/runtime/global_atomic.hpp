@@ -20,7 +20,7 @@ class global_atomic {
   using action = fabric::atomic_action;
 
  public:
-  global_atomic(detail::node& host, detail::global_memory& memory,
+  global_atomic(detail::actor_rank& host, detail::global_memory& memory,
                 const global_ptr<T>& word) noexcept
       : host_{&host}, memory_{&memory}, word_{word} {}
 
@@ -88,7 +88,7 @@ class global_atomic {
     return detail::begin_operation(start, std::forward<Extra>(extra)...);
   }
 
-  detail::node* host_;
+  detail::actor_rank* host_;
   detail::global_memory* memory_;
   global_ptr<T> word_;
 };

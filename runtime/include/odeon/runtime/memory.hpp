@@ -111,14 +111,14 @@ class memory_operations {
 
   template <class T>
   [[nodiscard]] global_atomic<T> atomic(const global_ptr<T>& word) const noexcept {
-    return {*node_, *memory_, word};
+    return {*actors_, *memory_, word};
   }
 
  protected:
   memory_operations() noexcept = default;
   ~memory_operations() = default;
 
-  node* node_ = nullptr;
+  actor_rank* actors_ = nullptr;
   std::shared_ptr<global_memory> memory_;
 
  private:
@@ -130,7 +130,7 @@ class memory_operations {
   template <class T>
   memory_start start(const char* name, const global_ptr<T>& remote,
                      std::size_t local_size) const noexcept {
-    return {*node_, *memory_, name, {remote.address(), sizeof(T), local_size}};
+    return {*actors_, *memory_, name, {remote.address(), sizeof(T), local_size}};
   }
 
   template <std::size_t Extent, class T, class... Extra>
@@ -139,7 +139,7 @@ class memory_operations {
     // Through a mapping it is over at once, and then a future or a count has nothing to wait for.
     if constexpr (count_of<is_promise, Extra...> == sizeof...(Extra)) {
       std::byte* const mapped = find_mapped(*memory_, target.address(), source.size());
-      if (mapped != nullptr && !source.empty() && find_home() != nullptr) {
+      if (mapped != nullptr && !source.empty() && find_executor() != nullptr) {
         (extra.check_open(), ...);
         move_memory(mapped, source.data(), source.size());
         publish_copy();

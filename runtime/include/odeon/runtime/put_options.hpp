@@ -40,11 +40,11 @@ struct strided {
 namespace detail {
 
 /// Encodes a call now, and gives a callback that sends it.
-callback defer_call(node& host, destination to, std::uint32_t kind,
+callback defer_call(actor_rank& host, destination to, std::uint32_t kind,
                     const std::function<void(writer&)>& fill);
-callback defer_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
+callback defer_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
 
-/// What `at_target` returns. `prepare(node&, int rank)` gives the callback that sends the notice.
+/// What `at_target` returns. `prepare(actor_rank&, int rank)` gives the callback that sends the notice.
 template <class Prepare>
 struct target_notice {
   Prepare prepare;
@@ -84,7 +84,7 @@ using is_source_notice = std::bool_constant<instance_of<T, source_notice>>;
 template <class F, class... Args>
 auto at_target(place where, F, Args&&... args) {
   detail::refuse_miscompiled_temporaries<Args...>();
-  const auto prepare = [where, &args...](detail::node& host, int rank) {
+  const auto prepare = [where, &args...](detail::actor_rank& host, int rank) {
     using function = detail::remote_function<F, detail::owned_t<Args>...>;
     return detail::defer_call(
         host, {rank, where}, function::template kind<false>,
@@ -116,7 +116,7 @@ auto at_target(Args&&... args) {
 template <detail::strong_handle Handle, class... Args>
 auto at_target(const Handle& target, Args&&... args) {
   detail::refuse_miscompiled_temporaries<Args...>();
-  const auto prepare = [&target, &args...](detail::node& host, int) {
+  const auto prepare = [&target, &args...](detail::actor_rank& host, int) {
     return detail::defer_message(host, detail::actor_behind(target),
                                  detail::compose_mail(nullptr, std::forward<Args>(args)...));
   };

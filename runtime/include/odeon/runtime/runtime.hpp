@@ -117,7 +117,7 @@ class runtime : public detail::memory_operations,
   auto sleep(duration time, Extra&&... extra) {
     constexpr bool gives_future = detail::count_of<detail::is_listener, Extra...> == 0;
     const auto start = [&](auto done) { start_sleep(time, gives_future, std::move(done)); };
-    return detail::begin_alone<void>({&node_->engine(), "sleep"}, start,
+    return detail::begin_alone<void>({&actors_->engine(), "sleep"}, start,
                                      std::forward<Extra>(extra)...);
   }
 
@@ -126,7 +126,7 @@ class runtime : public detail::memory_operations,
   template <class F, class... Args>
   auto rpc(destination target, F, Args&&... args) {
     detail::refuse_state<F>();
-    return detail::begin_operation(detail::rpc_start<F>{*node_, target},
+    return detail::begin_operation(detail::rpc_start<F>{*actors_, target},
                                    std::forward<Args>(args)...);
   }
 
@@ -141,7 +141,7 @@ class runtime : public detail::memory_operations,
   [[gnu::always_inline]] future<> post(destination target, F, Args&&... args) {
     detail::refuse_state<F>();
     detail::refuse_miscompiled_temporaries<Args...>();
-    return detail::post_call<F>(*node_, target, args...);
+    return detail::post_call<F>(*actors_, target, args...);
   }
 
   template <auto Function, class... Args>
@@ -155,7 +155,7 @@ class runtime : public detail::memory_operations,
   future<> post(const Handle& target, Args&&... args) {
     detail::refuse_miscompiled_temporaries<Args...>();
     const std::size_t bytes = detail::message_memory(args...);
-    return detail::post_message(*node_, detail::actor_behind(target),
+    return detail::post_message(*actors_, detail::actor_behind(target),
                                 detail::compose_mail(nullptr, std::forward<Args>(args)...), bytes);
   }
 
@@ -163,7 +163,7 @@ class runtime : public detail::memory_operations,
   /// `std::tuple` for several values, or `caf::message` for the answer as it is.
   template <class T = void, detail::strong_handle Handle, class... Args>
   auto request(const Handle& target, Args&&... args) {
-    return detail::begin_operation(detail::request_start<T>{*node_, detail::actor_behind(target)},
+    return detail::begin_operation(detail::request_start<T>{*actors_, detail::actor_behind(target)},
                                    std::forward<Args>(args)...);
   }
 
@@ -184,7 +184,7 @@ class runtime : public detail::memory_operations,
   template <class... Extra>
   auto quiesce(Extra&&... extra) {
     const auto start = [this](auto done) { start_quiescing(std::move(done)); };
-    return detail::begin_together<void>({&node_->engine(), "quiesce"}, start,
+    return detail::begin_together<void>({&actors_->engine(), "quiesce"}, start,
                                         std::forward<Extra>(extra)...);
   }
 
@@ -216,7 +216,7 @@ class runtime : public detail::memory_operations,
 
   template <class F, class... Args>
   auto spawn_with(int target, Args&&... args) {
-    return detail::begin_operation(detail::rpc_start<F>{*node_, target, {.name = "spawn_on"}},
+    return detail::begin_operation(detail::rpc_start<F>{*actors_, target, {.name = "spawn_on"}},
                                    std::forward<Args>(args)...);
   }
 

@@ -4,7 +4,7 @@
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
 
-#include "odeon/actors/detail/connection.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/wire.hpp"
 
 namespace odeon::detail {
@@ -14,6 +14,6 @@ void write_envelope(writer& out, const caf::mailbox_element& message);
 
 /// The message returns `cost` to the link when it is destroyed. If a request's content cannot be
 /// decoded, its sender is told, and this gives null.
-caf::mailbox_element_ptr read_envelope(reader& in, connection& from, std::uint64_t cost);
+caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, std::uint64_t cost);
 
 }  // namespace odeon::detail

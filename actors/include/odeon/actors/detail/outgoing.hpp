@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "odeon/actors/detail/call_batch.hpp"
+#include "odeon/actors/detail/staged_calls.hpp"
 #include "odeon/actors/detail/wire.hpp"
 
 namespace odeon::detail {
@@ -12,7 +12,7 @@ namespace odeon::detail {
 /// appended to the link's shared queue.
 class record_place {
  protected:
-  record_place(network& net, connection& link, lane which)
+  record_place(message_engine& net, peer_link& link, lane which)
       : net_{net},
         link_{link},
         lane_{which},
@@ -22,8 +22,8 @@ class record_place {
     frame_->resize(record_start_ + qos::record_header_size);
   }
 
-  network& net_;
-  connection& link_;
+  message_engine& net_;
+  peer_link& link_;
   lane lane_;
   call_batch* batch_;
   fabric::buffer own_;
@@ -38,7 +38,7 @@ class record_place {
 /// leaves. It takes credit without asking: the caller checks the limits that apply.
 class outgoing : record_place, public writer {
  public:
-  outgoing(network& net, connection& link, lane which)
+  outgoing(message_engine& net, peer_link& link, lane which)
       : record_place{net, link, which},
         writer{*frame_, link.max_message(), &link.handles(), link.rank()} {}
   outgoing(const outgoing&) = delete;

@@ -17,7 +17,7 @@ class task_source {
   /// Whether that worker has a task to run, which it may have stolen just now.
   virtual bool find(int worker, bool may_steal) = 0;
   /// Runs its tasks for one turn from `start`, but no more than `most`, with the calling code's
-  /// home as theirs.
+  /// executor as theirs.
   virtual void run(int worker, int most, time_point start) = 0;
 
   /// Ordered with each fork, for a worker that is about to sleep.

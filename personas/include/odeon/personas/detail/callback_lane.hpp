@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "odeon/fabric/detail/spin_lock.hpp"
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/fabric/detail/callback.hpp"
 
 namespace odeon::detail {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/fabric/detail/callback.hpp"
 
 namespace odeon::detail {
 

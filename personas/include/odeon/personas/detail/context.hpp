@@ -17,7 +17,7 @@ class persona;
 
 namespace odeon::detail {
 
-class home;
+class executor;
 class progress_engine;
 class persona_core;
 class worker;
@@ -84,7 +84,7 @@ struct context {
   void close_default_persona() noexcept;
 
   /// Whose callback or task is running, if any.
-  home* active = nullptr;
+  executor* active = nullptr;
   /// Whether Odeon called the code that is running: a callback, a task or an actor.
   bool called_back = false;
   /// The coroutine that `resume` runs next.
@@ -128,10 +128,10 @@ class context_scope {
   context* outer_;
 };
 
-/// Marks code that Odeon calls back, on behalf of a home or of none.
+/// Marks code that Odeon calls back, on behalf of an executor or of none.
 class callback_scope {
  public:
-  callback_scope(context& thread, home* active) noexcept
+  callback_scope(context& thread, executor* active) noexcept
       : thread_{thread},
         outer_active_{std::exchange(thread.active, active)},
         outer_called_back_{std::exchange(thread.called_back, true)} {}
@@ -144,7 +144,7 @@ class callback_scope {
 
  private:
   context& thread_;
-  home* outer_active_;
+  executor* outer_active_;
   bool outer_called_back_;
 };
 

@@ -8,11 +8,11 @@
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/executor.hpp"
 
 namespace odeon::detail {
 
-/// What the copies of a future share, apart from the value. It belongs to its home.
+/// What the copies of a future share, apart from the value. It belongs to its executor.
 class future_base : public recycled {
  public:
   future_base(const future_base&) = delete;
@@ -24,11 +24,11 @@ class future_base : public recycled {
   }
 
   [[nodiscard]] bool is_ready() const noexcept { return ready_; }
-  [[nodiscard]] home& owner() const noexcept { return *home_; }
+  [[nodiscard]] executor& owner() const noexcept { return *executor_; }
 
-  /// Throws `errc::misuse` unless the calling code belongs to this future's home.
+  /// Throws `errc::misuse` unless the calling code belongs to this future's executor.
   [[gnu::always_inline]] void check_owner() const {
-    if (find_home() != home_) [[unlikely]]
+    if (find_executor() != executor_) [[unlikely]]
       throw_foreign();
   }
 
@@ -36,7 +36,7 @@ class future_base : public recycled {
   void notify(waiter& next) noexcept {
     observed_ = true;
     if (ready_) {
-      home_->schedule(next);
+      executor_->schedule(next);
     } else {
       waiters_.push(next);
     }
@@ -53,12 +53,12 @@ class future_base : public recycled {
   [[nodiscard]] std::uint32_t references() const noexcept { return references_; }
 
  protected:
-  [[gnu::always_inline]] future_base() : home_{&this_home()} { home_->retain_for_future(); }
-  virtual ~future_base() { home_->release_for_future(); }
+  [[gnu::always_inline]] future_base() : executor_{&this_executor()} { executor_->retain_for_future(); }
+  virtual ~future_base() { executor_->release_for_future(); }
 
   void become_ready() noexcept {
     ready_ = true;
-    while (!waiters_.empty()) home_->schedule(waiters_.pop());
+    while (!waiters_.empty()) executor_->schedule(waiters_.pop());
   }
 
   void report_unread(const error& cause) const noexcept;
@@ -70,7 +70,7 @@ class future_base : public recycled {
   void destroy() noexcept { delete this; }
   [[noreturn]] void throw_foreign() const;
 
-  home* home_;
+  executor* executor_;
   waiter_list waiters_;
   std::uint32_t references_ = 0;
   bool ready_ = false;
@@ -114,7 +114,7 @@ class future_state : public future_base, public receiver<T> {
     return std::move(*outcome_);
   }
 
-  /// Does the duty that `expect` gave, for a caller that runs this future's home.
+  /// Does the duty that `expect` gave, for a caller that runs this future's executor.
   template <class... Value>
   void fulfil(Value&&... value) {
     emplace(std::forward<Value>(value)...);
@@ -159,19 +159,19 @@ class future_state : public future_base, public receiver<T> {
         (outcome || outcome.error().code() != errc::shutdown)) {
       finish(std::move(outcome));
     } else {
-      send_home(std::move(outcome));
+      send_to_owner(std::move(outcome));
     }
   }
 
-  [[gnu::noinline]] void send_home(result<T>&& outcome) noexcept {
+  [[gnu::noinline]] void send_to_owner(result<T>&& outcome) noexcept {
     // A task's result for a persona of the same thread needs no queue.
     if (context& thread = this_context();
         outcome && thread.active != nullptr && owner().try_bypass_lane(thread)) {
       const callback_scope inside{thread, &owner()};
       return finish(std::move(outcome));
     }
-    // The owner may free this state, and with it the home, before `post` returns.
-    const retained<home> target{&owner()};
+    // The owner may free this state, and with it the executor, before `post` returns.
+    const retained<executor> target{&owner()};
     target->post(delivery{*this, std::move(outcome)});
   }
 

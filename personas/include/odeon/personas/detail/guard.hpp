@@ -16,7 +16,7 @@
 namespace odeon::detail {
 
 /// From here on, a peer's number is no rank's, but a client's or a server's.
-inline constexpr int first_guest = 10'000'000;
+inline constexpr int first_external = 10'000'000;
 
 /// "rank 3", or "peer 10000000".
 std::string peer_name(int peer);

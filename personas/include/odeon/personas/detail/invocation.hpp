@@ -30,7 +30,7 @@ task<given_by<F>> call_and_await(F function) {
   co_return co_await std::move(pending);
 }
 
-/// A callback that runs `function` on its home, unless the operation has ended early, and gives
+/// A callback that runs `function` on its executor, unless the operation has ended early, and gives
 /// `done` what that returns or throws.
 template <class F, class T>
 callback invocation(F&& function, completion<T> done) {
@@ -39,7 +39,7 @@ callback invocation(F&& function, completion<T> done) {
     if constexpr (std::is_same_v<returned_by<F>, T>) {
       done(attempt<T>(function));
     } else {
-      drive(call_and_await(std::move(function)), std::move(done)).launch(this_home());
+      drive(call_and_await(std::move(function)), std::move(done)).launch(this_executor());
     }
   };
 }

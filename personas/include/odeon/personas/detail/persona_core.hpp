@@ -9,7 +9,7 @@
 #include "odeon/fabric/detail/biased_lock.hpp"
 #include "odeon/fabric/detail/count_up.hpp"
 #include "odeon/personas/detail/callback_lane.hpp"
-#include "odeon/personas/detail/home.hpp"
+#include "odeon/personas/detail/executor.hpp"
 
 namespace odeon::detail {
 
@@ -35,10 +35,10 @@ class inlet {
 
 /// A persona's queues, and the lock that says who holds it. Only the holder may call it, except
 /// where marked.
-class persona_core final : public home {
+class persona_core final : public executor {
  public:
   persona_core(progress_engine& engine, std::string name, persona& face)
-      : home{engine, std::move(name), true}, face_{face} {}
+      : executor{engine, std::move(name), true}, face_{face} {}
 
   [[nodiscard]] persona& face() const noexcept { return face_; }
 
@@ -89,7 +89,7 @@ class persona_core final : public home {
   }
   /// Counts work that does so as if it had been posted.
   void note_bypass() noexcept {
-    stir();
+    wake();
     count_up(bypassed_);
   }
   [[nodiscard]] bool try_bypass_lane(const context& thread) noexcept override {
@@ -103,13 +103,13 @@ class persona_core final : public home {
 
   /// A cheap hint for polling.
   [[nodiscard]] bool has_work() const noexcept {
-    return stirred().load(std::memory_order_relaxed) || lane_.is_ready();
+    return awake().load(std::memory_order_relaxed) || lane_.is_ready();
   }
 
   /// Whether nothing is queued, running or staged. Any thread.
   [[nodiscard]] bool is_idle() const noexcept {
-    // A callback leaves the lane only after `stirred_` is set, so look at the lane first.
-    return lane_.empty() && !stirred().load(std::memory_order_acquire);
+    // A callback leaves the lane only after `awake_` is set, so look at the lane first.
+    return lane_.empty() && !awake().load(std::memory_order_acquire);
   }
 
   /// How many callbacks were ever posted. Any thread.
@@ -122,7 +122,7 @@ class persona_core final : public home {
   /// A turn that begins with `first()`, and that the recorder does not see.
   [[gnu::always_inline]] void take_turn(context& thread, const auto& first) noexcept {
     const callback_scope inside{thread, this};
-    stir();
+    wake();
     in_turn_ = true;
     try {
       first();

@@ -6,7 +6,7 @@
 
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/error.hpp"
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/fabric/detail/callback.hpp"
 
 namespace caf {
 class actor_system;

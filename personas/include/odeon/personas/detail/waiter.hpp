@@ -27,7 +27,7 @@ class list_node {
 class waiter : public list_node {
  public:
   virtual void run() = 0;
-  /// Its home has closed, so it will never run.
+  /// Its executor has closed, so it will never run.
   virtual void abandon() noexcept = 0;
 
  protected:

@@ -11,7 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/personas/future.hpp"
 #include "odeon/runtime/array_index.hpp"
 #include "odeon/runtime/detail/element_core.hpp"
@@ -61,7 +61,7 @@ class array_core : public std::enable_shared_from_this<array_core> {
   static void create(runtime& rt, const array_shape& shape, placement_rule rule, element_kind kind,
                      completion<std::shared_ptr<array_core>> done);
 
-  [[nodiscard]] node& host() const noexcept;
+  [[nodiscard]] actor_rank& host() const noexcept;
   [[nodiscard]] array_office& office() const noexcept { return office_; }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] const array_shape& shape() const noexcept { return shape_; }
@@ -91,9 +91,9 @@ class array_core : public std::enable_shared_from_this<array_core> {
   bool take_arrivals() noexcept { return has_arrivals_.exchange(false); }
 
   /// Visits every element of this rank, with its place among `numbers`. Gives the first failure,
-  /// once all have ended. `guest` runs on many threads.
+  /// once all have ended. `work` runs on many threads.
   void visit_all(std::span<const std::int64_t> numbers,
-                 std::function<void(element_core&, std::size_t place)> guest,
+                 std::function<void(element_core&, std::size_t place)> work,
                  completion<void> done);
   /// This rank's elements, in order, and how often the job's elements have moved. That count is odd
   /// while they do.
@@ -122,7 +122,7 @@ class array_core : public std::enable_shared_from_this<array_core> {
  private:
   [[nodiscard]] int first_rank_of(std::int64_t number) const;
   /// Gives the link, or null for an element of this rank.
-  connection* route(std::int64_t number, caf::mailbox_element_ptr message, bool may_refuse);
+  peer_link* route(std::int64_t number, caf::mailbox_element_ptr message, bool may_refuse);
   future<> hold(std::int64_t number, caf::mailbox_element_ptr message, bool waits);
 
   array_office& office_;
@@ -144,7 +144,7 @@ class array_core : public std::enable_shared_from_this<array_core> {
 result<> with_array(runtime& rt, std::uint64_t id, const std::function<void(array_core&)>& work);
 
 /// Tells `listener` if a rank is lost, for as long as the result is kept.
-std::shared_ptr<void> watch_for_loss(node& host, std::function<void(const error&)> listener);
+std::shared_ptr<void> watch_for_loss(actor_rank& host, std::function<void(const error&)> listener);
 
 void start_migration(array_core& array, const array_index& at, int rank, completion<void> done);
 void start_rebalancing(array_core& array, completion<std::int64_t> done);

@@ -73,7 +73,7 @@ class array_question {
   /// `name` is what errors call it.
   static void ask(array_core& array, std::int64_t number, caf::message content, const char* name,
                   completion<T> done) {
-    node& host = array.host();
+    actor_rank& host = array.host();
     const int ranks = number == every_element ? host.net().settings().size : 1;
     const auto all = std::make_shared<fold>(ranks, calling<partial>(finisher{std::move(done)}));
     if (host.net().settings().survives)
@@ -111,7 +111,7 @@ class array_question {
 
   static void ask_rank(array_core& array, int rank, std::int64_t number,
                        const caf::message& content, const char* name, completion<partial> done) {
-    node& host = array.host();
+    actor_rank& host = array.host();
     if (rank == host.rank()) {
       ask_here(array, number, content, std::move(done));
       return array.count_sent(true);

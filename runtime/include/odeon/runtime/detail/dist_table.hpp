@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/personas/detail/callback.hpp"
+#include "odeon/fabric/detail/callback.hpp"
 
 namespace odeon::detail {
 

@@ -45,8 +45,8 @@ class element_core : public watched_actor {
   [[nodiscard]] caf::event_based_actor& actor() const noexcept { return actor_; }
   [[nodiscard]] const element_seed& seed() const noexcept { return seed_; }
 
-  /// Calls `guest` once, behind the messages that the element has now. Any thread.
-  void visit(visitor guest);
+  /// Calls `work` once, behind the messages that the element has now. Any thread.
+  void visit(visitor work);
   /// Gives it a turn. Any thread.
   void wake();
   /// The time of its turns since the last call. Any thread.

@@ -47,7 +47,7 @@ result<T> read_verdict(result<verdict<T>>&& answer) {
 /// Calls a remote function whose result is a verdict, and then `heard(result<T>)` on any thread.
 /// Returns whether the call left.
 template <class Remote, class T, class Heard, class... Args>
-bool call_for_verdict(node& host, int rank, Heard heard, const Args&... args) {
+bool call_for_verdict(actor_rank& host, int rank, Heard heard, const Args&... args) {
   return rpc_start<Remote>{
       host, {rank, place::scheduler}, {.name = "task", .always_admitted = true}}(
       calling<verdict<T>>([heard = std::move(heard)](result<verdict<T>>&& answer) mutable {
@@ -88,7 +88,7 @@ class forked_task<Moves, Sink, task_call<InScope, F, Kept...>> final : public qu
                                                       sink = std::move(sink_)](
                                                          result<value>&& outcome) mutable {
         end(held.where(), sink, std::move(outcome));
-      }).launch(this_home());
+      }).launch(this_executor());
     } else {
       end(where, sink_, attempt<value>([this] { return static_cast<value>(call_(where)); }));
     }
@@ -178,7 +178,7 @@ using resolved_call =
     typename call_with_values<InScope, F,
                               decltype(std::tuple_cat(resolve(std::declval<Kept>())...))>::type;
 
-/// A task that waits for the futures among its arguments, on their home.
+/// A task that waits for the futures among its arguments, on their executor.
 template <bool Moves, bool InScope, class Sink, class F, class... Kept>
 class waiting_task final : waiter, public recycled {
   using call = resolved_call<InScope, F, Kept...>;
@@ -237,7 +237,7 @@ class waiting_task final : waiter, public recycled {
   void watch_scope() {
     if (!InScope || watch_) return;
     self_ = std::make_shared<waiting_task*>(this);
-    const auto tell = [owner = retained<home>{&this_home()},
+    const auto tell = [owner = retained<executor>{&this_executor()},
                        waiting = std::weak_ptr{self_}](const error& cause) {
       owner->post([waiting, cause] {
         if (const auto still = waiting.lock()) std::unique_ptr<waiting_task> {

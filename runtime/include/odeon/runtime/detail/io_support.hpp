@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "odeon/actors/detail/node.hpp"
-#include "odeon/personas/detail/recorder.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/qos/detail/engine/recorder.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/closer_list.hpp"
 #include "odeon/runtime/detail/disk_gate.hpp"
@@ -55,7 +55,7 @@ class io_support {
   /// Shows its lifetime in the trace.
   [[nodiscard]] recorded phase(std::string_view name) const noexcept;
 
-  [[nodiscard]] node& host() const noexcept;
+  [[nodiscard]] actor_rank& host() const noexcept;
   [[nodiscard]] const config& settings() const noexcept;
   /// This rank's host, and the first of its NUMA nodes there.
   [[nodiscard]] std::pair<std::uint64_t, int> locality() const noexcept;

@@ -100,7 +100,7 @@ struct memory_start {
     return {&host.engine(), name, static_cast<int>(elements.remote.rank)};
   }
 
-  node& host;
+  actor_rank& host;
   global_memory& memory;
   const char* name;
   access elements;

@@ -8,7 +8,7 @@
 #include <memory>
 #include <utility>
 
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/message.hpp"
 #include "odeon/personas/future.hpp"
 
@@ -23,7 +23,7 @@ class task_pool;
 
 /// A rank's pool, and a scope in it or none.
 struct task_place {
-  [[nodiscard]] node& host() const noexcept;
+  [[nodiscard]] actor_rank& host() const noexcept;
   [[nodiscard]] runtime& face() const noexcept;
   /// Only with a scope.
   [[nodiscard]] scope& scope_face() const noexcept;

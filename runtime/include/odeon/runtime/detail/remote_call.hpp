@@ -8,7 +8,7 @@
 
 #include "odeon/actors/detail/compose.hpp"
 #include "odeon/actors/detail/memory_estimate.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 
@@ -26,7 +26,7 @@ struct do_nothing {
 };
 
 struct open_call {
-  connection* link;
+  peer_link* link;
   std::uint64_t token;
 };
 
@@ -34,14 +34,14 @@ struct open_call {
 void refuse_call(int rank, const pending_operation& operation) noexcept;
 
 /// Enters an operation in its link's table. If it cannot be, it is failed and the link is null.
-[[gnu::always_inline]] inline open_call begin_call(node& host, int rank,
+[[gnu::always_inline]] inline open_call begin_call(actor_rank& host, int rank,
                                                    const pending_operation& operation,
                                                    bool is_future, bool always_admitted) noexcept {
   try {
-    connection& link = host.net().to(rank);
+    peer_link& link = host.net().to(rank);
     if (!link.credit().admits() && !always_admitted) [[unlikely]]
       link.throw_refusal();
-    const bool on_master = is_future && find_home() == &host.master().core();
+    const bool on_master = is_future && find_executor() == &host.master().core();
     return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
   } catch (...) {
     refuse_call(rank, {operation.name, operation.receiver, operation.finish});
@@ -70,7 +70,7 @@ template <class T>
   }
 }
 
-/// As `finish_call`, for a receiver that is a future's state. It is quicker on that future's home.
+/// As `finish_call`, for a receiver that is a future's state. It is quicker on that future's executor.
 template <flat T>
 void finish_future(const pending_operation& call, reader* value, const error* failure) noexcept {
   auto& state = static_cast<future_state<T>&>(*static_cast<receiver<T>*>(call.receiver));
@@ -112,21 +112,21 @@ struct rpc_start {
     return {&host.engine(), options.name, to.rank};
   }
 
-  node& host;
+  actor_rank& host;
   destination to;
   call_options options{};
 };
 
 /// A future of room on a link that has none. Code that holds no futures is held back instead.
-future<> wait_for_room(node& host, connection& link);
+future<> wait_for_room(actor_rank& host, peer_link& link);
 
 /// A failed future. Throws in code that holds no futures.
 future<> failed_post(const error& cause);
 future<> failed_post(int rank, const std::exception_ptr& thrown);
 
 template <class Function, class... Args>
-[[gnu::noinline]] future<> post_with_checks(node& host, destination to, const Args&... args) {
-  connection* link = nullptr;
+[[gnu::noinline]] future<> post_with_checks(actor_rank& host, destination to, const Args&... args) {
+  peer_link* link = nullptr;
   try {
     link = &host.net().to(to.rank);
     if (!link->credit().admits()) [[unlikely]]
@@ -141,9 +141,9 @@ template <class Function, class... Args>
 }
 
 template <class F, class... Args>
-[[gnu::always_inline]] inline future<> post_call(node& host, destination to, const Args&... args) {
+[[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to, const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
-  const connection* const link = host.net().find(to.rank);
+  const peer_link* const link = host.net().find(to.rank);
   if (link != nullptr && !link->is_lost() && to.where == place::master &&
       function::template try_extend_run<false>(*link, 0, args...)) [[likely]]
     return {};
@@ -162,7 +162,7 @@ std::size_t message_memory(const Args&... args) {
 }
 
 /// `bytes` is its `message_memory`.
-future<> post_message(node& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
+future<> post_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
                       std::size_t bytes);
 
 /// The error that an answer holds, or else that it is not of the type that was asked for.
@@ -213,7 +213,7 @@ struct request_start {
     return {&host.engine(), "request", target != nullptr ? host.rank_of(*target) : -1};
   }
 
-  node& host;
+  actor_rank& host;
   caf::abstract_actor* target;
 };
 

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/node.hpp"
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/personas/detail/invocation.hpp"
 #include "odeon/runtime/detail/stateless.hpp"
@@ -115,8 +115,8 @@ struct caller {
 
   void fail(const std::exception_ptr& thrown) const noexcept;
 
-  network* net = nullptr;
-  connection* link = nullptr;
+  message_engine* net = nullptr;
+  peer_link* link = nullptr;
   std::uint64_t token = 0;
   bool waits = false;
 };
@@ -130,7 +130,7 @@ class suspended_posts;
 /// The credit of a post whose coroutine has not ended. It returns with this object, if not before.
 class post_credit {
  public:
-  post_credit(suspended_posts& table, connection& link, std::uint64_t cost);
+  post_credit(suspended_posts& table, peer_link& link, std::uint64_t cost);
   post_credit(post_credit&& other) noexcept
       : table_{std::exchange(other.table_, nullptr)},
         link_{other.link_},
@@ -141,7 +141,7 @@ class post_credit {
 
  private:
   suspended_posts* table_;
-  connection* link_;
+  peer_link* link_;
   std::uint64_t cost_;
   std::uint64_t epoch_;
 };
@@ -163,7 +163,7 @@ struct call_site {
   caller from;
   std::size_t owed = 0;
   /// Null for a call that runs elsewhere.
-  const home* master = nullptr;
+  const executor* master = nullptr;
   /// While a run is being called: the first entry that has not been begun.
   const std::byte* next_entry = nullptr;
   /// The credit that `keep_credit` has taken of a frame, apart from `owed`.
@@ -296,7 +296,7 @@ class remote_function {
 
   /// Adds the call to the run that the running persona has open, if it can.
   template <bool Answers>
-  [[gnu::always_inline]] static bool try_extend_run(const connection& link, std::uint64_t token,
+  [[gnu::always_inline]] static bool try_extend_run(const peer_link& link, std::uint64_t token,
                                                     const auto&... sent) {
     if constexpr (comes_in_runs) {
       call_batch* const batch = call_batch::find(link);
@@ -309,7 +309,7 @@ class remote_function {
 
   /// Sends the call, with `token` if it `Answers`.
   template <bool Answers>
-  [[gnu::always_inline]] static void send(network& net, connection& link, place where,
+  [[gnu::always_inline]] static void send(message_engine& net, peer_link& link, place where,
                                           std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
       call_batch* const batch = where == place::master ? call_batch::find(link) : nullptr;
@@ -353,7 +353,7 @@ class remote_function {
   }
 
   template <bool Answers>
-  [[gnu::noinline]] static void send_slowly(network& net, connection& link, place where,
+  [[gnu::noinline]] static void send_slowly(message_engine& net, peer_link& link, place where,
                                            std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
       if (call_batch* const batch = where == place::master ? call_batch::open(net, link) : nullptr)
@@ -434,11 +434,11 @@ class remote_function {
     if constexpr (Answers) site.settle();
 
     if constexpr (may_suspend && Answers) {
-      drive(call_and_await<value>(site.rt, std::move(args)), site.from).launch(this_home());
+      drive(call_and_await<value>(site.rt, std::move(args)), site.from).launch(this_executor());
     } else if constexpr (may_suspend) {
       auto end = [from = site.from, credit = site.keep_credit(size, is_surcharged)](
                      result<>&& outcome) { from(std::move(outcome)); };
-      drive(call_and_await<void>(site.rt, std::move(args)), std::move(end)).launch(this_home());
+      drive(call_and_await<void>(site.rt, std::move(args)), std::move(end)).launch(this_executor());
     } else {
       call_and_answer<Answers>(site, args);
     }

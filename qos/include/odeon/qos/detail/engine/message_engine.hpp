@@ -1,0 +1,279 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "odeon/qos/detail/engine/peer_link.hpp"
+#include "odeon/actors/detail/timers.hpp"
+#include "odeon/qos/detail/engine/transfer_count.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/detail/endpoint_access.hpp"
+#include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/detail/handshake.hpp"
+
+namespace odeon::detail {
+
+class progress_engine;
+class recorder;
+
+/// Everyone in a job, by rank. Runtimes in one process share it.
+struct roster {
+  struct member {
+    std::uint64_t incarnation = 0;
+    std::vector<std::byte> address;
+    /// Equal for the ranks of one host.
+    std::uint64_t host = 0;
+  };
+
+  qos::job_key key{};
+  std::vector<member> members;
+};
+
+/// Takes what the poller finds. Any call may throw, which ends the job.
+class frame_handler {
+ public:
+  /// A record in the lane `direct`. The handler owes the link its `cost`.
+  virtual void on_record(peer_link& from, const qos::record& record, std::uint64_t cost) = 0;
+  /// A frame in one of the master's lanes. Only those in `calls` are `charged`.
+  virtual void on_calls(peer_link& from, fabric::buffer&& frame, bool charged) = 0;
+  /// The link has just been lost, and the job goes on. Nothing more comes from it.
+  virtual void on_loss(peer_link& link) = 0;
+
+ protected:
+  ~frame_handler() = default;
+};
+
+/// Moves the large frames of links.
+class frame_carrier {
+ public:
+  /// Any thread. Takes a frame, and gives the one in the lane `bulk` that stands for it.
+  virtual fabric::buffer carry(peer_link& to, lane which, fabric::buffer&& frame) = 0;
+  /// By the poller: such a frame, or any behind one. Each goes to `message_engine::deliver` in its turn.
+  virtual void hold(peer_link& from, lane which, fabric::buffer&& frame) = 0;
+
+ protected:
+  ~frame_carrier() = default;
+};
+
+/// The context of an operation or a subscription on the fabric. The poller tells it of each
+/// completion.
+class transfer {
+ public:
+  virtual void on_completion(fabric::completion& event) noexcept = 0;
+
+ protected:
+  ~transfer() = default;
+};
+
+/// A further endpoint, for external peers. The poller drives it, and sleeps on it too.
+class extra_endpoint {
+ public:
+  [[nodiscard]] virtual fabric::endpoint& endpoint() const noexcept = 0;
+  /// Returns whether anything moved.
+  virtual bool poll() = 0;
+
+ protected:
+  ~extra_endpoint() = default;
+};
+
+/// Of some links, since they opened.
+struct link_totals {
+  void add(const peer_link& link) noexcept;
+
+  std::uint64_t frames_sent = 0;
+  std::uint64_t frames_received = 0;
+  std::uint64_t bytes_sent = 0;
+  std::uint64_t bytes_received = 0;
+};
+
+struct network_settings {
+  qos::peer self;
+  int size = 1;
+  qos::credit_limits limits;
+  std::size_t max_message = 0;
+  /// Whether the job goes on when a rank is lost.
+  bool survives = false;
+  /// Null unless the rank keeps a trace or statistics. It outlives the network.
+  recorder* recording = nullptr;
+};
+
+/// A rank's links, which open on first use. Any thread may call it, except where marked.
+class message_engine {
+ public:
+  message_engine(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
+          frame_handler& handler, handle_table& handles, std::function<void(const error&)> fail);
+  ~message_engine();
+
+  /// Before any other call.
+  void join(std::shared_ptr<const roster> job) { roster_ = std::move(job); }
+
+  /// Throws for a rank that is not in the job, or that no transport reaches.
+  peer_link& to(int rank) {
+    peer_link* const known = find(rank);
+    return known != nullptr ? *known : open(rank);
+  }
+
+  /// Null unless the link to that rank is open.
+  [[nodiscard]] peer_link* find(int rank) const noexcept {
+    const auto index = static_cast<std::size_t>(rank);
+    // Pairs with `open`: the connection is whole.
+    return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;
+  }
+
+  /// As `to`, for a rank or an external peer. Throws `errc::peer_lost` for an external peer that has gone.
+  link_ref to_peer(int number);
+
+  /// The links to ranks that are open now.
+  [[nodiscard]] std::vector<peer_link*> rank_links() const;
+
+  /// Whoever holds the scheduler's persona only. Returns whether anything moved.
+  bool poll() {
+    const bool moved = !extra_endpoints_.empty() && poll_extra_endpoints();
+    return ((endpoint_.progress() || !arrivals_.empty()) && take_arrivals()) || moved;
+  }
+
+  /// By the same. Spins briefly for a short frame from this host, which it leaves in `frame`.
+  bool await_short(fabric::detail::short_message& frame, unsigned looks) {
+    return arrivals_.empty() &&
+           fabric::detail::endpoint_access::take_short(endpoint_, link_tag, frame, looks);
+  }
+  /// Takes such a frame, as `poll` would.
+  void take_short(const fabric::detail::short_message& frame);
+  /// In place of that, for a caller that will itself serve a frame of calls, unrecorded. Gives
+  /// its link, which the caller must tell `delivered_calls` and `pass_on_credit`. Null, having done
+  /// nothing, for any frame that needs more than that.
+  [[gnu::always_inline]] peer_link* accept_calls(const fabric::detail::short_message& frame) {
+    peer_link* const from = proven(frame.peer);
+    return from != nullptr && from->try_receive_calls(frame.view()) ? from : nullptr;
+  }
+
+  /// By the same. Sleeps in all endpoints at once.
+  void wait(duration timeout);
+
+  /// External peers, in the order of their numbers.
+  [[nodiscard]] std::vector<link_ref> external_links() const;
+  /// Of ranks and external peers, past and present.
+  [[nodiscard]] link_totals totals() const;
+
+  // These are the poller's, up to `reject`.
+
+  /// Neither during `poll`.
+  void add_extra_endpoint(extra_endpoint& added);
+  void remove_extra_endpoint(extra_endpoint& removed);
+  [[nodiscard]] std::span<fabric::endpoint* const> extra_fabrics() const noexcept {
+    return extra_fabrics_;
+  }
+  /// One that no external peer has, nor has had for a long time.
+  [[nodiscard]] int draw_external_number(bool is_client);
+  void add_external(peer_link& link);
+  void remove_external(const peer_link& link);
+
+  /// The link to the peer with that number on the fabric, if it has proved that it has the key.
+  [[nodiscard]] peer_link* proven(fabric::peer_id route) const noexcept {
+    return route < proven_.size() ? proven_[route] : nullptr;
+  }
+  /// A frame as it came, from a peer that has proved itself.
+  void receive(peer_link& from, fabric::buffer& frame);
+  /// Hands a frame's records on. Throws if they make no sense.
+  void deliver(peer_link& from, lane which, fabric::buffer& frame);
+  /// The peer has broken the protocol, which ends the job, or an external peer's link.
+  void reject(const peer_link& from, const error& cause);
+
+  /// Some link has credit that is not worth a frame yet. It returns soon all the same.
+  void owe_credit() {
+    if (!credit_planned_.load()) [[unlikely]]
+      plan_credit_return();
+  }
+
+  /// Where a `transfer` asks for its completions.
+  [[nodiscard]] fabric::completion_queue& completions() noexcept { return arrivals_; }
+  [[nodiscard]] transfer_count& transfers() noexcept { return transfers_; }
+  [[nodiscard]] const transfer_count& transfers() const noexcept { return transfers_; }
+
+  /// From now on a peer that goes is no failure: this rank has nothing more to hear.
+  void expect_departures() noexcept { leaving_.store(true); }
+  /// Nor is one that falls silent: no rank waits for another any more.
+  void expect_silence() noexcept { has_parted_.store(true); }
+
+  [[nodiscard]] bool expects_departures() const noexcept { return leaving_.load(); }
+
+  /// The link has broken. That ends the job, unless it survives losses: then `on_doubt` decides.
+  /// An external peer's just ends.
+  void lose(const peer_link& link, const error& cause) noexcept;
+  /// The rank is dead. That ends the job, or else the poller soon cuts the rank off.
+  void declare_lost(int rank, const error& cause, bool is_silent) noexcept;
+  /// The link to that rank, if it is lost.
+  [[nodiscard]] const peer_link* lost_link(int rank) const noexcept;
+
+  [[nodiscard]] const network_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] recorder* recording() const noexcept { return settings_.recording; }
+  [[nodiscard]] const roster& job() const noexcept { return *roster_; }
+  [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return endpoint_; }
+  [[nodiscard]] const clock& time() const noexcept { return time_; }
+  [[nodiscard]] handle_table& handles() const noexcept { return handles_; }
+
+  /// The scheduler sets these before any link is used. Its personas stage their own batches.
+  progress_engine* engine = nullptr;
+  detail::timers* timers = nullptr;
+  /// Set as early.
+  frame_carrier* carrier = nullptr;
+  /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
+  std::function<void(int rank, const error& cause)> on_doubt;
+
+  /// How the error of `to_peer` begins, for a server.
+  static constexpr const char* no_server = "there is no link to the server that was ";
+  /// The fabric's tag for every frame of a link.
+  static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
+
+ private:
+  peer_link& open(int rank);
+  [[nodiscard]] peer_link* opened_as(std::size_t ordinal) const;
+  void plan_credit_return();
+  void cut_off(int rank, const error& cause);
+  bool poll_extra_endpoints();
+  bool take_arrivals();
+  void take(fabric::completion& event);
+  /// `owner` is the buffer that holds the frame, which may be taken, or null.
+  void take_message(fabric::peer_id route, fabric::bytes frame, fabric::buffer* owner);
+  void take_proven(peer_link& from, fabric::bytes frame, fabric::buffer* owner);
+  fabric::buffer keep(fabric::bytes frame, fabric::buffer* owner);
+  void take_frame(peer_link& from, lane which, fabric::bytes frame, fabric::buffer* owner);
+  void take_records(peer_link& from, fabric::bytes records);
+  void take_from_stranger(fabric::peer_id route, fabric::bytes frame);
+  void lose_route(fabric::peer_id route, const error& cause);
+  result<> admit(fabric::peer_id route, fabric::bytes hello);
+
+  fabric::endpoint& endpoint_;
+  const clock& time_;
+  network_settings settings_;
+  frame_handler& handler_;
+  handle_table& handles_;
+  std::function<void(const error&)> fail_;
+  std::shared_ptr<const roster> roster_;
+  std::atomic<bool> leaving_{false};
+  std::atomic<bool> has_parted_{false};
+  std::atomic<bool> credit_planned_{false};
+
+  std::vector<std::atomic<peer_link*>> by_rank_;
+  mutable std::mutex open_lock_;
+  std::vector<std::unique_ptr<peer_link>> open_;
+  std::map<int, link_ref> external_links_;
+  int last_external_ = 0;
+  link_totals of_departed_peers_;
+
+  alignas(64) transfer_count transfers_;
+
+  alignas(64) fabric::completion_queue arrivals_;
+  /// By the fabric's number: those who have proved that they have the key.
+  std::vector<peer_link*> proven_;
+  std::vector<extra_endpoint*> extra_endpoints_;
+  std::vector<fabric::endpoint*> extra_fabrics_;
+};
+
+}  // namespace odeon::detail
