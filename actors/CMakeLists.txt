@@ -1,4 +1,6 @@
 odeon_add_layer(actors
+  src/actor_rank.cpp
+  src/actor_rank_ending.cpp
   src/codec/builtin_types.cpp
   src/codec/caf_values.cpp
   src/codec/own_messages.cpp
@@ -14,21 +16,17 @@ odeon_add_layer(actors
   src/delivery/status_actor.cpp
   src/delivery/switchboard.cpp
   src/delivery/tag_table.cpp
+  src/errors.cpp
   src/external/asked_requests.cpp
-  src/external/external_peer.cpp
   src/external/external_handles.cpp
   src/external/external_intake.cpp
+  src/external/external_peer.cpp
   src/external/external_posts.cpp
   src/external/external_proxy.cpp
   src/external/external_reception.cpp
   src/external/external_relay.cpp
   src/external/external_requests.cpp
-  src/scheduling/staged_calls.cpp
-  src/links/connection.cpp
-  src/links/frame_marks.cpp
-  src/links/network.cpp
-  src/links/network_guests.cpp
-  src/scheduling/outgoing.cpp
+  src/in_actor.cpp
   src/remote/directory.cpp
   src/remote/envelope.cpp
   src/remote/proxy.cpp
@@ -45,18 +43,16 @@ odeon_add_layer(actors
   src/scheduling/holdback.cpp
   src/scheduling/mailbox.cpp
   src/scheduling/mailbox_pacer.cpp
+  src/scheduling/outgoing.cpp
   src/scheduling/printer.cpp
   src/scheduling/scheduler.cpp
   src/scheduling/sharing_policy.cpp
   src/scheduling/sleep_control.cpp
+  src/scheduling/staged_calls.cpp
   src/scheduling/standby.cpp
   src/scheduling/thread_state.cpp
   src/scheduling/timers.cpp
   src/scheduling/unanswered_requests.cpp
-  src/scheduling/worker.cpp
-  src/errors.cpp
-  src/in_actor.cpp
-  src/actor_rank.cpp
-  src/actor_rank_ending.cpp)
+  src/scheduling/worker.cpp)
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
 odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

@@ -1,6 +1,7 @@
 odeon_add_layer(fabric
   src/address.cpp
   src/assembler.cpp
+  src/attempt.cpp
   src/biased_lock.cpp
   src/buffer.cpp
   src/copy_memory.cpp

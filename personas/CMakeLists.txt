@@ -8,8 +8,7 @@ odeon_add_layer(personas
   src/idling.cpp
   src/persona.cpp
   src/persona_actor.cpp
-  src/persona_core.cpp
-  src/recorder.cpp)
+  src/persona_core.cpp)
 target_link_libraries(odeon_personas PUBLIC odeon::qos CAF::core PRIVATE fmt::fmt)
 # CAF's `spawn` is a template, which with this switch shows the runtime each actor before it starts.
 target_compile_definitions(odeon_personas PUBLIC CAF_ENABLE_ACTOR_PROFILER)

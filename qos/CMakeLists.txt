@@ -15,6 +15,16 @@ odeon_add_layer(qos
   src/channels/rota.cpp
   src/channels/send_queue.cpp
   src/credit.cpp
+  src/engine/call_batch.cpp
+  src/engine/external_links.cpp
+  src/engine/frame_marks.cpp
+  src/engine/link_flow.cpp
+  src/engine/message_engine.cpp
+  src/engine/peer_link.cpp
+  src/engine/peer_number.cpp
+  src/engine/pending_calls.cpp
+  src/engine/reader.cpp
+  src/engine/recorder.cpp
   src/handshake.cpp
   src/link.cpp
   src/liveness.cpp

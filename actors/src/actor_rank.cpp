@@ -9,10 +9,9 @@
 #include "external/asked_requests.hpp"
 #include "external/external_posts.hpp"
 #include "external/external_proxy.hpp"
-#include "odeon/qos/detail/engine/frame_marks.hpp"
-#include "scheduling/master_inbox.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/statistics.hpp"
+#include "odeon/qos/detail/engine/frame_marks.hpp"
 #include "remote/directory.hpp"
 #include "remote/envelope.hpp"
 #include "remote/proxy.hpp"
@@ -20,6 +19,7 @@
 #include "remote/request_log.hpp"
 #include "scheduling/actor_host.hpp"
 #include "scheduling/actor_threads.hpp"
+#include "scheduling/master_inbox.hpp"
 #include "scheduling/scheduler.hpp"
 #include "scheduling/standby.hpp"
 #include "scheduling/task_job.hpp"
@@ -27,8 +27,8 @@
 namespace odeon::detail {
 
 actor_rank::actor_rank(runtime& face, fabric::endpoint& endpoint, const clock& time,
-           const actor_rank_settings& settings, call_server& calls,
-           std::function<void(const error&)> fail)
+                       const actor_rank_settings& settings, call_server& calls,
+                       std::function<void(const error&)> fail)
     : face_{face},
       calls_{calls},
       directory_{std::make_unique<directory>(*this)},
@@ -40,6 +40,7 @@ actor_rank::actor_rank(runtime& face, fabric::endpoint& endpoint, const clock& t
       board_{std::make_unique<switchboard>(*this, *directory_)},
       master_{std::make_unique<persona>(*scheduler_, "master")},
       master_inbox_{std::make_unique<master_inbox>(master_->core(), calls)} {
+  directory_->attach();
   if (!settings.embedded) scheduler_->workers().front()->keep(master_->core());
   scheduler_->own_persona().become({[this](caf::get_atom) { return count_all(); },
                                     [this](caf::flush_atom) {
@@ -81,7 +82,7 @@ void actor_rank::run_scheduler() {
 }
 
 void actor_rank::stand_by(const std::stop_token& stop,
-                    const std::function<void(const mark_source&)>& on_look) {
+                          const std::function<void(const mark_source&)>& on_look) {
   detail::stand_by(*scheduler_, stop, on_look);
 }
 
@@ -119,14 +120,8 @@ bool actor_rank::stopping() const noexcept {
   return scheduler_->stopping().load();
 }
 
-void actor_rank::on_record(peer_link& from, const qos::record& record, std::uint64_t cost) {
-  if (external_peer* external = from.external()) [[unlikely]]
-    return external->on_record(record, cost);
-  if (record.kind >> call_place_shift != 0) return calls_.forward(from, record, cost);
-  if (record.kind == tagged_record) return board_->tags().on_record(from, record.body, cost);
-  if (record.kind >= first_lane_record) return directory_->on_record(from, record, cost);
-  from.take_reply(record);
-  from.release(cost);
+void actor_rank::run_after(duration delay, callback work) {
+  timers().add(net_.time().now() + delay, timer_use::upkeep, std::move(work));
 }
 
 void actor_rank::on_calls(peer_link& from, fabric::buffer&& frame, bool charged) {
@@ -138,7 +133,7 @@ void actor_rank::on_loss(peer_link& link) {
   master_->post([this, &link] { calls_.on_loss(link); });
   sent_requests_->answer_all(link);
   directory_->lose(link);
-  for (const link_ref& each : net_.external_links()) each->external()->posts().lose(link);
+  for (const link_ref& each : net_.external_links()) external_of(*each)->posts().lose(link);
   board_->lose(link);
 }
 
@@ -172,7 +167,7 @@ peer_link* actor_rank::forward(caf::abstract_actor& target, const caf::mailbox_e
 }
 
 caf::message_id actor_rank::request(caf::abstract_actor& target, caf::message content,
-                              const pending_request& pending) {
+                                    const pending_request& pending) {
   caf::mailbox_element_ptr message = requests_->open(std::move(content), pending, rank_of(target));
   const caf::message_id id = message->mid;
   target.enqueue(std::move(message), nullptr);
@@ -203,7 +198,7 @@ void actor_rank::hold_back_sender(peer_link& link) {
   } else if (!this_context().called_back) {
     const recorded stall{net_.recording(), [&] { return stall_on(link.rank()); }};
     // It may hold the peer's credit, so it gets the same relief as an actor that does.
-    while (!link.credit().has_room() && !stopping() && !link.relieve(net_.time().now()))
+    while (!link.credit().has_room() && !stopping() && !link.flow.relieve(net_.time().now()))
       if (!poll_network()) std::this_thread::sleep_for(std::chrono::microseconds{50});
   }
 }
@@ -213,7 +208,7 @@ std::size_t actor_rank::count_relievable() const {
 }
 
 void actor_rank::forgive_debts() {
-  for (peer_link* link : net_.rank_links()) link->forgive_debt();
+  for (peer_link* link : net_.rank_links()) link->flow.forgive_debt();
 }
 
 std::optional<std::uint64_t> actor_rank::idle_mark(bool strictly) const {
@@ -243,11 +238,11 @@ traffic actor_rank::count_traffic() const {
   sum.charged = net_.transfers().begun();
   for (const peer_link* link : net_.rank_links()) {
     if (link->is_lost()) continue;
-    sum.charged += link->charged();
-    sum.arrived += link->arrived();
-    sum.frames_sent += link->frames_sent();
-    sum.frames_received += link->frames_received();
-    sum.waiting_for_room += link->waiting_for_room();
+    sum.charged += link->flow.charged();
+    sum.arrived += link->counts.arrived.load();
+    sum.frames_sent += link->counts.frames_sent.load();
+    sum.frames_received += link->counts.frames_received.load();
+    sum.waiting_for_room += link->flow.waiting_for_room();
   }
   for (const std::shared_ptr<channel_link>& each : board_->links())
     if (each->rank() < first_external) each->add_traffic(sum);
@@ -261,8 +256,8 @@ statistics actor_rank::count_all() const {
   for (const peer_link* link : net_.rank_links()) {
     if (link->is_lost()) continue;
     ++sum.links;
-    sum.frames_sent += link->frames_sent();
-    sum.frames_received += link->frames_received();
+    sum.frames_sent += link->counts.frames_sent.load();
+    sum.frames_received += link->counts.frames_received.load();
     sum.outstanding_bytes += link->credit().outstanding();
   }
   for (const auto& each : scheduler_->workers()) {
@@ -274,7 +269,7 @@ statistics actor_rank::count_all() const {
 }
 
 bool actor_rank::settle_accounts() {
-  for (peer_link* link : net_.rank_links()) link->return_credit();
+  for (peer_link* link : net_.rank_links()) link->flow.return_credit();
   return directory_->sweep() != 0;
 }
 

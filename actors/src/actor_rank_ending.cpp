@@ -1,4 +1,4 @@
-// The part of `node` that ends a rank: its last work, its actors, and closing.
+// The part of `actor_rank` that ends a rank: its last work, its actors, and closing.
 
 #include <caf/actor_registry.hpp>
 
@@ -112,7 +112,10 @@ void actor_rank::close() {
 
 void actor_rank::fail_pending() {
   const error cause{errc::shutdown, "the runtime closed first"};
-  for (peer_link* link : net_.rank_links()) link->fail_pending(cause);
+  for (peer_link* link : net_.rank_links()) {
+    link->flow.drop_waiters();
+    link->pending.fail_all(cause);
+  }
   requests_->fail_all(make_error(cause));
 }
 

@@ -45,8 +45,8 @@ void expect_parcel(caf::scheduled_actor& self, const actor_door& door, Handler h
 class actor_executor final : public executor {
  public:
   explicit actor_executor(caf::scheduled_actor& self)
-      : executor{actor_rank::of(self.home_system()).engine(), fmt::format("a task in actor {}", self.id()),
-             false},
+      : executor{actor_rank::of(self.home_system()).engine(),
+                 fmt::format("a task in actor {}", self.id()), false},
         self_{self},
         pool_{actor_rank::of(self.home_system()).pool()},
         door_{new_door(self)} {}
@@ -58,14 +58,16 @@ class actor_executor final : public executor {
     if (door.actor) door.post(std::move(work));
   }
 
-  /// Closes the executor when the last handler that holds it is gone: when its tasks have finished, or
-  /// when the actor has ended and CAF has dropped its handlers.
+  /// Closes the executor when the last handler that holds it is gone: when its tasks have finished,
+  /// or when the actor has ended and CAF has dropped its handlers.
   class lease {
    public:
-    lease(actor_executor& leased, bool has_requester) : executor_{&leased}, has_requester_{has_requester} {}
+    lease(actor_executor& leased, bool has_requester)
+        : executor_{&leased}, has_requester_{has_requester} {}
     lease(const lease&) = delete;
     ~lease() {
-      if (executor_->has_tasks() && !has_requester_ && executor_->pool_.phase() == job_phase::dismissing)
+      if (executor_->has_tasks() && !has_requester_ &&
+          executor_->pool_.phase() == job_phase::dismissing)
         executor_->report_unhandled(
             {errc::timed_out, "the job has ended, and would drop " + executor_->name()});
       executor_->abandon({});
@@ -119,9 +121,10 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
   };
   if (dynamic_cast<caf::scheduled_actor*>(target) != nullptr) {
     mark_mailbox(*target, std::move(notify));
-  } else if (peer_link* link =
-                 target != nullptr ? actor_rank::of(self.home_system()).link_to(*target) : nullptr) {
-    link->when_room(std::move(notify));
+  } else if (peer_link* link = target != nullptr
+                                   ? actor_rank::of(self.home_system()).link_to(*target)
+                                   : nullptr) {
+    link->flow.when_room(std::move(notify));
   } else {
     notify();
   }
@@ -130,8 +133,8 @@ void when_room(caf::scheduled_actor& self, caf::abstract_actor* target, callback
 void launch_in_actor(caf::scheduled_actor& self, root_task work) {
   auto* owner = new actor_executor{self};
   const caf::mailbox_element* const message = self.current_mailbox_element();
-  const auto held =
-      std::make_shared<actor_executor::lease>(*owner, message != nullptr && message->mid.is_request());
+  const auto held = std::make_shared<actor_executor::lease>(
+      *owner, message != nullptr && message->mid.is_request());
   callback first = [&] { work.launch(*owner); };
   owner->serve(first, held);
 }

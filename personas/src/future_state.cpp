@@ -39,16 +39,4 @@ error ended_early() {
   return {errc::shutdown, "the operation was cut short, because its runtime or owner closed"};
 }
 
-error to_error(const std::exception_ptr& thrown) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const error& failure) {
-    return failure;
-  } catch (const std::exception& other) {
-    return {errc::exception, other.what()};
-  } catch (...) {
-    return {errc::exception, "an exception that is no std::exception"};
-  }
-}
-
 }  // namespace odeon::detail

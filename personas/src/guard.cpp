@@ -4,10 +4,6 @@
 
 namespace odeon::detail {
 
-std::string peer_name(int peer) {
-  return fmt::format("{} {}", peer < first_external ? "rank" : "peer", peer);
-}
-
 bool guard_base::admit(const options& given) {
   const bool stopped = given.stop.token().stop_requested();
   const time_point now = about_.engine->now();

@@ -102,7 +102,8 @@ void persona_core::finish_turn() {
 
 void persona_core::fail_for_exception() noexcept {
   const error thrown = to_error(std::current_exception());
-  engine().fail({thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
+  engine().fail(
+      {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});
 }
 
 void persona_core::record_turn() noexcept {

@@ -125,7 +125,8 @@ class launcher_under_test {
   bool knock(const blob& contents, std::size_t copies) {
     const test::raw_knock sent{door_.second.get(), contents, copies};
     std::optional<std::uint32_t> version;
-    if (const auto external_peer = launch::answer(door_.first.get())) version = external_peer->version;
+    if (const auto external_peer = launch::answer(door_.first.get()))
+      version = external_peer->version;
     check(!version || as_text(contents).starts_with(as_text(join(*version))),
           "a visitor has the version that it sent");
     check(sent.is_closed(), "a knock leaves no descriptor open");

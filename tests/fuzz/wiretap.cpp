@@ -64,8 +64,8 @@ void wiretap::deliver(line& tapped, fabric::peer_id from, detail::lane which, by
                                  .sequence = tapped.sequences[from]++};
   detail::message_engine& net = tapped.host.net();
   const blob frame = join(header, records);
-  net.completions().emplace(fabric::event::message, from, detail::message_engine::link_tag, frame.size(),
-                            nullptr, net.endpoint().buffers().copy(frame));
+  net.completions().emplace(fabric::event::message, from, detail::message_engine::link_tag,
+                            frame.size(), nullptr, net.endpoint().buffers().copy(frame));
 }
 
 }  // namespace odeon::fuzz

@@ -151,11 +151,12 @@ BOOST_AUTO_TEST_CASE(a_link_brings_the_end_of_a_servers_actor) {
 BOOST_AUTO_TEST_CASE(the_jobs_memory_is_out_of_reach) {
   std::array<std::byte, 8> secret{};
   std::optional<fabric::region> region;
-  served job{{.ranks = 1}, [&](runtime& rt) -> task<> {
-               region =
-                   detail::actor_rank::of(rt.system()).net().endpoint().register_memory(secret).value();
-               co_return;
-             }};
+  served job{
+      {.ranks = 1}, [&](runtime& rt) -> task<> {
+        region =
+            detail::actor_rank::of(rt.system()).net().endpoint().register_memory(secret).value();
+        co_return;
+      }};
   fabric::completion_queue outcomes;
   job.run_client([&](runtime& rt) -> task<> {
     const server other = co_await rt.connect(service_address);

@@ -160,7 +160,8 @@ BOOST_AUTO_TEST_CASE(channels_and_transfers_work) {
     BOOST_TEST(news == "done");
     const job_status seen = co_await open.other.status();
     for (const peer_status& each : seen.ranks.at(0).peers) BOOST_TEST(each.queued_in == 0U);
-    BOOST_TEST(detail::actor_rank::of(rt.system()).net().to_peer(peer)->credit().outstanding() < 600U);
+    BOOST_TEST(detail::actor_rank::of(rt.system()).net().to_peer(peer)->credit().outstanding() <
+               600U);
   });
   BOOST_TEST((heard == std::vector<std::string>{"one", "two"}));
   job.stop();

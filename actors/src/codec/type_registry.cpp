@@ -5,6 +5,7 @@
 #include <string_view>
 #include <typeindex>
 #include <unordered_map>
+#include "odeon/actors/detail/slot_map.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -17,11 +18,17 @@ std::uint64_t tag_of(std::string_view name) noexcept {
   return hash;
 }
 
+struct address_hash {
+  std::size_t operator()(const std::type_info* type) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(type) / alignof(std::type_info);
+  }
+};
+
 struct registry {
   std::unordered_map<std::type_index, tagged_codec> by_type;
   /// The same, for the usual case that spares hashing a type's name.
-  std::unordered_map<const std::type_info*, const tagged_codec*> by_address;
-  std::unordered_map<std::uint64_t, const element_codec*> by_tag;
+  slot_map<const std::type_info*, const tagged_codec*, address_hash, 1024> by_address;
+  slot_map<std::uint64_t, const element_codec*, std::identity, 1024> by_tag;
   std::string clash;
 };
 
@@ -37,9 +44,7 @@ bool register_element(const element_codec& codec, const char* name) noexcept {
   // Types in the unnamed namespaces of two files share the ABI's name. Their order of registration
   // tells them apart, and they cannot be shared with another binary anyway.
   std::uint64_t tag = tag_of(name != nullptr ? name : codec.type->name());
-  const auto taken = [&] {
-    return *table.by_tag.emplace(tag, &codec).first->second->type != *codec.type;
-  };
+  const auto taken = [&] { return *table.by_tag.add(tag, &codec)->type != *codec.type; };
   if (name == nullptr) {
     while (taken()) ++tag;
   } else if (taken()) {
@@ -47,7 +52,7 @@ bool register_element(const element_codec& codec, const char* name) noexcept {
   }
   tagged_codec& entry = table.by_type.emplace(*codec.type, tagged_codec{&codec, tag}).first->second;
   if (name != nullptr) entry.tag = tag;
-  table.by_address.emplace(codec.type, &entry);
+  table.by_address.add(codec.type, &entry);
   return true;
 }
 
@@ -59,16 +64,15 @@ result<> check_registered_elements() {
 
 const tagged_codec* find_element(const std::type_info& type) noexcept {
   const registry& table = the_registry();
-  if (const auto found = table.by_address.find(&type); found != table.by_address.end())
-    return found->second;
+  if (const auto* const known = table.by_address.find(&type)) return *known;
   const auto found = table.by_type.find(type);
   return found != table.by_type.end() ? &found->second : nullptr;
 }
 
 const element_codec* find_element(std::uint64_t tag) noexcept {
   const registry& table = the_registry();
-  const auto found = table.by_tag.find(tag);
-  return found != table.by_tag.end() ? found->second : nullptr;
+  const auto* const known = table.by_tag.find(tag);
+  return known != nullptr ? *known : nullptr;
 }
 
 }  // namespace odeon::detail

@@ -4,36 +4,13 @@
 #include <array>
 
 #include "odeon/actors/detail/caf_values.hpp"
-#include "odeon/personas/detail/guard.hpp"
+#include "odeon/qos/detail/engine/short_writer.hpp"
 
 namespace odeon::detail {
-
-const char* size_setting(int peer) noexcept {
-  return peer < first_external ? "max_message" : "the server's client_message";
-}
-
-handle_table& wire_end::handles() const {
-  if (handles_ == nullptr) throw error{errc::misuse, "an actor handle travels only on a link"};
-  return *handles_;
-}
-
-void wire_end::throw_too_deep() {
-  throw error{errc::too_large, fmt::format("values are nested more than {} deep", max_nesting)};
-}
 
 void writer::throw_too_large() const {
   throw error{errc::too_large, fmt::format("the message is larger than {}, which is {} bytes",
                                            size_setting(peer()), limit_)};
-}
-
-void reader::throw_too_bulky() const {
-  throw error{errc::too_large,
-              fmt::format("the message's elements take more memory than {}, which is {} bytes",
-                          size_setting(peer()), allowed_)};
-}
-
-void reader::reject(const char* reason) {
-  throw error{errc::malformed, reason};
 }
 
 void writer::write_long_size(std::uint64_t size) {

@@ -20,8 +20,7 @@ void bulk_desk::leave_errand(callback work) {
     return work();
   }
   errands_.push_back({std::move(work), net_.transfers().begin()});
-  if (errands_.size() == 1)
-    net_.timers->add(net_.time().now(), timer_use::upkeep, [this] { run_errands(); });
+  if (errands_.size() == 1) net_.run_after({}, [this] { run_errands(); });
 }
 
 void bulk_desk::run_errands() {
@@ -53,12 +52,13 @@ bulk_transfer bulk_desk::send(int rank, tag label, fabric::bytes data,
   const link_ref link = net_.to_peer(rank);
   if (options.chunk == 0) throw error{errc::invalid_argument, "a chunk cannot have 0 bytes"};
   const std::uint64_t id = ++last_id_;
-  const auto core = bulk_core::make(*net_.engine, true, rank, [this, id](const bulk_core&) {
-    leave_errand([this, id] {
-      if (const auto found = senders_.find(id); found != senders_.end())
-        found->second.fail({errc::cancelled, "its sender has stopped it"}, true);
-    });
-  });
+  const auto core =
+      bulk_core::make(board_.host().engine(), true, rank, [this, id](const bulk_core&) {
+        leave_errand([this, id] {
+          if (const auto found = senders_.find(id); found != senders_.end())
+            found->second.fail({errc::cancelled, "its sender has stopped it"}, true);
+        });
+      });
   core->report({0, data.size()});
   leave_errand([this, link, id, label, data, options, core] {
     if (const std::optional<error> cause = refusal(*link)) return core->finish(*cause);
@@ -70,12 +70,13 @@ bulk_transfer bulk_desk::send(int rank, tag label, fabric::bytes data,
 
 bulk_transfer bulk_desk::receive(int rank, tag label, std::span<std::byte> into) {
   const link_ref link = net_.to_peer(rank);
-  const auto core = bulk_core::make(*net_.engine, false, rank, [this, rank](const bulk_core& own) {
-    leave_errand([this, rank, own = own.shared_from_this()] {
-      if (const auto found = receivers_.find(rank); found != receivers_.end())
-        found->second.cancel(own.get());
-    });
-  });
+  const auto core =
+      bulk_core::make(board_.host().engine(), false, rank, [this, rank](const bulk_core& own) {
+        leave_errand([this, rank, own = own.shared_from_this()] {
+          if (const auto found = receivers_.find(rank); found != receivers_.end())
+            found->second.cancel(own.get());
+        });
+      });
   leave_errand([this, link, label, into, core] {
     if (const std::optional<error> cause = refusal(*link)) return core->finish(*cause);
     receivers_from(*link).receive(label.value(), into, core);
@@ -95,7 +96,7 @@ fabric::buffer bulk_desk::carry(peer_link& to, lane which, fabric::buffer&& fram
         if (refusal(*link)) return;
         add_sender(*link, id, kept->view(), {}, nullptr,
                    [this, link, kept, epoch = net_.transfers().begin()] {
-                     link->frame_has_left(kept->size());
+                     link->counts.bytes_in_transfer -= kept->size();
                      net_.transfers().end(epoch);
                    });
       });
@@ -168,7 +169,7 @@ bool bulk_desk::is_idle(const peer_link& link) const {
     return &each.second.link() == &link && each.second.is_accepted();
   };
   const auto found = receivers_.find(link.rank());
-  return link.bytes_in_transfer() == 0 && std::ranges::none_of(senders_, is_moving) &&
+  return link.counts.bytes_in_transfer.load() == 0 && std::ranges::none_of(senders_, is_moving) &&
          (found == receivers_.end() || found->second.is_idle());
 }
 

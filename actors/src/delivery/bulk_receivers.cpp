@@ -60,7 +60,7 @@ void bulk_receivers::cancel(const bulk_core* core) {
 
 void bulk_receivers::on_note(const bulk_note& note) {
   if (note.what == bulk_note::kind::offer) {
-    if (link_.external() != nullptr) link_.external()->check_offers(offers_.size());
+    if (link_.external() != nullptr) external_of(link_)->check_offers(offers_.size());
     offers_.emplace(note.label, offer{note.id, note.bytes, {}});
     return match(note.label);
   }
@@ -78,7 +78,7 @@ void bulk_receivers::on_note(const bulk_note& note) {
   bulk_progress& progress = found->second.progress;
   if (note.bytes < progress.done || note.bytes > progress.total)
     reader::reject("a transfer's progress lies outside it");
-  link_.note_received(note.bytes - progress.done);
+  count_up(link_.counts.bytes_received, note.bytes - progress.done);
   progress.done = note.bytes;
   if (found->second.core) found->second.core->report(progress);
   if (progress.done == progress.total) end(note.id, {});
@@ -95,7 +95,7 @@ void bulk_receivers::end(std::uint64_t id, const result<>& status) {
 void bulk_receivers::hold(lane which, fabric::buffer&& frame) {
   link_.holds_frames = true;
   if (link_.external() != nullptr)
-    link_.external()->check_queue(held_bytes_ + held_.size() * call_frame_overhead);
+    external_of(link_)->check_queue(held_bytes_ + held_.size() * call_frame_overhead);
   if (which != lane::bulk) held_bytes_ += frame.size();
   if (which != lane::bulk) return held_.push_back({which, std::move(frame)});
   reader in{frame.view().subspan(sizeof(qos::frame_header))};

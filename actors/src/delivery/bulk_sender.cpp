@@ -42,7 +42,7 @@ void bulk_sender::advance() {
   for (; !under_way_.empty() && under_way_.front().has_ended; under_way_.pop_front())
     if (status_) done_ += under_way_.front().size;
   if (done_ != before) {
-    if (core_) link_.note_sent_beside(done_ - before);
+    if (core_) link_.counts.other_bytes_sent += done_ - before;
     owner_.tell({.what = bulk_note::kind::progress, .id = id_, .bytes = done_});
     if (core_) core_->report({done_, data_.size()});
   }

@@ -63,7 +63,7 @@ void channel::send_message::start(detail::completion<void> done,
   }
   // While its proxy lives here, the peer keeps the actor in its table.
   const detail::external_proxy* const foreign = detail::external_proxy::from(*target);
-  if (foreign != nullptr) foreign->link().external()->posts().note_sent_on_channel();
+  if (foreign != nullptr) external_of(foreign->link())->posts().note_sent_on_channel();
   const std::uint64_t id = foreign != nullptr ? foreign->foreign_id() : target->id();
   if (!link.send(*self->core_, detail::actor_label | id, encoded, std::move(done), target->ctrl()))
     out.truncate(0);

@@ -6,8 +6,8 @@
 
 #include "delivery/status_actor.hpp"
 #include "delivery/switchboard.hpp"
-#include "odeon/qos/detail/engine/frame_marks.hpp"
 #include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/qos/detail/engine/frame_marks.hpp"
 
 namespace odeon::detail {
 
@@ -42,7 +42,7 @@ std::shared_ptr<channel_core> channel_link::add(qos::channel_id id, channel_purp
   auto made = std::make_shared<channel_core>(shared_from_this(), id, purpose, *set_->settings(id));
   const std::weak_ptr<channel_core> weak = made;
   made->actor = make_status_actor(
-      net_.engine->system(),
+      owner_.host().engine().system(),
       [weak] {
         const std::shared_ptr<channel_core> alive = weak.lock();
         return caf::make_message(alive ? alive->link->statistics(*alive)
@@ -148,7 +148,7 @@ void channel_link::write_frames(time_point now) {
     // The peer takes frames only from one that has proved itself on the link.
     link_->introduce();
     const fabric::bytes bytes = frame_.view().first(next.size);
-    link_->note_sent_beside(next.size);
+    link_->counts.other_bytes_sent += next.size;
     if (recorder* const to = net_.recording()) [[unlikely]]
       mark_channel_frame(*to, activity::send, rank(), bytes,
                          next.is_bare ? 0 : sure_frames_sent_ + 1);
@@ -173,8 +173,8 @@ void channel_link::plan(time_point due) {
   due = std::max(due, net_.time().now());
   if (due >= planned_) return;
   planned_ = due;
-  net_.timers->add(planned_, timer_use::upkeep,
-                   [self = shared_from_this(), due] { self->on_timer(due); });
+  owner_.host().timers().add(planned_, timer_use::upkeep,
+                             [self = shared_from_this(), due] { self->on_timer(due); });
 }
 
 void channel_link::on_timer(time_point due) {
@@ -208,7 +208,7 @@ void channel_link::read(fabric::bytes frame, bool is_sure) {
   if (recorder* const to = net_.recording()) [[unlikely]]
     mark_channel_frame(*to, activity::receive, rank(), frame, is_sure ? sure_frames_read_ : 0);
   bursts_.heard();
-  link_->note_received(frame.size());
+  count_up(link_->counts.bytes_received, frame.size());
   std::shared_lock types{owner_.types_lock()};
   const result<> understood = set_->read(frame, net_.time().now());
   types.unlock();

@@ -11,6 +11,10 @@ namespace odeon::detail {
 
 switchboard::switchboard(actor_rank& host, directory& actors)
     : host_{host}, actors_{actors}, tags_{host.net()}, bulk_{*this} {
+  host.net().set_handler(tagged_record,
+                         [this](peer_link& from, const qos::record& record, std::uint64_t cost) {
+                           tags_.on_record(from, record.body, cost);
+                         });
   for (const fabric::tag each : {sure_frame_tag, bare_frame_tag})
     host.net().endpoint().subscribe(each, host.net().completions(), static_cast<transfer*>(this));
 }
@@ -100,12 +104,12 @@ void switchboard::deliver(peer_link& from, std::shared_ptr<channel_core> channel
   const bool is_for_bulk = channel->purpose == channel_purpose::bulk;
   credit_note credit{std::move(channel), message.payload.size()};
   if (is_for_bulk) return bulk_.on_note(from, message.label, message.payload.view());
-  if (external_peer* external = from.external()) {
+  if (external_peer* external = external_of(from)) {
     if ((message.label & actor_label) != 0)
       return external->on_channel_message(message.label ^ actor_label, message.payload.view(),
-                                         std::move(credit), message.token);
+                                          std::move(credit), message.token);
     return external->on_tagged(message.label, std::move(message.payload), std::move(credit),
-                              message.token);
+                               message.token);
   }
   if ((message.label & actor_label) != 0) return deliver_to_actor(from, std::move(credit), message);
   if (message.label >> tag::bits != 0) reader::reject("a tag has too many bits");
@@ -162,7 +166,8 @@ void set_channel_policy(actor_rank& host, channel_policy policy) {
   host.board().set_policy(std::move(policy));
 }
 
-void open_channel(actor_rank& host, int rank, const qos::attributes& wanted, completion<channel> done) {
+void open_channel(actor_rank& host, int rank, const qos::attributes& wanted,
+                  completion<channel> done) {
   std::optional<completion<channel>> waiting{std::move(done)};
   try {
     host.board().to(*host.net().to_peer(rank))->open(wanted, channel_purpose::program, waiting);
@@ -189,12 +194,13 @@ void send_tagged(actor_rank& host, peer_link& link, tag label, fabric::bytes pay
   outgoing out{host.net(), link, lane::direct};
   out.write_size(label.value());
   out.write(payload.data(), payload.size());
-  const external_peer* const other = link.external();
+  const external_peer* const other = external_of(link);
   if (other != nullptr && !other->terms().is_client && !other->posts().note_sent()) return;
   out.send(tagged_record);
 }
 
-void send_for_io(actor_rank& host, int rank, tag label, fabric::buffer payload, completion<void> done) {
+void send_for_io(actor_rank& host, int rank, tag label, fabric::buffer payload,
+                 completion<void> done) {
   const auto channel =
       attempt<std::shared_ptr<channel_core>>([&] { return host.board().io_channel(rank); });
   if (!channel) return done(channel.error());

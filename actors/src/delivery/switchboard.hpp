@@ -46,8 +46,7 @@ class switchboard final : transfer {
   void read(peer_link& from, const fabric::completion& frame) noexcept;
   /// Whether nothing is under way on that link's channels and transfers.
   [[nodiscard]] bool is_idle(const peer_link& link) const;
-  void deliver(peer_link& from, std::shared_ptr<channel_core> channel,
-               qos::channel_event& message);
+  void deliver(peer_link& from, std::shared_ptr<channel_core> channel, qos::channel_event& message);
   void lose(const peer_link& link);
   void close();
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <optional>
 
-#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/personas/detail/guard.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "scheduling/worker.hpp"
 
 namespace odeon {
@@ -36,7 +36,7 @@ class tag_table::link_creditor final : public creditor {
 
   void consumed(std::uint64_t cost) noexcept override {
     const std::lock_guard guard{lock_};
-    if (link_ != nullptr) link_->release(cost);
+    if (link_ != nullptr) link_->flow.release(cost);
   }
 
   void close() noexcept {

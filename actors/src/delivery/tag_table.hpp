@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/subscriber.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 

@@ -8,9 +8,9 @@
 #include <memory_resource>
 #include <vector>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/type_registry.hpp"
 #include "odeon/personas/detail/context.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
@@ -47,7 +47,7 @@ class arrived_message : public caf::mailbox_element,
 
   /// Gives the credit back now.
   void settle() {
-    if (cost_ != 0) from_.release(std::exchange(cost_, 0));
+    if (cost_ != 0) from_.flow.release(std::exchange(cost_, 0));
   }
 
   caf::type_erased_tuple& content() override { return *this; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/make_actor.hpp>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -37,7 +38,8 @@ constexpr std::size_t least_crowd = 1024;
 /// Tells a peer that an actor has ended, behind that actor's last message.
 class down_notice final : public caf::attachable {
  public:
-  down_notice(message_engine& net, peer_link& link, caf::actor_id id) : net_{net}, link_{link}, id_{id} {}
+  down_notice(message_engine& net, peer_link& link, caf::actor_id id)
+      : net_{net}, link_{link}, id_{id} {}
 
   void actor_exited(const caf::error& reason, caf::execution_unit*) override {
     outgoing out{net_, link_, lane::direct};
@@ -74,8 +76,8 @@ void directory::write(writer& out, caf::actor_control_block* actor, bool alive) 
   const std::lock_guard guard{lock_};
   if (!alive || closed_) return;
   out.note_pin(known_as.rank, known_as.id);
-  exported& entry = exports_[known_as];
-  if (!entry.actor) entry.actor = actor;
+  exported* const known = exports_.find(known_as);
+  exported& entry = known != nullptr ? *known : exports_.add(known_as, {actor, {}});
   const auto found = std::ranges::lower_bound(entry.holders, out.peer(), {}, &pins::holder);
   if (found != entry.holders.end() && found->holder == out.peer()) {
     ++found->count;
@@ -122,9 +124,9 @@ caf::strong_actor_ptr directory::make_proxy(const name& actor, int flags) {
 caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags) {
   std::unique_lock guard{lock_};
   if (closed_) return make_proxy(actor);
-  const auto [found, is_new] = imports_.try_emplace(actor, imported{nullptr, giver, 0});
-  imported& entry = found->second;
-  if (is_new) entry.proxy = make_proxy(actor, flags);
+  imported* const known = imports_.find(actor);
+  const bool is_new = known == nullptr;
+  imported& entry = is_new ? imports_.add(actor, {make_proxy(actor, flags), giver, 0}) : *known;
   caf::strong_actor_ptr handle = entry.proxy;
   // One giver for each proxy keeps the chains of pins free of cycles.
   const bool kept = entry.giver == giver;
@@ -140,18 +142,18 @@ caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags)
 
 caf::strong_actor_ptr directory::find_proxy(const name& actor) {
   const std::lock_guard guard{lock_};
-  const auto found = imports_.find(actor);
-  return found != imports_.end() ? found->second.proxy : nullptr;
+  const imported* const found = imports_.find(actor);
+  return found != nullptr ? found->proxy : nullptr;
 }
 
 caf::strong_actor_ptr directory::exported_to(const peer_link& from, caf::actor_id id) {
   const std::lock_guard guard{lock_};
-  const auto found = exports_.find({host_.rank(), id});
-  if (found == exports_.end() ||
+  const exported* const found = exports_.find({host_.rank(), id});
+  if (found == nullptr ||
       !(from.may().any_address ||
-        std::ranges::binary_search(found->second.holders, from.rank(), {}, &pins::holder)))
+        std::ranges::binary_search(found->holders, from.rank(), {}, &pins::holder)))
     return nullptr;
-  return found->second.actor;
+  return found->actor;
 }
 
 caf::strong_actor_ptr directory::find_export(const peer_link& from, caf::actor_id id) {
@@ -160,22 +162,32 @@ caf::strong_actor_ptr directory::find_export(const peer_link& from, caf::actor_i
   return found;
 }
 
-void directory::on_record(peer_link& from, const qos::record& record, std::uint64_t cost) {
+void directory::attach() {
+  for (const std::uint32_t kind : {message_record, relayed_record})
+    host_.net().set_handler(kind, std::bind_front(&directory::on_message, this));
+  for (const std::uint32_t kind :
+       {watch_record, unwatch_record, down_record, link_record, unlink_record, drop_record,
+        unpin_record, unhandled_record, handled_record})
+    host_.net().set_handler(kind,
+                            [this](peer_link& from, const qos::record& record, std::uint64_t cost) {
+                              reader in{record.body, this, from.rank()};
+                              on_control(from, record.kind, in.read_size(), in);
+                              in.expect_end();
+                              from.flow.release(cost);
+                            });
+}
+
+void directory::on_message(peer_link& from, const qos::record& record, std::uint64_t cost) {
   reader in{record.body, this, from.rank()};
   const caf::actor_id id = in.read_size();
-  if (record.kind == message_record || record.kind == relayed_record) {
-    const caf::strong_actor_ptr target = find_export(from, id);
-    caf::mailbox_element_ptr message = record.kind == message_record
-                                           ? read_envelope(in, from, cost)
-                                           : read_relayed_envelope(in, from, cost, receipts_);
-    if (!message) return;
-    if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
-    if (record.kind == relayed_record) expect_handler(*message);
-    return host_.pool().deliver(*target->get(), std::move(message));
-  }
-  on_control(from, record.kind, id, in);
-  in.expect_end();
-  from.release(cost);
+  const caf::strong_actor_ptr target = find_export(from, id);
+  caf::mailbox_element_ptr message = record.kind == message_record
+                                         ? read_envelope(in, from, cost)
+                                         : read_relayed_envelope(in, from, cost, receipts_);
+  if (!message) return;
+  if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
+  if (record.kind == relayed_record) expect_handler(*message);
+  host_.pool().deliver(*target->get(), std::move(message));
 }
 
 void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in) {
@@ -191,13 +203,13 @@ void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id
       return;
     case unhandled_record: {
       const auto cause = decode<std::string>(in);
-      if (const link_ref client = find_client(id)) client->external()->return_unhandled(cause);
+      if (const link_ref client = find_client(id)) external_of(*client)->return_unhandled(cause);
       return;
     }
     case handled_record: {
       const std::uint64_t count = in.read_size();
       if (const link_ref client = find_client(id))
-        client->external()->posts().note_done_at(from.rank(), count);
+        external_of(*client)->posts().note_done_at(from.rank(), count);
       return;
     }
     case down_record: {
@@ -250,25 +262,25 @@ void directory::send_unpin(int giver, const name& actor, int holder, std::uint64
 }
 
 void directory::unpin(const name& actor, int holder, std::uint64_t count) {
-  decltype(exports_)::node_type released;
+  exported released;
   const std::lock_guard guard{lock_};
   if (closed_) return;
-  const auto entry = exports_.find(actor);
-  if (entry == exports_.end()) reader::reject("an actor is released that was not handed out");
-  std::vector<pins>& holders = entry->second.holders;
+  exported* const entry = exports_.find(actor);
+  if (entry == nullptr) reader::reject("an actor is released that was not handed out");
+  std::vector<pins>& holders = entry->holders;
   const auto found = std::ranges::lower_bound(holders, holder, {}, &pins::holder);
   if (found == holders.end() || found->holder != holder || found->count < count)
     reader::reject("an actor is released more often than it was handed out");
   found->count -= count;
   if (found->count == 0) holders.erase(found);
-  if (holders.empty()) released = exports_.extract(entry);
+  if (holders.empty()) released = exports_.take(actor);
 }
 
 void directory::lose(const peer_link& link) {
   std::map<caf::actor_id, caf::strong_actor_ptr> ended;
   {
     const std::lock_guard guard{lock_};
-    for (const auto& [actor, entry] : imports_)
+    for (const auto& [actor, entry] : imports_.all())
       if (actor.rank == link.rank()) ended.emplace(actor.id, entry.proxy);
   }
   for (const auto& [id, handle] : ended) proxy::from(*handle->get())->lose(link);
@@ -279,7 +291,7 @@ std::size_t directory::sweep() {
   std::vector<caf::strong_actor_ptr> observed;
   {
     const std::lock_guard guard{lock_};
-    std::erase_if(imports_, [&](auto& entry) {
+    imports_.erase_if([&](const auto& entry) {
       const caf::strong_actor_ptr& handle = entry.second.proxy;
       // In this order, since a monitor may be added through a handle that goes at once.
       const bool has_handle = is_referred_to(*handle);
@@ -289,7 +301,7 @@ std::size_t directory::sweep() {
       unused.emplace_back(entry);
       return true;
     });
-    kept_by_sweep_ = imports_.size();
+    kept_by_sweep_ = imports_.all().size();
   }
   for (const caf::strong_actor_ptr& each : observed) proxy::from(*each->get())->review_observers();
   for (const auto& [actor, entry] : unused) {
@@ -309,10 +321,10 @@ std::size_t directory::sweep() {
 void directory::plan_sweep(duration delay) {
   const time_point now = host_.net().time().now();
   std::unique_lock guard{lock_};
-  const bool is_crowded = imports_.size() >= 2 * kept_by_sweep_ + least_crowd;
+  const bool is_crowded = imports_.all().size() >= 2 * kept_by_sweep_ + least_crowd;
   const time_point due =
-      is_crowded ? now : now + delay + sweep_delay_for_each_proxy * std::ssize(imports_);
-  if (imports_.empty() || due >= next_sweep_) return;
+      is_crowded ? now : now + delay + sweep_delay_for_each_proxy * std::ssize(imports_.all());
+  if (imports_.all().empty() || due >= next_sweep_) return;
   next_sweep_ = due;
   guard.unlock();
   host_.timers().add(due, timer_use::upkeep, [this, due, delay] {
@@ -327,24 +339,23 @@ void directory::plan_sweep(duration delay) {
 
 std::size_t directory::export_count() const {
   const std::lock_guard guard{lock_};
-  return exports_.size();
+  return exports_.all().size();
 }
 
 std::vector<caf::strong_actor_ptr> directory::exported_actors() const {
   std::vector<caf::strong_actor_ptr> own;
   const std::lock_guard guard{lock_};
-  for (const auto& [actor, entry] : exports_)
+  for (const auto& [actor, entry] : exports_.all())
     if (actor.rank == host_.rank()) own.push_back(entry.actor);
   return own;
 }
 
 void directory::close() {
-  decltype(exports_) released;
-  decltype(imports_) dropped;
-  const std::lock_guard guard{lock_};
+  std::unique_lock guard{lock_};
   closed_ = true;
-  released.swap(exports_);
-  dropped.swap(imports_);
+  const auto released = exports_.take_all();
+  const auto dropped = imports_.take_all();
+  guard.unlock();
 }
 
 }  // namespace odeon::detail

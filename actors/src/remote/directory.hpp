@@ -2,12 +2,12 @@
 
 #include <caf/actor_control_block.hpp>
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/caf_values.hpp"
+#include "odeon/actors/detail/slot_map.hpp"
 #include "odeon/fabric/detail/biased_lock.hpp"
 #include "remote/relay_receipts.hpp"
 
@@ -28,8 +28,8 @@ class directory final : public handle_table {
   void unwrite(int peer, int rank, std::uint64_t id) override { unpin({rank, id}, peer, 1); }
   caf::strong_actor_ptr read(reader& in) override;
 
-  /// The poller only. Throws for a record that makes no sense.
-  void on_record(peer_link& from, const qos::record& record, std::uint64_t cost);
+  /// Enters its records in the engine's table of handlers.
+  void attach();
 
   /// This rank's actor with that id, if the peer may name it. Otherwise null.
   caf::strong_actor_ptr exported_to(const peer_link& from, caf::actor_id id);
@@ -56,7 +56,8 @@ class directory final : public handle_table {
   };
   struct name_hash {
     std::size_t operator()(const name& actor) const noexcept {
-      return actor.id + (static_cast<std::size_t>(actor.rank) << 40);
+      // Each rank counts its actors from the same number.
+      return actor.id + static_cast<std::size_t>(actor.rank) * 0x9e37'79b9'7f4a'7c15;
     }
   };
   struct pins {
@@ -77,6 +78,7 @@ class directory final : public handle_table {
   caf::strong_actor_ptr import(const name& actor, int giver, int flags);
   caf::strong_actor_ptr find_proxy(const name& actor);
   caf::strong_actor_ptr find_export(const peer_link& from, caf::actor_id id);
+  void on_message(peer_link& from, const qos::record& record, std::uint64_t cost);
   void on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in);
   /// Null if it has gone.
   [[nodiscard]] link_ref find_client(std::uint64_t number) const;
@@ -89,8 +91,8 @@ class directory final : public handle_table {
   relay_receipts receipts_{host_};
   /// No actor is released under it: that could run the actor's clean-up, which sends.
   mutable biased_lock lock_;
-  std::unordered_map<name, exported, name_hash> exports_;
-  std::unordered_map<name, imported, name_hash> imports_;
+  slot_map<name, exported, name_hash> exports_;
+  slot_map<name, imported, name_hash> imports_;
   std::size_t kept_by_sweep_ = 0;
   time_point next_sweep_ = time_point::max();
   bool closed_ = false;

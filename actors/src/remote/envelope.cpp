@@ -64,7 +64,7 @@ class channel_message final : public watched_message {
   bool return_to_sender(const error& cause) override {
     was_taken_ = false;
     if (receipt_ != 0) return true;
-    external_peer* const client = from().external();
+    external_peer* const client = external_of(from());
     if (!is_one_way(mid) || client == nullptr || !client->terms().is_client) return false;
     client->return_unhandled(cause.what());
     return true;
@@ -153,7 +153,7 @@ caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, std::uint64_
 caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, credit_note credit,
                                        std::uint64_t receipt) {
   return read_into(std::make_unique<channel_message>(from, std::move(credit), receipt), in,
-                   from.external());
+                   external_of(from));
 }
 
 caf::mailbox_element_ptr read_relayed_envelope(reader& in, peer_link& from, std::uint64_t cost,

@@ -4,9 +4,9 @@
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/credit_note.hpp"
 #include "odeon/actors/detail/envelope.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
@@ -42,8 +42,8 @@ inline bool is_one_way(caf::message_id id) noexcept {
   return !id.is_request() && !id.is_response();
 }
 
-/// For a message that came on a channel, or from an external peer. With a `receipt`, it says whether a
-/// handler took it.
+/// For a message that came on a channel, or from an external peer. With a `receipt`, it says
+/// whether a handler took it.
 caf::mailbox_element_ptr read_envelope(reader& in, peer_link& from, credit_note credit,
                                        std::uint64_t receipt);
 

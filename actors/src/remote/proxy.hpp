@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "odeon/actors/detail/actor_flags.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
 
 namespace odeon::detail {
@@ -14,12 +15,15 @@ namespace odeon::detail {
 class proxy final : public caf::actor_proxy {
  public:
   proxy(caf::actor_config& config, detail::actor_rank& host, int rank)
-      : actor_proxy{config}, host_{host}, rank_{rank} {}
+      : actor_proxy{config}, host_{host}, rank_{rank} {
+    setf(actor_flags::rank_proxy);
+  }
 
   /// Null for any other kind of actor.
   static proxy* from(const caf::abstract_actor& actor) noexcept {
-    return typeid(actor) == typeid(proxy) ? const_cast<proxy*>(static_cast<const proxy*>(&actor))
-                                          : nullptr;
+    return actor.getf(actor_flags::rank_proxy)
+               ? const_cast<proxy*>(static_cast<const proxy*>(&actor))
+               : nullptr;
   }
 
   [[nodiscard]] int rank() const noexcept { return rank_; }

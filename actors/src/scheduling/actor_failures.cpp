@@ -112,7 +112,8 @@ class skip_notice final : public bookkeeping {
     const auto engine = engine_.lock();
     if (complaint.empty() || !engine) return;
     if (reason == caf::exit_reason::unreachable ||
-        (reason == caf::exit_reason::user_shutdown && actor_rank::of(engine->system()).is_dismissing()))
+        (reason == caf::exit_reason::user_shutdown &&
+         actor_rank::of(engine->system()).is_dismissing()))
       engine->report_unhandled({errc::deadlock, complaint});
   }
 
@@ -147,7 +148,8 @@ bool says_receiver_is_gone(const caf::error& reason) {
 /// A request has failed, and its actor gave no handler for that.
 void on_actor_error(caf::scheduled_actor* self, caf::error& reason) {
   // While actors quit, a request may well find its receiver gone.
-  if (reason && !(actor_rank::of(self->home_system()).is_dismissing() && says_receiver_is_gone(reason))) {
+  if (reason &&
+      !(actor_rank::of(self->home_system()).is_dismissing() && says_receiver_is_gone(reason))) {
     const error cause = from_actor_error(reason);
     // A receiver that nothing refers to any more has not failed. It only ends before the job does.
     report_end(*self,

@@ -106,8 +106,9 @@ actor_host::actor_host(actor_rank& owner, scheduler& pool, const caf::node_id& i
 }
 
 actor_rank* actor_host::owner_of(caf::actor_system& system) noexcept {
-  const auto* ours = dynamic_cast<coordinator*>(&system.scheduler());
-  return ours != nullptr ? &ours->owner() : nullptr;
+  const caf::scheduler::abstract_coordinator& used = system.scheduler();
+  return typeid(used) == typeid(coordinator) ? &static_cast<const coordinator&>(used).owner()
+                                             : nullptr;
 }
 
 }  // namespace odeon::detail

@@ -29,7 +29,7 @@ void holdback::hold(caf::scheduled_actor& actor, peer_link& link) {
     held.actor = actor.ctrl();
     held.full_links.push_back(&link);
   }
-  link.when_room([this, id = actor.id(), &link] { release(id, link); });
+  link.flow.when_room([this, id = actor.id(), &link] { release(id, link); });
 }
 
 void holdback::release(caf::actor_id id, peer_link& link) {
@@ -59,7 +59,8 @@ bool holdback::park(caf::scheduled_actor& actor) {
 bool holdback::deserves_relief(const entry& held) const {
   const time_point now = owner_.time().now();
   return holds_credit(actor_in(held.actor)) &&
-         std::ranges::all_of(held.full_links, [&](peer_link* link) { return link->relieve(now); });
+         std::ranges::all_of(held.full_links,
+                             [&](peer_link* link) { return link->flow.relieve(now); });
 }
 
 void holdback::unpark(entry& held) {
@@ -77,7 +78,7 @@ void holdback::plan_review() {
 
 void holdback::review() {
   // The peer may be held back by credit that is too little to have been sent unasked.
-  for (peer_link* link : owner_.net().rank_links()) link->return_credit();
+  for (peer_link* link : owner_.net().rank_links()) link->flow.return_credit();
   const std::lock_guard guard{lock_};
   if (owner_.time().now() < next_review_) return;  // A timer that an earlier one replaced.
   next_review_ = time_point::max();

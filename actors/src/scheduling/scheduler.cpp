@@ -36,8 +36,8 @@ scheduler::scheduler(actor_rank& owner, const actor_rank_settings& settings,
       actor_clock_{owner, timers_},
       pacer_{*this, settings.net.limits.soft} {
   recording = net_.recording();
-  net_.engine = this;
-  net_.timers = &timers_;
+  links = &net_;
+  owner.engine_ = this;
   for (int index = 0; index < settings.workers; ++index)
     workers_.push_back(std::make_unique<worker>(*this, index, duty_of(index, settings)));
   host_ = std::make_unique<actor_host>(owner, *this,

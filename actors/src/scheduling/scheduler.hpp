@@ -37,7 +37,8 @@ enum class job_phase : std::uint8_t {
 /// it.
 class scheduler final : public progress_engine {
  public:
-  scheduler(actor_rank& owner, const actor_rank_settings& settings, std::function<void(const error&)> fail);
+  scheduler(actor_rank& owner, const actor_rank_settings& settings,
+            std::function<void(const error&)> fail);
   scheduler(const scheduler&) = delete;
   scheduler& operator=(const scheduler&) = delete;
   ~scheduler();
@@ -93,18 +94,17 @@ class scheduler final : public progress_engine {
     fabric::detail::short_message frame;  // NOLINT(*-member-init): the transport fills it.
     const callback_scope polling{thread, nullptr};
     const bool has_frame = net_.await_short(frame, looks);
-    peer_link* const from = has_frame && may_serve ? net_.accept_calls(frame) : nullptr;
+    peer_link* const from =
+        has_frame && may_serve ? net_.accept_calls(frame, [&] { master.note_bypass(); }) : nullptr;
     if (from == nullptr) [[unlikely]] {
       if (has_frame) net_.take_short(frame);
       core_->unlock();
       return has_frame;
     }
-    master.note_bypass();
-    from->delivered_calls(frame.size);
     core_->unlock();
     before_turn();
     master.take_turn(thread, [&] { calls.serve(*from, frame.view(), true); });
-    from->pass_on_credit();
+    from->flow.pass_on_credit();
     return true;
   }
 

@@ -17,13 +17,14 @@ class batch_table final : public staging {
   batch_table& operator=(const batch_table&) = delete;
   ~batch_table() override { owner_.batches = {}; }
 
-  call_batch& open(peer_link& link) {
+  staged_calls& open(peer_link& link) {
     if (by_ordinal_.size() <= link.ordinal()) {
       by_ordinal_.resize(link.ordinal() + 1);
       owner_.batches = by_ordinal_;
     }
-    call_batch*& batch = by_ordinal_[link.ordinal()];
-    if (batch == nullptr) batch = all_.emplace_back(std::make_unique<call_batch>(net_, link)).get();
+    staged_calls*& batch = by_ordinal_[link.ordinal()];
+    if (batch == nullptr)
+      batch = all_.emplace_back(std::make_unique<staged_calls>(net_, link)).get();
     if (!batch->is_listed) {
       batch->take_buffer();
       listed_.push_back(batch);
@@ -33,7 +34,9 @@ class batch_table final : public staging {
   }
 
   bool flush(bool all) override {
-    return (listed_.size() != 1 || !listed_.front()->empty()) && flush_listed(all);
+    if (listed_.size() != 1 || !listed_.front()->empty()) return flush_listed(all);
+    listed_.front()->settle();
+    return false;
   }
 
  private:
@@ -44,13 +47,15 @@ class batch_table final : public staging {
   [[gnu::noinline]] bool flush_listed(bool all) {
     std::optional<time_point> now;
     bool has_left = false;
-    for (call_batch* each : listed_) {
-      if (each->empty()) continue;
-      if (!all && !now) now = net_.time().now();
-      all || each->is_old(*now) ? each->submit() : void(has_left = true);
+    for (staged_calls* each : listed_) {
+      if (!each->empty()) {
+        if (!all && !now) now = net_.time().now();
+        all || each->is_old(*now) ? each->submit() : void(has_left = true);
+      }
+      each->settle();
     }
     if (listed_.size() > most_kept) {
-      std::erase_if(listed_, [](call_batch* each) {
+      std::erase_if(listed_, [](staged_calls* each) {
         if (each->empty()) each->drop_buffer();
         return !(each->is_listed = !each->empty());
       });
@@ -60,9 +65,9 @@ class batch_table final : public staging {
 
   message_engine& net_;
   executor& owner_;
-  std::vector<std::unique_ptr<call_batch>> all_;
-  std::vector<call_batch*> by_ordinal_;
-  std::vector<call_batch*> listed_;
+  std::vector<std::unique_ptr<staged_calls>> all_;
+  std::vector<staged_calls*> by_ordinal_;
+  std::vector<staged_calls*> listed_;
 };
 
 persona_core* sending_persona(const message_engine& net) {
@@ -70,13 +75,13 @@ persona_core* sending_persona(const message_engine& net) {
   const context& thread = this_context();
   executor* const current =
       thread.called_back || thread.held.empty() ? thread.active : thread.held.back();
-  const bool ours = current != nullptr && current->is_persona() && &current->engine() == net.engine;
+  const bool ours = current != nullptr && current->is_persona() && current->engine().links == &net;
   return ours ? static_cast<persona_core*>(current) : nullptr;
 }
 
 }  // namespace
 
-call_batch* call_batch::open_anew(message_engine& net, peer_link& link) {
+staged_calls* staged_calls::open_anew(message_engine& net, peer_link& link) {
   persona_core* const persona = sending_persona(net);
   if (persona == nullptr || link.external() != nullptr) return nullptr;
   if (!persona->staged) persona->staged = std::make_unique<batch_table>(net, *persona);
@@ -87,58 +92,8 @@ call_batch* call_batch::open_anew(message_engine& net, peer_link& link) {
 void submit_batch_for(message_engine& net, const peer_link& link) {
   const persona_core* const persona = link.external() == nullptr ? sending_persona(net) : nullptr;
   if (persona == nullptr || link.ordinal() >= persona->batches.size()) return;
-  if (call_batch* const earlier = persona->batches[link.ordinal()]; earlier && !earlier->empty())
+  if (staged_calls* const earlier = persona->batches[link.ordinal()]; earlier && !earlier->empty())
     earlier->submit();
-}
-
-void call_batch::take_buffer() {
-  frame_ = net_.endpoint().buffers().take(sizeof(qos::frame_header));
-}
-
-std::byte* call_batch::begin_entry(std::uint32_t kind, std::span<const std::uint64_t> shared,
-                                   std::size_t size) {
-  const bool extends = run_kind_ == kind &&
-                       std::ranges::equal(shared, std::span{run_shared_}.first(shared.size())) &&
-                       run_size() + size <= link_.max_message();
-  if (!extends) end_run();
-  short_writer out{
-      room_for(qos::record_header_size + shared.size() * short_writer::largest_size + size)};
-  if (!extends) {
-    run_kind_ = kind;
-    run_start_ = frame_.size();
-    out.next += qos::record_header_size;
-    std::ranges::copy(shared, run_shared_.begin());
-    for (const std::uint64_t each : shared) out.write_size(each);
-    entry_size_ = size;
-    first_entry_end_ = static_cast<std::size_t>(out.next - frame_.data()) + size;
-  }
-  next_ = out.next + size;
-  return out.next;
-}
-
-void call_batch::submit(bool urgent) {
-  end_run();
-  age_.clear();
-  link_.submit(frame_, urgent, std::exchange(further_entries_, 0));
-  // The link keeps a large frame.
-  frame_.size() != 0 ? frame_.resize(sizeof(qos::frame_header)) : take_buffer();
-}
-
-void call_batch::review_run(std::size_t entry_size) {
-  // A producer that turns slow is noticed this many entries late.
-  constexpr std::size_t most_unwatched = 128;
-  const auto size = static_cast<std::size_t>(next_ - frame_.data());
-  const bool was_unwatched = std::exchange(limit_, nullptr) != nullptr;
-  if (age_.add(size, link_.bursts(), net_.time()) ||
-      (was_unwatched && age_.is_overdue(net_.time().now())))
-    return submit();
-  if (!age_.is_long() || run_size() <= 4 * entry_size) return;
-  const std::size_t allowance =
-      std::min({run_size(), most_unwatched * entry_size, qos::full_batch_size - size,
-                link_.max_message() - run_size()}) /
-      entry_size * entry_size;
-  next_ = room_for(allowance);
-  limit_ = next_ + allowance;
 }
 
 }  // namespace odeon::detail

@@ -22,7 +22,8 @@ class task_executors {
         executors_[index] = std::make_unique<persona>(engine, "tasks");
         count_.store(index + 1);
       }
-      if (persona_scope held = executors_[index]->try_hold(); held || index + 1 == executors_.size())
+      if (persona_scope held = executors_[index]->try_hold();
+          held || index + 1 == executors_.size())
         return held;
     }
   }

@@ -36,8 +36,8 @@ constexpr duration time_before_sleep = microseconds{300};
 constexpr duration long_idleness = microseconds{2000};
 /// After a frame, an idle worker spends most of the next microsecond or two looking at nothing but
 /// this host's rings, since a pass over all its sources takes as long as a message's flight.
-constexpr unsigned awaits_after_a_frame = 6;
-constexpr unsigned looks_in_an_await = 512;
+constexpr unsigned awaits_after_a_frame = 2;
+constexpr unsigned looks_in_an_await = 2048;
 /// While short frames keep coming, other transports and the timers wait for this many.
 constexpr unsigned most_frames_between_polls = 16;
 /// The clock costs as much as two empty passes.
@@ -401,7 +401,7 @@ bool worker::resume(caf::resumable& job) {
 }
 
 [[gnu::noinline]] bool worker::resume_watched(caf::resumable& job) {
-  auto& watched = dynamic_cast<watched_actor&>(job);
+  auto& watched = as_watched_(job);
   watched.before_turn();
   const time_point start = now_ = owner_.time().now();
   const bool more = resume(job);

@@ -6,10 +6,11 @@
 #include <exception>
 #include <vector>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/watched_actor.hpp"
 #include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "scheduling/run_queue.hpp"
 #include "scheduling/sleep_control.hpp"
 #include "scheduling/unanswered_requests.hpp"
@@ -37,6 +38,12 @@ class worker {
   static worker* current(const progress_engine& engine) noexcept {
     worker* running = current_context != nullptr ? current_context->worker : nullptr;
     return running != nullptr && running->engine_ == &engine ? running : nullptr;
+  }
+
+  /// The calling thread's worker, if it has one and that sends on `links`.
+  static worker* current(const message_engine& links) noexcept {
+    worker* running = current_context != nullptr ? current_context->worker : nullptr;
+    return running != nullptr && running->engine_->links == &links ? running : nullptr;
   }
 
   [[nodiscard]] context& thread() noexcept { return thread_; }
@@ -142,6 +149,7 @@ class worker {
   caf::scheduled_actor* actor_ = nullptr;
   caf::mailbox_element* message_ = nullptr;
   request_tracker requests_;
+  watched_cast as_watched_;
   bool turn_over_ = false;
   bool refused_a_message_ = false;
   int next_streak_ = 0;

@@ -51,15 +51,15 @@ class poll_backoff {
       odeon::detail::cpu_relax();
   }
 
-  /// The delay settles where one first look in 17 comes too early.
+  /// A hit shortens the delay by a share of itself. Two readers that wait for each other would
+  /// otherwise lengthen their delays together.
   void note_first_look(bool has_packet) noexcept {
-    constexpr std::uint32_t steps_for_a_miss = 16;
-    delay_ = has_packet ? std::max(delay_, 1U) - 1
-                        : std::min(delay_ + steps_for_a_miss, most_pauses * steps_in_a_pause);
+    delay_ = has_packet ? delay_ - delay_ / 512
+                        : std::min(delay_ + steps_in_a_pause / 16, most_pauses * steps_in_a_pause);
   }
 
  private:
-  static constexpr std::uint32_t steps_in_a_pause = 64;
+  static constexpr std::uint32_t steps_in_a_pause = 4096;
   /// Under 2 µs on any x86 core.
   static constexpr std::uint32_t most_pauses = 40;
   /// In windows between two trials.

@@ -8,9 +8,9 @@
 #include <cstring>
 
 #include "copy.hpp"
+#include "odeon/fabric/detail/cell_writer.hpp"
 #include "system.hpp"
 #include "transport.hpp"
-#include "odeon/fabric/detail/cell_writer.hpp"
 
 namespace odeon::fabric::shm {
 

@@ -10,10 +10,10 @@
 #include "shm/epoll_set.hpp"
 #include "shm/look_timer.hpp"
 #include "shm/outbound.hpp"
+#include "shm/poll_backoff.hpp"
 #include "shm/ring.hpp"
 #include "shm/segment.hpp"
 #include "shm/socket.hpp"
-#include "shm/poll_backoff.hpp"
 
 namespace odeon::fabric::shm {
 namespace {
@@ -83,7 +83,7 @@ class shm_transport final : public transport {
 
   bool take_short(tag label, detail::short_message& into, unsigned looks) override {
     if (has_read_) back_off();
-    for (; looks > 0 && !inbound_.empty(); --looks) {
+    for (std::size_t made = 0; made < looks && !inbound_.empty(); made += inbound_.size()) {
       for (inbound& from : inbound_) {
         if (!from.reader.has_packet()) continue;
         if (!from.reader.try_read_short(label, into)) return false;
@@ -135,8 +135,8 @@ class shm_transport final : public transport {
       end_window();
     if (!backoff_.is_on()) return;
     backoff_.pause();
-    backoff_.note_first_look(
-        std::ranges::any_of(inbound_, [](const inbound& from) { return from.reader.has_packet(); }));
+    backoff_.note_first_look(std::ranges::any_of(
+        inbound_, [](const inbound& from) { return from.reader.has_packet(); }));
     was_empty_ = true;
   }
 

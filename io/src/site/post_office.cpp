@@ -66,7 +66,8 @@ void post_office::send(int rank, fabric::buffer&& whole) {
   };
   odeon::detail::send_for_io(
       support_.host(), rank, label_, std::move(whole),
-      odeon::detail::callback_at{executor_place{executor_}, std::move(acknowledged)}.expect<void>());
+      odeon::detail::callback_at{executor_place{executor_}, std::move(acknowledged)}
+          .expect<void>());
 }
 
 bool post_office::is_nearby(int rank) const {

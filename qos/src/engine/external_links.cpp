@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "odeon/qos/detail/engine/message_engine.hpp"
-#include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -54,10 +53,10 @@ void message_engine::remove_external(const peer_link& link) {
 }
 
 void link_totals::add(const peer_link& link) noexcept {
-  frames_sent += link.frames_sent();
-  frames_received += link.frames_received();
-  bytes_sent += link.bytes_sent();
-  bytes_received += link.bytes_received();
+  frames_sent += link.counts.frames_sent.load();
+  frames_received += link.counts.frames_received.load();
+  bytes_sent += link.counts.bytes_sent();
+  bytes_received += link.counts.bytes_received.load();
 }
 
 link_totals message_engine::totals() const {
@@ -85,7 +84,8 @@ bool message_engine::poll_extra_endpoints() {
 }
 
 void message_engine::wait(duration timeout) {
-  // A timer that drops an external peer completes its transfers, after the poll that would have seen them.
+  // A timer that drops an external peer completes its transfers, after the poll that would have
+  // seen them.
   if (!arrivals_.empty()) return;
   endpoint_.wait(timeout, extra_fabrics_);
 }

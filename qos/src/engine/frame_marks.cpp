@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "odeon/qos/detail/engine/peer_link.hpp"
-#include "odeon/personas/detail/guard.hpp"
 
 namespace odeon::detail {
 namespace {

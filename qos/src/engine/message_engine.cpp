@@ -1,23 +1,31 @@
 #include "odeon/qos/detail/engine/message_engine.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
+#include "odeon/fabric/detail/attempt.hpp"
 #include "odeon/qos/detail/engine/frame_marks.hpp"
-#include "odeon/actors/detail/external_peer.hpp"
-#include "odeon/personas/detail/completion.hpp"
 
 namespace odeon::detail {
 
-message_engine::message_engine(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
-                 frame_handler& handler, handle_table& handles,
-                 std::function<void(const error&)> fail)
+message_engine::message_engine(fabric::endpoint& endpoint, const clock& time,
+                               const network_settings& settings, engine_host& host,
+                               handle_table& handles, std::function<void(const error&)> fail)
     : endpoint_{endpoint},
       time_{time},
       settings_{settings},
-      handler_{handler},
+      host_{host},
       handles_{handles},
       fail_{std::move(fail)},
       by_rank_(static_cast<std::size_t>(settings.size)) {
+  handlers_.fill([](peer_link&, const qos::record&, std::uint64_t) {
+    reader::reject("a record is of an unknown kind");
+  });
+  for (const std::uint32_t kind : {value_reply, error_reply})
+    set_handler(kind, [](peer_link& from, const qos::record& reply, std::uint64_t cost) {
+      from.pending.take_reply(reply);
+      from.flow.release(cost);
+    });
   endpoint_.subscribe(link_tag, arrivals_);
 }
 
@@ -40,15 +48,15 @@ peer_link& message_engine::open(int rank) {
                         .may = {.call = true, .any_address = true}};
   open_.push_back(
       std::make_unique<peer_link>(*this, link_terms{.self = settings_.self,
-                                                     .other = other,
-                                                     .key = &roster_->key,
-                                                     .limits = settings_.limits,
-                                                     .max_message = settings_.max_message,
-                                                     .endpoint = &endpoint_,
-                                                     .route = *route,
-                                                     .handles = &handles_,
-                                                     .number = rank,
-                                                     .ordinal = open_.size()}));
+                                                    .other = other,
+                                                    .key = &roster_->key,
+                                                    .limits = settings_.limits,
+                                                    .max_message = settings_.max_message,
+                                                    .endpoint = &endpoint_,
+                                                    .route = *route,
+                                                    .handles = &handles_,
+                                                    .number = rank,
+                                                    .ordinal = open_.size()}));
   by_rank_[index].store(open_.back().get(), std::memory_order_release);
   return *open_.back();
 }
@@ -90,7 +98,7 @@ inline void message_engine::take(fabric::completion& event) {
 }
 
 inline void message_engine::take_message(fabric::peer_id route, fabric::bytes frame,
-                                  fabric::buffer* owner) {
+                                         fabric::buffer* owner) {
   peer_link* const from = proven(route);
   if (from == nullptr ||
       (!frame.empty() && frame[0] == static_cast<std::byte>(qos::frame_kind::refusal))) [[unlikely]]
@@ -98,9 +106,12 @@ inline void message_engine::take_message(fabric::peer_id route, fabric::bytes fr
   take_proven(*from, frame, owner);
 }
 
-inline void message_engine::take_proven(peer_link& from, fabric::bytes frame, fabric::buffer* owner) {
+inline void message_engine::take_proven(peer_link& from, fabric::bytes frame,
+                                        fabric::buffer* owner) {
   try {
-    const lane which = from.receive(frame);
+    const auto which = static_cast<lane>(from.protocol_.accept(frame));
+    from.note_frame(which, frame.size());
+    from.flow.pass_on_credit();
     if (recording() != nullptr) [[unlikely]]
       mark_link_frame(*recording(), activity::receive, from.rank(), frame);
     if (which == lane::bulk || (from.holds_frames && which != lane::credit)) [[unlikely]]
@@ -120,7 +131,7 @@ void message_engine::receive(peer_link& from, fabric::buffer& frame) {
 }
 
 [[gnu::noinline]] void message_engine::reject(const peer_link& from, const error& cause) {
-  if (external_peer* external = from.external()) return external->expel(cause);
+  if (external_end* external = from.external()) return external->expel(cause);
   proven_[from.route()] = nullptr;
   fail_(undeliverable(from, cause));
 }
@@ -130,16 +141,16 @@ void message_engine::deliver(peer_link& from, lane which, fabric::buffer& frame)
 }
 
 inline void message_engine::take_frame(peer_link& from, lane which, fabric::bytes frame,
-                                fabric::buffer* owner) {
+                                       fabric::buffer* owner) {
   const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
   if (which == lane::calls || which == lane::system || which == lane::probe) {
     if (!from.may().call) reader::reject("the peer may not call functions");
-    handler_.on_calls(from, keep(frame, owner), which == lane::calls);
-    return which == lane::calls ? from.delivered_calls(frame.size()) : from.delivered(which, 0);
+    host_.on_calls(from, keep(frame, owner), which == lane::calls);
+    return from.note_delivered(which, which == lane::calls ? cost_of_calls(frame.size()) : 0);
   }
   if (which == lane::direct) return take_records(from, records);
   if (which != lane::credit) reader::reject("a frame is for an unknown lane");
-  from.delivered(which, 0);
+  from.note_delivered(which, 0);
 }
 
 [[gnu::noinline]] void message_engine::take_records(peer_link& from, fabric::bytes records) {
@@ -148,14 +159,16 @@ inline void message_engine::take_frame(peer_link& from, lane which, fabric::byte
     const qos::record record = qos::take_record(records);
     const std::uint64_t share =
         qos::record_header_size + record.body.size() + direct_record_overhead;
-    handler_.on_record(from, record, share);
+    from.external() != nullptr ? from.external()->on_record(record, share)
+                               : handlers_[std::min(record.kind, any_call)](from, record, share);
     cost += share;
   }
-  from.delivered(lane::direct, cost);
+  from.note_delivered(lane::direct, cost);
 }
 
 /// Everything but a proven peer's data. A stranger can have its hello refused, and nothing else.
-[[gnu::noinline]] void message_engine::take_from_stranger(fabric::peer_id route, fabric::bytes frame) {
+[[gnu::noinline]] void message_engine::take_from_stranger(fabric::peer_id route,
+                                                          fabric::bytes frame) {
   const auto is = [&](qos::frame_kind kind) {
     return !frame.empty() && frame[0] == static_cast<std::byte>(kind);
   };
@@ -189,18 +202,18 @@ void message_engine::plan_credit_return() {
   // Rare enough to cost nothing. A sender waits this long only if its receiver sits on the rest.
   constexpr duration delay = std::chrono::milliseconds{10};
   if (credit_planned_.exchange(true)) return;
-  timers->add(time_.now() + delay, timer_use::upkeep, [this] {
-    // Pairs with `peer_link::release`: that sees no plan, or this sees its credit.
+  run_after(delay, [this] {
+    // Pairs with `link_flow::release`: that sees no plan, or this sees its credit.
     credit_planned_.store(false);
     // With no list of them, so that steady traffic allocates nothing.
-    for (std::size_t at = 0; peer_link* link = opened_as(at); ++at) link->return_credit();
-    for (const link_ref& link : external_links()) link->return_credit();
+    for (std::size_t at = 0; peer_link* link = opened_as(at); ++at) link->flow.return_credit();
+    for (const link_ref& link : external_links()) link->flow.return_credit();
   });
 }
 
 void message_engine::lose(const peer_link& link, const error& cause) noexcept {
   if (link.is_lost()) return;
-  if (external_peer* external = link.external()) return external->expel(cause);
+  if (external_end* external = link.external()) return external->expel(cause);
   if (settings_.survives && on_doubt) return on_doubt(link.rank(), cause);
   if (!leaving_.load())
     fail_({cause.code(), fmt::format("lost rank {}: {}", link.rank(), cause.what())});
@@ -212,11 +225,10 @@ void message_engine::declare_lost(int rank, const error& cause, bool is_silent) 
   const error named{cause.code(), fmt::format("lost rank {}: {}", rank, cause.what())};
   const bool leaving = leaving_.load();
   if (!settings_.survives && (is_silent ? !has_parted_.load() : !leaving)) return fail_(named);
-  timers->add(time_.now() + (leaving ? last_words : duration{}), timer_use::upkeep,
-              [this, rank, named] {
-                if (const result<> done = attempt<void>([&] { cut_off(rank, named); }); !done)
-                  fail_(done.error());
-              });
+  run_after(leaving ? last_words : duration{}, [this, rank, named] {
+    if (const result<> done = attempt<void>([&] { cut_off(rank, named); }); !done)
+      fail_(done.error());
+  });
 }
 
 void message_engine::cut_off(int rank, const error& cause) {
@@ -224,7 +236,7 @@ void message_engine::cut_off(int rank, const error& cause) {
   if (settings_.survives) {
     if (link.route() < proven_.size()) proven_[link.route()] = nullptr;
     link.lose(cause);
-    handler_.on_loss(link);
+    host_.on_loss(link);
   }
   endpoint_.drop(link.route(), cause.what());
 }

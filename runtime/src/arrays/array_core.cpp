@@ -96,7 +96,7 @@ std::span<const resident> array_core::residents(std::int64_t number) const {
 }
 
 peer_link* array_core::route(std::int64_t number, caf::mailbox_element_ptr message,
-                              bool may_refuse) {
+                             bool may_refuse) {
   check_open();
   const int rank = rank_of(number);
   actor_rank& here = host();

@@ -14,7 +14,7 @@ reach_watch::reach_watch(message_engine& net, sentinel& liveness, duration timeo
 }
 
 void reach_watch::plan_round() {
-  net_.timers->add(net_.time().now() + (timeout_ / rounds_in_a_timeout), timer_use::upkeep, [this] {
+  net_.run_after(timeout_ / rounds_in_a_timeout, [this] {
     run_round();
     plan_round();
   });

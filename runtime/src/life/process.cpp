@@ -146,8 +146,7 @@ void process::start_exporter() {
   const auto on_this_host =
       std::ranges::count(up_to_here, up_to_here.back().host, &roster::member::host);
   const auto metrics = [this] {
-    const auto lost =
-        std::ranges::count_if(rank_->host().net().rank_links(), &peer_link::is_lost);
+    const auto lost = std::ranges::count_if(rank_->host().net().rank_links(), &peer_link::is_lost);
     return metrics_text(rank_->services().local_status(), static_cast<std::size_t>(lost));
   };
   exporter_.emplace(outside.settings.metrics, static_cast<int>(on_this_host) - 1,

@@ -41,7 +41,7 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       tasks_{face_, outside_.settings.workers, outside_.neighbours},
       mover_{face_, arrays_},
       host_{std::make_unique<actor_rank>(face_, *outside_.endpoint, *outside_.time,
-                                   settings_for(outside_), calls_, outside_.fail)},
+                                         settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
       quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}, teams_.roll_call()},
       deadlock_watch_{*host_,

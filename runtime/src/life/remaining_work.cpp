@@ -73,12 +73,12 @@ void remaining_work::begin_grace() {
 
 /// A server is outside the job, so nothing tells whether it is still at work on an answer.
 bool remaining_work::awaits_server() const {
-  return host_.net().time().now() < horizon_ && std::ranges::any_of(
-                                                    host_.net().external_links(),
-                                                    [](const link_ref& link) {
-                                                      return !link->external()->terms().is_client &&
-                                                             link->external()->awaits_answer();
-                                                    });
+  return host_.net().time().now() < horizon_ &&
+         std::ranges::any_of(
+             host_.net().external_links(),
+             [](const link_ref& link) {
+               return !external_of(*link)->terms().is_client && external_of(*link)->awaits_answer();
+             });
 }
 
 /// What `app` itself has begun may take any time.

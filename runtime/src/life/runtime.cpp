@@ -22,8 +22,8 @@ void runtime::attach(detail::rank& parts) {
   host_ = actors_ = &parts.host();
   desk_ = &parts.services();
   tasks_ = {&parts.tasks(), nullptr};
-  memory_ = std::make_shared<detail::global_memory>(*actors_, parts.outside().settings.global_memory,
-                                                    parts.outside().localise);
+  memory_ = std::make_shared<detail::global_memory>(
+      *actors_, parts.outside().settings.global_memory, parts.outside().localise);
 }
 
 void runtime::detach() noexcept {

@@ -14,7 +14,8 @@ namespace odeon::detail {
 /// One rank's global memory. Any thread may use it.
 class global_memory {
  public:
-  global_memory(actor_rank& owner, std::size_t limit, std::function<void(std::span<std::byte>)> localise)
+  global_memory(actor_rank& owner, std::size_t limit,
+                std::function<void(std::span<std::byte>)> localise)
       : host{owner}, heap{owner.net().endpoint(), limit, std::move(localise)} {}
 
   actor_rank& host;

@@ -30,7 +30,7 @@ class deferred_call : public recycled {
   /// In no batch, since the thread that started the put may never come back.
   void send() {
     sent_ = true;
-    link_.append(lane_for(where_), frame_, false);
+    static_cast<void>(link_.append(lane_for(where_), frame_, false));
   }
 
  private:
@@ -50,7 +50,8 @@ callback defer_call(actor_rank& host, destination to, std::uint32_t kind,
   return [call = std::move(call)] { call->send(); };
 }
 
-callback defer_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message) {
+callback defer_message(actor_rank& host, caf::abstract_actor* target,
+                       caf::mailbox_element_ptr message) {
   if (target == nullptr) throw error{errc::invalid_argument, "at_target names a null actor"};
   return [&host, actor = caf::strong_actor_ptr{target->ctrl()},
           message = std::move(message)]() mutable {

@@ -30,7 +30,7 @@ dispatcher::dispatcher(runtime& rt, std::function<void(peer_link&, reader&)> on_
 void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
   const std::size_t owed = run(from, records);
-  if (charged) from.release(owed + call_frame_overhead);
+  if (charged) from.flow.release(owed + call_frame_overhead);
 }
 
 [[gnu::always_inline]] inline std::size_t dispatcher::run(peer_link& from, fabric::bytes records) {
@@ -59,7 +59,7 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
       } else if (record.kind >= reply_run(0)) {
         take_replies(from, record.body, record.kind - reply_run(0));
       } else {
-        from.take_reply(record);
+        from.pending.take_reply(record);
       }
       master_->run_ready(continuations_between_records);
     }
@@ -93,7 +93,7 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   do {
     const auto token = decode<std::uint64_t>(in);
     reader value{in.take(value_size), &from.handles(), from.rank()};
-    from.take_value(token, value);
+    from.pending.take_value(token, value);
   } while (in.remaining() != 0);
   // Each reply's continuations run before the next record does.
   master_->run_ready(run.size() * continuations_between_records / sizeof(std::uint64_t));
@@ -119,7 +119,7 @@ void dispatcher::retry_waiting() {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const auto taken = waiting_.extract(next);
     peer_link& from = host_->net().to(taken.key());
-    from.release(run(from, taken.mapped()));
+    from.flow.release(run(from, taken.mapped()));
     next = waiting_.upper_bound(taken.key());
   }
   has_waiting_.store(!waiting_.empty());

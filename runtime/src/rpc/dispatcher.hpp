@@ -25,17 +25,16 @@ class dispatcher final : public call_server {
              std::function<void(const peer_link&)> on_loss);
 
   /// Before the first frame.
-  void attach(actor_rank& host) noexcept {
+  void attach(actor_rank& host) {
     host_ = &host;
     master_ = &host.master().core();
     placed_.attach(host);
     posts_.attach(host);
+    host.net().set_handler(message_engine::any_call,
+                           std::bind_front(&placed_calls::take, &placed_));
   }
 
   void serve(peer_link& from, fabric::bytes frame, bool charged) override;
-  void forward(peer_link& from, const qos::record& call, std::uint64_t cost) override {
-    placed_.take(from, call, cost);
-  }
   void on_loss(const peer_link& link) override;
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }

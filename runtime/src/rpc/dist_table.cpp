@@ -53,7 +53,7 @@ void dist_table::add(std::uint64_t team_id, std::weak_ptr<const void> team,
   slot.part = std::move(part);
   slot.id.store(id);
   prepare(slot, id);
-  entries_.emplace(id, entry{object, &type, &slot});
+  entries_.add(id, entry{object, &type, &slot});
   guard.unlock();
   ++made_;
   on_added_();
@@ -63,10 +63,9 @@ void dist_table::remove(dist_slot& slot) noexcept {
   {
     const std::lock_guard guard{lock_};
     const std::uint64_t id = slot.id.load();
-    entries_.erase(id);
+    entries_.take(id);
     slot.id.store(~id);
     slot.is_removed = true;
-    latest_ = {};
     ++removals_;
   }
   collect(slot);
@@ -89,24 +88,15 @@ void* dist_table::find_pinned(std::uint64_t id, const std::type_info& type, dist
   return found.object;
 }
 
-void* dist_table::look_up(std::uint64_t id, const std::type_info& type) {
-  void* const object = search(id, type).object;
-  if (object != nullptr) {
-    latest_id_ = id;
-    latest_ = {object, &type};
-  }
-  return object;
-}
-
 dist_table::entry dist_table::search(std::uint64_t id, const std::type_info& type) const {
-  const auto found = entries_.find(id);
-  if (found != entries_.end() && *found->second.type == type) return found->second;
+  const entry* const found = entries_.find(id);
+  if (found != nullptr && *found->type == type) return *found;
   const auto next_team = made_by_team_.upper_bound(id);
   if (next_team == made_by_team_.begin()) return {};
   const auto& [first, team] = *std::prev(next_team);
   const std::uint64_t number = id - first;
   if (number >= team.made) return {};
-  if (found == entries_.end())
+  if (found == nullptr)
     throw error{errc::misuse, fmt::format("dist number {} is already destroyed there: quiesce "
                                           "before a dist goes out of scope",
                                           number)};

@@ -12,7 +12,7 @@ void caller::fail(const std::exception_ptr& thrown) const noexcept {
   if (!waits) {
     // A coroutine that is cut short by the end of the job has not failed.
     if (cause.code() == errc::shutdown) return;
-    return net->engine->fail(
+    return net->fail(
         {cause.code(), fmt::format("a post from rank {} failed: {}", link->rank(), cause.what())});
   }
   // The caller gets the start of a text that would not fit in a message.
@@ -40,7 +40,7 @@ future<> wait_for_room(actor_rank& host, peer_link& link) {
     host.hold_back_sender(link);
     return {};
   }
-  call_batch* const batch = call_batch::find(link);
+  staged_calls* const batch = staged_calls::find(link);
   if (batch != nullptr) batch->close_fast_path();
   // A function that cannot await its posts would otherwise leave a future behind for each.
   if (batch != nullptr && batch->room && !batch->room->is_ready())
@@ -48,7 +48,7 @@ future<> wait_for_room(actor_rank& host, peer_link& link) {
   host.engine().introduce(this_context());
   const state_ptr<void> room = make_state<void>();
   if (batch != nullptr) batch->room = room;
-  link.when_room([&link, done = room->expect()]() mutable {
+  link.flow.when_room([&link, done = room->expect()]() mutable {
     done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
   });
   return future_access::wrap(room);
@@ -68,8 +68,8 @@ future<> failed_post(int rank, const std::exception_ptr& thrown) {
   return failed_post(name_failure("post", rank, to_error(thrown)));
 }
 
-future<> post_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
-                      std::size_t bytes) {
+future<> post_message(actor_rank& host, caf::abstract_actor* target,
+                      caf::mailbox_element_ptr message, std::size_t bytes) {
   if (target == nullptr) return failed_post({errc::invalid_argument, "post to a null actor"});
   peer_link* link = nullptr;
   try {

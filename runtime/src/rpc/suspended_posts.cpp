@@ -16,7 +16,7 @@ post_credit call_site::keep_credit(std::size_t size, bool is_surcharged) {
   std::uint64_t cost = std::exchange(owed, 0);
   if (cost == 0) kept += cost = qos::record_header_size + size;
   if (is_surcharged) {
-    from.link->note_surcharge(coroutine_overhead);
+    from.link->flow.note_surcharge(coroutine_overhead);
     cost += coroutine_overhead;
   }
   return {posts, *from.link, cost};
@@ -47,7 +47,7 @@ void suspended_posts::end(peer_link& from, std::uint64_t cost, std::uint64_t epo
   const bool is_held = epoch == epoch_;
   if (is_held) held_[from.rank()] -= cost;
   guard.unlock();
-  if (is_held) from.release(cost);
+  if (is_held) from.flow.release(cost);
   --count_;
 }
 
@@ -63,7 +63,7 @@ void suspended_posts::review(time_point due, duration pause) {
   duration patience = longest_hold;
   std::uint64_t returned = 0;
   for (const peer_link* link : net.rank_links()) {
-    if (link->waiting_for_room() == 0) continue;
+    if (link->flow.waiting_for_room() == 0) continue;
     const qos::send_credit& credit = link->credit();
     const std::uint64_t outstanding = credit.outstanding();
     returned += credit.charged() - outstanding;
@@ -85,8 +85,8 @@ void suspended_posts::review(time_point due, duration pause) {
   guard.unlock();
   for (const auto& [rank, cost] : freed) {
     if (cost == 0) continue;
-    net.to(rank).release(cost);
-    net.to(rank).return_credit();
+    net.to(rank).flow.release(cost);
+    net.to(rank).flow.return_credit();
   }
 }
 

@@ -104,7 +104,8 @@ void visit::take(fabric::completion& event) {
   silent_looks_ = 0;
   if (event.tag == heartbeat::beat_tag) return;
   // If both ends have said farewell, neither would hang up.
-  if (is_over_ && event.tag == message_engine::link_tag && qos::detail::read_farewell(event.data.view()))
+  if (is_over_ && event.tag == message_engine::link_tag &&
+      qos::detail::read_farewell(event.data.view()))
     return on_hang_up(event);
   if (is_over_) return;
   const bool is_step = event.tag == front::admission_tag;

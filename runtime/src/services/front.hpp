@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "odeon/actors/detail/external_peer.hpp"
-#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/qos/detail/admission.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon::detail {
 

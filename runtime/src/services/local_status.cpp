@@ -14,10 +14,10 @@ namespace {
 peer_status status_of(const peer_link& link) {
   peer_status own;
   own.peer = link.rank();
-  own.bytes_sent = link.bytes_sent();
-  own.bytes_received = link.bytes_received();
+  own.bytes_sent = link.counts.bytes_sent();
+  own.bytes_received = link.counts.bytes_received.load();
   own.queued_out = link.credit().outstanding();
-  if (const external_peer* const external = link.external()) {
+  if (const external_peer* const external = external_of(link)) {
     own.role = external->terms().is_client ? "client" : "server";
     own.address = external->terms().address;
     own.transport = external->transport();
@@ -25,7 +25,7 @@ peer_status status_of(const peer_link& link) {
   } else {
     own.role = "rank";
     own.transport = link.endpoint().transport_of(link.route());
-    own.queued_in = link.unreleased();
+    own.queued_in = link.flow.unreleased();
   }
   return own;
 }
@@ -50,7 +50,7 @@ rank_status service_desk::local_status() const {
   for (const peer_link* link : net.rank_links())
     if (!link->is_lost() && link->rank() != own.rank) own.peers.push_back(status_of(*link));
   for (const link_ref& link : net.external_links()) {
-    own.open_requests += link->external()->open_requests();
+    own.open_requests += external_of(*link)->open_requests();
     if (!link->is_lost()) own.peers.push_back(status_of(*link));
   }
   for (const channel& each : open_channels(*host_)) {

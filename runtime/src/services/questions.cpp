@@ -34,7 +34,8 @@ task<job_status> gather_status(service_desk& desk) {
 }
 
 /// One gathering answers all who ask while it lasts.
-void answer_status(service_desk& desk, const std::shared_ptr<external_peer>& client, std::uint64_t token) {
+void answer_status(service_desk& desk, const std::shared_ptr<external_peer>& client,
+                   std::uint64_t token) {
   constexpr std::ptrdiff_t most_for_a_client = 16;
   auto& askers = desk.status_askers;
   if (std::ranges::count(askers, client, &service_desk::asker::first) >= most_for_a_client)
@@ -56,8 +57,8 @@ void answer_status(service_desk& desk, const std::shared_ptr<external_peer>& cli
 
 }  // namespace
 
-void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client, std::uint64_t token,
-                     reader& in) {
+void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client,
+                     std::uint64_t token, reader& in) {
   const auto kind = static_cast<question_kind>(in.read_byte());
   if (kind == question_kind::status) return answer_status(desk, client, token);
   if (kind != question_kind::lookup) reader::reject("a question is of an unknown kind");

@@ -16,7 +16,7 @@ enum class question_kind : std::uint8_t {
 };
 
 /// By the poller. Throws for a question that makes no sense.
-void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client, std::uint64_t token,
-                     reader& in);
+void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client,
+                     std::uint64_t token, reader& in);
 
 }  // namespace odeon::detail

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/external_peer.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/external_peer.hpp"
 #include "services/event_log.hpp"
 #include "services/name_table.hpp"
 #include "services/service_life.hpp"

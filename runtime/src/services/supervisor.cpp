@@ -207,7 +207,8 @@ class supervision : public std::enable_shared_from_this<supervision> {
     }
     note_failure(ended, from_actor_error(reason));
     if (!std::exchange(ended.fellows->is_restarting, true))
-      drive(restart(shared_from_this(), ended.fellows), [](const result<>&) {}).launch(this_executor());
+      drive(restart(shared_from_this(), ended.fellows), [](const result<>&) {
+      }).launch(this_executor());
   }
 
   void note_failure(const child& failed, const error& cause) {

@@ -215,10 +215,9 @@ void team_core::send(collective& call, int peer) {
 }
 
 /// Does the work of `send_encoded` at half the cost. Returns false if it has done nothing.
-inline bool team_core::try_send_flat(const collective& call, peer_link& link,
-                                     fabric::bytes value) {
+inline bool team_core::try_send_flat(const collective& call, peer_link& link, fabric::bytes value) {
   if (lane_ != lane::calls || value.size() > largest_flat_value) return false;
-  call_batch* const batch = call_batch::open(net_, link);
+  staged_calls* const batch = staged_calls::open(net_, link);
   if (batch == nullptr) return false;
   fabric::buffer& frame = batch->frame();
   const std::size_t start = frame.size() + qos::record_header_size;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon::detail {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/actors/statistics.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/qos/detail/engine/recorder.hpp"
 
 namespace odeon::detail {

@@ -42,9 +42,11 @@ namespace detail {
 /// Encodes a call now, and gives a callback that sends it.
 callback defer_call(actor_rank& host, destination to, std::uint32_t kind,
                     const std::function<void(writer&)>& fill);
-callback defer_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message);
+callback defer_message(actor_rank& host, caf::abstract_actor* target,
+                       caf::mailbox_element_ptr message);
 
-/// What `at_target` returns. `prepare(actor_rank&, int rank)` gives the callback that sends the notice.
+/// What `at_target` returns. `prepare(actor_rank&, int rank)` gives the callback that sends the
+/// notice.
 template <class Prepare>
 struct target_notice {
   Prepare prepare;

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/actors/detail/timers.hpp"
 #include "odeon/personas/persona.hpp"
+#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon {
 class runtime;
@@ -30,16 +30,11 @@ class scheduler;
 class switchboard;
 class task_source;
 
-/// In the lane `direct`, a call's kind says above this bit where it runs, which is never 0.
-inline constexpr int call_place_shift = qos::record_kind_bits - 2;
-
 /// Runs the frames that are for the master persona, on it.
 class call_server {
  public:
   /// If `charged`, the server owes the link the records' bytes and `call_frame_overhead`.
   virtual void serve(peer_link& from, fabric::bytes frame, bool charged) = 0;
-  /// By the poller: a call for somewhere else than the master. The server owes the link its `cost`.
-  virtual void forward(peer_link& from, const qos::record& call, std::uint64_t cost) = 0;
   /// The link is lost, and the job goes on.
   virtual void on_loss(const peer_link& link) = 0;
 
@@ -84,11 +79,12 @@ struct traffic {
 
 /// One rank's actor machinery, as the layer above sees it: links, scheduler, workers, the master
 /// persona, remote actors and channels. Any thread may call it, except where marked.
-class actor_rank final : frame_handler {
+class actor_rank final : engine_host {
  public:
   /// `fail` ends the job. It returns only in a simulation.
-  actor_rank(runtime& face, fabric::endpoint& endpoint, const clock& time, const actor_rank_settings& settings,
-       call_server& calls, std::function<void(const error&)> fail);
+  actor_rank(runtime& face, fabric::endpoint& endpoint, const clock& time,
+             const actor_rank_settings& settings, call_server& calls,
+             std::function<void(const error&)> fail);
   ~actor_rank();
 
   /// The rank whose system an actor lives in. Throws `errc::misuse` for a system that has none.
@@ -96,7 +92,7 @@ class actor_rank final : frame_handler {
 
   [[nodiscard]] runtime& face() const noexcept { return face_; }
   [[nodiscard]] message_engine& net() noexcept { return net_; }
-  [[nodiscard]] progress_engine& engine() const noexcept { return *net_.engine; }
+  [[nodiscard]] progress_engine& engine() const noexcept { return *engine_; }
   [[nodiscard]] persona& master() const noexcept { return *master_; }
   [[nodiscard]] call_server& calls() const noexcept { return calls_; }
   [[nodiscard]] persona& scheduler_persona() const noexcept;
@@ -219,13 +215,17 @@ class actor_rank final : frame_handler {
   std::function<bool(fabric::bytes)> intercept;
 
  private:
-  void on_record(peer_link& from, const qos::record& record, std::uint64_t cost) override;
+  friend class scheduler;
+
+  void run_after(duration delay, callback work) override;
   void on_calls(peer_link& from, fabric::buffer&& frame, bool charged) override;
   void on_loss(peer_link& link) override;
   void fail_pending();
 
   runtime& face_;
   call_server& calls_;
+  /// The scheduler, from the time that it starts to be made.
+  progress_engine* engine_ = nullptr;
   std::unique_ptr<directory> directory_;
   std::unique_ptr<asked_requests> asked_;
   message_engine net_;

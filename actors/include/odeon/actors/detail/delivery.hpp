@@ -19,7 +19,8 @@ using channel_policy = std::function<result<>(int rank, const qos::attributes& s
 
 result<> register_qos(actor_rank& host, qos::component added);
 void set_channel_policy(actor_rank& host, channel_policy policy);
-void open_channel(actor_rank& host, int rank, const qos::attributes& wanted, completion<channel> done);
+void open_channel(actor_rank& host, int rank, const qos::attributes& wanted,
+                  completion<channel> done);
 std::vector<channel> open_channels(actor_rank& host);
 std::uint64_t count_resends(actor_rank& host);
 
@@ -29,7 +30,8 @@ void send_tagged(actor_rank& host, peer_link& link, tag label, fabric::bytes pay
 
 /// To that rank's subscription, on an ACK channel that the program does not see. The channel sets
 /// no limit, so the two ends must bound what is on its way.
-void send_for_io(actor_rank& host, int rank, tag label, fabric::buffer payload, completion<void> done);
+void send_for_io(actor_rank& host, int rank, tag label, fabric::buffer payload,
+                 completion<void> done);
 
 bulk_transfer send_bulk(actor_rank& host, int rank, tag label, fabric::bytes data,
                         const bulk_options& options);

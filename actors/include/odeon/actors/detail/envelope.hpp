@@ -4,8 +4,8 @@
 #include <caf/mailbox_element.hpp>
 #include <cstdint>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/wire.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 

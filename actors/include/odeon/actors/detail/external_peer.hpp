@@ -10,9 +10,10 @@
 #include <string>
 #include <string_view>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/actors/detail/credit_note.hpp"
+#include "odeon/actors/detail/wire.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
@@ -79,7 +80,8 @@ struct external_terms {
 /// Each of its actors has a proxy that counts as an actor of this rank. So the rest of the job
 /// needs no link to it, and it reaches other ranks by way of this one. Nothing that it does ends
 /// the job: its link ends instead. It belongs to the poller, except where marked.
-class external_peer final : public std::enable_shared_from_this<external_peer> {
+class external_peer final : public external_end,
+                            public std::enable_shared_from_this<external_peer> {
  public:
   /// The fabric's tags of all that goes to `take`.
   static const std::array<fabric::tag, 3> tags;
@@ -98,7 +100,8 @@ class external_peer final : public std::enable_shared_from_this<external_peer> {
   static constexpr std::size_t largest_reason = 1000;
 
   /// A client says hello at once.
-  static std::shared_ptr<external_peer> open(actor_rank& host, external_terms terms, external_owner& keeper);
+  static std::shared_ptr<external_peer> open(actor_rank& host, external_terms terms,
+                                             external_owner& keeper);
   external_peer(actor_rank& host, external_terms terms, external_owner& keeper);
   ~external_peer();
 
@@ -127,7 +130,7 @@ class external_peer final : public std::enable_shared_from_this<external_peer> {
   /// Ends the link soon, and tells the external peer why. What it has sent is still delivered.
   void dismiss(const error& cause) noexcept { end(cause, parting::dismissed); }
   /// The same for one that has broken a rule. What waits for room in a mailbox is dropped.
-  void expel(const error& cause) noexcept { end(cause, parting::expelled); }
+  void expel(const error& cause) noexcept override { end(cause, parting::expelled); }
   /// The same for one that has gone.
   void lose(const error& cause) noexcept { end(cause, parting::lost); }
   /// A message has no way of saying that it was dropped. Only the first is logged.
@@ -159,7 +162,7 @@ class external_peer final : public std::enable_shared_from_this<external_peer> {
 
   // These throw for what makes no sense, or breaks a limit.
 
-  void on_record(const qos::record& record, std::uint64_t cost);
+  void on_record(const qos::record& record, std::uint64_t cost) override;
   void on_channel_message(std::uint64_t id, fabric::bytes body, credit_note credit,
                           std::uint64_t receipt);
   void on_tagged(std::uint64_t label, fabric::buffer&& payload, credit_note credit,
@@ -181,6 +184,7 @@ class external_peer final : public std::enable_shared_from_this<external_peer> {
     std::uint64_t posts = ~std::uint64_t{0};
   };
 
+  [[nodiscard]] std::shared_ptr<void> keep_alive() override { return shared_from_this(); }
   void take_hello(fabric::bytes frame);
   void on_control(std::uint32_t kind, std::uint64_t id, reader& in);
   void receive(std::uint64_t id, reader& in, std::uint64_t cost, credit_note on_channel,
@@ -211,5 +215,10 @@ class external_peer final : public std::enable_shared_from_this<external_peer> {
   std::atomic<bool> has_warned_{false};
   std::atomic<std::uint64_t> held_{0};
 };
+
+/// Null for a link to a rank.
+inline external_peer* external_of(const peer_link& link) noexcept {
+  return static_cast<external_peer*>(link.external());
+}
 
 }  // namespace odeon::detail

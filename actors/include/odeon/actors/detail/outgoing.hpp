@@ -16,7 +16,7 @@ class record_place {
       : net_{net},
         link_{link},
         lane_{which},
-        batch_{which == lane::calls ? call_batch::open(net, link) : nullptr},
+        batch_{which == lane::calls ? staged_calls::open(net, link) : nullptr},
         frame_{batch_ != nullptr ? &batch_->frame() : own_frame()},
         record_start_{frame_->size()} {
     frame_->resize(record_start_ + qos::record_header_size);
@@ -25,7 +25,7 @@ class record_place {
   message_engine& net_;
   peer_link& link_;
   lane lane_;
-  call_batch* batch_;
+  staged_calls* batch_;
   fabric::buffer own_;
   fabric::buffer* frame_;
   std::size_t record_start_;

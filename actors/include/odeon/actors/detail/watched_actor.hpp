@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
+#include <typeinfo>
 
 #include "odeon/actors/detail/actor_flags.hpp"
 #include "odeon/fabric/clock.hpp"
@@ -23,6 +25,25 @@ class watched_actor {
 
  protected:
   ~watched_actor() = default;
+};
+
+/// Finds that base of an actor. It remembers where the last class had it, since a cast across bases
+/// compares the names of types.
+class watched_cast {
+ public:
+  template <class Base>
+  watched_actor& operator()(Base& actor) {
+    char* const start = reinterpret_cast<char*>(&actor);
+    if (type_ != &typeid(actor)) {
+      offset_ = reinterpret_cast<char*>(&dynamic_cast<watched_actor&>(actor)) - start;
+      type_ = &typeid(actor);
+    }
+    return *reinterpret_cast<watched_actor*>(start + offset_);
+  }
+
+ private:
+  const std::type_info* type_ = nullptr;
+  std::ptrdiff_t offset_ = 0;
 };
 
 }  // namespace odeon::detail

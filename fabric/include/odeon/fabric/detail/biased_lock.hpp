@@ -12,7 +12,9 @@ namespace odeon::detail {
 /// one until the first has earned it again. So it is no fence, and orders only what it guards.
 class biased_lock {
  public:
-  [[gnu::always_inline]] bool try_lock() noexcept { return !locked() && (try_by_favour() || try_in_common()); }
+  [[gnu::always_inline]] bool try_lock() noexcept {
+    return !locked() && (try_by_favour() || try_in_common());
+  }
 
   /// Only for a lock that the same thread unlocks.
   [[gnu::always_inline]] void lock() noexcept {

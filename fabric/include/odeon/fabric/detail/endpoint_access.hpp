@@ -19,9 +19,9 @@ struct short_message {
 
 /// The ways past an endpoint's queues and tables, for the layer that sends most of its messages.
 struct endpoint_access {
-  /// For the driver, once it has emptied the queue that subscribes to `label`. Looks up to `looks`
-  /// times for a packet from this host, and takes it if it is a short message with that tag. It
-  /// leaves any other packet, and all other work, to `progress`.
+  /// For the driver, once it has emptied the queue that subscribes to `label`. Makes about `looks`
+  /// looks at this host's rings, and takes the first packet if it is a short message with that tag.
+  /// It leaves any other packet, and all other work, to `progress`.
   static bool take_short(endpoint& at, tag label, short_message& into, unsigned looks);
 
   /// For a peer that the endpoint knows. Any thread.

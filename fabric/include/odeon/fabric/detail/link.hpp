@@ -1,10 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <cstring>
-#include <atomic>
+#include <mutex>
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/completion_queue.hpp"

@@ -27,8 +27,8 @@ class call_watch {
   const bool closes_;
   std::atomic<bool> is_dropped_{false};
   std::atomic<bool> has_wait_ended_{false};
-  /// These two belong to the future's executor. A failure goes to the follower while that lives, and is
-  /// then reported as unread unless an exception has destroyed the follower.
+  /// These two belong to the future's executor. A failure goes to the follower while that lives,
+  /// and is then reported as unread unless an exception has destroyed the follower.
   follower* follower_ = nullptr;
   bool is_excused_ = false;
 };

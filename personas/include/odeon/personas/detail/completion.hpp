@@ -4,8 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "odeon/fabric/result.hpp"
+#include "odeon/fabric/detail/attempt.hpp"
 #include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/result.hpp"
 
 namespace odeon::detail {
 
@@ -81,24 +82,6 @@ completion<T> calling(F function) {
     F function_;
   };
   return completion<T>{*new caller{std::move(function)}};
-}
-
-/// The exception as an error: itself if it is one, and otherwise `errc::exception` with its text.
-error to_error(const std::exception_ptr& thrown);
-
-/// Runs `function`, and returns what it gives or throws.
-template <class T, class F>
-result<T> attempt(F&& function) {
-  try {
-    if constexpr (std::is_void_v<T>) {
-      std::forward<F>(function)();
-      return {};
-    } else {
-      return std::forward<F>(function)();
-    }
-  } catch (...) {
-    return to_error(std::current_exception());
-  }
 }
 
 }  // namespace odeon::detail

@@ -15,7 +15,7 @@
 
 namespace odeon::detail {
 
-class call_batch;
+class staged_calls;
 
 /// Where futures and started tasks live: a persona, or an actor that answers from a coroutine. Only
 /// the thread that is running an executor may call it, except where marked.
@@ -56,8 +56,8 @@ class executor {
   /// Notes work that is not in a lane, for those who watch for idleness.
   void wake() noexcept { awake_.store(true, std::memory_order_relaxed); }
 
-  /// Runs `clean_up`, which lets go of futures of a closed executor, and abandons whatever waited for
-  /// them. Any thread: a lock stands in for the owner that is gone.
+  /// Runs `clean_up`, which lets go of futures of a closed executor, and abandons whatever waited
+  /// for them. Any thread: a lock stands in for the owner that is gone.
   void abandon(callback clean_up) noexcept;
   /// Whether `abandon` is destroying its tasks.
   [[nodiscard]] bool is_abandoning() const noexcept { return is_abandoning_; }
@@ -98,7 +98,8 @@ class executor {
     return current_context != nullptr && current_context->active == this && !is_closed_;
   }
 
-  /// Stands for the private references until the executor closes, so that it is not destroyed before.
+  /// Stands for the private references until the executor closes, so that it is not destroyed
+  /// before.
   static constexpr std::size_t while_open = std::size_t{1} << 62;
 
   // Threads that post read these and write `references_`, so the owner's own are on a third line.
@@ -119,7 +120,7 @@ class executor {
 
  public:
   /// For the layer above: a persona's batches of calls, by their links' ordinals. Some are null.
-  std::span<call_batch* const> batches;
+  std::span<staged_calls* const> batches;
 };
 
 /// A counted reference to anything with `retain` and `release`.
@@ -166,8 +167,8 @@ inline std::shared_ptr<void> borrow_from_caller() {
   return caller != nullptr && !caller->is_persona() ? caller->keep_frames() : nullptr;
 }
 
-/// Whether the running code is being destroyed by an exception, or with its executor. What it drops on
-/// the way is no further failure.
+/// Whether the running code is being destroyed by an exception, or with its executor. What it drops
+/// on the way is no further failure.
 [[nodiscard]] bool is_unwinding() noexcept;
 
 [[noreturn]] void throw_no_executor();

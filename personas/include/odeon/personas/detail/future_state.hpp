@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
-#include <memory>
 
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/completion.hpp"
@@ -53,7 +53,9 @@ class future_base : public recycled {
   [[nodiscard]] std::uint32_t references() const noexcept { return references_; }
 
  protected:
-  [[gnu::always_inline]] future_base() : executor_{&this_executor()} { executor_->retain_for_future(); }
+  [[gnu::always_inline]] future_base() : executor_{&this_executor()} {
+    executor_->retain_for_future();
+  }
   virtual ~future_base() { executor_->release_for_future(); }
 
   void become_ready() noexcept {

@@ -12,14 +12,9 @@
 #include "odeon/personas/detail/completion.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "odeon/personas/options.hpp"
+#include "odeon/qos/detail/engine/peer_number.hpp"
 
 namespace odeon::detail {
-
-/// From here on, a peer's number is no rank's, but a client's or a server's.
-inline constexpr int first_external = 10'000'000;
-
-/// "rank 3", or "peer 10000000".
-std::string peer_name(int peer);
 
 /// Whose an operation is, and what an error calls it.
 struct operation_info {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/error.hpp"
 #include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/error.hpp"
 
 namespace caf {
 class actor_system;
@@ -15,6 +15,7 @@ class scheduled_actor;
 
 namespace odeon::detail {
 
+class message_engine;
 class persona_core;
 class recorder;
 struct context;
@@ -64,6 +65,8 @@ class progress_engine {
 
   /// Null unless the rank keeps a trace or statistics. It is set before any thread runs.
   recorder* recording = nullptr;
+  /// Set as early.
+  const message_engine* links = nullptr;
 
  protected:
   ~progress_engine() = default;

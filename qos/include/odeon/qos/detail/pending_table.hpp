@@ -26,27 +26,15 @@ class pending_table {
     return std::uint64_t{taken.generation} << 32 | index;
   }
 
-  [[nodiscard]] Operation* find(std::uint64_t token) noexcept {
+  [[gnu::always_inline]] std::optional<Operation> take(std::uint64_t token) {
     const auto index = static_cast<std::uint32_t>(token);
-    if (index >= slots_.size()) return nullptr;
+    if (index >= slots_.size()) return std::nullopt;
     slot& found = slots_[index];
-    return found.operation && found.generation == token >> 32 ? &*found.operation : nullptr;
-  }
-
-  /// For a token that `find` knows.
-  void erase(std::uint64_t token) noexcept {
-    const auto index = static_cast<std::uint32_t>(token);
-    slot& found = slots_[index];
+    if (!found.operation || found.generation != token >> 32) return std::nullopt;
+    std::optional<Operation> taken{std::in_place, std::move(*found.operation)};
+    found.operation.reset();
     found.generation = (found.generation + 1) & 0xff'ffff;
     found.next_free = std::exchange(first_free_, index);
-    found.operation.reset();
-  }
-
-  std::optional<Operation> take(std::uint64_t token) {
-    Operation* const found = find(token);
-    if (found == nullptr) return std::nullopt;
-    std::optional<Operation> taken{std::move(*found)};
-    erase(token);
     return taken;
   }
 

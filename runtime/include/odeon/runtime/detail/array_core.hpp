@@ -93,8 +93,7 @@ class array_core : public std::enable_shared_from_this<array_core> {
   /// Visits every element of this rank, with its place among `numbers`. Gives the first failure,
   /// once all have ended. `work` runs on many threads.
   void visit_all(std::span<const std::int64_t> numbers,
-                 std::function<void(element_core&, std::size_t place)> work,
-                 completion<void> done);
+                 std::function<void(element_core&, std::size_t place)> work, completion<void> done);
   /// This rank's elements, in order, and how often the job's elements have moved. That count is odd
   /// while they do.
   [[nodiscard]] std::pair<std::vector<std::int64_t>, std::uint64_t> census() const;

@@ -128,7 +128,7 @@ class array_question {
       out.send(kind_for(with_poller, kind));
       array.count_sent(false);
     } catch (...) {
-      call.link->withdraw(call.token, to_error(std::current_exception()));
+      call.link->pending.withdraw(call.token, to_error(std::current_exception()));
     }
   }
 

@@ -9,10 +9,10 @@
 #include <memory>
 #include <mutex>
 #include <typeinfo>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "odeon/actors/detail/slot_map.hpp"
 #include "odeon/fabric/detail/callback.hpp"
 
 namespace odeon::detail {
@@ -86,7 +86,8 @@ class dist_table {
 
   /// Null if it is not made yet. Throws if it is gone or has another type.
   void* find(std::uint64_t id, const std::type_info& type) {
-    return id == latest_id_ && &type == latest_.type ? latest_.object : look_up(id, type);
+    const entry* const known = std::as_const(entries_).find(id);
+    return known != nullptr && known->type == &type ? known->object : search(id, type).object;
   }
 
   /// As `find`, for any thread, and the object lives as long as the pin.
@@ -112,7 +113,6 @@ class dist_table {
     std::uint64_t made = 0;
   };
 
-  void* look_up(std::uint64_t id, const std::type_info& type);
   [[nodiscard]] entry search(std::uint64_t id, const std::type_info& type) const;
   /// Frees a slot that is removed and has no pin, and gives its part. Any thread.
   std::shared_ptr<void> collect(dist_slot& slot) noexcept;
@@ -121,7 +121,7 @@ class dist_table {
   std::function<void(callback)> on_master_;
   /// Held to change the containers, and to read them off the master persona.
   mutable std::mutex lock_;
-  std::unordered_map<std::uint64_t, entry> entries_;
+  slot_map<std::uint64_t, entry, std::identity> entries_;
   /// By a team's first id. An entry outlasts its team for a while, so that a late call fails.
   std::map<std::uint64_t, team_entry> made_by_team_;
   std::size_t next_sweep_ = 0;
@@ -129,8 +129,6 @@ class dist_table {
   std::vector<dist_slot*> free_slots_;
   std::uint64_t made_ = 0;
   std::uint64_t removals_ = 0;
-  std::uint64_t latest_id_ = 0;
-  entry latest_;
 };
 
 }  // namespace odeon::detail

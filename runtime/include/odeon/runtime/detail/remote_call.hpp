@@ -6,9 +6,9 @@
 #include <exception>
 #include <type_traits>
 
+#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/compose.hpp"
 #include "odeon/actors/detail/memory_estimate.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 #include "odeon/runtime/detail/remote_function.hpp"
 
@@ -42,7 +42,7 @@ void refuse_call(int rank, const pending_operation& operation) noexcept;
     if (!link.credit().admits() && !always_admitted) [[unlikely]]
       link.throw_refusal();
     const bool on_master = is_future && find_executor() == &host.master().core();
-    return {&link, link.await_reply(operation) | (on_master ? master_waits : 0)};
+    return {&link, link.pending.add(operation) | (on_master ? master_waits : 0)};
   } catch (...) {
     refuse_call(rank, {operation.name, operation.receiver, operation.finish});
     return {nullptr, 0};
@@ -70,7 +70,8 @@ template <class T>
   }
 }
 
-/// As `finish_call`, for a receiver that is a future's state. It is quicker on that future's executor.
+/// As `finish_call`, for a receiver that is a future's state. It is quicker on that future's
+/// executor.
 template <flat T>
 void finish_future(const pending_operation& call, reader* value, const error* failure) noexcept {
   auto& state = static_cast<future_state<T>&>(*static_cast<receiver<T>*>(call.receiver));
@@ -103,7 +104,7 @@ struct rpc_start {
       function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
       return true;
     } catch (...) {
-      call.link->withdraw(call.token, to_error(std::current_exception()));
+      call.link->pending.withdraw(call.token, to_error(std::current_exception()));
       return false;
     }
   }
@@ -141,7 +142,8 @@ template <class Function, class... Args>
 }
 
 template <class F, class... Args>
-[[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to, const Args&... args) {
+[[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to,
+                                                 const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
   const peer_link* const link = host.net().find(to.rank);
   if (link != nullptr && !link->is_lost() && to.where == place::master &&
@@ -162,8 +164,8 @@ std::size_t message_memory(const Args&... args) {
 }
 
 /// `bytes` is its `message_memory`.
-future<> post_message(actor_rank& host, caf::abstract_actor* target, caf::mailbox_element_ptr message,
-                      std::size_t bytes);
+future<> post_message(actor_rank& host, caf::abstract_actor* target,
+                      caf::mailbox_element_ptr message, std::size_t bytes);
 
 /// The error that an answer holds, or else that it is not of the type that was asked for.
 error bad_answer(const caf::type_erased_tuple& answer, int rank, const std::type_info& wanted);

@@ -13,8 +13,8 @@
 #include <typeinfo>
 #include <utility>
 
-#include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/codec.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "odeon/personas/detail/invocation.hpp"
 #include "odeon/runtime/detail/stateless.hpp"
@@ -90,7 +90,7 @@ struct caller {
     if constexpr (fit_a_run<Value...>) {
       constexpr std::size_t size = reply_size<Value...>;
       const auto fill = reply_filler(value...);
-      call_batch* const batch = (token & master_waits) != 0 ? call_batch::find(*link) : nullptr;
+      staged_calls* const batch = (token & master_waits) != 0 ? staged_calls::find(*link) : nullptr;
       if (batch != nullptr && (batch->try_extend<size>(reply_kind<Value...>, no_numbers, fill) ||
                                batch->try_send_alone<size>(reply_kind<Value...>, no_numbers, fill)))
           [[likely]]
@@ -102,8 +102,8 @@ struct caller {
   template <class... Value>
   [[gnu::noinline]] void answer_slowly(const Value&... value) const {
     if constexpr (fit_a_run<Value...>) {
-      if (call_batch* const batch =
-              (token & master_waits) != 0 ? call_batch::open(*net, *link) : nullptr)
+      if (staged_calls* const batch =
+              (token & master_waits) != 0 ? staged_calls::open(*net, *link) : nullptr)
         return batch->add<reply_size<Value...>>(reply_kind<Value...>, no_numbers,
                                                 reply_filler(value...));
     }
@@ -151,7 +151,7 @@ struct call_site {
   /// could find the link still past its hard limit.
   void settle() {
     if (owed != 0) [[unlikely]]
-      from.link->release(std::exchange(owed, 0));
+      from.link->flow.release(std::exchange(owed, 0));
   }
 
   /// Takes over the credit of the post that is being called, whose record's body has that size.
@@ -299,7 +299,7 @@ class remote_function {
   [[gnu::always_inline]] static bool try_extend_run(const peer_link& link, std::uint64_t token,
                                                     const auto&... sent) {
     if constexpr (comes_in_runs) {
-      call_batch* const batch = call_batch::find(link);
+      staged_calls* const batch = staged_calls::find(link);
       return batch != nullptr && batch->try_extend<entry_size<Answers>>(
                                      kind<Answers>, ids_of(sent...),
                                      [&](auto& out) { write_entry<Answers>(out, token, sent...); });
@@ -312,11 +312,11 @@ class remote_function {
   [[gnu::always_inline]] static void send(message_engine& net, peer_link& link, place where,
                                           std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
-      call_batch* const batch = where == place::master ? call_batch::find(link) : nullptr;
+      staged_calls* const batch = where == place::master ? staged_calls::find(link) : nullptr;
       if (batch != nullptr && batch->try_send_alone<entry_size<Answers>>(
-                                  kind<Answers>, ids_of(sent...),
-                                  [&](auto& out) { write_entry<Answers>(out, token, sent...); }))
-          [[likely]]
+                                  kind<Answers>, ids_of(sent...), [&](auto& out) {
+                                    write_entry<Answers>(out, token, sent...);
+                                  })) [[likely]]
         return;
     }
     send_slowly<Answers>(net, link, where, token, sent...);
@@ -354,9 +354,10 @@ class remote_function {
 
   template <bool Answers>
   [[gnu::noinline]] static void send_slowly(message_engine& net, peer_link& link, place where,
-                                           std::uint64_t token, const auto&... sent) {
+                                            std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
-      if (call_batch* const batch = where == place::master ? call_batch::open(net, link) : nullptr)
+      if (staged_calls* const batch =
+              where == place::master ? staged_calls::open(net, link) : nullptr)
         return batch->add<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
           write_entry<Answers>(out, token, sent...);
         });
@@ -365,7 +366,7 @@ class remote_function {
     write_call<Answers>(out, token, sent...);
     if (may_suspend && !Answers && link.credit().has_room()) {
       out.write("", 1);
-      link.surcharge(coroutine_overhead);
+      link.flow.surcharge(coroutine_overhead);
     }
     out.send(kind_for(where, kind<Answers>));
   }

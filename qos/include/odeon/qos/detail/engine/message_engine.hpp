@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,17 +10,15 @@
 #include <mutex>
 #include <vector>
 
-#include "odeon/qos/detail/engine/peer_link.hpp"
-#include "odeon/actors/detail/timers.hpp"
-#include "odeon/qos/detail/engine/transfer_count.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/detail/endpoint_access.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
+#include "odeon/qos/detail/engine/transfer_count.hpp"
 #include "odeon/qos/detail/handshake.hpp"
 
 namespace odeon::detail {
 
-class progress_engine;
 class recorder;
 
 /// Everyone in a job, by rank. Runtimes in one process share it.
@@ -35,26 +34,32 @@ struct roster {
   std::vector<member> members;
 };
 
-/// Takes what the poller finds. Any call may throw, which ends the job.
-class frame_handler {
+/// What the engine needs from the layer above. The first two are the poller's, and may throw, which
+/// ends the job.
+class engine_host {
  public:
-  /// A record in the lane `direct`. The handler owes the link its `cost`.
-  virtual void on_record(peer_link& from, const qos::record& record, std::uint64_t cost) = 0;
   /// A frame in one of the master's lanes. Only those in `calls` are `charged`.
   virtual void on_calls(peer_link& from, fabric::buffer&& frame, bool charged) = 0;
   /// The link has just been lost, and the job goes on. Nothing more comes from it.
   virtual void on_loss(peer_link& link) = 0;
+  /// Has the poller run `work` once that time has passed. Any thread.
+  virtual void run_after(duration delay, callback work) = 0;
 
  protected:
-  ~frame_handler() = default;
+  ~engine_host() = default;
 };
+
+/// Takes a rank's record in the lane `direct`, on the poller, and owes the link its `cost`. It
+/// throws for one that makes no sense, which ends the job.
+using record_handler = std::function<void(peer_link& from, const qos::record&, std::uint64_t cost)>;
 
 /// Moves the large frames of links.
 class frame_carrier {
  public:
   /// Any thread. Takes a frame, and gives the one in the lane `bulk` that stands for it.
   virtual fabric::buffer carry(peer_link& to, lane which, fabric::buffer&& frame) = 0;
-  /// By the poller: such a frame, or any behind one. Each goes to `message_engine::deliver` in its turn.
+  /// By the poller: such a frame, or any behind one. Each goes to `message_engine::deliver` in its
+  /// turn.
   virtual void hold(peer_link& from, lane which, fabric::buffer&& frame) = 0;
 
  protected:
@@ -99,19 +104,26 @@ struct network_settings {
   std::size_t max_message = 0;
   /// Whether the job goes on when a rank is lost.
   bool survives = false;
-  /// Null unless the rank keeps a trace or statistics. It outlives the network.
+  /// Null unless the rank keeps a trace or statistics. It outlives the engine.
   recorder* recording = nullptr;
 };
 
-/// A rank's links, which open on first use. Any thread may call it, except where marked.
+/// A rank's links, which open on first use, and the table of handlers for what arrives on them.
+/// It knows nothing of actors or personas. Any thread may call it, except where marked.
 class message_engine {
  public:
   message_engine(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
-          frame_handler& handler, handle_table& handles, std::function<void(const error&)> fail);
+                 engine_host& host, handle_table& handles, std::function<void(const error&)> fail);
   ~message_engine();
 
   /// Before any other call.
   void join(std::shared_ptr<const roster> job) { roster_ = std::move(job); }
+
+  /// Before any link is used. `any_call` stands for each kind from itself up.
+  void set_handler(std::uint32_t kind, record_handler handler) {
+    handlers_.at(kind) = std::move(handler);
+  }
+  static constexpr std::uint32_t any_call = 31;
 
   /// Throws for a rank that is not in the job, or that no transport reaches.
   peer_link& to(int rank) {
@@ -122,11 +134,12 @@ class message_engine {
   /// Null unless the link to that rank is open.
   [[nodiscard]] peer_link* find(int rank) const noexcept {
     const auto index = static_cast<std::size_t>(rank);
-    // Pairs with `open`: the connection is whole.
+    // Pairs with `open`: the link is whole.
     return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;
   }
 
-  /// As `to`, for a rank or an external peer. Throws `errc::peer_lost` for an external peer that has gone.
+  /// As `to`, for a rank or an external peer. Throws `errc::peer_lost` for an external peer that
+  /// has gone.
   link_ref to_peer(int number);
 
   /// The links to ranks that are open now.
@@ -145,12 +158,22 @@ class message_engine {
   }
   /// Takes such a frame, as `poll` would.
   void take_short(const fabric::detail::short_message& frame);
-  /// In place of that, for a caller that will itself serve a frame of calls, unrecorded. Gives
-  /// its link, which the caller must tell `delivered_calls` and `pass_on_credit`. Null, having done
-  /// nothing, for any frame that needs more than that.
-  [[gnu::always_inline]] peer_link* accept_calls(const fabric::detail::short_message& frame) {
+  /// In place of that, for a caller that will itself serve a frame of calls, unrecorded. It calls
+  /// `before_arrival`, counts the frame as arrived, and gives its link, whose flow the caller must
+  /// later tell `pass_on_credit`. Null, having done nothing, for a frame that needs more than that.
+  [[gnu::always_inline]] peer_link* accept_calls(const fabric::detail::short_message& frame,
+                                                 const auto& before_arrival) {
     peer_link* const from = proven(frame.peer);
-    return from != nullptr && from->try_receive_calls(frame.view()) ? from : nullptr;
+    if (from == nullptr || from->holds_frames || !from->may().call ||
+        !from->protocol_.try_accept(frame.view(), static_cast<std::uint8_t>(lane::calls)))
+        [[unlikely]]
+      return nullptr;
+    from->note_frame(lane::calls, frame.size);
+    before_arrival();
+    from->note_delivered(lane::calls, cost_of_calls(frame.size));
+    if (from->flow.waiting_for_room() != 0) [[unlikely]]
+      from->flow.offer_room();
+    return from;
   }
 
   /// By the same. Sleeps in all endpoints at once.
@@ -218,10 +241,12 @@ class message_engine {
   [[nodiscard]] const clock& time() const noexcept { return time_; }
   [[nodiscard]] handle_table& handles() const noexcept { return handles_; }
 
-  /// The scheduler sets these before any link is used. Its personas stage their own batches.
-  progress_engine* engine = nullptr;
-  detail::timers* timers = nullptr;
-  /// Set as early.
+  /// Ends the job. It returns only in a simulation.
+  void fail(const error& cause) const { fail_(cause); }
+  /// As `engine_host::run_after`.
+  void run_after(duration delay, callback work) const { host_.run_after(delay, std::move(work)); }
+
+  /// Set before any link is used.
   frame_carrier* carrier = nullptr;
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
   std::function<void(int rank, const error& cause)> on_doubt;
@@ -232,6 +257,10 @@ class message_engine {
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 
  private:
+  static constexpr std::uint64_t cost_of_calls(std::size_t frame_size) noexcept {
+    return frame_size - sizeof(qos::frame_header) + call_frame_overhead;
+  }
+
   peer_link& open(int rank);
   [[nodiscard]] peer_link* opened_as(std::size_t ordinal) const;
   void plan_credit_return();
@@ -252,7 +281,8 @@ class message_engine {
   fabric::endpoint& endpoint_;
   const clock& time_;
   network_settings settings_;
-  frame_handler& handler_;
+  engine_host& host_;
+  std::array<record_handler, any_call + 1> handlers_;
   handle_table& handles_;
   std::function<void(const error&)> fail_;
   std::shared_ptr<const roster> roster_;

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/result.hpp"
+#include "odeon/qos/detail/engine/lane.hpp"
+#include "odeon/qos/detail/engine/reader.hpp"
+#include "odeon/qos/detail/pending_table.hpp"
+
+namespace odeon::detail {
+
+struct pending_operation {
+  const char* name;
+  void* receiver;
+  /// Given either a value to decode or a failure.
+  void (*finish)(const pending_operation& self, reader* value, const error* failure) noexcept;
+};
+
+/// The operations that wait for one peer's reply. Any thread may call it.
+class pending_calls {
+ public:
+  pending_calls(int peer, handle_table* handles) noexcept : peer_{peer}, handles_{handles} {}
+
+  /// Returns the token that the reply must carry. Throws once the peer is lost.
+  [[gnu::always_inline]] std::uint64_t add(const pending_operation& operation) {
+    lock_.lock();
+    const std::lock_guard guard{lock_, std::adopt_lock};
+    if (is_lost()) [[unlikely]]
+      throw_loss();
+    return table_.emplace(operation.name, operation.receiver, operation.finish);
+  }
+
+  /// Completes the operation with that token. Throws if there is none.
+  [[gnu::always_inline]] void take_value(std::uint64_t token, reader& value) {
+    if (const auto found = take(token, "a reply answers no pending operation"))
+      found->finish(*found, &value, nullptr);
+  }
+  /// Completes the operation that a reply record names. Throws if there is none.
+  void take_reply(const qos::record& reply);
+  /// Fails one operation, such as one whose request never left.
+  void withdraw(std::uint64_t token, const error& cause);
+  void fail_all(const error& cause);
+
+  /// Once, by the poller. Refuses every later operation.
+  void note_loss(const error& cause);
+  [[nodiscard]] bool is_lost() const noexcept { return is_lost_.load(std::memory_order_acquire); }
+  /// Only once it is lost.
+  [[nodiscard]] const error& loss() const noexcept { return status_.error(); }
+
+  void describe_waits(std::vector<std::string>& waits) const;
+
+ private:
+  /// Gives nothing if the loss of the peer has failed that operation already.
+  [[gnu::always_inline]] std::optional<pending_operation> take(std::uint64_t token,
+                                                               const char* complaint) {
+    lock_.lock();
+    const std::optional<pending_operation> found = table_.take(token & ~master_waits);
+    lock_.unlock();
+    if (!found && !is_lost()) [[unlikely]]
+      reader::reject(complaint);
+    return found;
+  }
+  [[noreturn]] void throw_loss() const;
+
+  std::atomic<bool> is_lost_{false};
+  mutable biased_lock lock_;
+  qos::pending_table<pending_operation> table_;
+  int peer_;
+  handle_table* handles_;
+  /// Set before `is_lost_`.
+  result<> status_;
+};
+
+}  // namespace odeon::detail

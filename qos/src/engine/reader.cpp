@@ -1,0 +1,26 @@
+#include "odeon/qos/detail/engine/reader.hpp"
+
+#include <fmt/format.h>
+
+namespace odeon::detail {
+
+handle_table& wire_end::handles() const {
+  if (handles_ == nullptr) throw error{errc::misuse, "an actor handle travels only on a link"};
+  return *handles_;
+}
+
+void wire_end::throw_too_deep() {
+  throw error{errc::too_large, fmt::format("values are nested more than {} deep", max_nesting)};
+}
+
+void reader::throw_too_bulky() const {
+  throw error{errc::too_large,
+              fmt::format("the message's elements take more memory than {}, which is {} bytes",
+                          size_setting(peer()), allowed_)};
+}
+
+void reader::reject(const char* reason) {
+  throw error{errc::malformed, reason};
+}
+
+}  // namespace odeon::detail
