@@ -1,5 +1,6 @@
 odeon_add_test(fabric
   SOURCES
+    backoff_test.cpp
     bad_peer_test.cpp
     churn_test.cpp
     clients_bed.cpp
@@ -24,7 +25,8 @@ odeon_add_test(fabric
     values_test.cpp
   LIBRARIES odeon::fabric odeon::qos odeon_test_process
   SUITES bad_peer biased_locks churn closing datagrams dialling example guarded memory memory_faults
-    memory_ways messages peers resets shm_processes simulation tcp_sockets threads values
+    memory_ways messages peers poll_backoffs resets shm_processes simulation tcp_sockets threads
+    values
   SLOW_SUITES huge_messages long_churn)
 
 # bad_peer, datagrams and tcp_sockets speak the wire formats wrongly.

@@ -309,6 +309,10 @@ BOOST_AUTO_TEST_CASE(the_mode_decides_who_schedules) {
   check_in_every_mode("who_schedules,tasks_wake_all_workers", "shm", 1);
 }
 
+BOOST_AUTO_TEST_CASE(senders_hand_over_to_whoever_holds_their_link) {
+  check_in_every_mode("senders_share_a_link");
+}
+
 BOOST_AUTO_TEST_CASE(threads_drain_put_and_add) {
   check_in_every_mode("drained_thread,puts_from_threads,shared_counters", "shm", 3);
 }

@@ -175,14 +175,55 @@ task<> drained_thread(runtime& rt) {
   expect(*arrived == posts);
 }
 
+/// Threads and actors send on one link at once, so each often finds it held by another.
+task<> senders_share_a_link(runtime& rt) {
+  constexpr int threads = 3;
+  constexpr int senders = threads + 2;
+  constexpr int messages = 5000;
+  using counts = std::array<int, senders>;
+  dist<counts> next{rt.world(), counts{}};
+  const int peer = rt.size() - 1 - rt.rank();
+  const auto send = [&](int sender, int number) {
+    const auto take = [](counts& there, int from, int given) {
+      expect(there[static_cast<std::size_t>(from)]++ == given);
+    };
+    static_cast<void>(rt.post(peer, take, next, sender, number));
+  };
+  for (int sender = threads; sender < senders; ++sender) {
+    // It may run on another worker after any message.
+    const auto behave = [&, sender](caf::event_based_actor* self) -> caf::behavior {
+      self->send(self, 0);
+      return {[&send, self, sender](int number) {
+        send(sender, number);
+        number + 1 < messages ? self->send(self, number + 1) : self->quit();
+      }};
+    };
+    rt.system().spawn(behave);
+  }
+  const auto body = [&](int index) {
+    for (int number = 0; number < messages; ++number) {
+      send(index, number);
+      if (number % 4 == 0) rt.progress();
+    }
+    rt.drain();
+  };
+  co_await on_threads(rt, threads, body);
+  co_await rt.quiesce();
+  expect(std::ranges::count(*next, messages) == senders);
+}
+
 }  // namespace
 
 situations persona_situations() {
-  return {
-      {"floating_persona", floating_persona}, {"sleep_and_wake", sleep_and_wake},
-      {"racing_ends", racing_ends},           {"master_is_lent", master_is_lent},
-      {"busy_master", busy_master},           {"tasks_wake_all_workers", tasks_wake_all_workers},
-      {"who_schedules", who_schedules},       {"drained_thread", drained_thread}};
+  return {{"floating_persona", floating_persona},
+          {"sleep_and_wake", sleep_and_wake},
+          {"racing_ends", racing_ends},
+          {"master_is_lent", master_is_lent},
+          {"busy_master", busy_master},
+          {"tasks_wake_all_workers", tasks_wake_all_workers},
+          {"who_schedules", who_schedules},
+          {"drained_thread", drained_thread},
+          {"senders_share_a_link", senders_share_a_link}};
 }
 
 }  // namespace odeon::test

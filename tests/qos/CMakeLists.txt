@@ -1,7 +1,7 @@
 odeon_add_test(qos
-  SOURCES admission_test.cpp flow_test.cpp link_test.cpp liveness_test.cpp
+  SOURCES admission_test.cpp engine_test.cpp flow_test.cpp link_test.cpp liveness_test.cpp
   LIBRARIES odeon::qos
-  SUITES admissions batching credit handshake links liveness_ring pending records)
+  SUITES admissions batching credit engine handshake links liveness_ring pending records)
 
 # These see only the public headers.
 odeon_add_test(channels

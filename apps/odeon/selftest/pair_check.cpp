@@ -101,7 +101,7 @@ task<pair_figures> check_pair(runtime& rt, int other) {
   figures.call_seconds = co_await time_calls(rt, other);
   figures.bulk_bytes_per_second = co_await time_bulk(rt, other);
   co_await time_put_and_get(rt, other, figures);
-  detail::network& net = detail::io_support{rt.world()}.host().net();
+  detail::message_engine& net = detail::io_support{rt.world()}.host().net();
   figures.transport = net.endpoint().transport_of(net.to(other).route());
   co_return figures;
 }

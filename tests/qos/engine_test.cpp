@@ -1,0 +1,161 @@
+#include <boost/test/unit_test.hpp>
+#include <cstring>
+#include <thread>
+
+#include "odeon/qos/detail/engine/message_engine.hpp"
+
+namespace odeon::detail {
+
+/// No record of these tests holds an actor's handle.
+class handle_table {};
+
+namespace {
+
+constexpr std::uint32_t numbered = first_lane_record;
+
+/// An engine on `shm`, whose records each hold a number.
+struct engine_end final : engine_host {
+  explicit engine_end(std::uint32_t rank)
+      : engine{*endpoint,
+               time,
+               {.self = {.id = rank, .incarnation = 1, .may = {}},
+                .size = 2,
+                .limits = {.soft = 1 << 20, .hard = 1 << 24},
+                .max_message = 1 << 20},
+               *this,
+               handles,
+               [this](const error& cause) { failure = cause.what(); }} {
+    engine.set_handler(
+        numbered, [this](peer_link&, const qos::record& record, std::uint64_t) { note(record); });
+  }
+
+  void on_calls(peer_link&, fabric::buffer&& frame, bool) override {
+    for (fabric::bytes rest = frame.view().subspan(sizeof(qos::frame_header)); !rest.empty();)
+      note(qos::take_record(rest));
+  }
+  void on_loss(peer_link&) override {}
+  void run_after(duration, callback) override {}
+
+  void note(const qos::record& record) {
+    reader in{record.body};
+    in.read(&numbers.emplace_back(), sizeof(std::uint64_t));
+    in.expect_end();
+  }
+
+  [[nodiscard]] fabric::buffer frame_of(std::uint64_t number, std::uint32_t kind = numbered) const {
+    constexpr std::size_t body = sizeof(qos::frame_header) + qos::record_header_size;
+    fabric::buffer frame = endpoint->buffers().take(body + sizeof number);
+    qos::write_record_header(frame.data() + sizeof(qos::frame_header), kind, sizeof number);
+    std::memcpy(frame.data() + body, &number, sizeof number);
+    return frame;
+  }
+
+  std::unique_ptr<fabric::endpoint> endpoint = fabric::endpoint::open({}).value();
+  real_clock time;
+  handle_table handles;
+  std::vector<std::uint64_t> numbers;
+  std::string failure;
+  message_engine engine;
+};
+
+struct engine_pair {
+  engine_pair() {
+    const auto job = std::make_shared<roster>();
+    for (const engine_end* each : {&sender, &receiver}) {
+      const fabric::bytes address = each->endpoint->address();
+      job->members.push_back({1, {address.begin(), address.end()}});
+    }
+    sender.engine.join(job);
+    receiver.engine.join(job);
+    link().introduce();
+  }
+
+  peer_link& link() { return sender.engine.to(1); }
+
+  /// Calls `meanwhile` while it holds the link.
+  bool send_in_place(std::uint64_t number, const auto& meanwhile) {
+    return link().try_send_in_place(numbered, [&](std::byte* body) {
+      meanwhile();
+      std::memcpy(body, &number, sizeof number);
+      return sizeof number;
+    });
+  }
+
+  void poll_until(const auto& is_done) {
+    const time_point limit = sender.time.now() + std::chrono::seconds{30};
+    while (!is_done()) {
+      if (sender.time.now() > limit) BOOST_FAIL("the frames have not arrived");
+      sender.engine.poll();
+      receiver.engine.poll();
+    }
+  }
+
+  void expect_numbers_below(std::uint64_t count) {
+    poll_until([&] { return receiver.numbers.size() >= count; });
+    BOOST_TEST_REQUIRE(receiver.numbers.size() == count);
+    for (std::uint64_t number = 0; number < count; ++number)
+      BOOST_TEST_REQUIRE(receiver.numbers[number] == number);
+    BOOST_TEST(link().flow.charged() == receiver.engine.to(0).counts.arrived.load());
+    BOOST_TEST(receiver.failure == "");
+  }
+
+  engine_end sender{0};
+  engine_end receiver{1};
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(engine, engine_pair)
+
+BOOST_AUTO_TEST_CASE(a_sender_hands_its_frames_to_the_holder_and_goes_on) {
+  std::size_t handed = 0;
+  std::uint64_t charged_meanwhile = 0;
+  const auto send_from_another_thread = [&] {
+    std::jthread{[&] {
+      for (std::uint64_t number = 1; number <= handed_frames::most; ++number) {
+        fabric::buffer frame = sender.frame_of(number);
+        const bool waits = number % 3 == 0 ? link().append(lane::direct, frame, true)
+                                           : link().submit(frame, false, 0);
+        handed += waits ? 1 : 0;
+      }
+      charged_meanwhile = link().flow.charged();
+    }}.join();
+  };
+  BOOST_TEST_REQUIRE(send_in_place(0, send_from_another_thread));
+  BOOST_TEST(handed == handed_frames::most);
+  // Or else the job could seem quiet.
+  BOOST_TEST(charged_meanwhile != 0U);
+  expect_numbers_below(handed_frames::most + 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_in_place_passes_nothing_that_waits) {
+  // The ring fills several times, since the receiver does not poll.
+  constexpr std::uint64_t count = 4 * fabric::shm::cell_count;
+  std::uint64_t in_place = 0;
+  for (std::uint64_t number = 0; number < count; ++number) {
+    fabric::buffer frame = sender.frame_of(number);
+    if (number % 7 == 5) {
+      static_cast<void>(link().append(lane::direct, frame, true));
+    } else if (send_in_place(number, [] {})) {
+      ++in_place;
+    } else {
+      BOOST_TEST_REQUIRE(!link().submit(frame, false, 0));
+    }
+  }
+  link().flush();
+  BOOST_TEST(in_place > 0U);
+  BOOST_TEST(in_place < fabric::shm::cell_count);
+  expect_numbers_below(count);
+}
+
+BOOST_AUTO_TEST_CASE(a_record_with_no_handler_fails_the_job) {
+  fabric::buffer frame = sender.frame_of(0, numbered + 1);
+  BOOST_TEST_REQUIRE(!link().append(lane::direct, frame, false));
+  poll_until([&] { return !receiver.failure.empty(); });
+  BOOST_TEST(receiver.failure ==
+             "a message from rank 0 could not be delivered: a record is of an unknown kind");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace odeon::detail
