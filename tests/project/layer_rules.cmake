@@ -1,5 +1,7 @@
 # Which folder may include what.
 
+include("${CMAKE_CURRENT_LIST_DIR}/part_rules.cmake")
+
 # From the bottom up. A layer uses only those before it.
 set(layers fabric qos personas actors runtime io apps)
 
@@ -79,6 +81,9 @@ function(include_problem out root file spelling)
         break()
       endif()
     endforeach()
+  endif()
+  if(NOT problem)
+    part_problem(problem "${root}" "${file}" "${spelling}")
   endif()
   set(${out} "${problem}" PARENT_SCOPE)
 endfunction()
