@@ -14,7 +14,7 @@
 namespace odeon::fabric::test {
 namespace {
 
-constexpr duration short_patience = std::chrono::milliseconds{200};
+constexpr duration brief_patience = std::chrono::milliseconds{200};
 
 void await_socket(const unique_fd& socket, short events) {
   pollfd wanted{socket.get(), events, 0};
@@ -63,7 +63,7 @@ struct tcp_bed : front_bed {
 
   endpoint& open_impatient() {
     endpoint_options hasty = options();
-    hasty.patience = short_patience;
+    hasty.patience = brief_patience;
     endpoint& opened = open(hasty);
     opened.subscribe(label, theirs);
     return opened;
@@ -245,7 +245,7 @@ BOOST_AUTO_TEST_CASE(a_peer_that_only_does_not_read_is_not_taken_for_dead) {
   const peer_id server = client.dial(name).value();
   front.trust(next(inbox).peer);
   client.post(server, label, pattern(beyond_any_ring)).value();
-  rounds_during(6 * short_patience, client);
+  rounds_during(6 * brief_patience, client);
   BOOST_TEST(theirs.empty());
   BOOST_TEST(!client.is_flushed());
   BOOST_TEST(is_pattern(next(inbox).data.view(), beyond_any_ring));

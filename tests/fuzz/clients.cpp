@@ -47,7 +47,7 @@ task<int> converse(runtime& rt, std::span<step> steps, bool& is_honest, bool& is
     blob header(sizeof(qos::frame_header) + qos::record_header_size);
     qos::write_record_header(&header[sizeof(qos::frame_header)], kind, body.size());
     fabric::buffer frame = net.endpoint().buffers().copy(join(header, body));
-    link->append(which, frame, false);
+    static_cast<void>(link->append(which, frame, false));
     co_await rt.sleep(20us);
   }
   is_honest = other.is_connected();

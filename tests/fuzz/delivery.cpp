@@ -43,7 +43,7 @@ class forger {
       case deed::placeholder: {
         fabric::buffer frame =
             net.endpoint().buffers().copy(join(qos::frame_header{}, next.rest()));
-        net.to(1).append(detail::lane::bulk, frame, false);
+        static_cast<void>(net.to(1).append(detail::lane::bulk, frame, false));
         return;
       }
       case deed::labelled:

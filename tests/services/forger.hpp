@@ -16,7 +16,7 @@ inline void forge(runtime& rt, const server& other, detail::lane which, std::uin
   detail::writer out{frame, net.settings().max_message, &link->handles(), link->rank()};
   fill(out);
   qos::write_record_header(frame.data() + sizeof(qos::frame_header), kind, out.written());
-  link->append(which, frame, false);
+  static_cast<void>(link->append(which, frame, false));
 }
 
 /// To the first actor that the server has handed out.
