@@ -1,26 +1,15 @@
 odeon_add_layer(fabric
-  src/address.cpp
-  src/assembler.cpp
-  src/attempt.cpp
-  src/biased_lock.cpp
-  src/buffer.cpp
-  src/copy_memory.cpp
-  src/datagram/datagram_transport.cpp
-  src/datagram/envelope.cpp
-  src/datagram/fragments.cpp
-  src/datagram/mailroom.cpp
-  src/descriptors.cpp
-  src/endpoint.cpp
-  src/endpoint_peers.cpp
-  src/endpoint_state.cpp
-  src/error.cpp
-  src/failure.cpp
-  src/faults/faulty_port.cpp
-  src/faults/faulty_transport.cpp
-  src/faults/tunnel.cpp
-  src/guard.cpp
-  src/in_quotes.cpp
-  src/matcher.cpp
+  src/base/attempt.cpp
+  src/base/biased_lock.cpp
+  src/base/buffer.cpp
+  src/base/copy_memory.cpp
+  src/base/descriptors.cpp
+  src/base/error.cpp
+  src/base/failure.cpp
+  src/base/in_quotes.cpp
+  src/endpoint/endpoint.cpp
+  src/endpoint/endpoint_peers.cpp
+  src/endpoint/endpoint_state.cpp
   src/memory/atomic_step.cpp
   src/memory/initiator.cpp
   src/memory/map_cache.cpp
@@ -29,46 +18,57 @@ odeon_add_layer(fabric
   src/memory/responder.cpp
   src/memory/runs.cpp
   src/memory/shared_pages.cpp
-  src/ofi/exchange.cpp
-  src/ofi/exchange_checks.cpp
-  src/ofi/exchange_receive.cpp
-  src/ofi/interface.cpp
-  src/ofi/library.cpp
-  src/ofi/ofi_transport.cpp
-  src/ofi/port.cpp
-  src/ofi/port_closing.cpp
-  src/ofi/port_rdma.cpp
-  src/ofi/port_reach.cpp
-  src/ofi/provider_sockets.cpp
-  src/ofi/udp_port.cpp
-  src/outbox.cpp
-  src/peer_table.cpp
-  src/self/self_transport.cpp
-  src/sender.cpp
-  src/shm/epoll_set.cpp
-  src/shm/outbound.cpp
-  src/shm/segment.cpp
-  src/shm/shm_transport.cpp
-  src/shm/socket.cpp
-  src/sim/sim_faults.cpp
-  src/sim/sim_network.cpp
-  src/sim/sim_port.cpp
-  src/sim/sim_transport.cpp
-  src/sleeper.cpp
-  src/tcp/connection.cpp
-  src/tcp/peer_user.cpp
-  src/tcp/socket_address.cpp
-  src/tcp/sockets.cpp
-  src/tcp/stream_reader.cpp
-  src/tcp/tcp_transport.cpp
-  src/transports.cpp)
+  src/messages/assembler.cpp
+  src/messages/guard.cpp
+  src/messages/matcher.cpp
+  src/messages/outbox.cpp
+  src/messages/peer_table.cpp
+  src/messages/sender.cpp
+  src/transports/address.cpp
+  src/transports/datagram/datagram_router.cpp
+  src/transports/datagram/datagram_transport.cpp
+  src/transports/datagram/envelope.cpp
+  src/transports/datagram/fragments.cpp
+  src/transports/epoll_set.cpp
+  src/transports/faults/faulty_port.cpp
+  src/transports/faults/faulty_transport.cpp
+  src/transports/faults/tunnel.cpp
+  src/transports/ofi/exchange.cpp
+  src/transports/ofi/exchange_checks.cpp
+  src/transports/ofi/exchange_receive.cpp
+  src/transports/ofi/interface.cpp
+  src/transports/ofi/library.cpp
+  src/transports/ofi/ofi_transport.cpp
+  src/transports/ofi/port.cpp
+  src/transports/ofi/port_closing.cpp
+  src/transports/ofi/port_rdma.cpp
+  src/transports/ofi/port_reach.cpp
+  src/transports/ofi/provider_sockets.cpp
+  src/transports/ofi/udp_port.cpp
+  src/transports/self/self_transport.cpp
+  src/transports/shm/outbound.cpp
+  src/transports/shm/segment.cpp
+  src/transports/shm/shm_transport.cpp
+  src/transports/shm/socket.cpp
+  src/transports/sim/sim_faults.cpp
+  src/transports/sim/sim_network.cpp
+  src/transports/sim/sim_port.cpp
+  src/transports/sim/sim_transport.cpp
+  src/transports/sleeper.cpp
+  src/transports/tcp/connection.cpp
+  src/transports/tcp/peer_user.cpp
+  src/transports/tcp/socket_address.cpp
+  src/transports/tcp/sockets.cpp
+  src/transports/tcp/stream_reader.cpp
+  src/transports/tcp/tcp_transport.cpp
+  src/transports/transports.cpp)
 target_link_libraries(odeon_fabric PUBLIC Threads::Threads
   PRIVATE fmt::fmt $<BUILD_INTERFACE:odeon_finds_libfabric> ${CMAKE_DL_LIBS})
 odeon_add_pkg_config(odeon-fabric "Odeon's byte layer" CFLAGS [[-I${includedir} -pthread]]
   LIBS [[-L${libdir} -Wl,-rpath,${libdir} -lodeon_fabric -pthread]])
 
 # It has its own copy of fmt.
-set_source_files_properties(src/in_quotes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/base/in_quotes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # xxHash is inlined.
 target_include_directories(odeon_fabric SYSTEM PRIVATE ${odeon_libxxhash_INCLUDE_DIRS})

@@ -15,8 +15,8 @@ target_link_libraries(odeon_hdf5 PRIVATE PkgConfig::odeon_hdf5 ${CMAKE_DL_LIBS})
 target_compile_definitions(odeon_hdf5 PRIVATE H5_USE_110_API)
 
 odeon_add_layer(io
-  src/agent/accord.cpp
   src/agent/agent.cpp
+  src/agent/joint_call.cpp
   src/agent/loans.cpp
   src/agent/names.cpp
   src/agent/opening.cpp
@@ -42,16 +42,16 @@ odeon_add_layer(io
   src/move/window.cpp
   src/move/write_stage.cpp
   src/select/convert.cpp
+  src/select/fragments.cpp
   src/select/geometry.cpp
   src/select/packing.cpp
-  src/select/portions.cpp
   src/select/request_list.cpp
   src/select/selection.cpp
   src/select/superseded.cpp
-  src/site/keeper.cpp
-  src/site/post_office.cpp
-  src/site/shelf.cpp
+  src/site/message_router.cpp
+  src/site/metadata_owner.cpp
   src/site/site.cpp
+  src/site/staging_buffer.cpp
   src/storage/file_system.cpp
   src/storage/files.cpp
   src/storage/gated_storage.cpp

@@ -1,21 +1,6 @@
 odeon_add_layer(qos
-  src/ack/ack_component.cpp
-  src/ack/ack_receiver.cpp
-  src/ack/ack_repair.cpp
-  src/ack/ack_sender.cpp
-  src/ack/flight.cpp
-  src/admission.cpp
-  src/attributes.cpp
-  src/channel_driver.cpp
-  src/channels/channel.cpp
-  src/channels/channel_messages.cpp
-  src/channels/channel_set.cpp
-  src/channels/conduit.cpp
-  src/channels/control.cpp
-  src/channels/rota.cpp
-  src/channels/send_queue.cpp
-  src/credit.cpp
   src/engine/call_batch.cpp
+  src/engine/channel_driver.cpp
   src/engine/external_links.cpp
   src/engine/frame_marks.cpp
   src/engine/link_flow.cpp
@@ -25,13 +10,28 @@ odeon_add_layer(qos
   src/engine/pending_calls.cpp
   src/engine/reader.cpp
   src/engine/recorder.cpp
-  src/handshake.cpp
-  src/link.cpp
-  src/liveness.cpp
-  src/noop/noop_component.cpp
-  src/pieces/cutter.cpp
-  src/pieces/joiner.cpp
-  src/purport.cpp
-  src/registry.cpp)
+  src/protocols/ack/ack_component.cpp
+  src/protocols/ack/ack_receiver.cpp
+  src/protocols/ack/ack_repair.cpp
+  src/protocols/ack/ack_sender.cpp
+  src/protocols/ack/flight.cpp
+  src/protocols/attributes.cpp
+  src/protocols/channels/channel.cpp
+  src/protocols/channels/channel_messages.cpp
+  src/protocols/channels/channel_set.cpp
+  src/protocols/channels/component_pair.cpp
+  src/protocols/channels/control.cpp
+  src/protocols/channels/frame_scheduler.cpp
+  src/protocols/channels/send_queue.cpp
+  src/protocols/datagram_kind.cpp
+  src/protocols/links/admission.cpp
+  src/protocols/links/credit.cpp
+  src/protocols/links/handshake.cpp
+  src/protocols/links/link.cpp
+  src/protocols/links/liveness.cpp
+  src/protocols/noop/noop_component.cpp
+  src/protocols/pieces/cutter.cpp
+  src/protocols/pieces/joiner.cpp
+  src/protocols/registry.cpp)
 target_link_libraries(odeon_qos PUBLIC odeon::fabric PRIVATE PkgConfig::odeon_libsodium fmt::fmt)
 odeon_add_pkg_config(odeon-qos "Odeon's channels" REQUIRES odeon-fabric LIBS -lodeon_qos)

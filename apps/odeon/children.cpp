@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "program.hpp"
 
 namespace odeon::command {

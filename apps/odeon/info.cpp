@@ -12,11 +12,11 @@
 #include <memory>
 
 #include "commands.hpp"
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/endpoint.hpp"
-#include "odeon/runtime/detail/cards.hpp"
-#include "odeon/runtime/detail/cpu_shares.hpp"
-#include "odeon/runtime/detail/settings.hpp"
+#include "odeon/runtime/detail/launch/cpu_shares.hpp"
+#include "odeon/runtime/detail/launch/nics.hpp"
+#include "odeon/runtime/detail/launch/settings.hpp"
 #include "rdma_check.hpp"
 
 namespace odeon::command {
@@ -47,7 +47,7 @@ void print_transports(const config& settings) {
   fmt::print("\nTransports\n");
   for (const std::string& name : names) {
     fabric::endpoint_options options{.transports = {name}, .interface = settings.interface};
-    // A network card has no loopback interface.
+    // A NIC has no loopback interface.
     if (options.interface.empty() && name != "ofi:verbs") options.interface = "lo";
     const auto opened = fabric::endpoint::open(options);
     print_row(name, opened ? "opens" : fmt::format("does not open: {}", opened.error().what()));
@@ -72,19 +72,19 @@ std::map<std::string, std::vector<std::string>> addresses_by_interface() {
   return found;
 }
 
-void print_devices(const detail::card_names& usable) {
+void print_devices(const detail::nic_names& usable) {
   fmt::print("\nDevices\n");
   for (const auto& [name, addresses] : addresses_by_interface())
     print_row(name, fmt::to_string(fmt::join(addresses, " ")));
 
-  std::vector<std::string> cards;
+  std::vector<std::string> nics;
   std::error_code no_driver;
-  for (const auto& card : std::filesystem::directory_iterator{"/sys/class/infiniband", no_driver})
-    cards.push_back(card.path().filename());
-  std::ranges::sort(cards);
-  for (std::string& name : cards)
+  for (const auto& nic : std::filesystem::directory_iterator{"/sys/class/infiniband", no_driver})
+    nics.push_back(nic.path().filename());
+  std::ranges::sort(nics);
+  for (std::string& name : nics)
     if (std::ranges::count(usable, name) == 0) name += "(unused)";
-  print_row("RDMA", cards.empty() ? "none" : fmt::to_string(fmt::join(cards, " ")));
+  print_row("RDMA", nics.empty() ? "none" : fmt::to_string(fmt::join(nics, " ")));
 }
 
 void print_rdma_findings() {
@@ -116,25 +116,25 @@ std::string show_binding(const detail::cpu_list& cpus) {
 }
 
 /// What each rank would use for `ofi:verbs`, or an empty name.
-detail::card_names choose_cards(const std::vector<detail::placement>& shares,
-                                detail::card_names usable, const config& settings) {
+detail::nic_names choose_cards(const std::vector<detail::placement>& shares,
+                               detail::nic_names usable, const config& settings) {
   if (!settings.interface.empty())
     std::erase_if(usable, [&](const std::string& name) { return name != settings.interface; });
-  const std::vector<detail::card> cards = detail::locate_cards(usable);
-  std::vector<detail::card_names> nearest;
+  const std::vector<detail::nic> nics = detail::locate_nics(usable);
+  std::vector<detail::nic_names> nearest;
   nearest.reserve(shares.size());
   for (const detail::placement& share : shares)
-    nearest.push_back(detail::nearest_cards(cards, share.cpus));
+    nearest.push_back(detail::nearest_nics(nics, share.cpus));
   return detail::share_out(nearest);
 }
 
-void print_placement(const detail::topology& host, const detail::card_names& usable, int ranks,
+void print_placement(const detail::topology& host, const detail::nic_names& usable, int ranks,
                      const config& settings) {
   std::vector<detail::placement> shares;
   shares.reserve(static_cast<std::size_t>(ranks));
   for (int rank = 0; rank < ranks; ++rank)
     shares.push_back(detail::share_of(host, rank, ranks, settings));
-  const detail::card_names cards = choose_cards(shares, usable, settings);
+  const detail::nic_names nics = choose_cards(shares, usable, settings);
 
   fmt::print("\nPlacement{}\n", shares.front().oversubscribed ? " (more threads than CPUs)" : "");
   fmt::print("  scheduler: {}\n", settings.scheduler == "auto" ? "floating" : settings.scheduler);
@@ -143,7 +143,7 @@ void print_placement(const detail::topology& host, const detail::card_names& usa
       fmt::print("  rank {} worker {}: {}\n", rank, worker++, show_binding(cpus));
     if (settings.scheduler == "dedicated")
       fmt::print("  rank {} scheduler: {}\n", rank, show_binding(shares[rank].scheduler_cpu));
-    if (!cards[rank].empty()) fmt::print("  rank {} card: {}\n", rank, cards[rank]);
+    if (!nics[rank].empty()) fmt::print("  rank {} card: {}\n", rank, nics[rank]);
   }
 }
 
@@ -155,7 +155,7 @@ int info(int ranks, const config& settings) {
   for (const detail::setting& each : detail::all_settings())
     print_row(each.name, each.show(settings));
   print_transports(settings);
-  const detail::card_names usable = detail::active_cards();
+  const detail::nic_names usable = detail::active_nics();
   print_devices(usable);
   print_rdma_findings();
   print_topology(host);

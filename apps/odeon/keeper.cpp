@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "children.hpp"
-#include "odeon/runtime/detail/failure_line.hpp"
+#include "odeon/runtime/detail/launch/failure_line.hpp"
 
 namespace odeon::command {
 namespace {
@@ -29,7 +29,7 @@ constexpr duration lost_rank_grace = std::chrono::seconds{2};
 constexpr duration longest_relay = std::chrono::seconds{2};
 
 // Above the descriptors that shell scripts redirect by number.
-constexpr int lowest_door = 64;
+constexpr int lowest_launcher_socket = 64;
 
 time_point now() {
   return real_clock{}.now();
@@ -61,9 +61,9 @@ keeper::~keeper() {
 }
 
 std::size_t keeper::descriptors_for(int size) noexcept {
-  // A door and a connection for each rank, and a few while one starts.
+  // A launcher socket and a connection for each rank, and a few while one starts.
   constexpr int spare = 8;
-  return static_cast<std::size_t>(std::max(2 * size, lowest_door) + spare);
+  return static_cast<std::size_t>(std::max(2 * size, lowest_launcher_socket) + spare);
 }
 
 int keeper::run(const program& each, const rlimit& descriptors) {
@@ -114,7 +114,7 @@ int keeper::end_in_failure() {
 }
 
 int keeper::start(int rank, const program& each) {
-  auto [ours, theirs] = *launch::make_door();
+  auto [ours, theirs] = *launch::make_launcher_socket();
   // A successful `exec` closes the pipe, and a failed one writes its reason there.
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw detail::system_failure("cannot start a rank");
@@ -128,18 +128,18 @@ int keeper::start(int rank, const program& each) {
     ::_exit(::write(to_parent.get(), &code, sizeof code) < 0 ? 1 : exec_status(code));
   }
   running_.emplace(child, rank);
-  roster_.set_door(rank, std::move(ours));
+  roster_.set_launcher_socket(rank, std::move(ours));
   to_parent = {};
   return ::read(from_child.get(), &code, sizeof code) < 0 ? errno : code;
 }
 
-int keeper::become_rank(int rank, const program& each, int door) const {
+int keeper::become_rank(int rank, const program& each, int launcher_socket) const {
   if (rank != 0) {
     const unique_fd nothing{::open("/dev/null", O_RDONLY)};
     if (!nothing || ::dup2(nothing.get(), STDIN_FILENO) < 0) return errno;
   }
-  const int inherited = ::fcntl(door, F_DUPFD, lowest_door);
-  if (inherited < 0 || !export_number(launch::door_variable, inherited) ||
+  const int inherited = ::fcntl(launcher_socket, F_DUPFD, lowest_launcher_socket);
+  if (inherited < 0 || !export_number(launch::socket_variable, inherited) ||
       !export_number(launch::rank_variable, rank) || !export_number(launch::size_variable, size_))
     return errno;
   // A program that uses `select` relies on the usual limit. One that uses Odeon raises its own.

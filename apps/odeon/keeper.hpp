@@ -35,7 +35,7 @@ class keeper {
   /// Returns the `errno` of a failed `exec`, or else 0.
   int start(int rank, const program& each);
   /// In the child. It returns `errno` if it cannot.
-  [[nodiscard]] int become_rank(int rank, const program& each, int door) const;
+  [[nodiscard]] int become_rank(int rank, const program& each, int launcher_socket) const;
   /// Waits for events until `limit` at most, and handles them.
   void step(time_point limit);
   void stop_ranks();

@@ -1,5 +1,5 @@
 #include "commands.hpp"
-#include "odeon/runtime/detail/key_file.hpp"
+#include "odeon/runtime/detail/services/key_file.hpp"
 #include "program.hpp"
 
 namespace odeon::command {

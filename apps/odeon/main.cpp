@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "commands.hpp"
-#include "odeon/fabric/detail/descriptors.hpp"
-#include "odeon/runtime/detail/settings.hpp"
-#include "odeon/runtime/detail/standard_output.hpp"
+#include "odeon/fabric/detail/base/descriptors.hpp"
+#include "odeon/runtime/detail/launch/settings.hpp"
+#include "odeon/runtime/detail/launch/standard_output.hpp"
 #include "odeon/version.hpp"
 
 namespace {

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "commands.hpp"
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "starter_files.hpp"
 

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "commands.hpp"
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::command {

@@ -16,13 +16,13 @@ using launch::kind;
 roster::roster(int size, verdict& outcome)
     : members_(static_cast<std::size_t>(size)), outcome_{outcome} {}
 
-void roster::set_door(int rank, detail::unique_fd door) {
-  at(rank).door = std::move(door);
+void roster::set_launcher_socket(int rank, detail::unique_fd launcher_socket) {
+  at(rank).launcher_socket = std::move(launcher_socket);
 }
 
 std::array<pollfd, 2> roster::interests(int rank) const {
   const member& one = members_[static_cast<std::size_t>(rank)];
-  std::array<pollfd, 2> wanted{pollfd{one.door.get(), POLLIN, 0}, pollfd{-1, POLLIN, 0}};
+  std::array<pollfd, 2> wanted{pollfd{one.launcher_socket.get(), POLLIN, 0}, pollfd{-1, POLLIN, 0}};
   if (one.line) wanted[1].fd = one.line->fd();
   if (one.line && !one.line->is_flushed()) wanted[1].events |= POLLOUT;
   return wanted;
@@ -31,32 +31,32 @@ std::array<pollfd, 2> roster::interests(int rank) const {
 void roster::serve(int rank) {
   member& one = at(rank);
   // Asked first, so that a knock from before the hang-up is still answered.
-  pollfd door{one.door.get(), 0, 0};
-  const bool hung_up = ::poll(&door, 1, 0) > 0;
-  while (std::optional<launch::visitor> guest = launch::answer(one.door.get())) {
+  pollfd launcher_socket{one.launcher_socket.get(), 0, 0};
+  const bool hung_up = ::poll(&launcher_socket, 1, 0) > 0;
+  while (std::optional<launch::join_request> request = launch::answer(one.launcher_socket.get())) {
     listen(rank);
-    admit(rank, std::move(*guest));
+    admit(rank, std::move(*request));
   }
   listen(rank);
-  if (hung_up) one.door = {};
+  if (hung_up) one.launcher_socket = {};
 }
 
-void roster::admit(int rank, launch::visitor guest) {
+void roster::admit(int rank, launch::join_request request) {
   member& one = at(rank);
   std::string refusal;
-  if (guest.version != launch::version)
+  if (request.version != launch::version)
     refusal = "this program and odeon run are from different versions of Odeon";
   else if (one.now != stage::outside && one.now != stage::finished)
     refusal = fmt::format("another program has joined the job as rank {}; unset {} to run alone",
-                          rank, launch::door_variable);
+                          rank, launch::socket_variable);
   if (!refusal.empty()) {
-    guest.line.queue(kind::refusal, 0, refusal);
-    guest.line.flush();
+    request.line.queue(kind::refusal, 0, refusal);
+    request.line.flush();
     return;
   }
   one.now = stage::joined;
   one.drain_limit.reset();
-  one.line = std::move(guest.line);
+  one.line = std::move(request.line);
   one.line->queue(kind::welcome, rank, std::to_string(members_.size()));
 }
 

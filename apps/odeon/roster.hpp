@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/runtime/detail/launch_protocol.hpp"
+#include "odeon/runtime/detail/launch/launch_protocol.hpp"
 #include "verdict.hpp"
 
 namespace odeon::command {
@@ -18,9 +18,10 @@ class roster {
  public:
   roster(int size, verdict& outcome);
 
-  void set_door(int rank, detail::unique_fd door);
+  void set_launcher_socket(int rank, detail::unique_fd launcher_socket);
 
-  /// What to wait for before `serve` has work for that rank: its door, then its connection.
+  /// What to wait for before `serve` has work for that rank: its launcher socket, then its
+  /// connection.
   [[nodiscard]] std::array<pollfd, 2> interests(int rank) const;
 
   /// Handles all that the rank has sent.
@@ -47,7 +48,7 @@ class roster {
   enum class stage { outside, joined, finished, aborted, vanished };
 
   struct member {
-    detail::unique_fd door;
+    detail::unique_fd launcher_socket;
     std::optional<detail::launch::connection> line;
     stage now = stage::outside;
     /// A rank that is a script may run several programs in turn.
@@ -61,7 +62,7 @@ class roster {
   };
 
   member& at(int rank) { return members_[static_cast<std::size_t>(rank)]; }
-  void admit(int rank, detail::launch::visitor guest);
+  void admit(int rank, detail::launch::join_request request);
   void listen(int rank);
   void handle(int rank, detail::launch::message news);
   /// Names the ranks that have not given their part of the allgather.

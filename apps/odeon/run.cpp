@@ -16,8 +16,8 @@
 #include "children.hpp"
 #include "commands.hpp"
 #include "keeper.hpp"
-#include "odeon/fabric/detail/descriptors.hpp"
-#include "odeon/runtime/detail/settings.hpp"
+#include "odeon/fabric/detail/base/descriptors.hpp"
+#include "odeon/runtime/detail/launch/settings.hpp"
 
 namespace odeon::command {
 namespace {

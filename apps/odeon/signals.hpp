@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/result.hpp"
 
 namespace odeon::command {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "odeon/fabric/detail/count_up.hpp"
+#include "odeon/fabric/detail/base/count_up.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include <boost/test/unit_test.hpp>
 
-#include "shm/poll_backoff.hpp"
+#include "transports/shm/poll_backoff.hpp"
 
 namespace odeon::fabric {
 namespace {

@@ -5,14 +5,14 @@
 #include <deque>
 #include <random>
 
-#include "address.hpp"
 #include "fabric/testbed.hpp"
 #include "memory/wire.hpp"
-#include "ofi/port.hpp"
-#include "ofi/session.hpp"
-#include "shm/ring.hpp"
-#include "shm/segment.hpp"
-#include "shm/socket.hpp"
+#include "transports/address.hpp"
+#include "transports/ofi/port.hpp"
+#include "transports/ofi/session.hpp"
+#include "transports/shm/ring.hpp"
+#include "transports/shm/segment.hpp"
+#include "transports/shm/socket.hpp"
 
 namespace odeon::fabric::test {
 namespace {

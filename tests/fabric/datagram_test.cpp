@@ -4,11 +4,11 @@
 #include <random>
 #include <set>
 
-#include "datagram/envelope.hpp"
-#include "datagram/fragments.hpp"
-#include "datagram/mailroom.hpp"
 #include "fabric/testbed.hpp"
-#include "ofi/udp_port.hpp"
+#include "transports/datagram/datagram_router.hpp"
+#include "transports/datagram/envelope.hpp"
+#include "transports/datagram/fragments.hpp"
+#include "transports/ofi/udp_port.hpp"
 
 namespace odeon::fabric::test {
 namespace {
@@ -242,7 +242,7 @@ BOOST_AUTO_TEST_CASE(impossible_faults_are_refused) {
 BOOST_AUTO_TEST_CASE(udp_reuses_the_place_of_a_forgotten_peer) {
   const auto open = [] { return ofi::open_udp_port("lo").value(); };
   const std::array ports{open(), open(), open()};
-  datagram::mailroom room{1, *ports[0], {}};
+  datagram::datagram_router room{1, *ports[0], {}};
   const datagram::port::place first = room.meet(2, ports[1]->contact())->place;
   room.end(2);
   room.forget(2);

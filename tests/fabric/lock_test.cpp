@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 
 namespace odeon::fabric::test {
 namespace {

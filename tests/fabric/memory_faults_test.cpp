@@ -12,7 +12,7 @@ namespace odeon::fabric::test {
 namespace {
 
 /// While it lives, the process has that `ulimit -l`. It binds only without CAP_IPC_LOCK, which must
-/// be dropped before we start: the kernel refuses a card to a process whose credentials change.
+/// be dropped before we start: the kernel refuses a NIC to a process whose credentials change.
 class locked_memory_limit {
  public:
   explicit locked_memory_limit(rlim_t size) {
@@ -87,7 +87,7 @@ ODEON_CONTRACT(regions_work_when_registration_has_run_out) {
   for (const backing kind : backings) {
     target at{ends, kind, mib};
     if (has_card({}) && ends.transport() == ofi_under_test())
-      BOOST_TEST(key_route::of(at.key).is_on_card == 0U);
+      BOOST_TEST(key_route::of(at.key).is_on_nic == 0U);
     at.put(0, local).value();
     BOOST_TEST((is_pattern(at.memory, mib) && is_pattern(at.get(0, mib).value(), mib)));
   }
@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(regions_leave_locked_memory_for_messages_on_verbs,
   do {
     regions.push_back(ends.b.register_memory(memory).value());
     BOOST_TEST_REQUIRE(regions.size() < 32U);
-  } while (key_route::of(regions.back().key()).is_on_card != 0);
+  } while (key_route::of(regions.back().key()).is_on_nic != 0);
   BOOST_TEST(regions.size() > 1U);
 
   // Only now does the provider connect.

@@ -219,7 +219,7 @@ ODEON_CONTRACT(a_stale_or_made_up_key_fails_and_the_link_lives) {
     target at{ends, kind, 64 * kib};
     const memory_key real = at.key;
     at.withdraw();
-    // On a real card, only a key that is known to be stale leaves the connection whole.
+    // On a real NIC, only a key that is known to be stale leaves the connection whole.
     if (kind == backing::own_buffer) target{ends, kind, 8}.put(0, pattern(8)).value();
     for (const memory_key& key : {real, memory_key{real.id + 2, real.route}, memory_key{}}) {
       at.key = key;

@@ -74,7 +74,7 @@ class lender {
   static constexpr std::size_t size = 32 * mib;
   static constexpr tag key_tag = 1;
 
-  /// It is a program of its own, since a mere fork cannot use a card that this process has opened.
+  /// It is a program of its own, since a mere fork cannot use a NIC that this process has opened.
   lender(const endpoint_options& options, backing kind) {
     BOOST_TEST_REQUIRE(::pipe(addresses_.data()) == 0);
     const std::string bytes_lent = std::to_string(size);
@@ -182,7 +182,7 @@ void drop_halted_peers(int signal) {
   std::set<void*> completed;
   for (std::size_t i = 0; i < contexts.size(); ++i) {
     const completion put = with.await(with.done);
-    // A card needs no help from a process that is stopped.
+    // A NIC needs no help from a process that is stopped.
     if (!has_card({}) || signal != SIGSTOP || !put.status)
       BOOST_TEST(failed_with(put.status, errc::peer_lost, "it is dead"));
     completed.insert(put.context);
@@ -197,7 +197,7 @@ void drop_halted_peers(int signal) {
   BOOST_TEST(with.done.empty());
 }
 
-/// Long enough for a card in an emulator to give up on a peer.
+/// Long enough for a NIC in an emulator to give up on a peer.
 duration short_patience() {
   return milliseconds{has_card({}) ? 2000 : 300};
 }
@@ -222,7 +222,7 @@ void kill_with_puts_queued(const char* transport, backing kind) {
   lender& to = with.lenders.front();
   to.halt(SIGSTOP);
   std::array<char, 40> contexts{};
-  // Nothing polls in between, so that not even a card completes one.
+  // Nothing polls in between, so that not even a NIC completes one.
   for (char& each : contexts)
     with.here->put(to.peer, to.key, 0, with.local.data(), {lender::size}, with.done, &each).value();
   to.halt(SIGKILL);
@@ -330,7 +330,7 @@ BOOST_FIXTURE_TEST_CASE(a_reset_may_eat_the_hello, shaken) {
   BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
 }
 
-// On verbs, the put meets a key that the card no longer knows, which stops the queue pair.
+// On verbs, the put meets a key that the NIC no longer knows, which stops the queue pair.
 BOOST_AUTO_TEST_CASE(the_link_outlasts_a_put_into_a_region_that_has_just_gone_on_ofi) {
   two_ends ends{ofi_under_test()};
   target gone{ends, backing::own_buffer, mib};

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "fabric/testbed.hpp"
-#include "odeon/fabric/detail/endpoint_access.hpp"
+#include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
 
 namespace odeon::fabric::test {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "fabric/clients_bed.hpp"
 #include "memory/wire.hpp"
-#include "tcp/sockets.hpp"
-#include "tcp/stream_reader.hpp"
+#include "transports/tcp/sockets.hpp"
+#include "transports/tcp/stream_reader.hpp"
 
 namespace odeon::fabric::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "fabric/testbed.hpp"
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 
 namespace odeon::fabric::test {

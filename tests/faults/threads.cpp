@@ -6,7 +6,7 @@
 #include <latch>
 #include <thread>
 
-#include "placement/affinity.hpp"
+#include "launch/placement/affinity.hpp"
 #include "probe.hpp"
 
 namespace odeon::test {

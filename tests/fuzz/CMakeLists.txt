@@ -7,7 +7,7 @@ odeon_add_fuzzer(channels SOURCES channels.cpp LIBRARIES odeon::qos)
 # These two sources of the runtime need none of the layers that take long to build.
 set(runtime "${PROJECT_SOURCE_DIR}/runtime")
 odeon_add_fuzzer(launch
-  SOURCES launch.cpp "${runtime}/src/start/launch_protocol.cpp" "${runtime}/src/start/meeting.cpp"
+  SOURCES launch.cpp "${runtime}/src/launch/launch_protocol.cpp" "${runtime}/src/launch/meeting.cpp"
   LIBRARIES odeon::fabric fmt::fmt)
 target_include_directories(fuzz_launch PRIVATE "${runtime}/include" "${runtime}/src")
 
@@ -33,7 +33,7 @@ odeon_add_fuzzer(records
   RUNS 300)
 
 odeon_add_fuzzer(failure
-  SOURCES failure.cpp "${runtime}/src/failure/agreement.cpp"
+  SOURCES failure.cpp "${runtime}/src/collectives/agreement.cpp"
   LIBRARIES odeon::qos PkgConfig::odeon_libsodium)
 target_include_directories(fuzz_failure PRIVATE "${runtime}/src")
 

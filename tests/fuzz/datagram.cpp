@@ -1,14 +1,14 @@
 // An endpoint on a `sim` of datagrams, which reads them as `ofi:udp` does: envelopes, fragments,
 // the ACK protocol that repairs them, and the packets inside.
 
-#include "address.hpp"
-#include "datagram/envelope.hpp"
-#include "datagram/fragments.hpp"
 #include "fuzz/endpoint_user.hpp"
 #include "fuzz/target.hpp"
 #include "odeon/fabric/sim_network.hpp"
 #include "odeon/qos/ack_repair.hpp"
-#include "sim/sim_transport.hpp"
+#include "transports/address.hpp"
+#include "transports/datagram/envelope.hpp"
+#include "transports/datagram/fragments.hpp"
+#include "transports/sim/sim_transport.hpp"
 
 namespace odeon::fuzz {
 namespace {

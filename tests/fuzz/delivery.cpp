@@ -4,11 +4,11 @@
 #include <odeon/odeon.hpp>
 #include <odeon/runtime/cluster.hpp>
 
+#include "calls/function_table.hpp"
 #include "delivery/switchboard.hpp"
 #include "fuzz/target.hpp"
 #include "odeon/actors/detail/outgoing.hpp"
 #include "remote/envelope.hpp"
-#include "rpc/function_table.hpp"
 
 namespace odeon::fuzz {
 namespace {

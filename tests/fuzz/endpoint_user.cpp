@@ -57,7 +57,7 @@ std::size_t take_size(step& next) {
 
 fabric::memory_key remote_key() {
   fabric::key_route route;
-  route.is_on_card = 1;
+  route.is_on_nic = 1;
   return {remote_region, std::bit_cast<decltype(fabric::memory_key::route)>(route)};
 }
 

@@ -11,7 +11,7 @@
 
 #include "fuzz/script.hpp"
 #include "odeon/fabric/endpoint.hpp"
-#include "transport.hpp"
+#include "transports/transport.hpp"
 
 namespace odeon::fuzz {
 
@@ -53,7 +53,7 @@ class endpoint_user {
   };
   /// With peer 0. They need a reliable transport.
   static std::vector<conversation> conversations();
-  /// A put, and then its lease's grant, its answer and the recall. It needs a card.
+  /// A put, and then its lease's grant, its answer and the recall. It needs a NIC.
   static conversation lease();
   /// To be had in turn: shared pages are lent, destroyed and given back, and a lease is denied.
   static std::vector<conversation> lending();

@@ -2,10 +2,10 @@
 
 #include <sodium.h>
 
-#include "failure/agreement.hpp"
+#include "collectives/agreement.hpp"
 #include "fuzz/target.hpp"
 #include "odeon/fabric/error.hpp"
-#include "odeon/qos/detail/liveness.hpp"
+#include "odeon/qos/detail/protocols/liveness.hpp"
 
 namespace odeon::fuzz {
 namespace {

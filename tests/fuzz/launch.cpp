@@ -1,11 +1,11 @@
-// What a rank and its launcher read: knocks at the door, messages on the connection, and the parts
-// of a meeting.
+// What a rank and its launcher read: knocks at the launcher socket, messages on the connection, and
+// the parts of a meeting.
 
 #include <sys/socket.h>
 
 #include "fuzz/target.hpp"
-#include "odeon/runtime/detail/launch_protocol.hpp"
-#include "start/meeting.hpp"
+#include "launch/meeting.hpp"
+#include "odeon/runtime/detail/launch/launch_protocol.hpp"
 #include "support/raw_knock.hpp"
 
 namespace odeon::fuzz {
@@ -18,7 +18,7 @@ using detail::unique_fd;
 enum class action : std::uint8_t {
   stream,   ///< Any bytes arrive on the connection.
   message,  ///< Any message does, from the real encoder.
-  knock,    ///< Any bytes arrive at the door, with up to three descriptors.
+  knock,    ///< Any bytes arrive at the launcher socket, with up to three descriptors.
   part,     ///< Any bytes are the other rank's part of a round.
   count
 };
@@ -123,9 +123,9 @@ class launcher_under_test {
   }
 
   bool knock(const blob& contents, std::size_t copies) {
-    const test::raw_knock sent{door_.second.get(), contents, copies};
+    const test::raw_knock sent{launcher_socket_.second.get(), contents, copies};
     std::optional<std::uint32_t> version;
-    if (const auto external_peer = launch::answer(door_.first.get()))
+    if (const auto external_peer = launch::answer(launcher_socket_.first.get()))
       version = external_peer->version;
     check(!version || as_text(contents).starts_with(as_text(join(*version))),
           "a visitor has the version that it sent");
@@ -136,16 +136,16 @@ class launcher_under_test {
   /// It is the same in every version.
   static constexpr std::size_t header_size = 24;
 
-  std::pair<unique_fd, unique_fd> door_ = launch::make_door().value();
-  launch::connection rank_ = launch::knock(door_.second.get()).value();
-  launch::connection launcher_ = launch::answer(door_.first.get()).value().line;
+  std::pair<unique_fd, unique_fd> launcher_socket_ = launch::make_launcher_socket().value();
+  launch::connection rank_ = launch::knock(launcher_socket_.second.get()).value();
+  launch::connection launcher_ = launch::answer(launcher_socket_.first.get()).value().line;
   std::size_t unread_ = 0;
   /// Whether all that was sent came from the encoder.
   bool is_in_step_ = true;
 };
 
 blob encoded_message(launch::kind what, int number, std::string_view body) {
-  const auto [theirs, ours] = launch::make_door().value();
+  const auto [theirs, ours] = launch::make_launcher_socket().value();
   launch::connection from = launch::knock(ours.get()).value();
   const launch::connection to = launch::answer(theirs.get()).value().line;
   from.queue(what, number, body);

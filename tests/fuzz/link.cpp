@@ -1,6 +1,6 @@
 // One end of a qos link: hellos, refusals, frame headers, records and credit.
 
-#include "odeon/qos/detail/link.hpp"
+#include "odeon/qos/detail/protocols/link.hpp"
 
 #include "fuzz/target.hpp"
 

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <string_view>
 
-#include "address.hpp"
 #include "odeon/fabric/error.hpp"
+#include "transports/address.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -3,11 +3,11 @@
 
 #include <rdma/fi_errno.h>
 
-#include "address.hpp"
 #include "fuzz/endpoint_user.hpp"
 #include "fuzz/mock_provider.hpp"
 #include "fuzz/target.hpp"
-#include "ofi/frame.hpp"
+#include "transports/address.hpp"
+#include "transports/ofi/frame.hpp"
 
 namespace odeon::fuzz {
 namespace {

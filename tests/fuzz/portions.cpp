@@ -1,10 +1,10 @@
-// The letters that carry a window's elements between the ranks of a file.
+// The messages that carry a window's elements between the ranks of a file.
 
 #include <cstdlib>
 #include <cstring>
 
 #include "fuzz/target.hpp"
-#include "select/letter.hpp"
+#include "select/message_header.hpp"
 #include "select/packing.hpp"
 
 namespace odeon::fuzz {
@@ -16,8 +16,9 @@ constexpr files::interval claimed{1010, 1200};
 constexpr std::uint64_t window_start = 1000;
 
 /// As an aggregator does, into a window that has no byte to spare.
-void take_letter(const blob& letter) {
-  const std::size_t size = files::head_of(letter).kind == files::letter_kind::portion ? 4 : 0;
+void take_letter(const blob& agent_message) {
+  const std::size_t size =
+      files::head_of(agent_message).kind == files::message_kind::fragment ? 4 : 0;
   blob window((claimed.end - claimed.begin) * 4);
   const auto put = [&](const files::stripe& runs, const std::byte* elements) {
     for (std::uint64_t run = 0; run < runs.count; ++run) {
@@ -27,7 +28,8 @@ void take_letter(const blob& letter) {
                   runs.length * size);
     }
   };
-  files::unpack(bytes{letter}.subspan(sizeof(files::letterhead)), window_start, claimed, size, put);
+  files::unpack(bytes{agent_message}.subspan(sizeof(files::message_header)), window_start, claimed,
+                size, put);
 }
 
 }  // namespace
@@ -45,9 +47,9 @@ bool play(std::span<step> steps) {
 std::vector<script> seeds() {
   const files::packed_stripe runs{.offset = 10, .length = 2, .count = 3, .stride = 50};
   const files::packed_stripe last{.offset = 199, .length = 1, .count = 1, .stride = 1};
-  return {
-      script{}.add(files::letterhead{files::letter_kind::portion}, runs, blob(24), last, blob(4)),
-      script{}.add(files::letterhead{files::letter_kind::wish}, runs, last)};
+  return {script{}.add(files::message_header{files::message_kind::fragment}, runs, blob(24), last,
+                       blob(4)),
+          script{}.add(files::message_header{files::message_kind::read_request}, runs, last)};
 }
 
 }  // namespace odeon::fuzz

@@ -5,7 +5,7 @@
 #include <set>
 #include <variant>
 
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -4,15 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "address.hpp"
+#include "base/random.hpp"
 #include "fuzz/endpoint_user.hpp"
 #include "fuzz/target.hpp"
 #include "memory/key.hpp"
-#include "random.hpp"
-#include "shm/ring.hpp"
-#include "shm/segment.hpp"
-#include "shm/socket.hpp"
 #include "support/raw_knock.hpp"
+#include "transports/address.hpp"
+#include "transports/shm/ring.hpp"
+#include "transports/shm/segment.hpp"
+#include "transports/shm/socket.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "fuzz/endpoint_user.hpp"
 #include "fuzz/target.hpp"
-#include "tcp/sockets.hpp"
-#include "tcp/stream_reader.hpp"
+#include "transports/tcp/sockets.hpp"
+#include "transports/tcp/stream_reader.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -13,8 +13,8 @@
 #include <string>
 #include <thread>
 
-#include "placement/placement.hpp"
-#include "start/survey.hpp"
+#include "launch/placement/placement.hpp"
+#include "launch/survey.hpp"
 
 namespace {
 

@@ -13,9 +13,9 @@
 #include <stdexcept>
 #include <thread>
 
+#include "launch/placement/affinity.hpp"
+#include "launch/this_process.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
-#include "placement/affinity.hpp"
-#include "start/this_process.hpp"
 
 #if defined(WITH_MPI)
 #include <mpi.h>

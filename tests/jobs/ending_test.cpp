@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "jobs.hpp"
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"
 

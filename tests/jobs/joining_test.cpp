@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "jobs.hpp"
-#include "placement/affinity.hpp"
+#include "launch/placement/affinity.hpp"
 #include "support/paths.hpp"
 
 namespace odeon::test {

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "jobs.hpp"
-#include "placement/affinity.hpp"
+#include "launch/placement/affinity.hpp"
 #include "support/paths.hpp"
 
 namespace odeon::test {

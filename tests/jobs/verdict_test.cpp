@@ -16,8 +16,8 @@ using enum verdict::kind;
 constexpr time_point start{1h};
 
 launch::connection join(roster& ranks, int rank) {
-  auto [ours, theirs] = *launch::make_door();
-  ranks.set_door(rank, std::move(ours));
+  auto [ours, theirs] = *launch::make_launcher_socket();
+  ranks.set_launcher_socket(rank, std::move(ours));
   return *launch::knock(theirs.get());
 }
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "service.hpp"
 #include "support/paths.hpp"
 #include "support/scratch_folder.hpp"

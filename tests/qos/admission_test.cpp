@@ -1,4 +1,4 @@
-#include "odeon/qos/detail/admission.hpp"
+#include "odeon/qos/detail/protocols/admission.hpp"
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
@@ -25,7 +25,7 @@ struct recording {
   }
 
   admission::applicant client{service_key, challenge_number(1)};
-  admission::doorkeeper server{service_key, challenge_number(2)};
+  admission::responder server{service_key, challenge_number(2)};
   admission::frame_bytes knock, challenge, proof, welcome;
 };
 
@@ -48,14 +48,14 @@ BOOST_AUTO_TEST_CASE(both_ends_agree_on_a_key_that_no_other_link_has) {
   BOOST_TEST(greeting.terms.queue == 7U);
   BOOST_TEST(greeting.address.size() == 1U);
   BOOST_TEST((whole.client.link_key() == whole.server.link_key()));
-  admission::doorkeeper later{service_key, challenge_number(3)};
+  admission::responder later{service_key, challenge_number(3)};
   BOOST_REQUIRE(later.answer_knock(whole.knock));
   BOOST_TEST((later.link_key() != whole.server.link_key()));
 }
 
 BOOST_AUTO_TEST_CASE(a_recording_is_of_no_use) {
   const recording whole;
-  admission::doorkeeper later_server{service_key, challenge_number(3)};
+  admission::responder later_server{service_key, challenge_number(3)};
   BOOST_REQUIRE(later_server.answer_knock(whole.knock));
   check_turned_away(later_server.read_proof(whole.proof), "key is not the server's");
 
@@ -84,14 +84,14 @@ BOOST_AUTO_TEST_CASE(no_bit_can_be_changed_and_no_byte_left_off) {
     }
   }
   for (std::size_t size = 0; size < whole.knock.size(); ++size) {
-    admission::doorkeeper server{service_key, {}};
+    admission::responder server{service_key, {}};
     check_turned_away(server.answer_knock(fabric::bytes{whole.knock}.first(size)),
                       "no Odeon client");
   }
 }
 
 BOOST_AUTO_TEST_CASE(another_version_is_named_whatever_follows_it) {
-  admission::doorkeeper server{service_key, {}};
+  admission::responder server{service_key, {}};
   admission::frame_bytes knock = admission::applicant{service_key, {}}.knock(77);
   knock.resize(300);
   check_turned_away(server.answer_knock(knock),

@@ -1,8 +1,8 @@
 #include <boost/test/unit_test.hpp>
 
-#include "odeon/qos/detail/batch.hpp"
-#include "odeon/qos/detail/credit.hpp"
-#include "odeon/qos/detail/pending_table.hpp"
+#include "odeon/qos/detail/protocols/batch.hpp"
+#include "odeon/qos/detail/protocols/credit.hpp"
+#include "odeon/qos/detail/protocols/pending_table.hpp"
 
 namespace odeon::qos {
 

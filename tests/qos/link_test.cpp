@@ -1,4 +1,4 @@
-#include "odeon/qos/detail/link.hpp"
+#include "odeon/qos/detail/protocols/link.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <string_view>

@@ -1,4 +1,4 @@
-#include "odeon/qos/detail/liveness.hpp"
+#include "odeon/qos/detail/protocols/liveness.hpp"
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>

@@ -1,6 +1,6 @@
 // The agreement machine alone, under schedules that a network would rarely give.
 
-#include "failure/agreement.hpp"
+#include "collectives/agreement.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <deque>

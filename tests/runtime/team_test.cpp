@@ -2,7 +2,7 @@
 #include <numeric>
 #include <set>
 
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 #include "support/footprint.hpp"
 #include "support/simulated.hpp"
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <list>
 #include <odeon/fabric/endpoint.hpp>
-#include <odeon/qos/detail/admission.hpp>
+#include <odeon/qos/detail/protocols/admission.hpp>
 #include <sstream>
 
 #include "jobs/jobs.hpp"

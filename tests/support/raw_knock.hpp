@@ -7,7 +7,7 @@
 #include <cstring>
 #include <span>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 
 namespace odeon::test {
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "odeon/actors/bulk_transfer.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

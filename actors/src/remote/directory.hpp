@@ -8,7 +8,7 @@
 #include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/caf_values.hpp"
 #include "odeon/actors/detail/slot_map.hpp"
-#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "remote/relay_receipts.hpp"
 
 namespace odeon::detail {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "odeon/actors/detail/actor_rank.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

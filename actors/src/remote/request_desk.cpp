@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "odeon/actors/detail/type_registry.hpp"
-#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "scheduling/mailbox.hpp"
 
 namespace odeon::detail {

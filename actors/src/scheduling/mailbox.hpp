@@ -4,7 +4,7 @@
 
 #include <caf/scheduled_actor.hpp>
 
-#include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
 
 namespace odeon::detail {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <unordered_map>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "odeon/personas/future.hpp"
 
 namespace odeon::detail {

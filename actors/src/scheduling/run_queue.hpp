@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace caf {
 class resumable;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

@@ -10,9 +10,9 @@
 #include <set>
 
 #include "checks.hpp"
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 #include "schedule.hpp"
 
 namespace odeon::selftest {

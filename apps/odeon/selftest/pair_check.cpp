@@ -4,7 +4,7 @@
 #include <random>
 
 #include "checks.hpp"
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 
 namespace odeon::selftest {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <odeon/odeon.hpp>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "report.hpp"
 
 namespace {

@@ -9,16 +9,22 @@
 namespace odeon::fabric {
 
 /// What the owner of a region says to an access. The numbers cross the wire.
-enum class verdict : std::uint8_t { allowed, unknown_key, out_of_bounds, misaligned, senseless };
+enum class access_status : std::uint8_t {
+  allowed,
+  unknown_key,
+  out_of_bounds,
+  misaligned,
+  senseless
+};
 
 /// Only for a refusal.
-[[gnu::cold]] inline error error_of(verdict refusal) {
+[[gnu::cold]] inline error error_of(access_status refusal) {
   switch (refusal) {
-    case verdict::unknown_key:
+    case access_status::unknown_key:
       return {errc::invalid_argument, "no region with that key is registered there"};
-    case verdict::out_of_bounds:
+    case access_status::out_of_bounds:
       return {errc::out_of_bounds, "it reaches beyond the region"};
-    case verdict::misaligned:
+    case access_status::misaligned:
       return {errc::invalid_argument, "the word is not aligned"};
     default:
       return {errc::invalid_argument, "the pattern or step makes no sense"};
@@ -29,22 +35,24 @@ enum class verdict : std::uint8_t { allowed, unknown_key, out_of_bounds, misalig
   return step.type <= atomic_type::float64 && step.action <= atomic_action::bit_xor;
 }
 
-[[nodiscard]] inline verdict judge(std::uint64_t region_size, std::uint64_t offset,
-                                   std::uint64_t extent) noexcept {
-  return offset <= region_size && extent <= region_size - offset ? verdict::allowed
-                                                                 : verdict::out_of_bounds;
+[[nodiscard]] inline access_status judge(std::uint64_t region_size, std::uint64_t offset,
+                                         std::uint64_t extent) noexcept {
+  return offset <= region_size && extent <= region_size - offset ? access_status::allowed
+                                                                 : access_status::out_of_bounds;
 }
 
 /// Takes the step, if that is allowed.
-[[nodiscard]] inline verdict update_word(std::span<std::byte> memory, std::uint64_t offset,
-                                         const atomic_step& step, std::uint64_t& before) noexcept {
-  if (!is_known(step)) return verdict::senseless;
+[[nodiscard]] inline access_status update_word(std::span<std::byte> memory, std::uint64_t offset,
+                                               const atomic_step& step,
+                                               std::uint64_t& before) noexcept {
+  if (!is_known(step)) return access_status::senseless;
   const std::size_t width = step.type <= atomic_type::uint32 ? 4 : 8;
-  if (judge(memory.size(), offset, width) != verdict::allowed) return verdict::out_of_bounds;
+  if (judge(memory.size(), offset, width) != access_status::allowed)
+    return access_status::out_of_bounds;
   std::byte* const word = memory.data() + offset;
-  if (reinterpret_cast<std::uintptr_t>(word) % width != 0) return verdict::misaligned;
+  if (reinterpret_cast<std::uintptr_t>(word) % width != 0) return access_status::misaligned;
   before = step.apply(word);
-  return verdict::allowed;
+  return access_status::allowed;
 }
 
 }  // namespace odeon::fabric

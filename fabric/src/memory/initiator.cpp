@@ -5,8 +5,8 @@
 #include <mutex>
 #include <new>
 
-#include "copy.hpp"
-#include "failure.hpp"
+#include "base/copy.hpp"
+#include "base/failure.hpp"
 #include "memory/runs.hpp"
 
 namespace odeon::fabric {
@@ -44,12 +44,13 @@ result<> initiator::start(operation& wanted) {
   return accepted;
 }
 
-result<> initiator::finish_mapped(const operation& done, verdict outcome) {
+result<> initiator::finish_mapped(const operation& done, access_status outcome) {
   // If the region went meanwhile, a get may have read pages that were already given back.
   if (done.kind == event::got && maps_.find(done.peer, done.key).empty())
-    outcome = verdict::unknown_key;
+    outcome = access_status::unknown_key;
   result<> status;
-  if (outcome != verdict::allowed) status = failure(done.name(), done.peer, error_of(outcome));
+  if (outcome != access_status::allowed)
+    status = failure(done.name(), done.peer, error_of(outcome));
   const std::lock_guard guard{lock_};
   if (const auto known = targets_.find(done.peer); known != targets_.end() && !known->second.status)
     return failure(done.name(), done.peer, known->second.status.error());
@@ -74,7 +75,7 @@ result<> initiator::enqueue(const operation& wanted) {
 }
 
 void initiator::ask_for_lease(target& to, const operation& wanted) {
-  if (wanted.size == 0 || key_route::of(wanted.key).is_on_card == 0 ||
+  if (wanted.size == 0 || key_route::of(wanted.key).is_on_nic == 0 ||
       peers_[wanted.peer].via->rdma() == nullptr || to.leases.contains(wanted.key.id))
     return;
   // Until the grant comes, pieces go as messages.
@@ -119,7 +120,7 @@ bool initiator::repeat_transfers(target& to) {
 bool initiator::issue_piece(target& to, job& next) {
   if (lease* const held = lease_for(to, next)) {
     if (issue_transfer(to, next, *held)) return true;
-    // Without a transfer whose end would bring us back, a message does the waiting for the card.
+    // Without a transfer whose end would bring us back, a message does the waiting for the NIC.
     if (to.transfers != 0 || !to.unanswered.empty()) return false;
   }
   if (to.message_load >= window) return false;
@@ -133,8 +134,8 @@ initiator::lease* initiator::lease_for(target& to, const job& next) {
   const auto found = to.leases.find(next.key.id);
   if (found == to.leases.end() || found->second.now != lease::stage::granted) return nullptr;
   // What does not fit goes as a message, and the target refuses it.
-  const verdict fit = judge(found->second.size, next.offset, next.shape.remote_extent());
-  return fit == verdict::allowed ? &found->second : nullptr;
+  const access_status fit = judge(found->second.size, next.offset, next.shape.remote_extent());
+  return fit == access_status::allowed ? &found->second : nullptr;
 }
 
 bool initiator::issue_transfer(target& to, job& next, lease& held) {
@@ -213,7 +214,7 @@ result<> initiator::take_answer(target& from, const memory_header& answer, bytes
   if (from.unanswered.empty()) return stray_answer();
   const piece oldest = from.unanswered.front();
   job& answered = *oldest.of;
-  if (const verdict outcome{answer.detail}; outcome != verdict::allowed) {
+  if (const access_status outcome{answer.detail}; outcome != access_status::allowed) {
     fail(answered, error_of(outcome));
   } else if (!answered.accept(answer, rest, oldest.position, oldest.size)) {
     return stray_answer();
@@ -236,7 +237,7 @@ void initiator::transferred(void* token, bool has_succeeded) {
   --with.transfers;
   if (!with.status) fail(owner, with.status.error());
   if (held.now == lease::stage::recalled) {
-    fail(owner, error_of(verdict::unknown_key));
+    fail(owner, error_of(access_status::unknown_key));
     // A lost peer waits for nothing, and may have been forgotten.
     if (with.status) release_if_idle(with, owner.peer, owner.key.id);
   }

@@ -7,16 +7,16 @@
 #include <unordered_map>
 #include <vector>
 
-#include "fifo.hpp"
+#include "base/fifo.hpp"
 #include "memory/map_cache.hpp"
 #include "memory/operation.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
-#include "sender.hpp"
+#include "messages/sender.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::fabric {
 
 /// The caller's side of one-sided operations. It carries one out through a mapping, or else cuts it
-/// into pieces, each a transfer of the card or a message. It belongs to the driver, but for the
+/// into pieces, each a transfer of the NIC or a message. It belongs to the driver, but for the
 /// calls marked "any thread".
 class initiator {
  public:
@@ -48,12 +48,12 @@ class initiator {
   /// Whether every piece is with the sender, or has arrived. Any thread.
   [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
 
-  /// Fails the peer's operations, now and from now on. One that the card is working on completes
+  /// Fails the peer's operations, now and from now on. One that the NIC is working on completes
   /// only when that gives its memory back.
   void lose(peer_id peer, const error& cause);
-  /// Follows `lose`. False while the card still works for that peer, and then it must be repeated.
+  /// Follows `lose`. False while the NIC still works for that peer, and then it must be repeated.
   [[nodiscard]] bool forget(peer_id peer);
-  /// For when the cards have closed.
+  /// For when the NICs have closed.
   void close(const error& cause);
 
  private:
@@ -62,7 +62,7 @@ class initiator {
     /// The position of the first byte that is in no piece yet.
     std::uint64_t issued = 0;
     std::uint32_t messages = 0;
-    /// With the card, or failed there and not yet repeated.
+    /// With the NIC, or failed there and not yet repeated.
     std::uint32_t transfers = 0;
     bool is_waiting = false;
     /// The first failure.
@@ -81,7 +81,7 @@ class initiator {
     stage now = stage::asked;
     std::uint32_t transfers = 0;
     std::uint64_t size = 0;
-    card_address start;
+    nic_address start;
   };
 
   /// What is under way with one peer.
@@ -107,7 +107,7 @@ class initiator {
     result<> status;
   };
 
-  result<> finish_mapped(const operation& done, verdict outcome);
+  result<> finish_mapped(const operation& done, access_status outcome);
   result<> enqueue(const operation& wanted);
   void ask_for_lease(target& to, const operation& wanted);
   result<> take_answer(target& from, const memory_header& answer, bytes rest);

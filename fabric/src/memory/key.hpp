@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "odeon/fabric/memory.hpp"
-#include "transport.hpp"
+#include "transports/transport.hpp"
 
 namespace odeon::fabric {
 
@@ -20,7 +20,7 @@ struct key_route {
   endpoint_id owner = 0;
   std::uint64_t size : 62 = 0;
   std::uint64_t is_shared : 1 = 0;
-  std::uint64_t is_on_card : 1 = 0;
+  std::uint64_t is_on_nic : 1 = 0;
   /// Where another process finds shared pages, if `pid` is not 0.
   std::int32_t pid = 0;
   std::int32_t descriptor = 0;

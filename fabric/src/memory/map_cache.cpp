@@ -78,7 +78,7 @@ void map_cache::blank_retired() {
   if (mappings_.size() < next_sweep_) return;
   for (std::size_t at = mappings_.size(); at-- > 0;) {
     const held_pages& each = mappings_[at];
-    // A region of our own shares its mapping until the card has done with it.
+    // A region of our own shares its mapping until the NIC has done with it.
     if (each.seal->load() != 0 || each.mapping.use_count() != 1 || !each.mapping->blank()) continue;
     blanked_.push_back(each);
     mappings_[at] = mappings_.back();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "memory/region_table.hpp"
-#include "peer_table.hpp"
+#include "messages/peer_table.hpp"
 
 namespace odeon::fabric {
 

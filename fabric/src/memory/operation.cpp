@@ -1,14 +1,14 @@
 #include "memory/operation.hpp"
 
-#include "copy.hpp"
+#include "base/copy.hpp"
 #include "memory/runs.hpp"
 
 namespace odeon::fabric {
 
-verdict operation::perform(std::span<std::byte> memory) const noexcept {
+access_status operation::perform(std::span<std::byte> memory) const noexcept {
   if (kind == event::updated) return update_word(memory, offset, step, *before);
-  const verdict fit = judge(memory.size(), offset, shape.remote_extent());
-  if (fit != verdict::allowed) return fit;
+  const access_status fit = judge(memory.size(), offset, shape.remote_extent());
+  if (fit != access_status::allowed) return fit;
   if (kind == event::put) {
     shape.copy_out(local, memory.data() + offset);
   } else {

@@ -19,7 +19,7 @@ struct operation {
   }
 
   /// Carries it out on a region that this process has mapped.
-  [[nodiscard]] verdict perform(std::span<std::byte> memory) const noexcept;
+  [[nodiscard]] access_status perform(std::span<std::byte> memory) const noexcept;
 
   /// How many bytes one message may move, if a packet holds `max_payload`.
   [[nodiscard]] std::size_t piece_size(std::size_t max_payload) const noexcept {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "random.hpp"
+#include "base/random.hpp"
 
 namespace odeon::fabric {
 
@@ -12,7 +12,7 @@ region_table::region_table(const transport_list& transports, sender& out, buffer
   if (transports.simulated) id_stream_ = transports.id;
   for (const auto& via : transports.members) {
     has_shm_ |= via->shares_memory();
-    if (card* const found = via->rdma()) cards_.push_back(found);
+    if (nic* const found = via->rdma()) nics_.push_back(found);
   }
 }
 
@@ -21,18 +21,18 @@ result<memory_key> region_table::add(std::span<std::byte> memory,
   const result<std::uint64_t> id = choose_id(pages.get());
   if (!id) return id.error();
   entry added{memory, std::move(pages), {}, {}, only_for};
-  added.cards.reserve(cards_.size());
-  for (card* each : cards_) {
-    // A card asks for nothing but its own key, which can be guessed.
+  added.nics.reserve(nics_.size());
+  for (nic* each : nics_) {
+    // A NIC asks for nothing but its own key, which can be guessed.
     if (is_guarded_ && only_for != any_peer) break;
     // We cannot keep the caller's memory until the leases are back.
     if (memory.empty() || (!added.pages && !each->withdraws_at_once())) continue;
-    if (const auto known = each->enrol(memory)) added.cards.emplace_back(each, *known);
+    if (const auto known = each->register_memory(memory)) added.nics.emplace_back(each, *known);
   }
 
   key_route route{.owner = owner_};
   route.size = memory.size() & key_route::largest_size;
-  route.is_on_card = !added.cards.empty();
+  route.is_on_nic = !added.nics.empty();
   if (added.pages) added.pages->publish(*id, has_shm_, route);
   const std::lock_guard guard{lock_};
   live_.emplace(*id, std::move(added));
@@ -47,7 +47,7 @@ result<std::uint64_t> region_table::choose_id(const shared_pages::state* pages) 
 }
 
 void region_table::remove(std::uint64_t id) noexcept {
-  // A forked child shares our connections and cards, and its copy of the lock may be held.
+  // A forked child shares our connections and NICs, and its copy of the lock may be held.
   if (::getpid() != process_) return;
   // Freeing pages takes long, so this outlives the lock.
   entry_map::node_type ending;
@@ -76,13 +76,13 @@ std::optional<page_view> region_table::pages_of(std::uint64_t id) {
   return found->second.pages->view();
 }
 
-result<> region_table::lend(std::uint64_t id, peer_id peer, const card* via) {
+result<> region_table::lend(std::uint64_t id, peer_id peer, const nic* via) {
   memory_header reply{.kind = memory_message::denial, .region = id};
   // Held while the grant leaves, or a recall could overtake it.
   const std::lock_guard guard{lock_};
   if (const auto found = live_.find(id); found != live_.end() && found->second.is_for(peer)) {
     entry& region = found->second;
-    for (const auto& [holder, known] : region.cards) {
+    for (const auto& [holder, known] : region.nics) {
       if (holder != via) continue;
       if (std::ranges::count(region.holders, peer) == 0) region.holders.push_back(peer);
       reply.kind = memory_message::grant;
@@ -129,7 +129,7 @@ region_table::entry_map::iterator region_table::drop_holder(entry_map::iterator 
 }
 
 void region_table::withdraw(const entry& ending) noexcept {
-  for (const auto& [holder, known] : ending.cards) holder->withdraw(known);
+  for (const auto& [holder, known] : ending.nics) holder->withdraw(known);
 }
 
 void region_table::forget_endpoint() noexcept {
@@ -138,7 +138,7 @@ void region_table::forget_endpoint() noexcept {
   for (auto& [id, region] : live_) {
     // A peer that had mapped the pages then tries a message, and so learns that we have gone.
     if (region.pages) region.pages->retire();
-    region.cards.clear();
+    region.nics.clear();
     region.holders.clear();
   }
 }

@@ -9,8 +9,8 @@
 
 #include "memory/shared_pages.hpp"
 #include "memory/wire.hpp"
-#include "sender.hpp"
-#include "transports.hpp"
+#include "messages/sender.hpp"
+#include "transports/transports.hpp"
 
 namespace odeon::fabric {
 
@@ -27,17 +27,17 @@ class region_table {
 
   /// Returns `use(memory)`, during which the region cannot go.
   template <class Use>
-  verdict with(std::uint64_t id, peer_id user, Use use) {
+  access_status with(std::uint64_t id, peer_id user, Use use) {
     const std::lock_guard guard{lock_};
     const auto found = live_.find(id);
-    if (found == live_.end() || !found->second.is_for(user)) return verdict::unknown_key;
+    if (found == live_.end() || !found->second.is_for(user)) return access_status::unknown_key;
     return use(found->second.memory);
   }
 
   [[nodiscard]] std::optional<page_view> pages_of(std::uint64_t id);
 
-  /// Sends a grant or a denial to a peer whose card is `via`.
-  result<> lend(std::uint64_t id, peer_id peer, const card* via);
+  /// Sends a grant or a denial to a peer whose NIC is `via`.
+  result<> lend(std::uint64_t id, peer_id peer, const nic* via);
   void take_back(std::uint64_t id, peer_id peer);
   void lose(peer_id peer);
   /// Follows `lose`. A later peer with that number inherits nothing.
@@ -59,7 +59,7 @@ class region_table {
 
     std::span<std::byte> memory;
     std::unique_ptr<shared_pages::state> pages;
-    std::vector<std::pair<card*, enrolment>> cards;
+    std::vector<std::pair<nic*, nic_registration>> nics;
     std::vector<peer_id> holders;
     /// Who may touch it: `any_peer`, one peer, or nobody once that is forgotten.
     std::optional<peer_id> user = any_peer;
@@ -78,7 +78,7 @@ class region_table {
   pid_t process_ = ::getpid();
   bool has_shm_ = false;
   bool is_guarded_;
-  std::vector<card*> cards_;
+  std::vector<nic*> nics_;
   sender& out_;
   buffer_pool& pool_;
 
@@ -87,7 +87,7 @@ class region_table {
   /// Where ids come from in a simulation, which must repeat.
   std::optional<std::uint64_t> id_stream_;
   entry_map live_;
-  /// Shared pages that stay with their cards until every lease is back, so that a transfer that is
+  /// Shared pages that stay with their NICs until every lease is back, so that a transfer that is
   /// under way breaks nothing.
   entry_map recalled_;
   /// A lost peer returns no lease, and its connection may still carry a transfer. These addresses

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "copy.hpp"
+#include "base/copy.hpp"
 #include "memory/runs.hpp"
 
 namespace odeon::fabric {
@@ -61,40 +61,43 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
     return senseless_request();
   const std::uint64_t position = request.second;
   const std::optional<std::uint64_t> size = size_of(*shape);
-  if (!size || judge(*size, position, request.size) != verdict::allowed)
-    return answer(from, verdict::senseless);
+  if (!size || judge(*size, position, request.size) != access_status::allowed)
+    return answer(from, access_status::senseless);
 
   buffer reply = start_message(pool_, {.kind = memory_message::answer}, is_put ? 0 : request.size);
-  const verdict outcome = regions_.with(request.region, from, [&](std::span<std::byte> memory) {
-    // Each piece is judged by the whole pattern, so one that does not fit changes nothing.
-    const verdict fit = judge(memory.size(), request.offset, shape->remote_extent());
-    if (fit != verdict::allowed) return fit;
-    std::byte* const start = memory.data() + request.offset;
-    if (is_put && shape->axis_count == 0 && shape->run >= long_run &&
-        memory.size() >= huge_region) {
-      copy_past_cache(rest, start + position);
-    } else if (is_put) {
-      copy_runs(*shape, position, request.size, rest.data(), layout::packed, start, layout::remote);
-    } else {
-      copy_runs(*shape, position, request.size, start, layout::remote,
-                reply.data() + sizeof(memory_header), layout::packed);
-    }
-    return fit;
-  });
-  if (outcome != verdict::allowed) return answer(from, outcome);
+  const access_status outcome =
+      regions_.with(request.region, from, [&](std::span<std::byte> memory) {
+        // Each piece is judged by the whole pattern, so one that does not fit changes nothing.
+        const access_status fit = judge(memory.size(), request.offset, shape->remote_extent());
+        if (fit != access_status::allowed) return fit;
+        std::byte* const start = memory.data() + request.offset;
+        if (is_put && shape->axis_count == 0 && shape->run >= long_run &&
+            memory.size() >= huge_region) {
+          copy_past_cache(rest, start + position);
+        } else if (is_put) {
+          copy_runs(*shape, position, request.size, rest.data(), layout::packed, start,
+                    layout::remote);
+        } else {
+          copy_runs(*shape, position, request.size, start, layout::remote,
+                    reply.data() + sizeof(memory_header), layout::packed);
+        }
+        return fit;
+      });
+  if (outcome != access_status::allowed) return answer(from, outcome);
   return out_.post_reserved(from, std::move(reply));
 }
 
 result<> responder::update(peer_id from, const memory_header& request) {
   const atomic_step step{request.type, request.action, request.first, request.second};
   std::uint64_t before = 0;
-  const verdict outcome = regions_.with(request.region, from, [&](std::span<std::byte> memory) {
-    return update_word(memory, request.offset, step, before);
-  });
+  const access_status outcome =
+      regions_.with(request.region, from, [&](std::span<std::byte> memory) {
+        return update_word(memory, request.offset, step, before);
+      });
   return answer(from, outcome, before);
 }
 
-result<> responder::answer(peer_id to, verdict outcome, std::uint64_t value) {
+result<> responder::answer(peer_id to, access_status outcome, std::uint64_t value) {
   return out_.post_reserved(to, start_message(pool_, {.kind = memory_message::answer,
                                                       .detail = static_cast<std::uint8_t>(outcome),
                                                       .first = value}));

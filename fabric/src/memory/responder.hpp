@@ -2,8 +2,8 @@
 
 #include "memory/region_table.hpp"
 #include "memory/wire.hpp"
-#include "peer_table.hpp"
-#include "sender.hpp"
+#include "messages/peer_table.hpp"
+#include "messages/sender.hpp"
 
 namespace odeon::fabric {
 
@@ -20,7 +20,7 @@ class responder {
  private:
   result<> move_bytes(peer_id from, const memory_header& request, bytes rest);
   result<> update(peer_id from, const memory_header& request);
-  result<> answer(peer_id to, verdict outcome, std::uint64_t value = 0);
+  result<> answer(peer_id to, access_status outcome, std::uint64_t value = 0);
 
   region_table& regions_;
   peer_table& peers_;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 
 namespace odeon::fabric {
 namespace {

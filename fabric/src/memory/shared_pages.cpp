@@ -7,7 +7,7 @@
 #include <array>
 #include <string>
 
-#include "random.hpp"
+#include "base/random.hpp"
 
 namespace odeon::fabric {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "memory/key.hpp"
 #include "odeon/fabric/memory.hpp"
-#include "shm/segment.hpp"
+#include "transports/shm/segment.hpp"
 
 namespace odeon::fabric {
 

@@ -10,7 +10,7 @@
 ///
 /// A put, get or update gets one `answer`, and answers keep the order of their requests.
 ///
-/// RDMA with a key that the card does not know breaks the connection, so it needs a lease: `ask`
+/// RDMA with a key that the NIC does not know breaks the connection, so it needs a lease: `ask`
 /// gets a `grant` or a `denial`. When the region goes, each holder gets a `recall`, and sends a
 /// `release` once its transfers have ended.
 namespace odeon::fabric {
@@ -19,7 +19,7 @@ enum class memory_message : std::uint8_t {
   put = 1,  ///< Then the axes, then the packed bytes.
   get,      ///< Then the axes.
   update,
-  ask,  ///< Then the name of the transport whose card is meant.
+  ask,  ///< Then the name of the transport whose NIC is meant.
   release,
   answer,  ///< Then the packed bytes of a get.
   grant,
@@ -34,7 +34,7 @@ inline bool is_reply(memory_message kind) noexcept {
 /// With it, a put of 8 bytes fits in one line of a ring.
 struct memory_header {
   memory_message kind{};
-  /// Of a put or get, the number of axes. Of an answer, the verdict.
+  /// Of a put or get, the number of axes. Of an answer, the status.
   std::uint8_t detail = 0;
   atomic_type type{};
   atomic_action action{};

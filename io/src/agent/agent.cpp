@@ -88,7 +88,7 @@ task<> agent::live(std::shared_ptr<birth> given, team ranks) {
     co_await self.release();
     co_return given->fail(outcome.error());
   }
-  if (self.here_.books) self.errands_ = self.here_.beside(self.here_.serve_errands());
+  if (self.here_.owner) self.requests_ = self.here_.beside(self.here_.serve_metadata());
   given->done(file_core{given->state});
   while (!self.is_released_) {
     const std::unique_ptr<command> next = co_await given->state->next_command();
@@ -140,7 +140,7 @@ task<> agent::await_round() {
   if (!trouble.is_fatal) unreported_.add(trouble);
 }
 
-task<fault> agent::begin_round(accord& own, harvest& work) {
+task<fault> agent::begin_round(joint_call& own, harvest& work) {
   co_await await_round();
   own.trouble = std::exchange(unreported_, {});
   const fault lent = co_await loans_.take_on(work);
@@ -152,8 +152,8 @@ task<fault> agent::begin_round(accord& own, harvest& work) {
 }
 
 task<> agent::synchronize(const dataset* only, harvest& work) {
-  accord own{only != nullptr ? fmt::format("synchronize({})", fabric::in_quotes(only->name))
-                             : "synchronize()"};
+  joint_call own{only != nullptr ? fmt::format("synchronize({})", fabric::in_quotes(only->name))
+                                 : "synchronize()"};
   const fault trouble = co_await begin_round(own, work);
   if (!trouble) co_return;
   // An exception may unwind what owns the borrowed buffers.
@@ -166,7 +166,7 @@ task<fault> agent::commit(bool is_durable, fault own) {
   const auto phase = here_.support.phase("committing");
   is_durable |= is_durable_;
   is_durable_ = is_durable && may_stay_durable_;
-  if (here_.file && !here_.books) {
+  if (here_.file && !here_.owner) {
     auto complete = [file = here_.file, is_durable] { complete_writes(*file, is_durable); };
     const future<> completed = here_.on_disk(disk_lane::data, std::move(complete));
     if (const result<> outcome = co_await completed.result(); !outcome)
@@ -174,8 +174,8 @@ task<fault> agent::commit(bool is_durable, fault own) {
   }
   const fault trouble = co_await here_.spread(here_.talk, own);
   if (trouble) co_return trouble;
-  const auto work = [is_durable](keeper& books) {
-    books.commit(is_durable);
+  const auto work = [is_durable](metadata_owner& owner) {
+    owner.commit(is_durable);
     return true;
   };
   co_await consult<bool>(here_, work, true);
@@ -183,7 +183,7 @@ task<fault> agent::commit(bool is_durable, fault own) {
   co_return fault{};
 }
 
-task<fault> agent::commit_round(accord& own, bool is_durable, harvest& work) {
+task<fault> agent::commit_round(joint_call& own, bool is_durable, harvest& work) {
   fault trouble = co_await begin_round(own, work);
   co_await await_round();
   const fault lent = loans_.give_back();
@@ -202,13 +202,13 @@ task<fault> agent::commit_round(accord& own, bool is_durable, harvest& work) {
 }
 
 task<> agent::flush(bool is_durable, harvest& work) {
-  accord own{is_durable ? "flush(durable)" : "flush()"};
+  joint_call own{is_durable ? "flush(durable)" : "flush()"};
   const fault trouble = co_await commit_round(own, is_durable, work);
   if (trouble) throw trouble.as_error();
 }
 
 task<> agent::close(harvest& work) {
-  accord own{.call = "close()", .closes = true};
+  joint_call own{.call = "close()", .closes = true};
   const fault trouble = co_await commit_round(own, false, work);
   co_await release();
   if (trouble) throw trouble.as_error();
@@ -218,7 +218,7 @@ task<> agent::release() {
   // Ranks that are lost, or have made another call, do not come.
   const bool all_come = !here_.post.ending();
   here_.post.shut(file_is_closed());
-  co_await errands_;
+  co_await requests_;
   co_await release_file(here_);
   // After this, any rank may open the file again.
   if (all_come) static_cast<void>(co_await here_.talk.barrier().result());

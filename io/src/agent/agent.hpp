@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "agent/accord.hpp"
+#include "agent/joint_call.hpp"
 #include "agent/loans.hpp"
 #include "agent/names.hpp"
 #include "agent/opening.hpp"
@@ -10,7 +10,7 @@
 namespace odeon::io::detail {
 
 /// The actor that a rank has for an open file. It runs the program's calls one after another, and
-/// behind them is an aggregator, a source of data and, on the first rank, the keeper.
+/// behind them is an aggregator, a source of data and, on the first rank, the metadata owner.
 class agent {
  public:
   /// Any thread. It is a collective of that team.
@@ -20,7 +20,7 @@ class agent {
   agent& operator=(const agent&) = delete;
   ~agent();
 
-  [[nodiscard]] name_desk& names() noexcept { return names_; }
+  [[nodiscard]] name_table& names() noexcept { return names_; }
   /// Null is every dataset.
   task<> synchronize(const dataset* only, harvest& work);
   task<> flush(bool is_durable, harvest& work);
@@ -37,16 +37,16 @@ class agent {
   static task<> close_at_end(std::shared_ptr<file_state> state);
   task<> close_unattended(harvest& work);
   /// Starts a round once the last has landed. Gives what the call is to report.
-  task<fault> begin_round(accord& own, harvest& work);
+  task<fault> begin_round(joint_call& own, harvest& work);
   task<> await_round();
-  task<fault> commit_round(accord& own, bool is_durable, harvest& work);
+  task<fault> commit_round(joint_call& own, bool is_durable, harvest& work);
   task<fault> commit(bool is_durable, fault own);
   task<> release();
 
   site here_;
-  name_desk names_{here_};
+  name_table names_{here_};
   loans loans_{here_};
-  future<> errands_;
+  future<> requests_;
   std::optional<future<fault>> moving_;
   /// A failed read, until a collective call has reported it.
   fault unreported_;

@@ -7,17 +7,17 @@
 
 namespace odeon::io::detail {
 
-/// Collective: every rank gets what `work(keeper&)` gives or throws on the first.
+/// Collective: every rank gets what `work(metadata_owner&)` gives or throws on the first.
 template <class T, class F>
 task<T> consult(site& here, const F& work, bool is_failure_fatal = false) {
   std::pair<fault, T> answer;
-  if (here.books) {
+  if (here.owner) {
     future<std::pair<fault, T>> asked =
-        here.on_disk(disk_lane::catalog, [books = here.books, work, is_failure_fatal] {
-          result<T> made = odeon::detail::attempt<T>([&] { return work(*books); });
+        here.on_disk(disk_lane::catalog, [owner = here.owner, work, is_failure_fatal] {
+          result<T> made = odeon::detail::attempt<T>([&] { return work(*owner); });
           if (made) return std::pair{fault{}, *std::move(made)};
           return std::pair{
-              fault_of(made.error(), is_failure_fatal || books->contents().is_broken()), T{}};
+              fault_of(made.error(), is_failure_fatal || owner->contents().is_broken()), T{}};
         });
     answer = co_await std::move(asked);
   }

@@ -3,18 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "odeon/io/detail/file_core.hpp"
+#include "odeon/io/detail/file/file_core.hpp"
 #include "site/site.hpp"
 
 namespace odeon::io::detail {
 
 /// The collective operations on a file's groups, datasets and attributes: see `file`. Their
 /// arguments outlive them.
-class name_desk {
+class name_table {
  public:
-  explicit name_desk(site& here) noexcept : here_{here} {}
+  explicit name_table(site& here) noexcept : here_{here} {}
 
-  task<blob_core> create_blob(const std::string& name, const blob_wish& wish);
+  task<blob_core> create_blob(const std::string& name, const blob_spec& spec);
   task<blob_core> open_blob(const std::string& name);
   task<> create_group(const std::string& name);
   task<bool> contains(const std::string& name);

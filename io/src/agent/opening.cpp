@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "agent/accord.hpp"
+#include "agent/joint_call.hpp"
 #include "move/aggregators.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
@@ -12,7 +12,7 @@
 namespace odeon::io::detail {
 namespace {
 
-/// What tells a rank that it sees the keeper's file, and not another of that name.
+/// What tells a rank that it sees the metadata owner's file, and not another of that name.
 struct likeness {
   bool operator==(const likeness&) const = default;
 
@@ -39,7 +39,7 @@ journaled_file::purpose purpose_of(const opening& wanted) noexcept {
 }
 
 task<> agree_to_open(site& here, const opening& wanted) {
-  accord own;
+  joint_call own;
   try {
     here.limits = limits_of(here.support.settings(), wanted.options);
   } catch (const error& cause) {
@@ -52,7 +52,7 @@ task<> agree_to_open(site& here, const opening& wanted) {
                          wanted.options.stay_durable ? "" : ", not staying durable",
                          here.limits.aggregators, here.limits.window, here.limits.alignment,
                          here.limits.parcel);
-  const accord all = co_await agree(here, own);
+  const joint_call all = co_await agree(here, own);
   if (all.trouble) throw all.trouble.as_error();
 }
 
@@ -63,15 +63,15 @@ task<likeness> open_books(site& here, const opening& wanted) {
     const std::uint64_t nonce = here.support.host().net().settings().self.incarnation ^
                                 std::filesystem::hash_value(wanted.path);
     auto work = [wanted, nonce, limits = here.limits] {
-      auto books = std::make_shared<keeper>(*wanted.options.storage, wanted.path,
-                                            purpose_of(wanted), nonce, wanted.model, limits);
-      return std::pair{books, likeness_of(books->bytes().path(), *books->bytes().file())};
+      auto owner = std::make_shared<metadata_owner>(
+          *wanted.options.storage, wanted.path, purpose_of(wanted), nonce, wanted.model, limits);
+      return std::pair{owner, likeness_of(owner->bytes().path(), *owner->bytes().file())};
     };
     auto opened = here.on_disk(disk_lane::catalog, std::move(work));
     const auto made = co_await std::move(opened).result();
     if (made) {
-      std::tie(here.books, answer.second) = *made;
-      here.file = here.books->bytes().file();
+      std::tie(here.owner, answer.second) = *made;
+      here.file = here.owner->bytes().file();
     } else {
       answer.first = fault_of(made.error(), false);
     }
@@ -82,8 +82,8 @@ task<likeness> open_books(site& here, const opening& wanted) {
 }
 
 /// Collective. One host may be the server of the others, so every rank looks.
-task<bool> is_coherent_everywhere(site& here, const opening& wanted, const likeness& keepers) {
-  auto work = [where = wanted.options.storage, path = std::filesystem::path{keepers.path}] {
+task<bool> is_coherent_everywhere(site& here, const opening& wanted, const likeness& owners) {
+  auto work = [where = wanted.options.storage, path = std::filesystem::path{owners.path}] {
     return where->is_coherent(path.parent_path());
   };
   future<bool> asked = here.on_disk(disk_lane::data, std::move(work));
@@ -93,23 +93,23 @@ task<bool> is_coherent_everywhere(site& here, const opening& wanted, const liken
   co_return co_await here.talk.allreduce(may_open, std::logical_and<>{});
 }
 
-task<> choose_openers(site& here, const opening& wanted, const likeness& keepers) {
+task<> choose_openers(site& here, const opening& wanted, const likeness& owners) {
   const std::vector<locality> ranks = co_await here.talk.allgather(here.support.locality());
   for (const locality& each : ranks) here.opens_file.push_back(each.first == ranks.front().first);
   if (std::ranges::count(here.opens_file, false) != 0) {
-    const bool is_coherent = co_await is_coherent_everywhere(here, wanted, keepers);
+    const bool is_coherent = co_await is_coherent_everywhere(here, wanted, owners);
     if (is_coherent) here.opens_file.assign(ranks.size(), true);
   }
   here.aggregators = choose_aggregators(ranks, here.opens_file, here.limits.aggregators);
 }
 
-task<> open_elsewhere(site& here, const opening& wanted, const likeness& keepers) {
+task<> open_elsewhere(site& here, const opening& wanted, const likeness& owners) {
   fault trouble;
-  if (!here.books && here.opens_file[static_cast<std::size_t>(here.talk.rank())]) {
+  if (!here.owner && here.opens_file[static_cast<std::size_t>(here.talk.rank())]) {
     const auto how = here.state->who().is_writable ? storage::mode::write : storage::mode::read;
-    auto work = [where = wanted.options.storage, keepers, how] {
-      std::shared_ptr<stored_file> file = open_if_there(*where, keepers.path, how);
-      if (!file || likeness_of(keepers.path, *file) != keepers)
+    auto work = [where = wanted.options.storage, owners, how] {
+      std::shared_ptr<stored_file> file = open_if_there(*where, owners.path, how);
+      if (!file || likeness_of(owners.path, *file) != owners)
         throw error{errc::unavailable,
                     "it does not see the file that the first rank sees, so they share no coherent "
                     "file system there"};
@@ -133,17 +133,17 @@ task<> open_file(site& here, const opening& wanted) {
   const auto phase = here.support.phase("opening");
   co_await agree_to_open(here, wanted);
   here.moves = co_await here.talk.split(0, here.talk.rank());
-  const likeness keepers = co_await open_books(here, wanted);
-  co_await choose_openers(here, wanted, keepers);
-  co_await open_elsewhere(here, wanted, keepers);
+  const likeness owners = co_await open_books(here, wanted);
+  co_await choose_openers(here, wanted, owners);
+  co_await open_elsewhere(here, wanted, owners);
 }
 
 task<> release_file(site& here) {
   // The work is destroyed before its future is ready, and holds the last references.
   const future<> data = here.on_disk(disk_lane::data, [file = std::move(here.file)] {});
   static_cast<void>(co_await data.result());
-  const future<> books = here.on_disk(disk_lane::catalog, [books = std::move(here.books)] {});
-  static_cast<void>(co_await books.result());
+  const future<> owner = here.on_disk(disk_lane::catalog, [owner = std::move(here.owner)] {});
+  static_cast<void>(co_await owner.result());
 }
 
 }  // namespace odeon::io::detail

@@ -45,7 +45,7 @@ task<fault> plan_and_run(site& here, dataset& target, const std::shared_ptr<cons
 
 }  // namespace
 
-task<fault> round::plan(accord& own) {
+task<fault> round::plan(joint_call& own) {
   const auto phase = here_.support.phase("planning");
   const fault trouble = co_await aborting(here_, plan_stages(own));
   if (trouble.is_fatal) {
@@ -55,7 +55,7 @@ task<fault> round::plan(accord& own) {
   co_return trouble;
 }
 
-void round::state_demands(accord& own) const {
+void round::state_demands(joint_call& own) const {
   own.moves_data = true;
   own.trouble.add(taken_.refusal);
   for (const auto& [id, work] : taken_.batches) {
@@ -88,9 +88,9 @@ fault round::check_reads(std::map<std::uint32_t, demand>& demands) {
   return first;
 }
 
-task<fault> round::plan_stages(accord& own) {
+task<fault> round::plan_stages(joint_call& own) {
   state_demands(own);
-  accord all = co_await agree(here_, own);
+  joint_call all = co_await agree(here_, own);
   if (all.trouble.is_fatal) co_return all.trouble;
   all.trouble.add(check_reads(all.demands));
   for (const stage::kind what : {stage::kind::same, stage::kind::writes, stage::kind::reads}) {

@@ -1,4 +1,4 @@
-#include "odeon/io/detail/blob_core.hpp"
+#include "odeon/io/detail/file/blob_core.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "odeon/io/detail/call_watch.hpp"
+#include "odeon/io/detail/file/call_watch.hpp"
 
 namespace odeon::io::detail {
 

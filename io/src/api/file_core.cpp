@@ -1,4 +1,4 @@
-#include "odeon/io/detail/file_core.hpp"
+#include "odeon/io/detail/file/file_core.hpp"
 
 #include "agent/agent.hpp"
 #include "file/file_state.hpp"
@@ -26,10 +26,10 @@ file_statistics file_core::statistics() const {
   return state_->statistics();
 }
 
-void file_core::create_blob(std::string_view name, const blob_wish& wish,
+void file_core::create_blob(std::string_view name, const blob_spec& spec,
                             completion<blob_core> done) const {
-  state_->post("create_blob", std::move(done), [name = std::string{name}, wish](agent& self) {
-    return self.names().create_blob(name, wish);
+  state_->post("create_blob", std::move(done), [name = std::string{name}, spec](agent& self) {
+    return self.names().create_blob(name, spec);
   });
 }
 

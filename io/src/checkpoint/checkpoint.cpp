@@ -8,7 +8,7 @@
 #include "checkpoint/obligation.hpp"
 #include "checkpoint/stored_part.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 #include "storage/files.hpp"
 #include "storage/gated_storage.hpp"
 

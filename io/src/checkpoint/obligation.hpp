@@ -4,7 +4,7 @@
 #include <string>
 
 #include "file/landing.hpp"
-#include "odeon/runtime/detail/closer_list.hpp"
+#include "odeon/runtime/detail/rank/closer_list.hpp"
 
 namespace odeon::io::detail {
 

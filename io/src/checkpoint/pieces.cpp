@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "odeon/runtime/detail/io_support.hpp"
+#include "odeon/runtime/detail/rank/io_support.hpp"
 
 namespace odeon::io::detail {
 namespace {

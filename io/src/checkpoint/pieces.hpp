@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "odeon/io/detail/checkpoint_part.hpp"
+#include "odeon/io/detail/checkpoint/checkpoint_part.hpp"
 
 namespace odeon::io::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "file/landing.hpp"
-#include "odeon/io/detail/blob_core.hpp"
+#include "odeon/io/detail/file/blob_core.hpp"
 #include "select/request_list.hpp"
 
 namespace odeon::io::detail {

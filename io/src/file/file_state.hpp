@@ -11,10 +11,10 @@
 #include "file/batch.hpp"
 #include "file/fault.hpp"
 #include "file/memory_meter.hpp"
-#include "odeon/io/detail/call_watch.hpp"
+#include "odeon/io/detail/file/call_watch.hpp"
 #include "odeon/io/options.hpp"
 #include "odeon/personas/task.hpp"
-#include "odeon/runtime/detail/closer_list.hpp"
+#include "odeon/runtime/detail/rank/closer_list.hpp"
 
 namespace odeon::io::detail {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "odeon/io/detail/operations.hpp"
+#include "odeon/io/detail/file/operations.hpp"
 
 namespace odeon::io::detail {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "odeon/runtime/detail/settings.hpp"
+#include "odeon/runtime/detail/launch/settings.hpp"
 
 namespace odeon::io::detail {
 namespace {
@@ -23,19 +23,19 @@ dims default_chunk(const dataset_design& design, const file_limits& limits) {
   return box_within(whole, largest);
 }
 
-dims given_chunk(const blob_wish& wish, const dims& most) {
+dims given_chunk(const blob_spec& spec, const dims& most) {
   constexpr std::uint64_t largest_in_hdf5 = (std::uint64_t{1} << 32) - 1;
   const auto is_length = [](std::uint64_t each) { return each >= 1 && each < unlimited; };
-  if (wish.chunk.size() != most.size() || !std::ranges::all_of(wish.chunk, is_length))
+  if (spec.chunk.size() != most.size() || !std::ranges::all_of(spec.chunk, is_length))
     throw error{errc::invalid_argument,
                 fmt::format("the chunk {} needs a length of 1 or more for each of {} axes",
-                            to_string(wish.chunk), most.size())};
+                            to_string(spec.chunk), most.size())};
   dims chunk(most.size());
   for (std::size_t axis = 0; axis < most.size(); ++axis)
-    chunk[axis] = std::min(wish.chunk[axis], std::max<std::uint64_t>(most[axis], 1));
-  if (volume_of(chunk) * size_of(wish.type) > largest_in_hdf5)
+    chunk[axis] = std::min(spec.chunk[axis], std::max<std::uint64_t>(most[axis], 1));
+  if (volume_of(chunk) * size_of(spec.type) > largest_in_hdf5)
     throw error{errc::too_large,
-                fmt::format("the chunk {} takes 4 GiB or more", to_string(wish.chunk))};
+                fmt::format("the chunk {} takes 4 GiB or more", to_string(spec.chunk))};
   return chunk;
 }
 
@@ -56,23 +56,23 @@ file_limits limits_of(config settings, const file_options& options) {
   return {settings.io_aggregators, window, alignment, std::max(window, largest)};
 }
 
-dataset_design design_of(const blob_wish& wish, const file_limits& limits) {
-  const dims shape(wish.shape.begin(), wish.shape.end());
+dataset_design design_of(const blob_spec& spec, const file_limits& limits) {
+  const dims shape(spec.shape.begin(), spec.shape.end());
   if (shape.empty() || std::ranges::max(shape) >= unlimited)
     throw error{errc::invalid_argument,
                 fmt::format("the shape {} needs one axis or more, each with a length of 0 or more",
-                            to_string(wish.shape))};
+                            to_string(spec.shape))};
   if (volume_of(shape) > most_elements)
     throw error{errc::too_large,
-                fmt::format("the shape {} has more than 2^58 elements", to_string(wish.shape))};
-  if (wish.gzip < 0 || wish.gzip > 9)
-    throw error{errc::invalid_argument, fmt::format("gzip is {}, but must be 0 to 9", wish.gzip)};
+                fmt::format("the shape {} has more than 2^58 elements", to_string(spec.shape))};
+  if (spec.gzip < 0 || spec.gzip > 9)
+    throw error{errc::invalid_argument, fmt::format("gzip is {}, but must be 0 to 9", spec.gzip)};
 
-  dataset_design design{wish.type, shape, shape, {}, wish.gzip, wish.fill};
-  if (wish.extendible) design.most[0] = unlimited;
-  if (!wish.chunk.empty()) {
-    design.chunk = given_chunk(wish, design.most);
-  } else if (wish.extendible || wish.gzip != 0) {
+  dataset_design design{spec.type, shape, shape, {}, spec.gzip, spec.fill};
+  if (spec.extendible) design.most[0] = unlimited;
+  if (!spec.chunk.empty()) {
+    design.chunk = given_chunk(spec, design.most);
+  } else if (spec.extendible || spec.gzip != 0) {
     design.chunk = default_chunk(design, limits);
   }
   return design;

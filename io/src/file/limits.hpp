@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "hdf5/catalog.hpp"
-#include "odeon/io/detail/file_core.hpp"
+#include "odeon/io/detail/file/file_core.hpp"
 #include "odeon/runtime/config.hpp"
 
 namespace odeon::io::detail {
@@ -22,6 +22,6 @@ struct file_limits {
 
 /// Both throw for what is not valid.
 file_limits limits_of(config settings, const file_options& options);
-dataset_design design_of(const blob_wish& wish, const file_limits& limits);
+dataset_design design_of(const blob_spec& spec, const file_limits& limits);
 
 }  // namespace odeon::io::detail

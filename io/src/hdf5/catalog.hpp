@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hdf5/backing.hpp"
-#include "odeon/io/detail/attribute_value.hpp"
+#include "odeon/io/detail/hdf5/attribute_value.hpp"
 #include "select/layout.hpp"
 
 namespace odeon::io::detail {

@@ -19,7 +19,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 
 namespace odeon::io::detail {
 namespace {

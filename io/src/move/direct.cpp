@@ -22,7 +22,7 @@ std::vector<segment> direct_segments(const duty& job, int rank, bool is_read) {
   const contribution& only = job.contributions.front();
   if (part.facts.way != access::plain || job.contributions.size() != 1 || only.rank != rank)
     return {};
-  const portion& own = part.requests.portions()[only.portion];
+  const fragment& own = part.requests.fragments()[only.fragment];
   const std::size_t size = part.facts.element_size();
   if (!own.is_verbatim || (own.runs > 1 && own.elements * size < own.runs * shortest_gathered_run))
     return {};
@@ -59,7 +59,7 @@ file_statistics write_segments(stored_file& file, std::span<const segment> segme
   std::vector<fabric::bytes> parts;
   for (std::size_t first = 0; first < segments.size(); first += parts.size()) {
     const std::optional<std::uint64_t> address = segments[first].address;
-    if (!address) throw error{errc::malformed, "the keeper has made no room for a write"};
+    if (!address) throw error{errc::malformed, "the metadata owner has made no room for a write"};
     parts.assign(1, segments[first].memory);
     for (std::size_t at = first + 1;
          at < segments.size() && follows(segments[at - 1], segments[at]); ++at)

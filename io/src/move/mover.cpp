@@ -52,13 +52,13 @@ std::shared_ptr<window> mover::new_window(const duty& job) const {
 }
 
 std::uint64_t mover::cost_of(const contribution& theirs, bool with_elements) const noexcept {
-  constexpr std::uint64_t letters = 256;
+  constexpr std::uint64_t headers = 256;
   const std::size_t size = with_elements ? plan->shares[theirs.share].facts.element_size() : 0;
-  return theirs.elements * size + theirs.stripes * sizeof(packed_stripe) + letters;
+  return theirs.elements * size + theirs.stripes * sizeof(packed_stripe) + headers;
 }
 
-void mover::ask(const contribution& theirs, letter_kind how) {
-  here.post.send(theirs.rank, here.post.draft({how, theirs.share, theirs.portion}));
+void mover::ask(const contribution& theirs, message_kind how) {
+  here.post.send(theirs.rank, here.post.draft({how, theirs.share, theirs.fragment}));
 }
 
 task<> mover::settle(const share& part, future<file_statistics> work) {

@@ -10,7 +10,7 @@
 namespace odeon::io::detail {
 
 /// Both carry out this rank's side of a stage, and give the first failure of its disk. They end
-/// only once nothing uses the program's memory any more, and throw if the post office was shut.
+/// only once nothing uses the program's memory any more, and throw if the message router was shut.
 task<fault> write_stage(site& here, std::shared_ptr<const stage> plan);
 task<fault> read_stage(site& here, std::shared_ptr<const stage> plan);
 
@@ -25,10 +25,10 @@ class mover {
   /// Starts a duty that needs no window, if it is one.
   task<bool> try_direct(const duty& job);
   [[nodiscard]] std::shared_ptr<window> new_window(const duty& job) const;
-  /// What the answer to an ask may take, with a little for the letters themselves.
+  /// What the answer to an ask may take, with a little for the messages themselves.
   [[nodiscard]] std::uint64_t cost_of(const contribution& theirs,
                                       bool with_elements) const noexcept;
-  void ask(const contribution& theirs, letter_kind how = letter_kind::ask);
+  void ask(const contribution& theirs, message_kind how = message_kind::ask);
 
   /// Waits for work on the disk, and counts it or notes its failure.
   task<> settle(const share& part, future<file_statistics> work);

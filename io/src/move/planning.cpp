@@ -20,13 +20,15 @@ touched_lists unite_all(touched_lists some, const touched_lists& more) {
   return some;
 }
 
-task<std::vector<findings>> locate_all(site& here, const stage& plan, touched_lists& touched) {
-  const auto what = plan.what == stage::kind::reads ? errand::kind::locate_to_read
-                                                    : errand::kind::locate_to_write;
-  std::vector<findings> found(touched.size());
+task<std::vector<metadata_reply>> locate_all(site& here, const stage& plan,
+                                             touched_lists& touched) {
+  const auto what = plan.what == stage::kind::reads ? metadata_request::kind::locate_to_read
+                                                    : metadata_request::kind::locate_to_write;
+  std::vector<metadata_reply> found(touched.size());
   for (std::size_t at = 0; at < found.size(); ++at) {
     const layout& facts = plan.shares[at].facts;
-    task<findings> asked = here.ask_keeper({what, facts.id, facts.shape, std::move(touched[at])});
+    task<metadata_reply> asked =
+        here.ask_owner({what, facts.id, facts.shape, std::move(touched[at])});
     found[at] = co_await std::move(asked);
     if (found[at].trouble) break;
   }
@@ -36,7 +38,7 @@ task<std::vector<findings>> locate_all(site& here, const stage& plan, touched_li
 task<fault> find_places(site& here, stage& plan) {
   touched_lists touched;
   for (const share& each : plan.shares) touched.push_back(each.requests.touched());
-  std::vector<findings> found;
+  std::vector<metadata_reply> found;
   if (plan.is_alone) {
     found = co_await locate_all(here, plan, touched);
   } else {
@@ -60,7 +62,7 @@ task<fault> find_places(site& here, stage& plan) {
 std::vector<claim> own_claims(const stage& plan) {
   std::vector<claim> claims;
   for (std::uint32_t index = 0; index < plan.shares.size(); ++index)
-    for (std::uint64_t number = 0; const portion& each : plan.shares[index].requests.portions())
+    for (std::uint64_t number = 0; const fragment& each : plan.shares[index].requests.fragments())
       claims.push_back({index, number++, each.window, each.reach, each.elements, each.stripes});
   return claims;
 }
@@ -69,7 +71,7 @@ void check_claim(const stage& plan, const claim& theirs) {
   if (theirs.share >= plan.shares.size()) reader::reject("a claim names an unknown dataset");
   const geometry& grid = plan.shares[theirs.share].requests.grid();
   const auto [begin, end] = theirs.reach;
-  // Past a window's worth, a rank starts another portion.
+  // Past a window's worth, a rank starts another fragment.
   const std::uint64_t most = 2 * grid.window_size();
   if (begin >= end || end > grid.all().end || grid.window_of(begin) != theirs.window ||
       grid.window_of(end - 1) != theirs.window || theirs.elements > most ||
@@ -99,7 +101,7 @@ template <class F>
 void for_each_window(const stage& plan, std::vector<contribution>& all, F visit) {
   std::ranges::sort(all, {}, [&](const contribution& each) {
     return std::tuple{each.share, whole_chunk_of(plan.shares[each.share], each.window), each.window,
-                      each.member, each.portion};
+                      each.member, each.fragment};
   });
   for (auto first = all.begin(); first != all.end();) {
     const auto last = std::find_if(first, all.end(), [&](const contribution& each) {
@@ -170,7 +172,7 @@ void add_share(stage& plan, const dataset& target, const dims& shape,
   const request_list& list = plan.what == stage::kind::same     ? owner->same()
                              : plan.what == stage::kind::writes ? owner->writes()
                                                                 : owner->reads();
-  portioned_requests requests{list, facts, {facts, shape, limits.window, limits.alignment}};
+  fragmented_requests requests{list, facts, {facts, shape, limits.window, limits.alignment}};
   plan.shares.push_back({target.name, std::move(facts), std::move(owner), std::move(requests)});
 }
 

@@ -7,8 +7,8 @@
 namespace odeon::io::detail {
 namespace {
 
-/// An aggregator asks only about a window that it has, and answers wishes in any order. So a rank
-/// that waits for room to wish never waits, through others, for itself.
+/// An aggregator asks only about a window that it has, and answers read requests in any order. So a
+/// rank that waits for room to send one never waits, through others, for itself.
 class stage_reader : public mover {
  public:
   using mover::mover;
@@ -28,16 +28,17 @@ class stage_reader : public mover {
 
   task<> answer_asks() {
     for (std::size_t left = plan->asks_expected; left > 0; --left) {
-      const letter asked = co_await here.post.next(letter_kind::ask);
-      const std::pair<const share&, const portion&> found = plan->find(asked.head);
+      const agent_message asked = co_await here.post.next(message_kind::ask);
+      const std::pair<const share&, const fragment&> found = plan->find(asked.head);
       const layout& facts = found.first.facts;
       const std::uint64_t cost = found.second.cost(facts.element_size());
-      while (!wished_.empty() && bytes_wished_ + cost > here.limits.in_flight())
+      while (!requested_.empty() && bytes_requested_ + cost > here.limits.in_flight())
         co_await here.post.change();
-      bytes_wished_ += cost;
-      wished_[{asked.head.share, asked.head.portion}] = here.state->charge(cost);
-      fabric::buffer out = here.post.draft(
-          {letter_kind::wish, asked.head.share, asked.head.portion}, found.second.cost(0));
+      bytes_requested_ += cost;
+      requested_[{asked.head.share, asked.head.fragment}] = here.state->charge(cost);
+      fabric::buffer out =
+          here.post.draft({message_kind::read_request, asked.head.share, asked.head.fragment},
+                          found.second.cost(0));
       const std::uint64_t pieces =
           pack(found.first.requests, found.second, facts.stored, false, out);
       here.state->count({found.second.elements * facts.element_size(), pieces});
@@ -47,10 +48,10 @@ class stage_reader : public mover {
 
   task<> take_elements() {
     for (std::size_t left = plan->asks_expected; left > 0; --left) {
-      const letter arrived = co_await here.post.next(letter_kind::elements);
-      const auto wish = wished_.extract({arrived.head.share, arrived.head.portion});
-      if (!wish) odeon::detail::reader::reject("elements come that nobody has wished for");
-      const std::pair<const share&, const portion&> found = plan->find(arrived.head);
+      const agent_message arrived = co_await here.post.next(message_kind::elements);
+      const auto read_request = requested_.extract({arrived.head.share, arrived.head.fragment});
+      if (!read_request) odeon::detail::reader::reject("elements come that nobody has asked for");
+      const std::pair<const share&, const fragment&> found = plan->find(arrived.head);
       const layout& facts = found.first.facts;
       odeon::detail::reader in{arrived.body()};
       found.first.requests.walk(found.second, [&](const request& owner, const stripe& runs) {
@@ -59,7 +60,7 @@ class stage_reader : public mover {
                   runs.count);
       });
       in.expect_end();
-      bytes_wished_ -= wish.mapped().size();
+      bytes_requested_ -= read_request.mapped().size();
       here.post.wake();
     }
   }
@@ -88,15 +89,15 @@ class stage_reader : public mover {
   task<std::vector<parcel>> fetch(const window& target) {
     const share& part = *target.part;
     const std::uint64_t elements = part.requests.grid().chunk_size();
-    errand wanted{errand::kind::fetch, part.facts.id, part.facts.shape};
+    metadata_request wanted{metadata_request::kind::fetch, part.facts.id, part.facts.shape};
     if (part.facts.way == access::plain) {
-      wanted = errand_to_read(target);
+      wanted = request_to_read(target);
     } else {
       for (std::uint64_t begin = target.range.begin; begin < target.range.end; begin += elements)
         wanted.chunks.push_back({begin / elements});
     }
-    task<findings> asked = here.ask_keeper(std::move(wanted));
-    findings found = co_await std::move(asked);
+    task<metadata_reply> asked = here.ask_owner(std::move(wanted));
+    metadata_reply found = co_await std::move(asked);
     if (found.trouble) fail(part, found.trouble.as_error());
     co_return std::move(found.chunks);
   }
@@ -117,36 +118,38 @@ class stage_reader : public mover {
       } else if (next != all.end() &&
                  (asked.empty() || bytes_asked + cost_of(*next, false) <= here.limits.window)) {
         bytes_asked += cost_of(*next, false);
-        asked[{next->rank, next->portion}] = &*next;
+        asked[{next->rank, next->fragment}] = &*next;
         ask(*next++);
       } else {
-        const letter wish = co_await here.post.next(letter_kind::wish);
-        const auto found = asked.extract({wish.sender(), wish.head.portion});
-        if (!found) odeon::detail::reader::reject("a wish comes that nobody has asked for");
+        const agent_message read_request = co_await here.post.next(message_kind::read_request);
+        const auto found = asked.extract({read_request.sender(), read_request.head.fragment});
+        if (!found) odeon::detail::reader::reject("a read request comes that nobody has asked for");
         bytes_asked -= cost_of(*found.mapped(), false);
         co_await here.post.room_for(cost_of(*found.mapped(), true), here.limits.in_flight());
-        grant(wish, *found.mapped(), *source);
+        grant(read_request, *found.mapped(), *source);
       }
     }
   }
 
   static void copy_out(const contribution& own, window& source) {
-    const portioned_requests& requests = source.part->requests;
-    requests.walk(requests.portions()[own.portion], [&](const request& owner, const stripe& runs) {
+    const fragmented_requests& requests = source.part->requests;
+    requests.walk(requests.fragments()[own.fragment], [&](const request& owner,
+                                                          const stripe& runs) {
       copy_runs(as_source(source.runs_of(runs)), in_memory(owner, runs), runs.length, runs.count);
     });
   }
 
-  void grant(const letter& wish, const contribution& theirs, window& source) {
+  void grant(const agent_message& read_request, const contribution& theirs, window& source) {
     const layout& facts = source.part->facts;
     const std::size_t size = facts.element_size();
-    fabric::buffer out = here.post.draft({letter_kind::elements, theirs.share, theirs.portion},
+    fabric::buffer out = here.post.draft({message_kind::elements, theirs.share, theirs.fragment},
                                          theirs.elements * size);
     std::uint64_t left = theirs.elements;
-    unpack(wish.body(), source.part->requests.grid().window(theirs.window).begin, theirs.reach, 0,
-           [&](const stripe& runs, const std::byte*) {
+    unpack(read_request.body(), source.part->requests.grid().window(theirs.window).begin,
+           theirs.reach, 0, [&](const stripe& runs, const std::byte*) {
              const std::uint64_t elements = runs.count * runs.length;
-             if (elements > left) odeon::detail::reader::reject("a wish is larger than its claim");
+             if (elements > left)
+               odeon::detail::reader::reject("a read request is larger than its claim");
              left -= elements;
              const std::size_t at = out.size();
              out.resize(at + elements * size);
@@ -158,9 +161,9 @@ class stage_reader : public mover {
 
   /// In step with `windows_under_way`.
   std::deque<std::pair<const duty*, std::shared_ptr<window>>> loading_;
-  /// By share and portion.
-  std::map<std::pair<std::uint32_t, std::uint64_t>, memory_meter::charge> wished_;
-  std::uint64_t bytes_wished_ = 0;
+  /// By share and fragment.
+  std::map<std::pair<std::uint32_t, std::uint64_t>, memory_meter::charge> requested_;
+  std::uint64_t bytes_requested_ = 0;
 };
 
 }  // namespace

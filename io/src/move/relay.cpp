@@ -13,9 +13,9 @@ interval bytes_in_file(const interval& elements, const place& within, const layo
 
 }  // namespace
 
-errand errand_to_write(window& source) {
+metadata_request request_to_write(window& source) {
   const layout& facts = source.part->facts;
-  errand wanted{errand::kind::write_bytes, facts.id, facts.shape};
+  metadata_request wanted{metadata_request::kind::write_bytes, facts.id, facts.shape};
   std::string& data = wanted.chunks.emplace_back().bytes;
   for_each_piece(source.part->places, source.range, [&](const interval& piece, const place* at) {
     for (interval run = source.next_run(piece); run.begin < run.end;
@@ -29,9 +29,9 @@ errand errand_to_write(window& source) {
   return wanted;
 }
 
-errand errand_to_read(const window& target) {
+metadata_request request_to_read(const window& target) {
   const layout& facts = target.part->facts;
-  errand wanted{errand::kind::read_bytes, facts.id, facts.shape};
+  metadata_request wanted{metadata_request::kind::read_bytes, facts.id, facts.shape};
   for_each_piece(target.part->places, target.range, [&](const interval& piece, const place* at) {
     if (at != nullptr) wanted.wanted.push_back(bytes_in_file(piece, *at, facts));
   });
@@ -39,7 +39,7 @@ errand errand_to_read(const window& target) {
 }
 
 void take_relayed(const std::vector<parcel>& answer, window& target) {
-  if (answer.size() != 1) odeon::detail::reader::reject("the keeper sends no bytes");
+  if (answer.size() != 1) odeon::detail::reader::reject("the metadata owner sends no bytes");
   odeon::detail::reader in{std::as_bytes(std::span{answer.front().bytes})};
   for_each_piece(target.part->places, target.range, [&](const interval& piece, const place* at) {
     const std::span<std::byte> into = target.bytes_of(piece);

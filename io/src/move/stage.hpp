@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "file/batch.hpp"
-#include "select/letter.hpp"
-#include "select/portions.hpp"
+#include "select/fragments.hpp"
+#include "select/message_header.hpp"
 
 namespace odeon::io::detail {
 
@@ -19,17 +19,17 @@ struct share {
   /// With the shape that numbers the stage's elements.
   layout facts;
   std::shared_ptr<const batch> owner;
-  portioned_requests requests;
+  fragmented_requests requests;
   /// Sorted.
   std::vector<place> places{};
   /// Whether a chunk that has no place is still unwritten when the stage gets to it.
   bool knows_unwritten = false;
 };
 
-/// What a rank tells an aggregator of one portion.
+/// What a rank tells an aggregator of one fragment.
 struct claim {
   std::uint32_t share = 0;
-  std::uint64_t portion = 0;
+  std::uint64_t fragment = 0;
   std::uint64_t window = 0;
   interval reach;
   std::uint64_t elements = 0;
@@ -38,7 +38,7 @@ struct claim {
 
 template <class Inspector>
 auto inspect(Inspector& visit, claim& it) {
-  return visit(it.share, it.portion, it.window, it.reach, it.elements, it.stripes);
+  return visit(it.share, it.fragment, it.window, it.reach, it.elements, it.stripes);
 }
 
 struct contribution : claim {
@@ -61,11 +61,11 @@ struct stage {
   enum class kind : std::uint8_t { same, writes, reads };
 
   /// Throws `errc::malformed` for one that this rank does not have.
-  [[nodiscard]] std::pair<const share&, const portion&> find(const letterhead& head) const {
+  [[nodiscard]] std::pair<const share&, const fragment&> find(const message_header& head) const {
     if (head.share >= shares.size() ||
-        head.portion >= shares[head.share].requests.portions().size())
-      odeon::detail::reader::reject("a rank names an unknown portion");
-    return {shares[head.share], shares[head.share].requests.portions()[head.portion]};
+        head.fragment >= shares[head.share].requests.fragments().size())
+      odeon::detail::reader::reject("a rank names an unknown fragment");
+    return {shares[head.share], shares[head.share].requests.fragments()[head.fragment]};
   }
 
   kind what = kind::writes;
@@ -75,7 +75,7 @@ struct stage {
   std::deque<share> shares{};
   std::vector<contribution> contributions{};
   std::vector<duty> duties{};
-  /// Of this rank's portions, by other ranks.
+  /// Of this rank's fragments, by other ranks.
   std::size_t asks_expected = 0;
 };
 

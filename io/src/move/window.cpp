@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "move/places.hpp"
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 #include "storage/files.hpp"
 
 namespace odeon::io::detail {
@@ -126,7 +126,7 @@ std::vector<parcel> to_parcels(window& source) {
 void from_parcels(const std::vector<parcel>& chunks, window& target) {
   const std::uint64_t elements = target.part->requests.grid().chunk_size();
   if (chunks.size() * elements != target.range.end - target.range.begin)
-    throw error{errc::malformed, "the keeper sends another number of chunks"};
+    throw error{errc::malformed, "the metadata owner sends another number of chunks"};
   for (std::uint64_t begin = target.range.begin; const parcel& each : chunks) {
     const std::span<std::byte> into = target.bytes_of({begin, begin + elements});
     begin += elements;

@@ -6,7 +6,7 @@
 namespace odeon::io::detail {
 namespace {
 
-/// An aggregator asks for each portion when it has room, and so never has more than it can hold.
+/// An aggregator asks for each fragment when it has room, and so never has more than it can hold.
 class stage_writer : public mover {
  public:
   using mover::mover;
@@ -37,17 +37,17 @@ class stage_writer : public mover {
       if (!asked_.empty() && bytes_asked_ + cost > here.limits.in_flight()) return;
       bytes_asked_ += cost;
       asked_.push_back(here.state->charge(cost));
-      // A shelf takes two more letters.
-      constexpr std::uint64_t least_for_a_shelf = 32 << 10;
-      const bool may_shelve = cost >= least_for_a_shelf && here.post.is_nearby(next.rank);
-      ask(next, may_shelve ? letter_kind::ask_nearby : letter_kind::ask);
+      // A staging buffer takes two more messages.
+      constexpr std::uint64_t least_to_stage = 32 << 10;
+      const bool may_stage = cost >= least_to_stage && here.post.is_nearby(next.rank);
+      ask(next, may_stage ? message_kind::ask_nearby : message_kind::ask);
     }
   }
 
   task<> take(const contribution& each, window& into) {
     const share& part = *into.part;
     if (each.rank == here.rank()) {
-      part.requests.walk(part.requests.portions()[each.portion],
+      part.requests.walk(part.requests.fragments()[each.fragment],
                          [&](const request& owner, const stripe& runs) {
                            into.put(runs, as_source(in_memory(owner, runs)));
                          });
@@ -59,7 +59,7 @@ class stage_writer : public mover {
                into.put(runs, {elements, part.facts.stored, runs.length});
              });
     };
-    co_await receive_portion(here, each, asked_.front().size(), put);
+    co_await receive_fragment(here, each, asked_.front().size(), put);
     bytes_asked_ -= asked_.front().size();
     asked_.pop_front();
     ask_ahead();
@@ -68,13 +68,13 @@ class stage_writer : public mover {
   task<> store(std::shared_ptr<window> filled) {
     if (trouble) co_return;
     const share& part = *filled->part;
-    errand wanted{errand::kind::store, part.facts.id, part.facts.shape};
+    metadata_request wanted{metadata_request::kind::store, part.facts.id, part.facts.shape};
     if (part.facts.way != access::plain) {
       future<std::vector<parcel>> packed =
           here.on_disk(disk_lane::data, [kept = plan, filled] { return to_parcels(*filled); });
       wanted.chunks = co_await std::move(packed);
     } else if (!here.file) {
-      wanted = errand_to_write(*filled);
+      wanted = request_to_write(*filled);
     } else {
       auto work = [file = here.file, kept = plan, filled = std::move(filled)] {
         return write_window(*file, *filled, !kept->is_alone);
@@ -82,8 +82,8 @@ class stage_writer : public mover {
       future<file_statistics> written = here.on_disk(disk_lane::data, std::move(work));
       co_return co_await settle(part, std::move(written));
     }
-    task<findings> asked = here.ask_keeper(std::move(wanted));
-    const findings found = co_await std::move(asked);
+    task<metadata_reply> asked = here.ask_owner(std::move(wanted));
+    const metadata_reply found = co_await std::move(asked);
     if (found.trouble) fail(part, found.trouble.as_error());
   }
 
@@ -98,7 +98,7 @@ task<fault> write_stage(site& here, std::shared_ptr<const stage> plan) {
   stage_writer writer{here, std::move(plan)};
   std::vector<task<>> parts;
   parts.push_back(writer.aggregate());
-  parts.push_back(hand_over_portions(here, *writer.plan));
+  parts.push_back(hand_over_fragments(here, *writer.plan));
   co_return co_await writer.run(std::move(parts));
 }
 

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 
 namespace odeon::io::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/io/detail/element.hpp"
+#include "odeon/io/detail/select/element.hpp"
 #include "odeon/io/extents.hpp"
 
 namespace odeon::io::detail {
@@ -21,9 +21,9 @@ inline constexpr std::uint64_t most_elements = std::uint64_t{1} << 58;
 
 /// How ranks reach the elements.
 enum class access : std::uint8_t {
-  plain,     ///< At the addresses that the keeper hands out.
-  deflated,  ///< As whole chunks, which they compress and the keeper stores.
-  library,   ///< As boxes, which the keeper reads and writes through HDF5.
+  plain,     ///< At the addresses that the metadata owner hands out.
+  deflated,  ///< As whole chunks, which they compress and the metadata owner stores.
+  library,   ///< As boxes, which the metadata owner reads and writes through HDF5.
 };
 
 /// An element in a file.
@@ -86,7 +86,7 @@ auto inspect(Inspector& visit, place& it) {
   return visit(it.elements, it.address);
 }
 
-/// A chunk on its way to or from the keeper.
+/// A chunk on its way to or from the metadata owner.
 struct parcel {
   std::uint64_t chunk = 0;
   bool is_deflated = false;

@@ -28,7 +28,7 @@ class fixed_buffer {
 };
 
 template <class Buffer>
-std::uint64_t pack_into(const portioned_requests& requests, const portion& part,
+std::uint64_t pack_into(const fragmented_requests& requests, const fragment& part,
                         const encoding& stored, bool with_elements, Buffer& out) {
   const std::uint64_t base = requests.grid().window(part.window).begin;
   const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
@@ -62,12 +62,12 @@ std::uint64_t pack_into(const portioned_requests& requests, const portion& part,
 
 }  // namespace
 
-std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                   bool with_elements, fabric::buffer& out) {
+std::uint64_t pack(const fragmented_requests& requests, const fragment& part,
+                   const encoding& stored, bool with_elements, fabric::buffer& out) {
   return pack_into(requests, part, stored, with_elements, out);
 }
 
-std::optional<packed_size> try_pack(const portioned_requests& requests, const portion& part,
+std::optional<packed_size> try_pack(const fragmented_requests& requests, const fragment& part,
                                     const encoding& stored, std::span<std::byte> room) {
   try {
     fixed_buffer out{room};

@@ -1,6 +1,6 @@
 #pragma once
 
-// A portion as a message: each stripe's description, and for a write its elements as stored.
+// A fragment as a message: each stripe's description, and for a write its elements as stored.
 
 #include <cstdint>
 #include <functional>
@@ -8,7 +8,7 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "select/convert.hpp"
-#include "select/portions.hpp"
+#include "select/fragments.hpp"
 
 namespace odeon::io::detail {
 
@@ -30,16 +30,16 @@ inline runs_at<const std::byte> as_source(const runs_at<std::byte>& runs) noexce
 }
 
 /// Appends to `out`, and joins runs that touch. Returns how many stripes that leaves.
-std::uint64_t pack(const portioned_requests& requests, const portion& part, const encoding& stored,
-                   bool with_elements, fabric::buffer& out);
+std::uint64_t pack(const fragmented_requests& requests, const fragment& part,
+                   const encoding& stored, bool with_elements, fabric::buffer& out);
 
 struct packed_size {
   std::uint64_t bytes;
   std::uint64_t stripes;
 };
 
-/// The same with the elements. Nothing if they do not fit, as a portion's `cost` is an estimate.
-std::optional<packed_size> try_pack(const portioned_requests& requests, const portion& part,
+/// The same with the elements. Nothing if they do not fit, as a fragment's `cost` is an estimate.
+std::optional<packed_size> try_pack(const fragmented_requests& requests, const fragment& part,
                                     const encoding& stored, std::span<std::byte> room);
 
 /// Calls `visit(stripe, its elements)` for what `pack` made of the window that starts at `base`.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "odeon/io/detail/element.hpp"
+#include "odeon/io/detail/select/element.hpp"
 #include "odeon/io/extents.hpp"
 
 namespace odeon::io::detail {

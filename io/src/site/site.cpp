@@ -4,7 +4,7 @@ namespace odeon::io::detail {
 namespace {
 
 template <class T>
-void send_value(site& here, int rank, letter_kind kind, const T& value) {
+void send_value(site& here, int rank, message_kind kind, const T& value) {
   fabric::buffer whole = here.post.draft({kind});
   odeon::detail::writer out{whole, std::numeric_limits<std::size_t>::max()};
   odeon::detail::encode(out, value);
@@ -12,7 +12,7 @@ void send_value(site& here, int rank, letter_kind kind, const T& value) {
 }
 
 template <class T>
-T value_in(const letter& arrived) {
+T value_in(const agent_message& arrived) {
   odeon::detail::reader in{arrived.body()};
   T value = odeon::detail::decode<T>(in);
   in.expect_end();
@@ -50,34 +50,34 @@ future<> site::beside(task<> work) {
   return start(abort_on_failure(*this, std::move(work)));
 }
 
-task<findings> site::ask_keeper(errand wanted) {
-  if (books) {
-    future<findings> found = on_disk(
-        disk_lane::catalog, [own = books, wanted = std::move(wanted)] { return own->run(wanted); });
+task<metadata_reply> site::ask_owner(metadata_request wanted) {
+  if (owner) {
+    future<metadata_reply> found = on_disk(
+        disk_lane::catalog, [own = owner, wanted = std::move(wanted)] { return own->run(wanted); });
     co_return co_await std::move(found);
   }
-  while (std::exchange(is_on_errand_, true)) co_await post.change();
+  while (std::exchange(is_asking_owner_, true)) co_await post.change();
   const int first = talk.world_rank(0);
-  post.send(first, post.draft({letter_kind::knock}));
-  co_await post.next(letter_kind::admit);
-  send_value(*this, first, letter_kind::errand, wanted);
+  post.send(first, post.draft({message_kind::ask_turn}));
+  co_await post.next(message_kind::admit);
+  send_value(*this, first, message_kind::metadata_request, wanted);
   wanted = {};
-  const letter answer = co_await post.next(letter_kind::findings);
-  is_on_errand_ = false;
+  const agent_message answer = co_await post.next(message_kind::metadata_reply);
+  is_asking_owner_ = false;
   post.wake();
-  co_return value_in<findings>(answer);
+  co_return value_in<metadata_reply>(answer);
 }
 
 /// One at a time, so that many ranks take no more of its memory than one.
-task<> site::serve_errands() {
+task<> site::serve_metadata() {
   for (;;) {
-    const letter knock = co_await post.next(letter_kind::knock);
-    post.send(knock.sender(), post.draft({letter_kind::admit}));
-    const letter request = co_await post.next(letter_kind::errand);
+    const agent_message asked = co_await post.next(message_kind::ask_turn);
+    post.send(asked.sender(), post.draft({message_kind::admit}));
+    const agent_message request = co_await post.next(message_kind::metadata_request);
     const memory_meter::charge held = state->charge(2 * request.body().size());
-    task<findings> work = ask_keeper(value_in<errand>(request));
-    const findings found = co_await std::move(work);
-    send_value(*this, request.sender(), letter_kind::findings, found);
+    task<metadata_reply> work = ask_owner(value_in<metadata_request>(request));
+    const metadata_reply found = co_await std::move(work);
+    send_value(*this, request.sender(), message_kind::metadata_reply, found);
     co_await post.room_for(0, limits.in_flight());
   }
 }

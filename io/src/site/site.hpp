@@ -7,9 +7,9 @@
 
 #include "file/file_state.hpp"
 #include "file/limits.hpp"
-#include "site/keeper.hpp"
-#include "site/post_office.hpp"
-#include "site/shelf.hpp"
+#include "site/message_router.hpp"
+#include "site/metadata_owner.hpp"
+#include "site/staging_buffer.hpp"
 
 namespace odeon::io::detail {
 
@@ -47,9 +47,9 @@ struct site {
   future<> beside(task<> work);
 
   /// Any rank on its own.
-  task<findings> ask_keeper(errand wanted);
-  /// The keeper's side of that, until the post office is shut.
-  task<> serve_errands();
+  task<metadata_reply> ask_owner(metadata_request wanted);
+  /// The metadata owner's side of that, until the message router is shut.
+  task<> serve_metadata();
 
   [[nodiscard]] int rank() const noexcept { return state->who().rank; }
 
@@ -58,25 +58,26 @@ struct site {
   /// The program's calls take place on the first team, and the rounds behind them on the second.
   team talk;
   team moves;
-  post_office post;
-  shelf portions{support.host().face(), *state};
+  message_router post;
+  staging_buffer fragments{support.host().face(), *state};
 
   file_limits limits;
   /// As ranks of the team.
   std::vector<int> aggregators;
-  /// By rank of the team. Where the file system is not coherent, only the keeper's host opens it.
+  /// By rank of the team. Where the file system is not coherent, only the metadata owner's host
+  /// opens it.
   std::vector<bool> opens_file;
   /// Null on a rank that does not.
   std::shared_ptr<stored_file> file;
   /// Only on the team's first rank.
-  std::shared_ptr<keeper> books;
+  std::shared_ptr<metadata_owner> owner;
 
   /// Once it is set, nothing more is committed.
   fault failure;
   bool has_unflushed_changes = false;
 
  private:
-  bool is_on_errand_ = false;
+  bool is_asking_owner_ = false;
 };
 
 }  // namespace odeon::io::detail

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/io/storage.hpp"
 #include "storage/inheritance.hpp"
 #include "storage/system_calls.hpp"

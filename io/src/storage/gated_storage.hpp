@@ -1,7 +1,7 @@
 #pragma once
 
 #include "odeon/io/storage.hpp"
-#include "odeon/runtime/detail/disk_gate.hpp"
+#include "odeon/runtime/detail/rank/disk_gate.hpp"
 
 namespace odeon::io::detail {
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 
 namespace odeon::io::detail {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "odeon/fabric/detail/attempt.hpp"
+#include "odeon/fabric/detail/base/attempt.hpp"
 #include "odeon/qos/detail/engine/frame_marks.hpp"
 
 namespace odeon::detail {

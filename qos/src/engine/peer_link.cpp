@@ -4,8 +4,8 @@
 
 #include <mutex>
 
-#include "odeon/fabric/detail/copy_memory.hpp"
-#include "odeon/fabric/detail/endpoint_access.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
+#include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
 #include "odeon/qos/detail/engine/frame_marks.hpp"
 #include "odeon/qos/detail/engine/message_engine.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "life/rank.hpp"
 #include "odeon/personas/on.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon {
 namespace detail {
@@ -42,10 +42,10 @@ void check_shape(const array_shape& shape) {
 
 void array_core::create(runtime& rt, const array_shape& shape, placement_rule rule,
                         element_kind kind, completion<std::shared_ptr<array_core>> done) {
-  array_office& office = rank::of(rt).arrays();
+  array_table& table = rank::of(rt).arrays();
   const bool has_rule = static_cast<bool>(rule);
-  const auto array = std::make_shared<array_core>(office, office.next_id(), shape, std::move(rule),
-                                                  std::move(kind));
+  const auto array =
+      std::make_shared<array_core>(table, table.next_id(), shape, std::move(rule), std::move(kind));
   array_founding own;
   const result<> made = attempt<void>([&] {
     if (array->kind().spawn == nullptr) throw error{errc::cancelled, "it has given up"};
@@ -56,14 +56,14 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
   });
   if (!made)
     own = {"", made.error().code(), fmt::format("on rank {}: {}", rt.rank(), made.error().what())};
-  office.add(array);
+  table.add(array);
   // No element has a turn, and so can send, before every rank has its own.
   auto begin = [array, done = std::move(done)](const result<array_founding>& all) mutable {
     if (!all || !all->trouble.empty()) {
-      array->office().remove(*array, false);
+      array->table().remove(*array, false);
       return done(all ? error{all->code, "create: " + all->trouble} : all.error());
     }
-    const std::shared_lock guard{array->office().lock()};
+    const std::shared_lock guard{array->table().lock()};
     for (const resident& each : array->residents(every_element)) each.element->wake();
     done(array);
   };
@@ -76,7 +76,7 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
 void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
   runtime& rt = array->host().face();
   auto end = [array = std::move(array), done = std::move(done)](result<> quiet) mutable {
-    array->office().remove(*array, true);
+    array->table().remove(*array, true);
     done(quiet ? quiet : renamed("close", quiet.error()));
   };
   rank::of(rt).quiet().request(quiescence::on_loss::fail,
@@ -86,7 +86,7 @@ void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
 }  // namespace detail
 
 int actor_array::rank_of(const array_index& at) const {
-  const std::shared_lock guard{core_->office().lock()};
+  const std::shared_lock guard{core_->table().lock()};
   return core_->rank_of(core_->number_of(at));
 }
 

@@ -1,13 +1,13 @@
-#include "odeon/runtime/detail/array_core.hpp"
+#include "odeon/runtime/detail/arrays/array_core.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "arrays/office.hpp"
+#include "arrays/array_table.hpp"
 #include "odeon/actors/detail/dice.hpp"
 #include "odeon/actors/detail/envelope.hpp"
-#include "odeon/runtime/detail/remote_call.hpp"
+#include "odeon/runtime/detail/calls/remote_call.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -39,12 +39,12 @@ struct element_mail {
 
 }  // namespace
 
-array_core::array_core(array_office& office, std::uint64_t id, const array_shape& shape,
+array_core::array_core(array_table& table, std::uint64_t id, const array_shape& shape,
                        placement_rule rule, element_kind kind)
-    : office_{office}, id_{id}, shape_{shape}, rule_{std::move(rule)}, kind_{std::move(kind)} {}
+    : table_{table}, id_{id}, shape_{shape}, rule_{std::move(rule)}, kind_{std::move(kind)} {}
 
 actor_rank& array_core::host() const noexcept {
-  return office_.host();
+  return table_.host();
 }
 
 std::int64_t array_core::number_of(const array_index& at) const {
@@ -68,7 +68,7 @@ void array_core::check_inspectable() const {
 }
 
 void array_core::check_open() const {
-  office_.check_running();
+  table_.check_running();
   if (is_closed_) [[unlikely]]
     throw error{errc::misuse, "the array has been closed"};
 }
@@ -125,7 +125,7 @@ future<> array_core::send(std::int64_t number, caf::mailbox_element_ptr message,
   const bool waits = posted_bytes != 0;
   peer_link* link = nullptr;
   try {
-    const auto passing = office_.try_pass();
+    const auto passing = table_.try_pass();
     if (!passing) [[unlikely]]
       return hold(number, std::move(message), waits);
     link = route(number, std::move(message), true);
@@ -159,16 +159,16 @@ future<> array_core::hold(std::int64_t number, caf::mailbox_element_ptr message,
 }
 
 void array_core::count_sent(bool has_arrived) noexcept {
-  office_.sent.fetch_add(1);
-  if (!has_arrived) office_.on_their_way.fetch_add(1);
+  table_.sent.fetch_add(1);
+  if (!has_arrived) table_.on_their_way.fetch_add(1);
 }
 
 array_traffic array_core::traffic() const noexcept {
-  return {office_.sent.load(), office_.on_their_way.load()};
+  return {table_.sent.load(), table_.on_their_way.load()};
 }
 
 void array_core::dispatch(callback work) {
-  office_.pass_or_hold(std::move(work));
+  table_.pass_or_hold(std::move(work));
 }
 
 void array_core::visit_all(std::span<const std::int64_t> numbers,
@@ -188,7 +188,7 @@ void array_core::visit_all(std::span<const std::int64_t> numbers,
     if (ongoing.status) ongoing.status = status;
   };
   note(*all, attempt<void>([&] {
-    const std::shared_lock guard{office_.lock()};
+    const std::shared_lock guard{table_.lock()};
     check_open();
     for (std::size_t place = 0; place < numbers.size(); ++place) {
       if (rank_of(numbers[place]) != host().rank())
@@ -208,15 +208,15 @@ void array_core::visit_all(std::span<const std::int64_t> numbers,
 }
 
 std::pair<std::vector<std::int64_t>, std::uint64_t> array_core::census() const {
-  const std::shared_lock guard{office_.lock()};
+  const std::shared_lock guard{table_.lock()};
   std::vector<std::int64_t> numbers(residents_.size());
   std::ranges::transform(residents_, numbers.begin(), &resident::number);
-  return {std::move(numbers), office_.changes()};
+  return {std::move(numbers), table_.changes()};
 }
 
 std::uint64_t array_core::moves() const {
-  const std::shared_lock guard{office_.lock()};
-  return office_.changes();
+  const std::shared_lock guard{table_.lock()};
+  return table_.changes();
 }
 
 std::uint64_t array_core::populate() {

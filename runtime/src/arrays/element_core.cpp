@@ -1,14 +1,14 @@
 // Extends CAF's internals: looks at what an actor awaits and has skipped, and replaces its
 // handlers.
 
-#include "odeon/runtime/detail/element_core.hpp"
+#include "odeon/runtime/detail/arrays/element_core.hpp"
 
 #include <fmt/format.h>
 
 #include <mutex>
 
 #include "odeon/actors/in_actor.hpp"
-#include "odeon/runtime/detail/array_core.hpp"
+#include "odeon/runtime/detail/arrays/array_core.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "arrays/balance.hpp"
-#include "life/rank.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -31,9 +31,9 @@ struct gather_loads {
       below.push_back(rt.rpc({child, place::scheduler}, *this, id));
     std::vector<element_load> loads;
     {
-      const array_office& office = rank::of(rt).arrays();
-      const std::shared_lock guard{office.lock()};
-      for (const resident& each : office.at(id).residents(every_element))
+      const array_table& table = rank::of(rt).arrays();
+      const std::shared_lock guard{table.lock()};
+      for (const resident& each : table.at(id).residents(every_element))
         if (const duration load = each.element->take_load(); load > duration::zero())
           loads.push_back({each.number, rt.rank(), load.count()});
     }
@@ -61,7 +61,7 @@ struct move_by_load {
 /// Throws unless its elements can move.
 void check_movable(const array_core& array, const char* call) {
   array.check_inspectable();
-  const std::shared_lock guard{array.office().lock()};
+  const std::shared_lock guard{array.table().lock()};
   if (const result<> open = attempt<void>([&] { array.check_open(); }); !open)
     throw renamed(call, open.error());
 }

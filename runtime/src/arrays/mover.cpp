@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "life/rank.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -22,9 +22,9 @@ struct element_arrival {
     const std::uint64_t id = in.read_size();
     const auto number = static_cast<std::int64_t>(in.read_size());
     const fabric::bytes state = in.take(in.remaining());
-    const array_office& office = rank::of(site.rt).arrays();
-    const std::lock_guard guard{office.lock()};
-    if (array_core* const array = office.find(id))
+    const array_table& table = rank::of(site.rt).arrays();
+    const std::lock_guard guard{table.lock()};
+    if (array_core* const array = table.find(id))
       array->expect(number, {{state.begin(), state.end()}, in.peer()});
     return true;
   }
@@ -68,38 +68,38 @@ std::vector<int> ranks_below(const runtime& rt) {
 }
 
 void array_mover::close() noexcept {
-  wishes_.clear();
+  requests_.clear();
 }
 
 future<refusals> array_mover::request(std::vector<element_move> moves) {
   auto [refused, done] = make_future<refusals>();
-  wishes_.push_back({std::move(moves), std::move(done)});
+  requests_.push_back({std::move(moves), std::move(done)});
   if (!std::exchange(is_leading_, true)) static_cast<void>(start(lead_rounds()));
   return std::move(refused);
 }
 
 task<> array_mover::lead_rounds() {
-  while (!wishes_.empty()) {
-    std::vector<wish> served;
+  while (!requests_.empty()) {
+    std::vector<move_request> served;
     std::vector<element_move> moves;
-    std::map<std::pair<std::uint64_t, std::int64_t>, std::size_t> wished_by;
+    std::map<std::pair<std::uint64_t, std::int64_t>, std::size_t> requested_by;
     const auto is_taken = [&](const element_move& each) {
-      return wished_by.contains(element_of(each));
+      return requested_by.contains(element_of(each));
     };
-    for (; !wishes_.empty() && std::ranges::none_of(wishes_.front().moves, is_taken);
-         wishes_.pop_front()) {
-      for (const element_move& each : wishes_.front().moves) {
-        wished_by.emplace(element_of(each), served.size());
+    for (; !requests_.empty() && std::ranges::none_of(requests_.front().moves, is_taken);
+         requests_.pop_front()) {
+      for (const element_move& each : requests_.front().moves) {
+        requested_by.emplace(element_of(each), served.size());
         moves.push_back(each);
       }
-      served.push_back(std::move(wishes_.front()));
+      served.push_back(std::move(requests_.front()));
     }
     const future<refusals> round = start(lead_round(std::move(moves)));
     const result<refusals> refused = co_await round.result();
     std::vector<refusals> answers(served.size());
     if (refused)
       for (const refused_move& each : *refused)
-        answers[wished_by.at(element_of(each.which))].push_back(each);
+        answers[requested_by.at(element_of(each.which))].push_back(each);
     for (std::size_t place = 0; place < served.size(); ++place)
       served[place].done(refused ? result<refusals>{std::move(answers[place])} : refused.error());
   }
@@ -108,10 +108,10 @@ task<> array_mover::lead_rounds() {
 
 task<refusals> array_mover::lead_round(std::vector<element_move> moves) {
   {
-    const std::shared_lock guard{office_.lock()};
-    office_.check_running();
+    const std::shared_lock guard{table_.lock()};
+    table_.check_running();
     std::erase_if(moves, [this](const element_move& each) {
-      const array_core* const array = office_.find(each.array);
+      const array_core* const array = table_.find(each.array);
       return array == nullptr || array->rank_of(each.number) == each.rank;
     });
   }
@@ -130,9 +130,9 @@ task<refusals> array_mover::lead_round(std::vector<element_move> moves) {
     co_return refused;
   } catch (const error& cause) {
     // Every rank will hear of a loss by itself. After anything else they would wait for ever.
-    if (!is_departure(cause)) office_.host().engine().fail(cause);
+    if (!is_departure(cause)) table_.host().engine().fail(cause);
     // The next round must not begin before this rank has.
-    office_.stop(cause);
+    table_.stop(cause);
     throw;
   }
 }
@@ -140,13 +140,13 @@ task<refusals> array_mover::lead_round(std::vector<element_move> moves) {
 task<refusals> array_mover::sweep(move_step step, std::vector<element_move> moves) {
   std::vector<future<refusals>> below;
   for (const int child : ranks_below(face_))
-    below.push_back(call_for_round<sweep_below>(office_.host(), child, step, moves));
+    below.push_back(call_for_round<sweep_below>(table_.host(), child, step, moves));
   refusals refused;
-  if (step == move_step::shut) office_.shut();
+  if (step == move_step::shut) table_.shut();
   if (step == move_step::pack) refused = co_await pack(moves);
   if (step == move_step::turn) turn(moves);
-  if (step == move_step::release) office_.send_those_set_aside();
-  if (step == move_step::open) office_.open();
+  if (step == move_step::release) table_.send_those_set_aside();
+  if (step == move_step::open) table_.open();
   if (step != move_step::turn && step != move_step::open) co_await fence();
   for (future<refusals>& each : below) {
     refusals theirs = co_await std::move(each);
@@ -158,10 +158,10 @@ task<refusals> array_mover::sweep(move_step step, std::vector<element_move> move
 task<refusals> array_mover::pack(std::vector<element_move> moves) {
   std::vector<std::pair<element_move, future<>>> leaving;
   {
-    const std::shared_lock guard{office_.lock()};
-    office_.check_running();
+    const std::shared_lock guard{table_.lock()};
+    table_.check_running();
     for (const element_move& each : moves) {
-      const array_core* const array = office_.find(each.array);
+      const array_core* const array = table_.find(each.array);
       if (array == nullptr || array->rank_of(each.number) != face_.rank()) continue;
       auto [left, done] = make_future<void>();
       leaving.emplace_back(each, std::move(left));
@@ -183,12 +183,12 @@ task<refusals> array_mover::pack(std::vector<element_move> moves) {
 
 /// The moves are sorted.
 void array_mover::turn(const std::vector<element_move>& moves) {
-  office_.set_held_aside();
-  const std::lock_guard guard{office_.lock()};
-  office_.check_running();
+  table_.set_held_aside();
+  const std::lock_guard guard{table_.lock()};
+  table_.check_running();
   for (auto next = moves.begin(); next != moves.end();) {
     const std::uint64_t id = next->array;
-    array_core* const array = office_.find(id);
+    array_core* const array = table_.find(id);
     std::vector<std::int64_t> moved;
     for (; next != moves.end() && next->array == id; ++next) {
       if (array != nullptr) array->relocate(next->number, static_cast<int>(next->rank));
@@ -200,7 +200,7 @@ void array_mover::turn(const std::vector<element_move>& moves) {
 }
 
 task<> array_mover::fence() {
-  actor_rank& host = office_.host();
+  actor_rank& host = table_.host();
   const std::vector<peer_link*> links = host.net().rank_links();
   std::vector<future<>> answers;
   answers.reserve(links.size());

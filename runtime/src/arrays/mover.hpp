@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "arrays/office.hpp"
+#include "arrays/array_table.hpp"
 #include "odeon/personas/task.hpp"
 
 namespace odeon::detail {
@@ -44,7 +44,7 @@ enum class move_step : std::uint8_t {
 /// belongs to the scheduler's persona.
 class array_mover {
  public:
-  array_mover(runtime& face, array_office& office) noexcept : face_{face}, office_{office} {}
+  array_mover(runtime& face, array_table& table) noexcept : face_{face}, table_{table} {}
 
   void close() noexcept;
 
@@ -55,7 +55,7 @@ class array_mover {
   task<std::vector<refused_move>> sweep(move_step step, std::vector<element_move> moves);
 
  private:
-  struct wish {
+  struct move_request {
     std::vector<element_move> moves;
     completion<std::vector<refused_move>> done;
   };
@@ -68,8 +68,8 @@ class array_mover {
   task<> fence();
 
   runtime& face_;
-  array_office& office_;
-  std::deque<wish> wishes_;
+  array_table& table_;
+  std::deque<move_request> requests_;
   bool is_leading_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "odeon/runtime/detail/one_sided.hpp"
+#include "odeon/runtime/detail/memory/one_sided.hpp"
 
 #include <fmt/format.h>
 

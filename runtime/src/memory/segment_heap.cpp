@@ -11,7 +11,7 @@ namespace {
 /// A cache line, so that two allocations never share one.
 constexpr std::size_t grain = 64;
 constexpr std::size_t page = 4096;
-/// Each segment is as large as all before it, so there are few. A card pins all of one at once.
+/// Each segment is as large as all before it, so there are few. A NIC pins all of one at once.
 constexpr std::size_t first_segment = std::size_t{1} << 20;
 constexpr std::size_t largest_spare_segment = std::size_t{1} << 30;
 

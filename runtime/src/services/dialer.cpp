@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "life/rank.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "services/front_endpoint.hpp"
+#include "rank/rank.hpp"
 #include "services/heartbeat.hpp"
+#include "services/open_endpoint.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -43,15 +43,16 @@ struct dialer::prepared {
 };
 
 /// One attempt, and the link that it leads to.
-class dialer::call final : public visit {
+class dialer::call final : public session {
  public:
-  call(front& at, fabric::peer_id line, dialer& owner, const std::optional<qos::job_key>& key)
-      : visit{at, line},
+  call(service_endpoint& at, fabric::peer_id line, dialer& owner,
+       const std::optional<qos::job_key>& key)
+      : session{at, line},
         trying_{owner.shared_from_this()},
         owner_{trying_},
-        applicant_{key, draw_challenge(desk_),
-                   std::chrono::floor<std::chrono::milliseconds>(silence_allowed(desk_.settings()) /
-                                                                 beats_in_a_timeout)},
+        applicant_{key, draw_challenge(services_),
+                   std::chrono::floor<std::chrono::milliseconds>(
+                       silence_allowed(services_.settings()) / beats_in_a_timeout)},
         has_key_{key.has_value()} {
     say(applicant_.knock());
   }
@@ -60,9 +61,10 @@ class dialer::call final : public visit {
   void on_step(fabric::bytes frame) override {
     if (!std::exchange(has_proved_, true)) {
       if (!has_key_) require_same_user("server");
-      const bool offers = desk_.parts().outside().simulated == nullptr;
+      const bool offers = services_.parts().outside().simulated == nullptr;
       return say(
-          applicant_.prove(frame, offers ? front_.endpoint().address() : fabric::bytes{}).value());
+          applicant_.prove(frame, offers ? service_endpoint_.endpoint().address() : fabric::bytes{})
+              .value());
     }
     const qos::detail::welcome greeting = applicant_.read_welcome(frame).value();
     if (!greeting.address.empty() && !upgrade(greeting.address)) {
@@ -78,24 +80,24 @@ class dialer::call final : public visit {
   }
 
   void on_ready() override {
-    if (const duration allowed = silence_allowed(desk_.settings()); allowed != duration::zero())
+    if (const duration allowed = silence_allowed(services_.settings()); allowed != duration::zero())
       watch_silence(allowed);
     std::exchange(trying_, nullptr)->on_linked(link(), incarnation_);
   }
 
   void on_over(const error& cause, bool /*is_ours*/) override {
     if (!trying_) return;
-    // Two cards need not be on one fabric.
-    if (link() && link()->transport() == "ofi:verbs" && desk_.settings().transport == "auto") {
+    // Two NICs need not be on one fabric.
+    if (link() && link()->transport() == "ofi:verbs" && services_.settings().transport == "auto") {
       trying_->may_upgrade_ = false;
-      desk_.log().write(
+      services_.log().write(
           log_level::warning, -1,
           fmt::format("ofi:verbs does not reach {}, so TCP is used: {}", address(), cause.what()));
     }
     std::exchange(trying_, nullptr)->on_failure(cause);
   }
 
-  void on_undelivered(const error& cause) override { desk_.fail_at_exit(cause); }
+  void on_undelivered(const error& cause) override { services_.fail_at_exit(cause); }
 
   void on_question(std::uint64_t /*token*/, reader& /*in*/) override {
     reader::reject("a server asks no questions");
@@ -112,8 +114,8 @@ class dialer::call final : public visit {
   bool has_proved_ = false;
 };
 
-dialer::dialer(service_desk& desk, std::string_view addresses)
-    : desk_{desk}, text_{fabric::in_quotes(addresses)} {
+dialer::dialer(rank_services& services, std::string_view addresses)
+    : services_{services}, text_{fabric::in_quotes(addresses)} {
   for (const auto part : std::views::split(addresses, ',')) {
     std::string address{part.begin(), part.end()};
     std::erase(address, ' ');
@@ -130,8 +132,9 @@ dialer::latest_link dialer::latest() const {
 }
 
 void dialer::with_link(time_point limit, waiter then) {
-  desk_.later({}, [self = shared_from_this(), limit, then = std::move(then),
-                   busy = desk_.expect_input()]() mutable { self->add(limit, std::move(then)); });
+  services_.later(
+      {}, [self = shared_from_this(), limit, then = std::move(then),
+           busy = services_.expect_input()]() mutable { self->add(limit, std::move(then)); });
 }
 
 void dialer::add(time_point limit, waiter then) {
@@ -145,12 +148,12 @@ void dialer::add(time_point limit, waiter then) {
 }
 
 void dialer::try_next() {
-  if (is_closed_ || desk_.is_leaving()) return on_failure(ended_early());
-  desk_.parts().outside().on_disk(
+  if (is_closed_ || services_.is_leaving()) return on_failure(ended_early());
+  services_.parts().outside().on_disk(
       disk_lane::catalog, [self = shared_from_this(), turn = turn_, may_upgrade = may_upgrade_,
-                           busy = desk_.expect_input()] {
+                           busy = services_.expect_input()] {
         auto ready = attempt<prepared>([&] { return self->prepare(turn, may_upgrade); });
-        self->desk_.later({}, [self, busy, ready = std::move(ready)]() mutable {
+        self->services_.later({}, [self, busy, ready = std::move(ready)]() mutable {
           const result<> begun = attempt<void>([&] { self->dial(std::move(ready).value()); });
           if (!begun) self->on_failure(begun.error());
         });
@@ -158,30 +161,30 @@ void dialer::try_next() {
 }
 
 dialer::prepared dialer::prepare(std::size_t turn, bool may_upgrade) const {
-  const std::optional<qos::job_key> key = load_service_key(desk_);
+  const std::optional<qos::job_key> key = load_service_key(services_);
   std::vector<std::string> numeric;
   std::optional<error> unknown;
   for (const std::string& each : addresses_) {
     const auto found =
-        attempt<std::vector<std::string>>([&] { return resolve_service(desk_, each); });
+        attempt<std::vector<std::string>>([&] { return resolve_service(services_, each); });
     if (found) numeric.insert(numeric.end(), found->begin(), found->end());
     if (!found) unknown = found.error();
   }
   if (numeric.empty()) throw error{*unknown};
   const std::string& address = numeric[turn % numeric.size()];
-  return {open_client_endpoint(desk_, address, may_upgrade), address, numeric.size(), key};
+  return {open_client_endpoint(services_, address, may_upgrade), address, numeric.size(), key};
 }
 
 void dialer::dial(prepared ready) {
-  if (is_closed_ || desk_.is_leaving()) throw ended_early();
+  if (is_closed_ || services_.is_leaving()) throw ended_early();
   choices_ = ready.choices;
   // An address that is silent must leave time for the others.
   constexpr duration least_time = std::chrono::seconds{1};
-  const duration left = std::ranges::max(waiters_ | std::views::keys) - desk_.now();
+  const duration left = std::ranges::max(waiters_ | std::views::keys) - services_.now();
   const duration allowed =
-      std::clamp(left / static_cast<duration::rep>(choices_), least_time, visit::admission_time);
+      std::clamp(left / static_cast<duration::rep>(choices_), least_time, session::admission_time);
   const fabric::peer_id line = ready.endpoint->dial(ready.address).value();
-  front& own = desk_.add_front(std::move(ready.endpoint));
+  service_endpoint& own = services_.add_endpoint(std::move(ready.endpoint));
   const auto made = std::make_shared<call>(own, line, *this, ready.key);
   own.keep(made);
   made->limit_time(allowed, {errc::timed_out, "it does not answer"});
@@ -204,10 +207,10 @@ void dialer::on_failure(const error& cause) {
   ++turn_;
   const std::size_t rounds = ++failures_in_a_row_ / choices_;
   const bool ends_round = failures_in_a_row_ % choices_ == 0;
-  const bool is_final = !may_pass(cause) || is_closed_ || desk_.is_leaving();
+  const bool is_final = !may_pass(cause) || is_closed_ || services_.is_leaving();
   const error named{cause.code(), fmt::format("cannot connect to {}: {}", text_, cause.what())};
   // Each address gets one try, however short the time.
-  const time_point now = desk_.now();
+  const time_point now = services_.now();
   const auto has_time = [&](const auto& each) {
     return !is_final && (rounds == 0 || each.first > now);
   };
@@ -223,15 +226,15 @@ void dialer::on_failure(const error& cause) {
     // Half of it is random, so that the clients of a server that restarts do not come together.
     const duration half =
         std::min(first_redial * (1 << std::min<std::size_t>(rounds - 1, 10)), rarest_redial) / 2;
-    pause = half + duration{desk_.parts().random() % static_cast<std::uint64_t>(half.count())};
+    pause = half + duration{services_.parts().random() % static_cast<std::uint64_t>(half.count())};
     pause = std::min(pause, std::ranges::min(waiters_ | std::views::keys) - now);
   }
-  desk_.later(pause,
-              [self = shared_from_this(), busy = desk_.expect_input()] { self->try_next(); });
+  services_.later(
+      pause, [self = shared_from_this(), busy = services_.expect_input()] { self->try_next(); });
 }
 
 void dialer::close() {
-  desk_.later({}, [self = shared_from_this()] {
+  services_.later({}, [self = shared_from_this()] {
     self->is_closed_ = true;
     if (const std::shared_ptr<external_peer> link = self->latest().link)
       link->leave(closed_by_client(), false);

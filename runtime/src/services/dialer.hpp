@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "services/front.hpp"
+#include "services/service_endpoint.hpp"
 
 namespace odeon::detail {
 
@@ -26,9 +26,9 @@ class dialer : public std::enable_shared_from_this<dialer> {
   // Any thread may call these, up to `close`.
 
   /// Throws for a list with an empty address.
-  dialer(service_desk& desk, std::string_view addresses);
+  dialer(rank_services& services, std::string_view addresses);
 
-  [[nodiscard]] service_desk& desk() const noexcept { return desk_; }
+  [[nodiscard]] rank_services& services() const noexcept { return services_; }
   [[nodiscard]] latest_link latest() const;
 
   /// The poller gives `then` a link that is open, or why none could be had before `limit`.
@@ -47,7 +47,7 @@ class dialer : public std::enable_shared_from_this<dialer> {
   void on_linked(const std::shared_ptr<external_peer>& link, std::uint64_t incarnation);
   void on_failure(const error& cause);
 
-  service_desk& desk_;
+  rank_services& services_;
   std::string text_;
   std::vector<std::string> addresses_;
   std::vector<std::pair<time_point, waiter>> waiters_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "life/rank.hpp"
-#include "start/this_process.hpp"
+#include "launch/this_process.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -16,14 +16,14 @@ time_point next_multiple(time_point now, duration interval) {
 }  // namespace
 
 void heartbeat::add(fabric::peer_id line, duration interval) {
-  const bool is_simulated = desk_.parts().outside().simulated != nullptr;
+  const bool is_simulated = services_.parts().outside().simulated != nullptr;
   if (!is_simulated && !thread_.joinable()) {
     // A handler of the program's could keep it from its work.
     const signals_blocked for_the_thread;
     thread_ = std::jthread{[this](const std::stop_token& stop) { work(stop); }};
   }
   interval = std::max(interval, shortest_interval);
-  const time_point due = next_multiple(desk_.now(), interval);
+  const time_point due = next_multiple(services_.now(), interval);
   {
     const std::lock_guard guard{lock_};
     clients_.insert_or_assign(line, schedule{interval, due});
@@ -39,7 +39,7 @@ void heartbeat::remove(fabric::peer_id line) {
 }
 
 void heartbeat::stop() {
-  if (alarm_) desk_.host().timers().cancel(*std::exchange(alarm_, std::nullopt));
+  if (alarm_) services_.host().timers().cancel(*std::exchange(alarm_, std::nullopt));
   thread_ = {};
 }
 
@@ -55,11 +55,11 @@ void heartbeat::work(const std::stop_token& stop) {
 void heartbeat::simulate() {
   stop();
   const std::lock_guard guard{lock_};
-  if (!clients_.empty()) alarm_ = desk_.later(send_due(), [this] { simulate(); });
+  if (!clients_.empty()) alarm_ = services_.later(send_due(), [this] { simulate(); });
 }
 
 duration heartbeat::send_due() {
-  const time_point now = desk_.now();
+  const time_point now = services_.now();
   next_due_ = now + std::chrono::hours{1};
   for (auto& [line, beat] : clients_) {
     if (beat.due <= now) {

@@ -11,7 +11,7 @@
 
 namespace odeon::detail {
 
-class service_desk;
+class rank_services;
 
 /// Shows each client that this server's process runs. It has a thread of its own, so a server whose
 /// workers are all in long handlers is not taken for dead. A simulation uses a timer instead. Only
@@ -22,7 +22,8 @@ class heartbeat {
   /// It bounds the work that a client can ask for.
   static constexpr duration shortest_interval = std::chrono::milliseconds{25};
 
-  heartbeat(service_desk& desk, fabric::endpoint& lines) noexcept : desk_{desk}, lines_{lines} {}
+  heartbeat(rank_services& services, fabric::endpoint& lines) noexcept
+      : services_{services}, lines_{lines} {}
   heartbeat(const heartbeat&) = delete;
   heartbeat& operator=(const heartbeat&) = delete;
   ~heartbeat() { stop(); }
@@ -45,7 +46,7 @@ class heartbeat {
   /// Needs the lock. Sends the beats that are due, and returns the time until the next.
   duration send_due();
 
-  service_desk& desk_;
+  rank_services& services_;
   fabric::endpoint& lines_;
   std::optional<alarm_id> alarm_;
 

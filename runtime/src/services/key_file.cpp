@@ -1,4 +1,4 @@
-#include "odeon/runtime/detail/key_file.hpp"
+#include "odeon/runtime/detail/services/key_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -6,9 +6,9 @@
 
 #include <array>
 
-#include "odeon/fabric/detail/posix.hpp"
+#include "odeon/fabric/detail/base/posix.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "odeon/qos/detail/admission.hpp"
+#include "odeon/qos/detail/protocols/admission.hpp"
 
 namespace odeon::detail {
 namespace {

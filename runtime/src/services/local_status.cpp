@@ -5,8 +5,8 @@
 #include <array>
 #include <climits>
 
-#include "life/rank.hpp"
 #include "odeon/runtime/status.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -38,7 +38,7 @@ std::string name_of_host() {
 
 }  // namespace
 
-rank_status service_desk::local_status() const {
+rank_status rank_services::local_status() const {
   rank_status own;
   own.rank = host_->rank();
   own.host = parts_.outside().simulated != nullptr ? "sim" : name_of_host();

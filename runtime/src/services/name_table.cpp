@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "life/rank.hpp"
 #include "odeon/fabric/in_quotes.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon::detail {
 namespace {

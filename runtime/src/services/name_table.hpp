@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "odeon/personas/task.hpp"
-#include "odeon/runtime/detail/published_actor.hpp"
+#include "odeon/runtime/detail/services/published_actor.hpp"
 
 namespace odeon::detail {
 

@@ -7,7 +7,7 @@
 
 namespace odeon::detail {
 
-class service_desk;
+class rank_services;
 
 /// The first byte of what a client asks a server itself. The numbers cross the wire.
 enum class question_kind : std::uint8_t {
@@ -16,7 +16,7 @@ enum class question_kind : std::uint8_t {
 };
 
 /// By the poller. Throws for a question that makes no sense.
-void answer_question(service_desk& desk, const std::shared_ptr<external_peer>& client,
+void answer_question(rank_services& services, const std::shared_ptr<external_peer>& client,
                      std::uint64_t token, reader& in);
 
 }  // namespace odeon::detail

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "life/rank.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/status.hpp"
+#include "rank/rank.hpp"
 #include "services/dialer.hpp"
 #include "services/questions.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 
 /// Asks again on a new link if this one is lost first, since a question changes nothing.
 template <class T>
-struct errand_to_server {
+struct server_request {
   void begin() const {
     line->with_link(limit, [self = *this](const result<std::shared_ptr<external_peer>>& link) {
       if (!link) return self.done(link.error());
@@ -29,15 +29,16 @@ struct errand_to_server {
   void finish(result<T>&& answer) const {
     constexpr duration pause = std::chrono::milliseconds{10};
     const bool is_lost = !answer && answer.error().code() == errc::peer_lost;
-    if (!is_lost || line->desk().now() >= limit) return done(std::move(answer));
-    line->desk().later(pause, [self = *this, busy = line->desk().expect_input()] { self.begin(); });
+    if (!is_lost || line->services().now() >= limit) return done(std::move(answer));
+    line->services().later(
+        pause, [self = *this, busy = line->services().expect_input()] { self.begin(); });
   }
 
   static constexpr const char* name = std::same_as<T, job_status> ? "status" : "lookup";
   std::shared_ptr<dialer> line;
   std::string text;
   std::function<void(result<T>)> done;
-  time_point limit = line->desk().now() + line->desk().settings().connect_timeout;
+  time_point limit = line->services().now() + line->services().settings().connect_timeout;
 };
 
 }  // namespace
@@ -64,7 +65,7 @@ void server::close() const {
 }
 
 detail::operation_info server::any_start::about() const noexcept {
-  return {&self->line_->desk().host().engine(), operation, self->peer()};
+  return {&self->line_->services().host().engine(), operation, self->peer()};
 }
 
 void server::find(std::string_view name, detail::actor_interface wanted,
@@ -82,12 +83,12 @@ void server::find(std::string_view name, detail::actor_interface wanted,
                                                      fabric::in_quotes(name), each)});
     done(actor);
   };
-  detail::errand_to_server<detail::published_actor>{line_, text, check}.begin();
+  detail::server_request<detail::published_actor>{line_, text, check}.begin();
 }
 
 void server::status_start::operator()(detail::completion<job_status> done, bool) const {
   const auto shared = std::make_shared<detail::completion<job_status>>(std::move(done));
-  detail::errand_to_server<job_status>{
+  detail::server_request<job_status>{
       self->line_, std::string(1, static_cast<char>(detail::question_kind::status)),
       [shared](result<job_status> answer) { (*shared)(std::move(answer)); }}
       .begin();

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "life/rank.hpp"
 #include "odeon/fabric/host_port.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "services/door.hpp"
-#include "services/front_endpoint.hpp"
+#include "rank/rank.hpp"
+#include "services/client_listener.hpp"
+#include "services/open_endpoint.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -37,18 +37,19 @@ void service_life::set_listens_at(std::string address) {
 }
 
 void service_life::enter(service_phase phase) const {
-  if (const auto& tell = desk_.parts().outside().on_service) tell(phase);
+  if (const auto& tell = services_.parts().outside().on_service) tell(phase);
 }
 
 bool service_life::is_first_on_host() const {
-  for (int other = 0; other < desk_.host().rank(); ++other)
-    if (desk_.shares_host(other) && desk_.host().net().lost_link(other) == nullptr) return false;
+  for (int other = 0; other < services_.host().rank(); ++other)
+    if (services_.shares_host(other) && services_.host().net().lost_link(other) == nullptr)
+      return false;
   return true;
 }
 
 task<> service_life::meet(const char* call) {
   meets_in_ = call;
-  waves& everyone = desk_.parts().service_waves();
+  waves& everyone = services_.parts().service_waves();
   const std::function<task<>()> barrier = [&]() -> task<> { co_await everyone.ranks().barrier(); };
   co_await everyone.complete(barrier);
   meets_in_ = nullptr;
@@ -60,15 +61,15 @@ void service_life::describe_waits(std::vector<std::string>& waits) const {
 
 task<std::string> service_life::listen(std::string address) {
   if (std::exchange(has_begun_, true)) throw error{errc::misuse, "listen was called twice"};
-  desk_.note_use();
+  services_.note_use();
   enter(service_phase::starting);
   // No client may find a name missing that was published before.
-  while (!desk_.names().is_settled()) co_await desk_.pause(look_again);
+  while (!services_.names().is_settled()) co_await services_.pause(look_again);
   co_await meet("listen");
-  expects_input_ = desk_.expect_input();
+  expects_input_ = services_.expect_input();
 
-  waves& everyone = desk_.parts().service_waves();
-  std::vector<binding> by_rank(static_cast<std::size_t>(desk_.host().net().settings().size));
+  waves& everyone = services_.parts().service_waves();
+  std::vector<binding> by_rank(static_cast<std::size_t>(services_.host().net().settings().size));
   const std::function<task<>()> bind_and_tell = [&]() -> task<> {
     const binding mine = co_await try_to_bind(address);
     const team ranks = everyone.ranks();
@@ -87,7 +88,7 @@ task<std::string> service_life::listen(std::string address) {
         fmt::format("cannot listen at {}: {}", fabric::in_quotes(address), bound.error().what())};
   }
   is_serving_ = true;
-  if (!listens_at().empty()) desk_.log().write(log_level::info, -1, "listening at " + *bound);
+  if (!listens_at().empty()) services_.log().write(log_level::info, -1, "listening at " + *bound);
   enter(service_phase::serving);
   on_loss();
   co_return *bound;
@@ -96,9 +97,9 @@ task<std::string> service_life::listen(std::string address) {
 task<service_life::binding> service_life::try_to_bind(std::string address) {
   try {
     if (const std::string own = listens_at(); !own.empty()) co_return binding{0, own};
-    key_ = load_service_key(desk_);
-    const std::string numeric = resolve_service(desk_, address).front();
-    if (!key_ && desk_.parts().outside().simulated == nullptr && !fabric::is_loopback(numeric))
+    key_ = load_service_key(services_);
+    const std::string numeric = resolve_service(services_, address).front();
+    if (!key_ && services_.parts().outside().simulated == nullptr && !fabric::is_loopback(numeric))
       throw error{
           errc::invalid_argument,
           "any address but loopback needs the setting key_file: make one with odeon keygen"};
@@ -112,10 +113,11 @@ task<service_life::binding> service_life::try_to_bind(std::string address) {
 
 task<result<std::string>> service_life::bind(std::string numeric) {
   const std::function<std::string()> open = [&] {
-    if (desk_.own_door() == nullptr) desk_.open_door(open_server_endpoint(desk_, numeric), key_);
-    return desk_.own_door()->endpoint().listen(numeric).value();
+    if (services_.listener() == nullptr)
+      services_.open_listener(open_server_endpoint(services_, numeric), key_);
+    return services_.listener()->endpoint().listen(numeric).value();
   };
-  const future<std::string> asked = desk_.on_poller(open);
+  const future<std::string> asked = services_.on_poller(open);
   const result<std::string> bound = co_await asked.result();
   if (bound) set_listens_at(*bound);
   co_return bound;
@@ -131,7 +133,7 @@ std::string service_life::choose(const std::vector<binding>& by_rank) {
       if (elsewhere->code() != errc::not_found) throw error{*elsewhere};
     } else if (!text.empty()) {
       if (first.empty()) first = text;
-      if (desk_.shares_host(rank)) address_here_ = text;
+      if (services_.shares_host(rank)) address_here_ = text;
     }
     ++rank;
   }
@@ -151,19 +153,19 @@ task<> service_life::take_over() {
   constexpr duration rarest = std::chrono::seconds{1};
   for (duration pause = look_again; !is_stopped_; pause = std::min(2 * pause, rarest)) {
     const result<std::string> bound = co_await bind(address_here_);
-    if (bound) co_return desk_.log().write(log_level::info, -1, "listening at " + *bound);
+    if (bound) co_return services_.log().write(log_level::info, -1, "listening at " + *bound);
     if (pause < rarest && 2 * pause >= rarest)
-      desk_.log().write(
+      services_.log().write(
           log_level::warning, -1,
           fmt::format("cannot take over {} yet: {}", address_here_, bound.error().what()));
-    co_await desk_.pause(pause);
+    co_await services_.pause(pause);
   }
 }
 
 void service_life::stop() {
   if (std::exchange(is_stopped_, true)) return;
   // To the next living ranks at 1, 2, 4 and so on places, so that no loss leaves one out.
-  actor_rank& host = desk_.host();
+  actor_rank& host = services_.host();
   const int size = host.net().settings().size;
   unsigned living = 0;
   for (int step = 1; step < size; ++step) {
@@ -186,33 +188,33 @@ task<> service_life::serve() {
   is_draining_.store(true);
   enter(service_phase::draining);
   const bool has_clients = !listens_at().empty();
-  if (has_clients) desk_.log().write(log_level::info, -1, "draining");
-  co_await drain(desk_.settings().drain_timeout);
+  if (has_clients) services_.log().write(log_level::info, -1, "draining");
+  co_await drain(services_.settings().drain_timeout);
   expects_input_.reset();
   // The other ranks' clients may still need this one.
   co_await meet("serve");
-  if (has_clients) desk_.log().write(log_level::info, -1, "stopped");
+  if (has_clients) services_.log().write(log_level::info, -1, "stopped");
 }
 
 task<> service_life::drain(duration limit) {
-  while (is_binding_) co_await desk_.pause(look_again);
+  while (is_binding_) co_await services_.pause(look_again);
   set_listens_at({});
-  const time_point deadline = desk_.now() + limit;
+  const time_point deadline = services_.now() + limit;
   const std::function<bool()> is_drained = [&] {
-    door* const own = desk_.own_door();
+    client_listener* const own = services_.listener();
     if (own == nullptr) return true;
     own->stop_accepting(server_stops());
-    own->dismiss_clients(server_stops(), desk_.now() < deadline);
+    own->dismiss_clients(server_stops(), services_.now() < deadline);
     return own->is_empty();
   };
-  while (!co_await desk_.on_poller(is_drained)) co_await desk_.pause(look_again);
+  while (!co_await services_.on_poller(is_drained)) co_await services_.pause(look_again);
 }
 
 task<> service_life::leave() {
   // The ranks that did call `serve` would wait for a stop with nobody listening at the address.
   if (is_serving_ && waiting_for_stop_.empty()) stop();
   is_stopped_ = true;
-  if (has_begun_) co_await drain(desk_.settings().drain_timeout);
+  if (has_begun_) co_await drain(services_.settings().drain_timeout);
   expects_input_.reset();
 }
 

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "odeon/personas/task.hpp"
-#include "odeon/qos/detail/handshake.hpp"
+#include "odeon/qos/detail/protocols/handshake.hpp"
 
 namespace odeon::detail {
 
-class service_desk;
+class rank_services;
 
 enum class service_phase : std::uint8_t {
   starting,  ///< `listen` has begun.
@@ -26,7 +26,7 @@ enum class service_phase : std::uint8_t {
 /// master persona, except where marked.
 class service_life {
  public:
-  explicit service_life(service_desk& desk) noexcept : desk_{desk} {}
+  explicit service_life(rank_services& services) noexcept : services_{services} {}
 
   task<std::string> listen(std::string address);
   task<> serve();
@@ -57,7 +57,7 @@ class service_life {
   void enter(service_phase phase) const;
   void set_listens_at(std::string address);
 
-  service_desk& desk_;
+  rank_services& services_;
   std::optional<qos::job_key> key_;
   /// What a rank of this host has bound.
   std::string address_here_;

@@ -9,9 +9,9 @@
 #include <map>
 #include <mutex>
 
-#include "life/rank.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/fabric/in_quotes.hpp"
+#include "rank/rank.hpp"
 #include "services/name_table.hpp"
 #include "services/on_master.hpp"
 

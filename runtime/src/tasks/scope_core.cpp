@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "life/rank.hpp"
+#include "rank/rank.hpp"
 
 namespace odeon {
 namespace detail {

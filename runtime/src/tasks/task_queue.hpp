@@ -7,9 +7,9 @@
 #include <mutex>
 #include <vector>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
-#include "odeon/fabric/detail/count_up.hpp"
-#include "odeon/runtime/detail/queued_task.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
+#include "odeon/fabric/detail/base/count_up.hpp"
+#include "odeon/runtime/detail/tasks/queued_task.hpp"
 
 namespace odeon::detail {
 

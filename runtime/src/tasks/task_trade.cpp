@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "life/rank.hpp"
+#include "rank/rank.hpp"
 #include "tasks/scope_core.hpp"
 
 namespace odeon::detail {
@@ -26,8 +26,8 @@ struct scope_has_failed {
 };
 
 struct settle {
-  task<verdict<void>> operator()(runtime& rt, const task_ticket& ticket) const {
-    return verdict_of(settle_loan(rt, ticket));
+  task<task_outcome<void>> operator()(runtime& rt, const task_ticket& ticket) const {
+    return outcome_of_task(settle_loan(rt, ticket));
   }
 };
 
@@ -62,7 +62,7 @@ void task_trade::close() {
   const auto parts = std::exchange(scopes_, {});
   guard.unlock();
   for (const auto& [key, part] : parts)
-    if (part->name.lender != host_->rank()) part->forsake(errc::shutdown, "the runtime closed");
+    if (part->name.victim != host_->rank()) part->forsake(errc::shutdown, "the runtime closed");
 }
 
 void task_trade::lose(const peer_link& link) {
@@ -70,7 +70,7 @@ void task_trade::lose(const peer_link& link) {
   {
     const std::lock_guard guard{lock_};
     for (const auto& [key, part] : scopes_)
-      if (part->name.lender == link.rank()) orphans.push_back(part);
+      if (part->name.victim == link.rank()) orphans.push_back(part);
   }
   for (const std::shared_ptr<scope_core>& part : orphans) {
     part->fail(link.refusal());
@@ -140,7 +140,7 @@ bool task_trade::lend(peer_link& link, std::size_t most) {
 
 task_ticket task_trade::ticket_for(scope_core* within) {
   const int self = host_->rank();
-  if (within == nullptr) return {.lender = self};
+  if (within == nullptr) return {.victim = self};
   const std::lock_guard guard{lock_};
   if (within->name.scope_number == 0) {
     within->name = {self, self, ++scopes_named_};
@@ -158,11 +158,11 @@ void task_trade::ask_suppliers() {
 }
 
 scope_hold task_trade::receive(const task_ticket& ticket) {
-  const peer_link& link = host_->net().to(ticket.lender);
+  const peer_link& link = host_->net().to(ticket.victim);
   if (link.is_lost()) throw link.refusal();
   std::unique_lock guard{lock_};
   if (is_closed_.load()) throw ended_early();
-  if (!is_stopped_) suppliers_.insert(ticket.lender);
+  if (!is_stopped_) suppliers_.insert(ticket.victim);
   has_suppliers_.store(true, std::memory_order_relaxed);
   if (ticket.scope_number == 0) return scope_hold{{&pool_}};
 
@@ -173,7 +173,7 @@ scope_hold task_trade::receive(const task_ticket& ticket) {
     part->name = ticket;
     part->retain();
   }
-  part->add_partner(ticket.lender);
+  part->add_partner(ticket.victim);
   scope_hold held{{&pool_, part.get()}, std::adopt_lock};
   const auto failed = std::ranges::find(failures_, key, &known_failure::first);
   const result<> status = failed != failures_.end() ? failed->second : result<>{};
@@ -215,7 +215,7 @@ scope_hold receive_task(runtime& rt, const task_ticket& ticket) {
 future<> settle_loan(runtime& rt, const task_ticket& ticket) {
   auto [ended, done] = make_future<void>();
   const std::shared_ptr<scope_core> part = trade_of(rt).find(ticket);
-  if (!part || part->name.lender != ticket.lender || !part->try_join(done)) done({});
+  if (!part || part->name.victim != ticket.victim || !part->try_join(done)) done({});
   return std::move(ended);
 }
 
@@ -225,7 +225,7 @@ void ask_to_settle(scope_hold held, int rank, const task_ticket& ticket) noexcep
   auto heard = [held = std::move(held)](const result<>& outcome) {
     if (!outcome) held.where().fail(outcome.error());
   };
-  call_for_verdict<settle, void>(at.host(), rank, std::move(heard), ticket);
+  call_for_outcome<settle, void>(at.host(), rank, std::move(heard), ticket);
 }
 
 }  // namespace odeon::detail

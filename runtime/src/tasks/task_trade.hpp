@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/runtime/detail/queued_task.hpp"
+#include "odeon/runtime/detail/tasks/queued_task.hpp"
 
 namespace odeon::detail {
 

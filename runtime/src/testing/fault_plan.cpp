@@ -5,7 +5,7 @@
 
 #include "odeon/actors/detail/dice.hpp"
 #include "odeon/fabric/error.hpp"
-#include "odeon/qos/detail/purport.hpp"
+#include "odeon/qos/detail/protocols/datagram_kind.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -19,11 +19,11 @@ bool covers(const testing::links& where, const testing::passage& next) noexcept 
 
 testing::traffic kind_of(const fabric::fault_filter::outgoing& next) {
   using enum testing::traffic;
-  constexpr std::array by_purport{ack, ping, resend, message};
+  constexpr std::array by_kind{ack, ping, resend, message};
   if (next.what == outgoing_form::repaired)
-    return by_purport[static_cast<std::size_t>(qos::detail::purport_of_repair(next.body))];
+    return by_kind[static_cast<std::size_t>(qos::detail::kind_of_repair(next.body))];
   if (next.what == outgoing_form::loose)
-    return by_purport[static_cast<std::size_t>(qos::detail::purport_of_frame(next.body))];
+    return by_kind[static_cast<std::size_t>(qos::detail::kind_of_frame(next.body))];
   return next.what == outgoing_form::farewell ? ping : message;
 }
 
@@ -135,7 +135,7 @@ fabric::fault_filter::fate fault_plan::tap::judge(const outgoing& next) {
   return plan_.decide({.at = time_.now(),
                        .from = rank_,
                        .to = known->second,
-                       .kind = is_sentinel_ ? testing::traffic::ping : kind_of(next),
+                       .kind = is_detector_ ? testing::traffic::ping : kind_of(next),
                        .size = next.body.size()},
                       next.what != outgoing_form::packet);
 }

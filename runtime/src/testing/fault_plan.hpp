@@ -7,13 +7,13 @@
 #include <unordered_map>
 
 #include "odeon/fabric/fault_filter.hpp"
-#include "odeon/runtime/detail/disk_gate.hpp"
+#include "odeon/runtime/detail/rank/disk_gate.hpp"
 #include "odeon/runtime/faults.hpp"
 
 namespace odeon::detail {
 
-/// The rules behind a `testing::faults`, and their verdict on each packet and write. Any thread may
-/// call it.
+/// The rules behind a `testing::faults`, and their decision on each packet and write. Any thread
+/// may call it.
 class fault_plan {
  public:
   fault_plan(int ranks, std::uint64_t seed, bool datagrams, duration jitter);
@@ -33,11 +33,11 @@ class fault_plan {
   /// The filter of one of a rank's endpoints.
   class tap final : public fabric::fault_filter {
    public:
-    tap(fault_plan& plan, int rank, bool is_sentinel, const clock& time,
+    tap(fault_plan& plan, int rank, bool is_detector, const clock& time,
         std::function<void(time_point)> wake = {})
         : plan_{plan},
           rank_{rank},
-          is_sentinel_{is_sentinel},
+          is_detector_{is_detector},
           time_{time},
           wake_{std::move(wake)} {}
 
@@ -50,7 +50,7 @@ class fault_plan {
    private:
     fault_plan& plan_;
     int rank_;
-    bool is_sentinel_;
+    bool is_detector_;
     const clock& time_;
     std::function<void(time_point)> wake_;
   };

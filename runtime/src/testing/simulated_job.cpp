@@ -19,7 +19,7 @@ constexpr double chance_of_a_stall = 0.1;
 }  // namespace
 
 simulated_job::simulated_job(simulation& world, const testing::cluster_options& options,
-                             fault_plan& plan, std::uint64_t seed, bool has_sentinels,
+                             fault_plan& plan, std::uint64_t seed, bool has_detectors,
                              application app)
     : world_{world},
       options_{options},
@@ -45,10 +45,10 @@ simulated_job::simulated_job(simulation& world, const testing::cluster_options& 
     const config& settings = all.back().settings;
     each.stalled_until.resize(static_cast<std::size_t>(settings.workers) +
                               (settings.scheduler == "dedicated" ? 1 : 0));
-    if (!has_sentinels) continue;
-    each.watch_post = open(index, true);
-    posts->add(each.watch_post->address());
-    all.back().watch_post = {each.watch_post.get(), posts};
+    if (!has_detectors) continue;
+    each.detection = open(index, true);
+    posts->add(each.detection->address());
+    all.back().detection = {each.detection.get(), posts};
   }
   for (std::size_t index = 0; index < all.size(); ++index)
     members_[index].parts = std::make_unique<detail::rank>(std::move(all[index]), job);
@@ -63,15 +63,15 @@ simulated_job::~simulated_job() {
   for (member& each : members_) each.parts.reset();
 }
 
-std::unique_ptr<fabric::endpoint> simulated_job::open(int rank, bool is_sentinel) {
+std::unique_ptr<fabric::endpoint> simulated_job::open(int rank, bool is_detector) {
   fabric::sim_network& network = world_.network(options_.datagrams);
-  fault_plan::tap& tap = members_[static_cast<std::size_t>(rank)].taps[is_sentinel ? 1 : 0].emplace(
-      plan_, rank, is_sentinel, network.clock(), [this](time_point due) { world_.wake_at(due); });
+  fault_plan::tap& tap = members_[static_cast<std::size_t>(rank)].taps[is_detector ? 1 : 0].emplace(
+      plan_, rank, is_detector, network.clock(), [this](time_point due) { world_.wake_at(due); });
   auto opened = fabric::endpoint::open({.transports = {"self", "sim"},
                                         .interface = {},
                                         .network = &network,
                                         .patience = duration::max(),
-                                        .repair = is_sentinel ? nullptr : qos::ack_repair,
+                                        .repair = is_detector ? nullptr : qos::ack_repair,
                                         .faults = &tap})
                     .value();
   plan_.introduce(rank, opened->address());
@@ -147,7 +147,7 @@ void simulated_job::bury(member& dead) {
   if (disk.on_death) disk.on_death();
   dead.endpoint->close();
   for (fabric::endpoint* each : dead.parts->host().net().extra_fabrics()) each->close();
-  if (dead.watch_post) dead.watch_post->close();
+  if (dead.detection) dead.detection->close();
 }
 
 /// A rank that stays paused is left behind, once the others have finished.
@@ -191,9 +191,9 @@ bool simulated_job::begin_round() {
       busy |= each.endpoint->progress();
       for (fabric::endpoint* front : each.parts->host().net().extra_fabrics())
         busy |= front->progress();
-      if (each.watch_post) busy |= each.watch_post->progress();
-    } else if (each.parts->lookout() != nullptr) {
-      busy |= each.parts->lookout()->step();
+      if (each.detection) busy |= each.detection->progress();
+    } else if (each.parts->detector() != nullptr) {
+      busy |= each.parts->detector()->step();
     }
   }
   return busy;
@@ -223,7 +223,7 @@ time_point simulated_job::next_event() const {
     // A timer waits for a stalled thread, which has an alarm of its own.
     if (std::ranges::max(each.stalled_until) <= world_.now())
       next = std::min(next, each.parts->host().timers().next_due());
-    if (each.parts->lookout() != nullptr) next = std::min(next, each.parts->lookout()->due());
+    if (each.parts->detector() != nullptr) next = std::min(next, each.parts->detector()->due());
   }
   return next;
 }

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "life/rank.hpp"
 #include "odeon/runtime/cluster.hpp"
+#include "rank/rank.hpp"
 #include "testing/fault_plan.hpp"
 #include "testing/simulation.hpp"
 
@@ -16,9 +16,9 @@ namespace odeon::detail {
 /// One life of a job's ranks in a simulation. All that it is given must outlive it.
 class simulated_job {
  public:
-  /// Where nothing can die, pings would only lengthen the run: so it may have no sentinels.
+  /// Where nothing can die, pings would only lengthen the run: so it may have no failure detectors.
   simulated_job(simulation& world, const testing::cluster_options& options, fault_plan& plan,
-                std::uint64_t seed, bool has_sentinels, application app);
+                std::uint64_t seed, bool has_detectors, application app);
   simulated_job(const simulated_job&) = delete;
   simulated_job& operator=(const simulated_job&) = delete;
   ~simulated_job();
@@ -55,7 +55,7 @@ class simulated_job {
     /// Of the two endpoints.
     std::array<std::optional<fault_plan::tap>, 2> taps;
     std::unique_ptr<fabric::endpoint> endpoint;
-    std::unique_ptr<fabric::endpoint> watch_post;
+    std::unique_ptr<fabric::endpoint> detection;
     std::unique_ptr<detail::rank> parts;
     /// For its workers, then a dedicated scheduler.
     std::vector<time_point> stalled_until;
@@ -68,7 +68,7 @@ class simulated_job {
   };
 
   [[nodiscard]] const member& member_at(int rank) const;
-  std::unique_ptr<fabric::endpoint> open(int rank, bool is_sentinel);
+  std::unique_ptr<fabric::endpoint> open(int rank, bool is_detector);
   surroundings surroundings_of(int rank, std::uint64_t incarnation, std::uint64_t seed);
   static void bury(member& dead);
 

@@ -1,4 +1,4 @@
-#include "odeon/runtime/detail/launch_protocol.hpp"
+#include "odeon/runtime/detail/launch/launch_protocol.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -11,7 +11,7 @@ namespace launch = detail::launch;
 BOOST_AUTO_TEST_SUITE(launch_protocol)
 
 BOOST_AUTO_TEST_CASE(only_a_whole_knock_is_answered_and_none_leaves_a_descriptor_open) {
-  const auto [inside, outside] = launch::make_door().value();
+  const auto [inside, outside] = launch::make_launcher_socket().value();
   const auto version = std::as_bytes(std::span{&launch::version, 1});
   for (std::size_t size = 0; size <= version.size(); ++size) {
     for (std::size_t copies = 0; copies <= raw_knock::most_copies; ++copies) {
@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(only_a_whole_knock_is_answered_and_none_leaves_a_descriptor
 }
 
 BOOST_AUTO_TEST_CASE(a_message_was_sent_in_the_past_whatever_it_says) {
-  const auto [inside, outside] = launch::make_door().value();
+  const auto [inside, outside] = launch::make_launcher_socket().value();
   const launch::connection rank = launch::knock(outside.get()).value();
   launch::connection launcher = launch::answer(inside.get()).value().line;
   for (const duration claimed : {duration::min(), duration::max()}) {

@@ -1,4 +1,4 @@
-// The cards and the memory that a rank gets.
+// The NICs and the memory that a rank gets.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,17 +9,17 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "launch/placement/memory_limit.hpp"
+#include "launch/placement/placement.hpp"
 #include "mock_host.hpp"
-#include "odeon/runtime/detail/cards.hpp"
-#include "placement/memory_limit.hpp"
-#include "placement/placement.hpp"
+#include "odeon/runtime/detail/launch/nics.hpp"
 #include "support/scoped_variable.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace odeon::test {
 namespace {
 
-using detail::card_names;
+using detail::nic_names;
 
 /// While it lives, hwloc sees `mock_topology`.
 struct mock_host {
@@ -30,19 +30,19 @@ struct mock_host {
   scoped_variable file;
 };
 
-/// Each rank's card, when the ranks divide the host.
-std::string cards_of(int ranks, const card_names& names, const config& settings = {}) {
+/// Each rank's NIC, when the ranks divide the host.
+std::string cards_of(int ranks, const nic_names& names, const config& settings = {}) {
   const detail::topology host = *detail::read_topology();
-  const std::vector<detail::card> cards = detail::locate_cards(names);
-  std::vector<card_names> nearest;
+  const std::vector<detail::nic> nics = detail::locate_nics(names);
+  std::vector<nic_names> nearest;
   nearest.reserve(static_cast<std::size_t>(ranks));
   for (int rank = 0; rank < ranks; ++rank)
     nearest.push_back(
-        nearest_cards(cards, place_rank(host, {rank, ranks, rank, ranks}, settings).cpus));
+        nearest_nics(nics, place_rank(host, {rank, ranks, rank, ranks}, settings).cpus));
   return fmt::to_string(fmt::join(detail::share_out(nearest), " "));
 }
 
-card_names four_cards() {
+nic_names four_cards() {
   return {"mock_0", "mock_1", "mock_2", "mock_3"};
 }
 
@@ -60,7 +60,7 @@ boost::test_tools::assertion_result numa_policies(boost::unit_test::test_unit_id
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(cards)
+BOOST_AUTO_TEST_SUITE(nics)
 
 BOOST_AUTO_TEST_CASE(of_four_cards_each_rank_takes_the_nearest) {
   const mock_host host{{2, 0, 3, 1}};
@@ -83,8 +83,8 @@ BOOST_AUTO_TEST_CASE(equally_near_cards_are_shared_out) {
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_with_a_choice_avoids_the_only_card_of_another) {
-  const std::vector<card_names> nearest{{"a", "b"}, {"a"}, {}};
-  BOOST_TEST(detail::share_out(nearest) == (card_names{"b", "a", ""}));
+  const std::vector<nic_names> nearest{{"a", "b"}, {"a"}, {}};
+  BOOST_TEST(detail::share_out(nearest) == (nic_names{"b", "a", ""}));
 }
 
 BOOST_AUTO_TEST_CASE(a_card_that_cannot_be_placed_is_far) {
@@ -96,16 +96,16 @@ BOOST_AUTO_TEST_CASE(a_card_that_cannot_be_placed_is_far) {
 
 BOOST_AUTO_TEST_CASE(only_active_cards_of_one_kind_count) {
   const scratch_folder folder;
-  BOOST_TEST(detail::active_cards(folder.path() / "no driver").empty());
+  BOOST_TEST(detail::active_nics(folder.path() / "no driver").empty());
   mock_card(folder.path() / "unplugged", "InfiniBand", "1: DOWN");
   mock_card(folder.path() / "iwarp", "Ethernet");
   write_line(folder.path() / "iwarp/node_type", "4: RNIC");
-  BOOST_TEST(detail::active_cards(folder.path()).empty());
+  BOOST_TEST(detail::active_nics(folder.path()).empty());
   mock_card(folder.path() / "roce", "Ethernet");
-  BOOST_TEST(detail::active_cards(folder.path()) == card_names{"roce"});
+  BOOST_TEST(detail::active_nics(folder.path()) == nic_names{"roce"});
   mock_card(folder.path() / "ib_1");
   mock_card(folder.path() / "ib_0");
-  BOOST_TEST(detail::active_cards(folder.path()) == (card_names{"ib_0", "ib_1"}));
+  BOOST_TEST(detail::active_nics(folder.path()) == (nic_names{"ib_0", "ib_1"}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "start/survey.hpp"
+#include "launch/survey.hpp"
 #include "support/process.hpp"
 
 namespace odeon::test {

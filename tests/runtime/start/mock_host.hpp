@@ -17,14 +17,14 @@ inline void write_line(const std::filesystem::path& path, std::string_view line)
 }
 
 /// A device's folder as in `/sys/class/infiniband`.
-inline void mock_card(const std::filesystem::path& card, std::string_view link_layer = "InfiniBand",
+inline void mock_card(const std::filesystem::path& nic, std::string_view link_layer = "InfiniBand",
                       std::string_view state = "4: ACTIVE") {
-  write_line(card / "node_type", "1: CA");
-  write_line(card / "ports/1/link_layer", link_layer);
-  write_line(card / "ports/1/state", state);
+  write_line(nic / "node_type", "1: CA");
+  write_line(nic / "ports/1/link_layer", link_layer);
+  write_line(nic / "ports/1/state", state);
 }
 
-/// hwloc's XML for two packages, each of two NUMA nodes, each of two cores. Card `mock_N` is
+/// hwloc's XML for two packages, each of two NUMA nodes, each of two cores. NIC `mock_N` is
 /// plugged into node `node_of_card[N]`, and `soft` is on no bus.
 inline std::string mock_topology(const std::vector<unsigned>& node_of_card) {
   const auto object = [](std::string_view type, unsigned index, unsigned cpus, unsigned nodes,
@@ -42,12 +42,12 @@ inline std::string mock_topology(const std::vector<unsigned>& node_of_card) {
     for (const unsigned cpu : {2 * node, 2 * node + 1})
       inside +=
           object("Core", cpu, 1U << cpu, 1U << node, object("PU", cpu, 1U << cpu, 1U << node));
-    for (std::size_t card = 0; card < node_of_card.size(); ++card)
-      if (node_of_card[card] == node)
+    for (std::size_t nic = 0; nic < node_of_card.size(); ++nic)
+      if (node_of_card[nic] == node)
         inside += fmt::format(R"(<object type="PCIDev" pci_busid="0000:{:02x}:00.0" )"
                               R"(pci_type="0207 [15b3:101b] [15b3:0007] 00">)"
                               "\n{}</object>\n",
-                              card + 1, device(fmt::format("mock_{}", card)));
+                              nic + 1, device(fmt::format("mock_{}", nic)));
     return object("Group", node, 3U << 2 * node, 1U << node, inside);
   };
   return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<topology version=\"2.0\">\n" +

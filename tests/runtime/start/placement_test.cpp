@@ -1,4 +1,4 @@
-#include "placement/placement.hpp"
+#include "launch/placement/placement.hpp"
 
 #include <fmt/ranges.h>
 

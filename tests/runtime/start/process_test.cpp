@@ -1,4 +1,4 @@
-#include "start/this_process.hpp"
+#include "launch/this_process.hpp"
 
 #include <unistd.h>
 

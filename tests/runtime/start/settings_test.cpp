@@ -1,4 +1,4 @@
-#include "odeon/runtime/detail/settings.hpp"
+#include "odeon/runtime/detail/launch/settings.hpp"
 
 #include <boost/test/unit_test.hpp>
 

@@ -1,6 +1,6 @@
 // The store of odeon-kv and its client, for the scripts beside it.
 
-#include <odeon/runtime/detail/io_support.hpp>
+#include <odeon/runtime/detail/rank/io_support.hpp>
 #include <odeon/scenario.hpp>
 
 #include "client.hpp"

@@ -10,7 +10,7 @@ namespace odeon::fabric {
 using bytes = std::span<const std::byte>;
 
 namespace detail {
-class buffer_shelves;
+class free_lists;
 }
 
 /// Owned, uninitialised bytes, which return to their pool when destroyed. A buffer may move between
@@ -22,7 +22,7 @@ class buffer {
       : data_{std::exchange(other.data_, nullptr)},
         size_{std::exchange(other.size_, 0)},
         capacity_{std::exchange(other.capacity_, 0)},
-        shelves_{std::exchange(other.shelves_, nullptr)} {}
+        free_lists_{std::exchange(other.free_lists_, nullptr)} {}
   buffer& operator=(buffer&& other) noexcept {
     buffer{std::move(other)}.swap(*this);
     return *this;
@@ -51,7 +51,7 @@ class buffer {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
-    std::swap(shelves_, other.shelves_);
+    std::swap(free_lists_, other.free_lists_);
   }
 
  private:
@@ -63,7 +63,7 @@ class buffer {
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  detail::buffer_shelves* shelves_ = nullptr;
+  detail::free_lists* free_lists_ = nullptr;
 };
 
 /// Recycles buffers, so that steady traffic allocates nothing. It keeps at most 16 MiB of idle
@@ -80,7 +80,7 @@ class buffer_pool {
   [[nodiscard]] buffer copy(bytes contents);
 
  private:
-  detail::buffer_shelves* shelves_;
+  detail::free_lists* free_lists_;
 };
 
 }  // namespace odeon::fabric

@@ -66,7 +66,7 @@ struct endpoint_options {
 struct peer_path {
   /// Whether messages arrive once and in order.
   bool is_reliable = true;
-  /// Whether its card moves the bytes of any registered memory, with no copy.
+  /// Whether its NIC moves the bytes of any registered memory, with no copy.
   bool has_rdma = false;
   /// The largest message that takes one datagram, or 0 if the transport has no datagrams.
   std::size_t datagram_size = 0;
@@ -189,10 +189,10 @@ class endpoint {
   void subscribe(tag label, completion_queue& queue, void* context = nullptr);
 
   /// Lets peers put into, get from and update this memory, which must outlive the region. If the
-  /// network card cannot register it, that still works, through messages. Any thread.
+  /// NIC cannot register it, that still works, through messages. Any thread.
   result<region> register_memory(std::span<std::byte> memory);
   /// The same for one peer: to any other the key is unknown. A guarded endpoint never gives this
-  /// memory to a card, whose keys can be guessed.
+  /// memory to a NIC, whose keys can be guessed.
   result<region> register_memory(std::span<std::byte> memory, peer_id only_for);
   /// The same for pages that the region then owns, and that peers on `shm` copy into themselves.
   result<region> register_memory(shared_pages pages);

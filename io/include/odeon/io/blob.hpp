@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "odeon/io/detail/blob_core.hpp"
+#include "odeon/io/detail/file/blob_core.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon::io {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/io/detail/checkpoint_part.hpp"
+#include "odeon/io/detail/checkpoint/checkpoint_part.hpp"
 #include "odeon/io/options.hpp"
 #include "odeon/runtime/actor_array.hpp"
 #include "odeon/runtime/dist.hpp"

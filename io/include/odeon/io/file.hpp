@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "odeon/io/blob.hpp"
-#include "odeon/io/detail/file_core.hpp"
+#include "odeon/io/detail/file/file_core.hpp"
 
 namespace odeon::io {
 
@@ -53,10 +53,10 @@ class file {
   template <detail::number T, class... Extra>
   auto create_blob(std::string_view name, const extents& shape, const blob_options<T>& options = {},
                    Extra&&... extra) const {
-    const detail::blob_wish wish{detail::element_of<T>, shape,
+    const detail::blob_spec spec{detail::element_of<T>, shape,
                                  options.extendible,    options.chunk,
                                  options.gzip,          detail::to_attribute(options.fill).bytes};
-    const auto start = [&](auto done) { core_.create_blob(name, wish, typed(std::move(done))); };
+    const auto start = [&](auto done) { core_.create_blob(name, spec, typed(std::move(done))); };
     return begin<blob<T>>("create_blob", start, std::forward<Extra>(extra)...);
   }
 

@@ -10,7 +10,7 @@
 #include "odeon/actors/detail/field_list.hpp"
 #include "odeon/personas/detail/plain_operation.hpp"
 #include "odeon/runtime/array_index.hpp"
-#include "odeon/runtime/detail/array_question.hpp"
+#include "odeon/runtime/detail/arrays/array_question.hpp"
 #include "odeon/runtime/runtime.hpp"
 
 namespace odeon {

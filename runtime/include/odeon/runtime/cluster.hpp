@@ -20,7 +20,7 @@ namespace odeon::testing {
 struct mishap {
   enum class kind : std::uint8_t {
     kill,    ///< As by SIGKILL.
-    pause,   ///< As by SIGSTOP. Its global memory can still be reached, as on a card.
+    pause,   ///< As by SIGSTOP. Its global memory can still be reached, as on a NIC.
     resume,  ///< As by SIGCONT.
   };
 

@@ -20,9 +20,9 @@ struct config {
   /// runtime, and otherwise `floating`.
   std::string scheduler = "auto";
   /// `shm`, `ofi:PROVIDER` or `auto`: shared memory on one host, and between hosts `ofi:verbs` if
-  /// every rank has a card, or else `ofi:tcp`.
+  /// every rank has a NIC, or else `ofi:tcp`.
   std::string transport = "auto";
-  /// The network interface or card for `ofi`. Empty means the nearest card for `ofi:verbs`,
+  /// The network interface or NIC for `ofi`. Empty means the nearest NIC for `ofi:verbs`,
   /// loopback for `ofi:tcp` and `ofi:udp` on one host, and otherwise the provider's choice.
   std::string interface{};
   /// Whether workers are bound to their cores.

@@ -6,7 +6,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "odeon/runtime/detail/dist_table.hpp"
+#include "odeon/runtime/detail/calls/dist_table.hpp"
 #include "odeon/runtime/team.hpp"
 
 namespace odeon {

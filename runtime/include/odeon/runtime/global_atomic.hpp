@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/runtime/detail/one_sided.hpp"
+#include "odeon/runtime/detail/memory/one_sided.hpp"
 
 namespace odeon {
 

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/fabric/detail/copy_memory.hpp"
-#include "odeon/runtime/detail/one_sided.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
+#include "odeon/runtime/detail/memory/one_sided.hpp"
 #include "odeon/runtime/global_atomic.hpp"
 
 namespace odeon {

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/runtime/detail/remote_call.hpp"
+#include "odeon/runtime/detail/calls/remote_call.hpp"
 
 namespace odeon {
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "odeon/personas/detail/operation.hpp"
-#include "odeon/runtime/detail/published_actor.hpp"
+#include "odeon/runtime/detail/services/published_actor.hpp"
 
 namespace odeon {
 

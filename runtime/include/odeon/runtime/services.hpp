@@ -16,7 +16,7 @@ enum class log_level : std::uint8_t { debug, info, warning, error };
 
 namespace detail {
 
-class service_desk;
+class rank_services;
 
 /// The part of `runtime` for services and their clients. Any thread may call it.
 class service_operations {
@@ -73,7 +73,7 @@ class service_operations {
  protected:
   service_operations() noexcept = default;
 
-  service_desk* desk_ = nullptr;
+  rank_services* services_ = nullptr;
 
  private:
   [[nodiscard]] operation_info about(const char* operation) const noexcept;

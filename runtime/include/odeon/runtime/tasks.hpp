@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/runtime/detail/forked_task.hpp"
+#include "odeon/runtime/detail/tasks/forked_task.hpp"
 
 namespace odeon {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "odeon/personas/detail/operation.hpp"
-#include "odeon/runtime/detail/reduction.hpp"
+#include "odeon/runtime/detail/collectives/reduction.hpp"
 
 namespace odeon {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "odeon/fabric/buffer.hpp"
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 #include "odeon/fabric/error.hpp"
 #include "odeon/qos/detail/engine/reader.hpp"
 

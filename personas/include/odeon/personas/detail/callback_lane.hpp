@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "odeon/fabric/detail/callback.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

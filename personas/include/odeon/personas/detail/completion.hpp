@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include "odeon/fabric/detail/attempt.hpp"
-#include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/detail/base/attempt.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
 #include "odeon/fabric/result.hpp"
 
 namespace odeon::detail {

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
 #include "odeon/personas/detail/context.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "odeon/personas/detail/waiter.hpp"

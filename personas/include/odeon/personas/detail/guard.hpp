@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 #include "odeon/personas/detail/completion.hpp"
 #include "odeon/personas/detail/progress_engine.hpp"
 #include "odeon/personas/options.hpp"

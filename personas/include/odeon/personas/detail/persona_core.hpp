@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
-#include "odeon/fabric/detail/count_up.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
+#include "odeon/fabric/detail/base/count_up.hpp"
 #include "odeon/personas/detail/callback_lane.hpp"
 #include "odeon/personas/detail/executor.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace caf {

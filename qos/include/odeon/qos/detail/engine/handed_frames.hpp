@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "odeon/fabric/buffer.hpp"
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 #include "odeon/qos/detail/engine/lane.hpp"
 
 namespace odeon::detail {

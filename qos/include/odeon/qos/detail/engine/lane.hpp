@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "odeon/qos/detail/batch.hpp"
-#include "odeon/qos/detail/frame.hpp"
+#include "odeon/qos/detail/protocols/batch.hpp"
+#include "odeon/qos/detail/protocols/frame.hpp"
 
 namespace odeon::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/detail/callback.hpp"
+#include "odeon/fabric/detail/base/callback.hpp"
 
 namespace odeon::detail {
 

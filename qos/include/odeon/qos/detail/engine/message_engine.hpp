@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "odeon/fabric/clock.hpp"
-#include "odeon/fabric/detail/endpoint_access.hpp"
+#include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/qos/detail/engine/transfer_count.hpp"
-#include "odeon/qos/detail/handshake.hpp"
+#include "odeon/qos/detail/protocols/handshake.hpp"
 
 namespace odeon::detail {
 

@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
-#include "odeon/fabric/detail/count_up.hpp"
-#include "odeon/fabric/detail/link.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
+#include "odeon/fabric/detail/base/count_up.hpp"
+#include "odeon/fabric/detail/transports/link.hpp"
 #include "odeon/fabric/endpoint.hpp"
-#include "odeon/qos/detail/batch.hpp"
 #include "odeon/qos/detail/engine/handed_frames.hpp"
 #include "odeon/qos/detail/engine/link_counts.hpp"
 #include "odeon/qos/detail/engine/link_flow.hpp"
 #include "odeon/qos/detail/engine/pending_calls.hpp"
-#include "odeon/qos/detail/link.hpp"
+#include "odeon/qos/detail/protocols/batch.hpp"
+#include "odeon/qos/detail/protocols/link.hpp"
 
 namespace odeon::detail {
 

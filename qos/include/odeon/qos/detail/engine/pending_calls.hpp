@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "odeon/fabric/detail/biased_lock.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "odeon/fabric/result.hpp"
 #include "odeon/qos/detail/engine/lane.hpp"
 #include "odeon/qos/detail/engine/reader.hpp"
-#include "odeon/qos/detail/pending_table.hpp"
+#include "odeon/qos/detail/protocols/pending_table.hpp"
 
 namespace odeon::detail {
 

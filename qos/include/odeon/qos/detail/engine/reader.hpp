@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "odeon/fabric/buffer.hpp"
-#include "odeon/fabric/detail/copy_memory.hpp"
+#include "odeon/fabric/detail/base/copy_memory.hpp"
 #include "odeon/fabric/error.hpp"
 #include "odeon/qos/detail/engine/peer_number.hpp"
 

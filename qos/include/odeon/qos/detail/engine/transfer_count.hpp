@@ -5,7 +5,7 @@
 #include <deque>
 #include <mutex>
 
-#include "odeon/fabric/detail/spin_lock.hpp"
+#include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "odeon/fabric/detail/transports/link.hpp"
+#include "odeon/fabric/endpoint.hpp"
+
+namespace odeon::fabric::detail {
+
+/// A message that took one cell of a shared ring.
+struct short_message {
+  [[nodiscard]] bytes view() const noexcept { return {data.data(), size}; }
+
+  peer_id peer;
+  std::size_t size;
+  alignas(16) std::array<std::byte, 112> data;
+};
+
+/// The ways past an endpoint's queues and tables, for the layer that sends most of its messages.
+struct endpoint_access {
+  /// For the driver, once it has emptied the queue that subscribes to `label`. Makes about `looks`
+  /// looks at this host's rings, and takes the first packet if it is a short message with that tag.
+  /// It leaves any other packet, and all other work, to `progress`.
+  static bool take_short(endpoint& at, tag label, short_message& into, unsigned looks);
+
+  /// For a peer that the endpoint knows. Any thread.
+  static injector& injector_to(endpoint& at, peer_id peer);
+};
+
+}  // namespace odeon::fabric::detail

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "odeon/fabric/endpoint.hpp"
+#include "transports/datagram/datagram_port.hpp"
+#include "transports/datagram/envelope.hpp"
+#include "transports/datagram/fragments.hpp"
+#include "transports/transport.hpp"
+
+namespace odeon::fabric::datagram {
+
+/// What is known of one peer.
+struct correspondent {
+  endpoint_id id = 0;
+  port::place place = 0;
+  std::vector<std::byte> contact;
+  /// Only the driver touches this, and it needs no lock.
+  peer_id peer = any_peer;
+
+  /// Made on first use.
+  std::unique_ptr<repair> stream;
+  reassembly fragments;
+  /// Since when the stream has waited for an answer without any datagram coming.
+  time_point silent_since{};
+  /// How often a timer has sent again since then.
+  std::uint32_t tries = 0;
+  bool has_spoken = false;
+  bool has_ended = false;
+  bool is_listed = false;
+  bool counts_as_flushed = true;
+};
+
+/// What the endpoint must hear of.
+struct delivery {
+  enum class kind : std::uint8_t { loose, packet, farewell, silence, nonsense };
+
+  kind what = kind::loose;
+  correspondent* from = nullptr;
+  /// A packet is its tag, what remains of its message, and its payload.
+  unreliable_message message;
+};
+
+/// Unreliable messages and repaired streams with many peers over one port. One thread at a time may
+/// call it, but for `flushed`.
+class datagram_router {
+ public:
+  static constexpr std::size_t packet_header_size = sizeof(tag) + sizeof(std::uint64_t);
+
+  datagram_router(endpoint_id id, port& wire, const endpoint_options& options);
+
+  /// The largest unreliable message that takes one datagram. Any thread.
+  [[nodiscard]] std::size_t largest_whole() const noexcept { return body_size_ - sizeof(tag); }
+
+  /// The peer, which never moves. Null, if the contact is no good.
+  correspondent* meet(endpoint_id id, bytes contact);
+
+  void send_unreliable(correspondent& to, tag label, bytes message);
+  /// On the repaired stream. False while that has no room.
+  [[nodiscard]] bool try_send(correspondent& to, const packet& piece);
+
+  /// Appends what has come, and sends what is due. Returns whether anything moved.
+  bool collect(std::vector<delivery>& arrived);
+
+  /// Tells the peer, and ignores it from now on.
+  void end(endpoint_id id);
+  void end_all();
+  /// Follows `end`.
+  void forget(endpoint_id id);
+
+  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] std::vector<silent_endpoint> silent_endpoints() const;
+  /// When `collect` has work even if nothing comes.
+  [[nodiscard]] time_point due() const noexcept { return due_; }
+
+ private:
+  void take(const envelope& letter, std::vector<delivery>& arrived);
+  void take_stream(correspondent& from, bytes body, std::vector<delivery>& arrived);
+  void serve_listed(std::vector<delivery>& arrived);
+  repair& stream_of(correspondent& with);
+  /// Sends what the stream has ready, and notes when it will have more. Returns whether it had any.
+  bool pump(correspondent& to, time_point now);
+  void list(correspondent& with, time_point due);
+  void recount(correspondent& changed) noexcept;
+  void end(correspondent& with);
+
+  [[nodiscard]] std::span<std::byte> body() noexcept {
+    return std::span{room_}.subspan(body_start_);
+  }
+  /// Sends the first `size` bytes of `body`.
+  void send(const correspondent& to, content kind, std::size_t size);
+
+  endpoint_id id_;
+  port& port_;
+  repair_factory make_repair_;
+  duration patience_;
+  /// It hears only those that it was told to `meet`.
+  bool is_guarded_;
+  std::size_t body_start_;
+  std::size_t body_size_;
+  std::vector<std::byte> room_;
+  buffer_pool pool_;
+  std::unordered_map<endpoint_id, correspondent> known_;
+  /// Those whose streams have a timer, none of which is earlier than `due_`.
+  std::vector<correspondent*> listed_;
+  std::vector<correspondent*> serving_;
+  time_point due_ = time_point::max();
+  bool was_empty_ = false;
+  std::vector<buffer> completed_;
+  std::uint64_t fragmented_ = 0;
+  std::atomic<std::size_t> unflushed_{0};
+};
+
+}  // namespace odeon::fabric::datagram

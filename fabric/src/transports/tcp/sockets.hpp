@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/system.hpp"
+#include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/result.hpp"
+
+/// The kernel's TCP sockets. Only looking up a name blocks.
+namespace odeon::fabric::tcp {
+
+struct named_socket {
+  unique_fd socket;
+  /// Numeric: a listener's own, and otherwise the other end's.
+  std::string address;
+  /// The `errno` of a `connect` or `accept` that failed at once.
+  int failure = 0;
+};
+
+/// The errors are those of `endpoint::listen`.
+result<named_socket> listen_at(std::string_view host_port);
+
+/// Starts to connect, which the kernel gives up after `patience`.
+result<named_socket> connect_to(std::string_view host_port, duration patience);
+
+/// The socket is empty if none could be accepted.
+named_socket accept_from(const unique_fd& listener, duration patience);
+
+/// Lifts the limit of `connect_to`, which must go before data does: `TCP_USER_TIMEOUT` also ends a
+/// connection whose live peer keeps its window closed.
+void lift_time_limit(const unique_fd& socket) noexcept;
+
+/// Whether the kernel holds bytes that it has not sent once. A reset would lose them.
+[[nodiscard]] bool holds_unsent(const unique_fd& socket) noexcept;
+/// Whether the kernel has bytes that nobody has read yet.
+[[nodiscard]] bool holds_unread(const unique_fd& socket) noexcept;
+
+enum class delivery : std::uint8_t {
+  done,        ///< The other host has acknowledged everything.
+  under_way,   ///< It answers, or has not been asked. Its window may be closed.
+  unanswered,  ///< It owes an answer, and has said nothing for the time given.
+};
+[[nodiscard]] delivery delivery_of(int socket, duration quiet) noexcept;
+
+/// Prepares for closing. Unread input would turn that into a reset, which drops our own output.
+void finish(const unique_fd& socket) noexcept;
+
+}  // namespace odeon::fabric::tcp
