@@ -98,6 +98,7 @@ odeon_add_layer(runtime
   src/testing/cluster.cpp
   src/testing/fault_plan.cpp
   src/testing/faults.cpp
+  src/testing/run_with_faults.cpp
   src/testing/simulated_job.cpp
   src/testing/simulation.cpp)
 target_link_libraries(odeon_runtime

@@ -5,8 +5,8 @@
 
 # parts_of(OUT ROOT LAYER): the layer's parts, from the bottom up.
 function(parts_of out root layer)
-  file(STRINGS "${root}/${layer}/parts.txt" lines REGEX "^[a-z_]+:")
-  list(FILTER lines INCLUDE REGEX "^[a-z_]+:")
+  file(STRINGS "${root}/${layer}/parts.txt" lines REGEX "^[a-z0-9_]+:")
+  list(FILTER lines INCLUDE REGEX "^[a-z0-9_]+:")
   list(TRANSFORM lines REPLACE ":.*" "")
   set(${out} "${lines}" PARENT_SCOPE)
 endfunction()

@@ -10,6 +10,7 @@
 #include "messages/matcher.hpp"
 #include "messages/peer_table.hpp"
 #include "messages/sender.hpp"
+#include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "transports/sleeper.hpp"
 #include "transports/transports.hpp"

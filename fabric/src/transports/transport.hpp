@@ -11,7 +11,9 @@
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
-#include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
+#include "odeon/fabric/detail/transports/link.hpp"
+#include "odeon/fabric/detail/transports/short_message.hpp"
+#include "odeon/fabric/endpoint.hpp"
 #include "odeon/fabric/result.hpp"
 #include "transports/nic.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "arrays/rank_arrays.hpp"
 #include "odeon/personas/on.hpp"
-#include "rank/rank.hpp"
 
 namespace odeon {
 namespace detail {
@@ -42,7 +42,7 @@ void check_shape(const array_shape& shape) {
 
 void array_core::create(runtime& rt, const array_shape& shape, placement_rule rule,
                         element_kind kind, completion<std::shared_ptr<array_core>> done) {
-  array_table& table = rank::of(rt).arrays();
+  array_table& table = rank_arrays::of(rt).table;
   const bool has_rule = static_cast<bool>(rule);
   const auto array =
       std::make_shared<array_core>(table, table.next_id(), shape, std::move(rule), std::move(kind));
@@ -67,7 +67,7 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
     for (const resident& each : array->residents(every_element)) each.element->wake();
     done(array);
   };
-  rank::of(rt).teams().world_core().start(
+  rank_arrays::of(rt).world->start(
       std::make_unique<reduction<array_founding, decltype(&join_foundings)>>(
           on(rt.master(), std::move(begin)).expect<array_founding>(),
           collective_signature{collective_kind::create}, own, &join_foundings));
@@ -79,8 +79,8 @@ void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
     array->table().remove(*array, true);
     done(quiet ? quiet : renamed("close", quiet.error()));
   };
-  rank::of(rt).quiet().request(quiescence::on_loss::fail,
-                               on(rt.master(), std::move(end)).expect<void>());
+  rank_arrays::of(rt).quiet->request(quiescence::on_loss::fail,
+                                     on(rt.master(), std::move(end)).expect<void>());
 }
 
 }  // namespace detail

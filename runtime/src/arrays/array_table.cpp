@@ -2,7 +2,7 @@
 
 #include <caf/system_messages.hpp>
 
-#include "rank/rank.hpp"
+#include "arrays/rank_arrays.hpp"
 
 namespace odeon::detail {
 
@@ -94,7 +94,7 @@ void array_table::open_locked() {
 }
 
 result<> with_array(runtime& rt, std::uint64_t id, const std::function<void(array_core&)>& work) {
-  array_table& table = rank::of(rt).arrays();
+  array_table& table = rank_arrays::of(rt).table;
   const std::shared_lock guard{table.lock()};
   result<> status = attempt<void>([&] { work(table.at(id)); });
   table.on_their_way.fetch_sub(1);
@@ -104,7 +104,7 @@ result<> with_array(runtime& rt, std::uint64_t id, const std::function<void(arra
 std::shared_ptr<void> watch_for_loss(actor_rank& host, std::function<void(const error&)> listener) {
   const auto watch = std::make_shared<loss_listener>(
       [listener = std::move(listener)](int, const error& cause) { listener(cause); });
-  rank::of(host.face()).watch_losses(watch);
+  rank_arrays::of(host.face()).losses.add(watch);
   return watch;
 }
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "arrays/balance.hpp"
-#include "rank/rank.hpp"
+#include "arrays/rank_arrays.hpp"
+#include "collectives/binomial_tree.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -14,7 +15,7 @@ struct move_one {
     constexpr duration max_pause = std::chrono::milliseconds{50};
     const time_point deadline = rt.now() + patience;
     for (duration pause = std::chrono::microseconds{50};; pause = std::min(2 * pause, max_pause)) {
-      const future<std::vector<refused_move>> asked = rank::of(rt).mover().request({wanted});
+      const future<std::vector<refused_move>> asked = rank_arrays::of(rt).mover.request({wanted});
       const std::vector<refused_move> refused = co_await asked;
       if (refused.empty()) co_return;
       if (refused[0].code != errc::unavailable || rt.now() >= deadline)
@@ -27,11 +28,11 @@ struct move_one {
 struct gather_loads {
   task<std::vector<element_load>> operator()(runtime& rt, std::uint64_t id) const {
     std::vector<future<std::vector<element_load>>> below;
-    for (const int child : ranks_below(rt))
+    for (const int child : binomial_tree::children_of(rt.rank(), rt.size()))
       below.push_back(rt.rpc({child, place::scheduler}, *this, id));
     std::vector<element_load> loads;
     {
-      const array_table& table = rank::of(rt).arrays();
+      const array_table& table = rank_arrays::of(rt).table;
       const std::shared_lock guard{table.lock()};
       for (const resident& each : table.at(id).residents(every_element))
         if (const duration load = each.element->take_load(); load > duration::zero())
@@ -52,7 +53,7 @@ struct move_by_load {
     std::vector<element_move> moves;
     for (const element_load& each : even_out(loads, rt.size()))
       moves.push_back({id, each.number, each.rank});
-    const future<std::vector<refused_move>> asked = rank::of(rt).mover().request(moves);
+    const future<std::vector<refused_move>> asked = rank_arrays::of(rt).mover.request(moves);
     const std::vector<refused_move> refused = co_await asked;
     co_return std::ssize(moves) - std::ssize(refused);
   }

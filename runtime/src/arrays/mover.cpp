@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "rank/rank.hpp"
+#include "arrays/rank_arrays.hpp"
+#include "collectives/binomial_tree.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -22,7 +23,7 @@ struct element_arrival {
     const std::uint64_t id = in.read_size();
     const auto number = static_cast<std::int64_t>(in.read_size());
     const fabric::bytes state = in.take(in.remaining());
-    const array_table& table = rank::of(site.rt).arrays();
+    const array_table& table = rank_arrays::of(site.rt).table;
     const std::lock_guard guard{table.lock()};
     if (array_core* const array = table.find(id))
       array->expect(number, {{state.begin(), state.end()}, in.peer()});
@@ -47,7 +48,7 @@ void send_away(element_core& element, const element_move& move) {
 
 struct sweep_below {
   task<refusals> operator()(runtime& rt, move_step step, std::vector<element_move> moves) const {
-    return rank::of(rt).mover().sweep(step, std::move(moves));
+    return rank_arrays::of(rt).mover.sweep(step, std::move(moves));
   }
 };
 
@@ -59,13 +60,6 @@ auto call_for_round(actor_rank& host, int rank, const Args&... args) {
 }
 
 }  // namespace
-
-std::vector<int> ranks_below(const runtime& rt) {
-  std::vector<int> below;
-  for (const int child : {2 * rt.rank() + 1, 2 * rt.rank() + 2})
-    if (child < rt.size()) below.push_back(child);
-  return below;
-}
 
 void array_mover::close() noexcept {
   requests_.clear();
@@ -139,7 +133,7 @@ task<refusals> array_mover::lead_round(std::vector<element_move> moves) {
 
 task<refusals> array_mover::sweep(move_step step, std::vector<element_move> moves) {
   std::vector<future<refusals>> below;
-  for (const int child : ranks_below(face_))
+  for (const int child : binomial_tree::children_of(face_.rank(), face_.size()))
     below.push_back(call_for_round<sweep_below>(table_.host(), child, step, moves));
   refusals refused;
   if (step == move_step::shut) table_.shut();

@@ -39,7 +39,7 @@ enum class move_step : std::uint8_t {
   open,     ///< Messages flow again.
 };
 
-/// Moves elements in rounds, which rank 0 leads down a binary tree of all ranks. Between rounds
+/// Moves elements in rounds, which rank 0 leads down the binomial tree of all ranks. Between rounds
 /// every rank knows where every element is, so a message takes one hop and needs no number. It
 /// belongs to the scheduler's persona.
 class array_mover {
@@ -72,8 +72,5 @@ class array_mover {
   std::deque<move_request> requests_;
   bool is_leading_ = false;
 };
-
-/// The ranks below this one in a binary tree of all.
-std::vector<int> ranks_below(const runtime& rt);
 
 }  // namespace odeon::detail

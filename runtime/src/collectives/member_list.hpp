@@ -5,10 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "collectives/binomial_tree.hpp"
+
 namespace odeon::detail {
 
-/// A team's ranks in the job, by their place in the team. The places also form a binomial tree,
-/// whose root is the first.
+/// A team's ranks in the job, by their place in the team. The places also form the
+/// `binomial_tree`.
 class member_list {
  public:
   member_list() = default;
@@ -34,14 +36,11 @@ class member_list {
 
   /// The root is its own.
   [[nodiscard]] int parent_of(int member) const noexcept {
-    const int place = place_of(member);
-    return at(place & (place - 1));
+    return at(binomial_tree::parent_of(place_of(member)));
   }
   [[nodiscard]] std::vector<int> children_of(int member) const {
-    const int place = place_of(member);
-    std::vector<int> children;
-    for (int bit = 1; (place & bit) == 0 && place + bit < size_; bit *= 2)
-      children.push_back(at(place + bit));
+    std::vector<int> children = binomial_tree::children_of(place_of(member), size_);
+    for (int& child : children) child = at(child);
     return children;
   }
 

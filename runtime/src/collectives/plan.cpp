@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "collectives/binomial_tree.hpp"
+
 namespace odeon::detail {
 
 plan::plan(int rank, int size)
@@ -32,9 +34,10 @@ bool plan::carries_for_root(const collective_signature& call, int from, int to) 
   const bool outwards = call.kind == collective_kind::broadcast;
   if (folded(from)) return !outwards || from == call.root;
   if (folded(to)) return outwards != (to == call.root);
-  const int distance = seat(from) ^ seat(to);
-  const int from_root = seat(from) ^ seat(call.root);
-  return outwards ? from_root < distance : (from_root & (2 * distance - 1)) == distance;
+  const int sender = seat(from) ^ seat(call.root);
+  const int receiver = seat(to) ^ seat(call.root);
+  return outwards ? binomial_tree::mirrored_parent_of(receiver) == sender
+                  : binomial_tree::parent_of(sender) == receiver;
 }
 
 }  // namespace odeon::detail

@@ -7,7 +7,7 @@
 
 #include "collectives/team_table.hpp"
 #include "odeon/personas/on.hpp"
-#include "rank/rank.hpp"
+#include "odeon/runtime/runtime.hpp"
 
 namespace odeon {
 namespace detail {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "collectives/call_names.hpp"
 #include "collectives/plan.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/runtime/detail/collectives/call_names.hpp"
 #include "odeon/runtime/detail/collectives/collective.hpp"
 
 namespace odeon::detail {

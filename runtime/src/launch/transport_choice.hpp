@@ -3,12 +3,12 @@
 #include <functional>
 #include <memory>
 
+#include "launch/detector_endpoint.hpp"
 #include "launch/meeting.hpp"
 #include "launch/survey.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/launch/topology.hpp"
-#include "resilience/failure_detector.hpp"
 
 namespace odeon::detail {
 

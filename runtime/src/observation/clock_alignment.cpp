@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
+#include <ranges>
 
+#include "collectives/binomial_tree.hpp"
 #include "odeon/personas/detail/context.hpp"
 
 namespace odeon::detail {
@@ -26,8 +27,10 @@ time_point read_clock() noexcept {
 /// Blocking messages with one other rank.
 class clock_talk {
  public:
-  clock_talk(fabric::endpoint& wire, const roster& job, unsigned other)
-      : wire_{wire}, other_{other}, route_{wire.add_peer(job.members[other].address).value()} {}
+  clock_talk(fabric::endpoint& wire, const roster& job, int other)
+      : wire_{wire},
+        other_{other},
+        route_{wire.add_peer(job.members[static_cast<std::size_t>(other)].address).value()} {}
 
   void say(const clock_reading& reading) {
     wire_.post(route_, clock_tag, std::as_bytes(std::span{&reading, 1})).value();
@@ -63,7 +66,7 @@ class clock_talk {
   }
 
   fabric::endpoint& wire_;
-  unsigned other_;
+  int other_;
   fabric::peer_id route_;
   fabric::completion_queue queue_;
   clock_reading heard_;
@@ -98,12 +101,12 @@ void tell_origin(clock_talk child, time_point origin) {
 }  // namespace
 
 time_point agree_on_origin(fabric::endpoint& wire, const roster& job, int rank) {
-  const auto self = static_cast<unsigned>(rank);
-  const auto size = static_cast<unsigned>(job.members.size());
-  const unsigned subtree = self == 0 ? std::bit_ceil(size) : 1U << std::countr_zero(self);
-  const time_point origin = self == 0 ? read_clock() : ask_for_origin({wire, job, self - subtree});
-  for (unsigned distance = subtree / 2; distance != 0; distance /= 2)
-    if (self + distance < size) tell_origin({wire, job, self + distance}, origin);
+  const time_point origin =
+      rank == 0 ? read_clock() : ask_for_origin({wire, job, binomial_tree::parent_of(rank)});
+  const std::vector<int> children =
+      binomial_tree::children_of(rank, static_cast<int>(job.members.size()));
+  // The farthest child goes first, since it has the most ranks to tell.
+  for (const int child : std::views::reverse(children)) tell_origin({wire, job, child}, origin);
   return origin;
 }
 

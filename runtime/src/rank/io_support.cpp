@@ -70,7 +70,7 @@ void io_support::on_disk(disk_lane lane, callback work) const {
 }
 
 void io_support::watch_losses(const std::shared_ptr<loss_listener>& listener) const {
-  parts_->watch_losses(listener);
+  parts_->losses().add(listener);
 }
 
 const std::shared_ptr<closer_list>& io_support::closers() const noexcept {

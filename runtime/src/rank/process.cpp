@@ -19,7 +19,7 @@
 
 namespace odeon::detail {
 
-process::process(meeting& talks, surroundings outside, fault_plan* faults)
+process::process(meeting& talks, surroundings outside, fault_source* faults)
     : fail_{outside.fail}, exit_grace_{outside.settings.exit_grace} {
   config& settings = outside.settings;
   const bool embedded = outside.embedded_in != nullptr;
@@ -84,10 +84,12 @@ void process::limit_start(bootstrap& line, duration timeout) {
 }
 
 void process::open_endpoints(meeting& talks, survey& ranks, surroundings& outside,
-                             fault_plan* faults) {
+                             fault_source* faults) {
   const auto tap = [&](bool is_detector) -> fabric::fault_filter* {
     if (faults == nullptr) return nullptr;
-    return &taps_[is_detector ? 1 : 0].emplace(*faults, talks.rank(), is_detector, clock_);
+    std::shared_ptr<fabric::fault_filter>& kept = filters_[is_detector ? 1 : 0];
+    kept = faults->filter_for(talks.rank(), is_detector, clock_);
+    return kept.get();
   };
   // The peer would otherwise wait for ever, or be taken for lost.
   const auto on_shortage = [this](const error& cause) {

@@ -14,8 +14,8 @@
 #include "observation/rank_recorder.hpp"
 #include "odeon/runtime/detail/launch/cpu_shares.hpp"
 #include "rank/disk_thread.hpp"
+#include "rank/fault_source.hpp"
 #include "rank/rank.hpp"
-#include "testing/fault_plan.hpp"
 
 namespace odeon::detail {
 
@@ -33,7 +33,7 @@ class process {
   /// Collective. `outside` has the settings as they were asked for, and whatever depends on the
   /// kind of program: `args`, `embedded_in`, `fail` and the functions from `outside_threads` on.
   /// `faults` must outlive it, unless it is null.
-  process(meeting& talks, surroundings outside, fault_plan* faults = nullptr);
+  process(meeting& talks, surroundings outside, fault_source* faults = nullptr);
   process(const process&) = delete;
   process& operator=(const process&) = delete;
   ~process();
@@ -62,7 +62,7 @@ class process {
 
  private:
   void limit_start(bootstrap& line, duration timeout);
-  void open_endpoints(meeting& talks, survey& ranks, surroundings& outside, fault_plan* faults);
+  void open_endpoints(meeting& talks, survey& ranks, surroundings& outside, fault_source* faults);
   void add_reports(surroundings& outside);
   void add_recorder(surroundings& outside);
   void start_exporter();
@@ -76,7 +76,7 @@ class process {
   real_clock clock_;
   placement placement_;
   /// Of the two endpoints.
-  std::array<std::optional<fault_plan::tap>, 2> taps_;
+  std::array<std::shared_ptr<fabric::fault_filter>, 2> filters_;
   std::unique_ptr<fabric::endpoint> endpoint_;
   std::unique_ptr<fabric::endpoint> detector_endpoint_;
   std::optional<rank_recorder> recorder_;

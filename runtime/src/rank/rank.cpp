@@ -39,7 +39,6 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       calls_{face_, [this](peer_link& from, reader& in) { teams_.on_message(from, in); },
              [this](const peer_link& link) { on_loss(link); }},
       tasks_{face_, outside_.settings.workers, outside_.neighbours},
-      mover_{face_, arrays_},
       host_{std::make_unique<actor_rank>(face_, *outside_.endpoint, *outside_.time,
                                          settings_for(outside_), calls_, outside_.fail)},
       teams_{*host_, calls_.dists()},
@@ -54,16 +53,12 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
     services_.log().write(log_level::warning, -1, cause.what());
   };
   host_->intercept = std::bind_front(&deadlock_watch::take_token, &deadlock_watch_);
-  outside_.on_service = [this, tell = std::move(outside_.on_service)](service_phase phase) {
-    serves_.store(true);
-    if (tell) tell(phase);
-  };
   face_.attach(*this);
   calls_.attach(*host_);
   host_->net().join(std::move(job));
   tasks_.attach(*host_);
-  arrays_.attach(*host_);
-  services_.attach(*host_);
+  arrays_.attach(*host_, teams_.world_core(), quiescence_);
+  services_.attach(*host_, teams_);
   if (outside_.detection.endpoint != nullptr) {
     detector_.emplace(outside_.detection, host_->net(), outside_.settings.failure_timeout,
                       outside_.shut_out);
@@ -82,14 +77,29 @@ rank::~rank() {
   services_.close();
   teams_.close();
   tasks_.close();
-  arrays_.stop(ended_early());
+  arrays_.table.stop(ended_early());
   host_->close();
-  mover_.close();
-  arrays_.close();
+  arrays_.mover.close();
+  arrays_.table.close();
   host_->net().on_doubt = nullptr;
   quiescence_.close();
   face_.detach();
   host_.reset();
+}
+
+service_needs rank::needs_of_services() {
+  return {.settings = outside_.settings,
+          .time = *outside_.time,
+          .rank = outside_.rank,
+          .simulated = outside_.simulated,
+          .random = [this] { return random(); },
+          .run_blocking =
+              [this](callback work) { outside_.on_disk(disk_lane::catalog, std::move(work)); },
+          .on_phase =
+              [this](service_phase phase) {
+                serves_.store(true);
+                if (outside_.on_service) outside_.on_service(phase);
+              }};
 }
 
 scheduler_mode rank::mode() const noexcept {
@@ -103,19 +113,14 @@ bool rank::parts_by_itself() const noexcept {
 void rank::on_loss(const peer_link& link) {
   teams_.lose(link.rank());
   tasks_.trade().lose(link);
-  arrays_.stop(link.refusal());
+  arrays_.table.stop(link.refusal());
   services_.serving().on_loss();
   const std::set<int>& lost = teams_.agreements().lost();
   const bool is_first =
       std::distance(lost.begin(), lost.lower_bound(outside_.rank)) == outside_.rank;
   if (is_first && !host_->net().expects_departures())
     outside_.report_loss(link.rank(), link.refusal());
-
-  std::unique_lock guard{listeners_lock_};
-  const std::vector<std::weak_ptr<loss_listener>> listeners = loss_listeners_;
-  guard.unlock();
-  for (const std::weak_ptr<loss_listener>& each : listeners)
-    if (const auto alive = each.lock()) (*alive)(link.rank(), link.refusal());
+  losses_.tell(link.rank(), link.refusal());
 }
 
 void rank::on_unhandled(const error& cause) {
@@ -138,17 +143,6 @@ result<> rank::check_unhandled() {
   return error{unhandled_.error().code(),
                fmt::format("the job has served on after a failure that nobody handled: {}",
                            unhandled_.error().what())};
-}
-
-waves& rank::service_waves() {
-  if (!service_waves_) service_waves_.emplace(teams_.make_service_waves());
-  return *service_waves_;
-}
-
-void rank::watch_losses(std::weak_ptr<loss_listener> listener) {
-  const std::lock_guard guard{listeners_lock_};
-  std::erase_if(loss_listeners_, [](const auto& each) { return each.expired(); });
-  loss_listeners_.push_back(std::move(listener));
 }
 
 /// SplitMix64, whose state is a counter and so needs no lock.

@@ -10,8 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "arrays/array_table.hpp"
-#include "arrays/mover.hpp"
+#include "arrays/rank_arrays.hpp"
 #include "calls/dispatcher.hpp"
 #include "collectives/quiescence.hpp"
 #include "collectives/team_table.hpp"
@@ -111,16 +110,12 @@ class rank {
   [[nodiscard]] actor_rank& host() noexcept { return *host_; }
   [[nodiscard]] team_table& teams() noexcept { return teams_; }
   [[nodiscard]] task_pool& tasks() noexcept { return tasks_; }
-  [[nodiscard]] array_table& arrays() noexcept { return arrays_; }
-  [[nodiscard]] array_mover& mover() noexcept { return mover_; }
+  [[nodiscard]] rank_arrays& arrays() noexcept { return arrays_; }
   [[nodiscard]] quiescence& quiet() noexcept { return quiescence_; }
   [[nodiscard]] rank_services& services() noexcept { return services_; }
   [[nodiscard]] const std::shared_ptr<closer_list>& closers() const noexcept { return closers_; }
-  /// On the master.
-  [[nodiscard]] waves& service_waves();
   [[nodiscard]] std::uint64_t random() noexcept;
-  /// Any thread.
-  void watch_losses(std::weak_ptr<loss_listener> listener);
+  [[nodiscard]] loss_listeners& losses() noexcept { return losses_; }
 
   /// For actors that are still alive at the end of the grace period. Any thread.
   [[nodiscard]] error overstay() const;
@@ -129,6 +124,7 @@ class rank {
   [[nodiscard]] std::string describe_waits() const;
 
  private:
+  [[nodiscard]] service_needs needs_of_services();
   /// On the master. The job fails if `life` does.
   void start(task<> life);
   task<> live(const application& app);
@@ -150,16 +146,14 @@ class rank {
   std::mutex unhandled_lock_;
   /// The first failure that it has logged and served on after.
   result<> unhandled_;
-  std::mutex listeners_lock_;
-  std::vector<std::weak_ptr<loss_listener>> loss_listeners_;
+  loss_listeners losses_;
   const std::shared_ptr<closer_list> closers_ = std::make_shared<closer_list>();
   runtime own_face_;
   runtime& face_;
   dispatcher calls_;
   task_pool tasks_;
-  array_table arrays_;
-  array_mover mover_;
-  rank_services services_{*this};
+  rank_arrays arrays_{face_, losses_};
+  rank_services services_{needs_of_services()};
   /// Destroyed first of all: the tasks that then unwind may touch any other part.
   std::unique_ptr<actor_rank> host_;
   team_table teams_;
@@ -167,7 +161,6 @@ class rank {
   deadlock_watch deadlock_watch_;
   waves exit_waves_;
   remaining_work remaining_{*host_, calls_, quiescence_, exit_waves_, outside_.settings};
-  std::optional<waves> service_waves_;
   std::optional<failure_detector> detector_;
   std::optional<reach_watch> reach_watch_;
 };

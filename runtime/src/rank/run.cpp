@@ -9,23 +9,16 @@
 
 #include "launch/setting_values.hpp"
 #include "launch/this_process.hpp"
-#include "odeon/runtime/cluster.hpp"
 #include "odeon/runtime/detail/launch/failure_line.hpp"
 #include "odeon/runtime/detail/launch/standard_output.hpp"
 #include "rank/process.hpp"
+#include "rank/program.hpp"
 #include "rank/readiness.hpp"
 #include "rank/sigterm_watch.hpp"
 
 namespace odeon {
 namespace detail {
 namespace {
-
-struct program_options {
-  config settings;
-  std::vector<std::string> args;
-  fault_plan* faults = nullptr;
-  std::function<void(const error&)> on_failure{};
-};
 
 /// A status of 0 becomes 1, with a line that says why, if some output was not `written`.
 int status_after(const result<>& written, int status, const bootstrap& line) {
@@ -37,7 +30,6 @@ int status_after(const result<>& written, int status, const bootstrap& line) {
 /// A process that is Odeon's from start to end.
 class program {
  public:
-  /// `program_threads` are those that were there before Odeon or its libraries started any.
   program(bootstrap& line, program_options given, std::vector<int> program_threads)
       : line_{line},
         on_failure_{std::move(given.on_failure)},
@@ -206,6 +198,12 @@ class program {
 };
 
 }  // namespace
+
+int run_program(bootstrap& line, const program_options& given, std::vector<int> program_threads,
+                const application& app) {
+  return program{line, given, std::move(program_threads)}.run(app);
+}
+
 }  // namespace detail
 
 int run(int argc, char** argv, const application& app) {
@@ -220,7 +218,7 @@ int run(int argc, char** argv, const application& app, const config& defaults) {
     const result<config> settings = config::from_environment(defaults);
     line = detail::open_bootstrap((settings ? *settings : defaults).start_timeout).value();
     const detail::program_options given{settings.value(), {argv + std::min(argc, 1), argv + argc}};
-    int status = detail::program{*line, given, std::move(threads)}.run(app);
+    int status = detail::run_program(*line, given, std::move(threads), app);
     // This has no time limit, since the reader may be a pager.
     status = detail::status_after(detail::complete_output(), status, *line);
     line->finish();
@@ -230,16 +228,6 @@ int run(int argc, char** argv, const application& app, const config& defaults) {
     fmt::print(stderr, "odeon: {}\n", failure.what());
     return 1;
   }
-}
-
-int testing::run_with_faults(const config& settings, const membership& job,
-                             std::vector<std::string> args, const faults& injected,
-                             std::function<void(const error&)> on_failure, const application& app) {
-  std::vector<int> threads = detail::thread_ids();
-  const std::unique_ptr<detail::bootstrap> line = detail::open_bootstrap(job).value();
-  const detail::program_options given{settings, std::move(args), &detail::fault_plan::of(injected),
-                                      std::move(on_failure)};
-  return detail::program{*line, given, std::move(threads)}.run(app);
 }
 
 }  // namespace odeon

@@ -20,7 +20,8 @@ runtime::~runtime() {
 void runtime::attach(detail::rank& parts) {
   parts_ = &parts;
   host_ = actors_ = &parts.host();
-  desk_ = &parts.services();
+  services_ = &parts.services();
+  arrays_ = &parts.arrays();
   tasks_ = {&parts.tasks(), nullptr};
   memory_ = std::make_shared<detail::global_memory>(
       *actors_, parts.outside().settings.global_memory, parts.outside().localise);

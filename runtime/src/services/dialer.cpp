@@ -6,9 +6,9 @@
 #include <ranges>
 
 #include "odeon/fabric/in_quotes.hpp"
-#include "rank/rank.hpp"
 #include "services/heartbeat.hpp"
 #include "services/open_endpoint.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -61,7 +61,7 @@ class dialer::call final : public session {
   void on_step(fabric::bytes frame) override {
     if (!std::exchange(has_proved_, true)) {
       if (!has_key_) require_same_user("server");
-      const bool offers = services_.parts().outside().simulated == nullptr;
+      const bool offers = !services_.is_simulated();
       return say(
           applicant_.prove(frame, offers ? service_endpoint_.endpoint().address() : fabric::bytes{})
               .value());
@@ -149,15 +149,14 @@ void dialer::add(time_point limit, waiter then) {
 
 void dialer::try_next() {
   if (is_closed_ || services_.is_leaving()) return on_failure(ended_early());
-  services_.parts().outside().on_disk(
-      disk_lane::catalog, [self = shared_from_this(), turn = turn_, may_upgrade = may_upgrade_,
-                           busy = services_.expect_input()] {
-        auto ready = attempt<prepared>([&] { return self->prepare(turn, may_upgrade); });
-        self->services_.later({}, [self, busy, ready = std::move(ready)]() mutable {
-          const result<> begun = attempt<void>([&] { self->dial(std::move(ready).value()); });
-          if (!begun) self->on_failure(begun.error());
-        });
-      });
+  services_.needs().run_blocking([self = shared_from_this(), turn = turn_,
+                                  may_upgrade = may_upgrade_, busy = services_.expect_input()] {
+    auto ready = attempt<prepared>([&] { return self->prepare(turn, may_upgrade); });
+    self->services_.later({}, [self, busy, ready = std::move(ready)]() mutable {
+      const result<> begun = attempt<void>([&] { self->dial(std::move(ready).value()); });
+      if (!begun) self->on_failure(begun.error());
+    });
+  });
 }
 
 dialer::prepared dialer::prepare(std::size_t turn, bool may_upgrade) const {
@@ -226,7 +225,7 @@ void dialer::on_failure(const error& cause) {
     // Half of it is random, so that the clients of a server that restarts do not come together.
     const duration half =
         std::min(first_redial * (1 << std::min<std::size_t>(rounds - 1, 10)), rarest_redial) / 2;
-    pause = half + duration{services_.parts().random() % static_cast<std::uint64_t>(half.count())};
+    pause = half + duration{services_.needs().random() % static_cast<std::uint64_t>(half.count())};
     pause = std::min(pause, std::ranges::min(waiters_ | std::views::keys) - now);
   }
   services_.later(

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "launch/this_process.hpp"
-#include "rank/rank.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -16,7 +16,7 @@ time_point next_multiple(time_point now, duration interval) {
 }  // namespace
 
 void heartbeat::add(fabric::peer_id line, duration interval) {
-  const bool is_simulated = services_.parts().outside().simulated != nullptr;
+  const bool is_simulated = services_.is_simulated();
   if (!is_simulated && !thread_.joinable()) {
     // A handler of the program's could keep it from its work.
     const signals_blocked for_the_thread;

@@ -6,7 +6,7 @@
 #include <climits>
 
 #include "odeon/runtime/status.hpp"
-#include "rank/rank.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -41,7 +41,7 @@ std::string name_of_host() {
 rank_status rank_services::local_status() const {
   rank_status own;
   own.rank = host_->rank();
-  own.host = parts_.outside().simulated != nullptr ? "sim" : name_of_host();
+  own.host = is_simulated() ? "sim" : name_of_host();
   own.listens_at = serving_.listens_at();
   own.is_draining = serving_.is_draining();
   own.actors = host_->engine().system().registry().running();

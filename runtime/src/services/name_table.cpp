@@ -5,21 +5,21 @@
 #include <algorithm>
 
 #include "odeon/fabric/in_quotes.hpp"
-#include "rank/rank.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
 
 struct hear_of_name {
   void operator()(runtime& rt, name_table::publication heard) const {
-    rank& parts = rank::of(rt);
-    parts.services().names().hear(parts.host(), std::move(heard));
+    rank_services& services = rank_services::of(rt);
+    services.names().hear(services.host(), std::move(heard));
   }
 };
 
 struct report_watermark {
   std::uint64_t operator()(runtime& rt, std::uint64_t seen) const {
-    return rank::of(rt).services().names().watermark(seen);
+    return rank_services::of(rt).names().watermark(seen);
   }
 };
 

@@ -7,7 +7,7 @@
 #include "odeon/fabric/host_port.hpp"
 #include "odeon/runtime/detail/launch/nics.hpp"
 #include "odeon/runtime/detail/services/key_file.hpp"
-#include "rank/rank.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -27,7 +27,7 @@ std::unique_ptr<fabric::endpoint> open_service_endpoint(const rank_services& ser
                                                         fabric::endpoint_options options,
                                                         bool with_shm, const nic_names& nics) {
   const config& settings = services.settings();
-  if (fabric::sim_network* const network = services.parts().outside().simulated) {
+  if (fabric::sim_network* const network = services.needs().simulated) {
     options.transports = {"sim"};
     options.network = network;
     return fabric::endpoint::open(options).value();
@@ -55,7 +55,7 @@ std::optional<qos::job_key> load_service_key(const rank_services& services) {
 }
 
 std::vector<std::string> resolve_service(const rank_services& services, std::string_view address) {
-  if (services.parts().outside().simulated != nullptr) return {std::string{address}};
+  if (services.is_simulated()) return {std::string{address}};
   return fabric::resolve(address).value();
 }
 
@@ -86,10 +86,10 @@ std::unique_ptr<fabric::endpoint> open_client_endpoint(const rank_services& serv
 
 qos::detail::challenge draw_challenge(rank_services& services) {
   qos::detail::challenge drawn{};
-  if (services.parts().outside().simulated == nullptr) {
+  if (!services.is_simulated()) {
     qos::fill_random(drawn);
   } else {
-    std::ranges::generate(drawn, [&] { return static_cast<std::byte>(services.parts().random()); });
+    std::ranges::generate(drawn, [&] { return static_cast<std::byte>(services.needs().random()); });
   }
   return drawn;
 }

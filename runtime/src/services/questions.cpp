@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "odeon/runtime/status.hpp"
-#include "rank/rank.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
 
 struct report_own_status {
-  rank_status operator()(runtime& rt) const { return rank::of(rt).services().local_status(); }
+  rank_status operator()(runtime& rt) const { return rank_services::of(rt).local_status(); }
 };
 
 task<job_status> gather_status(rank_services& services) {

@@ -1,29 +1,24 @@
 #include "services/rank_services.hpp"
 
-#include "rank/rank.hpp"
 #include "services/client_listener.hpp"
 
 namespace odeon::detail {
 
-rank_services::rank_services(rank& parts) : parts_{parts} {}
+rank_services::rank_services(service_needs needs) : needs_{std::move(needs)} {}
 
 rank_services::~rank_services() = default;
 
-const config& rank_services::settings() const noexcept {
-  return parts_.outside().settings;
-}
-
-time_point rank_services::now() const noexcept {
-  return parts_.outside().time->now();
+waves& rank_services::all_ranks() {
+  if (!all_ranks_) all_ranks_.emplace(teams_->make_service_waves());
+  return *all_ranks_;
 }
 
 const event_log& rank_services::log() const {
   std::call_once(has_log_, [this] {
     config wanted = settings();
     // A thousand seeds would bury a test's own report.
-    if (parts_.outside().simulated != nullptr && wanted.log_level != "debug")
-      wanted.log_level = "off";
-    log_.emplace(wanted, parts_.outside().rank);
+    if (is_simulated() && wanted.log_level != "debug") wanted.log_level = "off";
+    log_.emplace(wanted, needs_.rank);
   });
   return *log_;
 }
@@ -34,9 +29,8 @@ std::uint64_t rank_services::incarnation() const noexcept {
 
 bool rank_services::shares_host(int other) const noexcept {
   const std::vector<roster::member>& job = host_->net().job().members;
-  return parts_.outside().simulated != nullptr ||
-         job[static_cast<std::size_t>(other)].host ==
-             job[static_cast<std::size_t>(host_->rank())].host;
+  return is_simulated() || job[static_cast<std::size_t>(other)].host ==
+                               job[static_cast<std::size_t>(host_->rank())].host;
 }
 
 alarm_id rank_services::later(duration time, callback work) const {

@@ -8,9 +8,12 @@
 #include <utility>
 #include <vector>
 
+#include "collectives/team_table.hpp"
+#include "collectives/waves.hpp"
 #include "launch/event_log.hpp"
 #include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/runtime/runtime.hpp"
 #include "services/name_table.hpp"
 #include "services/service_life.hpp"
 
@@ -22,7 +25,20 @@ namespace odeon::detail {
 
 class client_listener;
 class service_endpoint;
-class rank;
+
+/// What services need of their rank. Any thread may call the functions.
+struct service_needs {
+  const config& settings;
+  const clock& time;
+  int rank;
+  /// Only in a simulation: the network on which its jobs call each other.
+  fabric::sim_network* simulated;
+  std::function<std::uint64_t()> random;
+  /// Runs work that may block, where it holds up no worker.
+  std::function<void(callback)> run_blocking;
+  /// Called on the master.
+  std::function<void(service_phase)> on_phase;
+};
 
 /// A rank's dealings with other programs, as a server and as a client. Any thread may call it,
 /// except where marked.
@@ -30,18 +46,23 @@ class rank_services {
  public:
   using asker = std::pair<std::shared_ptr<external_peer>, std::uint64_t>;
 
-  /// The rank needs only its surroundings yet.
-  explicit rank_services(rank& parts);
+  explicit rank_services(service_needs needs);
   ~rank_services();
 
-  [[nodiscard]] rank& parts() const noexcept { return parts_; }
+  static rank_services& of(runtime& face) noexcept { return *face.services_; }
+
+  [[nodiscard]] const service_needs& needs() const noexcept { return needs_; }
+  [[nodiscard]] bool is_simulated() const noexcept { return needs_.simulated != nullptr; }
   [[nodiscard]] actor_rank& host() const noexcept { return *host_; }
-  [[nodiscard]] const config& settings() const noexcept;
-  [[nodiscard]] time_point now() const noexcept;
+  [[nodiscard]] const config& settings() const noexcept { return needs_.settings; }
+  [[nodiscard]] time_point now() const noexcept { return needs_.time.now(); }
   [[nodiscard]] const event_log& log() const;
   [[nodiscard]] name_table& names() noexcept { return names_; }
   [[nodiscard]] service_life& serving() noexcept { return serving_; }
   [[nodiscard]] const service_life& serving() const noexcept { return serving_; }
+  /// On the master: the collectives that start and stop the service.
+  [[nodiscard]] waves& all_ranks();
+
   /// Of the whole job.
   [[nodiscard]] std::uint64_t incarnation() const noexcept;
   /// In a simulation every rank does, since its addresses belong to no host.
@@ -92,7 +113,10 @@ class rank_services {
   /// The clients that wait for a status, each with its question's token.
   std::vector<asker> status_askers;
 
-  void attach(actor_rank& host) noexcept { host_ = &host; }
+  void attach(actor_rank& host, team_table& teams) noexcept {
+    host_ = &host;
+    teams_ = &teams;
+  }
   /// On the master, at the end of the job: ends the links to servers once those have handled what
   /// was sent. Then throws the first failure of `fail_at_exit` that nobody has heard.
   task<> hang_up();
@@ -100,8 +124,10 @@ class rank_services {
   void close();
 
  private:
-  rank& parts_;
+  service_needs needs_;
   actor_rank* host_ = nullptr;
+  team_table* teams_ = nullptr;
+  std::optional<waves> all_ranks_;
   /// Made on first use, so that a rank of a job that serves nobody stays small.
   mutable std::once_flag has_log_;
   mutable std::optional<event_log> log_;

@@ -6,9 +6,9 @@
 
 #include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/status.hpp"
-#include "rank/rank.hpp"
 #include "services/dialer.hpp"
 #include "services/questions.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon {
 namespace detail {

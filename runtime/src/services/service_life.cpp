@@ -7,9 +7,9 @@
 
 #include "odeon/fabric/host_port.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "rank/rank.hpp"
 #include "services/client_listener.hpp"
 #include "services/open_endpoint.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 constexpr duration look_again = std::chrono::milliseconds{2};
 
 struct hear_of_stop {
-  void operator()(runtime& rt) const { rank::of(rt).services().serving().stop(); }
+  void operator()(runtime& rt) const { rank_services::of(rt).serving().stop(); }
 };
 
 error server_stops() {
@@ -37,7 +37,7 @@ void service_life::set_listens_at(std::string address) {
 }
 
 void service_life::enter(service_phase phase) const {
-  if (const auto& tell = services_.parts().outside().on_service) tell(phase);
+  services_.needs().on_phase(phase);
 }
 
 bool service_life::is_first_on_host() const {
@@ -49,7 +49,7 @@ bool service_life::is_first_on_host() const {
 
 task<> service_life::meet(const char* call) {
   meets_in_ = call;
-  waves& everyone = services_.parts().service_waves();
+  waves& everyone = services_.all_ranks();
   const std::function<task<>()> barrier = [&]() -> task<> { co_await everyone.ranks().barrier(); };
   co_await everyone.complete(barrier);
   meets_in_ = nullptr;
@@ -68,7 +68,7 @@ task<std::string> service_life::listen(std::string address) {
   co_await meet("listen");
   expects_input_ = services_.expect_input();
 
-  waves& everyone = services_.parts().service_waves();
+  waves& everyone = services_.all_ranks();
   std::vector<binding> by_rank(static_cast<std::size_t>(services_.host().net().settings().size));
   const std::function<task<>()> bind_and_tell = [&]() -> task<> {
     const binding mine = co_await try_to_bind(address);
@@ -99,7 +99,7 @@ task<service_life::binding> service_life::try_to_bind(std::string address) {
     if (const std::string own = listens_at(); !own.empty()) co_return binding{0, own};
     key_ = load_service_key(services_);
     const std::string numeric = resolve_service(services_, address).front();
-    if (!key_ && services_.parts().outside().simulated == nullptr && !fabric::is_loopback(numeric))
+    if (!key_ && !services_.is_simulated() && !fabric::is_loopback(numeric))
       throw error{
           errc::invalid_argument,
           "any address but loopback needs the setting key_file: make one with odeon keygen"};

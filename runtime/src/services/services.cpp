@@ -1,8 +1,8 @@
 #include "odeon/runtime/services.hpp"
 
-#include "rank/rank.hpp"
 #include "services/dialer.hpp"
 #include "services/on_master.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon::detail {
 

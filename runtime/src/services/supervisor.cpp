@@ -11,9 +11,9 @@
 
 #include "odeon/actors/errors.hpp"
 #include "odeon/fabric/in_quotes.hpp"
-#include "rank/rank.hpp"
 #include "services/name_table.hpp"
 #include "services/on_master.hpp"
+#include "services/rank_services.hpp"
 
 namespace odeon {
 namespace detail {
@@ -255,14 +255,14 @@ class supervision : public std::enable_shared_from_this<supervision> {
                           fmt::format("the supervisor gave up after {} restarts: {}",
                                       options_.max_restarts, fellows->failure->what())};
         rt_.log(log_level::error, cause.what());
-        rank::of(rt_).services().fail_at_exit(cause, is_heard_);
+        rank_services::of(rt_).fail_at_exit(cause, is_heard_);
         co_return co_await stop(self, cause);
       }
       co_await stop_children(fellows.get());
       duration pause = options_.first_pause;
       for (std::size_t count = note_restart(fellows->restarts); count > 1; --count)
         pause += std::min(pause, options_.max_pause - pause);
-      co_await rank::of(rt_).host().pause(std::min(pause, options_.max_pause));
+      co_await rank_services::of(rt_).pause(std::min(pause, options_.max_pause));
       fellows->failure.reset();
       fellows->counts = false;
       for (const child_ptr& each : std::vector{children_}) {

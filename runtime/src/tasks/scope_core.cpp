@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "rank/rank.hpp"
+#include "odeon/runtime/runtime.hpp"
+#include "tasks/task_pool.hpp"
 
 namespace odeon {
 namespace detail {
@@ -137,7 +138,7 @@ scope_hold::~scope_hold() {
 
 }  // namespace detail
 
-scope::scope(runtime& rt) : scope{detail::task_place{&detail::rank::of(rt).tasks()}} {}
+scope::scope(runtime& rt) : scope{detail::task_place{&detail::task_pool::of(rt)}} {}
 
 scope::scope(detail::task_place outer) : owned_{detail::scope_core::make(outer)} {
   tasks_ = {outer.pool, owned_.get()};

@@ -46,6 +46,10 @@ task_pool::task_pool(runtime& face, int workers, const std::vector<std::vector<i
   }
 }
 
+task_pool& task_pool::of(runtime& face) noexcept {
+  return *face.tasks_.pool;
+}
+
 void task_pool::attach(actor_rank& host) {
   host_ = &host;
   engine_ = &host.engine();

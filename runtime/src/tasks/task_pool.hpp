@@ -16,6 +16,8 @@ class task_pool final : public task_source {
  public:
   task_pool(runtime& face, int workers, const std::vector<std::vector<int>>& neighbours);
 
+  static task_pool& of(runtime& face) noexcept;
+
   void attach(actor_rank& host);
   /// Once no worker runs: drops what is queued, and whatever comes later.
   void close() noexcept;

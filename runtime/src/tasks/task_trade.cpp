@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "rank/rank.hpp"
+#include "odeon/runtime/runtime.hpp"
 #include "tasks/scope_core.hpp"
+#include "tasks/task_pool.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 constexpr std::size_t most_in_a_loan = 512;
 
 task_trade& trade_of(runtime& rt) noexcept {
-  return rank::of(rt).tasks().trade();
+  return task_pool::of(rt).trade();
 }
 
 struct is_idle {

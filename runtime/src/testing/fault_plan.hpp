@@ -7,28 +7,30 @@
 #include <unordered_map>
 
 #include "odeon/fabric/fault_filter.hpp"
-#include "odeon/runtime/detail/rank/disk_gate.hpp"
 #include "odeon/runtime/faults.hpp"
+#include "rank/fault_source.hpp"
 
 namespace odeon::detail {
 
 /// The rules behind a `testing::faults`, and their decision on each packet and write. Any thread
 /// may call it.
-class fault_plan {
+class fault_plan final : public fault_source {
  public:
   fault_plan(int ranks, std::uint64_t seed, bool datagrams, duration jitter);
 
   static fault_plan& of(const testing::faults& handle) noexcept { return *handle.plan_; }
 
-  [[nodiscard]] bool has_datagrams() const noexcept { return datagrams_; }
+  [[nodiscard]] bool has_datagrams() const noexcept override { return datagrams_; }
   [[nodiscard]] bool has_cuts();
   /// Of all passages so far.
   [[nodiscard]] std::uint64_t digest();
 
-  /// What is sent to any other endpoint passes untouched.
-  void introduce(int rank, fabric::bytes address);
-  /// Each is for one life of a rank, and must not outlive the plan.
-  [[nodiscard]] std::shared_ptr<disk_gate> gate_for(int rank);
+  [[nodiscard]] std::shared_ptr<fabric::fault_filter> filter_for(int rank, bool is_detector,
+                                                                 const clock& time) override {
+    return std::make_shared<tap>(*this, rank, is_detector, time);
+  }
+  void introduce(int rank, fabric::bytes address) override;
+  [[nodiscard]] std::shared_ptr<disk_gate> gate_for(int rank) override;
 
   /// The filter of one of a rank's endpoints.
   class tap final : public fabric::fault_filter {

@@ -28,6 +28,7 @@ namespace detail {
 class io_support;
 class process;
 class rank;
+struct rank_arrays;
 
 /// The runtime's system, for code that sees only a declaration of `runtime`.
 caf::actor_system& system_of(runtime& rt) noexcept;
@@ -205,9 +206,13 @@ class runtime : public detail::memory_operations,
   friend class detail::io_support;
   friend class detail::process;
   friend class detail::rank;
+  // Each of these finds itself through the runtime that a remote function is given.
+  friend struct detail::rank_arrays;
+  friend class detail::rank_services;
+  friend class detail::task_pool;
 
   runtime() noexcept = default;
-  /// Once the rank's node exists, and between closing and destroying it.
+  /// Once the rank's `actor_rank` exists, and between closing and destroying it.
   void attach(detail::rank& parts);
   void detach() noexcept;
 
@@ -221,6 +226,7 @@ class runtime : public detail::memory_operations,
   }
 
   detail::rank* parts_ = nullptr;
+  detail::rank_arrays* arrays_ = nullptr;
   /// What an embedded runtime owns.
   std::shared_ptr<void> embedding_;
 };

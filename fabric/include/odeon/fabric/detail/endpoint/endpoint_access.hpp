@@ -1,21 +1,10 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
-
 #include "odeon/fabric/detail/transports/link.hpp"
+#include "odeon/fabric/detail/transports/short_message.hpp"
 #include "odeon/fabric/endpoint.hpp"
 
 namespace odeon::fabric::detail {
-
-/// A message that took one cell of a shared ring.
-struct short_message {
-  [[nodiscard]] bytes view() const noexcept { return {data.data(), size}; }
-
-  peer_id peer;
-  std::size_t size;
-  alignas(16) std::array<std::byte, 112> data;
-};
 
 /// The ways past an endpoint's queues and tables, for the layer that sends most of its messages.
 struct endpoint_access {

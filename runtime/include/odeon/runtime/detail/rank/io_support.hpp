@@ -9,6 +9,8 @@
 #include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/qos/detail/engine/recorder.hpp"
 #include "odeon/runtime/config.hpp"
+#include "odeon/runtime/detail/collectives/call_names.hpp"
+#include "odeon/runtime/detail/collectives/loss_listeners.hpp"
 #include "odeon/runtime/detail/collectives/routing.hpp"
 #include "odeon/runtime/detail/rank/closer_list.hpp"
 #include "odeon/runtime/detail/rank/disk_gate.hpp"
@@ -21,10 +23,6 @@ class rank;
 /// Each lane runs its work in order. There are two, so that a short question about a file never
 /// waits behind its data.
 enum class disk_lane : std::uint8_t { data, catalog };
-
-using loss_listener = std::function<void(int rank, const error& cause)>;
-/// Gives the call of the program that some collectives serve. Any thread may call it.
-using call_name = std::function<std::string()>;
 
 /// What the layer above needs of a rank. Any thread may call it.
 class io_support {

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "odeon/runtime/detail/rank/io_support.hpp"
-
 namespace odeon::detail {
+
+/// Gives the call of the program that some collectives serve. Any thread may call it.
+using call_name = std::function<std::string()>;
 
 /// The calls of the program for which Odeon runs some of a team's collectives, so that a report of
 /// deadlock names what the program wrote. Any thread may call it.
