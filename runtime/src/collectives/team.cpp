@@ -7,7 +7,6 @@
 
 #include "collectives/team_table.hpp"
 #include "odeon/personas/on.hpp"
-#include "odeon/runtime/runtime.hpp"
 
 namespace odeon {
 namespace detail {
@@ -130,10 +129,6 @@ class abstention final : public collective {
 
 }  // namespace
 }  // namespace detail
-
-team& runtime::local_team() {
-  return parts_->teams().local();
-}
 
 int team::rank() const noexcept {
   return core_->members().rank;

@@ -74,6 +74,10 @@ team& runtime::world() noexcept {
   return parts_->teams().world();
 }
 
+team& runtime::local_team() {
+  return parts_->teams().local();
+}
+
 caf::actor_system& runtime::system() noexcept {
   return actors_->engine().system();
 }
