@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/random.hpp"
+#include "odeon/fabric/detail/base/split_mix.hpp"
 
 namespace odeon::fabric {
 
@@ -41,7 +42,7 @@ result<memory_key> region_table::add(std::span<std::byte> memory,
 
 result<std::uint64_t> region_table::choose_id(const shared_pages::state* pages) {
   const std::lock_guard guard{lock_};
-  if (id_stream_) return draw(*id_stream_) | 1;
+  if (id_stream_) return odeon::detail::split_mix(*id_stream_) | 1;
   if (pages != nullptr) return pages->id();
   return random_word();
 }

@@ -11,11 +11,13 @@
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/detail/base/copy_memory.hpp"
+#include "odeon/fabric/detail/base/numbered_queue.hpp"
 #include "odeon/fabric/error.hpp"
 
 namespace odeon::qos::detail {
 
 using odeon::detail::check;
+using odeon::detail::numbered_queue;
 
 static_assert(std::endian::native == std::endian::little, "the wire format is little-endian");
 

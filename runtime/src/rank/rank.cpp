@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "calls/backoff.hpp"
+#include "odeon/fabric/detail/base/split_mix.hpp"
 #include "odeon/personas/detail/persona_core.hpp"
 
 namespace odeon::detail {
@@ -145,13 +146,10 @@ result<> rank::check_unhandled() {
                            unhandled_.error().what())};
 }
 
-/// SplitMix64, whose state is a counter and so needs no lock.
+/// The generator's state is a counter, and so needs no lock.
 std::uint64_t rank::random() noexcept {
-  constexpr std::uint64_t increment = 0x9e37'79b9'7f4a'7c15;
-  std::uint64_t bits = random_state_.fetch_add(increment, std::memory_order_relaxed) + increment;
-  bits = (bits ^ bits >> 30) * 0xbf58'476d'1ce4'e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d0'49bb'1331'11eb;
-  return bits ^ bits >> 31;
+  std::uint64_t state = random_state_.fetch_add(split_mix_step, std::memory_order_relaxed);
+  return split_mix(state);
 }
 
 void rank::launch(const application& app) {

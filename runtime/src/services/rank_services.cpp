@@ -1,5 +1,6 @@
 #include "services/rank_services.hpp"
 
+#include "calls/backoff.hpp"
 #include "services/client_listener.hpp"
 
 namespace odeon::detail {
@@ -100,7 +101,7 @@ task<> rank_services::hang_up() {
     return calls_.empty();
   };
   for (duration time = std::chrono::microseconds{50}; !co_await on_poller(has_hung_up);
-       time = std::min<duration>(2 * time, std::chrono::milliseconds{10}))
+       time = longer(time))
     co_await pause(time);
   const std::lock_guard guard{failures_lock_};
   for (const auto& [cause, is_heard] : failures_)

@@ -194,13 +194,7 @@ void datagram_router::end(correspondent& with) {
 }
 
 void datagram_router::recount(correspondent& changed) noexcept {
-  const bool is_flushed = !changed.stream || changed.stream->is_flushed();
-  if (std::exchange(changed.counts_as_flushed, is_flushed) == is_flushed) return;
-  if (is_flushed) {
-    --unflushed_;
-  } else {
-    ++unflushed_;
-  }
+  flushes_.update(changed.counts_as_flushed, !changed.stream || changed.stream->is_flushed());
 }
 
 }  // namespace odeon::fabric::datagram

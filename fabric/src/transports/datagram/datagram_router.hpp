@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +10,7 @@
 #include "transports/datagram/datagram_port.hpp"
 #include "transports/datagram/envelope.hpp"
 #include "transports/datagram/fragments.hpp"
+#include "transports/flush_count.hpp"
 #include "transports/transport.hpp"
 
 namespace odeon::fabric::datagram {
@@ -73,7 +73,7 @@ class datagram_router {
   /// Follows `end`.
   void forget(endpoint_id id);
 
-  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return flushes_.is_flushed(); }
   [[nodiscard]] std::vector<silent_endpoint> silent_endpoints() const;
   /// When `collect` has work even if nothing comes.
   [[nodiscard]] time_point due() const noexcept { return due_; }
@@ -113,7 +113,7 @@ class datagram_router {
   bool was_empty_ = false;
   std::vector<buffer> completed_;
   std::uint64_t fragmented_ = 0;
-  std::atomic<std::size_t> unflushed_{0};
+  flush_count flushes_;
 };
 
 }  // namespace odeon::fabric::datagram

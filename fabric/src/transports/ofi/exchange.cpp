@@ -269,13 +269,7 @@ void exchange::set_refused(session& to, bool is_refused) noexcept {
 }
 
 void exchange::recount(session& changed) noexcept {
-  const bool is_flushed = changed.is_flushed();
-  if (std::exchange(changed.counts_as_flushed, is_flushed) == is_flushed) return;
-  if (is_flushed) {
-    --unflushed_;
-  } else {
-    ++unflushed_;
-  }
+  flushes_.update(changed.counts_as_flushed, changed.is_flushed());
 }
 
 }  // namespace odeon::fabric::ofi

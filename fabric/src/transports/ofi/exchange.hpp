@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "odeon/fabric/endpoint.hpp"
+#include "transports/flush_count.hpp"
 #include "transports/look_timer.hpp"
 #include "transports/ofi/port.hpp"
 #include "transports/ofi/session.hpp"
@@ -77,7 +77,7 @@ class exchange {
   /// Says farewell to every peer. Returns whether all that was sent is known to have arrived.
   bool say_farewell();
 
-  [[nodiscard]] bool is_flushed() const noexcept { return unflushed_.load() == 0; }
+  [[nodiscard]] bool is_flushed() const noexcept { return flushes_.is_flushed(); }
 
   [[nodiscard]] std::vector<silent_endpoint> silent_endpoints() const;
 
@@ -147,7 +147,7 @@ class exchange {
   shm::look_timer looks_;
   bool has_unseen_receives_ = false;
   std::size_t refused_ = 0;
-  std::atomic<std::size_t> unflushed_{0};
+  flush_count flushes_;
 };
 
 }  // namespace odeon::fabric::ofi

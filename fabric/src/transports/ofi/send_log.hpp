@@ -1,12 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <utility>
 
 #include "base/copy.hpp"
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/fabric/detail/base/numbered_queue.hpp"
 #include "transports/ofi/frame.hpp"
 
 namespace odeon::fabric::ofi {
@@ -32,15 +31,15 @@ class send_log {
 
   /// Gets what `keep` needs, since nothing may fail once a frame has left. Throws `std::bad_alloc`.
   [[nodiscard]] buffer make_room(buffer_pool& pool, bytes payload) {
-    if (count_ == ring_.size()) grow();
+    frames_.make_room();
     return payload.empty() ? buffer{} : pool.take(payload.size());
   }
 
   /// Only while it is not rewound.
   void keep(frame_kind kind, const packet& piece, buffer&& room) noexcept {
     copy_bytes(piece.payload, room.data());
-    at(count_) = {kind, piece.label, piece.remaining, std::move(room)};
-    next_ = ++count_;
+    frames_.push({kind, piece.label, piece.remaining, std::move(room)});
+    next_ = frames_.next();
     position_ = end_ += load_of(piece.payload);
   }
 
@@ -48,52 +47,35 @@ class send_log {
   /// Returns whether there were any.
   bool confirm(std::uint32_t received) noexcept {
     if (received - confirmed_ > unconfirmed()) return false;
-    const std::size_t before = count_;
-    while (count_ != 0 && load_of(at(0).payload.view()) <= received - confirmed_) {
-      if (next_ == 0) advance();
-      confirmed_ += load_of(at(0).payload.view());
-      at(0).payload = {};
-      ++oldest_;
-      --next_;
-      --count_;
+    const std::uint64_t before = frames_.first();
+    while (!frames_.empty() && load_of(frames_.front().payload.view()) <= received - confirmed_) {
+      if (next_ == frames_.first()) advance();
+      confirmed_ += load_of(frames_.front().payload.view());
+      frames_.front().payload = {};
+      frames_.pop();
     }
-    return count_ != before;
+    return frames_.first() != before;
   }
 
   /// Goes back to the oldest frame.
   void rewind() noexcept {
-    next_ = 0;
+    next_ = frames_.first();
     position_ = confirmed_;
   }
   /// Only while it is rewound.
-  [[nodiscard]] const entry& next() noexcept { return at(next_); }
-  void advance() noexcept { position_ += load_of(at(next_++).payload.view()); }
+  [[nodiscard]] const entry& next() noexcept { return frames_[next_]; }
+  void advance() noexcept { position_ += load_of(frames_[next_++].payload.view()); }
 
   /// Frees all its memory, and takes what that held for confirmed.
   void clear() noexcept {
-    ring_ = std::vector<entry>{};
-    oldest_ = count_ = next_ = 0;
+    frames_ = odeon::detail::numbered_queue<entry>{next_};
     confirmed_ = position_ = end_;
   }
 
  private:
-  static constexpr std::size_t smallest_ring = 8;
-
-  entry& at(std::size_t index) noexcept { return ring_[(oldest_ + index) & (ring_.size() - 1)]; }
-
-  void grow() {
-    std::vector<entry> larger(std::max(2 * ring_.size(), smallest_ring));
-    for (std::size_t i = 0; i < count_; ++i) larger[i] = std::move(at(i));
-    ring_ = std::move(larger);
-    oldest_ = 0;
-  }
-
-  /// Its size is a power of two.
-  std::vector<entry> ring_;
-  std::size_t oldest_ = 0;
-  std::size_t count_ = 0;
-  /// Counts from the oldest.
-  std::size_t next_ = 0;
+  odeon::detail::numbered_queue<entry> frames_;
+  /// The number of the next frame to leave.
+  std::uint64_t next_ = 0;
   std::uint32_t confirmed_ = 0;
   std::uint32_t position_ = 0;
   std::uint32_t end_ = 0;

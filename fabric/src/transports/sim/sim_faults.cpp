@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
+#include "odeon/fabric/detail/base/split_mix.hpp"
 #include "odeon/fabric/fault_filter.hpp"
 #include "transports/sim/sim_state.hpp"
 
@@ -42,7 +42,8 @@ void sim_network::state::cut(endpoint_id from, endpoint_id to) {
 }
 
 bool sim_network::state::happens(double chance) noexcept {
-  return chance > 0 && static_cast<double>(draw(jitter_stream_) >> 11) * 0x1p-53 < chance;
+  return chance > 0 &&
+         static_cast<double>(odeon::detail::split_mix(jitter_stream_) >> 11) * 0x1p-53 < chance;
 }
 
 void sim_network::state::send_datagram(sim_station& from, sim_station& to, bytes datagram) {
@@ -57,7 +58,7 @@ void sim_network::state::send_datagram(sim_station& from, sim_station& to, bytes
   for (int copy = 0; copy < (is_doubled ? 2 : 1); ++copy) {
     sim_packet contents{.payload = {datagram.begin(), datagram.end()}};
     if (happens(faults.corrupt)) {
-      const std::uint64_t bit = draw(jitter_stream_) % (8 * datagram.size());
+      const std::uint64_t bit = odeon::detail::split_mix(jitter_stream_) % (8 * datagram.size());
       contents.payload[bit / 8] ^= std::byte{1} << bit % 8;
       ++counts_.corrupted;
     }
@@ -65,7 +66,8 @@ void sim_network::state::send_datagram(sim_station& from, sim_station& to, bytes
     if (happens(faults.reorder)) {
       // Late by up to a few round trips, so that both gaps and timeouts are provoked.
       const duration most = 8 * (options_.latency + options_.jitter + faults.delay) + duration{1};
-      arrival += duration{draw(jitter_stream_) % static_cast<std::uint64_t>(most.count())};
+      arrival += duration{odeon::detail::split_mix(jitter_stream_) %
+                          static_cast<std::uint64_t>(most.count())};
       ++counts_.reordered;
     } else {
       from.last_arrival = arrival;

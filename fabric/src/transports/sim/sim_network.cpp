@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/random.hpp"
+#include "odeon/fabric/detail/base/split_mix.hpp"
 #include "transports/sim/sim_state.hpp"
 #include "transports/tcp/socket_address.hpp"
 
@@ -36,7 +36,9 @@ std::optional<time_point> sim_network::next_arrival() const {
 }
 
 sim_network::state::state(const sim_options& options) noexcept
-    : options_{options}, id_stream_{options.seed}, jitter_stream_{draw(id_stream_)} {}
+    : options_{options},
+      id_stream_{options.seed},
+      jitter_stream_{odeon::detail::split_mix(id_stream_)} {}
 
 std::optional<time_point> sim_network::state::next_arrival() const {
   time_point next = flights_.empty() ? time_point::max() : flights_.front().arrival;
@@ -53,7 +55,7 @@ void sim_network::state::set_alarm(sim_station& node, time_point due) {
 }
 
 endpoint_id sim_network::state::next_id() noexcept {
-  return draw(id_stream_);
+  return odeon::detail::split_mix(id_stream_);
 }
 
 sim_station& sim_network::state::add_node(endpoint_id id) {
@@ -171,7 +173,8 @@ bool sim_network::state::is_later(const flight& left, const flight& right) noexc
 
 time_point sim_network::state::draw_arrival() noexcept {
   const auto choices = static_cast<std::uint64_t>(options_.jitter.count()) + 1;
-  const duration jitter{static_cast<duration::rep>(draw(jitter_stream_) % choices)};
+  const duration jitter{
+      static_cast<duration::rep>(odeon::detail::split_mix(jitter_stream_) % choices)};
   return clock_.now() + options_.latency + jitter;
 }
 

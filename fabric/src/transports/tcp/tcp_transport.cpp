@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/random.hpp"
+#include "odeon/fabric/detail/base/split_mix.hpp"
 #include "transports/look_timer.hpp"
 #include "transports/tcp/connection.hpp"
 #include "transports/tcp/hot_set.hpp"
@@ -140,7 +141,7 @@ class tcp_transport final : public transport, connection_manager {
 
   result<peer_id> adopt(named_socket opened, call direction, packet_sink& sink) {
     if (!room_) room_ = std::make_unique_for_overwrite<std::array<std::byte, room_size>>();
-    const endpoint_id id = draw(id_stream_);
+    const endpoint_id id = odeon::detail::split_mix(id_stream_);
     std::unique_lock guard{lock_};
     connection& added = connections_.try_emplace(id, commons_, std::move(opened)).first->second;
     if (auto enlisted = added.enlist(); !enlisted) {

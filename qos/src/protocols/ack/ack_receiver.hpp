@@ -6,7 +6,7 @@
 #include "odeon/qos/component.hpp"
 #include "protocols/ack/protocol.hpp"
 #include "protocols/pieces/joiner.hpp"
-#include "protocols/ring.hpp"
+#include "protocols/wire.hpp"
 
 namespace odeon::qos::detail {
 
@@ -46,9 +46,9 @@ class ack_receiver final : public receiver {
   fabric::buffer_pool& pool_;
   joiner pieces_;
   /// By sequence number, from the first that is missing to the highest that has come.
-  ring<fabric::buffer> early_{first_count};
+  numbered_queue<fabric::buffer> early_{first_count};
   /// On the delivered messages, from the oldest that the sender may still be waiting for.
-  ring<handling> handlings_;
+  numbered_queue<handling> handlings_;
 
   std::uint64_t echo_ = first_count - 1;
   time_point echo_arrival_{};

@@ -68,7 +68,7 @@ class ack_stream final : public fabric::repair, listener {
 
   ack_sender sender_;
   ack_receiver receiver_;
-  ring<fabric::buffer> unacknowledged_;
+  numbered_queue<fabric::buffer> unacknowledged_;
   std::vector<fabric::buffer>* arrived_ = nullptr;
 };
 

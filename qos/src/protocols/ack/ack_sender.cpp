@@ -141,7 +141,7 @@ std::size_t ack_sender::write_again(wire_writer out, std::uint64_t sequence, tim
 
 std::size_t ack_sender::write_probe(wire_writer out, time_point now) {
   // Any answer shows what is lost. The oldest segment is the one that the peer needs most.
-  ring<segment>& segments = flight_.segments();
+  numbered_queue<segment>& segments = flight_.segments();
   if (!settings_.is_reliable && !segments.empty() &&
       segments.front().is != segment::state::arrived && has_retries(segments.front()))
     return write_again(out, segments.first(), now);
@@ -188,7 +188,7 @@ void ack_sender::read_handled(wire_reader& in) {
 bool ack_sender::find_losses(time_point now) {
   if (!flight_.find_losses(now)) return false;
   if (settings_.retries == ack::unlimited) return true;
-  const ring<segment>& segments = flight_.segments();
+  const numbered_queue<segment>& segments = flight_.segments();
   for (std::uint64_t sequence = segments.first(); sequence != segments.next(); ++sequence) {
     const segment& each = segments[sequence];
     if (each.is == segment::state::lost && !has_retries(each)) {
@@ -204,8 +204,8 @@ bool ack_sender::has_retries(const segment& tried) const noexcept {
 }
 
 void ack_sender::settle() {
-  for (ring<cutter::entry>& held = pieces_.held(); held.first() < flight_.acknowledged().number;
-       held.pop()) {
+  for (numbered_queue<cutter::entry>& held = pieces_.held();
+       held.first() < flight_.acknowledged().number; held.pop()) {
     const cutter::entry& oldest = held.front();
     if (oldest.is_abandoned) continue;
     if (settings_.after_handler && held.first() >= handled_) return;

@@ -7,7 +7,7 @@
 #include "protocols/ack/congestion_window.hpp"
 #include "protocols/ack/round_trip.hpp"
 #include "protocols/pieces/cutter.hpp"
-#include "protocols/ring.hpp"
+#include "protocols/wire.hpp"
 
 namespace odeon::qos::detail {
 
@@ -44,8 +44,8 @@ class flight {
  public:
   explicit flight(bool is_reliable) noexcept : is_reliable_{is_reliable} {}
 
-  [[nodiscard]] ring<segment>& segments() noexcept { return segments_; }
-  [[nodiscard]] const ring<segment>& segments() const noexcept { return segments_; }
+  [[nodiscard]] numbered_queue<segment>& segments() noexcept { return segments_; }
+  [[nodiscard]] const numbered_queue<segment>& segments() const noexcept { return segments_; }
   [[nodiscard]] std::uint64_t next_serial() const noexcept { return sent_times_.next(); }
   /// The peer has delivered all before this.
   [[nodiscard]] cursor acknowledged() const noexcept { return acknowledged_; }
@@ -79,13 +79,13 @@ class flight {
   void move(segment& changed, segment::state to) noexcept;
 
   bool is_reliable_;
-  ring<segment> segments_{first_count};
+  numbered_queue<segment> segments_{first_count};
   std::size_t flying_ = 0;
   std::size_t lost_ = 0;
   cursor acknowledged_;
 
   /// By serial, for those after `echo_`.
-  ring<time_point> sent_times_{first_count};
+  numbered_queue<time_point> sent_times_{first_count};
   std::uint64_t echo_ = 0;
   round_trip trip_;
   congestion_window window_;

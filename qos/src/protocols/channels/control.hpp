@@ -6,7 +6,7 @@
 #include <string>
 
 #include "protocols/channels/component_pair.hpp"
-#include "protocols/ring.hpp"
+#include "protocols/wire.hpp"
 
 namespace odeon::qos::detail {
 
@@ -58,10 +58,10 @@ class control_line final : public component_pair {
   void deliver(std::uint64_t label, fabric::buffer&& payload, std::uint64_t receipt) override;
 
   fabric::buffer_pool& pool_;
-  ring<fabric::buffer> outgoing_;
+  numbered_queue<fabric::buffer> outgoing_;
   /// The first that the sender has not been given.
   std::uint64_t waiting_ = 0;
-  ring<fabric::buffer> incoming_;
+  numbered_queue<fabric::buffer> incoming_;
 };
 
 }  // namespace odeon::qos::detail

@@ -8,7 +8,7 @@
 
 #include "odeon/qos/component.hpp"
 #include "protocols/channels/flow.hpp"
-#include "protocols/ring.hpp"
+#include "protocols/wire.hpp"
 
 namespace odeon::qos::detail {
 
@@ -85,7 +85,7 @@ class send_queue {
   [[nodiscard]] bool is_stale(const alarm& set) const noexcept;
 
   std::uint64_t limit_;
-  ring<entry> sends_;
+  numbered_queue<entry> sends_;
   std::uint64_t waiting_ = 0;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;

@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "odeon/qos/component.hpp"
-#include "protocols/ring.hpp"
 #include "protocols/wire.hpp"
 
 namespace odeon::qos::detail {
@@ -43,8 +42,8 @@ class cutter {
   [[nodiscard]] cursor position() const noexcept { return at_; }
 
   /// Its owner pops the messages before `position` once it will not cut them again.
-  [[nodiscard]] ring<entry>& held() noexcept { return held_; }
-  [[nodiscard]] const ring<entry>& held() const noexcept { return held_; }
+  [[nodiscard]] numbered_queue<entry>& held() noexcept { return held_; }
+  [[nodiscard]] const numbered_queue<entry>& held() const noexcept { return held_; }
 
   void add(const message& next) {
     held_.push({next.id, next.label, next.payload, false});
@@ -68,7 +67,7 @@ class cutter {
   static void write_piece(wire_writer& out, const entry& source, std::size_t from,
                           std::size_t to) noexcept;
 
-  ring<entry> held_{first_count};
+  numbered_queue<entry> held_{first_count};
   cursor at_;
   std::size_t uncut_bytes_ = 0;
 };

@@ -6,14 +6,14 @@
 #include <utility>
 #include <vector>
 
-namespace odeon::qos::detail {
+namespace odeon::detail {
 
 /// A queue whose items keep the number that they got when they were added. It allocates nothing
 /// while unused or in steady use. An item that was popped is destroyed when its place is reused.
 template <class T>
-class ring {
+class numbered_queue {
  public:
-  explicit ring(std::uint64_t first = 0) noexcept : begin_{first}, end_{first} {}
+  explicit numbered_queue(std::uint64_t first = 0) noexcept : begin_{first}, end_{first} {}
 
   /// The numbers of the oldest item and of the next to be added.
   [[nodiscard]] std::uint64_t first() const noexcept { return begin_; }
@@ -31,9 +31,13 @@ class ring {
   [[nodiscard]] T& front() noexcept { return (*this)[begin_]; }
   [[nodiscard]] T& back() noexcept { return (*this)[end_ - 1]; }
 
-  void push(T&& item) {
+  /// After this, the next `push` allocates nothing.
+  void make_room() {
     if (size() == items_.size()) [[unlikely]]
       grow();
+  }
+  void push(T&& item) {
+    make_room();
     (*this)[end_++] = std::move(item);
   }
   void pop() noexcept { ++begin_; }
@@ -69,4 +73,4 @@ class ring {
   std::uint64_t end_;
 };
 
-}  // namespace odeon::qos::detail
+}  // namespace odeon::detail
