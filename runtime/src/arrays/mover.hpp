@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "arrays/office.hpp"
+#include "arrays/array_table.hpp"
 #include "odeon/personas/task.hpp"
 
 namespace odeon::detail {
@@ -39,12 +39,12 @@ enum class move_step : std::uint8_t {
   open,     ///< Messages flow again.
 };
 
-/// Moves elements in rounds, which rank 0 leads down a binary tree of all ranks. Between rounds
+/// Moves elements in rounds, which rank 0 leads down the binomial tree of all ranks. Between rounds
 /// every rank knows where every element is, so a message takes one hop and needs no number. It
 /// belongs to the scheduler's persona.
 class array_mover {
  public:
-  array_mover(runtime& face, array_office& office) noexcept : face_{face}, office_{office} {}
+  array_mover(runtime& face, array_table& table) noexcept : face_{face}, table_{table} {}
 
   void close() noexcept;
 
@@ -55,7 +55,7 @@ class array_mover {
   task<std::vector<refused_move>> sweep(move_step step, std::vector<element_move> moves);
 
  private:
-  struct wish {
+  struct move_request {
     std::vector<element_move> moves;
     completion<std::vector<refused_move>> done;
   };
@@ -68,12 +68,9 @@ class array_mover {
   task<> fence();
 
   runtime& face_;
-  array_office& office_;
-  std::deque<wish> wishes_;
+  array_table& table_;
+  std::deque<move_request> requests_;
   bool is_leading_ = false;
 };
-
-/// The ranks below this one in a binary tree of all.
-std::vector<int> ranks_below(const runtime& rt);
 
 }  // namespace odeon::detail
