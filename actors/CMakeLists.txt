@@ -1,58 +1,67 @@
 odeon_add_layer(actors
-  src/actor_rank.cpp
-  src/actor_rank_ending.cpp
-  src/codec/builtin_types.cpp
-  src/codec/caf_values.cpp
-  src/codec/own_messages.cpp
-  src/codec/type_registry.cpp
+  src/caf/actor_failures.cpp
+  src/caf/actor_host.cpp
+  src/caf/actor_state.cpp
+  src/caf/actor_threads.cpp
+  src/caf/builtin_types.cpp
+  src/caf/census.cpp
+  src/caf/detached_actors.cpp
+  src/caf/ended_actors.cpp
+  src/caf/in_actor.cpp
+  src/caf/mailbox.cpp
+  src/caf/message_codec.cpp
+  src/caf/parked_actor.cpp
+  src/caf/printer.cpp
+  src/caf/thread_state.cpp
+  src/caf/timeout_clock.cpp
+  src/caf/type_registry.cpp
+  src/caf/unanswered_requests.cpp
+  src/codec/errors.cpp
   src/codec/wire.cpp
-  src/delivery/bulk_core.cpp
-  src/delivery/bulk_desk.cpp
-  src/delivery/bulk_note.cpp
-  src/delivery/bulk_receivers.cpp
-  src/delivery/bulk_sender.cpp
-  src/delivery/channel.cpp
-  src/delivery/channel_link.cpp
-  src/delivery/status_actor.cpp
-  src/delivery/switchboard.cpp
-  src/delivery/tag_table.cpp
-  src/errors.cpp
   src/external/asked_requests.cpp
   src/external/external_handles.cpp
   src/external/external_intake.cpp
   src/external/external_peer.cpp
+  src/external/external_peers.cpp
   src/external/external_posts.cpp
   src/external/external_proxy.cpp
   src/external/external_reception.cpp
   src/external/external_relay.cpp
   src/external/external_requests.cpp
-  src/in_actor.cpp
+  src/rank/actor_rank.cpp
+  src/rank/delivery.cpp
+  src/rank/own_messages.cpp
+  src/rank/rank_activity.cpp
+  src/rank/rank_ending.cpp
   src/remote/directory.cpp
   src/remote/envelope.cpp
   src/remote/proxy.cpp
+  src/remote/rank_proxy.cpp
   src/remote/relay_receipts.cpp
-  src/remote/request_desk.cpp
   src/remote/request_log.cpp
-  src/scheduling/actor_clock.cpp
-  src/scheduling/actor_failures.cpp
-  src/scheduling/actor_host.cpp
-  src/scheduling/actor_threads.cpp
-  src/scheduling/census.cpp
-  src/scheduling/detached_actors.cpp
-  src/scheduling/ended_actors.cpp
-  src/scheduling/holdback.cpp
-  src/scheduling/mailbox.cpp
-  src/scheduling/mailbox_pacer.cpp
-  src/scheduling/outgoing.cpp
-  src/scheduling/printer.cpp
-  src/scheduling/scheduler.cpp
-  src/scheduling/sharing_policy.cpp
-  src/scheduling/sleep_control.cpp
-  src/scheduling/staged_calls.cpp
-  src/scheduling/standby.cpp
-  src/scheduling/thread_state.cpp
-  src/scheduling/timers.cpp
-  src/scheduling/unanswered_requests.cpp
-  src/scheduling/worker.cpp)
+  src/remote/task_requests.cpp
+  src/scheduler/holdback.cpp
+  src/scheduler/idleness.cpp
+  src/scheduler/mailbox_pacer.cpp
+  src/scheduler/outgoing.cpp
+  src/scheduler/scheduler.cpp
+  src/scheduler/scheduler_actor.cpp
+  src/scheduler/sharing_policy.cpp
+  src/scheduler/sleep_control.cpp
+  src/scheduler/staged_calls.cpp
+  src/scheduler/stand_ins.cpp
+  src/scheduler/standby.cpp
+  src/scheduler/worker.cpp
+  src/scheduler/worker_sharing.cpp
+  src/transfers/bulk_core.cpp
+  src/transfers/bulk_note.cpp
+  src/transfers/bulk_receivers.cpp
+  src/transfers/bulk_sender.cpp
+  src/transfers/bulk_table.cpp
+  src/transfers/channel.cpp
+  src/transfers/channel_link.cpp
+  src/transfers/channel_router.cpp
+  src/transfers/status_actor.cpp
+  src/transfers/tag_table.cpp)
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
 odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

@@ -1,14 +1,14 @@
 odeon_add_layer(personas
-  src/callback_lane.cpp
-  src/context.cpp
-  src/default_persona.cpp
-  src/future_state.cpp
-  src/guard.cpp
-  src/executor.cpp
-  src/idling.cpp
-  src/persona.cpp
-  src/persona_actor.cpp
-  src/persona_core.cpp)
+  src/execution/context.cpp
+  src/execution/executor.cpp
+  src/execution/idling.cpp
+  src/futures/future_state.cpp
+  src/futures/guard.cpp
+  src/personas/callback_lane.cpp
+  src/personas/default_persona.cpp
+  src/personas/persona.cpp
+  src/personas/persona_core.cpp
+  src/timers/timers.cpp)
 target_link_libraries(odeon_personas PUBLIC odeon::qos CAF::core PRIVATE fmt::fmt)
 # CAF's `spawn` is a template, which with this switch shows the runtime each actor before it starts.
 target_compile_definitions(odeon_personas PUBLIC CAF_ENABLE_ACTOR_PROFILER)

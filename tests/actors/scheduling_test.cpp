@@ -1,9 +1,9 @@
 // Which actor runs next, on which worker, and when a request's time is up.
 
 #include "odeon/qos/detail/engine/recorder.hpp"
-#include "scheduling/run_queue.hpp"
-#include "scheduling/scheduler.hpp"
-#include "scheduling/sharing_policy.hpp"
+#include "scheduler/run_queue.hpp"
+#include "scheduler/scheduler.hpp"
+#include "scheduler/sharing_policy.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {
@@ -142,7 +142,7 @@ BOOST_FIXTURE_TEST_CASE(a_request_timeout_keeps_no_actor_alive_once_the_clock_ha
   const caf::actor asker = system().spawn(answers_even_numbers);
   auto* const self = caf::actor_cast<caf::abstract_actor*>(asker);
   const std::size_t references = self->ctrl()->strong_refs.load();
-  detail::actor_clock& clock = pool().clock_for_actors();
+  detail::actor_clock& clock = pool().actors().timeouts();
   clock.set_request_timeout(job.now() + 1min, self, caf::make_message_id(1).response_id());
   BOOST_TEST(self->ctrl()->strong_refs.load() == references + 1);
   clock.cancel_all();

@@ -105,6 +105,18 @@ BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker
                    "");
 }
 
+BOOST_AUTO_TEST_CASE(actors_may_block_on_scoped_actors_up_to_a_limit) {
+  for (const char* workers : {"1", "2"})
+    check_ending(probe({"actors_block_in_a_chain"}, {"--workers", workers}, 1), 0, "");
+  check_failure(probe({"too_many_actors_block"}, {"--workers", "1"}, 1),
+                "more than 256 actors are blocked at once");
+}
+
+BOOST_AUTO_TEST_CASE(batched_posts_leave_before_their_sender_blocks) {
+  for (const char* workers : {"1", "2"})
+    check_ending(probe({"blocks_after_a_burst_of_posts"}, {"--workers", workers}), 0, "");
+}
+
 BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_is_a_deadlock) {
   const auto check = [](const char* situation, const words& settings, int ranks, int named) {
     check_failure(probe({situation}, settings, ranks),
@@ -115,6 +127,7 @@ BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_is_a_deadlock) {
     for (const char* workers : {"1", "2"})
       check("blocks_for_nothing", {"--workers", workers, "--scheduler", mode}, 2, 1);
   check("blocks_for_nothing", {"--workers", "1"}, 1, 0);
+  check("an_actor_blocks_for_nothing", {"--workers", "1"}, 1, 0);
   check("all_block_for_nothing", {"--transport", "ofi:tcp"}, 3, 0);
 }
 

@@ -29,6 +29,45 @@ task<> blocks_its_worker(runtime& rt) {
   expect(number == 100);
 }
 
+int ask_and_block(caf::actor_system& system, const caf::actor& other, int number) {
+  const caf::scoped_actor self{system};
+  self->request(other, caf::infinite, number)
+      .receive([&](int next) { number = next; }, [](const caf::error&) {});
+  return number;
+}
+
+/// Each blocks the thread that runs it until the last has answered.
+template <int Length>
+task<> actors_block_in_a_chain(runtime& rt) {
+  caf::actor first = rt.system().spawn(successor);
+  for (int link = 0; link < Length; ++link)
+    first = rt.system().spawn([&rt, next = first]() -> caf::behavior {
+      return {[&rt, next](int number) { return ask_and_block(rt.system(), next, number + 1); }};
+    });
+  expect(ask_and_block(rt.system(), first, 0) == Length + 1);
+  co_return;
+}
+
+task<> an_actor_blocks_for_nothing(runtime& rt) {
+  const caf::actor stuck = rt.system().spawn([&rt]() -> caf::behavior {
+    return {[&rt](int) {
+      caf::scoped_actor {
+        rt.system()
+      } -> receive([](int) {});
+    }};
+  });
+  ask_and_block(rt.system(), stuck, 0);
+  co_return;
+}
+
+task<> blocks_after_a_burst_of_posts(runtime& rt) {
+  if (rt.rank() != 0) co_return;
+  const caf::scoped_actor self{rt.system()};
+  const auto answer = [](const caf::actor& to) { caf::anon_send(to, 1); };
+  for (int count = 0; count < 100; ++count) co_await rt.post(1, answer, caf::actor{self});
+  for (int count = 0; count < 100; ++count) self->receive([](int) {});
+}
+
 /// To the kernel, the thread then looks like one that waits for a message.
 void wait_as_for_a_lock(duration time) {
   std::promise<void> never;
@@ -283,6 +322,10 @@ task<> redirects_aout(runtime& rt) {
 
 situations own_thread_situations() {
   return {{"blocks_its_worker", blocks_its_worker},
+          {"actors_block_in_a_chain", actors_block_in_a_chain<16>},
+          {"too_many_actors_block", actors_block_in_a_chain<300>},
+          {"an_actor_blocks_for_nothing", an_actor_blocks_for_nothing},
+          {"blocks_after_a_burst_of_posts", blocks_after_a_burst_of_posts},
           {"own_threads_and_quiesce", works_on_its_own_thread<true>},
           {"own_threads_at_the_end", works_on_its_own_thread<false>},
           {"detached_actor_throws", detached_actor_throws},

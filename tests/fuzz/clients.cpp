@@ -6,7 +6,7 @@
 #include <odeon/runtime/status.hpp>
 
 #include "fuzz/target.hpp"
-#include "remote/envelope.hpp"
+#include "remote/records.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -1,14 +1,15 @@
 // What a rank takes from a proven peer beside calls and actor messages: notes on transfers,
-// placeholders for large frames, messages on channels, tagged records, and notes of an agreement.
+// placeholders for large frames, messages on channels, tagged records, notes of an agreement, and
+// tokens of the search for a deadlock.
 
 #include <odeon/odeon.hpp>
 #include <odeon/runtime/cluster.hpp>
 
 #include "calls/function_table.hpp"
-#include "delivery/switchboard.hpp"
 #include "fuzz/target.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
-#include "remote/envelope.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "remote/records.hpp"
+#include "transfers/channel_router.hpp"
 
 namespace odeon::fuzz {
 namespace {
@@ -18,6 +19,8 @@ using detail::bulk_note;
 
 /// In the place of a team's id.
 constexpr std::uint8_t agreement_heading = 4;
+constexpr std::array<std::uint8_t, 10> token_heading{0xff, 0xff, 0xff, 0xff, 0xff,
+                                                     0xff, 0xff, 0xff, 0xff, 1};
 
 enum class deed : std::uint8_t {
   note,         ///< A kind and any bytes, on a channel for transfers.
@@ -26,6 +29,7 @@ enum class deed : std::uint8_t {
   to_actor,     ///< Any bytes there, for an actor that exists.
   tagged,       ///< Any tagged record.
   agreement,    ///< Any note of the world's agreement.
+  token,        ///< Any token of the search for a deadlock.
   count
 };
 
@@ -52,6 +56,9 @@ class forger {
         return send_on(*own_, detail::actor_label | target_->id(), next);
       case deed::tagged:
         return send_record(detail::lane::direct, detail::tagged_record, next.rest());
+      case deed::token:
+        return send_record(detail::lane::probe, detail::collective_record,
+                           join(token_heading, next.rest()));
       default:
         return send_record(detail::lane::calls, detail::collective_record,
                            join(agreement_heading, next.rest()));
@@ -61,7 +68,7 @@ class forger {
  private:
   std::shared_ptr<detail::channel_core> open(detail::channel_purpose purpose) {
     std::optional<detail::completion<channel>> nobody;
-    return host_.board()
+    return host_.router()
         .to(host_.net().to(1))
         ->open(qos::ack{.after_handler = purpose == detail::channel_purpose::program}, purpose,
                nobody);
@@ -158,8 +165,10 @@ std::vector<script> seeds() {
       script{}.add(deed::placeholder, detail::lane::calls,
                    std::array<u8, 5>{3, 0x80, 0x80, 0x80, 2}),
       script{}.add(deed::labelled, std::uint64_t{0}, "text").add(deed::tagged, u8{0}, "text"),
-      script{}.add(deed::to_actor, envelope),
-      script{}.add(deed::agreement, agreed(3))};
+      script{}.add(deed::to_actor, envelope), script{}.add(deed::agreement, agreed(3)),
+      // Its origin, no losses, and counts of 0 but for a last round that differs.
+      script{}.add(deed::token, std::array<std::int32_t, 24>{0, 0, 1}),
+      script{}.add(deed::token, std::array<std::int32_t, 24>{1, 0, 1})};
 }
 
 }  // namespace odeon::fuzz

@@ -1,6 +1,6 @@
 #include "fuzz/wiretap.hpp"
 
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fuzz/script.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 
 namespace odeon::fuzz {
 

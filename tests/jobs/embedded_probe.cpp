@@ -15,7 +15,7 @@
 
 #include "launch/placement/affinity.hpp"
 #include "launch/this_process.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 
 #if defined(WITH_MPI)
 #include <mpi.h>

@@ -1,4 +1,4 @@
-#include "odeon/personas/detail/idling.hpp"
+#include "odeon/personas/detail/execution/idling.hpp"
 
 #include <boost/test/unit_test.hpp>
 

@@ -2,7 +2,7 @@
 #include <thread>
 #include <vector>
 
-#include "odeon/personas/detail/callback_lane.hpp"
+#include "odeon/personas/detail/personas/callback_lane.hpp"
 
 namespace odeon::detail {
 

@@ -13,8 +13,8 @@ LAYERS = ["fabric", "qos", "personas", "actors", "runtime", "io", "apps/scenario
 FLAGS = ["-std=c++20", "-Wall", "-Wextra", "-Wconversion", "-Werror",
          "-idirafter", os.environ["CAF_INCLUDE_DIR"]]
 # Heavy headers that many others include, the heaviest first.
-PRECOMPILED = ["odeon/runtime/detail/calls/remote_call.hpp", "odeon/actors/detail/compose.hpp",
-               "odeon/actors/detail/codec.hpp", "odeon/personas/future.hpp",
+PRECOMPILED = ["odeon/runtime/detail/calls/remote_call.hpp", "odeon/actors/detail/caf/compose.hpp",
+               "odeon/actors/detail/codec/codec.hpp", "odeon/personas/future.hpp",
                "odeon/fabric/result.hpp"]
 # The layer of each header, by the name that includes it.
 HEADERS = {str(path.relative_to(ROOT / layer / "include")): layer

@@ -29,6 +29,14 @@ set(xml        "^pugixml\\.hpp$"            "^apps/")
 set(xxhash     "^xxhash\\.h$"               "^fabric/src/")
 set(zlib       "^zlib\\.h$"                 "^(io/src|apps)/")
 
+# The names by which code reaches what CAF's manual does not promise.
+string(JOIN "|" caf_internals
+  "caf(::|/)(detail|intrusive|policy|scheduler)(::|/)"
+  "caf::(attachable|default_attachable|resumable|execution_unit|make_actor|actor_proxy)"
+  "monitorable_actor|[gs]etf\\(|(strong|weak)_refs|exclusive_critical_section|eq_impl|_backlink"
+  "[.>]mailbox\\(\\)|get_(normal|urgent)_queue|bhvr_stack|stream_managers|type_token"
+  "_responses_|new_request_id|request_id_mask")
+
 # The C++ library, the compiler's headers, the C library and Linux.
 string(JOIN "|" system_headers
   "[a-z_]+"

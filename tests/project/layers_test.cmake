@@ -1,5 +1,5 @@
 # cmake -D root=SOURCE_DIR -P layers_test.cmake: checks every #include against the layer rules,
-# and that only the byte layer quotes text.
+# that only one folder uses CAF's internals, and that only the byte layer quotes text.
 
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/layer_rules.cmake")
@@ -48,6 +48,10 @@ foreach(layer IN LISTS layers)
       endif()
       math(EXPR checked "${checked} + 1")
     endforeach()
+    file(STRINGS "${root}/${file}" internals REGEX "${caf_internals}")
+    if(internals AND NOT file MATCHES "^actors/(src|include/odeon/actors/detail)/caf/|^apps/bench/")
+      message(SEND_ERROR "${file} uses CAF's internals outside the part caf: ${internals}")
+    endif()
     file(STRINGS "${root}/${file}" escaping REGEX "{[0-9]*:[^ }]*[?]}")
     if(escaping AND NOT file STREQUAL "fabric/src/base/in_quotes.cpp")
       message(SEND_ERROR "${file} lets fmt escape a text, which can abort: use fabric::in_quotes")

@@ -34,6 +34,7 @@ struct engine_end final : engine_host {
       note(qos::take_record(rest));
   }
   void on_loss(peer_link&) override {}
+  void on_death(int, const error&) override {}
   void run_after(duration, callback) override {}
 
   void note(const qos::record& record) {

@@ -36,6 +36,59 @@ result<int> end_with(const testing::cluster_options& options, bool waits, int& t
   });
 }
 
+/// Either end of a stream that never ends by itself.
+caf::behavior stream_end(caf::event_based_actor* self) {
+  return {[self](caf::open_atom) {
+            return self->make_source([](caf::unit_t&) {},
+                                     [](caf::unit_t&, caf::downstream<int>&, std::size_t) {},
+                                     [](const caf::unit_t&) { return false; });
+          },
+          [self](caf::stream<int> in) {
+            return self->make_sink(in, [](caf::unit_t&) {}, [](caf::unit_t&, int) {});
+          },
+          [self](caf::get_atom) { self->request(caf::actor{self}, caf::infinite, 1).await([] {}); },
+          [](int) {}};
+}
+
+using preparation = std::function<void(caf::event_based_actor*)>;
+
+/// One end of an open stream is prepared, and then given to `then`.
+result<int> end_with_stream(std::uint64_t seed, bool is_source, const preparation& prepare,
+                            const std::function<void(runtime&, const caf::actor&)>& then) {
+  return try_job({.ranks = 1, .seed = seed}, [&](runtime& rt) -> task<> {
+    const caf::actor plain = rt.system().spawn(stream_end);
+    const caf::actor chosen = rt.system().spawn([&prepare](caf::event_based_actor* self) {
+      prepare(self);
+      return stream_end(self);
+    });
+    rt.system().registry().put(caf::atom("plain"), plain);
+    rt.system().registry().put(caf::atom("chosen"), chosen);
+    caf::anon_send(is_source ? plain * chosen : chosen * plain, caf::open_atom_v);
+    co_await rt.sleep(300ms);
+    then(rt, chosen);
+  });
+}
+
+void quit_at_the_order(caf::event_based_actor* self) {
+  self->set_exit_handler([self](const caf::exit_msg&) { self->quit(); });
+}
+
+/// Sends that actor a number, some time after the order to quit.
+void send_late(runtime& rt, const caf::actor& to, duration delay) {
+  const auto sender = [to, delay](caf::event_based_actor* self) -> caf::behavior {
+    self->set_exit_handler([self, to, delay](const caf::exit_msg&) {
+      self->delayed_send(to, delay, 1);
+      self->quit();
+    });
+    return {[](int) {}};
+  };
+  rt.system().registry().put(caf::atom("sender"), rt.system().spawn(sender));
+}
+
+struct named_state {
+  std::string name = "the collector of all the results";
+};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(exit_handlers)
@@ -111,6 +164,59 @@ BOOST_AUTO_TEST_CASE(a_request_times_out_though_the_first_grace_ended_amid_reque
   });
   BOOST_TEST((waited >= 20ms && waited < 30ms));
   BOOST_TEST(taken == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_open_stream_hides_no_last_or_skipped_message) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const bool is_source = seed % 2 == 0;
+    check_error(end_with_stream(seed, is_source, quit_at_the_order,
+                                [seed](runtime& rt, const caf::actor& chosen) {
+                                  send_late(rt, chosen, seed < 4 ? 1ms : 1s);
+                                }),
+                errc::misuse, "before it took the message (int)");
+    check_error(end_with_stream(
+                    seed, is_source, [](auto* self) { self->set_default_handler(caf::skip); },
+                    [](runtime&, const caf::actor& chosen) { caf::anon_send(chosen, 1.5); }),
+                errc::deadlock, "has skipped the message (double)");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_with_an_open_stream_quits_in_its_handler_or_behind_an_await) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const bool is_source = seed % 2 == 0;
+    check_success(
+        end_with_stream(seed, is_source, quit_at_the_order, [](runtime&, const caf::actor&) {}));
+    check_success(end_with_stream(
+        seed, is_source, [](auto*) {},
+        [](runtime&, const caf::actor& chosen) { caf::anon_send(chosen, caf::get_atom_v); }));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_that_has_quit_keeps_the_name_that_its_state_held) {
+  const result<int> ended = try_job({.ranks = 1}, [](runtime& rt) -> task<> {
+    const caf::actor collector =
+        rt.system().spawn([](caf::stateful_actor<named_state>* self) -> caf::behavior {
+          quit_at_the_order(self);
+          return {[](int) {}};
+        });
+    send_late(rt, collector, 1s);
+    co_return;
+  });
+  check_error(ended, errc::misuse, "'the collector of all the results' has quit");
+}
+
+BOOST_AUTO_TEST_CASE(the_answer_to_a_last_one_way_message_is_no_loss) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    int taken = 0;
+    check_success(
+        try_job({.ranks = seed % 2 == 0 ? 1 : 2, .seed = seed}, [&](runtime& rt) -> task<> {
+          const caf::actor own = rt.system().spawn(
+              [&taken]() -> caf::behavior { return {[&taken](int) { return ++taken; }}; });
+          const caf::actor collector = co_await rt.world().broadcast(own, rt.size() - 1);
+          if (rt.rank() == 0) send_late(rt, collector, 1ms);
+        }));
+    BOOST_TEST(taken == 1);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

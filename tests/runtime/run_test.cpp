@@ -5,7 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "support/simulated.hpp"
 
 namespace odeon::test {

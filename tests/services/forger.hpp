@@ -1,7 +1,7 @@
 #pragma once
 
-#include "odeon/actors/detail/external_peer.hpp"
-#include "remote/envelope.hpp"
+#include "odeon/actors/detail/external/external_peer.hpp"
+#include "remote/records.hpp"
 #include "services/served.hpp"
 
 /// A client that writes records through its runtime's internals, past the checks of its own side.

@@ -1,9 +1,10 @@
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 
 #include <fmt/format.h>
+
 #include <array>
 
-#include "odeon/actors/detail/caf_values.hpp"
+#include "odeon/actors/detail/codec/caf_values.hpp"
 #include "odeon/qos/detail/engine/short_writer.hpp"
 
 namespace odeon::detail {

@@ -1,25 +1,17 @@
-// Extends CAF's internals: reference counts, attachables and backlinks.
-
 #include "remote/directory.hpp"
 
 #include <algorithm>
 #include <caf/actor_system.hpp>
-#include <caf/make_actor.hpp>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <utility>
 
-#include "external/external_posts.hpp"
-#include "external/external_proxy.hpp"
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/external_peer.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
-#include "remote/envelope.hpp"
-#include "remote/proxy.hpp"
-#include "remote/request_log.hpp"
-#include "scheduling/actor_host.hpp"
-#include "scheduling/scheduler.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "remote/rank_proxy.hpp"
+#include "remote/records.hpp"
+#include "scheduler/scheduler.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -36,36 +28,21 @@ constexpr duration sweep_delay_for_each_proxy = std::chrono::microseconds{5};
 constexpr std::size_t least_crowd = 1024;
 
 /// Tells a peer that an actor has ended, behind that actor's last message.
-class down_notice final : public caf::attachable {
- public:
-  down_notice(message_engine& net, peer_link& link, caf::actor_id id)
-      : net_{net}, link_{link}, id_{id} {}
-
-  void actor_exited(const caf::error& reason, caf::execution_unit*) override {
-    outgoing out{net_, link_, lane::direct};
-    out.write_size(id_);
-    encode(out, reason);
-    out.send(down_record);
-  }
-
-  bool matches(const token& what) override {
-    return what.subtype == token::anonymous && what.ptr == &link_;
-  }
-
- private:
-  message_engine& net_;
-  peer_link& link_;
-  caf::actor_id id_;
-};
+void send_down(message_engine& net, peer_link& link, caf::actor_id id, const caf::error& reason) {
+  outgoing out{net, link, lane::direct};
+  out.write_size(id);
+  encode(out, reason);
+  out.send(down_record);
+}
 
 }  // namespace
 
 void directory::write(writer& out, caf::actor_control_block* actor, bool alive) {
   if (actor == nullptr) return out.write_byte(null_handle);
-  if (actor->home_system != &host_.engine().system())
+  if (actor->home_system != &pool_->system())
     throw error{errc::misuse, "an actor handle belongs to another actor system"};
   const name known_as{rank_in(actor->nid), actor->aid};
-  if (alive && actor->get()->getf(actor_flags::client)) {
+  if (alive && has_any_flag(*actor->get(), actor_flags::client)) {
     out.write_byte(clients_handle);
   } else {
     out.write_byte(alive ? live_handle : expired_handle);
@@ -88,7 +65,7 @@ void directory::write(writer& out, caf::actor_control_block* actor, bool alive) 
 
 int directory::read_rank(reader& in) const {
   const std::uint64_t rank = in.read_size();
-  if (rank >= static_cast<std::uint64_t>(host_.net().settings().size))
+  if (rank >= static_cast<std::uint64_t>(pool_->net().settings().size))
     reader::reject("an actor's rank is not in the job");
   return static_cast<int>(rank);
 }
@@ -102,23 +79,21 @@ caf::strong_actor_ptr directory::read(reader& in) {
   if (kind == expired_handle) {
     // Addresses compare by node and id, so a stand-in that has already ended will do.
     caf::strong_actor_ptr stand_in = make_proxy(actor);
-    proxy::from(*stand_in->get())->kill_proxy(nullptr, caf::exit_reason::unreachable);
+    rank_proxy::from(*stand_in->get())->end(caf::exit_reason::unreachable);
     return stand_in;
   }
-  if (actor.rank != host_.rank())
+  if (actor.rank != pool_->net().rank())
     return import(actor, in.peer(), kind == clients_handle ? actor_flags::client : 0);
-  caf::strong_actor_ptr own = find_export(host_.net().to(in.peer()), actor.id);
-  send_unpin(in.peer(), actor, host_.rank(), 1);
+  caf::strong_actor_ptr own = find_export(pool_->net().to(in.peer()), actor.id);
+  send_unpin(in.peer(), actor, pool_->net().rank(), 1);
   return own;
 }
 
 caf::strong_actor_ptr directory::make_proxy(const name& actor, int flags) {
-  const roster::member& owner = host_.net().job().members[static_cast<std::size_t>(actor.rank)];
-  caf::actor_config config;
-  config.flags = flags;
-  return caf::make_actor<proxy, caf::strong_actor_ptr>(
-      actor.id, node_id_of(actor.rank, owner.incarnation), &host_.engine().system(), config, host_,
-      actor.rank);
+  const roster::member& owner = pool_->net().job().members[static_cast<std::size_t>(actor.rank)];
+  return inline_actor::make_as<rank_proxy>(actor.id, node_id_of(actor.rank, owner.incarnation),
+                                           pool_->system(), *pool_, sent_requests_.get(),
+                                           actor.rank, flags);
 }
 
 caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags) {
@@ -132,10 +107,10 @@ caf::strong_actor_ptr directory::import(const name& actor, int giver, int flags)
   const bool kept = entry.giver == giver;
   if (kept) ++entry.count;
   guard.unlock();
-  if (!kept) send_unpin(giver, actor, host_.rank(), 1);
+  if (!kept) send_unpin(giver, actor, pool_->net().rank(), 1);
   if (!is_new) return handle;
-  if (const peer_link* link = host_.net().lost_link(actor.rank))
-    proxy::from(*handle->get())->lose(*link);
+  if (const peer_link* link = pool_->net().lost_link(actor.rank))
+    rank_proxy::from(*handle->get())->lose(*link);
   plan_sweep(first_sweep);
   return handle;
 }
@@ -148,7 +123,7 @@ caf::strong_actor_ptr directory::find_proxy(const name& actor) {
 
 caf::strong_actor_ptr directory::exported_to(const peer_link& from, caf::actor_id id) {
   const std::lock_guard guard{lock_};
-  const exported* const found = exports_.find({host_.rank(), id});
+  const exported* const found = exports_.find({pool_->net().rank(), id});
   if (found == nullptr ||
       !(from.may().any_address ||
         std::ranges::binary_search(found->holders, from.rank(), {}, &pins::holder)))
@@ -162,19 +137,21 @@ caf::strong_actor_ptr directory::find_export(const peer_link& from, caf::actor_i
   return found;
 }
 
-void directory::attach() {
+void directory::attach(scheduler& pool) {
+  pool_ = &pool;
+  receipts_.emplace(pool);
+  if (pool.net().settings().survives) sent_requests_ = std::make_unique<request_log>();
   for (const std::uint32_t kind : {message_record, relayed_record})
-    host_.net().set_handler(kind, std::bind_front(&directory::on_message, this));
-  for (const std::uint32_t kind :
-       {watch_record, unwatch_record, down_record, link_record, unlink_record, drop_record,
-        unpin_record, unhandled_record, handled_record})
-    host_.net().set_handler(kind,
-                            [this](peer_link& from, const qos::record& record, std::uint64_t cost) {
-                              reader in{record.body, this, from.rank()};
-                              on_control(from, record.kind, in.read_size(), in);
-                              in.expect_end();
-                              from.flow.release(cost);
-                            });
+    pool_->net().set_handler(kind, std::bind_front(&directory::on_message, this));
+  for (const std::uint32_t kind : {watch_record, unwatch_record, down_record, link_record,
+                                   unlink_record, drop_record, unpin_record})
+    pool_->net().set_handler(
+        kind, [this](peer_link& from, const qos::record& record, std::uint64_t cost) {
+          reader in{record.body, this, from.rank()};
+          on_control(from, record.kind, in.read_size(), in);
+          in.expect_end();
+          from.flow.release(cost);
+        });
 }
 
 void directory::on_message(peer_link& from, const qos::record& record, std::uint64_t cost) {
@@ -183,11 +160,11 @@ void directory::on_message(peer_link& from, const qos::record& record, std::uint
   const caf::strong_actor_ptr target = find_export(from, id);
   caf::mailbox_element_ptr message = record.kind == message_record
                                          ? read_envelope(in, from, cost)
-                                         : read_relayed_envelope(in, from, cost, receipts_);
+                                         : read_relayed_envelope(in, from, cost, *receipts_);
   if (!message) return;
-  if (request_log* log = host_.sent_requests()) log->note_arrived(id, *message);
+  if (sent_requests_) sent_requests_->note_arrived(id, *message);
   if (record.kind == relayed_record) expect_handler(*message);
-  host_.pool().deliver(*target->get(), std::move(message));
+  pool_->actors().deliver(*target->get(), std::move(message));
 }
 
 void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in) {
@@ -195,46 +172,31 @@ void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id
     case watch_record: {
       const caf::strong_actor_ptr target = find_export(from, id);
       // An earlier proxy of the same peer may have asked already.
-      target->get()->detach({caf::attachable::token::anonymous, &from});
-      return target->get()->attach(std::make_unique<down_notice>(host_.net(), from, id));
+      remove_end_hooks(*target->get(), &from);
+      return add_end_hook(*target->get(), &from,
+                          std::bind_front(&send_down, std::ref(pool_->net()), std::ref(from), id));
     }
     case unwatch_record:
-      find_export(from, id)->get()->detach({caf::attachable::token::anonymous, &from});
-      return;
-    case unhandled_record: {
-      const auto cause = decode<std::string>(in);
-      if (const link_ref client = find_client(id)) external_of(*client)->return_unhandled(cause);
-      return;
-    }
-    case handled_record: {
-      const std::uint64_t count = in.read_size();
-      if (const link_ref client = find_client(id))
-        external_of(*client)->posts().note_done_at(from.rank(), count);
-      return;
-    }
+      return remove_end_hooks(*find_export(from, id)->get(), &from);
     case down_record: {
       auto reason = decode<caf::error>(in);
       if (const caf::strong_actor_ptr ended = find_proxy({from.rank(), id}))
-        proxy::from(*ended->get())->kill_proxy(nullptr, std::move(reason));
+        rank_proxy::from(*ended->get())->end(std::move(reason));
       return;
     }
     case link_record:
     case unlink_record: {
       const caf::strong_actor_ptr target = find_export(from, id);
       const caf::strong_actor_ptr handle = read(in);
-      proxy* other = handle ? proxy::from(*handle->get()) : nullptr;
+      rank_proxy* other = handle ? rank_proxy::from(*handle->get()) : nullptr;
       if (other == nullptr) reader::reject("a link names no remote actor");
       // An exit message that the other end trapped has cleared the mark, but not the link.
       if (!other->set_linked(target->address(), kind == link_record) && kind == link_record) return;
-      target->get()->exclusive_critical_section([&] {
-        return kind == link_record ? target->get()->add_backlink(other)
-                                   : target->get()->remove_backlink(other);
-      });
-      return;
+      return set_half_link(*target->get(), *other, kind == link_record);
     }
     case drop_record: {
       const int giver = read_rank(in);
-      return send_unpin(giver, {host_.rank(), id}, from.rank(), in.read_size());
+      return send_unpin(giver, {pool_->net().rank(), id}, from.rank(), in.read_size());
     }
     case unpin_record: {
       const int rank = read_rank(in);
@@ -246,15 +208,9 @@ void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id
   }
 }
 
-link_ref directory::find_client(std::uint64_t number) const {
-  for (link_ref& link : host_.net().external_links())
-    if (std::cmp_equal(link->rank(), number)) return std::move(link);
-  return nullptr;
-}
-
 void directory::send_unpin(int giver, const name& actor, int holder, std::uint64_t count) {
-  if (giver == host_.rank()) return unpin(actor, holder, count);
-  outgoing out{host_.net(), host_.net().to(giver), lane::direct};
+  if (giver == pool_->net().rank()) return unpin(actor, holder, count);
+  outgoing out{pool_->net(), pool_->net().to(giver), lane::direct};
   for (const std::uint64_t field : {actor.id, static_cast<std::uint64_t>(actor.rank),
                                     static_cast<std::uint64_t>(holder), count})
     out.write_size(field);
@@ -277,13 +233,14 @@ void directory::unpin(const name& actor, int holder, std::uint64_t count) {
 }
 
 void directory::lose(const peer_link& link) {
+  sent_requests_->answer_all(link);
   std::map<caf::actor_id, caf::strong_actor_ptr> ended;
   {
     const std::lock_guard guard{lock_};
     for (const auto& [actor, entry] : imports_.all())
       if (actor.rank == link.rank()) ended.emplace(actor.id, entry.proxy);
   }
-  for (const auto& [id, handle] : ended) proxy::from(*handle->get())->lose(link);
+  for (const auto& [id, handle] : ended) rank_proxy::from(*handle->get())->lose(link);
 }
 
 std::size_t directory::sweep() {
@@ -295,7 +252,7 @@ std::size_t directory::sweep() {
       const caf::strong_actor_ptr& handle = entry.second.proxy;
       // In this order, since a monitor may be added through a handle that goes at once.
       const bool has_handle = is_referred_to(*handle);
-      const bool is_observed = proxy::from(*handle->get())->observed();
+      const bool is_observed = rank_proxy::from(*handle->get())->is_observed();
       if (is_observed) observed.push_back(handle);
       if (has_handle || is_observed) return false;
       unused.emplace_back(entry);
@@ -303,13 +260,14 @@ std::size_t directory::sweep() {
     });
     kept_by_sweep_ = imports_.all().size();
   }
-  for (const caf::strong_actor_ptr& each : observed) proxy::from(*each->get())->review_observers();
+  for (const caf::strong_actor_ptr& each : observed)
+    rank_proxy::from(*each->get())->review_observers();
   for (const auto& [actor, entry] : unused) {
-    if (host_.net().lost_link(actor.rank) != nullptr) {
-      send_unpin(entry.giver, actor, host_.rank(), entry.count);
+    if (pool_->net().lost_link(actor.rank) != nullptr) {
+      send_unpin(entry.giver, actor, pool_->net().rank(), entry.count);
       continue;
     }
-    outgoing out{host_.net(), host_.net().to(actor.rank), lane::direct};
+    outgoing out{pool_->net(), pool_->net().to(actor.rank), lane::direct};
     for (const std::uint64_t field :
          {actor.id, static_cast<std::uint64_t>(entry.giver), entry.count})
       out.write_size(field);
@@ -319,7 +277,7 @@ std::size_t directory::sweep() {
 }
 
 void directory::plan_sweep(duration delay) {
-  const time_point now = host_.net().time().now();
+  const time_point now = pool_->now();
   std::unique_lock guard{lock_};
   const bool is_crowded = imports_.all().size() >= 2 * kept_by_sweep_ + least_crowd;
   const time_point due =
@@ -327,7 +285,7 @@ void directory::plan_sweep(duration delay) {
   if (imports_.all().empty() || due >= next_sweep_) return;
   next_sweep_ = due;
   guard.unlock();
-  host_.timers().add(due, timer_use::upkeep, [this, due, delay] {
+  pool_->timers().add(due, timer_use::upkeep, [this, due, delay] {
     if (const std::lock_guard firing{lock_}; next_sweep_ != due) {
       return;  // An earlier timer has replaced this one.
     } else {
@@ -346,7 +304,7 @@ std::vector<caf::strong_actor_ptr> directory::exported_actors() const {
   std::vector<caf::strong_actor_ptr> own;
   const std::lock_guard guard{lock_};
   for (const auto& [actor, entry] : exports_.all())
-    if (actor.rank == host_.rank()) own.push_back(entry.actor);
+    if (actor.rank == pool_->net().rank()) own.push_back(entry.actor);
   return own;
 }
 

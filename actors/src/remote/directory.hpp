@@ -2,14 +2,16 @@
 
 #include <caf/actor_control_block.hpp>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/actor_rank.hpp"
-#include "odeon/actors/detail/caf_values.hpp"
-#include "odeon/actors/detail/slot_map.hpp"
+#include "odeon/actors/detail/codec/caf_values.hpp"
+#include "odeon/actors/detail/codec/slot_map.hpp"
 #include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "remote/relay_receipts.hpp"
+#include "remote/request_log.hpp"
 
 namespace odeon::detail {
 
@@ -22,20 +24,23 @@ namespace odeon::detail {
 /// messages. A proxy gives them back once nothing here refers to it, which a periodic sweep finds.
 class directory final : public handle_table {
  public:
-  explicit directory(actor_rank& host) : host_{host} {}
-
   void write(writer& out, caf::actor_control_block* actor, bool alive) override;
   void unwrite(int peer, int rank, std::uint64_t id) override { unpin({rank, id}, peer, 1); }
   caf::strong_actor_ptr read(reader& in) override;
 
-  /// Enters its records in the engine's table of handlers.
-  void attach();
+  /// Before any other call. It enters its records in the engine's table of handlers.
+  void attach(scheduler& pool);
+
+  /// An actor's request has timed out.
+  void forget_request(caf::actor_id requester, caf::message_id id) {
+    if (sent_requests_) sent_requests_->forget(requester, id);
+  }
 
   /// This rank's actor with that id, if the peer may name it. Otherwise null.
   caf::strong_actor_ptr exported_to(const peer_link& from, caf::actor_id id);
 
-  /// Ends the proxies of that rank's actors. What it holds stays pinned, since it may have passed
-  /// that on.
+  /// Fails the requests to that rank, and ends its actors' proxies. What it holds stays pinned,
+  /// since it may have passed that on.
   void lose(const peer_link& link);
 
   /// Frees the proxies that nothing refers to. Returns how many there were.
@@ -80,15 +85,15 @@ class directory final : public handle_table {
   caf::strong_actor_ptr find_export(const peer_link& from, caf::actor_id id);
   void on_message(peer_link& from, const qos::record& record, std::uint64_t cost);
   void on_control(peer_link& from, std::uint32_t kind, caf::actor_id id, reader& in);
-  /// Null if it has gone.
-  [[nodiscard]] link_ref find_client(std::uint64_t number) const;
   void unpin(const name& actor, int holder, std::uint64_t count);
   void send_unpin(int giver, const name& actor, int holder, std::uint64_t count);
   int read_rank(reader& in) const;
   void plan_sweep(duration delay);
 
-  actor_rank& host_;
-  relay_receipts receipts_{host_};
+  scheduler* pool_ = nullptr;
+  std::optional<relay_receipts> receipts_;
+  /// Null unless the job survives losses.
+  std::unique_ptr<request_log> sent_requests_;
   /// No actor is released under it: that could run the actor's clean-up, which sends.
   mutable biased_lock lock_;
   slot_map<name, exported, name_hash> exports_;

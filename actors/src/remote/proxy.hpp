@@ -1,80 +1,62 @@
 #pragma once
 
-#include <atomic>
-#include <caf/actor_addr.hpp>
-#include <caf/actor_proxy.hpp>
-#include <mutex>
-#include <set>
-
-#include "odeon/actors/detail/actor_flags.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "caf/inline_actor.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
 
-/// Stands for an actor on another rank. Any thread may call it.
-class proxy final : public caf::actor_proxy {
+class scheduler;
+
+/// Stands for an actor at the other end of a link. Any thread may call it.
+class proxy : public inline_actor {
  public:
-  proxy(caf::actor_config& config, detail::actor_rank& host, int rank)
-      : actor_proxy{config}, host_{host}, rank_{rank} {
-    setf(actor_flags::rank_proxy);
-  }
-
-  /// Null for any other kind of actor.
+  /// Null for a local actor.
   static proxy* from(const caf::abstract_actor& actor) noexcept {
-    return actor.getf(actor_flags::rank_proxy)
-               ? const_cast<proxy*>(static_cast<const proxy*>(&actor))
-               : nullptr;
+    return cast<proxy>(actor, actor_flags::rank_proxy | actor_flags::external_proxy);
   }
 
-  [[nodiscard]] int rank() const noexcept { return rank_; }
-
+  /// Its actor's rank, or the number of the external peer.
+  [[nodiscard]] int peer() const noexcept { return peer_number_; }
+  /// Throws for a rank that cannot be reached.
+  [[nodiscard]] virtual peer_link& link() const = 0;
   /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
-  /// `client` is the number of the client that it came from, or 0.
-  peer_link& forward(const caf::mailbox_element& message, int client = 0);
+  virtual peer_link& forward(const caf::mailbox_element& message) = 0;
 
-  /// The same, but a failure goes to whoever the message was from.
-  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override;
-  using actor_proxy::enqueue;
+ protected:
+  proxy(caf::actor_config& config, scheduler& pool, int peer, int flags)
+      : inline_actor{config}, pool_{pool}, peer_number_{peer} {
+    add_flags(*this, flags);
+  }
 
-  /// The owner reports the actor's end for as long as there is an observer here.
-  void attach(caf::attachable_ptr observer) override;
-  std::size_t detach(const caf::attachable::token& observer) override;
-  [[nodiscard]] bool observed();
-  /// CAF does not detach a monitor that has ended, so the owner would take it for a listener.
-  void review_observers();
+  template <class Kind>
+  static Kind* cast(const caf::abstract_actor& actor, int flags) noexcept {
+    return has_any_flag(actor, flags) ? const_cast<Kind*>(static_cast<const Kind*>(&actor))
+                                      : nullptr;
+  }
 
-  /// Each end of a link lives with its own actor, so each end sends its own exit message, once.
-  bool add_backlink(caf::abstract_actor* other) override;
-  bool remove_backlink(caf::abstract_actor* other) override;
-  /// Notes a change that the remote actor made. Returns whether it is one.
-  bool set_linked(const caf::actor_addr& other, bool linked);
+  /// Somebody already waits for these, so the hard limit does not refuse them.
+  static bool is_always_admitted(const caf::mailbox_element& message);
+  /// Names the message and the peer in the exception that is being handled, and throws that.
+  [[noreturn]] void throw_named(const caf::mailbox_element& message) const;
+  /// For a one-way message that was refused. Returns false if no actor has its turn on this thread.
+  bool end_running_actor(const error& cause) const;
 
-  void kill_proxy(caf::execution_unit* unit, caf::error reason) override;
-  /// Its rank is lost, so this tells the actors that monitor it or are linked to it.
-  void lose(const peer_link& link);
+  scheduler& pool_;
 
  private:
-  bool change_link(caf::abstract_actor& other, bool linked);
-  void set_watched(bool watched);
-  void break_links(const peer_link& link);
-  void refuse(caf::mailbox_element& message, const error& cause);
+  /// As `forward`, but a failure goes to whoever the message was from.
+  void on_message(caf::mailbox_element_ptr message) final;
+  void refuse(const caf::mailbox_element& message, const error& cause);
 
-  detail::actor_rank& host_;
-  int rank_;
-  std::mutex watch_lock_;
-  bool watched_ = false;
-  std::mutex links_lock_;
-  std::set<caf::actor_addr> links_;
+  /// An exit message from that actor is on its way. Returns whether it crosses the link.
+  virtual bool passes_exit(const caf::actor_addr& source) = 0;
+  /// Returns whether a refused message is dropped because the peer has gone, as it would be for an
+  /// actor that has ended.
+  virtual bool drops_for_loss(const caf::mailbox_element& message, const error& cause) = 0;
+  /// Nobody waits for the message that was refused.
+  virtual void fail_post(const error& cause) = 0;
+
+  int peer_number_;
 };
-
-/// Whether a proxy has a handle or an address besides the one in its table. If not, only the table
-/// can lead to it, so none can appear.
-inline bool is_referred_to(const caf::actor_control_block& block) noexcept {
-  // The strong count is read on both sides, because a thread may turn one kind into the other.
-  return block.strong_refs.load() > 1 || block.weak_refs.load() > 1 || block.strong_refs.load() > 1;
-}
-
-/// For a plain message that was refused. Returns false if no actor has its turn on this thread.
-bool end_running_actor(actor_rank& host, const error& cause);
 
 }  // namespace odeon::detail

@@ -2,15 +2,16 @@
 
 #include <mutex>
 
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
-#include "remote/envelope.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "remote/records.hpp"
+#include "scheduler/scheduler.hpp"
 
 namespace odeon::detail {
 
 void relay_receipts::note_failed(peer_link& from, std::uint64_t client, std::string_view cause) {
-  if (host_.net().expects_departures()) return;
-  outgoing out{host_.net(), from, lane::direct};
+  if (pool_.net().expects_departures()) return;
+  outgoing out{pool_.net(), from, lane::direct};
   out.write_size(client);
   // The least `max_message` holds it.
   encode(out, cause.substr(0, 800));
@@ -18,14 +19,13 @@ void relay_receipts::note_failed(peer_link& from, std::uint64_t client, std::str
 }
 
 void relay_receipts::note_done(const peer_link& from, std::uint64_t client) {
-  if (host_.net().expects_departures()) return;
+  if (pool_.net().expects_departures()) return;
   std::unique_lock guard{lock_};
   const bool is_first = done_.empty();
   ++done_[{from.rank(), client}];
   guard.unlock();
   if (is_first)
-    host_.timers().add(host_.net().time().now() + receipt_delay, timer_use::upkeep,
-                       [this] { send_counts(); });
+    pool_.timers().add(pool_.now() + receipt_delay, timer_use::upkeep, [this] { send_counts(); });
 }
 
 void relay_receipts::send_counts() {
@@ -33,7 +33,7 @@ void relay_receipts::send_counts() {
   const auto counts = std::exchange(done_, {});
   guard.unlock();
   for (const auto& [whose, count] : counts) {
-    outgoing out{host_.net(), host_.net().to(whose.first), lane::direct};
+    outgoing out{pool_.net(), pool_.net().to(whose.first), lane::direct};
     out.write_size(whose.second);
     out.write_size(count);
     out.send(handled_record);

@@ -5,10 +5,12 @@
 #include <string_view>
 #include <utility>
 
-#include "odeon/actors/detail/actor_rank.hpp"
 #include "odeon/fabric/detail/base/spin_lock.hpp"
+#include "odeon/qos/detail/engine/peer_link.hpp"
 
 namespace odeon::detail {
+
+class scheduler;
 
 /// One record tells of all the one-way messages of a client that were handled within this time.
 inline constexpr duration receipt_delay = std::chrono::milliseconds{1};
@@ -17,7 +19,7 @@ inline constexpr duration receipt_delay = std::chrono::milliseconds{1};
 /// on to this one. Any thread may call it.
 class relay_receipts {
  public:
-  explicit relay_receipts(actor_rank& host) noexcept : host_{host} {}
+  explicit relay_receipts(scheduler& pool) noexcept : pool_{pool} {}
 
   /// Before `note_done`, for one that no handler has finished.
   void note_failed(peer_link& from, std::uint64_t client, std::string_view cause);
@@ -26,7 +28,7 @@ class relay_receipts {
  private:
   void send_counts();
 
-  actor_rank& host_;
+  scheduler& pool_;
   spin_lock lock_;
   /// By the rank that listens, and its number for the client.
   std::map<std::pair<int, std::uint64_t>, std::uint64_t> done_;

@@ -1,5 +1,3 @@
-// Extends CAF's internals: message ids and reference counts.
-
 #include "remote/request_log.hpp"
 
 #include <caf/abstract_actor.hpp>
@@ -8,17 +6,18 @@
 #include <vector>
 
 #include "odeon/actors/errors.hpp"
-#include "remote/proxy.hpp"
+#include "remote/rank_proxy.hpp"
 
 namespace odeon::detail {
 
 void request_log::note_sent(const peer_link& link, const caf::mailbox_element& message) {
   // The answer to a request from another rank never passes through this one.
-  if (!message.mid.is_request() || !message.sender || proxy::from(*message.sender->get())) return;
+  if (!message.mid.is_request() || !message.sender || rank_proxy::from(*message.sender->get()))
+    return;
   const std::lock_guard guard{lock_};
   if (link.is_lost()) throw link.refusal();
   if (open_.size() >= next_sweep_) {
-    std::erase_if(open_, [](const auto& each) { return each.second.sender->strong_refs == 0; });
+    std::erase_if(open_, [](const auto& each) { return has_expired(each.second.sender); });
     next_sweep_ = 2 * open_.size() + 64;
   }
   open_.insert_or_assign(

@@ -5,7 +5,7 @@
 
 #include "agent/agent.hpp"
 #include "file/file_state.hpp"
-#include "odeon/personas/detail/executor.hpp"
+#include "odeon/personas/detail/execution/executor.hpp"
 
 namespace odeon::io::detail {
 namespace {

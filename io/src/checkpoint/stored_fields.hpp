@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/field_list.hpp"
+#include "odeon/actors/detail/codec/field_list.hpp"
 
 namespace odeon::io::detail {
 

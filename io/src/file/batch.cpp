@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "odeon/personas/detail/executor.hpp"
+#include "odeon/personas/detail/execution/executor.hpp"
 
 namespace odeon::io::detail {
 

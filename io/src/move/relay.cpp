@@ -1,7 +1,7 @@
 #include "move/relay.hpp"
 
 #include "move/places.hpp"
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 #include "select/packing.hpp"
 
 namespace odeon::io::detail {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 
 namespace odeon::io::detail {
 

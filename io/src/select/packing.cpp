@@ -3,7 +3,7 @@
 #include <cstring>
 #include <exception>
 
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 
 namespace odeon::io::detail {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <cstring>
 
-#include "odeon/actors/detail/delivery.hpp"
+#include "odeon/actors/detail/rank/delivery.hpp"
 
 namespace odeon::io::detail {
 namespace {
 
 /// As `odeon::on`, for the executor of a task.
 struct executor_place {
-  [[nodiscard]] odeon::detail::persona_place::door open() const { return {target}; }
+  [[nodiscard]] odeon::detail::persona_place::inlet open() const { return {target}; }
 
   odeon::detail::retained<odeon::detail::executor> target;
 };

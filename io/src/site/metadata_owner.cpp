@@ -1,6 +1,6 @@
 #include "site/metadata_owner.hpp"
 
-#include "odeon/personas/detail/completion.hpp"
+#include "odeon/personas/detail/futures/completion.hpp"
 
 namespace odeon::io::detail {
 namespace {

@@ -1,8 +1,6 @@
-// The part of `message_engine` that knows of external peers and their endpoints.
+#include "odeon/qos/detail/engine/external_links.hpp"
 
 #include <algorithm>
-
-#include "odeon/qos/detail/engine/message_engine.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -12,44 +10,43 @@ constexpr int server_offset = 1'000'000'000;
 
 }  // namespace
 
-link_ref message_engine::to_peer(int number) {
-  if (number < first_external) return to(number).hold();
-  const std::lock_guard guard{open_lock_};
-  const auto found = external_links_.find(number);
-  if (found == external_links_.end())
+link_ref external_links::find(int number) const {
+  const std::lock_guard guard{lock_};
+  const auto found = links_.find(number);
+  if (found == links_.end())
     throw error{errc::peer_lost, number >= first_external + server_offset
                                      ? no_server + peer_name(number)
                                      : "there is no link to " + peer_name(number) + " any more"};
   return found->second;
 }
 
-std::vector<link_ref> message_engine::external_links() const {
-  const std::lock_guard guard{open_lock_};
+std::vector<link_ref> external_links::all() const {
+  const std::lock_guard guard{lock_};
   std::vector<link_ref> all;
-  all.reserve(external_links_.size());
-  for (const auto& [number, link] : external_links_) all.push_back(link);
+  all.reserve(links_.size());
+  for (const auto& [number, link] : links_) all.push_back(link);
   return all;
 }
 
-int message_engine::draw_external_number(bool is_client) {
+int external_links::draw_number(bool is_client) {
   const int offset = is_client ? 0 : server_offset;
-  const std::lock_guard guard{open_lock_};
+  const std::lock_guard guard{lock_};
   do {
-    const bool starts = last_external_ == 0 || last_external_ == server_offset;
-    last_external_ = starts ? first_external : last_external_ + 1;
-  } while (external_links_.contains(last_external_ + offset));
-  return last_external_ + offset;
+    const bool starts = last_number_ == 0 || last_number_ == server_offset;
+    last_number_ = starts ? first_external : last_number_ + 1;
+  } while (links_.contains(last_number_ + offset));
+  return last_number_ + offset;
 }
 
-void message_engine::add_external(peer_link& link) {
-  const std::lock_guard guard{open_lock_};
-  external_links_.emplace(link.rank(), link.hold());
+void external_links::add(peer_link& link) {
+  const std::lock_guard guard{lock_};
+  links_.emplace(link.rank(), link.hold());
 }
 
-void message_engine::remove_external(const peer_link& link) {
-  const std::lock_guard guard{open_lock_};
-  of_departed_peers_.add(link);
-  external_links_.erase(link.rank());
+void external_links::remove(const peer_link& link) {
+  const std::lock_guard guard{lock_};
+  of_departed_.add(link);
+  links_.erase(link.rank());
 }
 
 void link_totals::add(const peer_link& link) noexcept {
@@ -59,35 +56,27 @@ void link_totals::add(const peer_link& link) noexcept {
   bytes_received += link.counts.bytes_received.load();
 }
 
-link_totals message_engine::totals() const {
-  const std::lock_guard guard{open_lock_};
-  link_totals sum = of_departed_peers_;
-  for (const auto& link : open_) sum.add(*link);
-  for (const auto& [number, link] : external_links_) sum.add(*link);
+link_totals external_links::totals() const {
+  const std::lock_guard guard{lock_};
+  link_totals sum = of_departed_;
+  for (const auto& [number, link] : links_) sum.add(*link);
   return sum;
 }
 
-void message_engine::add_extra_endpoint(extra_endpoint& added) {
-  extra_endpoints_.push_back(&added);
-  extra_fabrics_.push_back(&added.endpoint());
+void external_links::add_endpoint(extra_endpoint& added) {
+  polled_.push_back(&added);
+  fabrics_.push_back(&added.endpoint());
 }
 
-void message_engine::remove_extra_endpoint(extra_endpoint& removed) {
-  std::erase(extra_endpoints_, &removed);
-  std::erase(extra_fabrics_, &removed.endpoint());
+void external_links::remove_endpoint(extra_endpoint& removed) {
+  std::erase(polled_, &removed);
+  std::erase(fabrics_, &removed.endpoint());
 }
 
-bool message_engine::poll_extra_endpoints() {
+bool external_links::poll_each() {
   bool moved = false;
-  for (extra_endpoint* each : extra_endpoints_) moved |= each->poll();
+  for (extra_endpoint* each : polled_) moved |= each->poll();
   return moved;
-}
-
-void message_engine::wait(duration timeout) {
-  // A timer that drops an external peer completes its transfers, after the poll that would have
-  // seen them.
-  if (!arrivals_.empty()) return;
-  endpoint_.wait(timeout, extra_fabrics_);
 }
 
 }  // namespace odeon::detail

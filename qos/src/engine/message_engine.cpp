@@ -1,6 +1,7 @@
 #include "odeon/qos/detail/engine/message_engine.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "odeon/fabric/detail/base/attempt.hpp"
@@ -67,6 +68,19 @@ std::vector<peer_link*> message_engine::rank_links() const {
   all.reserve(open_.size());
   for (const auto& each : open_) all.push_back(each.get());
   return all;
+}
+
+void message_engine::wait(duration timeout) {
+  // A timer that drops an external peer completes its transfers, after the poll that would have
+  // seen them.
+  if (!arrivals_.empty()) return;
+  endpoint_.wait(timeout, externals_.endpoints());
+}
+
+link_totals message_engine::totals() const {
+  link_totals sum = externals_.totals();
+  for (const peer_link* link : rank_links()) sum.add(*link);
+  return sum;
 }
 
 peer_link* message_engine::opened_as(std::size_t ordinal) const {
@@ -207,7 +221,7 @@ void message_engine::plan_credit_return() {
     credit_planned_.store(false);
     // With no list of them, so that steady traffic allocates nothing.
     for (std::size_t at = 0; peer_link* link = opened_as(at); ++at) link->flow.return_credit();
-    for (const link_ref& link : external_links()) link->flow.return_credit();
+    for (const link_ref& link : externals().all()) link->flow.return_credit();
   });
 }
 
@@ -225,10 +239,8 @@ void message_engine::declare_lost(int rank, const error& cause, bool is_silent) 
   const error named{cause.code(), fmt::format("lost rank {}: {}", rank, cause.what())};
   const bool leaving = leaving_.load();
   if (!settings_.survives && (is_silent ? !has_parted_.load() : !leaving)) return fail_(named);
-  run_after(leaving ? last_words : duration{}, [this, rank, named] {
-    if (const result<> done = attempt<void>([&] { cut_off(rank, named); }); !done)
-      fail_(done.error());
-  });
+  if (!leaving) return host_.on_death(rank, named);
+  run_after(last_words, [this, rank, named] { host_.on_death(rank, named); });
 }
 
 void message_engine::cut_off(int rank, const error& cause) {

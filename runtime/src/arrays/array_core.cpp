@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "arrays/array_table.hpp"
-#include "odeon/actors/detail/dice.hpp"
-#include "odeon/actors/detail/envelope.hpp"
+#include "odeon/actors/detail/remote/envelope.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 #include "odeon/runtime/detail/calls/remote_call.hpp"
 
 namespace odeon::detail {

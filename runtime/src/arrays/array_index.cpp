@@ -1,6 +1,6 @@
 #include "odeon/runtime/array_index.hpp"
 
-#include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 
 namespace odeon {
 

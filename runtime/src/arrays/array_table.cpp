@@ -54,9 +54,7 @@ void array_table::remove(array_core& array, bool have_begun) {
   const std::vector<resident> elements = array.close();
   guard.unlock();
   if (!have_begun) return;
-  for (const resident& each : elements)
-    each.element->actor().eq_impl(caf::make_message_id(), nullptr, nullptr,
-                                  caf::exit_msg{nullptr, caf::exit_reason::user_shutdown});
+  for (const resident& each : elements) send_shutdown(each.element->actor());
 }
 
 void array_table::shut() {

@@ -1,6 +1,3 @@
-// Extends CAF's internals: looks at what an actor awaits and has skipped, and replaces its
-// handlers.
-
 #include "odeon/runtime/detail/arrays/element_core.hpp"
 
 #include <fmt/format.h>
@@ -15,16 +12,6 @@ namespace {
 
 /// Beside the measured time. It is all that a turn weighs in a simulation.
 constexpr duration cost_of_a_turn = std::chrono::nanoseconds{200};
-
-struct actor_insides : caf::scheduled_actor {
-  /// Whether it skips all else until an answer comes.
-  static bool is_held_up(const caf::scheduled_actor& actor) noexcept {
-    return !(actor.*&actor_insides::awaited_responses_).empty();
-  }
-  static bool expects_answers(const caf::scheduled_actor& actor) noexcept {
-    return is_held_up(actor) || !(actor.*&actor_insides::multiplexed_responses_).empty();
-  }
-};
 
 error is_busy(const char* why) {
   return {errc::unavailable, why};
@@ -43,7 +30,7 @@ struct element_core::visits {
 
 element_core::element_core(caf::event_based_actor& self, element_seed given)
     : is_new_{!given.state}, actor_{self}, seed_{std::move(given)} {
-  self.setf(actor_flags::watched);
+  add_flags(self, actor_flags::watched);
 }
 
 element_core::~element_core() = default;
@@ -65,10 +52,8 @@ caf::behavior element_core::begin() {
   return first;
 }
 
-/// CAF drops an answer to no request.
 void element_core::wake() {
-  actor_.enqueue(nullptr, caf::make_message_id(caf::message_id::request_id_mask).response_id(),
-                 caf::message{}, nullptr);
+  detail::wake(actor_);
 }
 
 void element_core::visit(visitor work) {
@@ -102,7 +87,7 @@ void element_core::before_turn() {
     const std::uint64_t serial = ++visits_->serial;
     guard.unlock();
     actor_place{&actor_}.open().post([this, serial] { admit(serial); });
-  } else if (visits_->was_passed_over && actor_insides::is_held_up(actor_)) {
+  } else if (visits_->was_passed_over && is_awaiting_answer(actor_)) {
     guard.unlock();
     turn_away(is_busy("it awaits an answer"), false);
   }
@@ -116,8 +101,7 @@ void element_core::after_turn(duration taken, bool is_resting) {
 void element_core::check_visits(bool is_resting) {
   if (!has_visits_.load()) [[likely]]
     return;
-  if (actor_.getf(caf::abstract_actor::is_terminated_flag))
-    return turn_away({errc::actor_error, "it has ended"}, true);
+  if (has_ended(actor_)) return turn_away({errc::actor_error, "it has ended"}, true);
   // What would give it room may be a message that waits for this visit to end.
   if (is_held_back_.load()) return turn_away(is_busy("it is held back by a full link"), true);
   if (!is_resting) return;
@@ -149,11 +133,10 @@ void element_core::turn_away(const error& cause, bool waiting_too) {
 }
 
 result<> element_core::obstacle() const {
-  if (actor_insides::expects_answers(actor_)) return is_busy("it awaits an answer");
+  if (expects_answers(actor_)) return is_busy("it awaits an answer");
   if (unanswered.load() != 0) return is_busy("it owes an answer");
-  if (!actor_.get_normal_queue().cache().empty() || !actor_.get_urgent_queue().cache().empty())
-    return is_busy("it has skipped a message");
-  if (!actor_.stream_managers().empty()) return is_busy("it is part of a stream");
+  if (has_skipped_messages(actor_)) return is_busy("it has skipped a message");
+  if (has_streams(actor_)) return is_busy("it is part of a stream");
   return {};
 }
 

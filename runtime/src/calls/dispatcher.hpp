@@ -9,7 +9,7 @@
 
 #include "calls/placed_calls.hpp"
 #include "calls/suspended_posts.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/runtime/detail/calls/dist_table.hpp"
 #include "odeon/runtime/detail/calls/remote_function.hpp"
 

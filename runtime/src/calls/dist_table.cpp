@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "odeon/fabric/error.hpp"
-#include "odeon/personas/detail/context.hpp"
+#include "odeon/personas/detail/execution/context.hpp"
 
 namespace odeon::detail {
 namespace {

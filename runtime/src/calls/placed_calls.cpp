@@ -1,7 +1,7 @@
 #include "calls/placed_calls.hpp"
 
 #include "calls/function_table.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "odeon/actors/errors.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
 

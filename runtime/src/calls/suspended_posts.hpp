@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/fabric/detail/base/spin_lock.hpp"
 
 namespace odeon::detail {

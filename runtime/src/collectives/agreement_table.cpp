@@ -9,8 +9,8 @@
 
 #include "calls/function_table.hpp"
 #include "collectives/team_table.hpp"
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "collectives/agreement.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 
 namespace odeon::detail {
 

@@ -45,21 +45,22 @@ task<> quiescence::detect(const waves& own, std::function<bool()> is_busy) {
 
 future<counts<2>> quiescence::sample_when_idle(const std::function<bool()>& is_busy) {
   auto [sample, done] = make_future<counts<2>>();
-  host_.watch_idleness([this, is_busy,
-                        done = std::make_shared<completion<counts<2>>>(std::move(done))] {
-    if (!host_.idle_mark(true)) return false;
-    // Arrivals are read before the rank is seen idle and sends after, so whatever a counted arrival
-    // led to is counted too.
-    const traffic before = host_.count_traffic();
-    const std::optional<std::uint64_t> mark = host_.idle_mark(true);
-    const std::optional<std::uint64_t> background = host_.background_mark();
-    if (!mark || !background || is_busy()) return false;
-    const traffic after = host_.count_traffic();
-    if (after.waiting_for_room != 0 || calls_.has_waiting_calls() || host_.idle_mark(true) != mark)
-      return false;
-    (*done)(counts<2>{after.charged + *background, before.arrived + *background});
-    return true;
-  });
+  host_.activity().watch_idleness(
+      [this, is_busy, done = std::make_shared<completion<counts<2>>>(std::move(done))] {
+        if (!host_.activity().idle_mark(true)) return false;
+        // Arrivals are read before the rank is seen idle and sends after, so whatever a counted
+        // arrival led to is counted too.
+        const traffic before = host_.activity().count_traffic();
+        const std::optional<std::uint64_t> mark = host_.activity().idle_mark(true);
+        const std::optional<std::uint64_t> background = host_.activity().background_mark();
+        if (!mark || !background || is_busy()) return false;
+        const traffic after = host_.activity().count_traffic();
+        if (after.waiting_for_room != 0 || calls_.has_waiting_calls() ||
+            host_.activity().idle_mark(true) != mark)
+          return false;
+        (*done)(counts<2>{after.charged + *background, before.arrived + *background});
+        return true;
+      });
   return std::move(sample);
 }
 

@@ -7,7 +7,7 @@
 
 #include "calls/dispatcher.hpp"
 #include "collectives/waves.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/personas/task.hpp"
 
 namespace odeon::detail {

@@ -13,9 +13,9 @@
 
 #include "calls/function_table.hpp"
 #include "collectives/team_table.hpp"
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "collectives/plan.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/runtime/detail/collectives/call_names.hpp"
 #include "odeon/runtime/detail/collectives/collective.hpp"
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "memory/segment_heap.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 
 namespace odeon::detail {
 

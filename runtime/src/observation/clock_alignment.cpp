@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "collectives/binomial_tree.hpp"
-#include "odeon/personas/detail/context.hpp"
+#include "odeon/personas/detail/execution/context.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -103,7 +103,7 @@ void rank_recorder::log_statistics(actor_rank& host) {
   rank_summary summary{.threads = static_cast<int>(tracks_.size()) - 1,
                        .elapsed = real_clock{}.now() - began_,
                        .links = host.net().totals(),
-                       .counts = host.count_all()};
+                       .counts = host.activity().count_all()};
   for (track& each : tracks_) {
     const std::lock_guard guard{each.lock};
     summary.sums.add(each.sums);

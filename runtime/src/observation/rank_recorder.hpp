@@ -9,7 +9,7 @@
 #include "launch/meeting.hpp"
 #include "observation/summary.hpp"
 #include "observation/trace_file.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/runtime/config.hpp"
 
 namespace odeon::detail {

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <memory>
 
-#include "odeon/personas/detail/idling.hpp"
+#include "odeon/personas/detail/execution/idling.hpp"
 #include "odeon/runtime/runtime.hpp"
 
 namespace odeon {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "launch/launchers.hpp"
-#include "odeon/personas/detail/idling.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/execution/idling.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 #include "odeon/runtime/membership.hpp"
 #include "rank/process.hpp"
 

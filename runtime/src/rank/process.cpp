@@ -15,7 +15,7 @@
 #include "launch/transport_choice.hpp"
 #include "observation/families.hpp"
 #include "odeon/fabric/detail/base/descriptors.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
 

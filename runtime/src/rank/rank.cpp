@@ -5,7 +5,7 @@
 
 #include "calls/backoff.hpp"
 #include "odeon/fabric/detail/base/split_mix.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -130,7 +130,8 @@ void rank::on_unhandled(const error& cause) {
   if (cause.code() == errc::cancelled) return;
   if (is_closing_.load()) return;
   // The runtime itself cuts work short only from then on. Before, a closed thing has refused it.
-  const bool is_ending = host_->is_dismissing() || (serves_.load() && has_returned_.load());
+  const bool is_ending =
+      host_->ending().is_dismissing() || (serves_.load() && has_returned_.load());
   if (cause.code() == errc::shutdown && is_ending) return;
   if (!serves_.load()) return outside_.fail(cause);
   services_.log().write(log_level::error, -1, cause.what());
@@ -238,7 +239,7 @@ task<> rank::part() {
 task<> rank::dismiss_actors() {
   const time_point deadline = face_.now() + outside_.settings.exit_grace;
   // Nothing announces the end of an actor that has its own thread, so this looks now and then.
-  for (duration pause = first_pause; host_->dismiss_actors() != 0; pause = longer(pause)) {
+  for (duration pause = first_pause; host_->ending().dismiss_actors() != 0; pause = longer(pause)) {
     if (face_.now() > deadline) throw overstay();
     co_await host_->pause(pause);
   }
@@ -247,7 +248,7 @@ task<> rank::dismiss_actors() {
 error rank::overstay() const {
   const std::chrono::duration<double> grace = outside_.settings.exit_grace;
   return {errc::timed_out, fmt::format("still alive {} s after the order to quit: {}",
-                                       grace.count(), host_->describe_actors())};
+                                       grace.count(), host_->ending().describe_actors())};
 }
 
 std::string rank::describe_waits() const {
@@ -255,7 +256,7 @@ std::string rank::describe_waits() const {
   teams_.describe_waits(waits);
   quiescence_.describe_waits(waits);
   services_.serving().describe_waits(waits);
-  host_->describe_waits(waits);
+  host_->activity().describe_waits(waits);
   calls_.describe_waits(waits);
   if (waits.empty())
     waits.emplace_back(status_ ? "the other ranks" : "a promise that nothing will set");

@@ -7,7 +7,7 @@
 
 #include "calls/backoff.hpp"
 #include "launch/setting_values.hpp"
-#include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/actors/detail/external/external_peer.hpp"
 #include "odeon/runtime/detail/calls/remote_call.hpp"
 
 namespace odeon::detail {
@@ -27,7 +27,7 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
       if (on_all_returned) on_all_returned();
       const time_point now = host_.net().time().now();
       horizon_ = served ? now : now + settings_.exit_grace;
-      host_.begin_finishing(horizon_);
+      host_.ending().begin_finishing(horizon_);
       begin_grace();
     }
     co_await quiet_.detect(waves_, is_busy);
@@ -35,7 +35,7 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
   co_await waves_.complete(attempt);
   ++graces_ended_;
   co_await run_exit_handlers(served, is_busy);
-  if (const std::vector<std::string> left = host_.describe_leftovers(); !left.empty())
+  if (const std::vector<std::string> left = host_.ending().describe_leftovers(); !left.empty())
     host_.engine().report_unhandled(
         {errc::misuse, fmt::format("the job has ended, and would drop {}", fmt::join(left, "; "))});
 }
@@ -43,8 +43,8 @@ task<> remaining_work::finish(bool served, std::function<void()> on_all_returned
 /// These actors are told first, so that what they do as they quit still finds the others alive, and
 /// the files open.
 task<> remaining_work::run_exit_handlers(bool served, std::function<bool()> is_busy) {
-  host_.begin_dismissing();
-  const std::uint64_t has_some = host_.has_exit_handlers() ? 1 : 0;
+  host_.ending().begin_dismissing();
+  const std::uint64_t has_some = host_.ending().has_exit_handlers() ? 1 : 0;
   bool has_told = false;
   const std::function<task<>()> attempt = [&]() -> task<> {
     const counts<1> mine{has_some};
@@ -52,13 +52,13 @@ task<> remaining_work::run_exit_handlers(bool served, std::function<bool()> is_b
     if (ranks[0] == 0) co_return;
     if (!std::exchange(has_told, true)) {
       if (!served) host_.timers().extend_horizon(host_.net().time().now() + settings_.exit_grace);
-      host_.dismiss_exit_handlers();
+      host_.ending().dismiss_exit_handlers();
       begin_grace();
     }
     co_await quiet_.detect(waves_, is_busy);
   };
   co_await waves_.complete(attempt);
-  host_.begin_dismissing();
+  host_.ending().begin_dismissing();
   ++graces_ended_;
 }
 
@@ -75,7 +75,7 @@ void remaining_work::begin_grace() {
 bool remaining_work::awaits_server() const {
   return host_.net().time().now() < horizon_ &&
          std::ranges::any_of(
-             host_.net().external_links(),
+             host_.net().externals().all(),
              [](const link_ref& link) {
                return !external_of(*link)->terms().is_client && external_of(*link)->awaits_answer();
              });
@@ -119,23 +119,23 @@ task<> remaining_work::watch_grace(time_point deadline, int grace) {
 
 error remaining_work::still_busy(const std::vector<std::string>& busy) const {
   return {errc::timed_out,
-          fmt::format("still busy {} after {}, which is exit_grace: {}",
-                      show_value(settings_.exit_grace),
-                      host_.is_dismissing() ? "the order to quit" : "every app had returned",
-                      fmt::join(busy, "; "))};
+          fmt::format(
+              "still busy {} after {}, which is exit_grace: {}", show_value(settings_.exit_grace),
+              host_.ending().is_dismissing() ? "the order to quit" : "every app had returned",
+              fmt::join(busy, "; "))};
 }
 
 error remaining_work::stuck_master() const {
   std::vector<std::string> busy;
-  host_.describe_activity(busy);
+  host_.ending().describe_activity(busy);
   if (busy.empty()) busy.emplace_back("a remote function or a callback that has not returned");
   return still_busy(busy);
 }
 
 std::vector<std::string> remaining_work::describe_busy(bool is_last_look) {
   std::vector<std::string> busy;
-  host_.describe_activity(busy);
-  const traffic sums = host_.count_traffic();
+  host_.ending().describe_activity(busy);
+  const traffic sums = host_.activity().count_traffic();
   const std::uint64_t moved = sums.charged + sums.arrived;
   if (std::exchange(traffic_seen_, moved) != moved) busy.emplace_back("calls or messages");
   // What only waits may be waiting for a rank that is dead, which the job would outlive.
@@ -143,7 +143,7 @@ std::vector<std::string> remaining_work::describe_busy(bool is_last_look) {
   if (may_wait && sums.waiting_for_room != 0) return {};
   if (const std::size_t posts = calls_.count_suspended_posts(); posts != 0 && !may_wait)
     busy.push_back(fmt::format("{} posted coroutine", posts));
-  if (is_last_look) host_.describe_waits(busy);
+  if (is_last_look) host_.activity().describe_waits(busy);
   if (is_last_look && busy.empty()) busy.emplace_back("callbacks here, or another rank");
   return busy;
 }

@@ -68,7 +68,7 @@ class program {
       return std::ranges::any_of(thread_ids(), [this](int id) {
         return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id) &&
                id != watch_thread_.load() && id != usher_thread_ &&
-               !process_.parts().host().is_parked_thread(id);
+               !process_.parts().host().activity().is_parked_thread(id);
       });
     };
     outside.on_returned = [this] {
@@ -147,8 +147,8 @@ class program {
       if (master_has_run_.exchange(false)) {
         unanswered = 0;
         parts.host().master().post([this] { master_has_run_.store(true); });
-      } else if (++unanswered >=
-                 most_steps_unanswered + (parts.host().is_dismissing() ? grace / step : 0)) {
+      } else if (++unanswered >= most_steps_unanswered +
+                                     (parts.host().ending().is_dismissing() ? grace / step : 0)) {
         fail(parts.stuck_master());
       }
     }
@@ -173,7 +173,7 @@ class program {
     }
     parts.host().net().expect_silence();
     process_.begin_exit_step("stopping the workers");
-    parts.host().stop();
+    parts.host().shut_down();
   }
 
   bootstrap& line_;

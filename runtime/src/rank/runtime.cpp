@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "memory/global_memory.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 #include "odeon/personas/on.hpp"
 #include "rank/rank.hpp"
 
@@ -130,7 +130,7 @@ void runtime::start_sleep(duration time, bool gives_future, detail::completion<v
 }
 
 void runtime::start_quiescing(detail::completion<void> done) {
-  actors_->ignore_this_thread();
+  actors_->activity().ignore_this_thread();
   parts_->quiet().request(detail::quiescence::on_loss::go_on, std::move(done));
 }
 

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "calls/function_table.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -40,7 +40,7 @@ task<> deadlock_watch::watch_until_loss() {
     const sample total = co_await waves_.sum(*mine);
     if (is_at_rest(total, previous)) {
       if (total[relievable] == 0) co_await report();
-      host_.forgive_debts();
+      host_.activity().forgive_debts();
     }
     previous = total;
   }
@@ -54,17 +54,16 @@ future<std::optional<deadlock_watch::sample>> deadlock_watch::sample_later() {
   return std::move(taken);
 }
 
-std::optional<deadlock_watch::sample> deadlock_watch::sample_if_stuck(
-    const actor_rank::mark_source& blocked) {
-  const auto take_mark = [&] { return blocked ? blocked() : host_.idle_mark(false); };
+std::optional<deadlock_watch::sample> deadlock_watch::sample_if_stuck(const mark_source& blocked) {
+  const auto take_mark = [&] { return blocked ? blocked() : host_.activity().idle_mark(false); };
   const auto has_timers = [this] { return host_.timers().pending_for_program() != 0; };
   const std::optional<std::uint64_t> mark = take_mark();
-  if (!mark || has_timers() || ask_.outside_threads() || host_.settle_accounts())
+  if (!mark || has_timers() || ask_.outside_threads() || host_.activity().settle_accounts())
     return std::nullopt;
-  const traffic sums = host_.count_traffic();
+  const traffic sums = host_.activity().count_traffic();
   if (take_mark() != mark || has_timers() || sums.busy_channels != 0) return std::nullopt;
   return sample{sums.charged, sums.arrived + sums.stalled, sums.frames_sent, sums.frames_received,
-                host_.count_relievable()};
+                host_.activity().count_relievable()};
 }
 
 task<> deadlock_watch::report() {
@@ -90,7 +89,7 @@ std::int32_t deadlock_watch::count_losses() const {
       std::ranges::count_if(host_.net().rank_links(), &peer_link::is_lost));
 }
 
-void deadlock_watch::look(const actor_rank::mark_source& blocked) {
+void deadlock_watch::look(const mark_source& blocked) {
   if (blocked) {
     const time_point now = host_.net().time().now();
     const std::int32_t losses = count_losses();
@@ -98,7 +97,8 @@ void deadlock_watch::look(const actor_rank::mark_source& blocked) {
     // Of several blocked ranks, only the lowest gets its token back.
     if (held_ && held_->origin > host_.rank()) held_.reset();
     if (!held_ && now >= next_round_) {
-      held_ = token{host_.rank(), losses, last_total_, {}};
+      held_ = token{
+          host_.rank(), losses, last_total_, std::exchange(forgives_next_, false) ? 1U : 0U, {}};
       next_round_ = now + between_rounds;
     }
   }
@@ -121,7 +121,7 @@ bool deadlock_watch::take_token(fabric::bytes records) {
   return true;
 }
 
-void deadlock_watch::pass_token(const actor_rank::mark_source& blocked) {
+void deadlock_watch::pass_token(const mark_source& blocked) {
   std::unique_lock guard{lock_};
   std::optional<token> own = std::exchange(held_, std::nullopt);
   guard.unlock();
@@ -133,6 +133,7 @@ void deadlock_watch::pass_token(const actor_rank::mark_source& blocked) {
     if (!held_) held_ = own;
     return;
   }
+  if (own->forgives != 0) host_.activity().forgive_debts();
   std::ranges::transform(own->total, *mine, own->total.begin(), std::plus<>{});
   message_engine& net = host_.net();
   int next = host_.rank();
@@ -150,11 +151,13 @@ void deadlock_watch::pass_token(const actor_rank::mark_source& blocked) {
 }
 
 void deadlock_watch::end_round(const token& returned) {
-  if (is_at_rest(returned.total, returned.previous) && returned.total[relievable] == 0)
+  const bool rests = is_at_rest(returned.total, returned.previous);
+  if (rests && returned.total[relievable] == 0)
     return host_.engine().fail(
         {errc::deadlock, fmt::format("{}\n  rank {} waits for a message to a scoped_actor",
                                      deadlock_heading, host_.rank())});
   const std::lock_guard guard{lock_};
+  forgives_next_ = rests;
   last_total_ = returned.total;
   next_round_ = {};
 }

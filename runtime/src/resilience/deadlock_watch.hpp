@@ -7,7 +7,7 @@
 #include <string>
 
 #include "collectives/waves.hpp"
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/personas/task.hpp"
 
 namespace odeon::detail {
@@ -34,7 +34,7 @@ class deadlock_watch {
   void stop() noexcept { stopped_ = true; }
 
   /// By the standby thread, as `actor_rank::stand_by` describes.
-  void look(const actor_rank::mark_source& blocked);
+  void look(const mark_source& blocked);
   /// By the poller. Returns whether the records are a token.
   bool take_token(fabric::bytes records);
 
@@ -48,14 +48,16 @@ class deadlock_watch {
     std::int32_t losses;
     /// The total of a round that had ended when this one began.
     sample previous;
+    /// Not 0 if that round found only held-back actors that wait for each other.
+    std::uint64_t forgives;
     sample total;
   };
 
   future<std::optional<sample>> sample_later();
-  std::optional<sample> sample_if_stuck(const actor_rank::mark_source& blocked);
+  std::optional<sample> sample_if_stuck(const mark_source& blocked);
   [[nodiscard]] static bool is_at_rest(const sample& total, const std::optional<sample>& previous);
   [[nodiscard]] std::int32_t count_losses() const;
-  void pass_token(const actor_rank::mark_source& blocked);
+  void pass_token(const mark_source& blocked);
   void end_round(const token& returned);
   task<> watch_until_loss();
   task<> report();
@@ -70,6 +72,7 @@ class deadlock_watch {
   std::optional<token> held_;
   /// No round gives this first value.
   sample last_total_{0, 0, 0, 0, ~std::uint64_t{0}};
+  bool forgives_next_ = false;
   time_point next_round_;
 };
 

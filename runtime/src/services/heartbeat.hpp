@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "odeon/fabric/endpoint.hpp"
-#include "odeon/personas/detail/progress_engine.hpp"
+#include "odeon/personas/detail/execution/progress_engine.hpp"
 
 namespace odeon::detail {
 

@@ -46,10 +46,10 @@ rank_status rank_services::local_status() const {
   own.is_draining = serving_.is_draining();
   own.actors = host_->engine().system().registry().running();
 
-  const message_engine& net = host_->net();
+  message_engine& net = host_->net();
   for (const peer_link* link : net.rank_links())
     if (!link->is_lost() && link->rank() != own.rank) own.peers.push_back(status_of(*link));
-  for (const link_ref& link : net.external_links()) {
+  for (const link_ref& link : net.externals().all()) {
     own.open_requests += external_of(*link)->open_requests();
     if (!link->is_lost()) own.peers.push_back(status_of(*link));
   }

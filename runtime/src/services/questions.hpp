@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/actors/detail/external/external_peer.hpp"
 
 namespace odeon::detail {
 

@@ -61,7 +61,7 @@ void rank_services::note_unheard_loss(const error& cause) {
   // An error has only its text.
   const std::string_view text = cause.what();
   const bool is_of_server = text.find(external_peer::lost_server) != std::string_view::npos ||
-                            text.find(message_engine::no_server) != std::string_view::npos;
+                            text.find(external_links::no_server) != std::string_view::npos;
   if (!is_of_server || is_leaving() || has_unheard_loss_.exchange(true)) return;
   log().write(log_level::warning, -1, text);
   fail_at_exit(cause);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "launch/setting_values.hpp"
+#include "odeon/actors/detail/external/external_peers.hpp"
 #include "services/heartbeat.hpp"
 #include "services/rank_services.hpp"
 
@@ -76,7 +77,7 @@ void session::open_link(external_terms terms) {
     services.log().write(log_level::warning, peer, cause.what());
     services.fail_at_exit(cause);
   };
-  link_ = external_peer::open(services_.host(), std::move(terms), *this);
+  link_ = services_.host().externals().open(std::move(terms), *this);
 }
 
 void session::watch_silence(duration timeout) {
@@ -199,11 +200,11 @@ service_endpoint::service_endpoint(rank_services& services,
   endpoint_->subscribe(admission_tag, arrivals_);
   endpoint_->subscribe(heartbeat::beat_tag, arrivals_);
   for (const fabric::tag each : external_peer::tags) endpoint_->subscribe(each, arrivals_);
-  services_.host().net().add_extra_endpoint(*this);
+  services_.host().net().externals().add_endpoint(*this);
 }
 
 service_endpoint::~service_endpoint() {
-  services_.host().net().remove_extra_endpoint(*this);
+  services_.host().net().externals().remove_endpoint(*this);
 }
 
 bool service_endpoint::poll() {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "odeon/actors/detail/external_peer.hpp"
+#include "odeon/actors/detail/external/external_peer.hpp"
 #include "odeon/qos/detail/engine/message_engine.hpp"
 #include "odeon/qos/detail/protocols/admission.hpp"
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <caf/attachable.hpp>
 #include <caf/send.hpp>
 #include <deque>
 #include <map>
 #include <mutex>
 
+#include "odeon/actors/detail/caf/actor_state.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "services/name_table.hpp"
@@ -54,9 +54,8 @@ class supervision : public std::enable_shared_from_this<supervision> {
   /// The children go on unwatched, so that a failure of theirs no longer counts as handled.
   ~supervision() {
     for (const auto& [name, actor] : latest_)
-      static_cast<void>(attempt<void>([&, watched = actor->get()] {
-        watched->detach({caf::attachable::token::anonymous, this});
-      }));
+      static_cast<void>(
+          attempt<void>([&, watched = actor->get()] { remove_end_hooks(*watched, this); }));
   }
 
   // Any thread may call these five.
@@ -123,29 +122,17 @@ class supervision : public std::enable_shared_from_this<supervision> {
 
  private:
   /// Tells of the end of one life. It keeps nothing alive: the actor must not own its own handle.
-  class end_watch final : public caf::attachable {
-   public:
-    end_watch(supervision& owner, const child_ptr& watched)
-        : identity_{&owner},
-          owner_{owner.weak_from_this()},
-          watched_{watched},
-          life_{watched->life} {}
-
-    void actor_exited(const caf::error& reason, caf::execution_unit*) override {
-      if (const kept alive = owner_.lock())
-        alive->rt_.master().post([alive, ended = watched_, life = life_, reason] {
-          const child_ptr known = ended.lock();
-          if (known && known->life == life) alive->on_down(*known, reason);
-        });
-    }
-    bool matches(const token& what) override { return what.ptr == identity_; }
-
-   private:
-    const void* identity_;
-    std::weak_ptr<supervision> owner_;
-    std::weak_ptr<child> watched_;
-    std::uint64_t life_;
-  };
+  void watch_end(const child_ptr& watched) {
+    add_end_hook(*watched->actor->get(), this,
+                 [owner = weak_from_this(), ended = std::weak_ptr{watched},
+                  life = watched->life](const caf::error& reason) {
+                   if (const kept alive = owner.lock())
+                     alive->rt_.master().post([alive, ended, life, reason] {
+                       const child_ptr known = ended.lock();
+                       if (known && known->life == life) alive->on_down(*known, reason);
+                     });
+                 });
+  }
 
   /// For the next change of a child's state.
   struct wait_start {
@@ -194,7 +181,7 @@ class supervision : public std::enable_shared_from_this<supervision> {
       latest_[born->name].swap(former);
     }
     ++born->life;
-    born->actor->get()->attach(caf::attachable_ptr{new end_watch{*this, born}});
+    watch_end(born);
   }
 
   void on_down(child& ended, const caf::error& reason) {

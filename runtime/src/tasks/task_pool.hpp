@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "odeon/actors/detail/task_source.hpp"
+#include "odeon/actors/detail/scheduler/task_source.hpp"
 #include "tasks/task_queue.hpp"
 #include "tasks/task_trade.hpp"
 

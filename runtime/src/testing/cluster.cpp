@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 #include "testing/simulated_job.hpp"
 
 namespace odeon::testing {
@@ -147,7 +147,7 @@ std::uint64_t cluster::digest() const {
 }
 
 statistics statistics_of(runtime& rt) {
-  return detail::rank::of(rt).host().count_all();
+  return detail::rank::of(rt).host().activity().count_all();
 }
 
 std::string describe_waits(runtime& rt) {

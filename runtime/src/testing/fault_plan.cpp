@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 #include "odeon/fabric/error.hpp"
 #include "odeon/qos/detail/protocols/datagram_kind.hpp"
 

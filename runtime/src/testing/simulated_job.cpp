@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 #include "odeon/qos/ack_repair.hpp"
 
 namespace odeon::detail {
@@ -146,7 +146,7 @@ void simulated_job::bury(member& dead) {
   disk.is_dead = true;
   if (disk.on_death) disk.on_death();
   dead.endpoint->close();
-  for (fabric::endpoint* each : dead.parts->host().net().extra_fabrics()) each->close();
+  for (fabric::endpoint* each : dead.parts->host().net().externals().endpoints()) each->close();
   if (dead.detection) dead.detection->close();
 }
 
@@ -189,7 +189,7 @@ bool simulated_job::begin_round() {
     } else if (each.is_paused) {
       // What comes for it waits in its queues, as it would in the kernel's.
       busy |= each.endpoint->progress();
-      for (fabric::endpoint* front : each.parts->host().net().extra_fabrics())
+      for (fabric::endpoint* front : each.parts->host().net().externals().endpoints())
         busy |= front->progress();
       if (each.detection) busy |= each.detection->progress();
     } else if (each.parts->detector() != nullptr) {

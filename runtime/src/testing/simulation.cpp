@@ -1,6 +1,6 @@
 #include "testing/simulation.hpp"
 
-#include "odeon/actors/detail/dice.hpp"
+#include "odeon/actors/detail/scheduler/dice.hpp"
 #include "testing/simulated_job.hpp"
 
 namespace odeon::detail {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "odeon/actors/message.hpp"
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/futures/operation.hpp"
 
 namespace odeon {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "odeon/actors/detail/subscriber.hpp"
+#include "odeon/actors/detail/transfers/subscriber.hpp"
 #include "odeon/actors/message.hpp"
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/futures/operation.hpp"
 #include "odeon/qos/channel_set.hpp"
 
 ODEON_DETAIL_NAME_MESSAGE(odeon::qos::channel_statistics, "odeon.channel_statistics")

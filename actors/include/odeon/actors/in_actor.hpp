@@ -21,7 +21,7 @@ namespace detail {
 
 /// Carries one callback into an actor's mailbox, as the answer to a request that was never sent. So
 /// the actor needs no handler for it, and stays alive until it comes.
-struct actor_door {
+struct actor_inlet {
   /// Any thread.
   void post(callback&& work) const;
 
@@ -30,7 +30,7 @@ struct actor_door {
 };
 
 struct actor_place {
-  [[nodiscard]] actor_door open() const;
+  [[nodiscard]] actor_inlet open() const;
 
   caf::scheduled_actor* self;
 };

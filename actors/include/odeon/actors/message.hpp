@@ -3,7 +3,7 @@
 #include <string>
 #include <type_traits>
 
-#include "odeon/actors/detail/compose.hpp"
+#include "odeon/actors/detail/caf/compose.hpp"
 
 namespace odeon::detail {
 

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/actors/detail/credit_note.hpp"
 #include "odeon/fabric/buffer.hpp"
+#include "odeon/qos/detail/engine/credit_note.hpp"
 
 namespace odeon {
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/future_state.hpp"
-#include "odeon/personas/detail/temporaries.hpp"
+#include "odeon/personas/detail/futures/future_state.hpp"
+#include "odeon/personas/detail/futures/temporaries.hpp"
 
 namespace odeon {
 

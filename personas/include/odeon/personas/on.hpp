@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/executor.hpp"
+#include "odeon/personas/detail/execution/executor.hpp"
+#include "odeon/personas/detail/futures/completion.hpp"
 #include "odeon/personas/persona.hpp"
 
 namespace odeon {
@@ -32,12 +32,12 @@ class callback_at {
   [[nodiscard]] std::pair<Place, F> split() && { return {place_, std::move(function_)}; }
 
  private:
-  using door = decltype(std::declval<Place&>().open());
+  using inlet = decltype(std::declval<Place&>().open());
 
   template <class T>
   class forwarder final : public receiver<T>, public recycled {
    public:
-    forwarder(door target, F function)
+    forwarder(inlet target, F function)
         : target_{std::move(target)}, function_{std::move(function)} {}
 
     void complete(result<T>&& outcome) noexcept override {
@@ -48,7 +48,7 @@ class callback_at {
     }
 
    private:
-    door target_;
+    inlet target_;
     F function_;
   };
 
@@ -57,12 +57,12 @@ class callback_at {
 };
 
 struct persona_place {
-  struct door {
+  struct inlet {
     void post(callback&& work) const { target->post(std::move(work)); }
     retained<executor> target;
   };
 
-  [[nodiscard]] door open() const;
+  [[nodiscard]] inlet open() const;
 
   persona* target;
 };

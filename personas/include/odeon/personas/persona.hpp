@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/completion.hpp"
-#include "odeon/personas/detail/executor.hpp"
-#include "odeon/personas/detail/invocation.hpp"
+#include "odeon/personas/detail/execution/executor.hpp"
+#include "odeon/personas/detail/futures/completion.hpp"
+#include "odeon/personas/detail/futures/invocation.hpp"
 
 namespace caf {
 class actor;

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "odeon/personas/detail/tally.hpp"
+#include "odeon/personas/detail/futures/tally.hpp"
 #include "odeon/personas/future.hpp"
 
 namespace odeon {

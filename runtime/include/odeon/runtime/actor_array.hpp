@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/field_list.hpp"
-#include "odeon/personas/detail/plain_operation.hpp"
+#include "odeon/actors/detail/codec/field_list.hpp"
+#include "odeon/personas/detail/futures/plain_operation.hpp"
 #include "odeon/runtime/array_index.hpp"
 #include "odeon/runtime/detail/arrays/array_question.hpp"
 #include "odeon/runtime/runtime.hpp"
@@ -168,11 +168,13 @@ class actor_array {
 /// An actor of an array. Its own handle is good for its stay on one rank: what is sent to it later
 /// is passed on, but monitors and links stay behind.
 template <class State>
-class element final : public caf::stateful_actor<State>, public detail::element_core {
+class element final : public detail::mail_watcher<caf::stateful_actor<State>>,
+                      public detail::element_core {
  public:
   /// Elements come from `actor_array::create`.
   element(caf::actor_config& settings, detail::element_seed given)
-      : caf::stateful_actor<State>{settings}, element_core{*this, std::move(given)} {}
+      : detail::mail_watcher<caf::stateful_actor<State>>{settings},
+        element_core{*this, std::move(given)} {}
 
   [[nodiscard]] array_index index() const noexcept {
     return seed().array->shape().index_of(seed().number);
@@ -184,16 +186,10 @@ class element final : public caf::stateful_actor<State>, public detail::element_
 
   caf::behavior make_behavior() override { return begin(); }
 
-  using caf::stateful_actor<State>::enqueue;
-  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
-    const bool is_own = unit == nullptr && (message->sender ? message->sender == this->ctrl()
-                                                            : message->mid.is_response());
-    caf::stateful_actor<State>::enqueue(std::move(message), unit);
-    if (!is_own) seed().array->note_arrival();
-  }
-
  private:
   friend class actor_array;
+
+  void on_mail() override { seed().array->note_arrival(); }
 
   static constexpr bool is_saved = detail::inspectable<State> || detail::flat<State>;
 

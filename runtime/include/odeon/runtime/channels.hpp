@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/delivery.hpp"
+#include "odeon/actors/detail/rank/delivery.hpp"
 #include "odeon/personas/future.hpp"
 
 namespace odeon::detail {

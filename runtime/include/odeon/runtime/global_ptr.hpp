@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "odeon/actors/detail/shapes.hpp"
+#include "odeon/actors/detail/codec/shapes.hpp"
 #include "odeon/fabric/memory.hpp"
 
 namespace odeon {

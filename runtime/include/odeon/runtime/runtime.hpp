@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/blocking_hooks.hpp"
+#include "odeon/actors/detail/caf/blocking_hooks.hpp"
 #include "odeon/actors/message.hpp"
 #include "odeon/fabric/clock.hpp"
-#include "odeon/personas/detail/plain_operation.hpp"
+#include "odeon/personas/detail/futures/plain_operation.hpp"
 #include "odeon/personas/persona.hpp"
 #include "odeon/runtime/channels.hpp"
 #include "odeon/runtime/detail/calls/remote_call.hpp"

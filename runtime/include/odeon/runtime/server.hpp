@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/futures/operation.hpp"
 #include "odeon/runtime/detail/services/published_actor.hpp"
 
 namespace odeon {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "odeon/actors/tagged_message.hpp"
-#include "odeon/personas/detail/plain_operation.hpp"
+#include "odeon/personas/detail/futures/plain_operation.hpp"
 #include "odeon/runtime/server.hpp"
 
 namespace odeon {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/personas/detail/operation.hpp"
+#include "odeon/personas/detail/futures/operation.hpp"
 #include "odeon/runtime/detail/collectives/reduction.hpp"
 
 namespace odeon {

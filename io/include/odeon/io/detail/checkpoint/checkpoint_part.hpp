@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/field_list.hpp"
+#include "odeon/actors/detail/codec/field_list.hpp"
 #include "odeon/runtime/actor_array.hpp"
 #include "odeon/runtime/dist.hpp"
 

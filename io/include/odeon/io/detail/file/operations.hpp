@@ -2,7 +2,7 @@
 
 // How the operations of files and blobs complete.
 
-#include "odeon/personas/detail/plain_operation.hpp"
+#include "odeon/personas/detail/futures/plain_operation.hpp"
 
 namespace odeon::io::detail {
 

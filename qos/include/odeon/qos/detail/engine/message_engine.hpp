@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -13,6 +12,7 @@
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/detail/endpoint/endpoint_access.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/detail/engine/external_links.hpp"
 #include "odeon/qos/detail/engine/peer_link.hpp"
 #include "odeon/qos/detail/engine/transfer_count.hpp"
 #include "odeon/qos/detail/protocols/handshake.hpp"
@@ -42,6 +42,8 @@ class engine_host {
   virtual void on_calls(peer_link& from, fabric::buffer&& frame, bool charged) = 0;
   /// The link has just been lost, and the job goes on. Nothing more comes from it.
   virtual void on_loss(peer_link& link) = 0;
+  /// Has the poller call `message_engine::cut_off`. Any thread.
+  virtual void on_death(int rank, const error& cause) = 0;
   /// Has the poller run `work` once that time has passed. Any thread.
   virtual void run_after(duration delay, callback work) = 0;
 
@@ -74,27 +76,6 @@ class transfer {
 
  protected:
   ~transfer() = default;
-};
-
-/// A further endpoint, for external peers. The poller drives it, and sleeps on it too.
-class extra_endpoint {
- public:
-  [[nodiscard]] virtual fabric::endpoint& endpoint() const noexcept = 0;
-  /// Returns whether anything moved.
-  virtual bool poll() = 0;
-
- protected:
-  ~extra_endpoint() = default;
-};
-
-/// Of some links, since they opened.
-struct link_totals {
-  void add(const peer_link& link) noexcept;
-
-  std::uint64_t frames_sent = 0;
-  std::uint64_t frames_received = 0;
-  std::uint64_t bytes_sent = 0;
-  std::uint64_t bytes_received = 0;
 };
 
 struct network_settings {
@@ -140,18 +121,20 @@ class message_engine {
 
   /// As `to`, for a rank or an external peer. Throws `errc::peer_lost` for an external peer that
   /// has gone.
-  link_ref to_peer(int number);
+  link_ref to_peer(int number) {
+    return number < first_external ? to(number).hold() : externals_.find(number);
+  }
 
   /// The links to ranks that are open now.
   [[nodiscard]] std::vector<peer_link*> rank_links() const;
 
   /// Whoever holds the scheduler's persona only. Returns whether anything moved.
   bool poll() {
-    const bool moved = !extra_endpoints_.empty() && poll_extra_endpoints();
+    const bool moved = externals_.poll();
     return ((endpoint_.progress() || !arrivals_.empty()) && take_arrivals()) || moved;
   }
 
-  /// By the same. Spins briefly for a short frame from this host, which it leaves in `frame`.
+  /// The poller only. Spins briefly for a short frame from this host, which it leaves in `frame`.
   bool await_short(fabric::detail::short_message& frame, unsigned looks) {
     return arrivals_.empty() &&
            fabric::detail::endpoint_access::take_short(endpoint_, link_tag, frame, looks);
@@ -176,26 +159,14 @@ class message_engine {
     return from;
   }
 
-  /// By the same. Sleeps in all endpoints at once.
+  /// The poller only. Sleeps in all endpoints at once.
   void wait(duration timeout);
 
-  /// External peers, in the order of their numbers.
-  [[nodiscard]] std::vector<link_ref> external_links() const;
+  [[nodiscard]] external_links& externals() noexcept { return externals_; }
   /// Of ranks and external peers, past and present.
   [[nodiscard]] link_totals totals() const;
 
   // These are the poller's, up to `reject`.
-
-  /// Neither during `poll`.
-  void add_extra_endpoint(extra_endpoint& added);
-  void remove_extra_endpoint(extra_endpoint& removed);
-  [[nodiscard]] std::span<fabric::endpoint* const> extra_fabrics() const noexcept {
-    return extra_fabrics_;
-  }
-  /// One that no external peer has, nor has had for a long time.
-  [[nodiscard]] int draw_external_number(bool is_client);
-  void add_external(peer_link& link);
-  void remove_external(const peer_link& link);
 
   /// The link to the peer with that number on the fabric, if it has proved that it has the key.
   [[nodiscard]] peer_link* proven(fabric::peer_id route) const noexcept {
@@ -231,10 +202,14 @@ class message_engine {
   void lose(const peer_link& link, const error& cause) noexcept;
   /// The rank is dead. That ends the job, or else the poller soon cuts the rank off.
   void declare_lost(int rank, const error& cause, bool is_silent) noexcept;
+  /// The poller only. Takes nothing more from that rank, and fails what waits for it.
+  void cut_off(int rank, const error& cause);
   /// The link to that rank, if it is lost.
   [[nodiscard]] const peer_link* lost_link(int rank) const noexcept;
 
   [[nodiscard]] const network_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] int rank() const noexcept { return static_cast<int>(settings_.self.id); }
+  [[nodiscard]] engine_host& host() const noexcept { return host_; }
   [[nodiscard]] recorder* recording() const noexcept { return settings_.recording; }
   [[nodiscard]] const roster& job() const noexcept { return *roster_; }
   [[nodiscard]] fabric::endpoint& endpoint() const noexcept { return endpoint_; }
@@ -251,8 +226,6 @@ class message_engine {
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
   std::function<void(int rank, const error& cause)> on_doubt;
 
-  /// How the error of `to_peer` begins, for a server.
-  static constexpr const char* no_server = "there is no link to the server that was ";
   /// The fabric's tag for every frame of a link.
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 
@@ -264,8 +237,6 @@ class message_engine {
   peer_link& open(int rank);
   [[nodiscard]] peer_link* opened_as(std::size_t ordinal) const;
   void plan_credit_return();
-  void cut_off(int rank, const error& cause);
-  bool poll_extra_endpoints();
   bool take_arrivals();
   void take(fabric::completion& event);
   /// `owner` is the buffer that holds the frame, which may be taken, or null.
@@ -293,17 +264,13 @@ class message_engine {
   std::vector<std::atomic<peer_link*>> by_rank_;
   mutable std::mutex open_lock_;
   std::vector<std::unique_ptr<peer_link>> open_;
-  std::map<int, link_ref> external_links_;
-  int last_external_ = 0;
-  link_totals of_departed_peers_;
 
   alignas(64) transfer_count transfers_;
 
   alignas(64) fabric::completion_queue arrivals_;
   /// By the fabric's number: those who have proved that they have the key.
   std::vector<peer_link*> proven_;
-  std::vector<extra_endpoint*> extra_endpoints_;
-  std::vector<fabric::endpoint*> extra_fabrics_;
+  external_links externals_;
 };
 
 }  // namespace odeon::detail

@@ -11,7 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/personas/future.hpp"
 #include "odeon/runtime/array_index.hpp"
 #include "odeon/runtime/detail/arrays/element_core.hpp"

@@ -8,8 +8,8 @@
 #include <memory>
 #include <vector>
 
-#include "odeon/actors/detail/watched_actor.hpp"
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/caf/watched_actor.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 #include "odeon/fabric/detail/base/spin_lock.hpp"
 #include "odeon/fabric/result.hpp"
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/slot_map.hpp"
+#include "odeon/actors/detail/codec/slot_map.hpp"
 #include "odeon/fabric/detail/base/callback.hpp"
 
 namespace odeon::detail {

@@ -6,10 +6,10 @@
 #include <exception>
 #include <type_traits>
 
-#include "odeon/actors/detail/actor_rank.hpp"
-#include "odeon/actors/detail/compose.hpp"
-#include "odeon/actors/detail/memory_estimate.hpp"
-#include "odeon/personas/detail/persona_core.hpp"
+#include "odeon/actors/detail/caf/compose.hpp"
+#include "odeon/actors/detail/codec/memory_estimate.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
+#include "odeon/personas/detail/personas/persona_core.hpp"
 #include "odeon/runtime/detail/calls/remote_function.hpp"
 
 namespace odeon::detail {

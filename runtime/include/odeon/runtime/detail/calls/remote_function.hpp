@@ -13,10 +13,10 @@
 #include <typeinfo>
 #include <utility>
 
-#include "odeon/actors/detail/actor_rank.hpp"
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/actors/detail/outgoing.hpp"
-#include "odeon/personas/detail/invocation.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
+#include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "odeon/personas/detail/futures/invocation.hpp"
 #include "odeon/runtime/detail/calls/stateless.hpp"
 #include "odeon/runtime/dist.hpp"
 #include "odeon/runtime/place.hpp"

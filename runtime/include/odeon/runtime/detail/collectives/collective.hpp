@@ -7,9 +7,9 @@
 #include <typeinfo>
 #include <vector>
 
-#include "odeon/actors/detail/wire.hpp"
+#include "odeon/actors/detail/codec/wire.hpp"
 #include "odeon/fabric/result.hpp"
-#include "odeon/personas/detail/context.hpp"
+#include "odeon/personas/detail/execution/context.hpp"
 
 namespace odeon::detail {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "odeon/actors/detail/codec.hpp"
-#include "odeon/personas/detail/completion.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
+#include "odeon/personas/detail/futures/completion.hpp"
 #include "odeon/runtime/detail/collectives/collective.hpp"
 
 namespace odeon::detail {

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/qos/detail/engine/recorder.hpp"
 #include "odeon/runtime/config.hpp"
 #include "odeon/runtime/detail/collectives/call_names.hpp"

@@ -8,7 +8,7 @@
 #include <memory>
 #include <utility>
 
-#include "odeon/actors/detail/actor_rank.hpp"
+#include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/actors/message.hpp"
 #include "odeon/personas/future.hpp"
 
