@@ -1,5 +1,5 @@
 add_library(odeon_launcher STATIC
-  children.cpp keeper.cpp program.cpp rdma_check.cpp roster.cpp run.cpp signals.cpp verdict.cpp)
+  children.cpp keeper.cpp program.cpp rdma_check.cpp roster.cpp run.cpp signals.cpp exit_cause.cpp)
 odeon_set_options(odeon_launcher)
 target_include_directories(odeon_launcher PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
   "$<TARGET_PROPERTY:odeon_runtime,INTERFACE_INCLUDE_DIRECTORIES>")

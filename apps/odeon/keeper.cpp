@@ -80,7 +80,7 @@ int keeper::run(const program& each, const rlimit& descriptors) {
   };
   while (std::ranges::any_of(running_, is_awaited) && now() < outcome_.deadline()) {
     if (now() >= drain_deadline_ && !outcome_.cause())
-      outcome_.add({verdict::kind::interrupted, -1, 128 + SIGTERM,
+      outcome_.add({exit_cause::kind::interrupted, -1, 128 + SIGTERM,
                     "the job did not end within drain_timeout and exit_grace of SIGTERM", now(),
                     true});
     step(outcome_.cause() ? outcome_.deadline() : drain_deadline_);
@@ -97,16 +97,16 @@ int keeper::end_in_order() {
   const time_point limit = now() + lost_rank_grace;
   while (!running_.empty() && now() < limit) {
     step(limit);
-    if (outcome_.cause() && outcome_.cause()->what == verdict::kind::interrupted)
+    if (outcome_.cause() && outcome_.cause()->what == exit_cause::kind::interrupted)
       return end_in_failure();
   }
-  for (const verdict::failure& death : roster_.deaths())
+  for (const exit_cause::failure& death : roster_.deaths())
     detail::print_failure(death.rank, death.text, prints_json_);
   return status;
 }
 
 int keeper::end_in_failure() {
-  const verdict::failure cause = *outcome_.cause();
+  const exit_cause::failure cause = *outcome_.cause();
   stop_ranks();
   // Last, because the write may block, and so that it is the last line that the user sees.
   detail::print_failure(cause.rank, cause.text, prints_json_);
@@ -179,7 +179,7 @@ void keeper::take_signals() {
     stop_signal_ = signal;
     const std::string text = has_front ? "the job was stopped by " + signal_name(signal)
                                        : "the job's launcher was killed";
-    outcome_.add({verdict::kind::interrupted, -1, 128 + signal, text, now(), true});
+    outcome_.add({exit_cause::kind::interrupted, -1, 128 + signal, text, now(), true});
   }
 }
 

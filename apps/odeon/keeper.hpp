@@ -5,10 +5,10 @@
 
 #include <map>
 
+#include "exit_cause.hpp"
 #include "program.hpp"
 #include "roster.hpp"
 #include "signals.hpp"
-#include "verdict.hpp"
 
 namespace odeon::command {
 
@@ -49,7 +49,7 @@ class keeper {
   const signal_reader& signals_;
   pid_t front_;
   bool prints_json_;
-  verdict outcome_;
+  exit_cause outcome_;
   roster roster_;
   std::map<pid_t, int> running_;
   rlimit ranks_descriptors_{};

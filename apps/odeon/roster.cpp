@@ -13,7 +13,7 @@ namespace odeon::command {
 namespace launch = detail::launch;
 using launch::kind;
 
-roster::roster(int size, verdict& outcome)
+roster::roster(int size, exit_cause& outcome)
     : members_(static_cast<std::size_t>(size)), outcome_{outcome} {}
 
 void roster::set_launcher_socket(int rank, detail::unique_fd launcher_socket) {
@@ -78,7 +78,7 @@ void roster::handle(int rank, launch::message news) {
   if (news.what == kind::abort || news.what == kind::overdue) {
     if (news.what == kind::overdue && one.part) news.body += describe_latecomers();
     one.now = stage::aborted;
-    outcome_.add({.what = verdict::kind::aborted,
+    outcome_.add({.what = exit_cause::kind::aborted,
                   .rank = rank,
                   .status = news.number,
                   .text = std::move(news.body),
@@ -171,8 +171,8 @@ void roster::exited(int rank, int wait_status) {
 }
 
 void roster::report_leaving(int rank, int status, std::string_view how, bool certain) {
-  verdict::failure left{verdict::kind::left, rank,   status, std::string{how},
-                        real_clock{}.now(),  certain};
+  exit_cause::failure left{exit_cause::kind::left, rank,   status, std::string{how},
+                           real_clock{}.now(),     certain};
   if (!at(rank).may_die) return outcome_.add(std::move(left));
   if (certain) deaths_.push_back(std::move(left));
 }

@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "exit_cause.hpp"
 #include "odeon/runtime/detail/launch/launch_protocol.hpp"
-#include "verdict.hpp"
 
 namespace odeon::command {
 
 /// The launcher's end of every rank's connection: it admits programs, serves their allgathers, and
-/// tells the verdict of each that ends out of order. It never blocks.
+/// tells the `exit_cause` of each that ends out of order. It never blocks.
 class roster {
  public:
-  roster(int size, verdict& outcome);
+  roster(int size, exit_cause& outcome);
 
   void set_launcher_socket(int rank, detail::unique_fd launcher_socket);
 
@@ -33,7 +33,7 @@ class roster {
   /// Whether the job has ended without that rank, whose process may never end by itself.
   [[nodiscard]] bool is_written_off(int rank) const;
   /// The deaths that the job has outlived, in order.
-  [[nodiscard]] const std::vector<verdict::failure>& deaths() const noexcept { return deaths_; }
+  [[nodiscard]] const std::vector<exit_cause::failure>& deaths() const noexcept { return deaths_; }
   [[nodiscard]] bool anyone_finished() const;
 
   /// How long the job takes at most to end after `ask_to_stop`. Nothing, unless it is a service.
@@ -72,10 +72,10 @@ class roster {
   void report_leaving(int rank, int status, std::string_view how, bool certain);
 
   std::vector<member> members_;
-  verdict& outcome_;
+  exit_cause& outcome_;
   int status_ = 0;
   bool is_stopping_ = false;
-  std::vector<verdict::failure> deaths_;
+  std::vector<exit_cause::failure> deaths_;
 };
 
 }  // namespace odeon::command

@@ -52,12 +52,13 @@ BOOST_AUTO_TEST_SUITE(datagrams)
 BOOST_AUTO_TEST_CASE(the_checksum_finds_any_flipped_bit_any_cut_and_another_receiver) {
   const auto contact = pattern(20, 1);
   auto room = pattern(200, 2);
-  const datagram::envelope letter{5, datagram::content::stream, contact, bytes{room}.subspan(100)};
-  const bytes sealed = letter.seal(room, 100, 6);
+  const datagram::envelope wrapped{5, datagram::content::stream, contact, bytes{room}.subspan(100)};
+  const bytes sealed = wrapped.seal(room, 100, 6);
   const auto opened = datagram::envelope::open(sealed, 6);
   BOOST_TEST_REQUIRE(opened.has_value());
-  BOOST_TEST((opened->from == 5 && opened->kind == letter.kind &&
-              is_pattern(opened->contact, 20, 1) && std::ranges::equal(opened->body, letter.body)));
+  BOOST_TEST((opened->from == 5 && opened->kind == wrapped.kind &&
+              is_pattern(opened->contact, 20, 1) &&
+              std::ranges::equal(opened->body, wrapped.body)));
 
   BOOST_TEST(!datagram::envelope::open(sealed, 7));
   for (std::size_t size = 0; size < sealed.size(); ++size)

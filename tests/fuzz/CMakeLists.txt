@@ -44,5 +44,5 @@ target_include_directories(fuzz_delivery
 odeon_add_fuzzer(clients SOURCES clients.cpp LIBRARIES odeon::odeon RUNS 300)
 target_include_directories(fuzz_clients PRIVATE "${PROJECT_SOURCE_DIR}/actors/src")
 
-odeon_add_fuzzer(portions SOURCES portions.cpp LIBRARIES odeon::io)
-target_include_directories(fuzz_portions PRIVATE "${PROJECT_SOURCE_DIR}/io/src")
+odeon_add_fuzzer(fragments SOURCES fragments.cpp LIBRARIES odeon::io)
+target_include_directories(fuzz_fragments PRIVATE "${PROJECT_SOURCE_DIR}/io/src")

@@ -120,12 +120,12 @@ class datagrams_under_test {
       const std::optional<bytes> datagram = port_->receive();
       if (!datagram) return;
       if (datagram->empty() || is_lost(losses, number)) continue;
-      const std::optional<envelope> letter = envelope::open(*datagram, id_);
-      detail::check(letter && letter->from == target_, "the endpoint seals its datagrams");
+      const std::optional<envelope> wrapped = envelope::open(*datagram, id_);
+      detail::check(wrapped && wrapped->from == target_, "the endpoint seals its datagrams");
       std::vector<fabric::buffer> arrived;
       // It may be told of segments that only the fuzzer has sent.
-      if (stream_ && letter->kind == content::stream &&
-          !stream_->read(letter->body, now(), arrived))
+      if (stream_ && wrapped->kind == content::stream &&
+          !stream_->read(wrapped->body, now(), arrived))
         stream_.reset();
     }
   }

@@ -35,7 +35,7 @@ target_link_options(stuck_calls PRIVATE -fno-sanitize=all)
 
 odeon_add_test(jobs
   SOURCES command_test.cpp embedding_test.cpp ending_test.cpp hosts_test.cpp joining_test.cpp
-    output_test.cpp runtime_test.cpp surroundings_test.cpp verdict_test.cpp
+    output_test.cpp runtime_test.cpp surroundings_test.cpp exit_cause_test.cpp
   LIBRARIES odeon_launcher odeon::runtime odeon_test_process fmt::fmt
   SUITES blocked_network command descriptors embedding ending ending_under_mpirun
     first_cause first_program forwarded_signals joining output runtime_end runtime_start two_hosts)

@@ -1,4 +1,4 @@
-// A record is a sitting's id, then a note: kind, round, content, `accepted_from` and `accepted`.
+// A record is a sequence's id, then a note: kind, round, content, `accepted_from` and `accepted`.
 // A `release_step` takes the place of the kind, and nothing follows it.
 
 #include "collectives/agreement_table.hpp"
@@ -33,7 +33,7 @@ agreement::decision read_decision(reader& in) {
 
 }  // namespace
 
-void agreement_table::sitting::send(int to, const agreement::note& said) {
+void agreement_table::sequence::send(int to, const agreement::note& said) {
   message_engine& net = owner_.host_.net();
   outgoing out{net, net.to(to), which};
   out.write_size(owner_.heading_);
@@ -49,34 +49,34 @@ void agreement_table::sitting::send(int to, const agreement::note& said) {
 void agreement_table::on_message(int sender, reader& in) {
   const std::uint64_t id = in.read_size();
   const std::uint8_t kind = in.read_byte();
-  const auto known = sittings_.find(id);
+  const auto known = sequences_.find(id);
   if (const release_step step{kind};
       step == release_step::released || step == release_step::forget) {
     in.expect_end();
-    if (known != sittings_.end()) read_release(known->second, sender, step);
+    if (known != sequences_.end()) read_release(known->second, sender, step);
     return;
   }
   const agreement::note said{static_cast<agreement::kind>(kind), in.read_size(), read_decision(in),
                              decode<int>(in), read_decision(in)};
   in.expect_end();
   // After a loss, a member that has not forgotten a team yet repeats its last decision.
-  if (known == sittings_.end() && said.what == agreement::kind::decide) return;
-  sitting& team = sitting_of(id);
+  if (known == sequences_.end() && said.what == agreement::kind::decide) return;
+  sequence& team = sequence_of(id);
   if (!team.machine.read(sender, said)) reader::reject("a note fits no step of an agreement");
   run(team);
 }
 
-agreement_table::sitting& agreement_table::sitting_of(std::uint64_t id) {
-  return sittings_.try_emplace(id, *this, id).first->second;
+agreement_table::sequence& agreement_table::sequence_of(std::uint64_t id) {
+  return sequences_.try_emplace(id, *this, id).first->second;
 }
 
-agreement_table::sitting& agreement_table::sitting_of(const team_core& team, topic about) {
-  return sitting_of(2 * team.members().id + (about == topic::split ? 1 : 0));
+agreement_table::sequence& agreement_table::sequence_of(const team_core& team, topic about) {
+  return sequence_of(2 * team.members().id + (about == topic::split ? 1 : 0));
 }
 
-void agreement_table::propose(const team_core& team, std::shared_ptr<motion> next) {
+void agreement_table::propose(const team_core& team, std::shared_ptr<request> next) {
   if (team.table().closed()) return;
-  sitting& own = sitting_of(team, next->about);
+  sequence& own = sequence_of(team, next->about);
   own.which = team.which_lane();
   if (own.members.size() == 0) {
     if (in_use_.size() >= next_sweep_) sweep();
@@ -84,19 +84,19 @@ void agreement_table::propose(const team_core& team, std::shared_ptr<motion> nex
     own.team = team.weak_from_this();
     in_use_.push_back(own.id());
   }
-  own.motions.emplace_back(std::move(next), team.table().draw_id());
+  own.requests.emplace_back(std::move(next), team.table().draw_id());
   run(own);
 }
 
 void agreement_table::advance(const team_core& team, topic about) {
-  run(sitting_of(team, about));
+  run(sequence_of(team, about));
 }
 
-void agreement_table::run(sitting& team) {
-  while (!team.motions.empty()) {
-    const auto [first, name] = team.motions.front();
+void agreement_table::run(sequence& team) {
+  while (!team.requests.empty()) {
+    const auto [first, name] = team.requests.front();
     if (first->is_withdrawn) {
-      team.motions.pop_front();
+      team.requests.pop_front();
       continue;
     }
     if (!first->objects) return;
@@ -106,21 +106,21 @@ void agreement_table::run(sitting& team) {
     const std::optional<agreement::decision> outcome = team.machine.take();
     if (!outcome) return;
     team.has_begun = false;
-    team.motions.pop_front();
+    team.requests.pop_front();
     first->then(*outcome);
   }
 }
 
 void agreement_table::sweep() {
   std::erase_if(in_use_, [this](std::uint64_t id) {
-    sitting& team = sittings_.at(id);
-    if (!team.team.expired() || !team.motions.empty()) return false;
+    sequence& team = sequences_.at(id);
+    if (!team.team.expired() || !team.requests.empty()) return false;
     team.team.reset();
     team.is_released = true;
     if (team.has_ever_begun) {
       report_release(team);
     } else {
-      sittings_.erase(id);
+      sequences_.erase(id);
     }
     return true;
   });
@@ -128,7 +128,7 @@ void agreement_table::sweep() {
   next_sweep_ = (2 * in_use_.size()) + least_batch;
 }
 
-void agreement_table::read_release(sitting& team, int sender, release_step step) {
+void agreement_table::read_release(sequence& team, int sender, release_step step) {
   const member_list& members = team.members;
   const int self = host_.rank();
   if (!members.contains(sender) || sender == self)
@@ -143,7 +143,7 @@ void agreement_table::read_release(sitting& team, int sender, release_step step)
   report_release(team);
 }
 
-void agreement_table::report_release(sitting& team) {
+void agreement_table::report_release(sequence& team) {
   const int self = host_.rank();
   if (!team.is_released || team.released_below.size() < team.members.children_of(self).size())
     return;
@@ -155,13 +155,13 @@ void agreement_table::report_release(sitting& team) {
   parent == self ? forget(team) : send_release(team, parent, release_step::released);
 }
 
-void agreement_table::forget(sitting& team) {
+void agreement_table::forget(sequence& team) {
   for (const int child : team.members.children_of(host_.rank()))
     if (!lost_.contains(child)) send_release(team, child, release_step::forget);
-  sittings_.erase(team.id());
+  sequences_.erase(team.id());
 }
 
-void agreement_table::send_release(const sitting& team, int to, release_step step) {
+void agreement_table::send_release(const sequence& team, int to, release_step step) {
   message_engine& net = host_.net();
   outgoing out{net, net.to(to), team.which};
   out.write_size(heading_);
@@ -172,21 +172,21 @@ void agreement_table::send_release(const sitting& team, int to, release_step ste
 
 void agreement_table::lose(int rank) {
   lost_.insert(rank);
-  for (auto& [id, team] : sittings_) {
+  for (auto& [id, team] : sequences_) {
     team.machine.review();
     run(team);
   }
 }
 
 void agreement_table::close() {
-  for (auto& [id, team] : sittings_) std::exchange(team.motions, {}).clear();
+  for (auto& [id, team] : sequences_) std::exchange(team.requests, {}).clear();
 }
 
 void agreement_table::describe_waits(std::vector<std::string>& waits) const {
-  for (const auto& [id, team] : sittings_)
-    if (team.has_begun && team.motions.front().first->name != nullptr)
+  for (const auto& [id, team] : sequences_)
+    if (team.has_begun && team.requests.front().first->name != nullptr)
       waits.push_back(fmt::format("the other ranks of a team of {} in {}", team.members.size(),
-                                  team.motions.front().first->name));
+                                  team.requests.front().first->name));
 }
 
 }  // namespace odeon::detail

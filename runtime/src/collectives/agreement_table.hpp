@@ -30,10 +30,10 @@ class agreement_table {
   enum class topic : std::uint8_t { regrouping, split };
 
   /// One rank's part in one agreement.
-  struct motion {
+  struct request {
     /// What the rank waits for, in a report of deadlock. Null if the program does not wait for it.
     const char* name = nullptr;
-    /// The motion keeps its place in the team's sequence until this is known.
+    /// The request keeps its place in the team's sequence until this is known.
     std::optional<bool> objects;
     /// Destroyed without a call if the runtime closes first.
     std::function<void(const agreement::decision&)> then;
@@ -46,9 +46,9 @@ class agreement_table {
   agreement_table(actor_rank& host, std::uint64_t heading) noexcept
       : host_{host}, heading_{heading} {}
 
-  /// Every member must make the motions of a topic in the same order.
-  void propose(const team_core& team, std::shared_ptr<motion> next);
-  /// After a motion's `objects` or `is_withdrawn` is set.
+  /// Every member must make the requests of a topic in the same order.
+  void propose(const team_core& team, std::shared_ptr<request> next);
+  /// After a request's `objects` or `is_withdrawn` is set.
   void advance(const team_core& team, topic about);
 
   void on_message(int sender, reader& in);
@@ -63,9 +63,9 @@ class agreement_table {
   enum class release_step : std::uint8_t { released = 8, forget };
 
   /// The agreements of one team on one topic.
-  class sitting final : public agreement::actions {
+  class sequence final : public agreement::actions {
    public:
-    sitting(agreement_table& owner, std::uint64_t id)
+    sequence(agreement_table& owner, std::uint64_t id)
         : machine{owner.host_.rank(), *this}, owner_{owner}, id_{id} {}
 
     [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
@@ -73,7 +73,7 @@ class agreement_table {
     agreement machine;
     lane which = lane::calls;
     member_list members;
-    std::deque<std::pair<std::shared_ptr<motion>, std::uint64_t>> motions;
+    std::deque<std::pair<std::shared_ptr<request>, std::uint64_t>> requests;
     bool has_begun = false;
     bool has_ever_begun = false;
     std::weak_ptr<const team_core> team;
@@ -89,22 +89,22 @@ class agreement_table {
     std::uint64_t id_;
   };
 
-  sitting& sitting_of(std::uint64_t id);
-  sitting& sitting_of(const team_core& team, topic about);
-  static void run(sitting& team);
+  sequence& sequence_of(std::uint64_t id);
+  sequence& sequence_of(const team_core& team, topic about);
+  static void run(sequence& team);
 
-  /// Releases the sittings whose teams have no handle left.
+  /// Releases the sequences whose teams have no handle left.
   void sweep();
-  void read_release(sitting& team, int sender, release_step step);
-  void report_release(sitting& team);
-  void forget(sitting& team);
-  void send_release(const sitting& team, int to, release_step step);
+  void read_release(sequence& team, int sender, release_step step);
+  void report_release(sequence& team);
+  void forget(sequence& team);
+  void send_release(const sequence& team, int to, release_step step);
 
   actor_rank& host_;
   std::uint64_t heading_;
   std::set<int> lost_;
-  std::map<std::uint64_t, sitting> sittings_;
-  /// The sittings that this rank has joined and not released. They are swept when they have
+  std::map<std::uint64_t, sequence> sequences_;
+  /// The sequences that this rank has joined and not released. They are swept when they have
   /// doubled.
   std::vector<std::uint64_t> in_use_;
   std::size_t next_sweep_ = 0;

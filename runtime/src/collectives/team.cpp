@@ -37,9 +37,9 @@ team_members count_ballots(const team_core& parent, const std::vector<ballot>& b
 }
 
 /// Any thread. It keeps the calling thread's order with the team's collectives.
-std::shared_ptr<agreement_table::motion> put_forward(const std::shared_ptr<team_core>& team,
-                                                     agreement_table::motion wanted) {
-  auto shared = std::make_shared<agreement_table::motion>(std::move(wanted));
+std::shared_ptr<agreement_table::request> put_forward(const std::shared_ptr<team_core>& team,
+                                                      agreement_table::request wanted) {
+  auto shared = std::make_shared<agreement_table::request>(std::move(wanted));
   const auto propose = [team, shared] { team->table().agreements().propose(*team, shared); };
   if (team->on_master()) {
     propose();
@@ -57,9 +57,9 @@ bool confirms_splits(const team_core& parent) {
 
 /// The vote of a rank whose split has failed. It knows the outcome, and so waits for nobody: some
 /// survivors may have given up before the split.
-agreement_table::motion veto(const team_core& parent) {
-  agreement_table::motion vote{nullptr, true, [](const agreement::decision&) {},
-                               agreement_table::topic::split};
+agreement_table::request veto(const team_core& parent) {
+  agreement_table::request vote{nullptr, true, [](const agreement::decision&) {},
+                                agreement_table::topic::split};
   // Any failure but a loss reaches every member, from one that did not call `split` as others did.
   vote.is_withdrawn = !parent.is_closed();
   return vote;
@@ -114,7 +114,7 @@ class split_receiver final : public receiver<std::vector<ballot>> {
   };
 
   std::shared_ptr<state> state_;
-  std::shared_ptr<agreement_table::motion> confirmation_;
+  std::shared_ptr<agreement_table::request> confirmation_;
 };
 
 /// Takes the place of a collective that ended before it started.

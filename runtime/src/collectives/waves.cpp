@@ -12,8 +12,9 @@ future<agreement::decision> waves::regroup(bool objects) {
     left_out_.insert(left_out_.end(), outcome.lost.begin(), outcome.lost.end());
     (*done)(outcome);
   };
-  core_->table().agreements().propose(*core_, std::make_shared<agreement_table::motion>(
-                                                  agreement_table::motion{nullptr, objects, then}));
+  core_->table().agreements().propose(
+      *core_,
+      std::make_shared<agreement_table::request>(agreement_table::request{nullptr, objects, then}));
   return std::move(agreed);
 }
 

@@ -157,7 +157,7 @@ endpoint_handle open_endpoint(meeting& talks, survey& ranks, const config& setti
 
 endpoint_handle open_detector_endpoint(meeting& talks, const survey& ranks, const config& settings,
                                        const fabric::endpoint& main, const endpoint_hooks& hooks,
-                                       detector_endpoint& post) {
+                                       detector_endpoint& detection) {
   const std::string policy = fmt::format("on_failure {} and failure_timeout {}",
                                          settings.on_failure, show_value(settings.failure_timeout));
   endpoint_handle opened;
@@ -185,7 +185,7 @@ endpoint_handle open_detector_endpoint(meeting& talks, const survey& ranks, cons
     addresses->add(std::as_bytes(std::span{all[rank][0]}));
   }
   addresses->shrink_to_fit();
-  post = {opened.get(), std::move(addresses)};
+  detection = {opened.get(), std::move(addresses)};
   return opened;
 }
 

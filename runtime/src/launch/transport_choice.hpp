@@ -26,11 +26,11 @@ std::unique_ptr<fabric::endpoint> open_endpoint(meeting& talks, survey& ranks,
                                                 const endpoint_hooks& hooks);
 
 /// Opens the endpoint of this rank's failure detector, on the network of `main`, and fills in
-/// `post`. Throws unless all ranks treat a failure alike.
+/// `detection`. Throws unless all ranks treat a failure alike.
 std::unique_ptr<fabric::endpoint> open_detector_endpoint(meeting& talks, const survey& ranks,
                                                          const config& settings,
                                                          const fabric::endpoint& main,
                                                          const endpoint_hooks& hooks,
-                                                         detector_endpoint& post);
+                                                         detector_endpoint& detection);
 
 }  // namespace odeon::detail

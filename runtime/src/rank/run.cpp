@@ -52,7 +52,7 @@ class program {
     };
     process_.parts().launch(app_);
     process_.work(0);
-    usher_.join();
+    exit_thread_.join();
     const result<> traced = process_.conclude();
     return status_after(traced, finished_.get(), line_);
   }
@@ -67,14 +67,14 @@ class program {
     outside.outside_threads = [this] {
       return std::ranges::any_of(thread_ids(), [this](int id) {
         return !std::ranges::binary_search(own_threads_, id) && !process_.is_disk_thread(id) &&
-               id != watch_thread_.load() && id != usher_thread_ &&
+               id != watch_thread_.load() && id != exit_thread_id_ &&
                !process_.parts().host().is_parked_thread(id);
       });
     };
     outside.on_returned = [this] {
       std::promise<int> started;
       std::future<int> id = started.get_future();
-      usher_ = std::jthread{
+      exit_thread_ = std::jthread{
           [this, started = std::move(started), serves = sigterm_.has_value()]() mutable {
             started.set_value(gettid());
             // A service is ended by its own limit, and needs its launcher's line for the order to
@@ -83,7 +83,7 @@ class program {
             left_.wait();
             see_out();
           }};
-      usher_thread_ = id.get();
+      exit_thread_id_ = id.get();
     };
     outside.on_leaving = [this] {
       process_.begin_exit_step("dismissing the actors");
@@ -188,13 +188,13 @@ class program {
   std::promise<void> leaving_;
   std::future<void> left_ = leaving_.get_future();
   std::atomic<bool> master_has_run_{true};
-  std::atomic<int> usher_thread_{0};
+  std::atomic<int> exit_thread_id_{0};
   application app_;
   runtime* face_ = nullptr;
   std::atomic<int> watch_thread_{0};
   process process_;
   std::optional<sigterm_watch> sigterm_;
-  std::jthread usher_;
+  std::jthread exit_thread_;
 };
 
 }  // namespace

@@ -40,14 +40,14 @@ std::string explain(qos::liveness::evidence why, duration timeout) {
 
 }  // namespace
 
-failure_detector::failure_detector(detector_endpoint post, message_engine& net, duration timeout,
-                                   std::function<void(const error&)> shut_out)
-    : post_{std::move(post)},
+failure_detector::failure_detector(detector_endpoint detection, message_engine& net,
+                                   duration timeout, std::function<void(const error&)> shut_out)
+    : detection_{std::move(detection)},
       net_{net},
       timeout_{timeout},
       shut_out_{std::move(shut_out)},
       machine_{net.settings().self.id, ring_of(net.job()), net.job().key, timeout, *this} {
-  post_.endpoint->subscribe(liveness_tag, arrivals_);
+  detection_.endpoint->subscribe(liveness_tag, arrivals_);
 }
 
 bool failure_detector::step() {
@@ -56,7 +56,7 @@ bool failure_detector::step() {
     resumed_at_ = began;
   // All that has come is read before any silence is counted.
   bool busy = false;
-  for (int turn = 0; turn < 64 && post_.endpoint->progress(); ++turn) busy = true;
+  for (int turn = 0; turn < 64 && detection_.endpoint->progress(); ++turn) busy = true;
   while (const std::optional<fabric::completion> event = arrivals_.pop()) {
     take(*event);
     busy = true;
@@ -79,7 +79,7 @@ void failure_detector::take(const fabric::completion& event) {
   } else if (const auto known = ranks_.find(event.peer); known != ranks_.end()) {
     // Only the kernel's hang-up proves an end. A rank that has been stopped may have been shut out
     // meanwhile, so it cannot take the ends that it finds on its return for the whole story.
-    const bool is_hang_up = post_.endpoint->path_to(event.peer).is_reliable && !event.status &&
+    const bool is_hang_up = detection_.endpoint->path_to(event.peer).is_reliable && !event.status &&
                             event.status.error().code() == errc::peer_lost;
     const bool was_away = resumed_at_ && net_.time().now() - *resumed_at_ < timeout_ / 2;
     machine_.lose(member{known->second}, is_hang_up && !was_away);
@@ -87,9 +87,9 @@ void failure_detector::take(const fabric::completion& event) {
 }
 
 void failure_detector::work(const std::stop_token& stop) {
-  const std::stop_callback wake{stop, [this] { post_.endpoint->wake(); }};
+  const std::stop_callback wake{stop, [this] { detection_.endpoint->wake(); }};
   while (!stop.stop_requested())
-    if (!step()) post_.endpoint->wait(due() - net_.time().now());
+    if (!step()) detection_.endpoint->wait(due() - net_.time().now());
 }
 
 void failure_detector::doubt(int rank, const error& cause) {
@@ -98,7 +98,7 @@ void failure_detector::doubt(int rank, const error& cause) {
     if (std::ranges::count(doubts_, rank) == 0) doubts_.push_back(static_cast<member>(rank));
     link_failures_.try_emplace(static_cast<member>(rank), cause);
   }
-  post_.endpoint->wake();
+  detection_.endpoint->wake();
 }
 
 bool failure_detector::has_ended(int rank) const {
@@ -111,7 +111,7 @@ std::uint32_t failure_detector::ask_progress(int rank) {
   to_ask_.push_back(static_cast<member>(rank));
   const std::uint32_t latest = progress_of_[static_cast<member>(rank)];
   guard.unlock();
-  post_.endpoint->wake();
+  detection_.endpoint->wake();
   return latest;
 }
 
@@ -125,13 +125,14 @@ void failure_detector::on_progress(member who, std::uint32_t count) {
 void failure_detector::send(member to, fabric::bytes frame) {
   auto route = routes_.find(to);
   if (route == routes_.end()) {
-    const result<fabric::peer_id> added = post_.endpoint->add_peer((*post_.addresses)[to]);
+    const result<fabric::peer_id> added =
+        detection_.endpoint->add_peer((*detection_.addresses)[to]);
     if (!added) return;
     route = routes_.emplace(to, *added).first;
     ranks_.emplace(*added, to);
   }
   // A frame that cannot leave is as one that was lost on its way.
-  static_cast<void>(post_.endpoint->post_loose(route->second, liveness_tag, frame));
+  static_cast<void>(detection_.endpoint->post_loose(route->second, liveness_tag, frame));
 }
 
 void failure_detector::on_dead(member who, qos::liveness::evidence why, bool has_ended) {

@@ -23,7 +23,7 @@ namespace odeon::detail {
 class failure_detector final : qos::liveness::actions {
  public:
   /// `shut_out` ends this rank alone.
-  failure_detector(detector_endpoint post, message_engine& net, duration timeout,
+  failure_detector(detector_endpoint detection, message_engine& net, duration timeout,
                    std::function<void(const error&)> shut_out);
 
   /// Never blocks. Returns whether it did anything.
@@ -52,7 +52,7 @@ class failure_detector final : qos::liveness::actions {
   void on_progress(member who, std::uint32_t count) override;
   void take(const fabric::completion& event);
 
-  detector_endpoint post_;
+  detector_endpoint detection_;
   message_engine& net_;
   duration timeout_;
   std::function<void(const error&)> shut_out_;

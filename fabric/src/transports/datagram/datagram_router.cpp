@@ -23,24 +23,24 @@ datagram_router::datagram_router(endpoint_id id, port& wire, const endpoint_opti
       body_size_{wire.largest() - body_start_},
       room_(wire.largest()) {}
 
-correspondent* datagram_router::meet(endpoint_id id, bytes contact) {
+peer_state* datagram_router::meet(endpoint_id id, bytes contact) {
   if (const auto known = known_.find(id); known != known_.end()) return &known->second;
   if (!port_.reaches(id, contact)) return nullptr;
   const std::optional<port::place> place = port_.resolve(id, contact);
   if (!place) return nullptr;
-  correspondent& met = known_[id];
+  peer_state& met = known_[id];
   met.id = id;
   met.place = *place;
   met.contact.assign(contact.begin(), contact.end());
   return &met;
 }
 
-void datagram_router::send(const correspondent& to, content kind, std::size_t size) {
-  const envelope letter{id_, kind, to.has_spoken ? bytes{} : port_.contact(), body().first(size)};
-  port_.send(to.place, letter.seal(room_, body_start_, to.id));
+void datagram_router::send(const peer_state& to, content kind, std::size_t size) {
+  const envelope wrapped{id_, kind, to.has_spoken ? bytes{} : port_.contact(), body().first(size)};
+  port_.send(to.place, wrapped.seal(room_, body_start_, to.id));
 }
 
-void datagram_router::send_unreliable(correspondent& to, tag label, bytes message) {
+void datagram_router::send_unreliable(peer_state& to, tag label, bytes message) {
   if (to.has_ended) return;
   if (message.size() <= largest_whole()) {
     std::memcpy(body().data(), &label, sizeof label);
@@ -59,12 +59,12 @@ void datagram_router::send_unreliable(correspondent& to, tag label, bytes messag
   }
 }
 
-repair& datagram_router::stream_of(correspondent& with) {
+repair& datagram_router::stream_of(peer_state& with) {
   if (!with.stream) with.stream = make_repair_(body_size_, pool_);
   return *with.stream;
 }
 
-bool datagram_router::try_send(correspondent& to, const packet& piece) {
+bool datagram_router::try_send(peer_state& to, const packet& piece) {
   if (to.has_ended || !stream_of(to).has_room()) return false;
   buffer message = pool_.take(packet_header_size + piece.payload.size());
   std::memcpy(message.data(), &piece.label, sizeof piece.label);
@@ -80,7 +80,7 @@ bool datagram_router::try_send(correspondent& to, const packet& piece) {
   return true;
 }
 
-bool datagram_router::pump(correspondent& to, time_point now) {
+bool datagram_router::pump(peer_state& to, time_point now) {
   bool has_sent = false;
   while (const std::size_t size = to.stream->write(body(), now)) {
     send(to, content::stream, size);
@@ -93,13 +93,13 @@ bool datagram_router::pump(correspondent& to, time_point now) {
 
 std::vector<silent_endpoint> datagram_router::silent_endpoints() const {
   std::vector<silent_endpoint> all;
-  for (const correspondent* each : listed_)
+  for (const peer_state* each : listed_)
     if (!each->counts_as_flushed && each->tries >= silent_endpoint::least_tries)
       all.push_back({each->id, each->silent_since, each->tries});
   return all;
 }
 
-void datagram_router::list(correspondent& with, time_point due) {
+void datagram_router::list(peer_state& with, time_point due) {
   if (due == time_point::max()) return;
   if (!std::exchange(with.is_listed, true)) listed_.push_back(&with);
   if (due < due_) port_.set_alarm(due_ = due);
@@ -112,34 +112,34 @@ bool datagram_router::collect(std::vector<delivery>& arrived) {
   for (; taken < most; ++taken) {
     const std::optional<bytes> datagram = port_.receive();
     if (!datagram) break;
-    if (const std::optional<envelope> letter = envelope::open(*datagram, id_))
-      take(*letter, arrived);
+    if (const std::optional<envelope> wrapped = envelope::open(*datagram, id_))
+      take(*wrapped, arrived);
   }
   was_empty_ = taken == 0;
   serve_listed(arrived);
   return taken != 0 || !arrived.empty();
 }
 
-void datagram_router::take(const envelope& letter, std::vector<delivery>& arrived) {
-  if (is_guarded_ && !known_.contains(letter.from)) return;
-  correspondent* const from = meet(letter.from, letter.contact);
+void datagram_router::take(const envelope& wrapped, std::vector<delivery>& arrived) {
+  if (is_guarded_ && !known_.contains(wrapped.from)) return;
+  peer_state* const from = meet(wrapped.from, wrapped.contact);
   if (from == nullptr || from->has_ended) return;
   from->has_spoken = true;
-  if (letter.kind == content::whole && letter.body.size() >= sizeof(tag)) {
-    unreliable_message message{0, pool_.copy(letter.body.subspan(sizeof(tag)))};
-    std::memcpy(&message.label, letter.body.data(), sizeof(tag));
-    arrived.push_back({delivery::kind::loose, from, std::move(message)});
-  } else if (letter.kind == content::fragment) {
-    if (std::optional<unreliable_message> whole = from->fragments.add(letter.body, pool_))
-      arrived.push_back({delivery::kind::loose, from, std::move(*whole)});
-  } else if (letter.kind == content::stream && make_repair_ != nullptr) {
-    take_stream(*from, letter.body, arrived);
-  } else if (letter.kind == content::farewell) {
+  if (wrapped.kind == content::whole && wrapped.body.size() >= sizeof(tag)) {
+    unreliable_message message{0, pool_.copy(wrapped.body.subspan(sizeof(tag)))};
+    std::memcpy(&message.label, wrapped.body.data(), sizeof(tag));
+    arrived.push_back({delivery::kind::unreliable, from, std::move(message)});
+  } else if (wrapped.kind == content::fragment) {
+    if (std::optional<unreliable_message> whole = from->fragments.add(wrapped.body, pool_))
+      arrived.push_back({delivery::kind::unreliable, from, std::move(*whole)});
+  } else if (wrapped.kind == content::stream && make_repair_ != nullptr) {
+    take_stream(*from, wrapped.body, arrived);
+  } else if (wrapped.kind == content::farewell) {
     arrived.push_back({delivery::kind::farewell, from, {}});
   }
 }
 
-void datagram_router::take_stream(correspondent& from, bytes body, std::vector<delivery>& arrived) {
+void datagram_router::take_stream(peer_state& from, bytes body, std::vector<delivery>& arrived) {
   from.silent_since = port_.time().now();
   from.tries = 0;
   const bool makes_sense = stream_of(from).read(body, from.silent_since, completed_);
@@ -160,7 +160,7 @@ void datagram_router::serve_listed(std::vector<delivery>& arrived) {
   if (now < due_) return;
   port_.set_alarm(due_ = time_point::max());
   serving_.swap(listed_);
-  for (correspondent* each : serving_) {
+  for (peer_state* each : serving_) {
     each->is_listed = false;
     if (each->has_ended) continue;
     if (pump(*each, now)) ++each->tries;
@@ -185,7 +185,7 @@ void datagram_router::end_all() {
   for (auto& [id, each] : known_) end(each);
 }
 
-void datagram_router::end(correspondent& with) {
+void datagram_router::end(peer_state& with) {
   if (std::exchange(with.has_ended, true)) return;
   for (int copy = 0; copy < farewell_copies; ++copy) send(with, content::farewell, 0);
   with.stream.reset();
@@ -193,7 +193,7 @@ void datagram_router::end(correspondent& with) {
   recount(with);
 }
 
-void datagram_router::recount(correspondent& changed) noexcept {
+void datagram_router::recount(peer_state& changed) noexcept {
   flushes_.update(changed.counts_as_flushed, !changed.stream || changed.stream->is_flushed());
 }
 

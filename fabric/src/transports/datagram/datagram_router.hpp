@@ -16,7 +16,7 @@
 namespace odeon::fabric::datagram {
 
 /// What is known of one peer.
-struct correspondent {
+struct peer_state {
   endpoint_id id = 0;
   port::place place = 0;
   std::vector<std::byte> contact;
@@ -38,10 +38,10 @@ struct correspondent {
 
 /// What the endpoint must hear of.
 struct delivery {
-  enum class kind : std::uint8_t { loose, packet, farewell, silence, nonsense };
+  enum class kind : std::uint8_t { unreliable, packet, farewell, silence, nonsense };
 
-  kind what = kind::loose;
-  correspondent* from = nullptr;
+  kind what = kind::unreliable;
+  peer_state* from = nullptr;
   /// A packet is its tag, what remains of its message, and its payload.
   unreliable_message message;
 };
@@ -58,11 +58,11 @@ class datagram_router {
   [[nodiscard]] std::size_t largest_whole() const noexcept { return body_size_ - sizeof(tag); }
 
   /// The peer, which never moves. Null, if the contact is no good.
-  correspondent* meet(endpoint_id id, bytes contact);
+  peer_state* meet(endpoint_id id, bytes contact);
 
-  void send_unreliable(correspondent& to, tag label, bytes message);
+  void send_unreliable(peer_state& to, tag label, bytes message);
   /// On the repaired stream. False while that has no room.
-  [[nodiscard]] bool try_send(correspondent& to, const packet& piece);
+  [[nodiscard]] bool try_send(peer_state& to, const packet& piece);
 
   /// Appends what has come, and sends what is due. Returns whether anything moved.
   bool collect(std::vector<delivery>& arrived);
@@ -79,21 +79,21 @@ class datagram_router {
   [[nodiscard]] time_point due() const noexcept { return due_; }
 
  private:
-  void take(const envelope& letter, std::vector<delivery>& arrived);
-  void take_stream(correspondent& from, bytes body, std::vector<delivery>& arrived);
+  void take(const envelope& wrapped, std::vector<delivery>& arrived);
+  void take_stream(peer_state& from, bytes body, std::vector<delivery>& arrived);
   void serve_listed(std::vector<delivery>& arrived);
-  repair& stream_of(correspondent& with);
+  repair& stream_of(peer_state& with);
   /// Sends what the stream has ready, and notes when it will have more. Returns whether it had any.
-  bool pump(correspondent& to, time_point now);
-  void list(correspondent& with, time_point due);
-  void recount(correspondent& changed) noexcept;
-  void end(correspondent& with);
+  bool pump(peer_state& to, time_point now);
+  void list(peer_state& with, time_point due);
+  void recount(peer_state& changed) noexcept;
+  void end(peer_state& with);
 
   [[nodiscard]] std::span<std::byte> body() noexcept {
     return std::span{room_}.subspan(body_start_);
   }
   /// Sends the first `size` bytes of `body`.
-  void send(const correspondent& to, content kind, std::size_t size);
+  void send(const peer_state& to, content kind, std::size_t size);
 
   endpoint_id id_;
   port& port_;
@@ -105,10 +105,10 @@ class datagram_router {
   std::size_t body_size_;
   std::vector<std::byte> room_;
   buffer_pool pool_;
-  std::unordered_map<endpoint_id, correspondent> known_;
+  std::unordered_map<endpoint_id, peer_state> known_;
   /// Those whose streams have a timer, none of which is earlier than `due_`.
-  std::vector<correspondent*> listed_;
-  std::vector<correspondent*> serving_;
+  std::vector<peer_state*> listed_;
+  std::vector<peer_state*> serving_;
   time_point due_ = time_point::max();
   bool was_empty_ = false;
   std::vector<buffer> completed_;

@@ -11,14 +11,14 @@ namespace {
 
 fault_filter::outgoing outgoing_in(bytes datagram, endpoint_id to) {
   using enum fault_filter::outgoing::form;
-  const datagram::envelope letter = *datagram::envelope::open(datagram, to);
-  switch (letter.kind) {
+  const datagram::envelope wrapped = *datagram::envelope::open(datagram, to);
+  switch (wrapped.kind) {
     case datagram::content::whole:
-      return {to, loose, letter.body.subspan(sizeof(tag))};
+      return {to, loose, wrapped.body.subspan(sizeof(tag))};
     case datagram::content::fragment:
-      return {to, fragment, letter.body};
+      return {to, fragment, wrapped.body};
     case datagram::content::stream:
-      return {to, repaired, letter.body};
+      return {to, repaired, wrapped.body};
     case datagram::content::farewell:
       break;
   }

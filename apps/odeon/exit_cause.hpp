@@ -11,7 +11,7 @@ namespace odeon::command {
 ///
 /// One failure brings others: ranks that lose a peer abort, and may be heard before that peer's
 /// death is. So a failure that could be a consequence waits a moment for a better one.
-class verdict {
+class exit_cause {
  public:
   /// A later kind takes the place of an earlier one. Within a kind, the earliest stays.
   enum class kind {

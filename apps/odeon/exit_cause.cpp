@@ -1,4 +1,4 @@
-#include "verdict.hpp"
+#include "exit_cause.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +15,7 @@ constexpr duration patience_for_aborts = std::chrono::milliseconds{200};
 
 }  // namespace
 
-void verdict::add(failure next) {
+void exit_cause::add(failure next) {
   const duration patience = next.outlives_deaths ? patience_for_aborts : patience_for_deaths;
   end_of_patience_ = std::min(end_of_patience_, next.when + patience);
   const bool same_kind = cause_ && next.what == cause_->what;
@@ -24,7 +24,7 @@ void verdict::add(failure next) {
     cause_ = std::move(next);
 }
 
-time_point verdict::deadline() const noexcept {
+time_point exit_cause::deadline() const noexcept {
   return cause_ && cause_->certain ? cause_->when : end_of_patience_;
 }
 
