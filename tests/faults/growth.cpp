@@ -28,6 +28,8 @@ task<> time_out(runtime& rt, long count) {
     promise<> asked;
     for (int each = 0; each < 1000; ++each) rt.request(far, caf::get_atom_v, soon, asked);
     expect(!co_await asked.finalize().result());
+    // A receiver that has lost its core would otherwise queue requests up to the hard limit.
+    co_await rt.request(far, std::string{});
   }
 }
 
