@@ -63,5 +63,20 @@ odeon_add_layer(actors
   src/transfers/channel_router.cpp
   src/transfers/status_actor.cpp
   src/transfers/tag_table.cpp)
+
+# What a message passes through is compiled as one unit, so that its calls can be inlined.
+set_target_properties(odeon_actors PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources odeon_actors SOURCES)
+foreach(source IN LISTS sources)
+  if(source MATCHES "^src/(codec|remote)/|/(builtin_types|message_codec|outgoing|staged_calls)")
+    set(group wire)
+  elseif(source MATCHES "^src/(caf|scheduler)/")
+    set(group turns)
+  else()
+    set(group others)
+  endif()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 target_link_libraries(odeon_actors PUBLIC odeon::personas PRIVATE fmt::fmt)
 odeon_add_pkg_config(odeon-actors "Odeon's actors" REQUIRES odeon-personas LIBS -lodeon_actors)

@@ -15,7 +15,7 @@ struct paced_exchange {
     for (int window = 0; window < windows; ++window) {
       on += backoff.is_on() ? 1 : 0;
       do now += backoff.is_on() ? with : without;
-      while (!backoff.count());
+      while (!backoff.count(1));
       backoff.end_window(now);
     }
     return on;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <csignal>
+#include <set>
 #include <system_error>
 #include <thread>
 
@@ -108,6 +109,25 @@ BOOST_AUTO_TEST_CASE(short_messages_taken_past_the_queue_keep_their_place) {
   });
   BOOST_TEST(sender.join());
   BOOST_TEST(taken_short > 0U);
+}
+
+BOOST_AUTO_TEST_CASE(each_poll_hears_every_sender_that_has_a_message) {
+  const std::array senders{&open(), &open()};
+  const auto post_from_each = [&](int count) {
+    for (endpoint* const sender : senders) {
+      const peer_id to_here = sender->add_peer(here.address()).value();
+      for (int number = 0; number < count; ++number) sender->post(to_here, 7, pattern(8)).value();
+    }
+  };
+  post_from_each(1);
+  for (std::size_t heard = 0; heard < senders.size(); ++heard) await(inbox);
+  while (here.progress()) continue;
+
+  post_from_each(100);
+  here.progress();
+  std::set<peer_id> heard;
+  while (const std::optional<completion> each = inbox.pop()) heard.insert(each->peer);
+  BOOST_TEST(heard.size() == senders.size());
 }
 
 BOOST_AUTO_TEST_CASE(a_killed_peer_fails_each_pending_operation_once) {

@@ -293,7 +293,8 @@ BOOST_AUTO_TEST_CASE(an_outside_thread_is_no_deadlock) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// It also runs under ThreadSanitizer, which cannot see into CAF's library. So it uses no actors.
+// It also runs under ThreadSanitizer, which cannot see into CAF's library. So its few actors
+// use nothing of CAF's but a message to themselves.
 BOOST_AUTO_TEST_SUITE(contention)
 
 BOOST_AUTO_TEST_CASE(a_persona_floats_between_threads) {

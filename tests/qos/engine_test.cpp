@@ -75,10 +75,11 @@ struct engine_pair {
 
   /// Calls `meanwhile` while it holds the link.
   bool send_in_place(std::uint64_t number, const auto& meanwhile) {
-    return link().try_send_in_place(numbered, [&](std::byte* body) {
+    return link().try_send_in_place(lane::calls, [&](std::byte* record) {
       meanwhile();
-      std::memcpy(body, &number, sizeof number);
-      return sizeof number;
+      qos::write_record_header(record, numbered, sizeof number);
+      std::memcpy(record + qos::record_header_size, &number, sizeof number);
+      return qos::record_header_size + sizeof number;
     });
   }
 

@@ -134,6 +134,27 @@ BOOST_AUTO_TEST_CASE(a_client_cannot_end_an_actor) {
   job.stop();
 }
 
+BOOST_AUTO_TEST_CASE(a_server_cannot_end_a_clients_actor) {
+  const auto ender = [](caf::event_based_actor* self) -> caf::behavior {
+    return {[self](const caf::actor& victim) {
+      const caf::exit_msg order{nullptr, caf::exit_reason::kill};
+      self->send(victim, order);
+      self->request(victim, 1ms, order).then([] {}, [](const caf::error&) {});
+    }};
+  };
+  served job{{.ranks = 1}, [&](runtime& rt) -> task<> {
+               rt.publish("ender", rt.system().spawn(ender));
+               co_return;
+             }};
+  job.run_client([](runtime& rt) -> task<> {
+    const session open = co_await open_session(rt);
+    const caf::actor own = rt.system().spawn(clerk);
+    co_await rt.request(co_await open.other.lookup("ender"), own);
+    co_await rt.sleep(2ms);
+    BOOST_TEST(co_await rt.request<int>(own, 1) == 2);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_link_brings_the_end_of_a_servers_actor) {
   served job;
   job.run_client([](runtime& rt) -> task<> {

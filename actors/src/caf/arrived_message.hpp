@@ -3,7 +3,8 @@
 #include <array>
 #include <caf/detail/dynamic_message_data.hpp>
 #include <caf/mailbox_element.hpp>
-#include <memory_resource>
+#include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "caf/mailbox.hpp"
@@ -18,11 +19,12 @@ class arrived_message : public caf::mailbox_element,
                         public caf::type_erased_tuple,
                         public recycled {
  public:
+  // NOLINTNEXTLINE(*-member-init): `read_elements` fills what it uses.
   arrived_message(peer_link& from, std::uint64_t cost) : from_{from}, cost_{cost} {}
   arrived_message(const arrived_message&) = delete;
   arrived_message& operator=(const arrived_message&) = delete;
   ~arrived_message() override {
-    for (arrived_value* each : elements_) std::destroy_at(each);
+    for (std::size_t index = 0; index < near_count_; ++index) std::destroy_at(near_[index]);
     arrived_message::settle();
   }
 
@@ -30,12 +32,15 @@ class arrived_message : public caf::mailbox_element,
   void read_elements(reader& in) {
     const wire_end::level nested{in};
     const std::size_t count = in.read_count();
-    // A count is only the peer's claim.
-    elements_.reserve(std::min<std::size_t>(count, 16));
-    for (std::size_t index = 0; index < count; ++index) {
+    for (std::size_t index = 0, used = 0; index < count; ++index) {
       const element_codec& codec = read_element_type(in);
-      arrived_value* const value = codec.make(&memory_);
-      elements_.push_back(value);
+      arrived_value* value = nullptr;
+      if (far_.empty() && index < near_.size() && codec.alignment == alignof(void*) &&
+          codec.size <= room_.size() - used) [[likely]] {
+        value = near_[near_count_++] = codec.make(&room_[std::exchange(used, used + codec.size)]);
+      } else {
+        value = add_far(codec);
+      }
       codec.decode(in, value->get_mutable());
       token_ = caf::add_to_type_token(token_, value->type().first);
     }
@@ -57,7 +62,7 @@ class arrived_message : public caf::mailbox_element,
     return to_message(&arrived_value::copy);
   }
 
-  [[nodiscard]] std::size_t size() const noexcept override { return elements_.size(); }
+  [[nodiscard]] std::size_t size() const noexcept override { return near_count_ + far_.size(); }
   [[nodiscard]] std::uint32_t type_token() const noexcept override { return token_; }
   void* get_mutable(std::size_t index) override { return at(index).get_mutable(); }
   [[nodiscard]] const void* get(std::size_t index) const noexcept override {
@@ -83,22 +88,29 @@ class arrived_message : public caf::mailbox_element,
   [[nodiscard]] peer_link& from() const noexcept { return from_; }
 
  private:
-  [[nodiscard]] arrived_value& at(std::size_t index) const noexcept { return *elements_[index]; }
+  [[nodiscard]] arrived_value& at(std::size_t index) const noexcept {
+    return index < near_count_ ? *near_[index] : *far_[index - near_count_];
+  }
+  [[gnu::noinline]] arrived_value* add_far(const element_codec& codec) {
+    std::unique_ptr<arrived_value> made{codec.make(nullptr)};
+    return far_.emplace_back(std::move(made)).get();
+  }
 
   template <class Take>
   caf::message to_message(Take take) const {
     auto data = caf::make_counted<caf::detail::dynamic_message_data>();
-    for (arrived_value* each : elements_) data->append((each->*take)());
+    for (std::size_t index = 0; index < size(); ++index) data->append((at(index).*take)());
     return caf::message{caf::detail::message_data::cow_ptr{std::move(data)}};
   }
 
   peer_link& from_;
   std::uint64_t cost_;
   std::uint32_t token_ = caf::make_type_token<>();
-  alignas(void*) std::array<std::byte, 64> room_;
-  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
-                                              std::pmr::new_delete_resource()};
-  std::pmr::vector<arrived_value*> elements_{&memory_};
+  /// The first elements lie in `room_`, and the others have blocks of their own.
+  std::uint32_t near_count_ = 0;
+  std::array<arrived_value*, 4> near_;
+  alignas(void*) std::array<std::byte, 96> room_;
+  std::vector<std::unique_ptr<arrived_value>> far_;
 };
 static_assert(sizeof(arrived_message) <= direct_record_overhead);
 

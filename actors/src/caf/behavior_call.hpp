@@ -8,6 +8,7 @@
 
 #include "caf/actor_failures.hpp"
 #include "caf/actor_host.hpp"
+#include "caf/inline_actor.hpp"
 #include "caf/mailbox.hpp"
 #include "caf/unanswered_requests.hpp"
 
@@ -61,7 +62,7 @@ class behavior_call final : caf::detail::invoke_result_visitor {
     answer_with(caf::error{caf::sec::unexpected_response});
   }
   void operator()(caf::message& answer) override {
-    if (!message_.mid.is_async()) return answer_with(std::move(answer));
+    if (!message_.mid.is_async()) return answer_request(answer);
     if (answer.empty()) return;
     if (phase_ != job_phase::dismissing || !message_.sender || !message_.stages.empty())
       return answer_with(std::move(answer));
@@ -77,8 +78,41 @@ class behavior_call final : caf::detail::invoke_result_visitor {
     answer_with(std::move(answer));
   }
 
+  /// A proxy encodes the answer at once, so that needs no promise and no element on the heap.
+  void answer_request(caf::message& answer) {
+    class borrowed_element final : public caf::mailbox_element {
+     public:
+      borrowed_element(caf::strong_actor_ptr&& from, caf::message_id id, caf::message& answer)
+          : mailbox_element{std::move(from), id, {}}, answer_{answer} {}
+
+      caf::type_erased_tuple& content() override { return answer_.content(); }
+      [[nodiscard]] const caf::type_erased_tuple& content() const override {
+        return *answer_.cvals();
+      }
+      caf::message move_content_to_message() override { return std::move(answer_); }
+      [[nodiscard]] caf::message copy_content_to_message() const override { return answer_; }
+
+     private:
+      caf::message& answer_;
+    };
+
+    requests_.take_back(message_);
+    caf::abstract_actor* const asker = message_.sender ? message_.sender->get() : nullptr;
+    if (asker == nullptr || !asker->getf(actor_flags::rank_proxy | actor_flags::external_proxy) ||
+        !message_.stages.empty() || message_.mid.is_answered() || !message_.mid.is_request() ||
+        !answer.cvals())
+      return send_answer(std::move(answer));
+    borrowed_element response{actor_.ctrl(), message_.mid.response_id(), answer};
+    message_.mid.mark_as_answered();
+    static_cast<inline_actor*>(asker)->on_message(response);
+  }
+
   void answer_with(auto&& answer) {
     requests_.take_back(message_);
+    send_answer(std::forward<decltype(answer)>(answer));
+  }
+
+  void send_answer(auto&& answer) {
     if (!message_.sender && message_.stages.empty()) return;
     caf::response_promise promise = actor_.make_response_promise();
     if (promise.pending()) promise.deliver(std::forward<decltype(answer)>(answer));

@@ -28,6 +28,9 @@ class inline_actor : public caf::monitorable_actor {
                           std::forward<Args>(args)...);
   }
 
+  /// It may move from the message, and keeps no reference to it.
+  virtual void on_message(caf::mailbox_element& message) = 0;
+
   /// Tells its monitors and links.
   void end(caf::error reason) { cleanup(std::move(reason), nullptr); }
   /// Whether it has a monitor, a link or a hook, whose actor may have ended.
@@ -36,7 +39,7 @@ class inline_actor : public caf::monitorable_actor {
   }
 
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) final {
-    on_message(std::move(message));
+    on_message(*message);
   }
   using monitorable_actor::enqueue;
 
@@ -55,7 +58,6 @@ class inline_actor : public caf::monitorable_actor {
  protected:
   explicit inline_actor(caf::actor_config& config) : monitorable_actor{config} {}
 
-  virtual void on_message(caf::mailbox_element_ptr message) = 0;
   virtual void on_observer_added() {}
   virtual void on_observer_removed() {}
   /// Another actor links to this one, or unlinks. Returns whether that changes anything.

@@ -10,15 +10,12 @@
 namespace odeon::detail {
 namespace {
 
-/// An element starts with CAF's number for its type, or with 0 and its tag.
-const element_codec& write_type(writer& out, const caf::rtti_pair& type) {
+/// For a type that is not built in.
+[[gnu::noinline]] const element_codec& write_tag(writer& out, const caf::rtti_pair& type) {
   const auto [number, info] = type;
-  out.write_byte(static_cast<std::uint8_t>(number));
-  if (number != 0) {
-    if (const element_codec* codec = find_builtin_element(number)) return *codec;
+  if (number != 0)
     throw error{errc::unknown_type, fmt::format("CAF's type {} cannot cross ranks",
                                                 caf::numbered_type_names[number - 1])};
-  }
   const tagged_codec* found = find_element(*info);
   if (found == nullptr)
     throw error{errc::unknown_type,
@@ -26,6 +23,13 @@ const element_codec& write_type(writer& out, const caf::rtti_pair& type) {
                             type_name(*info))};
   encode(out, found->tag);
   return *found->codec;
+}
+
+/// An element starts with CAF's number for its type, or with 0 and its tag.
+const element_codec& write_type(writer& out, const caf::rtti_pair& type) {
+  out.write_byte(static_cast<std::uint8_t>(type.first));
+  const element_codec* const codec = type.first != 0 ? find_builtin_element(type.first) : nullptr;
+  return codec != nullptr ? *codec : write_tag(out, type);
 }
 
 }  // namespace

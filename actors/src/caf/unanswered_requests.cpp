@@ -116,8 +116,9 @@ auto entries_of(auto& table, caf::actor_id actor) {
 
 }  // namespace
 
-void unanswered_requests::add(caf::abstract_actor& actor, answer_relay& relay,
-                              const caf::strong_actor_ptr& requester, caf::message_id response) {
+[[gnu::noinline]] void unanswered_requests::add(caf::abstract_actor& actor, answer_relay& relay,
+                                                const caf::strong_actor_ptr& requester,
+                                                caf::message_id response) {
   {
     const std::lock_guard guard{lock_};
     if (owner_ == nullptr) return;
@@ -281,7 +282,8 @@ void request_tracker::end(caf::scheduled_actor& actor, caf::mailbox_element& mes
     let_go();
 }
 
-void request_tracker::follow(caf::abstract_actor& actor, caf::mailbox_element& message) {
+[[gnu::noinline]] void request_tracker::follow(caf::abstract_actor& actor,
+                                               caf::mailbox_element& message) {
   begin(actor, message);
   if (!std::exchange(is_following_, false)) return;
   if (requester_) table_.add(actor, answer_relay::in(relay_), requester_, response_);

@@ -9,9 +9,13 @@
 
 namespace odeon::detail {
 
-void writer::throw_too_large() const {
+[[gnu::noinline]] void writer::throw_too_large() const {
   throw error{errc::too_large, fmt::format("the message is larger than {}, which is {} bytes",
                                            size_setting(peer()), limit_)};
+}
+
+[[gnu::noinline]] void writer::write_byte_slowly(std::uint8_t byte) {
+  write(&byte, 1);
 }
 
 void writer::write_long_size(std::uint64_t size) {
@@ -24,7 +28,7 @@ void writer::write_long_size(std::uint64_t size) {
   is_in_place ? out_.resize(out_.size() + count) : write(start, count);
 }
 
-void writer::truncate(std::size_t size) {
+[[gnu::noinline]] void writer::truncate(std::size_t size) {
   const auto undo = [&](const pin& each) {
     if (each.end > size) handles().unwrite(peer(), each.rank, each.id);
     return each.end > size;
@@ -34,7 +38,7 @@ void writer::truncate(std::size_t size) {
   out_.resize(start_ + size);
 }
 
-void writer::note_further_pin(const pin& further) {
+[[gnu::noinline]] void writer::note_further_pin(const pin& further) {
   if (!further_pins_) further_pins_ = std::make_unique<std::vector<pin>>();
   further_pins_->push_back(further);
 }

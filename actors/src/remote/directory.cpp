@@ -37,7 +37,7 @@ void send_down(message_engine& net, peer_link& link, caf::actor_id id, const caf
 
 }  // namespace
 
-void directory::write(writer& out, caf::actor_control_block* actor, bool alive) {
+[[gnu::flatten]] void directory::write(writer& out, caf::actor_control_block* actor, bool alive) {
   if (actor == nullptr) return out.write_byte(null_handle);
   if (actor->home_system != &pool_->system())
     throw error{errc::misuse, "an actor handle belongs to another actor system"};
@@ -70,7 +70,7 @@ int directory::read_rank(reader& in) const {
   return static_cast<int>(rank);
 }
 
-caf::strong_actor_ptr directory::read(reader& in) {
+[[gnu::flatten]] caf::strong_actor_ptr directory::read(reader& in) {
   const std::uint8_t kind = in.read_byte();
   if (kind == null_handle) return nullptr;
   if (kind > clients_handle) reader::reject("an actor handle is of an unknown kind");
@@ -89,7 +89,7 @@ caf::strong_actor_ptr directory::read(reader& in) {
   return own;
 }
 
-caf::strong_actor_ptr directory::make_proxy(const name& actor, int flags) {
+[[gnu::noinline]] caf::strong_actor_ptr directory::make_proxy(const name& actor, int flags) {
   const roster::member& owner = pool_->net().job().members[static_cast<std::size_t>(actor.rank)];
   return inline_actor::make_as<rank_proxy>(actor.id, node_id_of(actor.rank, owner.incarnation),
                                            pool_->system(), *pool_, sent_requests_.get(),
@@ -154,7 +154,8 @@ void directory::attach(scheduler& pool) {
         });
 }
 
-void directory::on_message(peer_link& from, const qos::record& record, std::uint64_t cost) {
+[[gnu::flatten]] void directory::on_message(peer_link& from, const qos::record& record,
+                                            std::uint64_t cost) {
   reader in{record.body, this, from.rank()};
   const caf::actor_id id = in.read_size();
   const caf::strong_actor_ptr target = find_export(from, id);
@@ -208,7 +209,8 @@ void directory::on_control(peer_link& from, std::uint32_t kind, caf::actor_id id
   }
 }
 
-void directory::send_unpin(int giver, const name& actor, int holder, std::uint64_t count) {
+[[gnu::noinline]] void directory::send_unpin(int giver, const name& actor, int holder,
+                                             std::uint64_t count) {
   if (giver == pool_->net().rank()) return unpin(actor, holder, count);
   outgoing out{pool_->net(), pool_->net().to(giver), lane::direct};
   for (const std::uint64_t field : {actor.id, static_cast<std::uint64_t>(actor.rank),
@@ -276,7 +278,7 @@ std::size_t directory::sweep() {
   return unused.size();
 }
 
-void directory::plan_sweep(duration delay) {
+[[gnu::noinline]] void directory::plan_sweep(duration delay) {
   const time_point now = pool_->now();
   std::unique_lock guard{lock_};
   const bool is_crowded = imports_.all().size() >= 2 * kept_by_sweep_ + least_crowd;

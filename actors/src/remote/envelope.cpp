@@ -114,8 +114,9 @@ caf::mailbox_element_ptr read_envelope(
                    });
 }
 
-caf::mailbox_element_ptr read_relayed_envelope(reader& in, peer_link& from, std::uint64_t cost,
-                                               relay_receipts& receipts) {
+[[gnu::noinline]] caf::mailbox_element_ptr read_relayed_envelope(reader& in, peer_link& from,
+                                                                 std::uint64_t cost,
+                                                                 relay_receipts& receipts) {
   const std::uint64_t client = in.read_size();
   return read_into(std::make_unique<relayed_message>(from, cost, receipts, client), in, any_sender);
 }
@@ -124,7 +125,7 @@ void expect_handler(caf::mailbox_element& message) {
   static_cast<watched_message&>(message).expect_handler();
 }
 
-bool answer_with_error(const caf::mailbox_element& message, const error& cause) {
+[[gnu::noinline]] bool answer_with_error(const caf::mailbox_element& message, const error& cause) {
   if (!message.mid.is_request() || !message.sender) return false;
   message.sender->enqueue(nullptr, message.mid.response_id(), caf::make_message(make_error(cause)),
                           nullptr);

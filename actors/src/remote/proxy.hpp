@@ -21,6 +21,8 @@ class proxy : public inline_actor {
   [[nodiscard]] virtual peer_link& link() const = 0;
   /// Encodes the message and queues it. Throws if the link refuses it or it cannot be encoded.
   virtual peer_link& forward(const caf::mailbox_element& message) = 0;
+  /// As `forward`, but a failure goes to whoever the message was from.
+  void on_message(caf::mailbox_element& message) final;
 
  protected:
   proxy(caf::actor_config& config, scheduler& pool, int peer, int flags)
@@ -44,8 +46,6 @@ class proxy : public inline_actor {
   scheduler& pool_;
 
  private:
-  /// As `forward`, but a failure goes to whoever the message was from.
-  void on_message(caf::mailbox_element_ptr message) final;
   void refuse(const caf::mailbox_element& message, const error& cause);
 
   /// An exit message from that actor is on its way. Returns whether it crosses the link.

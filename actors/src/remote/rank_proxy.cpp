@@ -16,7 +16,7 @@ peer_link& rank_proxy::link() const {
   return pool_.net().to(peer());
 }
 
-peer_link& rank_proxy::relay(const caf::mailbox_element& message, int client) {
+[[gnu::flatten]] peer_link& rank_proxy::relay(const caf::mailbox_element& message, int client) {
   try {
     peer_link& link = pool_.net().to(peer());
     if (!link.credit().admits() && !is_always_admitted(message)) throw link.refusal();

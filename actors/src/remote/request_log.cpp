@@ -10,7 +10,8 @@
 
 namespace odeon::detail {
 
-void request_log::note_sent(const peer_link& link, const caf::mailbox_element& message) {
+[[gnu::noinline]] void request_log::note_sent(const peer_link& link,
+                                              const caf::mailbox_element& message) {
   // The answer to a request from another rank never passes through this one.
   if (!message.mid.is_request() || !message.sender || rank_proxy::from(*message.sender->get()))
     return;
@@ -25,7 +26,8 @@ void request_log::note_sent(const peer_link& link, const caf::mailbox_element& m
       open_request{message.sender.get(), message.mid.response_id(), link.rank()});
 }
 
-void request_log::note_arrived(caf::actor_id target, const caf::mailbox_element& message) {
+[[gnu::noinline]] void request_log::note_arrived(caf::actor_id target,
+                                                 const caf::mailbox_element& message) {
   if (message.mid.is_response()) forget(target, message.mid);
 }
 

@@ -29,12 +29,12 @@ class requester_actor final : public inline_actor {
   /// To CAF, a request id of 0 means that there is no request.
   static caf::message_id id_for(std::uint64_t token) { return caf::make_message_id(token + 1); }
 
-  void on_message(caf::mailbox_element_ptr message) override {
-    if (!message->mid.is_response()) return refuse(*message);
+  void on_message(caf::mailbox_element& message) override {
+    if (!message.mid.is_response()) return refuse(message);
     lock.lock();
-    const auto request = requests.take(message->mid.request_id().integer_value() - 1);
+    const auto request = requests.take(message.mid.request_id().integer_value() - 1);
     lock.unlock();
-    if (request) request->pending.finish(request->pending.receiver, *message, request->rank);
+    if (request) request->pending.finish(request->pending.receiver, message, request->rank);
   }
 
   biased_lock lock;

@@ -21,7 +21,7 @@ void outgoing::append(bool urgent) {
   if (sender != nullptr && own_.capacity() <= qos::full_batch_size) own_.swap(sender->spare_frame);
 }
 
-void outgoing::take_back() {
+[[gnu::noinline]] void outgoing::take_back() {
   truncate(0);
   frame_->resize(record_start_);
 }

@@ -36,7 +36,11 @@ void scheduler_actor::start(handlers above) {
                  },
                  [or_fail](const boxed_callback& handed) { or_fail(*handed.work); },
                  [or_fail, drain = std::move(above.drain)](caf::flush_atom) { or_fail(drain); },
-                 [inspect = std::move(above.inspect)](caf::get_atom) { return inspect(); },
+                 [or_fail, inspect = std::move(above.inspect)](caf::get_atom) {
+                   statistics found;
+                   or_fail([&] { found = inspect(); });
+                   return found;
+                 },
                  [this](caf::close_atom) { owner_.stop(); }});
 
   // A program asks through `rt.scheduler()`, whose behavior it may replace.

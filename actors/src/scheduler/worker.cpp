@@ -17,6 +17,7 @@ using std::chrono::microseconds;
 
 /// How long an actor's turn lasts, and how long a busy worker goes without polling.
 constexpr duration time_slice = qos::max_batch_age;
+
 /// An actor with more messages waiting than this runs next again, as if it had been woken.
 constexpr std::size_t longest_fair_mailbox = 16;
 
@@ -33,6 +34,8 @@ constexpr duration long_idleness = microseconds{2000};
 /// this host's rings, since a pass over all its sources takes as long as a message's flight.
 constexpr unsigned awaits_after_a_frame = 2;
 constexpr unsigned looks_in_an_await = 2048;
+/// A frame's work may take this many passes, which need not poll.
+constexpr unsigned passes_for_a_frame = 2;
 /// While short frames keep coming, other transports and the timers wait for this many.
 constexpr unsigned most_frames_between_polls = 16;
 /// The clock costs as much as two empty passes.
@@ -82,7 +85,7 @@ void worker::close() noexcept {
   while (!thread_.held.empty()) thread_.held.back()->leave();
 }
 
-bool worker::must_hand_over() const noexcept {
+inline bool worker::must_hand_over() const noexcept {
   if (kept_ == nullptr) return false;
   return kept_->held_by(thread_) ? kept_->wanted() : !kept_->wanted() && !kept_->locked();
 }
@@ -95,17 +98,23 @@ void worker::hand_over() {
   }
 }
 
+inline void worker::run_or_pass_on(runnable* job) {
+  if (!is_left_out(owner_.sharing().gatherer()) || !passes_on(job)) run(job);
+}
+
 bool worker::pass(const auto& serve, const auto& take) {
   bool busy = false;
-  // While this worker gathers the actors, the others poll, and the scheduler's lock is in their
-  // cache.
-  if (duty_ != watch_duty::never && !(awaits_next_ && now_ - last_poll_ < time_slice) &&
-      (!has_jobs() || now_ - last_poll_ >= time_slice ||
-       (jobs_.streak() == 0 && owner_.sharing().gatherer() != index_))) {
+  if (polls_to_skip_ != 0 && now_ - last_poll_ < time_slice) {
+    --polls_to_skip_;
+  } else if (duty_ != watch_duty::never &&
+             (!has_jobs() || now_ - last_poll_ >= time_slice ||
+              // While this worker gathers the actors, the others poll, and have the scheduler's
+              // lock in their cache.
+              (jobs_.streak() == 0 && owner_.sharing().gatherer() != index_))) {
     last_poll_ = now_;
     busy = owner_.poll(thread_, now_);
     if (busy) awaits_left_ = awaits_after_a_frame;
-    awaits_next_ = false;
+    polls_to_skip_ = busy && has_awaited_ ? passes_for_a_frame : 0;
     frames_since_poll_ = 0;
   }
   if (jobs_owed_ != 0 && has_jobs()) [[unlikely]] {
@@ -120,7 +129,7 @@ bool worker::pass(const auto& serve, const auto& take) {
   if (job == nullptr && !busy && takes_jobs_) job = steal();
   if (must_hand_over()) [[unlikely]]
     hand_over();
-  if (job != nullptr && !(is_left_out(owner_.sharing().gatherer()) && passes_on(job))) run(job);
+  if (job != nullptr) run_or_pass_on(job);
   if (busy || job != nullptr) count_work();
   if (task_source* const tasks = owner_.tasks(); tasks != nullptr && takes_jobs_) [[unlikely]]
     busy |= run_tasks(*tasks, !busy && job == nullptr);
@@ -165,9 +174,13 @@ void worker::work() {
   for (unsigned idle_passes = 0; !owner_.is_stopping();) {
     if (has_company && owner_.sharing().is_due(now_)) [[unlikely]]
       review_sharing();
-    if (pass([this] { return serve_held_personas(thread_, [this] { found_work(); }); },
-             [this] { return jobs_.take(); }) ||
-        (awaits_left_ != 0 && spin != duration::zero() && await_frame())) {
+    bool busy = pass([this] { return serve_held_personas(thread_, [this] { found_work(); }); },
+                     [this] { return jobs_.take(); });
+    // A lone worker has nobody to steal from, and so can spare itself an empty pass.
+    if (awaits_left_ != 0 && spin != duration::zero() &&
+        (!busy || (has_awaited_ && !has_company && !has_own_work())))
+      busy |= await_frame();
+    if (busy) {
       idle_since = now_;
       idle_passes = 0;
       continue;
@@ -193,24 +206,36 @@ void worker::work() {
   found_work();
 }
 
+inline bool worker::has_own_work() const {
+  task_source* const tasks = owner_.tasks();
+  return has_jobs() || std::ranges::any_of(thread_.held, &persona_core::has_work) ||
+         (tasks != nullptr && takes_jobs_ && tasks->find(index_, false));
+}
+
 [[gnu::noinline]] bool worker::await_frame() {
   --awaits_left_;
-  awaits_next_ = false;
-  if (!owner_.await_frame(thread_, looks_in_an_await, [this] {
-        if (searching_) [[unlikely]]
-          found_work();
-      }))
-    return false;
+  polls_to_skip_ = 0;
+  has_awaited_ = owner_.await_frame(thread_, looks_in_an_await, [this] {
+    if (searching_) [[unlikely]]
+      found_work();
+  });
+  if (!has_awaited_) return false;
   awaits_left_ = awaits_after_a_frame;
-  awaits_next_ = ++frames_since_poll_ < most_frames_between_polls;
-  if (has_jobs()) return true;
+  if (++frames_since_poll_ < most_frames_between_polls) polls_to_skip_ = passes_for_a_frame;
+  // What the frame has made runnable goes first, since its sender may be waiting.
+  if (has_jobs()) {
+    if (runnable* const job = jobs_.take()) run_or_pass_on(job);
+  } else if (task_source* const tasks = owner_.tasks(); tasks != nullptr && takes_jobs_) {
+    run_tasks(*tasks, false);
+  }
   count_work();
+  if (has_jobs()) return true;
   if (!unflushed_.empty()) flush();
   owner_.idle().note_idle_thread();
   return true;
 }
 
-void worker::count_work() noexcept {
+inline void worker::count_work() noexcept {
   // A batch that waits must not be kept by slow work.
   if (--until_clock_ != 0 && unflushed_.empty()) return;
   const time_point before = std::exchange(now_, owner_.now());

@@ -105,11 +105,13 @@ class worker {
   void hand_over();
   void found_work() noexcept;
   runnable* steal();
+  void run_or_pass_on(runnable* job);
   void run(runnable* job);
   /// These two give the running actor its turn, and return whether it is still runnable.
   bool resume();
   bool resume_watched();
   bool run_tasks(task_source& tasks, bool may_steal);
+  [[nodiscard]] bool has_own_work() const;
   bool await_frame();
   void review_sharing();
   /// Whether another worker gathers the actors.
@@ -135,8 +137,9 @@ class worker {
   time_point last_poll_{};
   bool searching_ = false;
   unsigned awaits_left_ = 0;
-  /// Whether `await_frame` stands in for the next poll, since it has just brought a frame.
-  bool awaits_next_ = false;
+  /// Whether the last `await_frame` has brought a frame. It then stands in for the next polls.
+  bool has_awaited_ = false;
+  unsigned polls_to_skip_ = 0;
   unsigned frames_since_poll_ = 0;
   unsigned clock_stride_ = 1;
   unsigned until_clock_ = 1;

@@ -16,18 +16,18 @@ class status_actor final : public inline_actor {
                std::function<void()> stop)
       : inline_actor{config}, report_{std::move(report)}, stop_{std::move(stop)} {}
 
-  void on_message(caf::mailbox_element_ptr message) override {
-    const caf::type_erased_tuple& content = message->content();
+  void on_message(caf::mailbox_element& message) override {
+    const caf::type_erased_tuple& content = message.content();
     const bool has_ended = has_told_observers(*this);
     if (content.match_elements<caf::exit_msg>()) {
       // As for any actor, the normal end of a linked one changes nothing.
       if (!has_ended && content.get_as<caf::exit_msg>(0).reason) stop_();
-    } else if (message->sender && !message->mid.is_response()) {
+    } else if (message.sender && !message.mid.is_response()) {
       const bool asks = content.match_elements<caf::atom_value>() &&
                         content.get_as<caf::atom_value>(0) == caf::get_atom_v;
-      if (asks && !has_ended) return answer(*message, report_());
-      if (message->mid.is_request())
-        answer(*message,
+      if (asks && !has_ended) return answer(message, report_());
+      if (message.mid.is_request())
+        answer(message,
                caf::make_message(caf::make_error(has_ended ? caf::sec::request_receiver_down
                                                            : caf::sec::unexpected_message)));
     }

@@ -75,7 +75,7 @@ void persona_core::leave() noexcept {
   engine().note_release(*this);
 }
 
-void persona_core::take_turn(context& thread) noexcept {
+[[gnu::flatten]] void persona_core::take_turn(context& thread) noexcept {
   recorded turn{engine().recording, [&] {
                   recorded_turn_ = &turn;
                   return happening{activity::persona, name()};
@@ -86,7 +86,12 @@ void persona_core::take_turn(context& thread) noexcept {
   });
 }
 
-void persona_core::finish_turn() {
+[[gnu::flatten]] void persona_core::finish_turn() {
+  if (has_ready() || lane_.is_ready()) return serve_lane();
+  if (!staged || !staged->flush(true)) awake().store(has_ready(), std::memory_order_release);
+}
+
+[[gnu::noinline]] void persona_core::serve_lane() {
   std::size_t count = 0;
   for (; count < callbacks_in_a_turn && lane_.is_ready(); ++count) {
     callback work = lane_.pop();
@@ -100,7 +105,7 @@ void persona_core::finish_turn() {
   if (count >= shortest_burst && !more) stand_back(count);
 }
 
-void persona_core::fail_for_exception() noexcept {
+[[gnu::noinline]] void persona_core::fail_for_exception() noexcept {
   const error thrown = to_error(std::current_exception());
   engine().fail(
       {thrown.code(), fmt::format("a callback on '{}' threw: {}", name(), thrown.what())});

@@ -167,19 +167,34 @@ inline void peer_link::transmit_handed() {
   return false;
 }
 
-void peer_link::commit_in_place(fabric::shm::cell& slot, std::size_t record_size) {
-  protocol_.sending().charge(record_size + call_frame_overhead);
+[[gnu::flatten]] void peer_link::commit_in_place(lane which, fabric::shm::cell& slot,
+                                                 std::size_t record_size) {
+  const std::lock_guard guard{send_lock_, std::adopt_lock};
+  protocol_.sending().charge(record_size +
+                             (which == lane::calls ? call_frame_overhead : direct_record_overhead));
   count_up(counts.frames_sent);
-  protocol_.seal(slot.data, static_cast<std::uint8_t>(lane::calls));
+  protocol_.seal(slot.data, static_cast<std::uint8_t>(which));
   injector_->commit(slot, message_engine::link_tag, header_size + record_size);
   injector_->unlock();
   count_up(counts.frame_bytes_sent, header_size + record_size);
   bursts_.sent(owner_.time());
   transmit_handed();
-  send_lock_.unlock();
 }
 
 [[gnu::flatten]] bool peer_link::append(lane which, fabric::buffer& frame, bool may_batch) {
+  constexpr std::size_t first_line = fabric::shm::cell::first_line_bytes;
+  const bool has_left = which == lane::direct && bursts_.has_heard() &&
+                        frame.size() <= first_line &&
+                        try_send_in_place(which, [&](std::byte* record) {
+                          const std::size_t size = frame.size() - header_size;
+                          copy_memory(record, frame.data() + header_size, size);
+                          return size;
+                        });
+  return !has_left && append_slowly(which, frame, may_batch);
+}
+
+[[gnu::flatten, gnu::noinline]] bool peer_link::append_slowly(lane which, fabric::buffer& frame,
+                                                              bool may_batch) {
   if (!may_batch) {
     send_lock_.lock();
   } else if (!lock_or_hand_over(which, frame)) {

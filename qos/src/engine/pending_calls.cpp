@@ -18,10 +18,10 @@ void pending_calls::take_reply(const qos::record& reply) {
 }
 
 void pending_calls::withdraw(std::uint64_t token, const error& cause) {
-  const auto found = take(token, "an error answers no pending operation");
-  if (!found) return;
-  const error named = name_failure(found->name, peer_, cause);
-  found->finish(*found, nullptr, &named);
+  take(token, "an error answers no pending operation", [&](const pending_operation& found) {
+    const error named = name_failure(found.name, peer_, cause);
+    found.finish(found, nullptr, &named);
+  });
 }
 
 void pending_calls::fail_all(const error& cause) {

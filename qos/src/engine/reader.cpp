@@ -4,9 +4,8 @@
 
 namespace odeon::detail {
 
-handle_table& wire_end::handles() const {
-  if (handles_ == nullptr) throw error{errc::misuse, "an actor handle travels only on a link"};
-  return *handles_;
+void wire_end::throw_no_link() {
+  throw error{errc::misuse, "an actor handle travels only on a link"};
 }
 
 void wire_end::throw_too_deep() {

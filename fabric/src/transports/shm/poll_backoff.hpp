@@ -25,8 +25,11 @@ class poll_backoff {
 
   [[nodiscard]] bool is_on() const noexcept { return is_on_; }
 
-  /// Counts a packet, or a burst of them. If it returns true, the caller must call `end_window`.
-  [[nodiscard]] bool count() noexcept { return --packets_left_ == 0; }
+  /// Counts packets that were read. If it returns true, the caller must call `end_window`.
+  [[nodiscard]] bool count(std::uint32_t packets) noexcept {
+    packets_left_ -= std::min(packets, packets_left_);
+    return packets_left_ == 0;
+  }
 
   void end_window(time_point now) noexcept {
     const duration taken = now - std::exchange(window_start_, now);

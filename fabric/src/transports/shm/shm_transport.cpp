@@ -77,18 +77,18 @@ class shm_transport final : public transport {
   bool poll(packet_sink& sink) override {
     if (timer_.count()) [[unlikely]]
       return poll_everything(sink);
-    if (has_read_) return poll_after_packet(sink);
+    if (packets_read_ != 0) return poll_after_packet(sink);
     return look(sink);
   }
 
   bool take_short(tag label, detail::short_message& into, unsigned looks) override {
-    if (has_read_) back_off();
+    if (packets_read_ != 0) back_off();
     for (std::size_t made = 0; made < looks && !inbound_.empty(); made += inbound_.size()) {
       for (inbound& from : inbound_) {
         if (!from.reader.has_packet()) continue;
         if (!from.reader.try_read_short(label, into)) return false;
         into.peer = from.peer;
-        has_read_ = true;
+        packets_read_ = 1;
         report(from);
         return true;
       }
@@ -120,18 +120,18 @@ class shm_transport final : public transport {
       from.memory.as<ring>().reader_asleep.store(asleep, std::memory_order_relaxed);
   }
 
+  /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
   [[gnu::always_inline]] bool look(packet_sink& sink) {
     for (inbound& from : inbound_)
       if (from.reader.has_packet())
-        return was_empty_ ? read_one(from, sink) : read_rings(&from, sink);
+        return read_rings(&from, sink, was_empty_ ? 1 : turn_packets);
     was_empty_ = true;
     return false;
   }
 
   /// Before the first look after a packet.
   [[gnu::always_inline]] void back_off() noexcept {
-    has_read_ = false;
-    if (backoff_.count()) [[unlikely]]
+    if (backoff_.count(std::exchange(packets_read_, 0))) [[unlikely]]
       end_window();
     if (!backoff_.is_on()) return;
     backoff_.pause();
@@ -154,41 +154,31 @@ class shm_transport final : public transport {
         hint.store(wanted, std::memory_order_relaxed);
   }
 
-  // The four below are kept out of line so that an empty poll saves no registers.
+  // The three below are kept out of line so that an empty poll saves no registers.
 
   [[gnu::noinline]] bool poll_after_packet(packet_sink& sink) {
     back_off();
     return look(sink);
   }
 
-  /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
-  [[gnu::noinline]] bool read_one(inbound& from, packet_sink& sink) {
-    was_empty_ = false;
-    has_read_ = true;
-    if (!read_turn(from, sink, 1)) [[unlikely]]
-      close_inbound(from.peer);
-    return true;
-  }
-
   [[gnu::noinline]] bool poll_everything(packet_sink& sink) {
     const bool moved = timer_.is_due() && look_at_sockets(sink);
-    if (has_read_) back_off();
-    return (backoff_.is_on() ? look(sink) : read_rings(inbound_.data(), sink)) || moved;
+    if (packets_read_ != 0) back_off();
+    return (backoff_.is_on() ? look(sink) : read_rings(inbound_.data(), sink, turn_packets)) || moved;
   }
 
-  /// Gives a turn to `from` and each ring after it.
-  [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink) {
+  /// Gives a turn of up to `most` packets to `from` and each ring after it.
+  [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink, std::size_t most) {
     bool moved = false;
     for (const inbound* end = inbound_.data() + inbound_.size(); from != end; ++from) {
       if (!from->reader.has_packet()) continue;
       moved = true;
-      if (!read_turn(*from, sink, turn_packets)) [[unlikely]] {
+      if (!read_turn(*from, sink, most)) [[unlikely]] {
         close_inbound(from->peer);
         break;
       }
     }
     was_empty_ = !moved;
-    has_read_ = moved;
     return moved;
   }
 
@@ -198,7 +188,7 @@ class shm_transport final : public transport {
   }
 
   /// Only for a ring that has a packet. False, if the peer is lost.
-  [[gnu::always_inline]] static bool read_turn(inbound& from, packet_sink& sink, std::size_t most) {
+  [[gnu::always_inline]] bool read_turn(inbound& from, packet_sink& sink, std::size_t most) {
     std::size_t packets = 0;
     std::size_t size = 0;
     do {
@@ -211,6 +201,7 @@ class shm_transport final : public transport {
         return false;
       report(from);
       size += piece.payload.size();
+      ++packets_read_;
     } while (++packets < most && size < turn_bytes && from.reader.has_packet());
     return true;
   }
@@ -316,8 +307,8 @@ class shm_transport final : public transport {
 
   look_timer timer_;
   bool was_empty_ = false;
-  /// Whether it has taken a packet, and not looked for the next yet.
-  bool has_read_ = false;
+  /// The packets that it has taken since it last looked for more.
+  std::uint32_t packets_read_ = 0;
   poll_backoff backoff_;
   /// The last `accept` failed, so the listener is out of the epoll set, and each look tries again.
   bool is_starved_ = false;

@@ -6,7 +6,7 @@
 #include <caf/type_erased_value.hpp>
 #include <cstdint>
 #include <memory>
-#include <memory_resource>
+#include <new>
 #include <string>
 #include <typeinfo>
 
@@ -31,9 +31,10 @@ struct element_codec {
   void (*encode)(writer& out, const void* value) = nullptr;
   void (*decode)(reader& in, void* value) = nullptr;
   /// A default element in that memory, or with none, from `new`.
-  arrived_value* (*make)(std::pmr::memory_resource* memory) = nullptr;
+  arrived_value* (*make)(void* memory) = nullptr;
   /// Of such an element.
   std::size_t size = 0;
+  std::size_t alignment = 1;
 };
 
 template <class T>
@@ -56,14 +57,15 @@ class arrived_element final : public arrived_value {
 
 template <class T>
 inline constexpr element_codec codec_for{
-    &typeid(T), [](writer& out, const void* value) { encode(out, *static_cast<const T*>(value)); },
+    &typeid(T),
+    [](writer& out, const void* value) { encode(out, *static_cast<const T*>(value)); },
     [](reader& in, void* value) { decode(in, *static_cast<T*>(value)); },
-    [](std::pmr::memory_resource* memory) -> arrived_value* {
+    [](void* memory) -> arrived_value* {
       using element = arrived_element<T>;
-      return memory != nullptr ? new (memory->allocate(sizeof(element), alignof(element))) element
-                               : new element;
+      return memory != nullptr ? new (memory) element : new element;
     },
-    sizeof(arrived_element<T>)};
+    sizeof(arrived_element<T>),
+    alignof(arrived_element<T>)};
 
 /// Reads what `encode_elements` puts before each element. Throws `errc::unknown_type`.
 const element_codec& read_element_type(reader& in);

@@ -32,10 +32,10 @@ class writer : public wire_end {
     size < 0x80 ? write_byte(static_cast<std::uint8_t>(size)) : write_long_size(size);
   }
 
-  void write_byte(std::uint8_t byte) {
-    if (!has_room(1)) [[unlikely]]
-      return write(&byte, 1);
+  [[gnu::always_inline]] void write_byte(std::uint8_t byte) {
     const std::size_t at = out_.size();
+    if (!has_room(1)) [[unlikely]]
+      return write_byte_slowly(byte);
     out_.resize(at + 1);
     out_.data()[at] = std::byte{byte};
   }
@@ -66,6 +66,7 @@ class writer : public wire_end {
     return out_.size() + size <= out_.capacity() && written() + size <= limit_;
   }
 
+  void write_byte_slowly(std::uint8_t byte);
   void write_long_size(std::uint64_t size);
   [[noreturn]] void throw_too_large() const;
   void note_further_pin(const pin& further);

@@ -146,6 +146,7 @@ class persona_core final : public executor {
 
  private:
   void finish_turn();
+  void serve_lane();
   void fail_for_exception() noexcept;
   void wake_if_elsewhere() noexcept;
   void discard_posted() noexcept;

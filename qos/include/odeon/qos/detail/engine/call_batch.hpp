@@ -43,11 +43,13 @@ class call_batch {
                                              const auto& fill) {
     if constexpr (Size + Count * short_writer::largest_size <= peer_link::largest_in_place) {
       return empty() && link_.bursts().has_heard() &&
-             link_.try_send_in_place(kind, [&](std::byte* body) {
-               short_writer out{body};
+             link_.try_send_in_place(lane::calls, [&](std::byte* record) {
+               short_writer out{record + qos::record_header_size};
                for (const std::uint64_t each : shared) out.write_size(each);
                fill(out);
-               return static_cast<std::size_t>(out.next - body);
+               const auto size = static_cast<std::size_t>(out.next - record);
+               qos::write_record_header(record, kind, size - qos::record_header_size);
+               return size;
              });
     }
     return false;

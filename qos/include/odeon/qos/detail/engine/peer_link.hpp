@@ -63,7 +63,7 @@ using link_ref = std::shared_ptr<peer_link>;
 /// and goes on. The receiving half is the poller's.
 class peer_link {
  public:
-  /// The most that `try_send_in_place` can write.
+  /// The longest body of a record that `try_send_in_place` can write.
   static constexpr std::size_t largest_in_place =
       fabric::shm::cell::inline_bytes - sizeof(qos::frame_header) - qos::record_header_size;
 
@@ -99,20 +99,17 @@ class peer_link {
   [[nodiscard]] error refusal() const;
   [[noreturn]] void throw_refusal() const;
 
-  /// Encodes a frame of one record of calls straight into a shared ring. `fill(std::byte* body)`
-  /// returns how many bytes it has written. Returns false, having done nothing, unless the link is
+  /// Encodes a frame of one record straight into a shared ring. `fill(std::byte* record)` returns
+  /// how many bytes it has written. Returns false, having done nothing, unless the link is
   /// such a ring, has room, and has nothing queued.
-  [[gnu::always_inline]] bool try_send_in_place(std::uint32_t kind, const auto& fill) {
+  [[gnu::always_inline]] bool try_send_in_place(lane which, const auto& fill) {
     if (!send_lock_.try_lock()) [[unlikely]]
       return false;
     fabric::injector* const to = in_place_;
     if (to != nullptr && queue_.size() == 0 && handed_.cost() == 0) [[likely]] {
       to->lock();
       if (fabric::shm::cell* const slot = to->reserve()) [[likely]] {
-        std::byte* const record = slot->data.data() + sizeof(qos::frame_header);
-        const std::size_t size = fill(record + qos::record_header_size);
-        qos::write_record_header(record, kind, size);
-        commit_in_place(*slot, qos::record_header_size + size);
+        commit_in_place(which, *slot, fill(slot->data.data() + sizeof(qos::frame_header)));
         return true;
       }
       to->unlock();
@@ -172,10 +169,11 @@ class peer_link {
 
   // These need the lock.
   /// It unlocks the injector and the link.
-  void commit_in_place(fabric::shm::cell& slot, std::size_t record_size);
+  void commit_in_place(lane which, fabric::shm::cell& slot, std::size_t record_size);
   void queue_handed();
   /// Before the holder lets go. A frame that comes just after it waits for its sender's `flush`.
   void transmit_handed();
+  [[nodiscard]] bool append_slowly(lane which, fabric::buffer& frame, bool may_batch);
   bool enqueue(lane which, fabric::buffer& frame, bool may_batch);
   void transmit(lane which, fabric::buffer& frame, bool urgent = false,
                 std::size_t further_entries = 0);

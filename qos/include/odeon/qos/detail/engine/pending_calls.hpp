@@ -38,8 +38,8 @@ class pending_calls {
 
   /// Completes the operation with that token. Throws if there is none.
   [[gnu::always_inline]] void take_value(std::uint64_t token, reader& value) {
-    if (const auto found = take(token, "a reply answers no pending operation"))
-      found->finish(*found, &value, nullptr);
+    take(token, "a reply answers no pending operation",
+         [&](const pending_operation& found) { found.finish(found, &value, nullptr); });
   }
   /// Completes the operation that a reply record names. Throws if there is none.
   void take_reply(const qos::record& reply);
@@ -56,15 +56,19 @@ class pending_calls {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  /// Gives nothing if the loss of the peer has failed that operation already.
-  [[gnu::always_inline]] std::optional<pending_operation> take(std::uint64_t token,
-                                                               const char* complaint) {
+  /// Calls `finish(operation)`, unless the loss of the peer has failed that operation already.
+  [[gnu::always_inline]] void take(std::uint64_t token, const char* complaint, const auto& finish) {
     lock_.lock();
-    const std::optional<pending_operation> found = table_.take(token & ~master_waits);
+    const pending_operation* const found = table_.find(token & ~master_waits);
+    if (found == nullptr) [[unlikely]] {
+      lock_.unlock();
+      if (!is_lost()) reader::reject(complaint);
+      return;
+    }
+    const pending_operation taken = *found;
+    table_.erase(token);
     lock_.unlock();
-    if (!found && !is_lost()) [[unlikely]]
-      reader::reject(complaint);
-    return found;
+    finish(taken);
   }
   [[noreturn]] void throw_loss() const;
 

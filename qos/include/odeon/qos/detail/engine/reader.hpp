@@ -36,13 +36,18 @@ class wire_end {
   };
 
   /// Throws `errc::misuse` if these bytes belong to no link.
-  [[nodiscard]] handle_table& handles() const;
+  [[nodiscard]] handle_table& handles() const {
+    if (handles_ == nullptr) [[unlikely]]
+      throw_no_link();
+    return *handles_;
+  }
   [[nodiscard]] int peer() const noexcept { return peer_; }
 
  protected:
   wire_end(handle_table* handles, int peer) noexcept : handles_{handles}, peer_{peer} {}
 
  private:
+  [[noreturn]] static void throw_no_link();
   [[noreturn]] static void throw_too_deep();
 
   handle_table* handles_;
@@ -74,14 +79,10 @@ class reader : public wire_end {
 
   [[nodiscard]] std::uint8_t read_byte() { return static_cast<std::uint8_t>(take(1)[0]); }
 
-  [[nodiscard]] std::uint64_t read_size() {
-    std::uint64_t size = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const std::uint8_t byte = read_byte();
-      size |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return size;
-    }
-    reject("a size has more than 64 bits");
+  [[gnu::always_inline]] [[nodiscard]] std::uint64_t read_size() {
+    if (next_ != end_ && *next_ < std::byte{0x80}) [[likely]]
+      return static_cast<std::uint64_t>(*next_++);
+    return read_long_size();
   }
 
   /// A number of elements that the rest of the message can hold, at `least` bytes each.
@@ -111,6 +112,16 @@ class reader : public wire_end {
   [[noreturn]] static void reject(const char* reason);
 
  private:
+  [[gnu::noinline]] std::uint64_t read_long_size() {
+    std::uint64_t size = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const std::uint8_t byte = read_byte();
+      size |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return size;
+    }
+    reject("a size has more than 64 bits");
+  }
+
   [[noreturn]] void throw_too_bulky() const;
 
   const std::byte* next_;

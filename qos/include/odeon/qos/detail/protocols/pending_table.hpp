@@ -26,15 +26,28 @@ class pending_table {
     return std::uint64_t{taken.generation} << 32 | index;
   }
 
-  [[gnu::always_inline]] std::optional<Operation> take(std::uint64_t token) {
+  /// Null unless that token is valid.
+  [[gnu::always_inline]] [[nodiscard]] Operation* find(std::uint64_t token) noexcept {
     const auto index = static_cast<std::uint32_t>(token);
-    if (index >= slots_.size()) return std::nullopt;
+    if (index >= size_) return nullptr;
     slot& found = slots_[index];
-    if (!found.operation || found.generation != token >> 32) return std::nullopt;
-    std::optional<Operation> taken{std::in_place, std::move(*found.operation)};
+    return found.operation && found.generation == token >> 32 ? &*found.operation : nullptr;
+  }
+
+  /// For a valid token.
+  [[gnu::always_inline]] void erase(std::uint64_t token) noexcept {
+    const auto index = static_cast<std::uint32_t>(token);
+    slot& found = slots_[index];
     found.operation.reset();
     found.generation = (found.generation + 1) & 0xff'ffff;
     found.next_free = std::exchange(first_free_, index);
+  }
+
+  std::optional<Operation> take(std::uint64_t token) {
+    Operation* const found = find(token);
+    if (found == nullptr) return std::nullopt;
+    std::optional<Operation> taken{std::in_place, std::move(*found)};
+    erase(token);
     return taken;
   }
 
@@ -57,10 +70,11 @@ class pending_table {
 
   [[gnu::noinline]] void grow() {
     slots_.push_back({std::nullopt, 0, none});
-    first_free_ = static_cast<std::uint32_t>(slots_.size() - 1);
+    first_free_ = size_++;
   }
 
   std::vector<slot> slots_;
+  std::uint32_t size_ = 0;
   std::uint32_t first_free_ = none;
 };
 
