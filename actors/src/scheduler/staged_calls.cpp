@@ -18,11 +18,12 @@ class batch_table final : public staging {
   ~batch_table() override { owner_.batches = {}; }
 
   staged_calls& open(peer_link& link) {
-    if (by_ordinal_.size() <= link.ordinal()) {
-      by_ordinal_.resize(link.ordinal() + 1);
-      owner_.batches = by_ordinal_;
+    const auto rank = static_cast<std::size_t>(link.rank());
+    if (by_rank_.empty()) {
+      by_rank_.resize(static_cast<std::size_t>(net_.settings().size));
+      owner_.batches = by_rank_;
     }
-    staged_calls*& batch = by_ordinal_[link.ordinal()];
+    staged_calls*& batch = by_rank_[rank];
     if (batch == nullptr)
       batch = all_.emplace_back(std::make_unique<staged_calls>(net_, link)).get();
     if (!batch->is_listed) {
@@ -66,7 +67,7 @@ class batch_table final : public staging {
   message_engine& net_;
   executor& owner_;
   std::vector<std::unique_ptr<staged_calls>> all_;
-  std::vector<staged_calls*> by_ordinal_;
+  std::vector<staged_calls*> by_rank_;
   std::vector<staged_calls*> listed_;
 };
 
@@ -91,8 +92,9 @@ staged_calls* staged_calls::open_anew(message_engine& net, peer_link& link) {
 
 void submit_batch_for(message_engine& net, const peer_link& link) {
   const persona_core* const persona = link.external() == nullptr ? sending_persona(net) : nullptr;
-  if (persona == nullptr || link.ordinal() >= persona->batches.size()) return;
-  if (staged_calls* const earlier = persona->batches[link.ordinal()]; earlier && !earlier->empty())
+  if (persona == nullptr || persona->batches.empty()) return;
+  if (staged_calls* const earlier = persona->batches[static_cast<std::size_t>(link.rank())];
+      earlier && !earlier->empty())
     earlier->submit();
 }
 

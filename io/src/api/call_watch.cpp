@@ -10,7 +10,7 @@ class call_watch::follower final : public odeon::detail::future_state<void> {
   }
   ~follower() override {
     watch_->follower_ = nullptr;
-    watch_->is_excused_ = observed_;
+    watch_->is_excused_ = is_observed();
     // The task of an actor that has ended is kept for as long as the file uses its memory.
     if (!is_ready() && !owner().is_abandoning()) watch_->is_dropped_ = true;
   }

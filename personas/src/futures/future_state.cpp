@@ -13,12 +13,14 @@ void future_base::wait() const {
         "wait() inside a task, callback or actor would block what it waits for: use co_await, "
         "then() or odeon::on");
   check_owner();
-  for (idle_polls idle; !ready_;) idle.pace(executor_->engine().progress());
+  for (idle_polls idle; !is_ready();) idle.pace(executor_->engine().progress());
 }
 
-void future_base::report_unread(const error& cause) const noexcept {
+void future_base::discard(const error* failure) const noexcept {
+  const std::unique_ptr<const error> cause{failure};
+  if (observed_) return;
   executor_->report_unhandled(
-      {cause.code(), fmt::format("a future failed, and nobody read it: {}", cause.what())});
+      {cause->code(), fmt::format("a future failed, and nobody read it: {}", cause->what())});
 }
 
 void future_base::throw_foreign() const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <cstring>
 #include <map>
 #include <string_view>
 
@@ -15,6 +17,42 @@ void pending_calls::take_reply(const qos::record& reply) {
   const auto code = static_cast<errc>(in.read_byte());
   const fabric::bytes text = in.take(in.remaining());
   withdraw(token, {code, {reinterpret_cast<const char*>(text.data()), text.size()}});
+}
+
+void pending_calls::take_values(fabric::bytes run, std::size_t value_size) {
+  const std::size_t entry_size = sizeof(std::uint64_t) + value_size;
+  if (run.empty() || run.size() % entry_size != 0)
+    reader::reject("a run of replies has the wrong size");
+  const auto token_at = [](const std::byte* entry) {
+    std::uint64_t token = 0;
+    std::memcpy(&token, entry, sizeof token);
+    return token & ~master_waits;
+  };
+  // Several under one lock, so that their receivers are fetched from memory together.
+  std::array<pending_operation, 32> taken;  // NOLINT(*-member-init): filled as far as it is read.
+  for (const std::byte *entry = run.data(), *end = entry + run.size(); entry != end;) {
+    std::size_t count = 0;
+    lock_.lock();
+    for (const std::byte* next = entry; count < taken.size() && next != end; next += entry_size) {
+      const std::uint64_t token = token_at(next);
+      const pending_operation* const found = table_.find(token);
+      if (found == nullptr) break;
+      __builtin_prefetch(found->receiver, 1);
+      __builtin_prefetch(static_cast<const std::byte*>(found->receiver) + 40, 1);
+      taken[count++] = *found;
+      table_.erase(token);
+    }
+    lock_.unlock();
+    if (count == 0) [[unlikely]] {
+      if (!is_lost()) reader::reject("a reply answers no pending operation");
+      entry += entry_size;
+    }
+    for (const pending_operation& each : std::span{taken}.first(count)) {
+      reader value{{entry + sizeof(std::uint64_t), value_size}, handles_, peer_};
+      each.finish(each, &value, nullptr);
+      entry += entry_size;
+    }
+  }
 }
 
 void pending_calls::withdraw(std::uint64_t token, const error& cause) {

@@ -10,6 +10,9 @@ namespace {
 
 /// What a record has made ready runs before the next record, up to this much.
 constexpr std::size_t continuations_between_records = 64;
+/// The replies to calls of this many bytes are worth a frame of their own. If they waited for the
+/// end of the turn, two ranks that ask each other would take turns at working.
+constexpr std::size_t shortest_urgent_run = 1024;
 
 }  // namespace
 
@@ -48,6 +51,8 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
           owed -= site.owed = size;
         if (!must_wait && call(site, record)) [[likely]] {
           site.settle();
+          if (size >= shortest_urgent_run && site.from.waits) [[unlikely]]
+            submit_batch_for(net, from);
         } else {
           must_wait = true;
           if (std::exchange(site.owed, 0) == 0) owed -= size;
@@ -89,12 +94,12 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
 
 [[gnu::always_inline]] inline void dispatcher::take_replies(peer_link& from, fabric::bytes run,
                                                             std::size_t value_size) {
-  reader in{run};
-  do {
-    const auto token = decode<std::uint64_t>(in);
-    reader value{in.take(value_size), &from.handles(), from.rank()};
-    from.pending.take_value(token, value);
-  } while (in.remaining() != 0);
+  if (run.size() == sizeof(std::uint64_t) + value_size) {
+    reader in{run, &from.handles(), from.rank()};
+    from.pending.take_value(decode<std::uint64_t>(in), in);
+  } else {
+    from.pending.take_values(run, value_size);
+  }
   // Each reply's continuations run before the next record does.
   master_->run_ready(run.size() * continuations_between_records / sizeof(std::uint64_t));
 }

@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -17,9 +18,21 @@ class future;
 
 namespace detail {
 
+/// A task that waits for a future.
+class suspended_task final : public waiter {
+ public:
+  explicit suspended_task(std::coroutine_handle<> task) noexcept : task_{task} {}
+
+ private:
+  void run() override { resume(task_); }
+  void abandon() noexcept override {}  // The task's own executor destroys it.
+
+  std::coroutine_handle<> task_;
+};
+
 /// Suspends a task until a future is ready. Gives the value if `Throwing`, and else the result.
 template <class T, bool Throwing>
-class future_awaiter final : waiter {
+class future_awaiter {
  public:
   explicit future_awaiter(state_ptr<T> state) noexcept : state_{std::move(state)} {}
   future_awaiter(future_awaiter&& other) noexcept : state_{std::move(other.state_)} {}
@@ -29,8 +42,7 @@ class future_awaiter final : waiter {
   [[nodiscard]] bool await_ready() const noexcept { return !state_ || state_->is_ready(); }
 
   void await_suspend(std::coroutine_handle<> task) noexcept {
-    task_ = task;
-    state_->notify(*this);
+    state_->notify(suspended_.emplace(task));
   }
 
   [[gnu::always_inline]] auto await_resume() {
@@ -51,11 +63,8 @@ class future_awaiter final : waiter {
     return state_->get(true);
   }
 
-  void run() override { resume(task_); }
-  void abandon() noexcept override {}  // The task's own executor destroys it.
-
   state_ptr<T> state_;
-  std::coroutine_handle<> task_;
+  std::optional<suspended_task> suspended_;
 };
 
 /// Calls `function(result<T>)` on a future's executor once the future is ready.

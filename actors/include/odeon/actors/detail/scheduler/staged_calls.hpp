@@ -10,11 +10,13 @@ class staged_calls : public call_batch {
  public:
   using call_batch::call_batch;
 
-  /// The running persona's batch for that link, if that has one.
+  /// The running persona's batch for that rank or link, if that has one.
+  [[gnu::always_inline]] static staged_calls* find(const message_engine& net, int rank) noexcept {
+    staged_calls* const found = running_personas(rank);
+    return found != nullptr && &found->net() == &net ? found : nullptr;
+  }
   [[gnu::always_inline]] static staged_calls* find(const peer_link& link) noexcept {
-    const executor* const sender = current_context != nullptr ? current_context->active : nullptr;
-    if (sender == nullptr || link.ordinal() >= sender->batches.size()) return nullptr;
-    staged_calls* const found = sender->batches[link.ordinal()];
+    staged_calls* const found = running_personas(link.rank());
     return found != nullptr && &found->link() == &link ? found : nullptr;
   }
 
@@ -33,6 +35,12 @@ class staged_calls : public call_batch {
   state_ptr<void> room;
 
  private:
+  /// The persona may be another runtime's.
+  [[gnu::always_inline]] static staged_calls* running_personas(int rank) noexcept {
+    const executor* const sender = current_context != nullptr ? current_context->active : nullptr;
+    const auto index = static_cast<unsigned>(rank);
+    return sender != nullptr && index < sender->batches.size() ? sender->batches[index] : nullptr;
+  }
   static staged_calls* open_anew(message_engine& net, peer_link& link);
 };
 

@@ -34,16 +34,18 @@ class block_cache {
 
   void* take(std::size_t size) {
     if (size > largest) return ::operator new(size);
-    free_list& from = lists_[(size - 1) / step];
-    if (from.top == nullptr) return ::operator new((size + step - 1) / step * step);
+    free_list& from = lists_[lines_for(size) - 1];
+    if (from.top == nullptr) return ::operator new(lines_for(size) * line - heap_header);
     --from.count;
-    return std::exchange(from.top, from.top->next);
+    block* const taken = std::exchange(from.top, from.top->next);
+    __builtin_prefetch(from.top, 1);
+    return taken;
   }
 
   void give(void* memory, std::size_t size) noexcept {
     if (size <= largest) {
-      if (free_list& to = lists_[(size - 1) / step];
-          to.count < most_bytes_in_a_list / ((size + step - 1) / step * step)) {
+      if (free_list& to = lists_[lines_for(size) - 1];
+          to.count < most_bytes_in_a_list / (lines_for(size) * line)) {
         ++to.count;
         to.top = new (memory) block{to.top};
         return;
@@ -53,12 +55,18 @@ class block_cache {
   }
 
  private:
-  static constexpr std::size_t step = 64;
-  static constexpr std::size_t largest = 1024;
+  /// A block fills whole cache lines, together with the header that glibc gives it.
+  static constexpr std::size_t line = 64;
+  static constexpr std::size_t heap_header = 8;
+  static constexpr std::size_t most_lines = 17;
+  static constexpr std::size_t largest = most_lines * line - heap_header;
+  static constexpr std::size_t lines_for(std::size_t size) noexcept {
+    return (size + heap_header + line - 1) / line;
+  }
 #if defined(__SANITIZE_ADDRESS__)
   static constexpr std::size_t most_bytes_in_a_list = 0;  // Reuse would hide a use after free.
 #else
-  static constexpr std::size_t most_bytes_in_a_list = 256 * largest;
+  static constexpr std::size_t most_bytes_in_a_list = std::size_t{256} << 10;
 #endif
 
   struct block {
@@ -69,7 +77,7 @@ class block_cache {
     std::size_t count = 0;
   };
 
-  std::array<free_list, largest / step> lists_{};
+  std::array<free_list, most_lines> lists_{};
 };
 
 /// What one thread, real or simulated, is doing.

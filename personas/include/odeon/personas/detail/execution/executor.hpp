@@ -119,7 +119,7 @@ class executor {
   waiter_list tasks_;
 
  public:
-  /// For the layer above: a persona's batches of calls, by their links' ordinals. Some are null.
+  /// For the layer above: a persona's batches of calls, by rank. Some are null.
   std::span<staged_calls* const> batches;
 };
 

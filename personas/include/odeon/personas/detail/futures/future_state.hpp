@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -19,11 +18,8 @@ class future_base : public recycled {
   future_base& operator=(const future_base&) = delete;
 
   void retain() noexcept { ++references_; }
-  void release() noexcept {
-    if (--references_ == 0) destroy();
-  }
 
-  [[nodiscard]] bool is_ready() const noexcept { return ready_; }
+  [[nodiscard]] bool is_ready() const noexcept { return stage_ != stage::waiting; }
   [[nodiscard]] executor& owner() const noexcept { return *executor_; }
 
   /// Throws `errc::misuse` unless the calling code belongs to this future's executor.
@@ -35,7 +31,7 @@ class future_base : public recycled {
   /// Schedules `next` once the future is ready.
   void notify(waiter& next) noexcept {
     observed_ = true;
-    if (ready_) {
+    if (is_ready()) {
       executor_->schedule(next);
     } else {
       waiters_.push(next);
@@ -47,73 +43,105 @@ class future_base : public recycled {
 
   /// The program lets go of one copy of the future.
   void note_dropped() noexcept {
-    if (!observed_) [[unlikely]]
+    if (!observed_ && stage_ != stage::has_value) [[unlikely]]
       observed_ = is_unwinding();
   }
   [[nodiscard]] std::uint32_t references() const noexcept { return references_; }
 
  protected:
+  enum class stage : std::uint8_t { waiting, has_value, has_failed };
+
   [[gnu::always_inline]] future_base() : executor_{&this_executor()} {
     executor_->retain_for_future();
   }
-  virtual ~future_base() { executor_->release_for_future(); }
+  ~future_base() { executor_->release_for_future(); }
 
-  void become_ready() noexcept {
-    ready_ = true;
+  void become_ready(stage reached) noexcept {
+    stage_ = reached;
     while (!waiters_.empty()) executor_->schedule(waiters_.pop());
   }
 
-  void report_unread(const error& cause) const noexcept;
-
+  [[nodiscard]] stage reached() const noexcept { return stage_; }
+  [[nodiscard]] bool drop_reference() noexcept { return --references_ == 0; }
+  /// Frees a failure, and reports it if nobody has read it.
+  void discard(const error* failure) const noexcept;
   /// Whether anybody has read the outcome, or has asked for it.
-  bool observed_ = false;
+  [[nodiscard]] bool is_observed() const noexcept { return observed_; }
+  void observe() noexcept { observed_ = true; }
 
  private:
-  void destroy() noexcept { delete this; }
   [[noreturn]] void throw_foreign() const;
 
   executor* executor_;
   waiter_list waiters_;
   std::uint32_t references_ = 0;
-  bool ready_ = false;
+  stage stage_ = stage::waiting;
+  bool observed_ = false;
 };
 
+/// With a value of up to 16 bytes, it takes one cache line of the heap.
 template <class T>
-class future_state : public future_base, public receiver<T> {
+class future_state : public receiver<T>, public future_base {
+  struct nothing {};
+  using stored = std::conditional_t<std::is_void_v<T>, nothing, T>;
+
  public:
-  ~future_state() override {
-    if (!observed_ && outcome_ && !*outcome_) [[unlikely]]
-      report_unread(outcome_->error());
+  [[gnu::always_inline]] future_state() {}  // NOLINT(*-member-init, *-equals-default): see `stage`.
+  virtual ~future_state() {
+    if (reached() == stage::has_value) [[likely]] {
+      std::destroy_at(&value_);
+    } else if (reached() == stage::has_failed) {
+      discard(failure_);
+    }
   }
 
-  void mark_handled() noexcept override { observed_ = true; }
+  [[gnu::always_inline]] void release() noexcept {
+    if (drop_reference()) destroy();
+  }
+
+  void mark_handled() noexcept override { observe(); }
 
   /// Once.
-  template <class... Outcome>
-  [[gnu::always_inline]] void emplace(Outcome&&... outcome) {
-    std::construct_at(&outcome_, std::in_place, std::forward<Outcome>(outcome)...);
-    become_ready();
+  template <class... Value>
+  [[gnu::always_inline]] void emplace(Value&&... value) {
+    std::construct_at(&value_, std::forward<Value>(value)...);
+    become_ready(stage::has_value);
   }
-  void set(result<T>&& outcome) noexcept { emplace(std::move(outcome)); }
+  void set(result<T>&& outcome) noexcept {
+    if (!outcome) [[unlikely]] {
+      failure_ = std::make_unique<error>(outcome.error()).release();
+      become_ready(stage::has_failed);
+    } else if constexpr (std::is_void_v<T>) {
+      emplace();
+    } else {
+      emplace(std::move(*outcome));
+    }
+  }
 
   /// As `get(true).value()`.
   [[gnu::always_inline]] T take_value()
     requires(!std::is_void_v<T>)
   {
-    if (outcome_ && *outcome_ && references() == 1) [[likely]]
-      return *std::move(*outcome_);
+    if (reached() == stage::has_value && references() == 1) [[likely]]
+      return std::move(value_);
     return copy_value();
   }
 
   /// Only when ready. The outcome is moved if the caller's reference is the last and is `expiring`,
   /// or if it cannot be copied.
   result<T> get(bool expiring) {
-    check(outcome_.has_value(), "a future is read only when it is ready");
-    observed_ = true;
-    if constexpr (std::is_void_v<T> || std::is_copy_constructible_v<T>) {
-      if (!expiring || references() > 1) return *outcome_;
+    check(is_ready(), "a future is read only when it is ready");
+    observe();
+    if (reached() == stage::has_failed) [[unlikely]]
+      return *failure_;
+    if constexpr (std::is_void_v<T>) {
+      return {};
+    } else {
+      if constexpr (std::is_copy_constructible_v<T>) {
+        if (!expiring || references() > 1) return value_;
+      }
+      return std::move(value_);
     }
-    return std::move(*outcome_);
   }
 
   /// Does the duty that `expect` gave, for a caller that runs this future's executor.
@@ -130,7 +158,7 @@ class future_state : public future_base, public receiver<T> {
   }
 
  private:
-  /// Carries an outcome home, with the operation's reference.
+  /// Carries an outcome to the executor, with the operation's reference.
   class delivery {
    public:
     delivery(future_state& state, result<T>&& outcome) noexcept
@@ -148,6 +176,7 @@ class future_state : public future_base, public receiver<T> {
     result<T> outcome_;
   };
 
+  [[gnu::noinline]] void destroy() noexcept { delete this; }
   [[gnu::noinline]] T copy_value() { return get(true).value(); }
 
   void finish(result<T>&& outcome) noexcept {
@@ -177,7 +206,10 @@ class future_state : public future_base, public receiver<T> {
     target->post(delivery{*this, std::move(outcome)});
   }
 
-  std::optional<result<T>> outcome_;
+  union {
+    stored value_;
+    const error* failure_;
+  };
 };
 
 template <class T>

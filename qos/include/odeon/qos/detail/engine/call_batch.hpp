@@ -29,10 +29,21 @@ class call_batch {
   [[gnu::always_inline]] bool try_extend(std::uint32_t kind,
                                          const std::array<std::uint64_t, Count>& shared,
                                          const auto& fill) {
-    if (next_ >= limit_ || !is_run_of(kind, shared)) return false;
+    if (!can_extend(kind, shared)) return false;
+    extend<Size>(fill);
+    return true;
+  }
+
+  /// The two halves of `try_extend`.
+  template <std::size_t Count>
+  [[gnu::always_inline]] [[nodiscard]] bool can_extend(
+      std::uint32_t kind, const std::array<std::uint64_t, Count>& shared) const noexcept {
+    return next_ < limit_ && is_run_of(kind, shared);
+  }
+  template <std::size_t Size>
+  [[gnu::always_inline]] void extend(const auto& fill) {
     short_writer out{std::exchange(next_, next_ + Size)};
     fill(out);
-    return true;
   }
 
   /// An answer to what the peer just said leaves at once, and alone. Returns false, having done
@@ -86,7 +97,8 @@ class call_batch {
     if (std::exchange(owes_flush_, false)) [[unlikely]]
       link_.flush();
   }
-  [[nodiscard]] const peer_link& link() const noexcept { return link_; }
+  [[nodiscard]] peer_link& link() const noexcept { return link_; }
+  [[nodiscard]] const message_engine& net() const noexcept { return net_; }
 
   /// Takes a buffer to write in, or gives it back.
   void take_buffer();
@@ -136,6 +148,7 @@ class call_batch {
   void review_run(std::size_t entry_size);
 
   peer_link& link_;
+  message_engine& net_;
   std::uint32_t run_kind_ = no_run;
   bool owes_flush_ = false;
   /// While a run is open, the frame ends here, whatever size its buffer has.
@@ -150,7 +163,6 @@ class call_batch {
   std::size_t further_entries_ = 0;
   fabric::buffer frame_;
   qos::batch age_;
-  message_engine& net_;
 };
 
 }  // namespace odeon::detail

@@ -113,7 +113,7 @@ class message_engine {
   }
 
   /// Null unless the link to that rank is open.
-  [[nodiscard]] peer_link* find(int rank) const noexcept {
+  [[gnu::always_inline]] [[nodiscard]] peer_link* find(int rank) const noexcept {
     const auto index = static_cast<std::size_t>(rank);
     // Pairs with `open`: the link is whole.
     return index < by_rank_.size() ? by_rank_[index].load(std::memory_order_acquire) : nullptr;

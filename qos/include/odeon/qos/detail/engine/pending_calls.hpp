@@ -36,11 +36,24 @@ class pending_calls {
     return table_.emplace(operation.name, operation.receiver, operation.finish);
   }
 
+  /// As `add`, if that is quick. Otherwise it returns false, having done nothing.
+  [[gnu::always_inline]] bool try_add(const pending_operation& operation,
+                                      std::uint64_t& token) noexcept {
+    return lock_.if_favoured([&]() __attribute__((always_inline)) {
+      if (is_lost() || table_.is_full()) [[unlikely]]
+        return false;
+      token = table_.emplace(operation.name, operation.receiver, operation.finish);
+      return true;
+    });
+  }
+
   /// Completes the operation with that token. Throws if there is none.
   [[gnu::always_inline]] void take_value(std::uint64_t token, reader& value) {
     take(token, "a reply answers no pending operation",
          [&](const pending_operation& found) { found.finish(found, &value, nullptr); });
   }
+  /// Does that for each entry of a run, which is a token and a value of that size.
+  void take_values(fabric::bytes run, std::size_t value_size);
   /// Completes the operation that a reply record names. Throws if there is none.
   void take_reply(const qos::record& reply);
   /// Fails one operation, such as one whose request never left.

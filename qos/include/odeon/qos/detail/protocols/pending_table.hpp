@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -17,30 +18,32 @@ class pending_table {
   /// Makes the operation in its slot. A copy of one that was just made would stall the processor.
   template <class... Parts>
   [[gnu::always_inline]] std::uint64_t emplace(Parts&&... parts) {
-    if (first_free_ == none) [[unlikely]]
+    if (is_full()) [[unlikely]]
       grow();
     const std::uint32_t index = first_free_;
     slot& taken = slots_[index];
-    taken.operation.emplace(std::forward<Parts>(parts)...);
-    first_free_ = taken.next_free;
-    return std::uint64_t{taken.generation} << 32 | index;
+    const std::uint64_t before = taken.word;
+    std::construct_at(&taken.operation, std::forward<Parts>(parts)...);
+    first_free_ = static_cast<std::uint32_t>(before);
+    return taken.word = (before & generation_bits) | index;
   }
+
+  /// Whether the next operation makes it grow.
+  [[nodiscard]] bool is_full() const noexcept { return first_free_ == none; }
 
   /// Null unless that token is valid.
   [[gnu::always_inline]] [[nodiscard]] Operation* find(std::uint64_t token) noexcept {
     const auto index = static_cast<std::uint32_t>(token);
-    if (index >= size_) return nullptr;
-    slot& found = slots_[index];
-    return found.operation && found.generation == token >> 32 ? &*found.operation : nullptr;
+    return index < size_ && slots_[index].word == token ? &slots_[index].operation : nullptr;
   }
 
   /// For a valid token.
   [[gnu::always_inline]] void erase(std::uint64_t token) noexcept {
     const auto index = static_cast<std::uint32_t>(token);
     slot& found = slots_[index];
-    found.operation.reset();
-    found.generation = (found.generation + 1) & 0xff'ffff;
-    found.next_free = std::exchange(first_free_, index);
+    std::destroy_at(&found.operation);
+    found.word = free_bit | ((found.word + one_generation) & generation_bits) |
+                 std::exchange(first_free_, index);
   }
 
   std::optional<Operation> take(std::uint64_t token) {
@@ -55,21 +58,36 @@ class pending_table {
   template <class Visit>
   void for_each(Visit visit) const {
     for (std::uint32_t index = 0; index < slots_.size(); ++index)
-      if (const slot& each = slots_[index]; each.operation)
-        visit(std::uint64_t{each.generation} << 32 | index, *each.operation);
+      if (const slot& each = slots_[index]; each.is_used()) visit(each.word, each.operation);
   }
 
  private:
-  struct slot {
-    std::optional<Operation> operation;
-    std::uint32_t generation;
-    std::uint32_t next_free;
-  };
-
+  static constexpr std::uint64_t one_generation = std::uint64_t{1} << 32;
+  static constexpr std::uint64_t generation_bits = 0xff'ffff * one_generation;
+  static constexpr std::uint64_t free_bit = std::uint64_t{1} << 63;
   static constexpr std::uint32_t none = ~std::uint32_t{0};
 
+  struct slot {
+    slot() noexcept {}  // NOLINT(*-member-init, *-equals-default): a free one has no operation.
+    slot(slot&& other) noexcept : word{other.word} {
+      if (is_used()) std::construct_at(&operation, std::move(other.operation));
+    }
+    ~slot() {
+      if (is_used()) std::destroy_at(&operation);
+    }
+
+    [[nodiscard]] bool is_used() const noexcept { return (word & free_bit) == 0; }
+
+    /// Its token: a generation and its own index. A free one has the next free index instead, so it
+    /// equals no token that leads here.
+    std::uint64_t word = free_bit | none;
+    union {
+      Operation operation;
+    };
+  };
+
   [[gnu::noinline]] void grow() {
-    slots_.push_back({std::nullopt, 0, none});
+    slots_.emplace_back();
     first_free_ = size_++;
   }
 

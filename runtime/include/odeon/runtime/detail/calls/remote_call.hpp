@@ -33,6 +33,11 @@ struct open_call {
 /// For a `catch` block: fails an operation that could not begin.
 void refuse_call(int rank, const pending_operation& operation) noexcept;
 
+/// What a call's token says of where its reply goes.
+[[gnu::always_inline]] inline std::uint64_t reply_flags(actor_rank& host, bool is_future) {
+  return is_future && find_executor() == &host.master().core() ? master_waits : 0;
+}
+
 /// Enters an operation in its link's table. If it cannot be, it is failed and the link is null.
 [[gnu::always_inline]] inline open_call begin_call(actor_rank& host, int rank,
                                                    const pending_operation& operation,
@@ -41,8 +46,8 @@ void refuse_call(int rank, const pending_operation& operation) noexcept;
     peer_link& link = host.net().to(rank);
     if (!link.credit().admits() && !always_admitted) [[unlikely]]
       link.throw_refusal();
-    const bool on_master = is_future && find_executor() == &host.master().core();
-    return {&link, link.pending.add(operation) | (on_master ? master_waits : 0)};
+    const std::uint64_t flags = reply_flags(host, is_future);
+    return {&link, link.pending.add(operation) | flags};
   } catch (...) {
     refuse_call(rank, {operation.name, operation.receiver, operation.finish});
     return {nullptr, 0};
@@ -88,20 +93,34 @@ struct rpc_start {
 
   /// Returns whether the call left.
   template <class T, class Taker, class... Args>
-  bool operator()(completion<T> done, Taker is_future, const Args&... args) const {
+  [[gnu::always_inline]] bool operator()(completion<T> done, Taker is_future,
+                                         const Args&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
     pending_operation operation{options.name, &done.release(), &finish_call<T>};
     // Of the flat types, only a `time_unit` can be refused as it is decoded.
     if constexpr (flat<T> && !std::same_as<T, caf::time_unit> &&
                   requires { requires Taker::is_plain_future; })
       operation.finish = &finish_future<T>;
-    const open_call call = begin_call(host, to.rank, operation, is_future, options.always_admitted);
+    if (to.where == place::master &&
+        function::try_ask_in_run(host.net(), to.rank, operation, reply_flags(host, is_future),
+                                 args...))
+      return true;
+    return send_with_checks<function>(*this, operation.receiver, operation.finish, is_future,
+                                      args...);
+  }
+
+  template <class Function, class... Args>
+  [[gnu::noinline]] static bool send_with_checks(rpc_start start, void* receiver, auto finish,
+                                                 bool is_future, const Args&... args) {
+    const auto& [host, to, options] = start;
+    const open_call call = begin_call(host, to.rank, {options.name, receiver, finish}, is_future,
+                                      options.always_admitted);
     if (call.link == nullptr) return false;
     if (to.where == place::master &&
-        function::template try_extend_run<true>(*call.link, call.token, args...))
+        Function::template try_extend_run<true>(host.net(), to.rank, call.token, args...))
       return true;
     try {
-      function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
+      Function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
       return true;
     } catch (...) {
       call.link->pending.withdraw(call.token, to_error(std::current_exception()));
@@ -145,9 +164,8 @@ template <class F, class... Args>
 [[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to,
                                                  const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
-  const peer_link* const link = host.net().find(to.rank);
-  if (link != nullptr && !link->is_lost() && to.where == place::master &&
-      function::template try_extend_run<false>(*link, 0, args...)) [[likely]]
+  if (to.where == place::master &&
+      function::template try_extend_run<false>(host.net(), to.rank, 0, args...)) [[likely]]
     return {};
   return post_with_checks<function>(host, to, args...);
 }

@@ -296,13 +296,32 @@ class remote_function {
 
   /// Adds the call to the run that the running persona has open, if it can.
   template <bool Answers>
-  [[gnu::always_inline]] static bool try_extend_run(const peer_link& link, std::uint64_t token,
-                                                    const auto&... sent) {
+  [[gnu::always_inline]] static bool try_extend_run(const message_engine& net, int rank,
+                                                    std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
-      staged_calls* const batch = staged_calls::find(link);
-      return batch != nullptr && batch->try_extend<entry_size<Answers>>(
-                                     kind<Answers>, ids_of(sent...),
-                                     [&](auto& out) { write_entry<Answers>(out, token, sent...); });
+      staged_calls* const batch = staged_calls::find(net, rank);
+      return batch != nullptr && !batch->link().is_lost() &&
+             batch->try_extend<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
+               write_entry<Answers>(out, token, sent...);
+             });
+    }
+    return false;
+  }
+
+  /// As `try_extend_run` for a call that is answered. It first enters the operation in the link's
+  /// table, and adds `flags` to its token.
+  [[gnu::always_inline]] static bool try_ask_in_run(const message_engine& net, int rank,
+                                                    const pending_operation& operation,
+                                                    std::uint64_t flags, const auto&... sent) {
+    if constexpr (comes_in_runs) {
+      staged_calls* const batch = staged_calls::find(net, rank);
+      std::uint64_t token = 0;
+      if (batch == nullptr || !batch->can_extend(kind<true>, ids_of(sent...)) ||
+          !batch->link().pending.try_add(operation, token))
+        return false;
+      batch->extend<entry_size<true>>(
+          [&](auto& out) { write_entry<true>(out, token | flags, sent...); });
+      return true;
     }
     return false;
   }
