@@ -1,32 +1,74 @@
 #include "odeon/qos/detail/engine/call_batch.hpp"
 
 #include <algorithm>
+#include <memory>
+
+#include "odeon/fabric/detail/base/attempt.hpp"
 
 namespace odeon::detail {
+namespace {
+
+/// Calls that no reply will reach. They fail with this object.
+class stranded_calls {
+ public:
+  stranded_calls(const pending_operation& leader, receiver_list&& receivers, error cause) noexcept
+      : call_{leader}, receivers_{std::move(receivers)}, cause_{std::move(cause)} {}
+  stranded_calls(const stranded_calls&) = delete;
+  stranded_calls& operator=(const stranded_calls&) = delete;
+  ~stranded_calls() {
+    while (!receivers_.empty()) {
+      receivers_.take(&call_.receiver, 1);
+      call_.finish(call_, nullptr, &cause_);
+    }
+  }
+
+ private:
+  pending_operation call_;
+  receiver_list receivers_;
+  error cause_;
+};
+
+}  // namespace
 
 void call_batch::take_buffer() {
   frame_ = net_.endpoint().buffers().take(sizeof(qos::frame_header));
 }
 
-std::byte* call_batch::begin_entry(std::uint32_t kind, std::span<const std::uint64_t> shared,
-                                   std::size_t size) {
-  const bool extends = run_kind_ == kind &&
-                       std::ranges::equal(shared, std::span{run_shared_}.first(shared.size())) &&
-                       run_size() + size <= link_.max_message();
-  if (!extends) end_run();
-  short_writer out{
-      room_for(qos::record_header_size + shared.size() * short_writer::largest_size + size)};
-  if (!extends) {
-    run_kind_ = kind;
-    run_start_ = frame_.size();
-    out.next += qos::record_header_size;
-    std::ranges::copy(shared, run_shared_.begin());
-    for (const std::uint64_t each : shared) out.write_size(each);
-    entry_size_ = size;
-    first_entry_end_ = static_cast<std::size_t>(out.next - frame_.data()) + size;
-  }
-  next_ = out.next + size;
-  return out.next;
+std::byte* call_batch::open_run(std::uint32_t kind, std::uint64_t token,
+                                std::span<const std::uint64_t> numbers, std::size_t room) {
+  end_run();
+  std::byte* const record = room_for(qos::record_header_size + room);
+  run_kind_ = kind;
+  run_token_ = token;
+  run_start_ = frame_.size();
+  std::ranges::copy(numbers, run_numbers_.begin());
+  leader_ = {};
+  return record + qos::record_header_size;
+}
+
+bool call_batch::make_room_for_follower() noexcept {
+  return has_room_in_run(entry_size_) && attempt<void>([this] {
+           followers_.reserve(net_.endpoint().buffers(), 1);
+           next_ = room_for(entry_size_);
+         });
+}
+
+void call_batch::review_followed_run() noexcept {
+  // The call is in the run, and cannot be refused any more.
+  if (const result<> done = attempt<void>([this] { review_run(); }); !done) net_.fail(done.error());
+}
+
+void call_batch::hand_over_followers() noexcept {
+  receiver_list followers = std::exchange(followers_, {});
+  if (link_.pending.add_followers(run_token_, followers)) [[likely]]
+    return;
+  const error cause =
+      link_.is_lost() ? link_.refusal() : error{errc::shutdown, "the runtime closed first"};
+  // Not here, since a receiver may send.
+  net_.run_after(
+      {}, [calls = std::make_unique<stranded_calls>(
+               leader_, std::move(followers),
+               name_failure(leader_.name, link_.rank(), cause))]() mutable { calls.reset(); });
 }
 
 void call_batch::submit(bool urgent) {
@@ -37,7 +79,7 @@ void call_batch::submit(bool urgent) {
   frame_.size() != 0 ? frame_.resize(sizeof(qos::frame_header)) : take_buffer();
 }
 
-void call_batch::review_run(std::size_t entry_size) {
+void call_batch::review_run() {
   // A producer that turns slow is noticed this many entries late.
   constexpr std::size_t most_unwatched = 128;
   const auto size = static_cast<std::size_t>(next_ - frame_.data());
@@ -45,11 +87,13 @@ void call_batch::review_run(std::size_t entry_size) {
   if (age_.add(size, link_.bursts(), net_.time()) ||
       (was_unwatched && age_.is_overdue(net_.time().now())))
     return submit();
-  if (!age_.is_long() || run_size() <= 4 * entry_size) return;
+  if (!age_.is_long() || run_size() <= 4 * entry_size_) return;
   const std::size_t allowance =
-      std::min({run_size(), most_unwatched * entry_size, qos::full_batch_size - size,
+      std::min({run_size(), most_unwatched * entry_size_, qos::full_batch_size - size,
                 link_.max_message() - run_size()}) /
-      entry_size * entry_size;
+      entry_size_ * entry_size_;
+  if (leader_.finish != nullptr)
+    followers_.reserve(net_.endpoint().buffers(), allowance / entry_size_);
   next_ = room_for(allowance);
   limit_ = next_ + allowance;
 }

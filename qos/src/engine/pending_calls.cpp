@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <map>
+#include <span>
 #include <string_view>
+
+#include "odeon/qos/detail/engine/run_head.hpp"
 
 namespace odeon::detail {
 
@@ -19,39 +22,41 @@ void pending_calls::take_reply(const qos::record& reply) {
   withdraw(token, {code, {reinterpret_cast<const char*>(text.data()), text.size()}});
 }
 
-void pending_calls::take_values(fabric::bytes run, std::size_t value_size) {
-  const std::size_t entry_size = sizeof(std::uint64_t) + value_size;
-  if (run.empty() || run.size() % entry_size != 0)
+bool pending_calls::add_followers(std::uint64_t token, receiver_list& followers) noexcept {
+  const std::lock_guard guard{lock_};
+  entry* const found = is_lost() ? nullptr : table_.find(token & ~master_waits);
+  if (found != nullptr) found->followers = std::move(followers);
+  return found != nullptr;
+}
+
+void pending_calls::take_values(std::uint64_t token, fabric::bytes entries,
+                                std::size_t value_size) {
+  const std::size_t entry_size = entry_size_for(value_size);
+  if (entries.empty() || entries.size() % entry_size != 0)
     reader::reject("a run of replies has the wrong size");
-  const auto token_at = [](const std::byte* entry) {
-    std::uint64_t token = 0;
-    std::memcpy(&token, entry, sizeof token);
-    return token & ~master_waits;
-  };
-  // Several under one lock, so that their receivers are fetched from memory together.
-  std::array<pending_operation, 32> taken;  // NOLINT(*-member-init): filled as far as it is read.
-  for (const std::byte *entry = run.data(), *end = entry + run.size(); entry != end;) {
-    std::size_t count = 0;
-    lock_.lock();
-    for (const std::byte* next = entry; count < taken.size() && next != end; next += entry_size) {
-      const std::uint64_t token = token_at(next);
-      const pending_operation* const found = table_.find(token);
-      if (found == nullptr) break;
-      __builtin_prefetch(found->receiver, 1);
-      __builtin_prefetch(static_cast<const std::byte*>(found->receiver) + 40, 1);
-      taken[count++] = *found;
-      table_.erase(token);
+  // A receiver may send, so it is not called under the lock.
+  std::array<void*, 128> receivers;  // NOLINT(*-member-init): filled as far as it is read.
+  for (std::size_t left = entries.size() / entry_size; left != 0;) {
+    std::unique_lock guard{lock_};
+    entry* const found = table_.find(token & ~master_waits);
+    if (found == nullptr) {
+      if (is_lost()) return;
+      reader::reject("a reply answers no pending operation");
     }
-    lock_.unlock();
-    if (count == 0) [[unlikely]] {
-      if (!is_lost()) reader::reject("a reply answers no pending operation");
-      entry += entry_size;
+    pending_operation call = found->next;
+    const std::size_t count = std::min({left, receivers.size(), 1 + found->followers.size()});
+    receivers[0] = call.receiver;
+    if (count > 1) found->followers.take(&receivers[1], count - 1);
+    advance(token, *found);
+    guard.unlock();
+
+    for (void* const each : std::span{receivers}.first(count)) {
+      reader value{entries.first(value_size), handles_, peer_};
+      entries = entries.subspan(entry_size);
+      call.receiver = each;
+      call.finish(call, &value, nullptr);
     }
-    for (const pending_operation& each : std::span{taken}.first(count)) {
-      reader value{{entry + sizeof(std::uint64_t), value_size}, handles_, peer_};
-      each.finish(each, &value, nullptr);
-      entry += entry_size;
-    }
+    left -= count;
   }
 }
 
@@ -64,11 +69,15 @@ void pending_calls::withdraw(std::uint64_t token, const error& cause) {
 
 void pending_calls::fail_all(const error& cause) {
   std::vector<std::uint64_t> tokens;
-  {
+  // A run may gain its followers meanwhile.
+  do {
+    for (const std::uint64_t token : tokens) withdraw(token, cause);
+    tokens.clear();
     const std::lock_guard guard{lock_};
-    table_.for_each([&](std::uint64_t token, const auto&) { tokens.push_back(token); });
-  }
-  for (const std::uint64_t token : tokens) withdraw(token, cause);
+    table_.for_each([&](std::uint64_t token, const entry& each) {
+      tokens.insert(tokens.end(), 1 + each.followers.size(), token);
+    });
+  } while (!tokens.empty());
 }
 
 void pending_calls::note_loss(const error& cause) {
@@ -84,7 +93,9 @@ void pending_calls::describe_waits(std::vector<std::string>& waits) const {
   std::map<std::string_view, std::size_t> counts;
   {
     const std::lock_guard guard{lock_};
-    table_.for_each([&](std::uint64_t, const auto& operation) { ++counts[operation.name]; });
+    table_.for_each([&](std::uint64_t, const entry& each) {
+      counts[each.next.name] += 1 + each.followers.size();
+    });
   }
   for (const auto& [name, count] : counts)
     waits.push_back(fmt::format("{} {} to rank {}", count, name, peer_));

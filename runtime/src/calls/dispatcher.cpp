@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t continuations_between_records = 64;
 /// The replies to calls of this many bytes are worth a frame of their own. If they waited for the
 /// end of the turn, two ranks that ask each other would take turns at working.
-constexpr std::size_t shortest_urgent_run = 1024;
+constexpr std::size_t shortest_urgent_run = 512;
 
 }  // namespace
 
@@ -94,14 +94,16 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
 
 [[gnu::always_inline]] inline void dispatcher::take_replies(peer_link& from, fabric::bytes run,
                                                             std::size_t value_size) {
-  if (run.size() == sizeof(std::uint64_t) + value_size) {
-    reader in{run, &from.handles(), from.rank()};
-    from.pending.take_value(decode<std::uint64_t>(in), in);
+  reader in{run, &from.handles(), from.rank()};
+  const auto token = decode<std::uint64_t>(in);
+  const std::size_t size = in.remaining();
+  if (size == value_size && size != 0) {
+    from.pending.take_value(token, in);
   } else {
-    from.pending.take_values(run, value_size);
+    from.pending.take_values(token, in.take(size), value_size);
   }
   // Each reply's continuations run before the next record does.
-  master_->run_ready(run.size() * continuations_between_records / sizeof(std::uint64_t));
+  master_->run_ready(size * continuations_between_records);
 }
 
 void dispatcher::park(const peer_link& from, fabric::bytes record) {

@@ -22,15 +22,6 @@ class biased_lock {
       lock_in_common();
   }
 
-  /// Gives what `work()` returns under the lock, or false unless this thread has the favour.
-  [[gnu::always_inline]] bool if_favoured(const auto& work) noexcept {
-    if (!enter_by_favour()) [[unlikely]]
-      return false;
-    const bool is_done = work();
-    inside_.store(false, std::memory_order_release);
-    return is_done;
-  }
-
   [[nodiscard]] bool locked() const noexcept { return inside_.load() || common_.locked(); }
 
   /// Any thread.
@@ -49,13 +40,6 @@ class biased_lock {
   static const void* this_thread() noexcept { return __builtin_thread_pointer(); }
 
   [[gnu::always_inline]] bool try_by_favour() noexcept {
-    if (!enter_by_favour()) [[unlikely]]
-      return false;
-    by_favour_ = true;
-    return true;
-  }
-
-  [[gnu::always_inline]] bool enter_by_favour() noexcept {
     const void* const self = this_thread();
     if (favourite_.load(std::memory_order_relaxed) != self) [[unlikely]]
       return false;
@@ -63,8 +47,10 @@ class biased_lock {
     // Partner: the barrier in `admit`, which the kernel runs on this thread too. Either we see that
     // the favour has ended, or that thread sees us inside.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (favourite_.load(std::memory_order_acquire) == self) [[likely]]
+    if (favourite_.load(std::memory_order_acquire) == self) [[likely]] {
+      by_favour_ = true;
       return true;
+    }
     inside_.store(false, std::memory_order_release);
     return false;
   }

@@ -7,15 +7,9 @@
 #include <utility>
 
 #include "odeon/qos/detail/engine/message_engine.hpp"
-#include "odeon/qos/detail/engine/short_writer.hpp"
+#include "odeon/qos/detail/engine/run_head.hpp"
 
 namespace odeon::detail {
-
-/// A *run* is one record that holds several entries of one size, such as calls to one function. Its
-/// body starts with the numbers that they share.
-inline constexpr std::size_t most_shared_numbers = 3;
-/// Below the least `max_message`.
-inline constexpr std::size_t largest_run_entry = 448;
 
 /// One sender's calls and replies for one peer, until they leave as one frame. It belongs to that
 /// sender.
@@ -25,41 +19,25 @@ class call_batch {
 
   /// Adds an entry of `Size` bytes, which `fill(short_writer&)` writes, to the open run. Returns
   /// false, having done nothing, if that is another run, or if it is time to look at the link.
-  template <std::size_t Size, std::size_t Count>
-  [[gnu::always_inline]] bool try_extend(std::uint32_t kind,
-                                         const std::array<std::uint64_t, Count>& shared,
-                                         const auto& fill) {
-    if (!can_extend(kind, shared)) return false;
+  template <std::size_t Size>
+  [[gnu::always_inline]] bool try_extend(const auto& head, const auto& fill) {
+    if (next_ >= limit_ || !is_run_of(head)) return false;
     extend<Size>(fill);
     return true;
   }
 
-  /// The two halves of `try_extend`.
-  template <std::size_t Count>
-  [[gnu::always_inline]] [[nodiscard]] bool can_extend(
-      std::uint32_t kind, const std::array<std::uint64_t, Count>& shared) const noexcept {
-    return next_ < limit_ && is_run_of(kind, shared);
-  }
-  template <std::size_t Size>
-  [[gnu::always_inline]] void extend(const auto& fill) {
-    short_writer out{std::exchange(next_, next_ + Size)};
-    fill(out);
-  }
-
   /// An answer to what the peer just said leaves at once, and alone. Returns false, having done
   /// nothing, if this is none, or if it cannot be written straight into a shared ring.
-  template <std::size_t Size, std::size_t Count>
-  [[gnu::always_inline]] bool try_send_alone(std::uint32_t kind,
-                                             const std::array<std::uint64_t, Count>& shared,
-                                             const auto& fill) {
-    if constexpr (Size + Count * short_writer::largest_size <= peer_link::largest_in_place) {
+  template <std::size_t Size, class Head>
+  [[gnu::always_inline]] bool try_send_alone(const Head& head, const auto& fill) {
+    if constexpr (Head::largest_size + Size <= peer_link::largest_in_place) {
       return empty() && link_.bursts().has_heard() &&
              link_.try_send_in_place(lane::calls, [&](std::byte* record) {
                short_writer out{record + qos::record_header_size};
-               for (const std::uint64_t each : shared) out.write_size(each);
+               head.write(out);
                fill(out);
                const auto size = static_cast<std::size_t>(out.next - record);
-               qos::write_record_header(record, kind, size - qos::record_header_size);
+               qos::write_record_header(record, head.kind, size - qos::record_header_size);
                return size;
              });
     }
@@ -67,12 +45,52 @@ class call_batch {
   }
 
   /// Adds such an entry in any case, and sends the batch if it is due.
-  template <std::size_t Size, std::size_t Count>
-  void add(std::uint32_t kind, const std::array<std::uint64_t, Count>& shared, const auto& fill) {
-    static_assert(Size <= largest_run_entry && Count <= most_shared_numbers);
-    short_writer out{begin_entry(kind, shared, Size)};
-    fill(out);
-    review_run(Size);
+  template <std::size_t Size, class Head>
+  void add(const Head& head, const auto& fill) {
+    static_assert(Size <= largest_run_entry);
+    if (is_run_of(head) && has_room_in_run(Size)) {
+      next_ = room_for(Size);
+    } else {
+      short_writer out{open_run(head.kind, head.token, head.numbers, Head::largest_size + Size)};
+      head.write(out);
+      next_ = out.next;
+      first_entry_end_ = static_cast<std::size_t>(next_ - frame_.data()) + Size;
+      entry_size_ = Size;
+    }
+    extend<Size>(fill);
+    review_run();
+  }
+
+  /// If the call with that token has just opened a run, later ones that finish alike may follow it.
+  void note_leader(std::uint64_t token, const pending_operation& leader) noexcept {
+    if (run_kind_ != no_run && run_token_ == token) leader_ = leader;
+  }
+
+  /// Whether a call could follow in the open run. `head.token` holds only its flags.
+  [[gnu::always_inline]] [[nodiscard]] bool is_led_like(const pending_operation& call,
+                                                        auto head) const noexcept {
+    const bool has_flags = (run_token_ & master_waits) == head.token;
+    head.token = run_token_;
+    return is_run_of(head) && leader_.finish == call.finish && has_flags;
+  }
+
+  /// As `try_extend` for such a call. It needs no place of its own in the link's table.
+  template <std::size_t Size>
+  [[gnu::always_inline]] bool try_follow(void* receiver, const auto& fill) {
+    if (next_ >= limit_) return false;
+    extend<Size>(fill);
+    followers_.push(receiver);
+    return true;
+  }
+
+  /// As `add` for such a call. Returns false, having done nothing, if the run cannot grow.
+  template <std::size_t Size>
+  bool follow(void* receiver, const auto& fill) noexcept {
+    if (!make_room_for_follower()) return false;
+    extend<Size>(fill);
+    followers_.push(receiver);
+    review_followed_run();
+    return true;
   }
 
   /// Makes each further entry go through `add`.
@@ -108,18 +126,28 @@ class call_batch {
   /// No record has this kind.
   static constexpr std::uint32_t no_run = ~std::uint32_t{0};
 
-  template <std::size_t Count>
+  template <bool HasToken, std::size_t Count>
   [[gnu::always_inline]] [[nodiscard]] bool is_run_of(
-      std::uint32_t kind, const std::array<std::uint64_t, Count>& shared) const noexcept {
-    bool is_same = run_kind_ == kind;
+      const run_head<HasToken, Count>& head) const noexcept {
+    bool is_same = run_kind_ == head.kind && (!HasToken || run_token_ == head.token);
     for (std::size_t index = 0; index < Count; ++index)
-      is_same = is_same && run_shared_[index] == shared[index];
+      is_same = is_same && run_numbers_[index] == head.numbers[index];
     return is_same;
   }
 
-  /// Gives the place of an entry at the end of such a run, which it opens if it must.
-  std::byte* begin_entry(std::uint32_t kind, std::span<const std::uint64_t> shared,
-                         std::size_t size);
+  template <std::size_t Size>
+  [[gnu::always_inline]] void extend(const auto& fill) {
+    short_writer out{std::exchange(next_, next_ + Size)};
+    fill(out);
+  }
+
+  /// Gives the place of a new run's body, with that much room.
+  std::byte* open_run(std::uint32_t kind, std::uint64_t token,
+                      std::span<const std::uint64_t> numbers, std::size_t room);
+
+  [[nodiscard]] bool has_room_in_run(std::size_t size) const noexcept {
+    return run_size() + size <= link_.max_message();
+  }
 
   /// Of the open run's body.
   [[nodiscard]] std::size_t run_size() const noexcept {
@@ -142,10 +170,14 @@ class call_batch {
     frame_.resize(static_cast<std::size_t>(next_ - frame_.data()));
     run_kind_ = no_run;
     limit_ = nullptr;
+    if (!followers_.empty()) hand_over_followers();
   }
 
   /// Sends the batch if it is due, or else says how far the open run may grow unwatched.
-  void review_run(std::size_t entry_size);
+  void review_run();
+  [[nodiscard]] bool make_room_for_follower() noexcept;
+  void review_followed_run() noexcept;
+  void hand_over_followers() noexcept;
 
   peer_link& link_;
   message_engine& net_;
@@ -155,11 +187,15 @@ class call_batch {
   std::byte* next_ = nullptr;
   /// An entry may start below this without a look at the clock, the credit or the buffer's size.
   std::byte* limit_ = nullptr;
-  std::array<std::uint64_t, most_shared_numbers> run_shared_{};
+  std::uint64_t run_token_ = 0;
+  std::array<std::uint64_t, most_shared_numbers> run_numbers_{};
+  /// The open run's first call, if others may follow it. Those enter the table when the run ends.
+  pending_operation leader_{};
+  receiver_list followers_;
   std::size_t run_start_ = 0;
-  /// These three are for statistics.
-  std::size_t first_entry_end_ = 0;
   std::size_t entry_size_ = 1;
+  /// These two are for statistics.
+  std::size_t first_entry_end_ = 0;
   std::size_t further_entries_ = 0;
   fabric::buffer frame_;
   qos::batch age_;

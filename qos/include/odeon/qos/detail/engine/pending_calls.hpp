@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "odeon/fabric/result.hpp"
 #include "odeon/qos/detail/engine/lane.hpp"
 #include "odeon/qos/detail/engine/reader.hpp"
+#include "odeon/qos/detail/engine/receiver_list.hpp"
 #include "odeon/qos/detail/protocols/pending_table.hpp"
 
 namespace odeon::detail {
@@ -36,24 +36,17 @@ class pending_calls {
     return table_.emplace(operation.name, operation.receiver, operation.finish);
   }
 
-  /// As `add`, if that is quick. Otherwise it returns false, having done nothing.
-  [[gnu::always_inline]] bool try_add(const pending_operation& operation,
-                                      std::uint64_t& token) noexcept {
-    return lock_.if_favoured([&]() __attribute__((always_inline)) {
-      if (is_lost() || table_.is_full()) [[unlikely]]
-        return false;
-      token = table_.emplace(operation.name, operation.receiver, operation.finish);
-      return true;
-    });
-  }
+  /// Makes that token stand for more operations like its own, one after the other. Returns false,
+  /// and leaves them to the caller, if its own has been failed or is about to be.
+  [[nodiscard]] bool add_followers(std::uint64_t token, receiver_list& followers) noexcept;
 
   /// Completes the operation with that token. Throws if there is none.
   [[gnu::always_inline]] void take_value(std::uint64_t token, reader& value) {
     take(token, "a reply answers no pending operation",
          [&](const pending_operation& found) { found.finish(found, &value, nullptr); });
   }
-  /// Does that for each entry of a run, which is a token and a value of that size.
-  void take_values(fabric::bytes run, std::size_t value_size);
+  /// Does that for each entry of a run, which holds a value of that size.
+  void take_values(std::uint64_t token, fabric::bytes entries, std::size_t value_size);
   /// Completes the operation that a reply record names. Throws if there is none.
   void take_reply(const qos::record& reply);
   /// Fails one operation, such as one whose request never left.
@@ -69,17 +62,30 @@ class pending_calls {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
+  struct entry {
+    entry(const char* name, void* receiver, decltype(pending_operation::finish) finish) noexcept
+        : next{name, receiver, finish} {}
+
+    pending_operation next;
+    receiver_list followers;
+  };
+
+  /// Under the lock, once the entry's next operation has been taken.
+  [[gnu::always_inline]] void advance(std::uint64_t token, entry& found) noexcept {
+    found.followers.empty() ? table_.erase(token) : found.followers.take(&found.next.receiver, 1);
+  }
+
   /// Calls `finish(operation)`, unless the loss of the peer has failed that operation already.
   [[gnu::always_inline]] void take(std::uint64_t token, const char* complaint, const auto& finish) {
     lock_.lock();
-    const pending_operation* const found = table_.find(token & ~master_waits);
+    entry* const found = table_.find(token & ~master_waits);
     if (found == nullptr) [[unlikely]] {
       lock_.unlock();
       if (!is_lost()) reader::reject(complaint);
       return;
     }
-    const pending_operation taken = *found;
-    table_.erase(token);
+    const pending_operation taken = found->next;
+    advance(token, *found);
     lock_.unlock();
     finish(taken);
   }
@@ -87,7 +93,7 @@ class pending_calls {
 
   std::atomic<bool> is_lost_{false};
   mutable biased_lock lock_;
-  qos::pending_table<pending_operation> table_;
+  qos::pending_table<entry> table_;
   int peer_;
   handle_table* handles_;
   /// Set before `is_lost_`.

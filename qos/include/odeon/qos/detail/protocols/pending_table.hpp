@@ -18,7 +18,7 @@ class pending_table {
   /// Makes the operation in its slot. A copy of one that was just made would stall the processor.
   template <class... Parts>
   [[gnu::always_inline]] std::uint64_t emplace(Parts&&... parts) {
-    if (is_full()) [[unlikely]]
+    if (first_free_ == none) [[unlikely]]
       grow();
     const std::uint32_t index = first_free_;
     slot& taken = slots_[index];
@@ -27,9 +27,6 @@ class pending_table {
     first_free_ = static_cast<std::uint32_t>(before);
     return taken.word = (before & generation_bits) | index;
   }
-
-  /// Whether the next operation makes it grow.
-  [[nodiscard]] bool is_full() const noexcept { return first_free_ == none; }
 
   /// Null unless that token is valid.
   [[gnu::always_inline]] [[nodiscard]] Operation* find(std::uint64_t token) noexcept {

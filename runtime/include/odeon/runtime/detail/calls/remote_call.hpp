@@ -102,8 +102,8 @@ struct rpc_start {
                   requires { requires Taker::is_plain_future; })
       operation.finish = &finish_future<T>;
     if (to.where == place::master &&
-        function::try_ask_in_run(host.net(), to.rank, operation, reply_flags(host, is_future),
-                                 args...))
+        function::template try_ask_in_run<false>(host.net(), to.rank, operation,
+                                                 reply_flags(host, is_future), args...))
       return true;
     return send_with_checks<function>(*this, operation.receiver, operation.finish, is_future,
                                       args...);
@@ -113,14 +113,17 @@ struct rpc_start {
   [[gnu::noinline]] static bool send_with_checks(rpc_start start, void* receiver, auto finish,
                                                  bool is_future, const Args&... args) {
     const auto& [host, to, options] = start;
-    const open_call call = begin_call(host, to.rank, {options.name, receiver, finish}, is_future,
-                                      options.always_admitted);
-    if (call.link == nullptr) return false;
-    if (to.where == place::master &&
-        Function::template try_extend_run<true>(host.net(), to.rank, call.token, args...))
+    const pending_operation operation{options.name, receiver, finish};
+    const bool is_to_master = to.where == place::master;
+    if (is_to_master && Function::template try_ask_in_run<true>(
+                            host.net(), to.rank, operation, reply_flags(host, is_future), args...))
       return true;
+    const open_call call = begin_call(host, to.rank, operation, is_future, options.always_admitted);
+    if (call.link == nullptr) return false;
     try {
       Function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
+      if (staged_calls* const batch = is_to_master ? staged_calls::find(*call.link) : nullptr)
+        batch->note_leader(call.token, operation);
       return true;
     } catch (...) {
       call.link->pending.withdraw(call.token, to_error(std::current_exception()));
@@ -164,8 +167,8 @@ template <class F, class... Args>
 [[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to,
                                                  const Args&... args) {
   using function = remote_function<F, owned_t<Args>...>;
-  if (to.where == place::master &&
-      function::template try_extend_run<false>(host.net(), to.rank, 0, args...)) [[likely]]
+  if (to.where == place::master && function::try_post_in_run(host.net(), to.rank, args...))
+      [[likely]]
     return {};
   return post_with_checks<function>(host, to, args...);
 }

@@ -27,8 +27,7 @@ class runtime;
 
 namespace odeon::detail {
 
-/// In the master's lanes: a run of replies that each have a token and a flat value of that size, or
-/// none.
+/// In the master's lanes: a run of replies that each have a flat value of that size, or none.
 constexpr std::uint32_t reply_run(std::size_t value_size) noexcept {
   return first_lane_record + static_cast<std::uint32_t>(value_size);
 }
@@ -36,7 +35,7 @@ constexpr std::uint32_t reply_run(std::size_t value_size) noexcept {
 template <class T>
 inline constexpr bool is_dist = instance_of<T, dist>;
 
-/// Whether values of these types can be an entry of a run, with a token, and their `dist`s shared.
+/// Whether values of these types can be an entry of a run, with their `dist`s shared.
 template <class... Ts>
 inline constexpr bool fit_a_run =
     ((flat<Ts> || is_dist<Ts>) && ...) &&
@@ -56,16 +55,18 @@ constexpr std::uint32_t kind_for(place where, std::uint32_t function) noexcept {
 
 /// Whoever made a call. It hears the outcome, or for a post, only the job hears of a failure.
 struct caller {
-  static constexpr std::array<std::uint64_t, 0> no_numbers{};
   template <class... Value>
-  static constexpr std::size_t reply_size = (sizeof(std::uint64_t) + ... + sizeof(Value));
+  static constexpr std::size_t reply_size = entry_size_for((sizeof(Value) + ... + 0));
+
   template <class... Value>
-  static constexpr std::uint32_t reply_kind = reply_run((sizeof(Value) + ... + 0));
+  [[gnu::always_inline]] [[nodiscard]] run_head<true, 0> reply_head() const noexcept {
+    return {reply_run((sizeof(Value) + ... + 0)), token, {}};
+  }
 
   /// What writes a reply as an entry of a run.
-  [[gnu::always_inline]] auto reply_filler(const auto&... value) const noexcept {
-    return [&, own_token = token](short_writer& out) {
-      out.write(&own_token, sizeof own_token);
+  [[gnu::always_inline]] static auto reply_filler(const auto&... value) noexcept {
+    return [&](short_writer& out) {
+      if constexpr (sizeof...(value) == 0) out.write("", 1);
       (out.write(&value, sizeof value), ...);
     };
   }
@@ -89,11 +90,11 @@ struct caller {
     if (!waits) return;
     if constexpr (fit_a_run<Value...>) {
       constexpr std::size_t size = reply_size<Value...>;
+      const auto head = reply_head<Value...>();
       const auto fill = reply_filler(value...);
       staged_calls* const batch = (token & master_waits) != 0 ? staged_calls::find(*link) : nullptr;
-      if (batch != nullptr && (batch->try_extend<size>(reply_kind<Value...>, no_numbers, fill) ||
-                               batch->try_send_alone<size>(reply_kind<Value...>, no_numbers, fill)))
-          [[likely]]
+      if (batch != nullptr && (batch->try_extend<size>(head, fill) ||
+                               batch->try_send_alone<size>(head, fill))) [[likely]]
         return;
     }
     answer_slowly(value...);
@@ -104,8 +105,7 @@ struct caller {
     if constexpr (fit_a_run<Value...>) {
       if (staged_calls* const batch =
               (token & master_waits) != 0 ? staged_calls::open(*net, *link) : nullptr)
-        return batch->add<reply_size<Value...>>(reply_kind<Value...>, no_numbers,
-                                                reply_filler(value...));
+        return batch->add<reply_size<Value...>>(reply_head<Value...>(), reply_filler(value...));
     }
     outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
     encode(out, token);
@@ -273,13 +273,10 @@ class remote_function {
       std::declval<F&>(), std::declval<runtime&>(), std::declval<argument<Ts>&>()...))>;
   using produced = typename awaited<returned>::type;
   static constexpr bool may_suspend = !std::same_as<returned, produced>;
-  /// Its record is then a run, which shares the numbers of the `dist`s. An entry has the token and
-  /// the values, or one byte if there are none.
+  /// Its record is then a run, which shares the numbers of the `dist`s. An entry has the values.
   static constexpr bool comes_in_runs = !may_suspend && fit_a_run<Ts...>;
   static constexpr std::size_t value_bytes = ((is_dist<Ts> ? 0 : sizeof(Ts)) + ... + 0);
-  template <bool Answers>
-  static constexpr std::size_t entry_size =
-      std::max<std::size_t>(value_bytes + (Answers ? sizeof(std::uint64_t) : 0), 1);
+  static constexpr std::size_t entry_size = entry_size_for(value_bytes);
   using dist_ids = std::array<std::uint64_t, (std::size_t{is_dist<Ts>} + ... + 0)>;
 
  public:
@@ -289,39 +286,39 @@ class remote_function {
   /// The body of a record that holds one call, with `token` if it `Answers`.
   template <bool Answers>
   static void write_call(writer& out, std::uint64_t token, const auto&... sent) {
-    if constexpr (Answers && !comes_in_runs) out.write(&token, sizeof token);
+    if constexpr (Answers) out.write(&token, sizeof token);
     (argument<Ts>::write_reference(out, sent), ...);
-    write_entry<Answers && comes_in_runs>(out, token, sent...);
+    write_entry(out, sent...);
   }
 
-  /// Adds the call to the run that the running persona has open, if it can.
-  template <bool Answers>
-  [[gnu::always_inline]] static bool try_extend_run(const message_engine& net, int rank,
-                                                    std::uint64_t token, const auto&... sent) {
+  /// Adds a post to the run that the running persona has open, if it can.
+  [[gnu::always_inline]] static bool try_post_in_run(const message_engine& net, int rank,
+                                                     const auto&... sent) {
     if constexpr (comes_in_runs) {
       staged_calls* const batch = staged_calls::find(net, rank);
       return batch != nullptr && !batch->link().is_lost() &&
-             batch->try_extend<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
-               write_entry<Answers>(out, token, sent...);
-             });
+             batch->try_extend<entry_size>(head_of<false>(0, sent...),
+                                           [&](auto& out) { write_entry(out, sent...); });
     }
     return false;
   }
 
-  /// As `try_extend_run` for a call that is answered. It first enters the operation in the link's
-  /// table, and adds `flags` to its token.
+  /// Adds a call that is answered to such a run, if its token would have the same `flags`. Unless
+  /// it `MayLook` at the clock and the credit, it also gives up when it is time for that.
+  template <bool MayLook>
   [[gnu::always_inline]] static bool try_ask_in_run(const message_engine& net, int rank,
-                                                    const pending_operation& operation,
+                                                    const pending_operation& call,
                                                     std::uint64_t flags, const auto&... sent) {
     if constexpr (comes_in_runs) {
       staged_calls* const batch = staged_calls::find(net, rank);
-      std::uint64_t token = 0;
-      if (batch == nullptr || !batch->can_extend(kind<true>, ids_of(sent...)) ||
-          !batch->link().pending.try_add(operation, token))
+      if (batch == nullptr || !batch->is_led_like(call, head_of<true>(flags, sent...)))
         return false;
-      batch->extend<entry_size<true>>(
-          [&](auto& out) { write_entry<true>(out, token | flags, sent...); });
-      return true;
+      const auto fill = [&](auto& out) { write_entry(out, sent...); };
+      if constexpr (MayLook) {
+        return batch->link().credit().admits() && batch->follow<entry_size>(call.receiver, fill);
+      } else {
+        return !batch->link().is_lost() && batch->try_follow<entry_size>(call.receiver, fill);
+      }
     }
     return false;
   }
@@ -332,10 +329,9 @@ class remote_function {
                                           std::uint64_t token, const auto&... sent) {
     if constexpr (comes_in_runs) {
       staged_calls* const batch = where == place::master ? staged_calls::find(link) : nullptr;
-      if (batch != nullptr && batch->try_send_alone<entry_size<Answers>>(
-                                  kind<Answers>, ids_of(sent...), [&](auto& out) {
-                                    write_entry<Answers>(out, token, sent...);
-                                  })) [[likely]]
+      if (batch != nullptr && batch->try_send_alone<entry_size>(
+                                  head_of<Answers>(token, sent...),
+                                  [&](auto& out) { write_entry(out, sent...); })) [[likely]]
         return;
     }
     send_slowly<Answers>(net, link, where, token, sent...);
@@ -355,19 +351,16 @@ class remote_function {
       register_function(&invoke<Answers>, typeid(remote_function));
 
  private:
-  static dist_ids ids_of(const auto&... sent) noexcept {
-    dist_ids ids{};
-    [[maybe_unused]] std::uint64_t* next = ids.data();
+  template <bool Answers>
+  [[gnu::always_inline]] static auto head_of(std::uint64_t token, const auto&... sent) noexcept {
+    run_head<Answers, std::tuple_size_v<dist_ids>> head{kind<Answers>, token, {}};
+    [[maybe_unused]] std::uint64_t* next = head.numbers.data();
     (argument<Ts>::note_id(next, sent), ...);
-    return ids;
+    return head;
   }
 
-  template <bool HasToken>
-  [[gnu::always_inline]] static void write_entry([[maybe_unused]] auto& out,
-                                                 [[maybe_unused]] std::uint64_t token,
-                                                 const auto&... sent) {
-    if constexpr (HasToken) out.write(&token, sizeof token);
-    if constexpr (comes_in_runs && !HasToken && value_bytes == 0) out.write("", 1);
+  [[gnu::always_inline]] static void write_entry([[maybe_unused]] auto& out, const auto&... sent) {
+    if constexpr (comes_in_runs && value_bytes == 0) out.write("", 1);
     (argument<Ts>::write_value(out, sent), ...);
   }
 
@@ -377,9 +370,8 @@ class remote_function {
     if constexpr (comes_in_runs) {
       if (staged_calls* const batch =
               where == place::master ? staged_calls::open(net, link) : nullptr)
-        return batch->add<entry_size<Answers>>(kind<Answers>, ids_of(sent...), [&](auto& out) {
-          write_entry<Answers>(out, token, sent...);
-        });
+        return batch->add<entry_size>(head_of<Answers>(token, sent...),
+                                      [&](auto& out) { write_entry(out, sent...); });
     }
     outgoing out{net, link, lane_for(where)};
     write_call<Answers>(out, token, sent...);
@@ -393,7 +385,8 @@ class remote_function {
   /// Calls entries until one throws, makes a continuation ready or destroys a `dist`.
   template <bool Answers>
   static bool invoke_run(call_site& site, reader& in) {
-    constexpr std::size_t size = entry_size<Answers>;
+    constexpr std::size_t size = entry_size;
+    if constexpr (Answers) decode(in, site.from.token);
     dist_ids ids{};
     for (std::uint64_t& id : ids) id = in.read_size();
     const fabric::bytes entries = in.take(in.remaining());
@@ -402,10 +395,7 @@ class remote_function {
       reader::reject("a run of calls has the wrong size");
     const std::byte* const end = entries.data() + entries.size();
     const std::byte* entry = site.next_entry != nullptr ? site.next_entry : entries.data();
-    const auto begin_entry = [&] {
-      if constexpr (Answers) std::memcpy(&site.from.token, entry, sizeof site.from.token);
-      site.next_entry = entry + size;
-    };
+    const auto begin_entry = [&] { site.next_entry = entry + size; };
     site.from.waits = Answers;
     begin_entry();
     arguments args;
@@ -415,7 +405,7 @@ class remote_function {
     if constexpr (Answers) site.settle();
     for (const std::uint64_t removals = entry + size != end ? site.dists.removals() : 0;;
          begin_entry()) {
-      [[maybe_unused]] reader values{{entry + size - value_bytes, value_bytes}};
+      [[maybe_unused]] reader values{{entry, value_bytes}};
       std::apply([&](auto&... each) { (each.read_value(values), ...); }, args);
       call_and_answer<Answers>(site, args);
       entry += size;
