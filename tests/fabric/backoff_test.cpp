@@ -36,6 +36,19 @@ BOOST_AUTO_TEST_CASE(it_follows_whichever_way_is_faster) {
   BOOST_TEST(run(1000, nanoseconds{350}, nanoseconds{600}) > 910);
 }
 
+BOOST_AUTO_TEST_CASE(it_pauses_only_where_that_is_faster_too) {
+  const auto windows_with_pauses = [&](nanoseconds with, nanoseconds without) {
+    int count = 0;
+    for (int window = 0; window < 1000; ++window) {
+      count += backoff.pauses() ? 1 : 0;
+      run(1, backoff.pauses() ? with : without, nanoseconds{600});
+    }
+    return count;
+  };
+  BOOST_TEST(windows_with_pauses(nanoseconds{500}, nanoseconds{330}) < 30);
+  BOOST_TEST(windows_with_pauses(nanoseconds{350}, nanoseconds{600}) > 870);
+}
+
 BOOST_AUTO_TEST_CASE(it_is_only_tried_where_it_gains_nothing) {
   BOOST_TEST(run(1000, nanoseconds{590}, nanoseconds{600}) < 25);
 }

@@ -178,7 +178,7 @@ void worker::work() {
                      [this] { return jobs_.take(); });
     // A lone worker has nobody to steal from, and so can spare itself an empty pass.
     if (awaits_left_ != 0 && spin != duration::zero() &&
-        (!busy || (has_awaited_ && !has_company && !has_own_work())))
+        (!busy || (!has_company && !has_own_work())))
       busy |= await_frame();
     if (busy) {
       idle_since = now_;

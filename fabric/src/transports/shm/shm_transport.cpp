@@ -123,8 +123,7 @@ class shm_transport final : public transport {
   /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
   [[gnu::always_inline]] bool look(packet_sink& sink) {
     for (inbound& from : inbound_)
-      if (from.reader.has_packet())
-        return read_rings(&from, sink, was_empty_ ? 1 : turn_packets);
+      if (from.reader.has_packet()) return read_rings(&from, sink, was_empty_ ? 1 : turn_packets);
     was_empty_ = true;
     return false;
   }
@@ -134,10 +133,11 @@ class shm_transport final : public transport {
     if (backoff_.count(std::exchange(packets_read_, 0))) [[unlikely]]
       end_window();
     if (!backoff_.is_on()) return;
+    was_empty_ = true;
+    if (!backoff_.pauses()) return;
     backoff_.pause();
     backoff_.note_first_look(std::ranges::any_of(
         inbound_, [](const inbound& from) { return from.reader.has_packet(); }));
-    was_empty_ = true;
   }
 
   [[gnu::noinline]] void end_window() noexcept {
@@ -164,7 +164,8 @@ class shm_transport final : public transport {
   [[gnu::noinline]] bool poll_everything(packet_sink& sink) {
     const bool moved = timer_.is_due() && look_at_sockets(sink);
     if (packets_read_ != 0) back_off();
-    return (backoff_.is_on() ? look(sink) : read_rings(inbound_.data(), sink, turn_packets)) || moved;
+    return (backoff_.is_on() ? look(sink) : read_rings(inbound_.data(), sink, turn_packets)) ||
+           moved;
   }
 
   /// Gives a turn of up to `most` packets to `from` and each ring after it.
