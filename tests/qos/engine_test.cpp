@@ -2,7 +2,7 @@
 #include <cstring>
 #include <thread>
 
-#include "odeon/qos/detail/engine/message_engine.hpp"
+#include "odeon/qos/detail/engine/call_batch.hpp"
 
 namespace odeon::detail {
 
@@ -52,7 +52,8 @@ struct engine_end final : engine_host {
   }
 
   std::unique_ptr<fabric::endpoint> endpoint = fabric::endpoint::open({}).value();
-  real_clock time;
+  /// It stands still, so that no batch grows old.
+  virtual_clock time;
   handle_table handles;
   std::vector<std::uint64_t> numbers;
   std::string failure;
@@ -84,9 +85,9 @@ struct engine_pair {
   }
 
   void poll_until(const auto& is_done) {
-    const time_point limit = sender.time.now() + std::chrono::seconds{30};
+    const time_point limit = real_clock{}.now() + std::chrono::seconds{30};
     while (!is_done()) {
-      if (sender.time.now() > limit) BOOST_FAIL("the frames have not arrived");
+      if (real_clock{}.now() > limit) BOOST_FAIL("the frames have not arrived");
       sender.engine.poll();
       receiver.engine.poll();
     }
@@ -148,6 +149,38 @@ BOOST_AUTO_TEST_CASE(a_call_in_place_passes_nothing_that_waits) {
   BOOST_TEST(in_place > 0U);
   BOOST_TEST(in_place < fabric::shm::cell_count);
   expect_numbers_below(count);
+}
+
+BOOST_AUTO_TEST_CASE(a_short_answer_for_an_actor_leaves_at_once_and_is_charged) {
+  for (std::uint64_t number = 0; number < 100; ++number) {
+    fabric::buffer question = receiver.frame_of(number);
+    BOOST_TEST_REQUIRE(!receiver.engine.to(0).append(lane::direct, question, false));
+    poll_until([&] { return sender.numbers.size() > number; });
+    fabric::buffer answer = sender.frame_of(number);
+    BOOST_TEST_REQUIRE(!link().append(lane::direct, answer, true));
+  }
+  expect_numbers_below(100);
+}
+
+BOOST_AUTO_TEST_CASE(the_calls_of_a_run_that_outlasts_its_link_each_fail_once) {
+  std::array<int, 3> failures{};
+  const auto count = [](const pending_operation& call, reader*, const error* cause) noexcept {
+    if (cause != nullptr && cause->code() == errc::peer_lost) ++*static_cast<int*>(call.receiver);
+  };
+  const pending_operation leader{"rpc", failures.data(), count};
+  const auto fill = [](short_writer& out) { out.write("", 1); };
+  call_batch batch{sender.engine, link()};
+  batch.take_buffer();
+  // After this one the link is not quiet, and the next waits for more.
+  batch.add<1>(run_head<false, 0>{numbered, 0, {}}, fill);
+  const std::uint64_t token = link().pending.add(leader);
+  batch.add<1>(run_head<true, 0>{numbered + 1, token, {}}, fill);
+  batch.note_leader(token, leader);
+  for (int& each : std::span{failures}.subspan(1)) BOOST_TEST_REQUIRE(batch.follow<1>(&each, fill));
+  link().lose({errc::peer_lost, "it has gone"});
+  BOOST_TEST((failures == std::array{1, 0, 0}));
+  batch.submit();
+  BOOST_TEST((failures == std::array{1, 1, 1}));
 }
 
 BOOST_AUTO_TEST_CASE(a_record_with_no_handler_fails_the_job) {

@@ -50,10 +50,15 @@ BOOST_AUTO_TEST_CASE(ids_are_checked_against_the_tables) {
 
 BOOST_AUTO_TEST_CASE(a_run_holds_whole_entries) {
   check_refused(lane::calls, detail::reply_run(0), {}, "runs past the end");
-  check_refused(lane::calls, detail::reply_run(4), bytes(11, 0), "runs past the end");
-  check_refused(lane::calls, detail::reply_run(4), bytes(12, 7), "answers no pending operation");
-  const std::uint32_t call = detail::remote_function<detail::do_nothing>::kind<true>;
-  check_error(after_forging(lane::calls, call, bytes(12, 0)), errc::malformed, "the wrong size");
+  check_refused(lane::calls, detail::reply_run(4), bytes(11, 0), "the wrong size");
+  check_refused(lane::calls, detail::reply_run(0), bytes(8, 0), "the wrong size");
+  for (const std::size_t size : {12U, 16U})
+    check_refused(lane::calls, detail::reply_run(4), bytes(size, 7),
+                  "answers no pending operation");
+  const std::uint32_t call = detail::remote_function<std::negate<int>, int>::kind<true>;
+  for (const std::size_t size : {8U, 14U})
+    check_error(after_forging(lane::calls, call, bytes(size, 0)), errc::malformed,
+                "the wrong size");
   // Only the master serves more than one entry.
   check_error(after_forging(lane::direct, detail::kind_for(place::scheduler, call), bytes(16, 0)),
               errc::malformed, "the wrong size");

@@ -112,6 +112,50 @@ BOOST_AUTO_TEST_CASE(an_exception_fails_only_its_own_call) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(each_answer_finds_its_own_call_however_that_completes) {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    simulate({.ranks = 2, .seed = seed}, [&](runtime& rt) -> task<> {
+      constexpr int calls = 6000;
+      std::mt19937 dice{static_cast<unsigned>(seed)};
+      number_log answers(calls, -1);
+      const auto as_text = [](int number) { return std::to_string(number); };
+      for (int number = 0; number < calls;) {
+        const auto [to, way] = std::array{dice() % 2, dice() % 4};
+        const int target = static_cast<int>(to);
+        for (auto left = 1 + dice() % 300; left > 0 && number < calls; --left, ++number) {
+          int& own = answers[static_cast<std::size_t>(number)];
+          const auto keep = [&own](int answer) { own = answer; };
+          const auto keep_text = [&own](const std::string& answer) { own = std::stoi(answer); };
+          const auto keep_result = [&own](result<int> answer) { own = answer.value(); };
+          const auto same = [](int given) { return given; };
+          const options patient{.deadline = 1h};
+          if (way == 0) static_cast<void>(rt.rpc(target, same, number).then(keep));
+          if (way == 1) static_cast<void>(rt.rpc(target, same, number, patient).then(keep));
+          if (way == 2) rt.rpc(target, same, number, on(rt.master(), keep_result));
+          if (way == 3) static_cast<void>(rt.rpc(target, as_text, number).then(keep_text));
+        }
+      }
+      co_await rt.quiesce();
+      number_log expected(calls);
+      std::iota(expected.begin(), expected.end(), 0);
+      BOOST_TEST((answers == expected));
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(each_call_of_a_run_fails_with_its_peer) {
+  using testing::mishap;
+  simulate(surviving(2, {{mishap::kind::pause, 1, 5ms}, {mishap::kind::kill, 1, 20ms}}),
+           [](runtime& rt) -> task<> {
+             co_await rt.sleep(10ms);
+             std::vector<future<int>> answers;
+             for (int call = 0; rt.rank() == 0 && call < 1000; ++call)
+               answers.push_back(rt.rpc<refuse_sevens>(1, 1));
+             for (const future<int>& each : answers)
+               check_error(co_await each.result(), errc::peer_lost, "rpc");
+           });
+}
+
 BOOST_AUTO_TEST_CASE(calls_after_one_that_destroys_their_dist_fail) {
   simulate(2, [](runtime& rt) -> task<> {
     dist<std::optional<dist<int>>> holder{rt.world()};
