@@ -118,6 +118,21 @@ void hand_over_master(int) {
   fmt::print("{} right\n", right);
 }
 
+void ask_in_a_burst(int) {
+  constexpr int calls = 10'000;
+  odeon::runtime rt{settings()};
+  const auto& credit = odeon::detail::actor_rank::of(rt.system()).net().to(next_of(rt)).credit();
+  std::vector<odeon::future<int>> answers;
+  answers.reserve(calls);
+  for (int value = 0; value < calls; ++value)
+    answers.push_back(rt.rpc(next_of(rt), std::negate<int>{}, value));
+  int right = 0;
+  for (odeon::future<int>& each : answers)
+    if (each.wait() == -right) ++right;
+  // A record for each call would take 20 bytes.
+  fmt::print("{} right, {}\n", right, credit.charged() / calls < 10 ? "in runs" : "one by one");
+}
+
 void keep_master_elsewhere(int) {
   odeon::runtime rt{settings()};
   rt.release_master();
@@ -281,17 +296,13 @@ void use_mpi(int) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words{argv, argv + argc};
-  std::map<std::string, void (*)(int)> modes{{"count", count_threads},
-                                             {"threads", use_threads},
-                                             {"hand_over", hand_over_master},
-                                             {"keep", keep_master_elsewhere},
-                                             {"turns", start_in_turn},
-                                             {"leave", leave_at_once},
-                                             {"throw", throw_inside},
-                                             {"wrong", start_wrongly},
-                                             {"hosts", show_hosts},
-                                             {"task", leave_a_task},
-                                             {"slow", throw_before_a_slow_end}};
+  std::map<std::string, void (*)(int)> modes{
+      {"count", count_threads},        {"threads", use_threads},
+      {"hand_over", hand_over_master}, {"burst", ask_in_a_burst},
+      {"keep", keep_master_elsewhere}, {"turns", start_in_turn},
+      {"leave", leave_at_once},        {"throw", throw_inside},
+      {"wrong", start_wrongly},        {"hosts", show_hosts},
+      {"task", leave_a_task},          {"slow", throw_before_a_slow_end}};
 #if defined(_OPENMP)
   modes["openmp"] = use_openmp;
 #endif

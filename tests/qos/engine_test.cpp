@@ -36,6 +36,7 @@ struct engine_end final : engine_host {
   void on_loss(peer_link&) override {}
   void on_death(int, const error&) override {}
   void run_after(duration, callback) override {}
+  void run_soon(callback work) override { soon = std::move(work); }
 
   void note(const qos::record& record) {
     reader in{record.body};
@@ -57,6 +58,7 @@ struct engine_end final : engine_host {
   handle_table handles;
   std::vector<std::uint64_t> numbers;
   std::string failure;
+  callback soon;
   message_engine engine;
 };
 
@@ -180,7 +182,32 @@ BOOST_AUTO_TEST_CASE(the_calls_of_a_run_that_outlasts_its_link_each_fail_once) {
   link().lose({errc::peer_lost, "it has gone"});
   BOOST_TEST((failures == std::array{1, 0, 0}));
   batch.submit();
+  BOOST_TEST((failures == std::array{1, 0, 0}));
+  sender.soon();
   BOOST_TEST((failures == std::array{1, 1, 1}));
+}
+
+BOOST_AUTO_TEST_CASE(replies_that_are_served_while_their_run_fails_reach_no_other_call) {
+  struct call {
+    std::function<void()> on_failure;
+    int failures = 0;
+    int answers = 0;
+  };
+  const auto note = [](const pending_operation& done, reader* value, const error*) noexcept {
+    call& own = *static_cast<call*>(done.receiver);
+    ++(value != nullptr ? own.answers : own.failures);
+    if (own.on_failure) own.on_failure();
+  };
+  std::array<call, 3> calls;
+  const std::uint64_t token = link().pending.add({"rpc", calls.data(), note});
+  receiver_list followers;
+  followers.reserve(sender.endpoint->buffers(), 2);
+  for (call& each : std::span{calls}.subspan(1)) followers.push(&each);
+  BOOST_TEST_REQUIRE(link().pending.add_followers(token, followers));
+  // As the master may on another thread.
+  calls[0].on_failure = [&] { link().pending.take_values(token, std::array<std::byte, 3>{}, 1); };
+  link().lose({errc::peer_lost, "it has gone"});
+  for (const call& each : calls) BOOST_TEST((each.failures == 1 && each.answers == 0));
 }
 
 BOOST_AUTO_TEST_CASE(a_record_with_no_handler_fails_the_job) {

@@ -177,6 +177,27 @@ BOOST_AUTO_TEST_CASE(calls_after_one_that_destroys_their_dist_fail) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_call_that_destroys_its_dist_keeps_the_value_until_it_ends) {
+  using value = std::shared_ptr<int>;
+  using holder = std::optional<dist<value>>;
+  const auto destroy = [](holder& own, value& first, value& second, const auto&...) {
+    const std::weak_ptr<int> watched = first;
+    own.reset();
+    return !watched.expired() && second == watched.lock();
+  };
+  simulate(1, [&](runtime& rt) -> task<> {
+    dist<holder> outer{rt.world()};
+    const auto call_with = [&](auto... more) -> task<> {
+      const std::weak_ptr<int> watched = *outer->emplace(rt.world(), std::make_shared<int>());
+      BOOST_TEST(co_await rt.rpc(0, destroy, outer, **outer, **outer, more...));
+      co_await rt.quiesce();
+      BOOST_TEST(watched.expired());
+    };
+    co_await call_with();
+    co_await call_with(std::string{"this call is no run"});
+  });
+}
+
 BOOST_AUTO_TEST_CASE(what_a_call_makes_ready_runs_before_the_next) {
   simulate(2, [](runtime& rt) -> task<> {
     dist<promise<>> gate{rt.world()};

@@ -98,9 +98,8 @@ class behavior_call final : caf::detail::invoke_result_visitor {
 
     requests_.take_back(message_);
     caf::abstract_actor* const asker = message_.sender ? message_.sender->get() : nullptr;
-    if (asker == nullptr || !asker->getf(actor_flags::rank_proxy | actor_flags::external_proxy) ||
-        !message_.stages.empty() || message_.mid.is_answered() || !message_.mid.is_request() ||
-        !answer.cvals())
+    if (asker == nullptr || !asker->getf(actor_flags::any_proxy) || !message_.stages.empty() ||
+        message_.mid.is_answered() || !message_.mid.is_request() || !answer.cvals())
       return send_answer(std::move(answer));
     borrowed_element response{actor_.ctrl(), message_.mid.response_id(), answer};
     message_.mid.mark_as_answered();

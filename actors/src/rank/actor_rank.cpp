@@ -118,6 +118,10 @@ void actor_rank::run_after(duration delay, callback work) {
   timers().add(net_.time().now() + delay, timer_use::upkeep, std::move(work));
 }
 
+void actor_rank::run_soon(callback work) {
+  scheduler_->actor().run(std::move(work));
+}
+
 void actor_rank::on_death(int rank, const error& cause) {
   scheduler_->actor().lose(rank, cause);
 }

@@ -12,7 +12,7 @@ class proxy : public inline_actor {
  public:
   /// Null for a local actor.
   static proxy* from(const caf::abstract_actor& actor) noexcept {
-    return cast<proxy>(actor, actor_flags::rank_proxy | actor_flags::external_proxy);
+    return cast<proxy>(actor, actor_flags::any_proxy);
   }
 
   /// Its actor's rank, or the number of the external peer.

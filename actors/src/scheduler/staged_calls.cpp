@@ -19,8 +19,8 @@ class batch_table final : public staging {
 
   staged_calls& open(peer_link& link) {
     const auto rank = static_cast<std::size_t>(link.rank());
-    if (by_rank_.empty()) {
-      by_rank_.resize(static_cast<std::size_t>(net_.settings().size));
+    if (rank >= by_rank_.size()) {
+      by_rank_.resize(rank + 1);
       owner_.batches = by_rank_;
     }
     staged_calls*& batch = by_rank_[rank];
@@ -90,12 +90,14 @@ staged_calls* staged_calls::open_anew(message_engine& net, peer_link& link) {
   return &static_cast<batch_table&>(*persona->staged).open(link);
 }
 
+staged_calls* staged_calls::sending_personas(const message_engine& net, int rank) noexcept {
+  return batch_of(sending_persona(net), rank);
+}
+
 void submit_batch_for(message_engine& net, const peer_link& link) {
-  const persona_core* const persona = link.external() == nullptr ? sending_persona(net) : nullptr;
-  if (persona == nullptr || persona->batches.empty()) return;
-  if (staged_calls* const earlier = persona->batches[static_cast<std::size_t>(link.rank())];
-      earlier && !earlier->empty())
-    earlier->submit();
+  if (link.external() != nullptr) return;
+  staged_calls* const earlier = staged_calls::find_held(net, link.rank());
+  if (earlier != nullptr && !earlier->empty()) earlier->submit();
 }
 
 }  // namespace odeon::detail

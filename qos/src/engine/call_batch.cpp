@@ -15,12 +15,7 @@ class stranded_calls {
       : call_{leader}, receivers_{std::move(receivers)}, cause_{std::move(cause)} {}
   stranded_calls(const stranded_calls&) = delete;
   stranded_calls& operator=(const stranded_calls&) = delete;
-  ~stranded_calls() {
-    while (!receivers_.empty()) {
-      receivers_.take(&call_.receiver, 1);
-      call_.finish(call_, nullptr, &cause_);
-    }
-  }
+  ~stranded_calls() { fail_followers(call_, receivers_, cause_); }
 
  private:
   pending_operation call_;
@@ -53,9 +48,10 @@ bool call_batch::make_room_for_follower() noexcept {
          });
 }
 
-void call_batch::review_followed_run() noexcept {
-  // The call is in the run, and cannot be refused any more.
-  if (const result<> done = attempt<void>([this] { review_run(); }); !done) net_.fail(done.error());
+void call_batch::review_run() noexcept {
+  // The last entry is in the run, and cannot be refused any more.
+  if (const result<> done = attempt<void>([this] { send_or_grow_run(); }); !done)
+    net_.fail(done.error());
 }
 
 void call_batch::hand_over_followers() noexcept {
@@ -64,11 +60,11 @@ void call_batch::hand_over_followers() noexcept {
     return;
   const error cause =
       link_.is_lost() ? link_.refusal() : error{errc::shutdown, "the runtime closed first"};
-  // Not here, since a receiver may send.
-  net_.run_after(
-      {}, [calls = std::make_unique<stranded_calls>(
-               leader_, std::move(followers),
-               name_failure(leader_.name, link_.rank(), cause))]() mutable { calls.reset(); });
+  // Not here while the rank runs, since a receiver may send.
+  net_.run_soon(
+      [calls = std::make_unique<stranded_calls>(
+           leader_, std::move(followers),
+           name_failure(leader_.name, link_.rank(), cause))]() mutable { calls.reset(); });
 }
 
 void call_batch::submit(bool urgent) {
@@ -79,7 +75,7 @@ void call_batch::submit(bool urgent) {
   frame_.size() != 0 ? frame_.resize(sizeof(qos::frame_header)) : take_buffer();
 }
 
-void call_batch::review_run() {
+void call_batch::send_or_grow_run() {
   // A producer that turns slow is noticed this many entries late.
   constexpr std::size_t most_unwatched = 128;
   const auto size = static_cast<std::size_t>(next_ - frame_.data());

@@ -5,12 +5,21 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "odeon/qos/detail/engine/run_head.hpp"
 
 namespace odeon::detail {
+
+void fail_followers(pending_operation leader, receiver_list& followers,
+                    const error& cause) noexcept {
+  while (!followers.empty()) {
+    followers.take(&leader.receiver, 1);
+    leader.finish(leader, nullptr, &cause);
+  }
+}
 
 void pending_calls::take_reply(const qos::record& reply) {
   reader in{reply.body, handles_, peer_};
@@ -69,15 +78,20 @@ void pending_calls::withdraw(std::uint64_t token, const error& cause) {
 
 void pending_calls::fail_all(const error& cause) {
   std::vector<std::uint64_t> tokens;
-  // A run may gain its followers meanwhile.
-  do {
-    for (const std::uint64_t token : tokens) withdraw(token, cause);
-    tokens.clear();
-    const std::lock_guard guard{lock_};
-    table_.for_each([&](std::uint64_t token, const entry& each) {
-      tokens.insert(tokens.end(), 1 + each.followers.size(), token);
-    });
-  } while (!tokens.empty());
+  std::unique_lock guard{lock_};
+  table_.for_each([&](std::uint64_t token, const entry&) { tokens.push_back(token); });
+  guard.unlock();
+  for (const std::uint64_t token : tokens) {
+    // A run leaves the table whole. A reply finds its call by its place in the run, and so would
+    // find the wrong one in what is left of it.
+    guard.lock();
+    std::optional<entry> run = table_.take(token);
+    guard.unlock();
+    if (!run) continue;
+    const error named = name_failure(run->next.name, peer_, cause);
+    run->next.finish(run->next, nullptr, &named);
+    fail_followers(run->next, run->followers, named);
+  }
 }
 
 void pending_calls::note_loss(const error& cause) {

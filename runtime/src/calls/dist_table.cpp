@@ -60,6 +60,10 @@ void dist_table::add(std::uint64_t team_id, std::weak_ptr<const void> team,
 }
 
 void dist_table::remove(dist_slot& slot) noexcept {
+  if (dist_loan* const loan = std::exchange(slot.loan, nullptr)) {
+    loan->slot_ = nullptr;
+    loan->pin_ = {slot, slot.id.load()};
+  }
   {
     const std::lock_guard guard{lock_};
     const std::uint64_t id = slot.id.load();

@@ -8,7 +8,7 @@
 namespace odeon::detail {
 
 /// Record kinds in the master's lanes, after the replies.
-inline constexpr std::uint32_t collective_record = reply_run(largest_run_entry);
+inline constexpr std::uint32_t collective_record = reply_run(largest_run_entry) + 1;
 inline constexpr std::uint32_t first_function_record = collective_record + 1;
 
 /// By record kind, less `first_function_record`.

@@ -23,6 +23,7 @@ inline constexpr int own_thread = 0x8'0000;
 inline constexpr int rank_proxy = 0x40'0000;
 /// It is an `external_proxy`.
 inline constexpr int external_proxy = 0x80'0000;
+inline constexpr int any_proxy = rank_proxy | external_proxy;
 }  // namespace actor_flags
 
 inline bool has_any_flag(const caf::abstract_actor& actor, int flags) {

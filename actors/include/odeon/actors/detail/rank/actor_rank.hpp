@@ -127,6 +127,7 @@ class actor_rank final : engine_host {
   friend class rank_ending;
 
   void run_after(duration delay, callback work) override;
+  void run_soon(callback work) override;
   void on_calls(peer_link& from, fabric::buffer&& frame, bool charged) override;
   void on_death(int rank, const error& cause) override;
   void on_loss(peer_link& link) override;

@@ -20,6 +20,13 @@ class staged_calls : public call_batch {
     return found != nullptr && &found->link() == &link ? found : nullptr;
   }
 
+  /// As `find`, but also for a persona that the thread holds outside any callback.
+  [[gnu::always_inline]] static staged_calls* find_held(const message_engine& net,
+                                                        int rank) noexcept {
+    staged_calls* const found = find(net, rank);
+    return found != nullptr ? found : sending_personas(net, rank);
+  }
+
   /// The calling persona's batch for that link, ready to be written in. Null if the caller is no
   /// persona of this runtime.
   [[gnu::always_inline]] static staged_calls* open(message_engine& net, peer_link& link) {
@@ -37,7 +44,10 @@ class staged_calls : public call_batch {
  private:
   /// The persona may be another runtime's.
   [[gnu::always_inline]] static staged_calls* running_personas(int rank) noexcept {
-    const executor* const sender = current_context != nullptr ? current_context->active : nullptr;
+    return batch_of(current_context != nullptr ? current_context->active : nullptr, rank);
+  }
+  static staged_calls* sending_personas(const message_engine& net, int rank) noexcept;
+  [[gnu::always_inline]] static staged_calls* batch_of(const executor* sender, int rank) noexcept {
     const auto index = static_cast<unsigned>(rank);
     return sender != nullptr && index < sender->batches.size() ? sender->batches[index] : nullptr;
   }

@@ -55,7 +55,7 @@ class block_cache {
   }
 
  private:
-  /// A block fills whole cache lines, together with the header that glibc gives it.
+  /// A block takes a multiple of 64 bytes, together with the header that glibc gives it.
   static constexpr std::size_t line = 64;
   static constexpr std::size_t heap_header = 8;
   static constexpr std::size_t most_lines = 17;

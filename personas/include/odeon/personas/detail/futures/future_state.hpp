@@ -79,7 +79,7 @@ class future_base : public recycled {
   bool observed_ = false;
 };
 
-/// With a value of up to 16 bytes, it takes one cache line of the heap.
+/// With a value of up to 16 bytes, it takes 64 bytes of the heap.
 template <class T>
 class future_state : public receiver<T>, public future_base {
   struct nothing {};

@@ -63,7 +63,10 @@ class call_batch {
 
   /// If the call with that token has just opened a run, later ones that finish alike may follow it.
   void note_leader(std::uint64_t token, const pending_operation& leader) noexcept {
-    if (run_kind_ != no_run && run_token_ == token) leader_ = leader;
+    if (run_kind_ == no_run || run_token_ != token) return;
+    leader_ = leader;
+    // No room for followers has been reserved yet.
+    close_fast_path();
   }
 
   /// Whether a call could follow in the open run. `head.token` holds only its flags.
@@ -89,7 +92,7 @@ class call_batch {
     if (!make_room_for_follower()) return false;
     extend<Size>(fill);
     followers_.push(receiver);
-    review_followed_run();
+    review_run();
     return true;
   }
 
@@ -174,9 +177,9 @@ class call_batch {
   }
 
   /// Sends the batch if it is due, or else says how far the open run may grow unwatched.
-  void review_run();
+  void review_run() noexcept;
+  void send_or_grow_run();
   [[nodiscard]] bool make_room_for_follower() noexcept;
-  void review_followed_run() noexcept;
   void hand_over_followers() noexcept;
 
   peer_link& link_;

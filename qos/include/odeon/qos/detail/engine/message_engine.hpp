@@ -46,6 +46,8 @@ class engine_host {
   virtual void on_death(int rank, const error& cause) = 0;
   /// Has the poller run `work` once that time has passed. Any thread.
   virtual void run_after(duration delay, callback work) = 0;
+  /// Has the poller run `work` next. The rank is not idle until then. Any thread.
+  virtual void run_soon(callback work) = 0;
 
  protected:
   ~engine_host() = default;
@@ -218,7 +220,8 @@ class message_engine {
 
   /// Ends the job. It returns only in a simulation.
   void fail(const error& cause) const { fail_(cause); }
-  /// As `engine_host::run_after`.
+  /// As those of `engine_host`.
+  void run_soon(callback work) const { host_.run_soon(std::move(work)); }
   void run_after(duration delay, callback work) const { host_.run_after(delay, std::move(work)); }
 
   /// Set before any link is used.

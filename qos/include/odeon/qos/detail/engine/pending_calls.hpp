@@ -22,6 +22,10 @@ struct pending_operation {
   void (*finish)(const pending_operation& self, reader* value, const error* failure) noexcept;
 };
 
+/// Fails each operation that follows that one in a run.
+void fail_followers(pending_operation leader, receiver_list& followers,
+                    const error& cause) noexcept;
+
 /// The operations that wait for one peer's reply. Any thread may call it.
 class pending_calls {
  public:

@@ -10,7 +10,7 @@ namespace odeon::detail {
 
 inline constexpr std::size_t most_shared_numbers = 3;
 /// Below the least `max_message`.
-inline constexpr std::size_t largest_run_entry = 448;
+inline constexpr std::size_t largest_run_entry = 440;
 
 /// A *run* is one record that holds several entries of one size, such as calls to one function or
 /// their replies. Its body starts with what they share.

@@ -17,6 +17,7 @@
 
 namespace odeon::detail {
 
+class dist_loan;
 class dist_table;
 
 /// Holds one rank's part of a `dist`, and is then used for another. It lives as long as its table.
@@ -34,6 +35,8 @@ struct dist_slot {
   /// These two need the table's lock.
   std::shared_ptr<void> part;
   bool is_removed = false;
+  /// That of the outermost call which is using the value on the master.
+  dist_loan* loan = nullptr;
   std::array<pin_count, 8> counts;
 };
 
@@ -67,6 +70,25 @@ class dist_pin {
   dist_slot::pin_count* count_ = nullptr;
 };
 
+/// As a pin, for a call on the master that cannot suspend. Only that call itself can destroy the
+/// `dist`, so a loan takes its pin only then.
+class dist_loan {
+ public:
+  dist_loan() noexcept = default;
+  /// The arguments of a call that may suspend are moved, and have no loan.
+  dist_loan(dist_loan&& /*unused*/) noexcept {}
+  dist_loan& operator=(dist_loan&&) = delete;
+  ~dist_loan() {
+    if (slot_ != nullptr) slot_->loan = nullptr;
+  }
+
+ private:
+  friend class dist_table;
+
+  dist_slot* slot_ = nullptr;
+  dist_pin pin_;
+};
+
 /// This rank's parts of the job's `dist` objects. It belongs to the master persona, except where
 /// marked.
 class dist_table {
@@ -84,16 +106,22 @@ class dist_table {
   /// Destroys the part now, or else on the master once its last pin has gone.
   void remove(dist_slot& slot) noexcept;
 
-  /// Null if it is not made yet. Throws if it is gone or has another type.
-  void* find(std::uint64_t id, const std::type_info& type) {
+  /// Null if it is not made yet. Throws if it is gone or has another type. The object lives as long
+  /// as the loan.
+  void* find(std::uint64_t id, const std::type_info& type, dist_loan& loan) {
     const entry* const known = std::as_const(entries_).find(id);
-    return known != nullptr && known->type == &type ? known->object : search(id, type).object;
+    const entry found = known != nullptr && known->type == &type ? *known : search(id, type);
+    if (found.slot != nullptr && found.slot->loan == nullptr) {
+      found.slot->loan = &loan;
+      loan.slot_ = found.slot;
+    }
+    return found.object;
   }
 
   /// As `find`, for any thread, and the object lives as long as the pin.
   void* find_pinned(std::uint64_t id, const std::type_info& type, dist_pin& pin) const;
 
-  /// What `find` gave is valid for as long as this stays the same.
+  /// What `find` gave has not been destroyed for as long as this stays the same.
   [[nodiscard]] std::uint64_t removals() const noexcept { return removals_; }
 
   /// In all teams.

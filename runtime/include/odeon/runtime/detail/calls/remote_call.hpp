@@ -122,7 +122,8 @@ struct rpc_start {
     if (call.link == nullptr) return false;
     try {
       Function::template send<true>(host.net(), *call.link, to.where, call.token, args...);
-      if (staged_calls* const batch = is_to_master ? staged_calls::find(*call.link) : nullptr)
+      if (staged_calls* const batch =
+              is_to_master ? staged_calls::find_held(host.net(), to.rank) : nullptr)
         batch->note_leader(call.token, operation);
       return true;
     } catch (...) {

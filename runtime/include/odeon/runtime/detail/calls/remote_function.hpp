@@ -40,7 +40,7 @@ template <class... Ts>
 inline constexpr bool fit_a_run =
     ((flat<Ts> || is_dist<Ts>) && ...) &&
     (std::size_t{is_dist<Ts>} + ... + 0) <= most_shared_numbers &&
-    ((is_dist<Ts> ? 0 : sizeof(Ts)) + ... + sizeof(std::uint64_t)) <= largest_run_entry;
+    ((is_dist<Ts> ? 0 : sizeof(Ts)) + ... + std::size_t{0}) <= largest_run_entry;
 
 /// For the runtime's own records: the poller runs them at once, in the order of actor messages.
 inline constexpr place with_poller{3};
@@ -221,10 +221,9 @@ struct argument<dist<T>> {
   }
   bool find_id(call_site& site, const std::uint64_t*& ids) { return find(site, *ids++, false); }
 
-  /// Only a call that may suspend, or that runs beside the master, can outlive the `dist`.
   bool find(call_site& site, std::uint64_t id, bool may_suspend) {
     value = static_cast<dist<T>*>(site.master != nullptr && !may_suspend
-                                      ? site.dists.find(id, typeid(T))
+                                      ? site.dists.find(id, typeid(T), loan)
                                       : site.dists.find_pinned(id, typeid(T), pin));
     return value != nullptr;
   }
@@ -243,6 +242,7 @@ struct argument<dist<T>> {
 
   dist<T>* value = nullptr;
   dist_pin pin;
+  dist_loan loan;
 };
 
 /// Calls `function` with the runtime first if it wants it, and with rvalues if it takes them.
@@ -310,7 +310,8 @@ class remote_function {
                                                     const pending_operation& call,
                                                     std::uint64_t flags, const auto&... sent) {
     if constexpr (comes_in_runs) {
-      staged_calls* const batch = staged_calls::find(net, rank);
+      staged_calls* const batch =
+          MayLook ? staged_calls::find_held(net, rank) : staged_calls::find(net, rank);
       if (batch == nullptr || !batch->is_led_like(call, head_of<true>(flags, sent...)))
         return false;
       const auto fill = [&](auto& out) { write_entry(out, sent...); };
