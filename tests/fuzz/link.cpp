@@ -50,7 +50,7 @@ class link_under_test {
         return true;
       default:
         time_.advance_to(time_.now() + std::chrono::microseconds{next.take<std::uint32_t>()});
-        static_cast<void>(link_.sending().flow.relieve(time_.now()));
+        static_cast<void>(link_.sending().relieve(time_.now()));
         return true;
     }
   }

@@ -55,8 +55,9 @@ caf::behavior adder(caf::event_based_actor*, int k) {
   return {[k](int x) { return x + k; }};
 }
 
-template <std::size_t>
-using long_atom = caf::atom_constant<caf::atom("0123456789")>;
+/// clang 19 expands a pack of these only if they depend on the index.
+template <std::size_t Index>
+using long_atom = caf::atom_constant<caf::atom(Index % 2 == 0 ? "0123456789" : "9876543210")>;
 
 /// A handle whose interface takes more than ten bytes for each index.
 template <std::size_t... Index>

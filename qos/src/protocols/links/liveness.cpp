@@ -41,10 +41,10 @@ struct liveness::heading {
   std::uint64_t digest;
 };
 
-liveness::liveness(member self, std::vector<member> numbered_queue, const job_key& key,
-                   duration timeout, actions& owner)
+liveness::liveness(member self, std::vector<member> ring, const job_key& key, duration timeout,
+                   actions& owner)
     : self_{self},
-      ring_{std::move(numbered_queue)},
+      ring_{std::move(ring)},
       place_{std::ranges::find(ring_, self) - ring_.begin()},
       key_{key},
       timeout_{timeout},
