@@ -1,5 +1,6 @@
 #include "odeon/actors/detail/scheduler/staged_calls.hpp"
 
+#include <bit>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -20,6 +21,7 @@ class batch_table final : public staging {
   staged_calls& open(peer_link& link) {
     const auto rank = static_cast<std::size_t>(link.rank());
     if (rank >= by_rank_.size()) {
+      by_rank_.reserve(std::bit_ceil(rank + 1));
       by_rank_.resize(rank + 1);
       owner_.batches = by_rank_;
     }
