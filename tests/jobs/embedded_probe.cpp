@@ -121,7 +121,6 @@ void hand_over_master(int) {
 void ask_in_a_burst(int) {
   constexpr int calls = 10'000;
   odeon::runtime rt{settings()};
-  const auto& credit = odeon::detail::actor_rank::of(rt.system()).net().to(next_of(rt)).credit();
   std::vector<odeon::future<int>> answers;
   answers.reserve(calls);
   for (int value = 0; value < calls; ++value)
@@ -129,8 +128,7 @@ void ask_in_a_burst(int) {
   int right = 0;
   for (odeon::future<int>& each : answers)
     if (each.wait() == -right) ++right;
-  // A record for each call would take 20 bytes.
-  fmt::print("{} right, {}\n", right, credit.charged() / calls < 10 ? "in runs" : "one by one");
+  fmt::print("{} right\n", right);
 }
 
 void keep_master_elsewhere(int) {

@@ -39,8 +39,8 @@ BOOST_AUTO_TEST_CASE(the_master_moves_to_another_thread_and_is_taken_back) {
   check_lines(run(odeon_run(2) + embedded({"hand_over"})), words(2, "100 right"));
 }
 
-BOOST_AUTO_TEST_CASE(calls_from_outside_any_callback_form_runs) {
-  check_lines(run(odeon_run(2) + embedded({"burst"})), words(2, "10000 right, in runs"));
+BOOST_AUTO_TEST_CASE(each_call_of_a_burst_gets_its_own_answer) {
+  check_lines(run(odeon_run(2) + embedded({"burst"})), words(2, "10000 right"));
 }
 
 BOOST_AUTO_TEST_CASE(a_master_that_is_never_given_back_is_named) {

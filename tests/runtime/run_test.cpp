@@ -143,6 +143,30 @@ BOOST_AUTO_TEST_CASE(each_answer_finds_its_own_call_however_that_completes) {
   }
 }
 
+// Only calls that are close in time form a run, so this needs the simulation's clock.
+BOOST_AUTO_TEST_CASE(calls_from_outside_any_callback_form_runs) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    constexpr int calls = 10'000;
+    std::vector<future<int>> answers;
+    answers.reserve(calls);
+    {
+      // As in a program that embeds the runtime, and holds the master itself.
+      detail::context& thread = detail::this_context();
+      const detail::callback_scope restoring{thread, nullptr};
+      thread.called_back = false;
+      for (int number = 0; number < calls; ++number)
+        answers.push_back(rt.rpc(1, std::negate<int>{}, number));
+    }
+    for (int number = 0; const future<int>& each : answers) {
+      const int answer = co_await each;
+      BOOST_REQUIRE(answer == -number);
+      ++number;
+    }
+    // A record for each call would take 20 bytes.
+    BOOST_TEST(detail::actor_rank::of(rt.system()).net().to(1).credit().charged() / calls < 10U);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(each_call_of_a_run_fails_with_its_peer) {
   using testing::mishap;
   simulate(surviving(2, {{mishap::kind::pause, 1, 5ms}, {mishap::kind::kill, 1, 20ms}}),
