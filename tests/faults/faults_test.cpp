@@ -131,7 +131,12 @@ BOOST_AUTO_TEST_CASE(one_that_is_blocked_for_nothing_is_a_deadlock) {
   check("all_block_for_nothing", {"--transport", "ofi:tcp"}, 3, 0);
 }
 
-BOOST_AUTO_TEST_CASE(one_that_waits_for_a_timeout_or_a_busy_rank_is_none) {
+BOOST_AUTO_TEST_CASE(actors_that_hold_each_other_back_finish_while_every_master_is_blocked) {
+  const words limits{"--soft-limit", "64KiB", "--hard-limit", "1MiB"};
+  check_ending(probe({"blocks_while_actors_hold_each_other_back"}, limits), 0, "");
+}
+
+BOOST_AUTO_TEST_CASE(one_that_waits_for_a_timeout_or_a_busy_rank_is_no_deadlock) {
   check_ending(probe({"blocks_for_long"}, {"--workers", "1"}), 0, "");
 }
 

@@ -273,6 +273,30 @@ task<> blocks_for_long(runtime& rt) {
   co_await rt.post(first, 1);
 }
 
+/// Sends all its texts before it takes any, so two of these each hold the credit that the other
+/// needs. It tells `waiting` when it has taken them all.
+caf::behavior sends_before_it_takes(caf::event_based_actor* self, const caf::actor& waiting) {
+  constexpr int texts = 98;
+  return {[self](const caf::actor& other, bool starts_other) {
+            if (starts_other) self->send(other, caf::actor{self}, false);
+            for (int count = 0; count < texts; ++count) self->send(self, other);
+          },
+          [self](const caf::actor& other) { self->send(other, std::string(10'000, 'x')); },
+          [self, waiting, taken = 0](const std::string&) mutable {
+            if (++taken == texts) self->send(waiting, taken);
+          }};
+}
+
+/// The texts come close to a `hard_limit` of 1 MiB, where a sender in debt waits for minutes.
+task<> blocks_while_actors_hold_each_other_back(runtime& rt) {
+  const caf::scoped_actor self{rt.system()};
+  dist<caf::actor> own{rt.world(), rt.system().spawn(sends_before_it_takes, caf::actor{self})};
+  const caf::actor other = co_await other_actor(rt, own);
+  co_await rt.world().barrier();
+  if (rt.rank() == 0) caf::anon_send(*own, other, true);
+  self->receive([](int) {});
+}
+
 task<> own_threads_are_dismissed(runtime& rt) {
   rt.system().registry().put(caf::atom("kept"), rt.system().spawn<caf::detached>(successor));
   rt.system().spawn([](caf::blocking_actor* self) { self->receive([](const caf::exit_msg&) {}); });
@@ -339,6 +363,7 @@ situations own_thread_situations() {
           {"blocks_for_nothing", blocks_for_nothing<false>},
           {"all_block_for_nothing", blocks_for_nothing<true>},
           {"blocks_for_long", blocks_for_long},
+          {"blocks_while_actors_hold_each_other_back", blocks_while_actors_hold_each_other_back},
           {"blocking_actor_refuses_anon_send", blocking_actor_refuses_anon_send},
           {"blocking_actor_owes_answers", blocking_actor_owes_answers},
           {"blocking_actor_misses_a_last_message", blocking_actor_misses_a_last_message},

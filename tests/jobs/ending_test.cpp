@@ -195,9 +195,10 @@ BOOST_AUTO_TEST_CASE(ctrl_c_ends_the_job) {
   BOOST_TEST(job.finish().status != 0);
 }
 
-BOOST_AUTO_TEST_CASE(ranks_die_with_a_killed_mpirun) {
+BOOST_DATA_TEST_CASE(ranks_die_with_a_killed_mpirun, data::make({false, true}), output_sticks) {
   const scratch_folder session;
-  process job{words{"env", "TMPDIR=" + session.path().string()} + mpirun(2) + probe({"wait"})};
+  process job{words{"env", "TMPDIR=" + session.path().string()} + mpirun(2) +
+              (output_sticks ? with_stuck("output") : words{}) + probe({"wait"})};
   // Their output goes to mpirun, so its end says nothing of them.
   const std::array ranks{watch(await_ranks(job, 2, 0)), watch(await_ranks(job, 2, 1))};
   ::kill(job.pid(), SIGKILL);

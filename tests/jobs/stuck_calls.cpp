@@ -1,6 +1,7 @@
 // Preloaded, this makes one call at the end of a job stick. STUCK_CALL says which:
 //   abort       PMIx_Abort never returns
 //   finalize N  nor does the Nth PMIx_Finalize
+//   output      nor does printing a failure, as when nobody reads the output
 //   kill        SIGKILL ends no process, as when that waits for a dead file server
 // Time then passes faster, so that a limit of 30 s is soon reached.
 
@@ -12,6 +13,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <string>
@@ -74,6 +76,11 @@ int PMIx_Finalize(const void* options, std::size_t count) {
   static std::atomic<int> calls{0};
   hang_if_stuck("finalize " + std::to_string(++calls));
   return next_definition(PMIx_Finalize, "PMIx_Finalize")(options, count);
+}
+
+int ftrylockfile(FILE* stream) noexcept {
+  hang_if_stuck("output");
+  return next_definition(ftrylockfile, "ftrylockfile")(stream);
 }
 
 int kill(pid_t target, int signal) noexcept {
