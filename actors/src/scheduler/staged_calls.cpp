@@ -1,5 +1,6 @@
 #include "odeon/actors/detail/scheduler/staged_calls.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 #include <optional>
@@ -21,7 +22,9 @@ class batch_table final : public staging {
   staged_calls& open(peer_link& link) {
     const auto rank = static_cast<std::size_t>(link.rank());
     if (rank >= by_rank_.size()) {
-      by_rank_.reserve(std::bit_ceil(rank + 1));
+      // It doubles, as a vector does, but never past the size of the job.
+      const auto ranks = static_cast<std::size_t>(net_.settings().size);
+      by_rank_.reserve(std::min(std::bit_ceil(rank + 1), ranks));
       by_rank_.resize(rank + 1);
       owner_.batches = by_rank_;
     }
