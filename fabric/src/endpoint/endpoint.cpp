@@ -130,6 +130,14 @@ bool detail::endpoint_access::take_short(endpoint& at, tag label, short_message&
          self.rings->take_short(label, into, looks);
 }
 
+void detail::endpoint_access::read_in_place(endpoint& at, tag label, in_place_reader& reader) {
+  at.state_->matches.read_in_place(label, reader);
+}
+
+std::size_t detail::endpoint_access::packet_size(endpoint& at, peer_id peer) {
+  return at.state_->peers[peer].via->max_payload();
+}
+
 injector& detail::endpoint_access::injector_to(endpoint& at, peer_id peer) {
   return at.state_->out.outbox_of(peer);
 }

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t idle_mailboxes_kept = 64;
 
+/// A shorter message costs less to copy than to offer.
+constexpr std::size_t smallest_read_in_place = 512;
+
 void fill(const posted_receive& wanted, peer_id from, tag label, bytes message) {
   copy_short(message.first(std::min(message.size(), wanted.into.size())), wanted.into.data());
   wanted.complete(from, label, message.size());
@@ -71,7 +74,8 @@ std::optional<posted_receive> matcher::claim(peer_id from, tag label) {
   mailbox& box = mailbox_of(label);
   if (const auto wanted = claim(box, from)) {
     fill(*wanted, from, label, message);
-  } else {
+  } else if (message.size() < smallest_read_in_place || box.reader == nullptr ||
+             !box.subscriber->empty() || !box.reader->try_read(from, message)) {
     store(box, from, label, pool_.copy(message));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "base/fifo.hpp"
 #include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/detail/transports/in_place_reader.hpp"
 
 namespace odeon::fabric {
 
@@ -31,6 +32,9 @@ class matcher {
   result<> receive(tag label, const posted_receive& wanted);
   void cancel(tag label);
   void subscribe(tag label, completion_queue& queue, void* context);
+  void read_in_place(tag label, detail::in_place_reader& reader) {
+    mailbox_of(label).reader = &reader;
+  }
 
   /// Takes the oldest receive that waits for this message.
   [[nodiscard]] std::optional<posted_receive> claim(peer_id from, tag label);
@@ -67,6 +71,7 @@ class matcher {
   struct mailbox {
     completion_queue* subscriber = nullptr;
     void* context = nullptr;
+    detail::in_place_reader* reader = nullptr;
     fifo<posted_receive> receives;
     fifo<unexpected_message> unexpected;
   };

@@ -28,6 +28,7 @@ message_engine::message_engine(fabric::endpoint& endpoint, const clock& time,
       from.flow.release(cost);
     });
   endpoint_.subscribe(link_tag, arrivals_);
+  fabric::detail::endpoint_access::read_in_place(endpoint_, link_tag, *this);
 }
 
 message_engine::~message_engine() = default;
@@ -88,7 +89,32 @@ peer_link* message_engine::opened_as(std::size_t ordinal) const {
   return ordinal < open_.size() ? open_[ordinal].get() : nullptr;
 }
 
+bool message_engine::try_read(fabric::peer_id route, fabric::bytes frame) noexcept {
+  peer_link* const from = proven(route);
+  const auto serve = [&] {
+    return serve_in_place(*from, frame.subspan(sizeof(qos::frame_header)));
+  };
+  if (from == nullptr || from->holds_frames || recording() != nullptr || !serve_in_place ||
+      !from->protocol_.try_accept(frame, static_cast<std::uint8_t>(lane::calls), serve))
+    return false;
+  from->note_frame(lane::calls, frame.size());
+  from->note_delivered(lane::calls, cost_of_calls(frame.size()));
+  if (served_.empty() || served_.back().first != from) served_.emplace_back(from, 0);
+  served_.back().second += cost_of_calls(frame.size());
+  return true;
+}
+
+[[gnu::noinline]] void message_engine::release_served() {
+  for (const auto& [from, cost] : served_) {
+    from->flow.pass_on_credit();
+    from->flow.release(cost);
+  }
+  served_.clear();
+}
+
 [[gnu::flatten]] bool message_engine::take_arrivals() {
+  if (!served_.empty()) [[unlikely]]
+    release_served();
   arrivals_.consume([this](fabric::completion& event) { take(event); });
   return true;
 }

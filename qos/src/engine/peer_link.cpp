@@ -228,6 +228,39 @@ inline bool peer_link::enqueue(lane which, fabric::buffer& frame, bool may_batch
   return waits;
 }
 
+void peer_link::send_joined(std::span<std::byte> head, fabric::bytes body) {
+  const std::size_t size = head.size() + body.size();
+  const auto join = [&] {
+    fabric::buffer frame = endpoint().buffers().take(size);
+    copy_memory(frame.data(), head.data(), head.size());
+    if (!body.empty()) copy_memory(frame.data() + head.size(), body.data(), body.size());
+    return frame;
+  };
+  const std::lock_guard guard{send_lock_};
+  if (handed_.cost() != 0) [[unlikely]]
+    queue_handed();
+  if (queue_.size() != 0) [[unlikely]]
+    transmit_queue();
+  protocol_.sending().charge(size - header_size);
+  if (in_place_ == nullptr) {
+    fabric::buffer frame = join();
+    transmit(lane::calls, frame, true);
+  } else {
+    protocol_.sending().charge(call_frame_overhead);
+    count_up(counts.frame_bytes_sent, size);
+    count_up(counts.frames_sent);
+    protocol_.seal(head, static_cast<std::uint8_t>(lane::calls));
+    if (!in_place_->try_inject_joined(message_engine::link_tag, head, body))
+      if (const result<> sent = endpoint().post(route(), message_engine::link_tag, join()); !sent)
+        owner_.lose(*this, sent.error());
+  }
+  transmit_handed();
+}
+
+std::size_t peer_link::packet_size() const {
+  return fabric::detail::endpoint_access::packet_size(endpoint(), route());
+}
+
 void peer_link::flush() {
   const std::lock_guard guard{send_lock_};
   if (handed_.cost() != 0) [[unlikely]]

@@ -18,8 +18,9 @@ namespace odeon::fabric::shm {
 /// caches is twice as fast, because the writer need not take each line back from the reader.
 inline constexpr std::size_t least_bulk_bytes = std::size_t{256} << 10;
 inline constexpr std::size_t most_bulk_bytes = std::size_t{2} << 20;
-/// The reader copies one piece out while the writer copies the next one in.
-inline constexpr std::size_t largest_piece = std::size_t{32} << 10;
+/// The reader copies one piece out while the writer copies the next one in. A piece has room
+/// for a header beside a round number of bytes.
+inline constexpr std::size_t largest_piece = (std::size_t{32} << 10) + cache_line;
 
 /// What one writer and one reader share. All zeros is its first state. Each trusts the other with
 /// nothing: positions are kept in private, and whatever is read here is checked. The bulk ring

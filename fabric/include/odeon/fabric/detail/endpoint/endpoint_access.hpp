@@ -1,5 +1,6 @@
 #pragma once
 
+#include "odeon/fabric/detail/transports/in_place_reader.hpp"
 #include "odeon/fabric/detail/transports/link.hpp"
 #include "odeon/fabric/detail/transports/short_message.hpp"
 #include "odeon/fabric/endpoint.hpp"
@@ -13,8 +14,13 @@ struct endpoint_access {
   /// It leaves any other packet, and all other work, to `progress`.
   static bool take_short(endpoint& at, tag label, short_message& into, unsigned looks);
 
+  /// For a tag that has a subscription.
+  static void read_in_place(endpoint& at, tag label, in_place_reader& reader);
+
   /// For a peer that the endpoint knows. Any thread.
   static injector& injector_to(endpoint& at, peer_id peer);
+  /// The largest message to such a peer that takes one packet. Any thread.
+  static std::size_t packet_size(endpoint& at, peer_id peer);
 };
 
 }  // namespace odeon::fabric::detail

@@ -69,6 +69,13 @@ class injector {
     return true;
   }
 
+  /// As `try_inject`, for a message in two parts.
+  [[nodiscard]] bool try_inject_joined(tag label, bytes head, bytes body) {
+    const std::lock_guard guard{lock_};
+    return head.size() + body.size() < size_limit_ &&
+           clear_link_->try_send_joined(label, head, body);
+  }
+
   /// These two need the lock. The first gives null unless the link is a shared ring with room.
   [[nodiscard]] shm::cell* reserve() const noexcept {
     return cells_ != nullptr && cells_->has_free_cell() ? &cells_->next_cell() : nullptr;

@@ -83,9 +83,13 @@ class persona_core final : public executor {
     return true;
   }
 
-  /// Whether that thread holds it between two turns, and nothing waits in the lane.
+  /// Whether that thread holds it, and is in none of its turns. Only that thread may ask.
+  [[nodiscard]] bool is_between_turns(const context& thread) const noexcept {
+    return held_by(thread) && !in_turn_;
+  }
+  /// Whether that is so, and nothing waits in the lane.
   [[nodiscard]] bool may_bypass_lane(const context& thread) const noexcept {
-    return held_by(thread) && !in_turn_ && lane_.empty();
+    return is_between_turns(thread) && lane_.empty();
   }
   /// Counts work that does so as if it had been posted.
   void note_bypass() noexcept {

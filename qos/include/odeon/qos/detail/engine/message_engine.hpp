@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "odeon/fabric/clock.hpp"
@@ -93,7 +94,7 @@ struct network_settings {
 
 /// A rank's links, which open on first use, and the table of handlers for what arrives on them.
 /// It knows nothing of actors or personas. Any thread may call it, except where marked.
-class message_engine {
+class message_engine final : fabric::detail::in_place_reader {
  public:
   message_engine(fabric::endpoint& endpoint, const clock& time, const network_settings& settings,
                  engine_host& host, handle_table& handles, std::function<void(const error&)> fail);
@@ -150,8 +151,8 @@ class message_engine {
                                                  const auto& before_arrival) {
     peer_link* const from = proven(frame.peer);
     if (from == nullptr || from->holds_frames || !from->may().call ||
-        !from->protocol_.try_accept(frame.view(), static_cast<std::uint8_t>(lane::calls)))
-        [[unlikely]]
+        !from->protocol_.try_accept(frame.view(), static_cast<std::uint8_t>(lane::calls),
+                                    [] { return true; })) [[unlikely]]
       return nullptr;
     from->note_frame(lane::calls, frame.size);
     before_arrival();
@@ -226,6 +227,9 @@ class message_engine {
 
   /// Set before any link is used.
   frame_carrier* carrier = nullptr;
+  /// Set as early. The poller offers it the records of a frame of calls that still lies in its
+  /// transport. It returns whether it has served them, and may send nothing.
+  std::function<bool(peer_link& from, fabric::bytes records)> serve_in_place;
   /// Set as early, in a job that survives losses. It leads to `declare_lost`, here or at that rank.
   std::function<void(int rank, const error& cause)> on_doubt;
 
@@ -240,6 +244,8 @@ class message_engine {
   peer_link& open(int rank);
   [[nodiscard]] peer_link* opened_as(std::size_t ordinal) const;
   void plan_credit_return();
+  bool try_read(fabric::peer_id route, fabric::bytes frame) noexcept override;
+  void release_served();
   bool take_arrivals();
   void take(fabric::completion& event);
   /// `owner` is the buffer that holds the frame, which may be taken, or null.
@@ -271,6 +277,8 @@ class message_engine {
   alignas(64) transfer_count transfers_;
 
   alignas(64) fabric::completion_queue arrivals_;
+  /// The credit of the frames that this poll has served in place.
+  std::vector<std::pair<peer_link*, std::uint64_t>> served_;
   /// By the fabric's number: those who have proved that they have the key.
   std::vector<peer_link*> proven_;
   external_links externals_;

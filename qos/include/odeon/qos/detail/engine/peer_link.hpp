@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -127,6 +128,12 @@ class peer_link {
   [[nodiscard]] bool submit(fabric::buffer& frame, bool urgent, std::size_t further_entries);
   /// Adds a frame's one record to the shared queue. It waits there only if `may_batch`.
   [[nodiscard]] bool append(lane which, fabric::buffer& frame, bool may_batch);
+
+  /// Sends a frame of calls that is in two parts, and copies it only if the transport cannot take
+  /// it now. `head` starts with room for the frame's header.
+  void send_joined(std::span<std::byte> head, fabric::bytes body);
+  /// The largest frame that its transport takes as one packet.
+  [[nodiscard]] std::size_t packet_size() const;
 
   void flush();
   /// Sends the hello, if no frame has.

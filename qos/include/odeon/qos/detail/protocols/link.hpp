@@ -63,14 +63,15 @@ class link {
     return header.lane;
   }
 
-  /// As `accept`, for a sound frame in that lane. Returns false, having done nothing, for any
-  /// other.
-  [[nodiscard]] bool try_accept(fabric::bytes frame, std::uint8_t lane) noexcept {
+  /// As `accept`, for a sound frame in that lane that `wants()`. Returns false for any other, which
+  /// may then still go to `accept`.
+  [[nodiscard]] bool try_accept(fabric::bytes frame, std::uint8_t lane,
+                                const auto& wants) noexcept {
     frame_header header;
     if (frame.size() < sizeof header) return false;
     std::memcpy(&header, frame.data(), sizeof header);
     if (!proven_ || header.kind != frame_kind::data || header.lane != lane ||
-        header.sequence != next_in_ || !sending_.refund(header.returned))
+        header.sequence != next_in_ || !sending_.refund(header.returned) || !wants())
       return false;
     ++next_in_;
     return true;
