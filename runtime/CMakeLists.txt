@@ -67,6 +67,7 @@ odeon_add_layer(runtime
   src/rank/drain.cpp
   src/rank/embedding.cpp
   src/rank/io_support.cpp
+  src/rank/kept_heap.cpp
   src/rank/own_messages.cpp
   src/rank/process.cpp
   src/rank/rank.cpp

@@ -1,14 +1,15 @@
 # The runtime under stress, on real processes and threads.
 
-add_probe(fault_probe probe.cpp deaths.cpp floods.cpp growth.cpp memory.cpp own_threads.cpp
-  personas.cpp streams.cpp threads.cpp)
+add_probe(fault_probe probe.cpp deaths.cpp floods.cpp growth.cpp large_data.cpp memory.cpp
+  own_threads.cpp personas.cpp streams.cpp threads.cpp)
 target_include_directories(fault_probe PRIVATE
   "${PROJECT_SOURCE_DIR}/runtime/src" "${PROJECT_SOURCE_DIR}/tests")
 
 odeon_add_test(faults
   SOURCES faults_test.cpp
   LIBRARIES odeon_test_process
-  SUITES bounded_memory contention flooding_actors growing_memory one_sided own_threads real_threads stuck_jobs
+  SUITES bounded_memory contention flooding_actors growing_memory large_data one_sided own_threads
+    real_threads stuck_jobs
   SLOW_SUITES huge_messages)
 add_dependencies(test_faults odeon fault_probe)
 # Their ranks keep both cores busy.

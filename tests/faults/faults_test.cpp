@@ -96,6 +96,23 @@ BOOST_AUTO_TEST_CASE(ten_times_the_count_takes_at_most_half_as_much_again) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+BOOST_AUTO_TEST_SUITE(large_data)
+
+BOOST_AUTO_TEST_CASE(received_vectors_reuse_their_pages) {
+  const outcome ended = probe({"steady_vectors"}, {"--workers", "1"});
+  check_ending(ended, 0, "");
+  const words faults = sorted_lines(ended.out);
+  BOOST_TEST(faults.size() == 2U);
+#if defined(ODEON_SANITIZED)
+  BOOST_TEST_MESSAGE("page faults are not checked: the sanitizer has its own heap");
+#else
+  // The heap may still grow by a few vectors, as their order of allocation varies.
+  for (const std::string& count : faults) BOOST_TEST(std::stol(count) < 20 * 2048 / 4);
+#endif
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
 BOOST_AUTO_TEST_SUITE(own_threads)
 
 BOOST_AUTO_TEST_CASE(a_scoped_actor_is_answered_though_it_blocks_the_only_worker) {

@@ -61,6 +61,7 @@ task<int> app(runtime& rt) {
   all.merge(death_situations());
   all.merge(stream_situations());
   all.merge(growth_situations());
+  all.merge(large_data_situations());
   all.merge(own_thread_situations());
   std::vector<std::string> names;
   // Several, joined by commas, share one start-up.

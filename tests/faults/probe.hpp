@@ -19,6 +19,7 @@ situations memory_situations();
 situations death_situations();
 situations stream_situations();
 situations growth_situations();
+situations large_data_situations();
 situations own_thread_situations();
 
 /// Runs `body(index)` on threads of the program's own, while the master goes on serving.

@@ -11,6 +11,7 @@
 #include "launch/this_process.hpp"
 #include "odeon/runtime/detail/launch/failure_line.hpp"
 #include "odeon/runtime/detail/launch/standard_output.hpp"
+#include "rank/kept_heap.hpp"
 #include "rank/process.hpp"
 #include "rank/program.hpp"
 #include "rank/readiness.hpp"
@@ -211,6 +212,7 @@ int run(int argc, char** argv, const application& app) {
 }
 
 int run(int argc, char** argv, const application& app, const config& defaults) {
+  detail::keep_freed_blocks();
   std::unique_ptr<detail::bootstrap> line;
   try {
     std::vector<int> threads = detail::thread_ids();
