@@ -36,8 +36,19 @@ odeon_add_layer(runtime
   src/calls/suspended_posts.cpp
   src/collectives/agreement.cpp
   src/collectives/agreement_table.cpp
+  src/collectives/collective.cpp
+  src/collectives/messages.cpp
+  src/collectives/movement_algorithms.cpp
+  src/collectives/neighborhood.cpp
+  src/collectives/parcels.cpp
+  src/collectives/part_exchange.cpp
   src/collectives/plan.cpp
   src/collectives/quiescence.cpp
+  src/collectives/reduction_algorithms.cpp
+  src/collectives/schedule.cpp
+  src/collectives/span_collective.cpp
+  src/collectives/span_movements.cpp
+  src/collectives/span_reductions.cpp
   src/collectives/team.cpp
   src/collectives/team_core.cpp
   src/collectives/team_table.cpp

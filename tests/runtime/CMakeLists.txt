@@ -6,6 +6,14 @@ odeon_add_test(runtime WITH_CAF
   LIBRARIES odeon::odeon
   SUITES bad_frames calls deadlocks dists endings global_memory quiescence runs simulation teams)
 
+odeon_add_test(collectives WITH_CAF
+  SOURCES collective_errors_test.cpp collective_growth_test.cpp collective_model_test.cpp
+    neighbor_test.cpp
+  LIBRARIES odeon::odeon
+  SUITES collective_errors collective_growth collective_model neighbors
+  SLOW_SUITES collectives_of_4096_ranks
+  TIMEOUT 300)
+
 odeon_add_test(safety WITH_CAF
   SOURCES ending_test.cpp exit_handlers_test.cpp failing_actors_test.cpp owed_answers_test.cpp
     suspended_posts_test.cpp unread_futures_test.cpp

@@ -67,10 +67,10 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
     for (const resident& each : array->residents(every_element)) each.element->wake();
     done(array);
   };
-  rank_arrays::of(rt).world->start(
-      std::make_unique<reduction<array_founding, decltype(&join_foundings)>>(
-          on(rt.master(), std::move(begin)).expect<array_founding>(),
-          collective_signature{collective_kind::create}, own, &join_foundings));
+  team_core& world = *rank_arrays::of(rt).world;
+  world.start(std::make_unique<reduction<array_founding, decltype(&join_foundings)>>(
+      world, on(rt.master(), std::move(begin)).expect<array_founding>(),
+      collective_signature{collective_kind::create}, own, &join_foundings));
 }
 
 void start_closing(std::shared_ptr<array_core> array, completion<void> done) {

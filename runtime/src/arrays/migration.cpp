@@ -4,7 +4,7 @@
 
 #include "arrays/balance.hpp"
 #include "arrays/rank_arrays.hpp"
-#include "collectives/binomial_tree.hpp"
+#include "collectives/trees.hpp"
 
 namespace odeon::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "arrays/rank_arrays.hpp"
-#include "collectives/binomial_tree.hpp"
+#include "collectives/trees.hpp"
 
 namespace odeon::detail {
 namespace {

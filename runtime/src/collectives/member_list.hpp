@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "collectives/binomial_tree.hpp"
+#include "collectives/trees.hpp"
 
 namespace odeon::detail {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "collectives/span_collective.hpp"
 #include "collectives/team_table.hpp"
 #include "odeon/personas/on.hpp"
 
@@ -120,11 +121,11 @@ class split_receiver final : public receiver<std::vector<ballot>> {
 /// Takes the place of a collective that ended before it started.
 class abstention final : public collective {
  public:
-  explicit abstention(int rank) : collective{{collective_kind::barrier}} {
-    status = error{errc::cancelled, fmt::format("rank {} gave up before it started", rank)};
+  explicit abstention(team_core& team) : collective{team, {collective_kind::barrier}} {
+    status = gave_up(team.net().rank());
   }
 
-  void finish(bool) noexcept override {}
+  void finish() noexcept override {}
 };
 
 }  // namespace
@@ -158,14 +159,36 @@ detail::operation_info team::any_start::about() const noexcept {
 }
 
 void team::abstain() const {
-  run(std::make_unique<detail::abstention>(core_->table().host().rank()));
+  run(std::make_unique<detail::abstention>(*core_));
+}
+
+void team::span_start::operator()(detail::completion<void> done, bool) const {
+  detail::team_core& core = *self->core_;
+  switch (agreed.kind) {
+    case kind::allreduce_into:
+    case kind::reduce_into:
+    case kind::reduce_scatter_into:
+    case kind::reduce_scatterv_into:
+      return core.start(make_reduction(core, std::move(done), std::move(call)));
+    case kind::inclusive_scan_into:
+    case kind::exclusive_scan_into:
+      return core.start(make_scan(core, std::move(done), std::move(call)));
+    case kind::broadcast_into:
+      return core.start(make_broadcast(core, std::move(done), call));
+    case kind::allgather_into:
+    case kind::allgatherv_into:
+      return core.start(make_allgather(core, std::move(done), call));
+    default:
+      return core.start(make_exchange(core, std::move(done), call));
+  }
 }
 
 void team::split_start::operator()(detail::completion<team> done, bool) const {
   const detail::ballot mine{color, key, self->core_->table().draw_id()};
   detail::completion<std::vector<detail::ballot>> gathered{
       *new detail::split_receiver{self->core_, std::move(done)}};
-  self->run(std::make_unique<detail::gathering<detail::ballot>>(std::move(gathered), agreed, mine));
+  self->run(std::make_unique<detail::gathering<detail::ballot>>(*self->core_, std::move(gathered),
+                                                                agreed, mine));
 }
 
 void team::shrink_start::operator()(detail::completion<team> done, bool) const {

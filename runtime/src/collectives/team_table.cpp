@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "odeon/personas/detail/personas/persona_core.hpp"
+
 namespace odeon::detail {
 
 team_table::team_table(actor_rank& host, dist_table& dists)
@@ -11,17 +13,21 @@ team_table::team_table(actor_rank& host, dist_table& dists)
       fixed_{make_fixed(world_id, lane::calls), make_fixed(quiesce_id, lane::system),
              make_fixed(exit_id, lane::system), make_fixed(deadlock_id, lane::probe),
              make_fixed(roll_call_id, lane::system)},
-      world_{fixed_[world_id]} {}
+      world_{fixed_[world_id]} {
+  host.net().serve_in_place = std::bind_front(&team_table::try_take_chunk, this);
+}
 
 std::shared_ptr<team_core> team_table::make_fixed(fixed_id id, lane which) {
   const team_members all{.id = id, .rank = host_.rank(), .size = host_.net().settings().size};
-  return std::make_shared<team_core>(*this, all, which, true);
+  auto made = std::make_shared<team_core>(*this, all, which, true, job_layout_);
+  job_layout_ = made->share_layout();
+  return made;
 }
 
 std::shared_ptr<team_core> team_table::make_service_waves() {
   constexpr std::uint64_t beyond_any_draw = std::uint64_t{1} << 62;
   return add({.id = beyond_any_draw, .rank = host_.rank(), .size = host_.net().settings().size},
-             lane::system);
+             lane::system, job_layout_);
 }
 
 std::uint64_t team_table::id_of(std::uint64_t draw, int rank) const noexcept {
@@ -55,9 +61,11 @@ team& team_table::local() {
   return *local_face_;
 }
 
-std::shared_ptr<team_core> team_table::add(team_members members, lane which) {
+std::shared_ptr<team_core> team_table::add(team_members members, lane which,
+                                           std::shared_ptr<const plan> layout) {
   const std::uint64_t id = members.id;
-  auto core = std::make_shared<team_core>(*this, std::move(members), which, false);
+  auto core =
+      std::make_shared<team_core>(*this, std::move(members), which, false, std::move(layout));
   if (core->members().size == 0) return core;
   if (split_.size() >= next_sweep_) {
     std::erase_if(split_, [](const auto& entry) { return entry.second.expired(); });
@@ -108,6 +116,25 @@ void team_table::route(std::uint64_t id, int sender, reader& in) {
     return;
   }
   waiting_[id].push_back({sender, host_.net().endpoint().buffers().copy(in.take(in.remaining()))});
+}
+
+bool team_table::try_take_chunk(peer_link& from, fabric::bytes records) noexcept {
+  if (!host_.master().core().is_between_turns(this_context()) || closed_) return false;
+  try {
+    const qos::record record = qos::take_record(records);
+    if (record.kind != collective_record || !records.empty()) return false;
+    reader in{record.body};
+    const std::uint64_t id = in.read_size();
+    if (id == world_id) return world_core().try_take_chunk(from.rank(), in);
+    if (has_local_.load() && id == local_->members().id)
+      return local_->try_take_chunk(from.rank(), in);
+    const auto found = split_.find(id);
+    const std::shared_ptr<team_core> core = found != split_.end() ? found->second.lock() : nullptr;
+    return core && core->try_take_chunk(from.rank(), in);
+  } catch (const error&) {
+    // The master meets the same fault, and reports it.
+    return false;
+  }
 }
 
 std::vector<std::shared_ptr<team_core>> team_table::later_teams() const {

@@ -40,7 +40,8 @@ class team_table {
   [[nodiscard]] std::uint64_t draw_id() noexcept;
 
   /// Makes a team, and gives it the messages that have waited for it.
-  std::shared_ptr<team_core> add(team_members members, lane which = lane::calls);
+  std::shared_ptr<team_core> add(team_members members, lane which = lane::calls,
+                                 std::shared_ptr<const plan> layout = nullptr);
   /// The team itself, if the decision names no loss.
   std::shared_ptr<team_core> without_lost(const std::shared_ptr<team_core>& team,
                                           const agreement::decision& agreed);
@@ -54,6 +55,8 @@ class team_table {
     if (id < fixed_.size()) return fixed_[id]->on_message(from.rank(), in);
     route(id, from.rank(), in);
   }
+  /// As `message_engine::serve_in_place`.
+  bool try_take_chunk(peer_link& from, fabric::bytes records) noexcept;
 
   /// Fails what is under way, and whatever starts later.
   void close();
@@ -86,6 +89,8 @@ class team_table {
   dist_table& dists_;
   bool closed_ = false;
   agreement_table agreements_;
+  /// Of all teams that have the whole job in its own order.
+  std::shared_ptr<const plan> job_layout_;
   std::array<std::shared_ptr<team_core>, agreement_id> fixed_;
   team world_;
 

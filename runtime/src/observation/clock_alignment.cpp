@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "collectives/binomial_tree.hpp"
+#include "collectives/trees.hpp"
 #include "odeon/personas/detail/execution/context.hpp"
 
 namespace odeon::detail {

@@ -31,6 +31,13 @@ actor_rank_settings settings_for(const surroundings& outside) {
           .embedded = outside.embedded_in != nullptr};
 }
 
+/// The teams need to know each rank's host.
+std::unique_ptr<actor_rank> joined(std::unique_ptr<actor_rank> host,
+                                   std::shared_ptr<const roster> job) {
+  host->net().join(std::move(job));
+  return host;
+}
+
 }  // namespace
 
 rank::rank(surroundings outside, std::shared_ptr<const roster> job)
@@ -40,8 +47,9 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
       calls_{face_, [this](peer_link& from, reader& in) { teams_.on_message(from, in); },
              [this](const peer_link& link) { on_loss(link); }},
       tasks_{face_, outside_.settings.workers, outside_.neighbours},
-      host_{std::make_unique<actor_rank>(face_, *outside_.endpoint, *outside_.time,
-                                         settings_for(outside_), calls_, outside_.fail)},
+      host_{joined(std::make_unique<actor_rank>(face_, *outside_.endpoint, *outside_.time,
+                                                settings_for(outside_), calls_, outside_.fail),
+                   std::move(job))},
       teams_{*host_, calls_.dists()},
       quiescence_{*host_, calls_, waves{teams_.quiesce_waves()}, teams_.roll_call()},
       deadlock_watch_{*host_,
@@ -56,7 +64,6 @@ rank::rank(surroundings outside, std::shared_ptr<const roster> job)
   host_->intercept = std::bind_front(&deadlock_watch::take_token, &deadlock_watch_);
   face_.attach(*this);
   calls_.attach(*host_);
-  host_->net().join(std::move(job));
   tasks_.attach(*host_);
   arrays_.attach(*host_, teams_.world_core(), quiescence_);
   services_.attach(*host_, teams_);

@@ -2,30 +2,56 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <typeinfo>
-#include <vector>
 
 #include "odeon/actors/detail/codec/wire.hpp"
 #include "odeon/fabric/result.hpp"
 #include "odeon/personas/detail/execution/context.hpp"
+#include "odeon/runtime/detail/collectives/plan.hpp"
 
 namespace odeon::detail {
 
-/// The numbers cross the wire.
+class schedule;
+class team_core;
+
+/// The numbers cross the wire. Those from `broadcast` on have a root.
 enum class collective_kind : std::uint8_t {
   barrier,
   allreduce,
   allgather,
   alltoallv,
+  inclusive_scan,
+  exclusive_scan,
   split,
   route,
   create,
+  allreduce_into,
+  reduce_scatter_into,
+  reduce_scatterv_into,
+  inclusive_scan_into,
+  exclusive_scan_into,
+  allgather_into,
+  allgatherv_into,
+  alltoall_into,
+  alltoallv_into,
+  neighbors,
+  exchange,
   broadcast,
   reduce,
   gather,
+  scatter,
+  broadcast_into,
+  reduce_into,
+  gather_into,
+  gatherv_into,
+  scatter_into,
+  scatterv_into,
 };
+
+inline constexpr collective_kind last_collective_kind = collective_kind::scatterv_into;
 
 constexpr bool has_root(collective_kind kind) noexcept {
   return kind >= collective_kind::broadcast;
@@ -42,8 +68,12 @@ struct collective_signature {
   bool operator==(const collective_signature&) const = default;
 
   collective_kind kind;
+  /// Tells those of `odeon::ops` apart. It is 0 for any other.
+  std::uint8_t operation = 0;
   std::uint32_t type = 0;
   int root = 0;
+  /// Of a collective on spans: its count of elements, or a hash of its counts.
+  std::uint64_t count = 0;
 };
 
 /// The same in every process of one binary.
@@ -53,58 +83,85 @@ std::uint32_t type_hash() noexcept {
   return hash;
 }
 
-/// What a rank does with the value that it is sent in one step of a collective.
-enum class combine : std::uint8_t { nothing, theirs_first, ours_first, replace };
-
-/// One rank's side of a collective: its value, how far it has got, and who is told at the end.
+/// One rank's side of a collective: its values, how far it has got, and who is told at the end.
+///
+/// It first takes the steps of its team's `plan`. Their messages compare the signatures, and carry
+/// what is short. What is long moves in chunks, by a `schedule`: during a step, or after the last.
+/// Its team calls it on the master persona, and takes an exception for its failure.
 class collective : public recycled {
  public:
-  virtual ~collective() = default;
+  using step = plan::step;
 
-  virtual void write(writer&) const {}
-  virtual void read(reader&, combine) {}
-  /// Reports `status`, or else the value if this rank is one that gets it.
-  virtual void finish(bool gets_value) noexcept = 0;
+  /// Adds bytes to the container that it is given.
+  using appender = void (*)(void* container, fabric::bytes more);
+
+  virtual ~collective();
+
+  /// Checks the arguments.
+  virtual void begin() {}
+  /// Is called instead if it has failed before that.
+  virtual void begin_failed() {}
+  /// Only if it `sends_bytes`: what a step's message carries.
+  virtual fabric::bytes payload(const step& /*at*/) { return {}; }
+  virtual void write(writer& out, const step& at);
+  virtual void read(reader& /*in*/, const step& /*at*/) {}
+  /// Follows `read`, once the step's chunks have moved.
+  virtual void absorb(const step& /*at*/) {}
+  /// Starts what follows the steps. It is called only if all ranks have agreed, or if it
+  /// `may_send_early`.
+  virtual void after_steps() {}
+  /// Reports `status`, or else the result.
+  virtual void finish() noexcept = 0;
 
   collective_signature signature;
-  /// Its place in the team's sequence.
-  std::uint64_t number = 0;
-  std::size_t step = 0;
   result<> status;
-  /// What `write` would give, for a value that travels as its bytes.
-  fabric::bytes flat_value;
 
  protected:
-  explicit collective(const collective_signature& agreed) noexcept : signature{agreed} {}
-};
+  collective(team_core& team, const collective_signature& agreed) noexcept;
 
-/// An alltoallv, whose parts go straight to their ranks once all have agreed.
-class part_exchange : public collective {
- public:
-  virtual void write_part(writer& out, std::size_t to) const = 0;
-  virtual void read_part(reader& in, std::size_t from) = 0;
-  /// Moves this rank's own part across, and frees those that are sent.
-  virtual void keep_part(std::size_t rank) = 0;
+  /// Throws `errc::invalid_argument`, saying that this rank has given that.
+  [[noreturn]] void refuse(const std::string& argument) const;
 
-  /// By rank.
-  std::vector<bool> arrived;
-  std::size_t arrivals = 0;
-  /// Apart from `status`, since a part may fail while this rank is still agreeing with the others.
-  result<> part_status;
+  [[nodiscard]] team_core& team() const noexcept { return team_; }
+  [[nodiscard]] const plan& layout() const noexcept { return plan_; }
+  /// Made on first use.
+  [[nodiscard]] schedule& chunks();
 
- protected:
-  part_exchange(const collective_signature& agreed, std::size_t parts)
-      : collective{agreed}, arrived(parts) {}
-};
+  /// Whether the contents of a container go in chunks, beside its message.
+  [[nodiscard]] bool goes_beside(std::size_t size) const noexcept {
+    return size >= smallest_beside && is_allowed(size);
+  }
+  /// `index` tells apart those of one message. The bytes must stay until they have moved.
+  void send_beside(int peer, std::size_t index, fabric::bytes contents, std::size_t element_size);
+  void receive_beside(int peer, std::size_t index, std::size_t size, std::size_t element_size,
+                      appender append, void* container);
 
-/// Parts that travel in the steps themselves, each of which brings them nearer to their ranks.
-class routing : public collective {
- public:
-  /// Writes and forgets the parts for the ranks that the function accepts.
-  virtual void pass_on(writer& out, const std::function<bool(int)>& goes_this_way) = 0;
+  /// Whether `payload` takes the place of `write`, which is quicker.
+  bool sends_bytes = false;
+  /// Whether `after_steps` needs nothing from the steps. In a team of two, its chunks then follow
+  /// the one step's message at once.
+  bool may_send_early = false;
+  /// The step that it is at. One that starts past the last takes none.
+  std::size_t next_step = 0;
 
- protected:
-  using collective::collective;
+ private:
+  friend class team_core;
+
+  static constexpr std::size_t smallest_beside = std::size_t{16} << 10;
+
+  enum class stage : std::uint8_t { before_step, awaiting_message, moving_chunks };
+
+  [[nodiscard]] bool is_allowed(std::size_t size) const noexcept;
+
+  stage stage_ = stage::before_step;
+  bool is_past_steps_ = false;
+  /// Whether the master has been asked to advance it.
+  bool is_woken_ = false;
+  team_core& team_;
+  const plan& plan_;
+  /// Its place in the team's sequence.
+  std::uint64_t number_ = 0;
+  std::unique_ptr<schedule> chunks_;
 };
 
 }  // namespace odeon::detail

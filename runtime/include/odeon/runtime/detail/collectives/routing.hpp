@@ -13,40 +13,41 @@
 namespace odeon::detail {
 
 /// Takes parts by their receiver's rank in the team, and gives those that came by their sender's.
+/// All travel in the steps, each of which brings them nearer to their ranks.
 template <class T>
-class routing_of final : public routing {
+class routing_of final : public collective {
  public:
   using outcome = std::map<int, T>;
 
-  routing_of(completion<outcome> done, const collective_signature& agreed, outcome parts, int rank,
-             int size)
-      : routing{agreed}, rank_{rank}, size_{size}, done_{std::move(done)} {
+  routing_of(team_core& team, completion<outcome> done, const collective_signature& agreed,
+             outcome parts)
+      : collective{team, agreed}, done_{std::move(done)} {
     held_.reserve(parts.size());
-    for (auto& [to, part] : parts) held_.emplace_back(rank, to, std::move(part));
+    for (auto& [to, part] : parts) held_.emplace_back(layout().rank(), to, std::move(part));
   }
 
-  void pass_on(writer& out, const std::function<bool(int)>& goes_this_way) override {
+  void write(writer& out, const step& at) override {
     std::vector<parcel> leaving;
     std::vector<parcel> staying;
     for (parcel& each : held_)
-      (goes_this_way(std::get<1>(each)) ? leaving : staying).push_back(std::move(each));
+      (layout().leads_to(at, std::get<1>(each)) ? leaving : staying).push_back(std::move(each));
     held_ = std::move(staying);
     encode(out, leaving);
   }
 
-  void read(reader& in, combine) override {
+  void read(reader& in, const step& /*at*/) override {
     for (parcel& each : decode<std::vector<parcel>>(in)) {
       const auto& [from, to, part] = each;
-      if (std::min(from, to) < 0 || std::max(from, to) >= size_)
+      if (std::min(from, to) < 0 || std::max(from, to) >= layout().size())
         reader::reject("a routed part names a rank outside its team");
       held_.push_back(std::move(each));
     }
   }
 
-  void finish(bool) noexcept override {
+  void finish() noexcept override {
     outcome arrived;
     for (auto& [from, to, part] : held_)
-      if (status && (to != rank_ || !arrived.emplace(from, std::move(part)).second))
+      if (status && (to != layout().rank() || !arrived.emplace(from, std::move(part)).second))
         return done_(error{errc::malformed, "a routed part went astray"});
     done_(status ? result<outcome>{std::move(arrived)} : result<outcome>{status.error()});
   }
@@ -55,8 +56,6 @@ class routing_of final : public routing {
   /// Its sender, its receiver and the part.
   using parcel = std::tuple<int, int, T>;
 
-  int rank_;
-  int size_;
   std::vector<parcel> held_;
   completion<outcome> done_;
 };

@@ -43,7 +43,7 @@ class io_support {
   static future<std::map<int, T>> route(const team& ranks, std::map<int, T> parts) {
     return begin_operation(
         team::start<routing_of<T>>{{&ranks, team::signature<T>(collective_kind::route)}},
-        std::move(parts), ranks.rank(), ranks.size());
+        std::move(parts));
   }
 
   /// Collective. As `runtime::quiesce`, but it fails if a rank is lost before all have called it.

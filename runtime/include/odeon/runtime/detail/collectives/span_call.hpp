@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "odeon/runtime/detail/collectives/collective.hpp"
+#include "odeon/runtime/detail/collectives/combiner.hpp"
+#include "odeon/runtime/ops.hpp"
+
+namespace odeon::detail {
+
+/// A contiguous range that outlasts the call: a variable, or a view.
+template <class Range>
+concept lent_range = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                     std::ranges::borrowed_range<Range>;
+
+/// The arguments of a collective on spans, without their types.
+struct span_call {
+  template <class Input, class Output>
+  static span_call of(collective_kind kind, Input&& input, Output&& output, int root = 0) {
+    static_assert(lent_range<Input> && lent_range<Output>,
+                  "a collective on spans borrows its memory: give it a variable, or a std::span");
+    using element = std::ranges::range_value_t<Output>;
+    static_assert(std::is_same_v<element, std::ranges::range_value_t<Input>>,
+                  "a collective's input and output must have elements of one type");
+    static_assert(std::is_trivially_copyable_v<element> && !std::is_pointer_v<element>,
+                  "a collective on spans needs trivially copyable elements that are not pointers");
+    static_assert(std::ranges::output_range<Output, element>,
+                  "a collective's output must not be const");
+    return {.signature = {.kind = kind, .type = type_hash<element>(), .root = root},
+            .element_size = sizeof(element),
+            .input = std::as_bytes(std::span{std::ranges::data(input), std::ranges::size(input)}),
+            .output = std::as_writable_bytes(
+                std::span{std::ranges::data(output), std::ranges::size(output)})};
+  }
+
+  template <class Input, class Output, class Operation>
+  static span_call reducing(collective_kind kind, Input&& input, Output&& output,
+                            Operation operation, int root = 0) {
+    span_call call = of(kind, std::forward<Input>(input), std::forward<Output>(output), root);
+    call.signature.operation = operation_number<Operation>;
+    call.operation =
+        combiner{std::type_identity<std::ranges::range_value_t<Output>>{}, std::move(operation)};
+    return call;
+  }
+
+  span_call&& cut(std::span<const std::size_t> of_input,
+                  std::span<const std::size_t> of_output) && noexcept {
+    input_counts = of_input;
+    output_counts = of_output;
+    return std::move(*this);
+  }
+
+  collective_signature signature;
+  std::size_t element_size = 1;
+  fabric::bytes input;
+  std::span<std::byte> output;
+  /// Of a call with variable counts: how its input or its output is cut. They are read at once.
+  std::span<const std::size_t> input_counts{};
+  std::span<const std::size_t> output_counts{};
+  combiner operation{};
+};
+
+}  // namespace odeon::detail

@@ -1,0 +1,212 @@
+#include "collectives/schedule.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "collectives/team_core.hpp"
+
+namespace odeon::detail {
+namespace {
+
+constexpr std::size_t smallest_chunk = std::size_t{8} << 10;
+constexpr std::size_t largest_chunk = std::size_t{256} << 10;
+/// A shared ring takes packets below this size, and is fastest if its reader can start early.
+constexpr std::size_t smallest_network_packet = std::size_t{48} << 10;
+constexpr std::size_t chunks_in_a_short_stream = 4;
+constexpr std::size_t chunks_in_a_window = 16;
+constexpr std::size_t answers_in_a_window = 4;
+
+}  // namespace
+
+schedule::schedule(team_core& team, std::uint64_t number) noexcept
+    : team_{team}, address_{team.net(), team.members().id, number} {}
+
+void schedule::add(const stream& next) {
+  constexpr std::size_t usual_streams = 6;
+  if (streams_.empty()) {
+    streams_.reserve(usual_streams);
+    active_.reserve(usual_streams);
+  }
+  if (next.what != action::receive) active_.push_back(streams_.size());
+  if (next.what != action::compute)
+    by_peer_.emplace(std::tuple{next.what, next.rank, next.number}, streams_.size());
+  streams_.push_back(next);
+  ++unfinished_;
+}
+
+void schedule::send(int peer, std::uint32_t number, slice part, const std::byte* from,
+                    std::size_t element_size) {
+  add({action::send, team_.world_rank(peer), number, part,
+       operation_ != nullptr ? operation_->element_size() : element_size, from});
+}
+
+void schedule::receive(int peer, std::uint32_t number, slice part, const target& into) {
+  add({action::receive, team_.world_rank(peer), number, part,
+       operation_ != nullptr ? operation_->element_size() : 1, nullptr, into});
+}
+
+void schedule::receive(int peer, std::uint32_t number, std::size_t size, std::size_t element_size,
+                       collective::appender append, void* container) {
+  add({action::receive,
+       team_.world_rank(peer),
+       number,
+       {0, size},
+       element_size,
+       nullptr,
+       {},
+       append,
+       container});
+}
+
+void schedule::compute(slice part, const std::byte* from, const target& into) {
+  if (part.size != 0 && (from != into.to || into.operand != nullptr))
+    add({action::compute, -1, 0, part, 1, from, into});
+}
+
+schedule::stream* schedule::find(action what, int rank, std::uint32_t number) {
+  const auto found = by_peer_.find({what, rank, number});
+  return found != by_peer_.end() ? &streams_[found->second] : nullptr;
+}
+
+std::size_t schedule::reach_of(const stream& each) const noexcept {
+  std::size_t end = each.part.end();
+  if (!is_pipelined_ || (each.what == action::receive && each.into.operand == nullptr))
+    return each.part.size;
+  for (const stream* before = streams_.data(); before != &each; ++before) {
+    if (before->is_over || (before->what == action::send && each.what != action::compute)) continue;
+    if (before->part.end() > each.part.at) end = std::min(end, before->part.at + before->done);
+  }
+  return std::max(end, each.part.at) - each.part.at;
+}
+
+std::size_t schedule::chunk_size_for(const stream& each) const {
+  const std::size_t packet = address_.net.to(each.rank).packet_size();
+  const std::size_t most =
+      std::min({std::max(packet, 2 * smallest_chunk + chunk_heading_size) - chunk_heading_size,
+                largest_chunk, address_.net.settings().max_message + 4 * smallest_chunk});
+  const std::size_t wanted =
+      packet < smallest_network_packet
+          ? std::clamp(each.part.size / chunks_in_a_short_stream, smallest_chunk, most)
+          : most;
+  std::size_t size =
+      std::max<std::size_t>(smallest_chunk / each.element_size, 1) * each.element_size;
+  while (2 * size <= wanted) size *= 2;
+  return size;
+}
+
+void schedule::note_done(stream& each, std::size_t size) noexcept {
+  each.done += size;
+  if (each.what != action::compute) pace_ = std::max(pace_, each.done);
+  if (each.done != each.part.size) return;
+  each.is_over = true;
+  --unfinished_;
+}
+
+void schedule::send_chunks(stream& each) {
+  if (each.chunk_size == 0) each.chunk_size = chunk_size_for(each);
+  const std::size_t window = chunks_in_a_window * each.chunk_size;
+  const std::size_t reach = reach_of(each);
+  // Ranks in a ring would all wait for a whole chunk. Those of a reduction form no ring.
+  const std::size_t last = operation_ == nullptr && reach > each.done ? reach : each.part.size;
+  while (!each.is_over) {
+    const std::size_t end = std::min(each.done + each.chunk_size, last);
+    const std::size_t size = end - each.done;
+    if (end > std::min(reach, each.consumed + window) || (size == 0 && end != each.part.size))
+      return;
+    // It asks only for answers that it will wait for, so that none outlasts the collective.
+    const bool is_watched = end - each.watched >= window / answers_in_a_window &&
+                            each.watched + window < each.part.size;
+    if (is_watched) each.watched = end;
+    address_.send_chunk(each.rank,
+                        {each.done, each.number,
+                         is_watched ? chunk_header::kind::watched_data : chunk_header::kind::data},
+                        {each.from + each.done, size});
+    note_done(each, size);
+  }
+}
+
+void schedule::consume(stream& each, const std::byte* from, std::size_t size) {
+  if (each.append != nullptr) {
+    each.append(each.container, {from, size});
+  } else if (const auto& [to, operand, is_operand_first] = each.into; operand != nullptr) {
+    const std::byte* const ours = operand + each.done;
+    (*operation_)(to + each.done, is_operand_first ? ours : from, is_operand_first ? from : ours,
+                  size);
+  } else if (size != 0) {
+    from != nullptr ? copy_memory(to + each.done, from, size)
+                    : void(std::memset(to + each.done, 0, size));
+  }
+  note_done(each, size);
+}
+
+bool schedule::advance() {
+  for (const auto& [rank, header] : answers_) address_.send_chunk(rank, header);
+  answers_.clear();
+  for (const std::size_t place : active_) {
+    stream& each = streams_[place];
+    if (each.what == action::send) {
+      send_chunks(each);
+    } else if (!each.is_over) {
+      const bool keeps_pace =
+          place + 1 == streams_.size() && unfinished_ > 1 && each.into.operand == nullptr;
+      const std::size_t reach = std::min(reach_of(each), keeps_pace ? pace_ : each.part.size);
+      if (reach > each.done)
+        consume(each, each.from != nullptr ? each.from + each.done : nullptr, reach - each.done);
+    }
+  }
+  std::erase_if(active_, [this](std::size_t place) { return streams_[place].is_over; });
+  return unfinished_ == 0;
+}
+
+bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes body) {
+  stream* const each = find(action::receive, sender, header.stream);
+  if (each == nullptr || each->is_over) return false;
+  if (header.what == chunk_header::kind::failure) {
+    reader in{body};
+    throw peer_failure{read_failure(in)};
+  }
+  if (header.offset != each->done) return false;
+  if (body.size() > each->part.size - each->done || body.size() % each->element_size != 0)
+    reader::reject("a chunk does not fit its stream");
+  if (each->done + body.size() > reach_of(*each)) return false;
+  consume(*each, body.data(), body.size());
+  if (header.what == chunk_header::kind::watched_data)
+    answers_.push_back({sender, {each->done, header.stream, chunk_header::kind::consumed}});
+  return true;
+}
+
+void schedule::take_answer(int sender, const chunk_header& header) {
+  stream* const each = find(action::send, sender, header.stream);
+  if (each == nullptr || each->is_over) return;
+  if (header.what == chunk_header::kind::refused)
+    return note_done(*each, each->part.size - each->done);
+  if (header.offset > each->done) reader::reject("a rank has consumed more than it was sent");
+  each->consumed = header.offset;
+}
+
+void schedule::abort(const error& cause) {
+  for (const auto& [rank, header] : answers_)
+    address_.send_chunk(rank, {0, header.stream, chunk_header::kind::refused});
+  answers_.clear();
+  if (unfinished_ == 0) return;
+  fabric::buffer text = address_.net.endpoint().buffers().take(0);
+  writer out{text, largest_chunk};
+  write_failure(out, cause);
+  for (stream& each : streams_) {
+    if (each.what == action::send && !each.is_over)
+      address_.send_chunk(each.rank, {each.done, each.number, chunk_header::kind::failure},
+                          text.view());
+    each.is_over = true;
+  }
+  active_.clear();
+  unfinished_ = 0;
+}
+
+int schedule::awaited() const noexcept {
+  for (const action what : {action::receive, action::send})
+    for (const stream& each : streams_)
+      if (each.what == what && !each.is_over) return each.rank;
+  return -1;
+}
+
+}  // namespace odeon::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "collectives/messages.hpp"
+#include "odeon/runtime/detail/collectives/combiner.hpp"
+
+namespace odeon::detail {
+
+/// What one rank sends, receives and computes in a collective on long data. Each of these is a
+/// stream of chunks. A chunk goes from the program's memory into the transport, and is copied or
+/// combined from there into its place. A sender stays at most a window ahead of its receiver.
+///
+/// It belongs to the master persona. Peers are ranks in the team.
+class schedule {
+ public:
+  /// Bytes of the array that a collective works on.
+  struct slice {
+    bool operator==(const slice&) const = default;
+    [[nodiscard]] std::size_t end() const noexcept { return at + size; }
+
+    std::size_t at = 0;
+    std::size_t size = 0;
+  };
+
+  /// What becomes of arriving bytes. They are copied, or else combined with those at `operand`.
+  struct target {
+    std::byte* to = nullptr;
+    const std::byte* operand = nullptr;
+    bool is_operand_first = false;
+  };
+
+  schedule(team_core& team, std::uint64_t number) noexcept;
+
+  /// From now on streams depend on each other where their slices overlap. A send follows the
+  /// receives and computations that were added before it, chunk by chunk, and so does a receive
+  /// that combines. A computation also follows the sends.
+  void pipeline(const combiner* operation = nullptr) noexcept {
+    is_pipelined_ = true;
+    operation_ = operation;
+  }
+
+  /// No chunk splits an element. `stream` pairs a send with its receive.
+  void send(int peer, std::uint32_t stream, slice part, const std::byte* from,
+            std::size_t element_size = 1);
+  void receive(int peer, std::uint32_t stream, slice part, const target& into);
+  void receive(int peer, std::uint32_t stream, std::size_t size, std::size_t element_size,
+               collective::appender append, void* container);
+  /// As a receive from this rank's own memory, or of zeros if `from` is null. One that is added
+  /// last keeps pace with the other streams, so that it finds their bytes in the cache.
+  void compute(slice part, const std::byte* from, const target& into);
+
+  /// Sends and computes what it can. Returns whether all streams are over. It throws what the
+  /// operation throws.
+  bool advance();
+  /// Takes a chunk from a rank of the job, and sends nothing. Returns false, having done nothing,
+  /// if it is not that chunk's turn. It throws for a failure, and as `advance`.
+  [[nodiscard]] bool try_take(int sender, const chunk_header& header, fabric::bytes body);
+  /// Takes `consumed` or `refused`.
+  void take_answer(int sender, const chunk_header& header);
+  /// Ends all streams, and tells those who still wait for data.
+  void abort(const error& cause);
+
+  /// A rank of the job that it waits for, or -1.
+  [[nodiscard]] int awaited() const noexcept;
+
+ private:
+  enum class action : std::uint8_t { send, receive, compute };
+
+  struct stream {
+    action what;
+    /// In the job.
+    int rank = -1;
+    std::uint32_t number = 0;
+    slice part{};
+    std::size_t element_size = 1;
+    const std::byte* from = nullptr;
+    target into{};
+    collective::appender append = nullptr;
+    void* container = nullptr;
+
+    std::size_t done = 0;
+    bool is_over = false;
+    /// Of a send: the size of its chunks, the end of the last watched one, and what is consumed.
+    std::size_t chunk_size = 0;
+    std::size_t watched = 0;
+    std::size_t consumed = 0;
+  };
+
+  struct answer {
+    int rank;
+    chunk_header header;
+  };
+
+  template <class T>
+  using list = std::vector<T, recycling_allocator<T>>;
+
+  void add(const stream& next);
+  [[nodiscard]] stream* find(action what, int rank, std::uint32_t number);
+  /// How far the streams before it let it go.
+  [[nodiscard]] std::size_t reach_of(const stream& each) const noexcept;
+  void send_chunks(stream& each);
+  void consume(stream& each, const std::byte* from, std::size_t size);
+  void note_done(stream& each, std::size_t size) noexcept;
+  [[nodiscard]] std::size_t chunk_size_for(const stream& each) const;
+
+  team_core& team_;
+  collective_address address_;
+  const combiner* operation_ = nullptr;
+  bool is_pipelined_ = false;
+  list<stream> streams_;
+  /// Places in `streams_`: of the sends and computations that are not over, and of all by peer.
+  list<std::size_t> active_;
+  recycling_map<std::tuple<action, int, std::uint32_t>, std::size_t> by_peer_;
+  list<answer> answers_;
+  std::size_t unfinished_ = 0;
+  /// The most that any stream to or from a peer has done.
+  std::size_t pace_ = 0;
+};
+
+}  // namespace odeon::detail
