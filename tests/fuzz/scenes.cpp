@@ -143,6 +143,25 @@ task<> work_together(runtime& rt) {
   expect((co_await detail::io_support::route(all, few)).size() == 1);
 }
 
+/// Short arrays travel in the steps or as parcels, and long ones in chunks.
+task<> work_on_arrays(runtime& rt) {
+  team& all = rt.world();
+  std::vector<unsigned> few(scene_ranks, 1);
+  std::vector<unsigned> many(2100, 1);
+  const std::vector<std::size_t> counts(scene_ranks, 1);
+  co_await all.alltoallv_into(few, counts, few, counts);
+  co_await all.inclusive_scan_into(few, few, ops::sum);
+  co_await all.allreduce_into(many, many, ops::sum);
+  expect(many.back() == scene_ranks);
+  many.resize(4100);
+  const std::vector<std::vector<unsigned>> parts{{}, many, few};
+  expect((co_await all.scatter(parts, 0)).empty() == (rt.rank() == 0));
+  const std::vector<neighbor_block> sent{{(rt.rank() + 1) % rt.size(), 0, 1}};
+  const std::vector<neighbor_block> received{{(rt.rank() + rt.size() - 1) % rt.size(), 1, 1}};
+  const neighbor_exchange<unsigned> ring = co_await all.neighbors<unsigned>(sent, received);
+  co_await ring.exchange(few, few);
+}
+
 task<> split_up(runtime& rt) {
   const team part = co_await rt.world().split(rt.rank() / 2, -rt.rank());
   const dist<int> shared{part, rt.rank()};
@@ -165,8 +184,9 @@ task<> shrink_teams(runtime& rt) {
 }  // namespace
 
 std::span<const scene> scenes() noexcept {
-  static constexpr std::array<scene, 7> all{
-      make_calls, share_memory, send_messages, watch_actors, work_together, split_up, shrink_teams};
+  static constexpr std::array<scene, 8> all{make_calls,   share_memory,  send_messages,
+                                            watch_actors, work_together, split_up,
+                                            shrink_teams, work_on_arrays};
   return all;
 }
 
