@@ -33,8 +33,11 @@ target_link_libraries(odeon-bench PRIVATE odeon_bench_harness CLI11::CLI11)
 target_include_directories(odeon-bench PRIVATE "${PROJECT_SOURCE_DIR}/fabric/include")
 add_dependencies(odeon-bench odeon odeon-heat odeon-kmer odeon-kv odeon-particles odeon-uts)
 
-add_library(odeon_bench_side STATIC sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
+add_library(odeon_bench_side STATIC sides/collective_cases.cpp sides/collective_trial.cpp
+  sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
 odeon_set_program_options(odeon_bench_side)
+# At -O2, g++ 12 does not vectorise a loop of unknown length.
+target_compile_options(odeon_bench_side PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
 target_include_directories(odeon_bench_side PUBLIC sides)
 target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
 
@@ -65,9 +68,9 @@ endfunction()
 
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
-  SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_footprint.cpp
-    sides/runtime_messages.cpp sides/runtime_personas.cpp sides/runtime_scatter.cpp
-    sides/runtime_tails.cpp sides/runtime_tasks.cpp
+  SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_collectives.cpp
+    sides/runtime_footprint.cpp sides/runtime_messages.cpp sides/runtime_personas.cpp
+    sides/runtime_scatter.cpp sides/runtime_tails.cpp sides/runtime_tasks.cpp
   LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
@@ -83,7 +86,7 @@ if(TARGET CAF::io)
   odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)
 endif()
 
-set(mpi_sources sides/mpi.cpp sides/mpi_scatter.cpp)
+set(mpi_sources sides/mpi.cpp sides/mpi_collectives.cpp sides/mpi_scatter.cpp)
 pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
 if(openmpi_FOUND)
   odeon_add_bench_side(mpi OF_MPI SOURCES ${mpi_sources} LIBRARIES PkgConfig::openmpi)

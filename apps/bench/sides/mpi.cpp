@@ -4,10 +4,12 @@
 #include <mpi.h>
 
 #include <array>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <string_view>
 
+#include "mpi_collectives.hpp"
 #include "mpi_scatter.hpp"
 #include "ping_pong.hpp"
 #include "stencil.hpp"
@@ -152,19 +154,20 @@ void measure_task_grain(mpi_link& link, int rank) {
 }
 
 int run(std::span<char*> arguments) {
-  const std::map<std::string_view, void (*)(mpi_link&, int)> workloads{
-      {"latency", measure_latency},
-      {"sizes", measure_sizes},
-      {"bandwidth", measure_bandwidth},
+  const std::map<std::string_view, std::function<void(mpi_link&, int)>> workloads{
+      {"latency", measure_latency<mpi_link>},
+      {"sizes", measure_sizes<mpi_link>},
+      {"bandwidth", measure_bandwidth<mpi_link>},
       {"rate", measure_rate},
       {"put", measure_put},
       {"allreduce", measure_allreduce},
+      {"collectives", [=](mpi_link&, int) { collectives(arguments.subspan(2)); }},
       {"transfer", measure_transfer},
       {"task-grain", measure_task_grain},
       {"post-scatter", [](mpi_link&, int) { post_scatter(); }},
       {"rpc-scatter", [](mpi_link&, int) { rpc_scatter(); }},
   };
-  const auto workload = pick_workload(workloads, arguments);
+  const auto& workload = pick_workload(workloads, arguments);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   bind_to_cpu(rank);

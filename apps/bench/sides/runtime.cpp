@@ -25,6 +25,7 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
       {"put-latency", put_latency},
       {"put-bandwidth", put_bandwidth},
       {"allreduce", allreduce},
+      {"collectives", collectives},
       {"ack-rate", ack_rate},
       {"noop-rate", noop_rate},
       {"transfer", transfer},

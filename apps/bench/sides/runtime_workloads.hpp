@@ -26,6 +26,8 @@ odeon::task<> persona_rate(odeon::runtime& rt);
 odeon::task<> put_latency(odeon::runtime& rt);
 odeon::task<> put_bandwidth(odeon::runtime& rt);
 odeon::task<> allreduce(odeon::runtime& rt);
+/// The `collective_sweep` that the further arguments select, on any number of ranks.
+odeon::task<> collectives(odeon::runtime& rt);
 
 /// Messages of 1 KiB on a channel.
 odeon::task<> ack_rate(odeon::runtime& rt);
