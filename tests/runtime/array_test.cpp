@@ -200,6 +200,24 @@ BOOST_AUTO_TEST_CASE(a_bad_creation_fails_on_every_rank_and_the_next_works) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_timer_that_fires_while_the_array_closes_fails_nothing) {
+  const auto tick = [](element<int>* self, duration pause) -> caf::behavior {
+    self->delayed_send(self, pause, caf::tick_atom_v);
+    return {[=](caf::tick_atom) {
+              self->array().send(self, (self->index().x + 1) % 3, caf::add_atom_v);
+              self->delayed_send(self, pause, caf::tick_atom_v);
+            },
+            [](caf::add_atom) {}};
+  };
+  for (std::uint64_t seed = 0; seed < 100; ++seed)
+    simulate({.ranks = 3, .seed = seed, .jitter = 8us}, [&](runtime& rt) -> task<> {
+      const actor_array all =
+          co_await actor_array::create<int>(rt, 3, by_cycle, tick, duration{300us});
+      co_await rt.sleep(3us * static_cast<int>(seed));
+      BOOST_TEST(static_cast<bool>(co_await all.close().result()));
+    });
+}
+
 BOOST_AUTO_TEST_CASE(a_moved_element_keeps_its_state_and_its_old_handle_still_reaches_it) {
   with_counters([](runtime& rt, actor_array all) -> task<> {
     const caf::actor old = co_await all.request<caf::actor>(5, self_atom::value);

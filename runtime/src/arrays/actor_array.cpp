@@ -73,14 +73,19 @@ void array_core::create(runtime& rt, const array_shape& shape, placement_rule ru
       collective_signature{collective_kind::create}, own, &join_foundings));
 }
 
+/// An element's timer may fire just after the job was quiet, and what it then sends would find the
+/// array closed. So the timers stop first, and the job must be quiet once more.
 void start_closing(std::shared_ptr<array_core> array, completion<void> done) {
   runtime& rt = array->host().face();
-  auto end = [array = std::move(array), done = std::move(done)](result<> quiet) mutable {
+  const auto when_quiet = [&rt](auto then) {
+    rank_arrays::of(rt).quiet->request(quiescence::on_loss::fail,
+                                       on(rt.master(), std::move(then)).template expect<void>());
+  };
+  when_quiet([array](const result<>&) { array->is_closing.store(true); });
+  when_quiet([array = std::move(array), done = std::move(done)](result<> quiet) mutable {
     array->table().remove(*array, true);
     done(quiet ? quiet : renamed("close", quiet.error()));
-  };
-  rank_arrays::of(rt).quiet->request(quiescence::on_loss::fail,
-                                     on(rt.master(), std::move(end)).expect<void>());
+  });
 }
 
 }  // namespace detail

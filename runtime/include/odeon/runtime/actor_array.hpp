@@ -190,6 +190,9 @@ class element final : public detail::mail_watcher<caf::stateful_actor<State>>,
   friend class actor_array;
 
   void on_mail() override { seed().array->note_arrival(); }
+  [[nodiscard]] bool takes_delayed_messages() const noexcept override {
+    return !seed().array->is_closing.load();
+  }
 
   static constexpr bool is_saved = detail::inspectable<State> || detail::flat<State>;
 

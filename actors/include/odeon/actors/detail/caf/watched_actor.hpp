@@ -38,6 +38,7 @@ class mail_watcher : public Base {
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) final {
     const bool is_own = unit == nullptr && (message->sender ? message->sender == this->ctrl()
                                                             : message->mid.is_response());
+    if (is_own && message->sender && !takes_delayed_messages()) return;
     Base::enqueue(std::move(message), unit);
     if (!is_own) on_mail();
   }
@@ -45,6 +46,8 @@ class mail_watcher : public Base {
  private:
   /// On the sender's thread, once the message is in the mailbox.
   virtual void on_mail() = 0;
+  /// Whether it still wants those that it has sent to itself. Any thread.
+  [[nodiscard]] virtual bool takes_delayed_messages() const noexcept = 0;
 };
 
 /// Finds the `watched_actor` base of an actor. It remembers where the last class had it, since a

@@ -118,6 +118,9 @@ class array_core : public std::enable_shared_from_this<array_core> {
   /// Gives its elements.
   std::vector<resident> close() noexcept;
 
+  /// Set once all ranks have called `close`. Its elements then drop their own delayed messages.
+  std::atomic<bool> is_closing{false};
+
  private:
   [[nodiscard]] int first_rank_of(std::int64_t number) const;
   /// Gives the link, or null for an element of this rank.
