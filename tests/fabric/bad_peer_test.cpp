@@ -35,7 +35,7 @@ struct host : two_ends {
 
 /// A mock that writes its own ring.
 struct shm_host : host {
-  static constexpr std::size_t segment_bytes = sizeof(shm::ring) + shm::least_bulk_bytes;
+  static constexpr std::size_t segment_bytes = shm::segment_size(shm::least_bulk_bytes);
 
   shm_host() : host{"shm"} {}
 

@@ -35,7 +35,7 @@ enum class action : std::uint8_t {
 
 enum class segment : std::uint8_t { ring, too_small, unsealed, count };
 
-constexpr std::size_t ring_size = sizeof(shm::ring) + shm::least_bulk_bytes;
+constexpr std::size_t ring_size = shm::segment_size(shm::least_bulk_bytes);
 constexpr std::uint64_t pages_id = 9;
 
 /// The endpoint answers a peer at the socket that its id names. So the peer's id is never the

@@ -19,6 +19,7 @@ class alignas(cache_line) outbound final : public link {
            mapping memory)
       : memory_{std::move(memory)},
         writer_{memory_.as<ring>(), hello.bulk_bytes},
+        one_sided_{one_sided_ring(memory_.as<ring>(), hello.bulk_bytes), hello.bulk_bytes},
         socket_{std::move(socket)},
         segment_{std::move(segment)},
         peer_{peer},
@@ -74,9 +75,10 @@ class alignas(cache_line) outbound final : public link {
   [[gnu::flatten, gnu::noinline]] bool try_write(const packet& piece, bytes more) {
     if (stage_.load() != stage::open && !establish()) [[unlikely]]
       return false;
-    const ring_writer::outcome outcome = writer_.write(piece, more);
+    const ring_writer::outcome outcome =
+        (piece.label == reserved_tag ? one_sided_ : writer_).write(piece, more);
     // A hint for `arm`. The sender's lock and its nudge order it before the driver's next sleep.
-    may_refuse_.store(writer_.may_refuse(), std::memory_order_relaxed);
+    may_refuse_.store(writer_.may_refuse() || one_sided_.may_refuse(), std::memory_order_relaxed);
     if (outcome != ring_writer::outcome::written) [[unlikely]] {
       if (outcome == ring_writer::outcome::corrupt) fail();
       return false;
@@ -123,6 +125,7 @@ class alignas(cache_line) outbound final : public link {
   bool is_armed_ = false;
   mapping memory_;
   ring_writer writer_;
+  ring_writer one_sided_;
   unique_fd socket_;
   unique_fd segment_;
   peer_id peer_;
@@ -133,9 +136,9 @@ class alignas(cache_line) outbound final : public link {
 result<std::unique_ptr<link>> outbound_set::open(peer_id peer, greeting hello) {
   auto socket = open_socket();
   if (!socket) return socket.error();
-  auto segment = create_segment(sizeof(ring) + hello.bulk_bytes);
+  auto segment = create_segment(segment_size(hello.bulk_bytes));
   if (!segment) return segment.error();
-  auto memory = mapping::open(*segment, sizeof(ring) + hello.bulk_bytes);
+  auto memory = mapping::open(*segment, segment_size(hello.bulk_bytes));
   if (!memory) return memory.error();
   return std::unique_ptr<link>{std::make_unique<outbound>(*this, peer, hello, std::move(*socket),
                                                           std::move(*segment), std::move(*memory))};

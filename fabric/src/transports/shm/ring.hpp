@@ -39,6 +39,15 @@ struct alignas(4096) ring {
 };
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 
+/// A segment holds two rings. The first has the messages, and the flags of both. The second has the
+/// one-sided packets, so that a message need not wait behind a long put.
+constexpr std::size_t segment_size(std::size_t bulk_bytes) noexcept {
+  return 2 * (sizeof(ring) + bulk_bytes);
+}
+inline ring& one_sided_ring(ring& first, std::size_t bulk_bytes) noexcept {
+  return *reinterpret_cast<ring*>(reinterpret_cast<std::byte*>(&first + 1) + bulk_bytes);
+}
+
 /// The bytes after a `ring`, addressed by their position in an endless stream.
 class bulk_ring {
  public:

@@ -29,13 +29,20 @@ constexpr std::size_t bulk_budget = std::size_t{4} << 20;
 /// Nothing signals that there are descriptors again.
 constexpr duration listening_pause = std::chrono::milliseconds{20};
 
-/// The reading end of a ring.
+/// The reading end of a peer's two rings.
 struct inbound {
-  ring_reader reader;
+  [[nodiscard]] bool has_packet() const noexcept {
+    return messages.has_packet() || one_sided.has_packet();
+  }
+
+  ring_reader messages;
+  ring_reader one_sided;
   peer_id peer;
   endpoint_id id;
   mapping memory;
   unique_fd socket;
+  /// Whether its last turn had only messages.
+  bool was_passed = false;
 };
 
 class shm_transport final : public transport {
@@ -85,11 +92,11 @@ class shm_transport final : public transport {
     if (packets_read_ != 0) back_off();
     for (std::size_t made = 0; made < looks && !inbound_.empty(); made += inbound_.size()) {
       for (inbound& from : inbound_) {
-        if (!from.reader.has_packet()) continue;
-        if (!from.reader.try_read_short(label, into)) return false;
+        if (!from.has_packet()) continue;
+        if (!from.messages.has_packet() || !from.messages.try_read_short(label, into)) return false;
         into.peer = from.peer;
         packets_read_ = 1;
-        report(from);
+        report(from, from.messages);
         return true;
       }
     }
@@ -102,7 +109,7 @@ class shm_transport final : public transport {
     // Partner: the fence in `claim_doorbell`.
     store_load_fence();
     for (const inbound& from : inbound_)
-      if (from.reader.has_packet()) return duration::zero();
+      if (from.has_packet()) return duration::zero();
     return is_starved_ ? std::min(safe, listening_pause) : safe;
   }
 
@@ -123,7 +130,7 @@ class shm_transport final : public transport {
   /// A packet that was waited for is mostly alone, and a look for the next is a cache miss.
   [[gnu::always_inline]] bool look(packet_sink& sink) {
     for (inbound& from : inbound_)
-      if (from.reader.has_packet()) return read_rings(&from, sink, was_empty_ ? 1 : turn_packets);
+      if (from.has_packet()) return read_rings(&from, sink, was_empty_ ? 1 : turn_packets);
     was_empty_ = true;
     return false;
   }
@@ -136,8 +143,8 @@ class shm_transport final : public transport {
     was_empty_ = true;
     if (!backoff_.pauses()) return;
     backoff_.pause();
-    backoff_.note_first_look(std::ranges::any_of(
-        inbound_, [](const inbound& from) { return from.reader.has_packet(); }));
+    backoff_.note_first_look(
+        std::ranges::any_of(inbound_, [](const inbound& from) { return from.has_packet(); }));
   }
 
   [[gnu::noinline]] void end_window() noexcept {
@@ -172,7 +179,7 @@ class shm_transport final : public transport {
   [[gnu::noinline]] bool read_rings(inbound* from, packet_sink& sink, std::size_t most) {
     bool moved = false;
     for (const inbound* end = inbound_.data() + inbound_.size(); from != end; ++from) {
-      if (!from->reader.has_packet()) continue;
+      if (!from->has_packet()) continue;
       moved = true;
       if (!read_turn(*from, sink, most)) [[unlikely]] {
         close_inbound(from->peer);
@@ -183,27 +190,45 @@ class shm_transport final : public transport {
     return moved;
   }
 
-  [[gnu::always_inline]] static void report(inbound& from) {
-    if (from.reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep)) [[unlikely]]
+  [[gnu::always_inline]] static void report(inbound& from, ring_reader& reader) {
+    if (reader.report() && claim_doorbell(from.memory.as<ring>().writer_asleep)) [[unlikely]]
       ring_doorbell(from.socket);
   }
 
-  /// Only for a ring that has a packet. False, if the peer is lost.
+  /// Messages go first, and are served before the next one-sided packet is read. That waits for one
+  /// turn at most. False, if the peer is lost.
   [[gnu::always_inline]] bool read_turn(inbound& from, packet_sink& sink, std::size_t most) {
+    if (from.messages.has_packet() && !(from.was_passed && from.one_sided.has_packet())) {
+      from.was_passed = true;
+      return read_packets(from, from.messages, sink, most, [] { return true; });
+    }
+    from.was_passed = false;
+    return read_one_sided(from, sink, most);
+  }
+
+  [[gnu::noinline]] bool read_one_sided(inbound& from, packet_sink& sink, std::size_t most) {
+    return !from.one_sided.has_packet() || read_packets(from, from.one_sided, sink, most, [&] {
+      return !from.messages.has_packet();
+    });
+  }
+
+  /// Only for a ring that has a packet. False, if the peer is lost.
+  [[gnu::always_inline]] bool read_packets(inbound& from, ring_reader& reader, packet_sink& sink,
+                                           std::size_t most, const auto& goes_on) {
     std::size_t packets = 0;
     std::size_t size = 0;
     do {
       packet piece;
-      if (!from.reader.read(piece)) [[unlikely]] {
+      if (!reader.read(piece)) [[unlikely]] {
         sink.lose(from.peer, errc::malformed, "its ring is corrupt");
         return false;
       }
       if (!sink.deliver(from.peer, piece)) [[unlikely]]
         return false;
-      report(from);
+      report(from, reader);
       size += piece.payload.size();
       ++packets_read_;
-    } while (++packets < most && size < turn_bytes && from.reader.has_packet());
+    } while (++packets < most && size < turn_bytes && reader.has_packet() && goes_on());
     return true;
   }
 
@@ -273,11 +298,16 @@ class shm_transport final : public transport {
     if (!bulk_ring::is_valid_size(bulk_bytes))
       return error{errc::malformed, "its ring has an impossible size"};
     if (!segment) return error{errc::unavailable, "its ring did not arrive (see ulimit -n)"};
-    auto memory = mapping::open(segment, sizeof(ring) + bulk_bytes);
+    auto memory = mapping::open(segment, segment_size(bulk_bytes));
     if (!memory) return memory.error();
     if (auto watched = watch(socket, peer); !watched) return watched;
-    const ring_reader reader{memory->as<ring>(), bulk_bytes};
-    inbound_.push_back({reader, peer, hello.from, std::move(*memory), std::move(socket)});
+    ring& first = memory->as<ring>();
+    inbound_.push_back({{first, bulk_bytes},
+                        {one_sided_ring(first, bulk_bytes), bulk_bytes},
+                        peer,
+                        hello.from,
+                        std::move(*memory),
+                        std::move(socket)});
     return {};
   }
 
@@ -285,10 +315,10 @@ class shm_transport final : public transport {
     return sockets_.add(socket.get(), std::bit_cast<std::uint64_t>(socket_key{socket.get(), peer}));
   }
 
-  /// Reads what a peer that hung up has left, which is one ring at most, and reports it lost.
+  /// Reads what a peer that hung up has left, which is two rings at most, and reports it lost.
   void bury(peer_id peer, packet_sink& sink) {
     if (const auto from = find_inbound(peer); from != inbound_.end()) {
-      for (std::size_t turns = 0; turns < cell_count && from->reader.has_packet(); ++turns)
+      for (std::size_t turns = 0; turns < 2 * cell_count && from->has_packet(); ++turns)
         if (!read_turn(*from, sink, turn_packets)) break;
       close_inbound(peer);
     }
