@@ -10,9 +10,6 @@ namespace {
 
 constexpr std::size_t smallest_chunk = std::size_t{8} << 10;
 constexpr std::size_t largest_chunk = std::size_t{256} << 10;
-/// A shared ring takes packets below this size, and is fastest if its reader can start early.
-constexpr std::size_t smallest_network_packet = std::size_t{48} << 10;
-constexpr std::size_t chunks_in_a_short_stream = 4;
 constexpr std::size_t chunks_in_a_window = 16;
 constexpr std::size_t answers_in_a_window = 4;
 
@@ -84,13 +81,9 @@ std::size_t schedule::chunk_size_for(const stream& each) const {
   const std::size_t most =
       std::min({std::max(packet, 2 * smallest_chunk + chunk_heading_size) - chunk_heading_size,
                 largest_chunk, address_.net.settings().max_message + 4 * smallest_chunk});
-  const std::size_t wanted =
-      packet < smallest_network_packet
-          ? std::clamp(each.part.size / chunks_in_a_short_stream, smallest_chunk, most)
-          : most;
   std::size_t size =
       std::max<std::size_t>(smallest_chunk / each.element_size, 1) * each.element_size;
-  while (2 * size <= wanted) size *= 2;
+  while (2 * size <= most) size *= 2;
   return size;
 }
 
