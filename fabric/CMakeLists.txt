@@ -33,6 +33,12 @@ odeon_add_layer(fabric
   src/transports/faults/faulty_port.cpp
   src/transports/faults/faulty_transport.cpp
   src/transports/faults/tunnel.cpp
+  src/transports/mesh/frame_reader.cpp
+  src/transports/mesh/handshake.cpp
+  src/transports/mesh/mesh_transport.cpp
+  src/transports/mesh/session.cpp
+  src/transports/mesh/session_connect.cpp
+  src/transports/mesh/stream_log.cpp
   src/transports/ofi/exchange.cpp
   src/transports/ofi/exchange_checks.cpp
   src/transports/ofi/exchange_receive.cpp
@@ -56,6 +62,7 @@ odeon_add_layer(fabric
   src/transports/sim/sim_transport.cpp
   src/transports/sleeper.cpp
   src/transports/tcp/connection.cpp
+  src/transports/tcp/interfaces.cpp
   src/transports/tcp/peer_user.cpp
   src/transports/tcp/socket_address.cpp
   src/transports/tcp/sockets.cpp

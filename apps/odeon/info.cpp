@@ -40,13 +40,14 @@ std::string show_cpus(const detail::cpu_list& cpus) {
 
 /// Opening an endpoint sends nothing.
 void print_transports(const config& settings) {
-  std::vector<std::string> names{"self", "shm", "ofi:tcp", "ofi:verbs"};
+  std::vector<std::string> names{"self", "shm", "tcp", "ofi:tcp", "ofi:verbs"};
   if (settings.transport != "auto" && std::ranges::count(names, settings.transport) == 0)
     names.push_back(settings.transport);
 
   fmt::print("\nTransports\n");
   for (const std::string& name : names) {
-    fabric::endpoint_options options{.transports = {name}, .interface = settings.interface};
+    fabric::endpoint_options options{
+        .transports = {name}, .interface = settings.interface, .tcp_by_address = true};
     // A NIC has no loopback interface.
     if (options.interface.empty() && name != "ofi:verbs") options.interface = "lo";
     const auto opened = fabric::endpoint::open(options);

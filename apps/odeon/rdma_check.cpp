@@ -36,7 +36,7 @@ rdma_finding explain_no_device(const fs::path& root) {
           fmt::format("no RDMA device, but an InfiniBand card at {}", device.filename().native()),
           "load its driver, as with modprobe mlx5_ib, and look for errors in dmesg"};
   }
-  return {"device", "no RDMA device, so jobs across hosts use ofi:tcp",
+  return {"device", "no RDMA device, so jobs across hosts use tcp",
           "if this host has a card, load its driver, as with modprobe mlx5_ib"};
 }
 

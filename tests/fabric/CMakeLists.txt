@@ -1,5 +1,6 @@
 odeon_add_test(fabric
   SOURCES
+    addressed_tcp_test.cpp
     backoff_test.cpp
     bad_peer_test.cpp
     churn_test.cpp
@@ -25,11 +26,11 @@ odeon_add_test(fabric
     values_test.cpp
   LIBRARIES odeon::fabric odeon::qos odeon_test_process
   SUITES bad_peer biased_locks churn closing datagrams dialling example guarded memory memory_faults
-    memory_ways messages peers poll_backoffs resets shm_processes simulation tcp_sockets threads
-    values
+    memory_ways messages peers poll_backoffs resets shm_processes simulation tcp_by_address
+    tcp_sockets threads values
   SLOW_SUITES huge_messages long_churn)
 
-# bad_peer, datagrams and tcp_sockets speak the wire formats wrongly.
+# bad_peer, datagrams, tcp_by_address and tcp_sockets speak the wire formats wrongly.
 target_include_directories(test_fabric PRIVATE "${PROJECT_SOURCE_DIR}/fabric/src")
 target_include_directories(test_fabric SYSTEM PRIVATE ${odeon_libfabric_INCLUDE_DIRS})
 

@@ -121,9 +121,10 @@ ODEON_REMOTE_CONTRACT(a_lost_peer_fails_what_names_it_and_nothing_else) {
 
 // On ofi, a farewell behind a backlog may never leave, so bad_peer has a mock for this.
 BOOST_AUTO_TEST_CASE(half_a_message_from_a_lost_peer_fails_its_receive) {
-  for (const char* transport : {"shm", "tcp", "sim"}) {
+  for (const char* transport : {"shm", "tcp", addressed_tcp, "sim"}) {
     std::vector<std::byte> into(beyond_any_ring);
     two_ends ends{transport};
+    if (ends.kind() == addressed_tcp) ends.fence();
     ends.b.receive(any_peer, 7, into, ends.inbox).value();
     ends.a.post(ends.to_b, 7, pattern(beyond_any_ring)).value();
     ends.close(ends.a);

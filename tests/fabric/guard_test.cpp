@@ -142,7 +142,7 @@ ODEON_FRONT_CONTRACT(a_forgotten_peer_leaves_no_news_and_fails_what_was_pending)
 }
 
 BOOST_AUTO_TEST_CASE(dropping_closes_the_descriptors_and_tells_the_other_end) {
-  for (const char* kind : {"shm", "tcp"}) {
+  for (const char* kind : {"shm", "tcp", addressed_tcp}) {
     two_ends ends{kind};
     ends.a.subscribe(7, ends.inbox);
     // On shm, only the ring towards `b` is open.

@@ -12,10 +12,11 @@ int main(int argc, char** argv) {
   std::array<std::byte, 1024> address{};
   const ssize_t length = ::read(STDIN_FILENO, address.data(), address.size());
   if (argc != 5 || length <= 0) return 2;
-  const auto here =
-      endpoint::open(
-          {.transports = {argv[1]}, .interface = argv[2], .repair = odeon::qos::ack_repair})
-          .value();
+  const auto here = endpoint::open({.transports = {argv[1]},
+                                    .interface = argv[2],
+                                    .repair = odeon::qos::ack_repair,
+                                    .tcp_by_address = true})
+                        .value();
   const peer_id parent =
       here->add_peer(bytes{address}.first(static_cast<std::size_t>(length))).value();
   const std::size_t size = std::stoul(argv[4]);

@@ -344,7 +344,7 @@ ODEON_CONTRACT(threads_put_get_and_count_together) {
 
 BOOST_AUTO_TEST_CASE(an_operation_finishes_while_both_drivers_sleep) {
   const auto local = pattern(5 * mib);
-  for (const char* transport : {"self", "shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"self", "shm", "tcp", addressed_tcp, ofi_under_test()}) {
     for (const backing kind : backings) {
       two_ends ends{transport};
       const target at{ends, kind, local.size()};

@@ -11,8 +11,8 @@ namespace {
 std::vector<std::size_t> boundary_sizes() {
   std::vector<std::size_t> sizes;
   for (std::size_t size = 0; size <= 260; ++size) sizes.push_back(size);
-  for (const std::size_t edge :
-       {kib, 16 * kib, 32 * kib, 64 * kib - 40, 64 * kib, 128 * kib - 80, 256 * kib, mib, 2 * mib})
+  for (const std::size_t edge : {kib, 16 * kib, 32 * kib, 64 * kib - 40, 64 * kib, 128 * kib - 80,
+                                 256 * kib, 256 * kib + 64, mib, 2 * mib})
     sizes.insert(sizes.end(), {edge - 1, edge, edge + 1});
   sizes.insert(sizes.end(), {16 * mib + 1, 40 * mib + 3});
   return sizes;
@@ -248,13 +248,14 @@ ODEON_CONTRACT(the_sender_refuses_a_message_above_its_limit) {
 BOOST_AUTO_TEST_SUITE_END()
 
 /// Millions of system calls would take `ofi:udp` too long. The simulation runs the same code.
-#define ODEON_HUGE_CONTRACT(name)            \
-  static void name(two_ends&);               \
-  ODEON_CASE_ON(name, self, "self")          \
-  ODEON_CASE_ON(name, shm, "shm")            \
-  ODEON_CASE_ON(name, ofi, ofi_under_test()) \
-  ODEON_CASE_ON(name, sim, "sim")            \
-  ODEON_CASE_ON(name, lossy_sim, lossy_sim)  \
+#define ODEON_HUGE_CONTRACT(name)                   \
+  static void name(two_ends&);                      \
+  ODEON_CASE_ON(name, self, "self")                 \
+  ODEON_CASE_ON(name, shm, "shm")                   \
+  ODEON_CASE_ON(name, ofi, ofi_under_test())        \
+  ODEON_CASE_ON(name, addressed_tcp, addressed_tcp) \
+  ODEON_CASE_ON(name, sim, "sim")                   \
+  ODEON_CASE_ON(name, lossy_sim, lossy_sim)         \
   static void name(two_ends& ends)
 
 BOOST_AUTO_TEST_SUITE(huge_messages)

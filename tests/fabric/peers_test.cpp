@@ -90,12 +90,12 @@ ODEON_ADDRESS_CONTRACT(a_link_opens_on_first_use) {
   c.subscribe(7, ends.inbox);
   ends.a.post(to_c, 7, bytes{}).value();
   ends.next(ends.inbox);
-  const bool has_sockets = ends.transport() == "shm" || ends.transport() == "ofi:tcp";
+  const bool has_sockets = ends.transport() == "shm" || ends.transport().ends_with("tcp");
   BOOST_TEST((open_descriptors() > before) == has_sockets);
 }
 
 BOOST_AUTO_TEST_CASE(closing_leaves_no_descriptor) {
-  for (const char* transport : {"self", "shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"self", "shm", "tcp", addressed_tcp, ofi_under_test()}) {
     // libfabric keeps a few of its own once it is loaded.
     two_ends{transport}.fence();
     const auto before = open_descriptors();

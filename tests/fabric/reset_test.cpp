@@ -21,7 +21,7 @@ using std::chrono::milliseconds;
 
 /// Two endpoints on TCP, whose connection is reset at moments that the seed picks.
 struct shaken : two_ends {
-  shaken() : two_ends{"ofi:tcp"} {}
+  using two_ends::two_ends;
 
   /// Only after `steps` has grown, so that the work ends however slowly the provider connects.
   void shake(std::size_t steps, std::size_t one_in) {
@@ -163,10 +163,10 @@ struct borrower : testbed {
 };
 
 /// More peers than it takes to hold every slot.
-void drop_halted_peers(int signal) {
+void drop_halted_peers(int signal, const char* kind) {
   constexpr std::size_t halted = 5;
   constexpr std::size_t puts_each = 20;
-  borrower with{halted + 1, duration::max()};
+  borrower with{halted + 1, duration::max(), kind};
   endpoint& here = *with.here;
   const region source = here.register_memory(std::span{with.local}.first(mib)).value();
   std::array<char, halted * puts_each> contexts{};
@@ -243,30 +243,73 @@ void cancel_sends_to_a_halted_peer(const char* transport) {
 
 }  // namespace
 
+/// A case for each transport that mends a connection. The body that follows gets `ends`.
+#define ODEON_RESET_CONTRACT(name)                \
+  static void name(shaken&);                      \
+  BOOST_AUTO_TEST_CASE(name##_on_ofi_tcp) {       \
+    shaken ends{"ofi:tcp"};                       \
+    name(ends);                                   \
+  }                                               \
+  BOOST_AUTO_TEST_CASE(name##_on_addressed_tcp) { \
+    shaken ends{addressed_tcp};                   \
+    name(ends);                                   \
+  }                                               \
+  static void name(shaken& ends)
+
+/// The same with the provider under test. The body gets `kind`.
+#define ODEON_NETWORK_CONTRACT(name)              \
+  static void name(const char*);                  \
+  BOOST_AUTO_TEST_CASE(name##_on_ofi) {           \
+    name(ofi_under_test());                       \
+  }                                               \
+  BOOST_AUTO_TEST_CASE(name##_on_addressed_tcp) { \
+    name(addressed_tcp);                          \
+  }                                               \
+  static void name(const char* kind)
+
 BOOST_AUTO_TEST_SUITE(resets)
 
-BOOST_FIXTURE_TEST_CASE(small_messages_arrive_once_and_in_order, shaken) {
-  stream_both_ways(10000, 300, 0, 100);
+ODEON_RESET_CONTRACT(small_messages_arrive_once_and_in_order) {
+  ends.stream_both_ways(10000, 300, 0, 100);
 }
 
-BOOST_FIXTURE_TEST_CASE(large_messages_arrive_once_and_in_order, shaken) {
-  stream_both_ways(40, 3, mib, mib);
+ODEON_RESET_CONTRACT(large_messages_arrive_once_and_in_order) {
+  ends.stream_both_ways(40, 3, mib, mib);
 }
 
-BOOST_FIXTURE_TEST_CASE(one_sided_operations_succeed_once, shaken) {
+ODEON_RESET_CONTRACT(borrowed_messages_arrive_once_and_in_order) {
+  for (std::size_t round = 0; round < 20; ++round) {
+    const std::size_t size = 200 * kib + ends.random() % (4 * mib);
+    auto message = pattern(size, round);
+    std::vector<std::byte> into(size);
+    ends.b.receive(ends.to_a, 7, into, ends.inbox).value();
+    ends.a.send(ends.to_b, 7, message, ends.sent).value();
+    ends.drive_until([&] {
+      ends.shake(round + 1, 2);
+      return !ends.sent.empty();
+    });
+    ends.sent.pop()->status.value();
+    message = {};
+    reset_connections();
+    ends.next(ends.inbox).status.value();
+    BOOST_TEST_REQUIRE(is_pattern(into, size, round), round);
+  }
+}
+
+ODEON_RESET_CONTRACT(one_sided_operations_succeed_once) {
   constexpr std::size_t size = 3 * mib;
   constexpr std::size_t updates = 20;
   constexpr std::size_t rounds = 12;
-  target at{*this, backing::shared, size + 8};
+  target at{ends, backing::shared, size + 8};
   std::set<std::uint64_t> counts;
   std::size_t steps = 0;
   const auto finish = [&](std::size_t count) {
-    drive_until([&] {
-      shake(steps + 1, 2);
-      return sent.size() >= count;
+    ends.drive_until([&] {
+      ends.shake(steps + 1, 2);
+      return ends.sent.size() >= count;
     });
-    BOOST_TEST_REQUIRE(sent.size() == count);
-    while (const auto done = sent.pop()) done->status.value();
+    BOOST_TEST_REQUIRE(ends.sent.size() == count);
+    while (const auto done = ends.sent.pop()) done->status.value();
     ++steps;
   };
   const atomic_step add_one{atomic_type::uint64, atomic_action::add, 1};
@@ -279,55 +322,56 @@ BOOST_FIXTURE_TEST_CASE(one_sided_operations_succeed_once, shaken) {
     std::vector<std::byte> expected(size);
     model_put(moved, source.data(), expected.data());
     std::array<std::uint64_t, updates> before{};
-    a.put(to_b, at.key, 0, source.data(), moved, sent, nullptr, /*report_sent=*/true).value();
+    ends.a.put(ends.to_b, at.key, 0, source.data(), moved, ends.sent, nullptr, /*report_sent=*/true)
+        .value();
     for (std::uint64_t& each : before)
-      a.update(to_b, at.key, size, add_one, each, sent, nullptr).value();
+      ends.a.update(ends.to_b, at.key, size, add_one, each, ends.sent, nullptr).value();
     finish(2 + updates);
     BOOST_TEST_REQUIRE(same(at.memory.first(size), expected));
     counts.insert(before.begin(), before.end());
 
     std::vector<std::byte> back(size);
-    a.get(to_b, at.key, 0, back.data(), moved, sent, nullptr).value();
+    ends.a.get(ends.to_b, at.key, 0, back.data(), moved, ends.sent, nullptr).value();
     finish(1);
     BOOST_TEST_REQUIRE(same(back, source));
   }
   BOOST_TEST(counts.size() == rounds * updates);
   BOOST_TEST(at.update(size, add_one).value() == rounds * updates);
-  BOOST_TEST(resets > 0U);
-  drive_until([&] { return a.is_flushed(); });
+  BOOST_TEST(ends.resets > 0U);
+  ends.drive_until([&] { return ends.a.is_flushed(); });
 }
 
-BOOST_FIXTURE_TEST_CASE(a_reset_that_eats_only_the_last_message_wakes_the_sender, shaken) {
-  b.subscribe(7, inbox);
+ODEON_RESET_CONTRACT(a_reset_that_eats_only_the_last_message_wakes_the_sender) {
+  ends.b.subscribe(7, ends.inbox);
   for (const std::size_t size : {std::size_t{8}, 10 * kib}) {
-    fence();
-    a.post(to_b, 7, pattern(size)).value();
-    sleep_until(a, [&] { return a.is_flushed(); });
+    ends.fence();
+    ends.a.post(ends.to_b, 7, pattern(size)).value();
+    sleep_until(ends.a, [&] { return ends.a.is_flushed(); });
     BOOST_TEST_REQUIRE(reset_connections() > 0U);
     std::atomic<bool> has_arrived{false};
-    auto sender =
-        std::async(std::launch::async, [&] { sleep_until(a, [&] { return has_arrived.load(); }); });
-    sleep_until(b, [&] { return !inbox.empty(); });
+    auto sender = std::async(std::launch::async,
+                             [&] { sleep_until(ends.a, [&] { return has_arrived.load(); }); });
+    sleep_until(ends.b, [&] { return !ends.inbox.empty(); });
     has_arrived = true;
-    a.wake();
+    ends.a.wake();
     sender.get();
-    BOOST_TEST(is_pattern(inbox.pop()->data.view(), size));
+    BOOST_TEST(is_pattern(ends.inbox.pop()->data.view(), size));
   }
-  fence();
-  BOOST_TEST(inbox.empty());
+  ends.fence();
+  BOOST_TEST(ends.inbox.empty());
 }
 
-BOOST_FIXTURE_TEST_CASE(a_reset_may_eat_the_hello, shaken) {
-  b.subscribe(7, inbox);
-  a.post(to_b, 7, pattern(8)).value();
+ODEON_RESET_CONTRACT(a_reset_may_eat_the_hello) {
+  ends.b.subscribe(7, ends.inbox);
+  ends.a.post(ends.to_b, 7, pattern(8)).value();
   // The receiver does not poll between the hello and the reset.
   for (const time_point end = real_clock{}.now() + patience; real_clock{}.now() < end;) {
-    a.progress();
-    if (a.is_flushed()) break;
-    b.progress();
+    ends.a.progress();
+    if (ends.a.is_flushed()) break;
+    ends.b.progress();
   }
   BOOST_TEST_REQUIRE(reset_connections() > 0U);
-  BOOST_TEST(is_pattern(next(inbox).data.view(), 8));
+  BOOST_TEST(is_pattern(ends.next(ends.inbox).data.view(), 8));
 }
 
 // On verbs, the put meets a key that the NIC no longer knows, which stops the queue pair.
@@ -346,29 +390,29 @@ BOOST_AUTO_TEST_CASE(queued_puts_fail_once_when_their_target_is_killed_on_shm) {
   kill_with_puts_queued("shm", backing::own_buffer);
 }
 
-BOOST_AUTO_TEST_CASE(queued_puts_fail_once_when_their_target_is_killed_on_ofi) {
-  for (const backing kind : backings) kill_with_puts_queued(ofi_under_test(), kind);
+ODEON_NETWORK_CONTRACT(queued_puts_fail_once_when_their_target_is_killed) {
+  for (const backing memory : backings) kill_with_puts_queued(kind, memory);
 }
 
 BOOST_AUTO_TEST_CASE(a_cancelled_send_to_a_dead_peer_completes_once_on_shm) {
   cancel_sends_to_a_halted_peer("shm");
 }
 
-BOOST_AUTO_TEST_CASE(a_cancelled_send_to_a_dead_peer_completes_once_on_ofi) {
-  cancel_sends_to_a_halted_peer(ofi_under_test());
+ODEON_NETWORK_CONTRACT(a_cancelled_send_to_a_dead_peer_completes_once) {
+  cancel_sends_to_a_halted_peer(kind);
 }
 
 BOOST_AUTO_TEST_CASE(puts_to_killed_peers_fail_once_they_are_dropped_on_ofi) {
-  drop_halted_peers(SIGKILL);
+  drop_halted_peers(SIGKILL, ofi_under_test());
 }
 
-BOOST_AUTO_TEST_CASE(puts_to_stopped_peers_fail_once_they_are_dropped_on_ofi) {
-  drop_halted_peers(SIGSTOP);
+ODEON_NETWORK_CONTRACT(puts_to_stopped_peers_fail_once_they_are_dropped) {
+  drop_halted_peers(SIGSTOP, kind);
 }
 
-BOOST_AUTO_TEST_CASE(half_a_get_from_a_stopped_peer_ends_by_dropping_or_closing_on_ofi) {
+ODEON_NETWORK_CONTRACT(half_a_get_from_a_stopped_peer_ends_by_dropping_or_closing) {
   for (const bool closes : {false, true}) {
-    borrower with{2, duration::max()};
+    borrower with{2, duration::max(), kind};
     lender& from = with.lenders.front();
     with.begin_get(from);
     from.halt(SIGSTOP);
@@ -387,8 +431,8 @@ BOOST_AUTO_TEST_CASE(half_a_get_from_a_stopped_peer_ends_by_dropping_or_closing_
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_dropped_peer_is_ignored_and_learns_of_it_on_ofi) {
-  two_ends ends{ofi_under_test()};
+ODEON_NETWORK_CONTRACT(a_dropped_peer_is_ignored_and_learns_of_it) {
+  two_ends ends{kind};
   ends.fence();
   ends.a.subscribe(7, ends.sent);
   ends.b.subscribe(7, ends.inbox);
@@ -412,23 +456,33 @@ BOOST_AUTO_TEST_CASE(a_killed_peer_is_lost_when_the_patience_ends_on_ofi) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_peer_that_is_never_reached_is_lost_when_the_patience_ends_on_ofi) {
-  borrower with{0, short_patience()};
+BOOST_AUTO_TEST_CASE(a_killed_peer_is_lost_with_nothing_sent_to_it_on_addressed_tcp) {
+  borrower with{1, duration::max(), addressed_tcp};
+  with.here->subscribe(7, with.done);
+  with.lenders.front().halt(SIGKILL);
+  BOOST_TEST(failed_with(with.await(with.done).status, errc::peer_lost));
+}
+
+ODEON_NETWORK_CONTRACT(a_peer_that_is_never_reached_is_lost_when_the_patience_ends) {
+  borrower with{0, short_patience(), kind};
   // It holds its port, and nobody drives it.
   const auto deaf = endpoint::open(with.options()).value();
   const peer_id peer = with.here->add_peer(deaf->address()).value();
   std::array<char, 1> context{};
-  with.here->send(peer, 7, {}, with.done, context.data()).value();
+  // `tcp` completes a send once it has a copy.
+  const bytes message = with.transport() == "tcp" ? bytes{with.local} : bytes{};
+  with.here->send(peer, 7, message, with.done, context.data()).value();
   expect_each_lost_once(with, context, "never opened");
 }
 
-BOOST_AUTO_TEST_CASE(the_reach_timeout_spares_a_peer_that_only_does_not_poll_on_ofi) {
-  borrower with{0, duration::max()};
+ODEON_NETWORK_CONTRACT(the_reach_timeout_spares_a_peer_that_only_does_not_poll) {
+  borrower with{0, duration::max(), kind};
   endpoint_options hasty = with.options();
   hasty.reach_timeout = milliseconds{200};
   with.here = &with.open(hasty);
   const auto deaf = endpoint::open(with.options()).value();
-  with.here->send(with.here->add_peer(deaf->address()).value(), 7, {}, with.done).value();
+  const bytes message = with.transport() == "tcp" ? bytes{with.local} : bytes{};
+  with.here->send(with.here->add_peer(deaf->address()).value(), 7, message, with.done).value();
   with.idle_for(milliseconds{1500});
   BOOST_TEST(with.done.empty());
   with.drive_until([&] {
@@ -449,11 +503,11 @@ BOOST_AUTO_TEST_CASE(endless_patience_leaves_it_to_the_program_on_ofi) {
   BOOST_TEST(with.here->is_flushed());
 }
 
-BOOST_AUTO_TEST_CASE(a_peer_that_does_not_poll_outlasts_the_patience_on_ofi) {
+ODEON_NETWORK_CONTRACT(a_peer_that_does_not_poll_outlasts_the_patience) {
   // The second fills the provider's queue with injections.
   for (const auto& [count, size] :
        {std::pair<int, std::size_t>{1, 8}, {3000, 8}, {1, beyond_any_ring}}) {
-    borrower with{1, milliseconds{100}};
+    borrower with{1, milliseconds{100}, kind};
     lender& busy = with.lenders.front();
     busy.halt(SIGSTOP);
     for (int i = 0; i < count; ++i) with.here->post(busy.peer, 7, pattern(size)).value();

@@ -27,6 +27,11 @@ sim_options network_for(const std::string& kind, std::uint64_t seed) {
           .faults = {.drop = 0.05, .duplicate = 0.02, .reorder = 0.05, .corrupt = 0.01}};
 }
 
+std::string transport_for(const std::string& kind) {
+  if (kind == lossy_sim) return "sim";
+  return kind == addressed_tcp ? "tcp" : kind;
+}
+
 const char* verbs_device() {
   return std::getenv("ODEON_TEST_VERBS");
 }
@@ -78,7 +83,7 @@ void sleep_until(endpoint& driven, const std::function<bool()>& is_done) {
 
 testbed::testbed(std::string kind, std::uint64_t seed)
     : kind_{std::move(kind)},
-      transport_{kind_ == lossy_sim ? "sim" : kind_},
+      transport_{transport_for(kind_)},
       seed_{seed},
       network_{network_for(kind_, seed)} {}
 
@@ -87,7 +92,8 @@ endpoint_options testbed::options() {
   return {.transports = {transport_},
           .interface = interface,
           .network = &network_,
-          .repair = qos::ack_repair};
+          .repair = qos::ack_repair,
+          .tcp_by_address = kind_ == addressed_tcp};
 }
 
 endpoint& testbed::open(const endpoint_options& options) {
@@ -99,7 +105,7 @@ void testbed::close(const endpoint& closing) {
 }
 
 testbed::joined testbed::join(endpoint& from, endpoint& to) {
-  if (transport_ != "tcp")
+  if (kind_ != "tcp")
     return {from.add_peer(to.address()).value(), to.add_peer(from.address()).value()};
   completion_queue& news = new_queue();
   to.subscribe(door_tag, news);

@@ -50,6 +50,9 @@ const char* ofi_under_test();
 /// Stands for a transport in a `testbed`: `sim`, as datagrams with every kind of fault.
 inline constexpr const char* lossy_sim = "lossy sim";
 
+/// Stands for `tcp` with `tcp_by_address`.
+inline constexpr const char* addressed_tcp = "tcp by address";
+
 /// Bytes that differ with `salt`, and from place to place.
 std::vector<std::byte> pattern(std::size_t size, std::uint64_t salt = 0);
 bool is_pattern(bytes contents, std::size_t size, std::uint64_t salt = 0);
@@ -66,7 +69,7 @@ void sleep_until(endpoint& driven, const std::function<bool()>& is_done);
 /// Endpoints on one transport, driven by the calling thread.
 class testbed {
  public:
-  /// `kind` is a transport's name, or `lossy_sim`. Datagrams are repaired.
+  /// `kind` is a transport's name, `lossy_sim` or `addressed_tcp`. Datagrams are repaired.
   explicit testbed(std::string kind, std::uint64_t seed = draw_seed());
 
   [[nodiscard]] const std::string& kind() const noexcept { return kind_; }
@@ -85,7 +88,7 @@ class testbed {
     peer_id there;
     peer_id back;
   };
-  /// By a connection on `tcp`, and else by their addresses.
+  /// By a connection on a `tcp` that dials, and else by their addresses.
   joined join(endpoint& from, endpoint& to);
 
   /// A queue that outlives the endpoints.
@@ -149,13 +152,14 @@ class no_descriptors_left {
 
 /// A case for each transport that reaches another endpoint by its address. The body that follows
 /// gets `ends`.
-#define ODEON_ADDRESS_CONTRACT(name)         \
-  static void name(two_ends&);               \
-  ODEON_CASE_ON(name, shm, "shm")            \
-  ODEON_CASE_ON(name, ofi, ofi_under_test()) \
-  ODEON_CASE_ON(name, udp, "ofi:udp")        \
-  ODEON_CASE_ON(name, sim, "sim")            \
-  ODEON_CASE_ON(name, lossy_sim, lossy_sim)  \
+#define ODEON_ADDRESS_CONTRACT(name)                \
+  static void name(two_ends&);                      \
+  ODEON_CASE_ON(name, shm, "shm")                   \
+  ODEON_CASE_ON(name, ofi, ofi_under_test())        \
+  ODEON_CASE_ON(name, addressed_tcp, addressed_tcp) \
+  ODEON_CASE_ON(name, udp, "ofi:udp")               \
+  ODEON_CASE_ON(name, sim, "sim")                   \
+  ODEON_CASE_ON(name, lossy_sim, lossy_sim)         \
   static void name(two_ends& ends)
 
 /// The same, and for `self`.

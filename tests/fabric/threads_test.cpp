@@ -55,7 +55,7 @@ ODEON_CONTRACT(posts_from_several_threads_keep_each_threads_order) {
     ends.b.subscribe(poster, ends.inbox);
     running.push_back(in_thread([&, poster] {
       const peer_id peer =
-          ends.transport() == "tcp" ? ends.to_b : ends.a.add_peer(ends.b.address()).value();
+          ends.kind() == "tcp" ? ends.to_b : ends.a.add_peer(ends.b.address()).value();
       for (std::size_t i = 0; i < count; ++i)
         ends.a.post(peer, poster, pattern(size_of(poster, i), i)).value();
     }));
@@ -111,7 +111,7 @@ ODEON_CONTRACT(an_idle_wait_ends_by_its_timeout) {
 }
 
 BOOST_AUTO_TEST_CASE(an_idle_endpoint_sleeps) {
-  for (const char* transport : {"self", "shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"self", "shm", "tcp", addressed_tcp, ofi_under_test()}) {
     two_ends ends{transport};
     ends.a.post(ends.to_b, 7, pattern(beyond_any_ring)).value();
     ends.fence();
@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE(an_idle_endpoint_sleeps) {
 }
 
 BOOST_AUTO_TEST_CASE(a_message_wakes_a_sleeper) {
-  for (const char* transport : {"shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"shm", "tcp", addressed_tcp, ofi_under_test()}) {
     two_ends ends{transport};
     auto other = in_thread([&] { play_ping_pong(ends.b, ends.to_a, ends.inbox, false); });
     play_ping_pong(ends.a, ends.to_b, ends.sent, true);
@@ -150,14 +150,14 @@ BOOST_AUTO_TEST_CASE(a_post_to_self_wakes_the_driver) {
 }
 
 BOOST_AUTO_TEST_CASE(a_backlog_moves_while_its_driver_sleeps) {
-  for (const char* transport : {"shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"shm", "tcp", addressed_tcp, ofi_under_test()}) {
     two_ends ends{transport};
     move_a_backlog_behind_a_sleeper(ends);
   }
 }
 
 BOOST_AUTO_TEST_CASE(posts_on_an_open_link_need_no_driver) {
-  for (const char* transport : {"shm", "tcp", ofi_under_test()}) {
+  for (const char* transport : {"shm", "tcp", addressed_tcp, ofi_under_test()}) {
     two_ends ends{transport};
     ends.fence();
     ends.b.subscribe(7, ends.inbox);

@@ -39,7 +39,7 @@ void check_kills(const char* transport) {
 
 void check_computes(const words& settings, const char* seconds) {
   std::vector<std::unique_ptr<process>> jobs;
-  for (const char* transport : {"shm", "ofi:tcp", "ofi:udp"})
+  for (const char* transport : {"shm", "tcp", "ofi:tcp", "ofi:udp"})
     jobs.push_back(std::make_unique<process>(
         odeon_run(3) + settings +
             words{"--transport", transport, probe_path("fault_probe"), "computes", seconds},
@@ -65,7 +65,8 @@ void check_usual_answer(int ranks, const words& program) {
 
 BOOST_AUTO_TEST_SUITE(killed_ranks)
 
-BOOST_DATA_TEST_CASE(no_survivor_hangs, data::make({"shm", "ofi:tcp", "ofi:udp"}), transport) {
+BOOST_DATA_TEST_CASE(no_survivor_hangs, data::make({"shm", "tcp", "ofi:tcp", "ofi:udp"}),
+                     transport) {
   check_kills(transport);
 }
 
@@ -143,9 +144,9 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(reset_connections)
 
-BOOST_AUTO_TEST_CASE(nothing_is_lost_or_repeated) {
+BOOST_DATA_TEST_CASE(nothing_is_lost_or_repeated, data::make({"tcp", "ofi:tcp"}), transport) {
   check_ending(
-      run(odeon_run(2) + words{"--transport", "ofi:tcp", probe_path("fault_probe"), "resets"}), 0,
+      run(odeon_run(2) + words{"--transport", transport, probe_path("fault_probe"), "resets"}), 0,
       "");
 }
 

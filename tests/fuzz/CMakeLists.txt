@@ -22,6 +22,8 @@ odeon_add_fuzzer(shm SOURCES shm.cpp LIBRARIES odeon_fuzz_endpoint fmt::fmt)
 
 odeon_add_fuzzer(tcp SOURCES tcp.cpp LIBRARIES odeon_fuzz_endpoint)
 
+odeon_add_fuzzer(mesh SOURCES mesh.cpp LIBRARIES odeon_fuzz_endpoint)
+
 odeon_add_fuzzer(ofi SOURCES ofi.cpp endpoint_user.cpp LIBRARIES fmt::fmt)
 odeon_use_mock_provider(fuzz_ofi)
 

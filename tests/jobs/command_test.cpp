@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(info_shows_transports_devices_topology_and_placement) {
                              "info", "-n", "2", "--workers", "1", "--transport", "ofi:pigeon"});
   check_ending(ended, 0, "");
   for (const char* row :
-       {"shm           opens\n", "ofi:tcp       opens\n",
+       {"shm           opens\n", "  tcp           opens\n", "ofi:tcp       opens\n",
         "ofi:pigeon    does not open: ", "lo            127.0.0.1", "packages      2\n",
         "allowed CPUs  0-7\n", "rank 0 worker 0: CPU 0-3\n  rank 1 worker 0: CPU 4-7\n"})
     BOOST_TEST(contains(ended.out, row), row << ended);

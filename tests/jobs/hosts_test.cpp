@@ -30,8 +30,8 @@ outcome across_two_hosts(const scratch_folder& folder, const words& program) {
 }
 
 words shm_and_tcp() {
-  return {"0: self ofi:tcp shm ofi:tcp; here 0 2", "1: ofi:tcp self ofi:tcp shm; here 1 3",
-          "2: shm ofi:tcp self ofi:tcp; here 0 2", "3: ofi:tcp shm ofi:tcp self; here 1 3"};
+  return {"0: self tcp shm tcp; here 0 2", "1: tcp self tcp shm; here 1 3",
+          "2: shm tcp self tcp; here 0 2", "3: tcp shm tcp self; here 1 3"};
 }
 
 }  // namespace
@@ -58,10 +58,9 @@ BOOST_AUTO_TEST_CASE(cards_that_do_not_open_leave_tcp_and_a_warning) {
   const outcome ended = across_two_hosts(folder, {probe_path("embedded_probe"), "hosts"});
   BOOST_TEST(ended.status == 0, ended);
   BOOST_TEST(sorted_lines(ended.out) == shm_and_tcp(), boost::test_tools::per_element());
-  BOOST_TEST(
-      (contains(ended.err, "odeon: using ofi:tcp, because the card of rank 0 does not open") &&
-       sorted_lines(ended.err).size() == 1),
-      ended);
+  BOOST_TEST((contains(ended.err, "odeon: using tcp, because the card of rank 0 does not open") &&
+              sorted_lines(ended.err).size() == 1),
+             ended);
 }
 
 BOOST_AUTO_TEST_CASE(info_shows_each_ranks_card_and_dedicated_cpu) {

@@ -13,7 +13,7 @@ namespace odeon::test {
 namespace data = boost::unit_test::data;
 
 inline auto transports() {
-  return data::make({"shm", "ofi:tcp"});
+  return data::make({"shm", "tcp", "ofi:tcp"});
 }
 
 inline words odeon_run(int ranks) {

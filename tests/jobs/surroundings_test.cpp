@@ -50,9 +50,9 @@ bool comes_to_be(pid_t pid, bool is_stopped) {
   return false;
 }
 
-/// A job on `ofi:tcp` in a network of its own. `script` has it as `"$@"`, and sets the firewall
+/// A job in a network of its own. `script` has it as `"$@"`, and sets the firewall
 /// with `block PROTOCOL ACTION`.
-outcome behind_firewall(const std::string& script, const words& program) {
+outcome behind_firewall(const std::string& script, const char* transport, const words& program) {
   const std::string prelude = R"(PATH=$PATH:/usr/sbin:/sbin; ip link set lo up
     block() {
       nft "add table ip wall; add chain ip wall in { type filter hook input priority 0; };
@@ -60,7 +60,7 @@ outcome behind_firewall(const std::string& script, const words& program) {
     }
   )";
   return run(in_own_network() + in_shell(prelude + script) + odeon_run(2) +
-             words{"--transport", "ofi:tcp", "--failure-timeout", "1s"} + program);
+             words{"--transport", transport, "--failure-timeout", "1s"} + program);
 }
 
 void check_unreachable(const outcome& ended, const std::string& cause) {
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(a_rank_that_runs_out_says_so_and_calls_nobody_lost,
     return ended;
   };
   for (const char* mode : {"exhausted_caller", "exhausted_callee"}) {
-    for (const char* transport : {"shm", "ofi:tcp"}) {
+    for (const char* transport : {"shm", "tcp", "ofi:tcp"}) {
       const outcome ended = run_out(mode, {"--transport", transport, "--failure-timeout", "2s"});
       BOOST_TEST(!contains(ended.err, "lost"), ended);
     }
@@ -171,40 +171,41 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(blocked_network, *boost::unit_test::precondition(nftables))
 
-BOOST_AUTO_TEST_CASE(tcp_that_never_passes_is_named_with_its_address_and_cause) {
+BOOST_DATA_TEST_CASE(tcp_that_never_passes_is_named_with_its_address_and_cause,
+                     data::make({"tcp", "ofi:tcp"}), transport) {
   const words program{probe_path("runtime_probe"), "call"};
-  check_unreachable(behind_firewall(R"(block tcp drop; exec "$@")", program),
+  check_unreachable(behind_firewall(R"(block tcp drop; exec "$@")", transport, program),
                     "Connection timed out");
-  check_unreachable(behind_firewall(R"(block tcp reject; exec "$@")", program),
+  check_unreachable(behind_firewall(R"(block tcp reject; exec "$@")", transport, program),
                     "Connection refused");
 }
 
-BOOST_AUTO_TEST_CASE(a_job_that_outlives_losses_names_them_too) {
+BOOST_DATA_TEST_CASE(a_job_that_outlives_losses_names_them_too, data::make({"tcp", "ofi:tcp"}),
+                     transport) {
   const outcome ended =
-      behind_firewall(R"(block tcp drop; exec "$@")",
+      behind_firewall(R"(block tcp drop; exec "$@")", transport,
                       {"--on-failure", "continue", probe_path("runtime_probe"), "call"});
   check_failure(ended, "TCP to 127.0.0.1:");
   check_failure(ended, "fails: Connection timed out");
 }
 
 BOOST_AUTO_TEST_CASE(udp_that_does_not_pass_on_one_host_is_named) {
-  check_failure(behind_firewall(R"(block udp drop; exec "$@")",
-                                {"--transport", "ofi:udp", probe_path("runtime_probe"), "call"}),
+  check_failure(behind_firewall(R"(block udp drop; exec "$@")", "ofi:udp",
+                                {probe_path("runtime_probe"), "call"}),
                 "UDP does not pass on lo");
 }
 
 BOOST_AUTO_TEST_CASE(udp_that_stops_passing_is_named) {
   const std::string script =
       R"({ "$@"; echo $?; } | { read -r _; read -r _; block udp drop; read -r code; exit $code; })";
-  check_failure(
-      behind_firewall(script, {"--transport", "ofi:udp", probe_path("runtime_probe"), "call"}),
-      "it polls and answers pings, but ofi:udp has not reached it");
+  check_failure(behind_firewall(script, "ofi:udp", {probe_path("runtime_probe"), "call"}),
+                "it polls and answers pings, but ofi:udp has not reached it");
 }
 
-BOOST_AUTO_TEST_CASE(tcp_that_stops_passing_is_named) {
+BOOST_DATA_TEST_CASE(tcp_that_stops_passing_is_named, data::make({"tcp", "ofi:tcp"}), transport) {
   const std::string script =
       R"({ "$@"; echo $?; } | { read -r _; read -r _; block tcp drop; read -r code; exit $code; })";
-  check_unreachable(behind_firewall(script, {probe_path("runtime_probe"), "call"}),
+  check_unreachable(behind_firewall(script, transport, {probe_path("runtime_probe"), "call"}),
                     "Connection timed out");
 }
 

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(a_sound_host_has_none) {
 
 BOOST_AUTO_TEST_CASE(no_device_or_no_driver) {
   std::filesystem::remove_all(folder.path() / "sys/class");
-  check_trouble("no RDMA device, so jobs across hosts use ofi:tcp", "modprobe");
+  check_trouble("no RDMA device, so jobs across hosts use tcp", "modprobe");
   write_line(folder.path() / "sys/bus/pci/devices/0000:3b:00.0/class", "0x020700");
   check_trouble("an InfiniBand card at 0000:3b:00.0", "load its driver");
 }

@@ -115,7 +115,7 @@ BOOST_AUTO_TEST_SUITE(selftest_on_two_hosts, *boost::unit_test::precondition(has
 BOOST_AUTO_TEST_CASE(each_pair_names_its_transport) {
   const outcome ended = on_two_hosts("true", {});
   check_ending(ended, 0, "");
-  BOOST_TEST(count_lines(ended, "ok rank 0", "): ofi:tcp,") == 1);
+  BOOST_TEST(count_lines(ended, "ok rank 0", "): tcp,") == 1);
   BOOST_TEST(count_lines(ended, "ok rank ", "): shm,") == 2);
   BOOST_TEST(ended.out.ends_with("passed: ranks 4, hosts 2, pairs 3\n"), ended);
 }

@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(heat_writes_the_same_file) {
 BOOST_AUTO_TEST_CASE(selftest_names_the_nodes) {
   const outcome ended = run(srun() + words{program_path("odeon"), "selftest", "--dir", "."});
   check_ending(ended, 0, "");
-  BOOST_TEST(contains(ended.out, "ok rank 0 (node1) and rank 2 (node2): ofi:tcp"), ended);
+  BOOST_TEST(contains(ended.out, "ok rank 0 (node1) and rank 2 (node2): tcp"), ended);
   BOOST_TEST(ended.out.ends_with("passed: ranks 4, hosts 2, pairs 3\n"), ended);
 }
 

@@ -20,6 +20,7 @@ class fabric_link {
     fabric::endpoint_options options;
     options.transports = {transport};
     options.interface = "lo";
+    options.tcp_by_address = true;
     endpoint_ = fabric::endpoint::open(options).value();
     peer_ = endpoint_->add_peer(pair.exchange(endpoint_->address())).value();
   }

@@ -72,7 +72,7 @@ void parse(CLI::App& cli, int argc, char** argv, invocation& given) {
       ->transform(decimal(1, most_seeds))
       ->type_name("N");
   CLI::Option* real = cli.add_flag("--real", is_real, "Run the ranks as processes on this host");
-  cli.add_option("--transport", transport, "Theirs: shm or ofi:PROVIDER")
+  cli.add_option("--transport", transport, "Theirs: shm, tcp or ofi:PROVIDER")
       ->type_name("T")
       ->needs(real);
   cli.add_flag("--shrink", given.shrinks, "Cut a failure's faults down to a few that still fail")

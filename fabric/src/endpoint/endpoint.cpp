@@ -9,6 +9,7 @@
 #include "odeon/fabric/detail/base/descriptors.hpp"
 #include "transports/address.hpp"
 #include "transports/datagram/fragments.hpp"
+#include "transports/mesh/mesh_transport.hpp"
 #include "transports/ofi/interface.hpp"
 #include "transports/ofi/ofi_transport.hpp"
 
@@ -57,8 +58,10 @@ bytes endpoint::address() const noexcept {
 }
 
 std::string endpoint::interface() const {
-  for (const auto& via : state_->transports.members)
+  for (const auto& via : state_->transports.members) {
     if (via->name().starts_with(ofi::name_prefix)) return ofi::interface_of(via->contact());
+    if (via->name() == "tcp" && !via->contact().empty()) return mesh::interface_of(via->contact());
+  }
   return {};
 }
 

@@ -39,20 +39,35 @@ peer_id endpoint::state::connect(transport& via, endpoint_id id, call direction)
 }
 
 bool endpoint::state::foresee(peer_id from, tag label, std::uint64_t size) {
-  if (label == reserved_tag) return true;
-  const result<> fits = parts.check_size(size);
-  if (!fits) lose(from, fits.error().code(), fits.error().what());
-  return static_cast<bool>(fits);
+  return label == reserved_tag || survives(from, parts.check_size(size));
 }
 
 bool endpoint::state::deliver(peer_id from, const packet& piece) {
   if (matches.is_lost(from)) [[unlikely]]
     return false;
-  const result<> added =
-      piece.label == reserved_tag ? take_one_sided(from, piece) : parts.add(from, piece);
-  if (!added) [[unlikely]]
-    lose(from, added.error().code(), added.error().what());
-  return static_cast<bool>(added);
+  return survives(
+      from, piece.label == reserved_tag ? take_one_sided(from, piece) : parts.add(from, piece));
+}
+
+bool endpoint::state::offer(peer_id from, const packet& start) {
+  if (matches.is_lost(from)) return false;
+  if (start.label == reserved_tag) return server.begin_put(from, start);
+  if (!parts.has_place_for(from, start)) return false;
+  // If that loses the peer, `land` says so.
+  survives(from, parts.add(from, start));
+  return true;
+}
+
+bool endpoint::state::land(peer_id from, tag label, byte_source& source) {
+  if (matches.is_lost(from)) return false;
+  return survives(from,
+                  label == reserved_tag ? server.land(from, source) : parts.land(from, source));
+}
+
+inline bool endpoint::state::survives(peer_id peer, const result<>& outcome) {
+  if (!outcome) [[unlikely]]
+    lose(peer, outcome.error().code(), outcome.error().what());
+  return static_cast<bool>(outcome);
 }
 
 bool endpoint::state::deliver_unreliable(peer_id from, tag label, buffer&& message) {
@@ -88,6 +103,7 @@ void endpoint::state::transferred(void* token, bool has_succeeded) {
 void endpoint::state::fail(peer_id peer, const error& cause) {
   out.close(peer, cause);
   parts.abandon(peer, cause);
+  server.abandon(peer);
   one_sided.lose(peer, cause);
   regions->lose(peer);
   maps.lose(peer);
@@ -138,7 +154,9 @@ result<connection_manager*> endpoint::state::connections_for(std::string_view op
     if (connection_manager* const manager = via->connections()) return manager;
   return error{
       errc::unavailable,
-      fmt::format("{}: it needs the transport tcp, or a sim without datagrams", operation)};
+      fmt::format(
+          "{}: it needs the transport tcp without tcp_by_address, or a sim without datagrams",
+          operation)};
 }
 
 result<std::unique_ptr<region::state>> endpoint::state::add_region(

@@ -18,7 +18,7 @@
 namespace odeon::fabric {
 
 /// An endpoint's parts, and the way from its transports to them.
-class endpoint::state final : public packet_sink {
+class endpoint::state final : public packet_sink, landing_site {
  public:
   state(std::unique_ptr<sleeper> bed, transport_list opened, std::size_t max_message,
         const endpoint_options& options);
@@ -27,6 +27,7 @@ class endpoint::state final : public packet_sink {
   peer_id connect(transport& via, endpoint_id id, call direction) override;
   bool foresee(peer_id from, tag label, std::uint64_t size) override;
   bool deliver(peer_id from, const packet& piece) override;
+  [[nodiscard]] landing_site* landings() noexcept override { return this; }
   bool deliver_unreliable(peer_id from, tag label, buffer&& message) override;
   void lose(peer_id peer, errc code, std::string_view why) override;
   void transferred(void* token, bool has_succeeded) override;
@@ -73,6 +74,10 @@ class endpoint::state final : public packet_sink {
   std::vector<sleeper*> beds;
 
  private:
+  bool offer(peer_id from, const packet& start) override;
+  bool land(peer_id from, tag label, byte_source& source) override;
+  /// Loses the peer unless `outcome` is a success, which it returns.
+  bool survives(peer_id peer, const result<>& outcome);
   result<> take_one_sided(peer_id from, const packet& piece);
   /// Ends all that is under way with a peer that was not lost yet.
   void fail(peer_id peer, const error& cause);

@@ -68,7 +68,7 @@ result<> initiator::enqueue(const operation& wanted) {
   job& added = *idle_jobs_.back();
   to.waiting.push(&added);
   idle_jobs_.pop_back();
-  added = {wanted, 0, 0, 0, true, {}};
+  added = {wanted, 0, 0, 0, 0, true, {}};
   ++unflushed_;
   pump(to);
   return {};
@@ -160,19 +160,29 @@ bool initiator::issue_transfer(target& to, job& next, lease& held) {
   return true;
 }
 
-bool initiator::try_put_in_place(const job& next, std::uint64_t position, std::size_t size) {
+bool initiator::try_put_in_place(piece& part) {
   constexpr std::size_t shortest = 1024;
-  if (next.kind != event::put || next.shape.axis_count != 0 || size < shortest) return false;
-  const memory_header header = next.header_of(position, size);
-  return out_.try_post_reserved(next.peer, std::as_bytes(std::span{&header, 1}),
-                                {next.local + position, size});
+  constexpr std::size_t shortest_loan = std::size_t{16} << 10;
+  const job& next = *part.of;
+  if (next.kind != event::put || next.shape.axis_count != 0 || part.size < shortest) return false;
+  const memory_header header = next.header_of(part.position, part.size);
+  const bytes head = std::as_bytes(std::span{&header, 1});
+  const bytes body{next.local + part.position, part.size};
+  // A loan lasts until the answer, so a copy frees the source of a put of one piece sooner.
+  if (part.size >= shortest_loan && (!next.owes_sent || part.size < next.size))
+    part.loan = out_.try_lend_reserved(next.peer, head, body).value_or(0);
+  return part.loan != 0 || out_.try_post_reserved(next.peer, head, body);
 }
 
 std::size_t initiator::issue_message(target& to, job& next, std::uint64_t position,
                                      std::uint64_t size) {
-  const std::size_t taken = std::min(size, next.piece_size(max_payload_));
+  // The answer to a put is short, so only the link that carries its pieces limits them.
+  const std::size_t largest =
+      next.kind == event::put ? peers_[next.peer].via->max_payload() : max_payload_;
+  const std::size_t taken = std::min(size, next.piece_size(largest));
+  piece part{&next, position, taken};
   try {
-    if (!try_put_in_place(next, position, taken)) {
+    if (!try_put_in_place(part)) {
       const result<> posted = out_.post_reserved(next.peer, next.request(pool_, position, taken));
       if (!posted) fail(next, posted.error());
     }
@@ -180,9 +190,10 @@ std::size_t initiator::issue_message(target& to, job& next, std::uint64_t positi
     fail(next, {errc::out_of_memory, "there is no memory for a message"});
   }
   if (!next.status) return 0;
-  to.unanswered.push({&next, position, taken});
+  to.unanswered.push(piece{part});
   to.message_load += taken + message_cost;
   ++next.messages;
+  if (part.loan != 0) ++next.loans;
   return taken;
 }
 
@@ -214,6 +225,8 @@ result<> initiator::take_answer(target& from, const memory_header& answer, bytes
   if (from.unanswered.empty()) return stray_answer();
   const piece oldest = from.unanswered.front();
   job& answered = *oldest.of;
+  // A peer cannot answer what it has not received.
+  if (oldest.loan != 0 && !out_.has_returned(answered.peer, oldest.loan)) return stray_answer();
   if (const access_status outcome{answer.detail}; outcome != access_status::allowed) {
     fail(answered, error_of(outcome));
   } else if (!answered.accept(answer, rest, oldest.position, oldest.size)) {
@@ -222,6 +235,7 @@ result<> initiator::take_answer(target& from, const memory_header& answer, bytes
   from.unanswered.pop();
   from.message_load -= oldest.size + message_cost;
   --answered.messages;
+  if (oldest.loan != 0) --answered.loans;
   settle(answered);
   pump(from);
   return {};
@@ -269,6 +283,7 @@ void initiator::lose(peer_id peer, const error& cause) {
   for (const piece& each : std::exchange(lost.unanswered, {})) {
     fail(*each.of, cause);
     --each.of->messages;
+    if (each.loan != 0) --each.of->loans;
     settle(*each.of);
   }
   pump(lost);
@@ -285,7 +300,7 @@ void initiator::close(const error& cause) {
   for (const auto& each : jobs_) {
     if (!each->is_waiting && each->messages == 0 && each->transfers == 0) continue;
     each->is_waiting = false;
-    each->messages = each->transfers = 0;
+    each->messages = each->loans = each->transfers = 0;
     fail(*each, cause);
     settle(*each);
   }
@@ -297,7 +312,7 @@ void initiator::fail(job& failed, const error& cause) {
 }
 
 void initiator::settle(job& changed) {
-  if (changed.is_waiting || changed.transfers != 0) return;
+  if (changed.is_waiting || changed.transfers != 0 || changed.loans != 0) return;
   if (std::exchange(changed.owes_sent, false)) add_report(changed, event::sent, changed.status);
   if (changed.messages != 0) return;
   add_report(changed, changed.kind, changed.status);

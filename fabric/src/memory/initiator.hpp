@@ -62,6 +62,8 @@ class initiator {
     /// The position of the first byte that is in no piece yet.
     std::uint64_t issued = 0;
     std::uint32_t messages = 0;
+    /// The messages whose bytes the link may still read in the caller's memory.
+    std::uint32_t loans = 0;
     /// With the NIC, or failed there and not yet repeated.
     std::uint32_t transfers = 0;
     bool is_waiting = false;
@@ -73,6 +75,8 @@ class initiator {
     job* of = nullptr;
     std::uint64_t position = 0;
     std::size_t size = 0;
+    /// The number that the link has for its loan, or 0.
+    std::uint64_t loan = 0;
   };
 
   struct lease {
@@ -120,8 +124,8 @@ class initiator {
   bool issue_transfer(target& to, job& next, lease& held);
   /// Returns how many of those bytes it took.
   std::size_t issue_message(target& to, job& next, std::uint64_t position, std::uint64_t size);
-  /// Straight from the caller's memory, if the link can take it so.
-  bool try_put_in_place(const job& next, std::uint64_t position, std::size_t size);
+  /// Straight from the caller's memory, if the link can take it so. It fills in the loan.
+  bool try_put_in_place(piece& part);
   /// False, if the window filled first.
   bool repeat_transfers(target& to);
   [[nodiscard]] static lease* lease_for(target& to, const job& next);

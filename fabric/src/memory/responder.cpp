@@ -87,6 +87,48 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
   return out_.post_reserved(from, std::move(reply));
 }
 
+bool responder::begin_put(peer_id from, const packet& start) {
+  static_assert(sizeof(memory_header) <= landing_site::least_offered);
+  arriving_put put;
+  const memory_header& request = put.request;
+  std::memcpy(&put.request, start.payload.data(), sizeof request);
+  if (request.kind != memory_message::put || request.detail != 0 ||
+      start.remaining != sizeof request + request.size ||
+      judge(request.first, request.second, request.size) != access_status::allowed)
+    return false;
+  const bytes first = start.payload.subspan(sizeof request);
+  fill(from, put, [&](std::span<std::byte> place) {
+    if (!place.empty()) copy_bytes(first, place.data());
+    return first.size();
+  });
+  arriving_[from] = put;
+  return true;
+}
+
+result<> responder::land(peer_id from, byte_source& source) {
+  arriving_put& put = arriving_.at(from);
+  fill(from, put, [&](std::span<std::byte> place) { return source.read(place); });
+  if (put.arrived < put.request.size) return {};
+  const access_status outcome = put.outcome;
+  arriving_.erase(from);
+  return answer(from, outcome);
+}
+
+template <class Read>
+void responder::fill(peer_id from, arriving_put& put, Read read) {
+  const memory_header& request = put.request;
+  if (put.outcome == access_status::allowed) {
+    put.outcome = regions_.with(request.region, from, [&](std::span<std::byte> memory) {
+      const access_status fit = judge(memory.size(), request.offset, request.first);
+      if (fit == access_status::allowed)
+        put.arrived += read(
+            memory.subspan(request.offset + request.second, request.size).subspan(put.arrived));
+      return fit;
+    });
+  }
+  if (put.outcome != access_status::allowed) put.arrived += read({});
+}
+
 result<> responder::update(peer_id from, const memory_header& request) {
   const atomic_step step{request.type, request.action, request.first, request.second};
   std::uint64_t before = 0;

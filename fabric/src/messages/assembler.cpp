@@ -31,17 +31,40 @@ result<> assembler::add_part(peer_id from, const packet& piece) {
   if (is_first) {
     message.label = piece.label;
     message.size = piece.remaining;
-    message.receive = matches_.claim(from, piece.label);
   } else if (piece.label != message.label || piece.remaining != message.size - message.arrived) {
     return error{errc::malformed, "it sent a packet that does not continue its message"};
   }
 
+  return extend(entry, piece.payload.size(), [&](std::span<std::byte> place) {
+    copy_bytes(piece.payload.first(std::min(piece.payload.size(), place.size())), place.data());
+    return piece.payload.size();
+  });
+}
+
+bool assembler::has_place_for(peer_id from, const packet& start) {
+  if (partials_.contains(from)) return true;
+  const std::optional<posted_receive> receive = matches_.claim(from, start.label);
+  if (receive) partials_[from] = {start.label, start.remaining, 0, receive, {}};
+  return receive.has_value();
+}
+
+result<> assembler::land(peer_id from, byte_source& source) {
+  const auto entry = partials_.find(from);
+  odeon::detail::check(entry != partials_.end(), "a message that lands has begun");
+  return extend(entry, 1, [&](std::span<std::byte> place) { return source.read(place); });
+}
+
+template <class Fill>
+result<> assembler::extend(partial_map::iterator entry, std::size_t least, Fill fill) {
+  const peer_id from = entry->first;
+  partial& message = entry->second;
   try {
-    append(message, piece.payload);
+    message.arrived += fill(next_place(from, message, least));
   } catch (const std::bad_alloc&) {
     return error{errc::unavailable,
                  fmt::format("there is no memory for its message of {} bytes", message.size)};
   }
+  if (!message.receive) message.data.resize(message.arrived);
   if (message.arrived < message.size) return {};
 
   partial whole = std::move(message);
@@ -54,16 +77,19 @@ result<> assembler::add_part(peer_id from, const packet& piece) {
   return {};
 }
 
-void assembler::append(partial& message, bytes payload) {
+std::span<std::byte> assembler::next_place(peer_id from, partial& message, std::size_t least) {
   const std::size_t at = message.arrived;
+  // A receive that comes after the message has begun still spares the copy of its rest.
+  if (!message.receive) message.receive = matches_.claim(from, message.label);
   if (!message.receive) {
     if (at == 0) message.data = pool_.take(std::min(message.size, most_taken_on_trust));
-    message.data.resize(at + payload.size());
-    copy_bytes(payload, message.data.data() + at);
-  } else if (const std::span<std::byte> into = message.receive->into; at < into.size()) {
-    copy_bytes(payload.first(std::min(payload.size(), into.size() - at)), &into[at]);
+    message.data.reserve(at + least);
+    return {message.data.data() + at, std::min(message.data.capacity(), message.size) - at};
   }
-  message.arrived += payload.size();
+  const std::span<std::byte> into = message.receive->into;
+  if (const buffer early = std::move(message.data); early.size() != 0)
+    copy_bytes(early.view().first(std::min(early.size(), into.size())), into.data());
+  return into.subspan(std::min(at, into.size()));
 }
 
 void assembler::abandon(peer_id from, const error& cause) {

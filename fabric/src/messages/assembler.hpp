@@ -27,6 +27,12 @@ class assembler {
     return add_part(from, piece);
   }
 
+  /// Whether the message that this packet starts or continues has a place already. If not, it may
+  /// as well be added whole.
+  [[nodiscard]] bool has_place_for(peer_id from, const packet& start);
+  /// Reads more of the peer's unfinished message into its place. It fails as `add` does.
+  result<> land(peer_id from, byte_source& source);
+
   /// Whether no message is partly here.
   [[nodiscard]] bool is_idle() const noexcept { return partials_.empty(); }
 
@@ -46,13 +52,20 @@ class assembler {
     buffer data;
   };
 
+  using partial_map = std::unordered_map<peer_id, partial>;
+
   result<> add_part(peer_id from, const packet& piece);
-  void append(partial& message, bytes payload);
+  /// Calls `fill(place)`, which returns how many of the message's next bytes it has put there, or
+  /// passed over. The place has room for `least`, unless the message's receive is full before.
+  template <class Fill>
+  result<> extend(partial_map::iterator entry, std::size_t least, Fill fill);
+  /// Throws `std::bad_alloc`.
+  std::span<std::byte> next_place(peer_id from, partial& message, std::size_t least);
 
   matcher& matches_;
   buffer_pool& pool_;
   std::size_t max_message_;
-  std::unordered_map<peer_id, partial> partials_;
+  partial_map partials_;
 };
 
 }  // namespace odeon::fabric

@@ -30,7 +30,7 @@ bool outbox::submit(outgoing&& message, buffer_pool& pool) {
   const bool pushed = push();
   std::size_t spent = 0;
   if (backlog_.empty() && write(message, spent)) {
-    finish(message);
+    finish(std::move(message));
   } else if (spent == 0) {
     keep(std::move(message), pool);
   } else {
@@ -56,23 +56,33 @@ bool outbox::push() {
 }
 
 bool outbox::complete() {
-  if (finished_.empty()) return false;
-  for (const outgoing& message : finished_) report(message, {});
-  finished_.clear();
+  if (!has_completions()) return false;
+  while (has_completions())
+    if (const outgoing message = taken_.pop(); message.queue != nullptr) report(message, {});
   return true;
 }
 
 void outbox::close(const error& cause) {
   if (!status_) return;
   status_ = cause;
+  complete();
   link_.reset();
   update_injector();
-  complete();
-  for (const outgoing& message : std::exchange(backlog_, {}))
-    if (message.queue != nullptr) report(message, failure("send to", peer_, cause));
+  for (fifo<outgoing>* const failed : {&taken_, &backlog_})
+    for (const outgoing& message : std::exchange(*failed, {}))
+      if (message.queue != nullptr) report(message, failure("send to", peer_, cause));
 }
 
 bool outbox::write(outgoing& message, std::size_t& spent) {
+  // A message of one packet is copied, which costs less than the wait for its receipt.
+  const bool may_lend = message.size > max_payload_ && message.rest.size() == message.size &&
+                        (message.queue != nullptr || message.owned.data() != nullptr);
+  if (may_lend && spent < turn_bytes && link_->try_lend(message.label, {}, message.rest)) {
+    message.loans = ++loans_;
+    spent += message.size;
+    message.rest = {};
+    return true;
+  }
   while (spent < turn_bytes) {
     const bytes payload = message.rest.first(std::min(message.rest.size(), max_payload_));
     if (!link_->try_send({message.label, message.rest.size(), payload})) break;
@@ -83,9 +93,10 @@ bool outbox::write(outgoing& message, std::size_t& spent) {
   return false;
 }
 
-void outbox::finish(const outgoing& message) {
-  if (message.queue != nullptr)
-    finished_.push_back({message.label, {}, message.size, {}, message.queue, message.context});
+void outbox::finish(outgoing&& message) {
+  if (message.queue == nullptr && message.loans == 0) return;
+  // The link reads a lent buffer, so there is no carrying on without a place to keep it.
+  [&]() noexcept { taken_.push(std::move(message)); }();  // NOLINT(bugprone-exception-escape)
 }
 
 void outbox::keep(outgoing&& message, buffer_pool& pool) {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <vector>
+#include <optional>
 
 #include "base/fifo.hpp"
 #include "base/system.hpp"
@@ -18,6 +18,8 @@ struct outgoing {
   buffer owned;                       ///< Holds `rest`, unless that is borrowed.
   completion_queue* queue = nullptr;  ///< Null for a post.
   void* context = nullptr;
+  /// Once the link has taken it: how many of the link's loans must end before it is complete.
+  std::uint64_t loans = 0;
 };
 
 /// Cuts the messages for one peer into packets, and keeps those that its link has no room for.
@@ -37,7 +39,10 @@ class alignas(cache_line) outbox final : public injector {
   /// Failed once the outbox is closed.
   [[nodiscard]] const result<>& status() const noexcept { return status_; }
   [[nodiscard]] bool has_backlog() const noexcept { return !backlog_.empty(); }
-  [[nodiscard]] bool has_completions() const noexcept { return !finished_.empty(); }
+  /// Whether the link has taken messages that `complete` has not dealt with, and whether it could
+  /// deal with one now.
+  [[nodiscard]] bool has_taken() const noexcept { return !taken_.empty(); }
+  [[nodiscard]] bool has_completions() { return has_taken() && has_returned(taken_.front().loans); }
 
   void open(std::unique_ptr<link> opened, std::size_t max_payload,
             std::size_t max_message) noexcept;
@@ -45,6 +50,17 @@ class alignas(cache_line) outbox final : public injector {
   /// Sends two parts that fit one packet, if nothing stands in their way.
   [[nodiscard]] bool try_send_joined(tag label, bytes head, bytes body) {
     return link_ != nullptr && backlog_.empty() && link_->try_send_joined(label, head, body);
+  }
+
+  /// The same without a copy of `body`. Gives the number of the loan.
+  [[nodiscard]] std::optional<std::uint64_t> try_lend(tag label, bytes head, bytes body) {
+    if (link_ == nullptr || !backlog_.empty() || !link_->try_lend(label, head, body)) return {};
+    return ++loans_;
+  }
+  /// Whether the link has done with the loans up to that number.
+  [[nodiscard]] bool has_returned(std::uint64_t loan) {
+    if (loan > returned_ && link_ != nullptr) returned_ = link_->returned();
+    return loan <= returned_;
   }
 
   /// Whether a message of that size keeps the backlog within `limit`, or is the only one. After a
@@ -64,10 +80,11 @@ class alignas(cache_line) outbox final : public injector {
   /// Only while open.
   void flush_link() { link_->flush(); }
 
-  /// Completes the sends that have left. Returns whether there were any.
+  /// Completes the sends that have left, in order, as their loans end. Returns whether there were
+  /// any.
   bool complete();
 
-  /// Destroys the link, and fails every send that has not left.
+  /// Destroys the link, and fails every send that is not complete.
   void close(const error& cause);
 
   /// Whether the sender has it on the list that `progress` looks at.
@@ -76,7 +93,7 @@ class alignas(cache_line) outbox final : public injector {
  private:
   /// Returns whether the whole message has left.
   bool write(outgoing& message, std::size_t& spent);
-  void finish(const outgoing& message);
+  void finish(outgoing&& message);
   void update_injector() noexcept;
   void keep(outgoing&& message, buffer_pool& pool);
   void report(const outgoing& message, result<> status) const;
@@ -86,8 +103,12 @@ class alignas(cache_line) outbox final : public injector {
   std::size_t largest_injected_ = 0;
   std::unique_ptr<link> link_;
   fifo<outgoing> backlog_;
-  /// Sends that have left. Whoever pushed them may not be the driver, so may not touch a queue.
-  std::vector<outgoing> finished_;
+  /// Sends that have left, and posts whose buffer is lent. Whoever pushed them may not be the
+  /// driver, so may not touch a queue.
+  fifo<outgoing> taken_;
+  /// How many loans the link has taken, and how many are known to have ended.
+  std::uint64_t loans_ = 0;
+  std::uint64_t returned_ = 0;
   result<> status_;
   /// The bytes in the backlog, and the cost of each message.
   std::size_t backlog_load_ = 0;

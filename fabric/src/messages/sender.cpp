@@ -50,7 +50,7 @@ result<> sender::enqueue(peer_id peer, outgoing&& message) {
   const bool moved = box.submit(std::move(message), pool_);
   count_backlog(had_backlog, box);
   if (!is_post) box.complete();
-  const bool needs_driver = box.has_backlog() || box.has_completions();
+  const bool needs_driver = box.has_backlog() || box.has_taken();
   if (needs_driver && !box.listed) {
     const std::lock_guard list_guard{lock_};
     newly_listed_.push_back(&box);
@@ -77,7 +77,7 @@ bool sender::progress() {
       overloaded_ = box->peer();
       moved = true;
     }
-    if (box->has_backlog()) return false;
+    if (box->has_backlog() || box->has_taken()) return false;
     box->listed = false;
     --listed_;
     // Even if a post did the pushing, our caller may be waiting for `flushed` to change.
@@ -110,7 +110,8 @@ bool sender::is_stuck() {
     const bool had_backlog = box->has_backlog();
     const bool moved = box->push();
     count_backlog(had_backlog, *box);
-    if (moved || !had_backlog || box->has_completions() || box->is_overloaded()) return false;
+    const bool waits = had_backlog || box->has_taken();
+    if (moved || !waits || box->has_completions() || box->is_overloaded()) return false;
   }
   return true;
 }

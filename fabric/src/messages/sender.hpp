@@ -50,6 +50,21 @@ class sender {
     return box->try_send_joined(reserved_tag, head, body);
   }
 
+  /// The same, if the link also does without a copy of `body` for sending it again. Gives the
+  /// number of that loan, which lasts until `has_returned` or `close`. Any thread.
+  [[nodiscard]] std::optional<std::uint64_t> try_lend_reserved(peer_id peer, bytes head,
+                                                               bytes body) {
+    outbox* const box = find(peer);
+    if (box == nullptr) return std::nullopt;
+    const std::lock_guard guard{*box};
+    return box->try_lend(reserved_tag, head, body);
+  }
+  [[nodiscard]] bool has_returned(peer_id peer, std::uint64_t loan) {
+    outbox& box = outbox_of(peer);
+    const std::lock_guard guard{box};
+    return box.has_returned(loan);
+  }
+
   [[nodiscard]] bool has_work() const noexcept {
     // A hint: the list itself is read under its lock, and `sleeper::enter` fences the last look.
     return listed_.load(std::memory_order_relaxed) != 0;

@@ -15,6 +15,7 @@
 #include "odeon/fabric/detail/transports/short_message.hpp"
 #include "odeon/fabric/endpoint.hpp"
 #include "odeon/fabric/result.hpp"
+#include "transports/landing.hpp"
 #include "transports/nic.hpp"
 
 namespace odeon::fabric {
@@ -59,7 +60,10 @@ class packet_sink {
   /// Checks the packet and copies its payload. False says that the peer is lost.
   virtual bool deliver(peer_id from, const packet& piece) = 0;
 
-  /// The same for a whole message that came beside the link.
+  /// Null, if it takes packets only through `deliver`.
+  [[nodiscard]] virtual landing_site* landings() noexcept { return nullptr; }
+
+  /// As `deliver`, for a whole message that came beside the link.
   virtual bool deliver_unreliable(peer_id from, tag label, buffer&& message) = 0;
 
   /// Comes after the peer's last packet, and destroys the link to it. Repeats are ignored.

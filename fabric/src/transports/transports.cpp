@@ -9,6 +9,7 @@
 #include "transports/datagram/datagram_transport.hpp"
 #include "transports/faults/faulty.hpp"
 #include "transports/faults/tunnel.hpp"
+#include "transports/mesh/mesh_transport.hpp"
 #include "transports/ofi/ofi_transport.hpp"
 #include "transports/ofi/udp_port.hpp"
 #include "transports/self/self_transport.hpp"
@@ -67,14 +68,16 @@ result<std::unique_ptr<transport>> open_one(std::string_view name, endpoint_id i
     return over(std::move(*wire));
   }
   static const real_clock machine_time;
-  if (name == "tcp") {
+  if (name == "tcp" && !options.tcp_by_address) {
     auto sockets = tcp::open_transport(options.patience, driver);
     if (!sockets) return sockets;
     return filtered(std::move(*sockets), machine_time);
   }
-  auto real = name == "shm"
-                  ? shm::open_transport(id, options)
-                  : ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
+  auto real = [&] {
+    if (name == "shm") return shm::open_transport(id, options);
+    if (name == "tcp") return mesh::open_transport(id, options, driver);
+    return ofi::open_transport(id, name.substr(ofi::name_prefix.size()), options, driver);
+  }();
   if (!real) return real;
   if (options.as_datagrams) return over(tunnel_through(std::move(*real)));
   return filtered(std::move(*real), machine_time);

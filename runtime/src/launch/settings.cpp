@@ -28,8 +28,9 @@ constexpr std::array table{
     describe<&config::workers>("workers", "COUNT",
                                "Worker threads in each rank; 0 is one for each of its cores"),
     describe<&config::scheduler>("scheduler", "MODE", "auto, floating, dedicated or manual"),
-    describe<&config::transport>("transport", "NAME", "auto, shm or ofi:PROVIDER"),
-    describe<&config::interface>("interface", "NAME", "The network interface or card for ofi"),
+    describe<&config::transport>("transport", "NAME", "auto, shm, tcp or ofi:PROVIDER"),
+    describe<&config::interface>("interface", "NAME",
+                                 "The network interface or card between hosts"),
     describe<&config::bind>("bind", "BOOL", "Whether workers are bound to their cores"),
     describe<&config::soft_limit>("soft_limit", "SIZE",
                                   "Bytes outstanding on a link before its producers wait"),
@@ -158,9 +159,9 @@ result<> config::validate() const {
   if (scheduler != "auto" && scheduler != "floating" && scheduler != "dedicated" &&
       scheduler != "manual")
     return out_of_range("scheduler", scheduler, "auto, floating, dedicated or manual");
-  if (transport != "auto" && transport != "shm" &&
+  if (transport != "auto" && transport != "shm" && transport != "tcp" &&
       (!transport.starts_with("ofi:") || transport == "ofi:"))
-    return out_of_range("transport", transport, "auto, shm or ofi:PROVIDER");
+    return out_of_range("transport", transport, "auto, shm, tcp or ofi:PROVIDER");
   if (soft_limit < smallest_limit) return out_of_range("soft_limit", soft_limit, large_enough);
   if (hard_limit < soft_limit)
     return out_of_range("hard_limit", hard_limit,

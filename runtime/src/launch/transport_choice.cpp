@@ -36,9 +36,9 @@ class chooser {
     const std::string& wanted = settings_.transport;
     if (wanted.starts_with("ofi:verbs")) return insist({"self", wanted}, offer_nics().mine);
     if (wanted != "auto") {
-      // Only providers over IP have a loopback interface.
+      // Only transports over IP have a loopback interface.
       const bool loopback = settings_.interface.empty() && ranks_.one_host &&
-                            (wanted == "ofi:tcp" || wanted == "ofi:udp");
+                            (wanted == "tcp" || wanted == "ofi:tcp" || wanted == "ofi:udp");
       return insist({"self", wanted}, {loopback ? "lo" : settings_.interface});
     }
     if (ranks_.one_host) return insist({"self", "shm"}, {""});
@@ -46,7 +46,7 @@ class chooser {
       if (endpoint_handle opened = try_verbs(nics.mine)) return opened;
     // A NIC's name means nothing to TCP.
     const bool names_nic = std::ranges::count(nics_, settings_.interface) != 0;
-    return insist({"self", "shm", "ofi:tcp"}, {names_nic ? "" : settings_.interface});
+    return insist({"self", "shm", "tcp"}, {names_nic ? "" : settings_.interface});
   }
 
  private:
@@ -94,7 +94,8 @@ class chooser {
         .as_datagrams = hooks_.as_datagrams,
         .reach_timeout = settings_.failure_timeout == duration::zero() ? duration::max()
                                                                        : settings_.failure_timeout,
-        .on_shortage = hooks_.on_shortage};
+        .on_shortage = hooks_.on_shortage,
+        .tcp_by_address = true};
     result<endpoint_handle> first = fabric::endpoint::open(options);
     for (std::size_t spare = 1; !first && spare < interfaces.size(); ++spare) {
       options.interface = interfaces[spare];
@@ -128,7 +129,7 @@ class chooser {
     }
     // The job would otherwise be many times slower than its hardware, with no hint why.
     if (talks_.rank() == 0)
-      fmt::print(stderr, "odeon: using ofi:tcp, because the card of rank {} does not open: {}\n",
+      fmt::print(stderr, "odeon: using tcp, because the card of rank {} does not open: {}\n",
                  failed - outcomes.begin(), (*failed)[1]);
     return nullptr;
   }

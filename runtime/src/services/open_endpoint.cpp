@@ -80,7 +80,7 @@ std::unique_ptr<fabric::endpoint> open_client_endpoint(const rank_services& serv
   return open_service_endpoint(
       services,
       {.interface = {}, .max_message = largest_frame(smallest_bulk_frame), .guarded = true},
-      may_upgrade && !settings.transport.starts_with("ofi:"),
+      may_upgrade && settings.transport != "tcp" && !settings.transport.starts_with("ofi:"),
       may_upgrade ? nics_for(settings, numeric_address) : nic_names{});
 }
 

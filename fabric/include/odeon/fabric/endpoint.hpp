@@ -29,9 +29,10 @@ struct endpoint_access;
 struct endpoint_options {
   /// Any of `self`, `shm`, `ofi:PROVIDER`, `tcp` and `sim`. Each peer gets the first that reaches
   /// it. `self` reaches only the endpoint itself, `shm` every endpoint of this user on this host,
-  /// and `tcp` only those that it dials or accepts.
+  /// and `tcp` only those that it dials or accepts, unless `tcp_by_address` is set.
   std::vector<std::string> transports{"self", "shm"};
-  /// The network interface, device or domain for `ofi`. Empty lets the provider choose.
+  /// The network interface, device or domain for `ofi` and for `tcp_by_address`. Empty lets the
+  /// transport choose.
   std::string interface;
   /// The network for `sim`, which must outlive the endpoint.
   sim_network* network = nullptr;
@@ -54,12 +55,17 @@ struct endpoint_options {
   /// accepted, loses one that sends a tag with no subscription, and maps no peer's pages. An
   /// accepted peer is also limited until `trust`.
   bool guarded = false;
-  /// On `ofi`, a peer is lost once the network or the provider has kept us from it for this long,
-  /// or for `patience` if that is shorter. A peer that only does not call `progress` never is.
+  /// On `ofi` and with `tcp_by_address`, a peer is lost once the network or the provider has kept
+  /// us from it for this long, or for `patience` if that is shorter. A peer that only does not call
+  /// `progress` never is.
   duration reach_timeout = std::chrono::seconds{10};
   /// Is told when a link fails or must wait for want of something on this host, such as
   /// descriptors, before the peer can notice. Any thread calls it, and it may not use the endpoint.
   std::function<void(const error&)> on_shortage{};
+  /// Makes `tcp` reach the endpoints that also have this option by their address, over connections
+  /// that it makes and mends itself. The endpoint then listens on `interface`, and `listen` and
+  /// `dial` are not available.
+  bool tcp_by_address = false;
 };
 
 /// What the transport to a peer offers.
@@ -146,7 +152,7 @@ class endpoint {
   [[nodiscard]] std::string_view transport_of(peer_id peer) const;
   [[nodiscard]] peer_path path_to(peer_id peer) const;
 
-  /// The IP interface that its first `ofi` transport uses, or nothing. Any thread.
+  /// The IP interface of its first transport that has one, or nothing. Any thread.
   [[nodiscard]] std::string interface() const;
 
   /// Takes the peer for lost, as if it had gone: for a program that knows better than the

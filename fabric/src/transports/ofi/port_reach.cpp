@@ -1,7 +1,6 @@
 // Tells a peer that cannot be reached from one that only does not poll. libfabric answers "try
 // again" for both, but a kernel accepts connections and acknowledges bytes without its process.
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
@@ -18,11 +17,6 @@ namespace {
 
 /// The kernel would repeat an unanswered call ever more rarely.
 constexpr duration longest_trial = std::chrono::seconds{1};
-
-error tcp_failure(std::string_view address, int code) {
-  return {errc::peer_lost,
-          fmt::format("TCP to {} fails: {}", address, std::generic_category().message(code))};
-}
 
 /// Calls the peer's listener as the provider does, to learn the error that the provider hides.
 result<> try_to_connect(const std::string& address, path_check& check, time_point now) {
@@ -41,13 +35,13 @@ result<> try_to_connect(const std::string& address, path_check& check, time_poin
     } else if (!check.path) {
       return check.path;
     }
-    return tcp_failure(address, ETIMEDOUT);
+    return tcp::path_failure(address, ETIMEDOUT);
   }
   socklen_t size = sizeof code;
   if (code == 0 && ::getsockopt(check.trial.get(), SOL_SOCKET, SO_ERROR, &code, &size) != 0)
     code = errno;
   check.trial = {};
-  if (code != 0) return tcp_failure(address, code);
+  if (code != 0) return tcp::path_failure(address, code);
   check.has_connected = true;
   return {};
 }
@@ -109,7 +103,7 @@ result<> port::check_tcp_path(const tcp_path& path, session& to, duration quiet)
   bool is_open = false;
   for (const open_connection& each : *connections_) {
     if (!each.may_join(path.ours, path.theirs)) continue;
-    if (each.is_unanswered) return tcp_failure(path.address.text(), ETIMEDOUT);
+    if (each.is_unanswered) return tcp::path_failure(path.address.text(), ETIMEDOUT);
     // One that we accepted may be another process's, and proves nothing about our own calls.
     is_open |= each.remote == path.theirs || !is_connecting;
   }

@@ -15,12 +15,6 @@ constexpr std::size_t most_gathered = std::size_t{16} << 10;
 /// One turn reads this much, so that a flood of small messages starves nobody. The rest of a large
 /// message may come on top.
 constexpr std::size_t turn_size = std::size_t{64} << 10;
-/// The preamble, a header and two parts of a payload.
-constexpr std::size_t most_parts = 4;
-
-bool is_passing(int code) noexcept {
-  return code == EAGAIN || code == EINTR || code == ENOBUFS || code == ENOMEM;
-}
 
 std::string reason_for(int code) {
   if (code == 0 || code == ECONNRESET || code == EPIPE) return "it has gone";
@@ -48,7 +42,7 @@ bool connection::try_send(const packet& piece, bytes more) {
   const bool was_waiting = !kept_.empty();
   if (!socket_ || failure_ != 0 || (was_waiting && kept_.size() + size > most_gathered))
     return false;
-  const std::array<bytes, most_parts> parts{
+  const std::array<bytes, 4> parts{
       has_begun_ ? bytes{} : std::as_bytes(std::span{preamble}),
       is_within_message_ ? bytes{} : std::as_bytes(std::span{&header, 1}), piece.payload, more};
   has_begun_ = true;
@@ -64,20 +58,14 @@ bool connection::try_send(const packet& piece, bytes more) {
     }
   }();
   if (!was_waiting && !kept_.empty()) commons_.sockets.report_room(socket_.get(), key(), true);
-  // Partner: the transport's `poll`. A driver that misses it only looks a little later.
+  // Partner: `poller::poll`. A driver that misses it only looks a little later.
   if (!commons_.has_written.load(std::memory_order_relaxed))
     commons_.has_written.store(true, std::memory_order_relaxed);
   return true;
 }
 
 std::size_t connection::write(std::span<const bytes> parts) noexcept {
-  std::array<iovec, most_parts> pieces{};
-  msghdr message{};
-  message.msg_iov = pieces.data();
-  for (const bytes part : parts)
-    if (!part.empty())
-      pieces[message.msg_iovlen++] = {const_cast<std::byte*>(part.data()), part.size()};
-  const ssize_t written = ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+  const ssize_t written = send_parts(socket_, parts);
   if (written < 0) {
     if (is_passing(errno)) return 0;
     failure_ = errno;

@@ -5,17 +5,16 @@
 
 namespace odeon::fabric::tcp {
 
-class connection;
-
 /// Knows which connections have brought bytes lately. While those are one or two, reading them
 /// saves asking epoll first. Time is counted in polls, each of which then costs a system call.
+template <class Source>
 class hot_set {
  public:
   /// How long anything stays warm: a millisecond or more, which outlasts most round trips.
   static constexpr std::uint32_t warm_polls = 4096;
 
   struct member {
-    connection* source = nullptr;
+    Source* source = nullptr;
     std::uint32_t polls_left = 0;
   };
 
@@ -26,7 +25,7 @@ class hot_set {
       if (each.source != nullptr && --each.polls_left == 0) each = {};
   }
 
-  void note(connection& source) noexcept {
+  void note(Source& source) noexcept {
     const bool is_first =
         members_[0].source == &source ||
         (members_[1].source != &source && members_[0].polls_left <= members_[1].polls_left);
@@ -35,7 +34,7 @@ class hot_set {
     place = {&source, warm_polls};
   }
 
-  void remove(const connection& source) noexcept {
+  void remove(const Source& source) noexcept {
     for (member& each : members_)
       if (each.source == &source) each = {};
   }

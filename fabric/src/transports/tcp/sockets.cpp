@@ -4,12 +4,13 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <limits>
-
-#include "transports/tcp/socket_address.hpp"
 
 namespace odeon::fabric::tcp {
 namespace {
@@ -40,11 +41,6 @@ void tune(const unique_fd& socket, duration patience) noexcept {
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-std::string own_address(const unique_fd& socket) {
-  socket_address own;
-  return ::getsockname(socket.get(), own.get(), &own.size) == 0 ? own.text() : std::string{};
-}
-
 error listening_failure(std::string_view host_port, int code) {
   const std::string action = fmt::format("cannot listen at {}", host_port);
   if (code == EADDRINUSE) return {errc::already_exists, action + ": the address is in use"};
@@ -71,7 +67,7 @@ result<named_socket> listen_at(std::string_view host_port) {
   if (::bind(socket.get(), wanted.get(), wanted.size) != 0 ||
       ::listen(socket.get(), std::numeric_limits<int>::max()) != 0)
     return listening_failure(host_port, errno);
-  std::string bound = own_address(socket);
+  std::string bound = own_address(socket).text();
   return named_socket{std::move(socket), std::move(bound)};
 }
 
@@ -89,12 +85,43 @@ result<named_socket> connect_to(std::string_view host_port, duration patience) {
   }
   if (::connect(made.socket.get(), wanted.get(), wanted.size) != 0 && errno != EINPROGRESS) {
     made.failure = errno;
-  } else if (own_address(made.socket) == made.address) {
+  } else if (own_address(made.socket).text() == made.address) {
     // Nobody listens there, and the kernel gave us that very port: we have reached ourselves.
     made.failure = ECONNREFUSED;
     ::shutdown(made.socket.get(), SHUT_RDWR);
   }
   return made;
+}
+
+result<named_socket> connect_to_itself(socket_address host) {
+  unique_fd socket{::socket(host.storage.ss_family, SOCK_STREAM | socket_flags, 0)};
+  if (!socket) return system_failure("dial: socket");
+  tune(socket, duration::max());
+  // Both families have the port at the same place.
+  std::memset(reinterpret_cast<std::byte*>(&host.storage) + offsetof(sockaddr_in, sin_port), 0,
+              sizeof(in_port_t));
+  if (::bind(socket.get(), host.get(), host.size) != 0) return system_failure("dial: bind");
+  const socket_address own = own_address(socket);
+  const bool has_failed = ::connect(socket.get(), own.get(), own.size) != 0 && errno != EINPROGRESS;
+  const int failure = has_failed ? errno : 0;
+  return named_socket{std::move(socket), own.text(), failure};
+}
+
+error path_failure(std::string_view address, int code) {
+  return {errc::peer_lost,
+          fmt::format("TCP to {} fails: {}", address, std::generic_category().message(code))};
+}
+
+socket_address own_address(const unique_fd& socket) noexcept {
+  socket_address own;
+  // It fails only for a descriptor that is no socket.
+  ::getsockname(socket.get(), own.get(), &own.size);
+  return own;
+}
+
+bool has_caller(const unique_fd& listener) noexcept {
+  pollfd watched{listener.get(), POLLIN, 0};
+  return ::poll(&watched, 1, 0) != 0;
 }
 
 named_socket accept_from(const unique_fd& listener, duration patience) {
@@ -107,6 +134,19 @@ named_socket accept_from(const unique_fd& listener, duration patience) {
 
 void lift_time_limit(const unique_fd& socket) noexcept {
   set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+}
+
+ssize_t send_parts(const unique_fd& socket, std::span<const bytes> parts) noexcept {
+  // The kernel takes one part sooner without a list.
+  if (parts.size() == 1)
+    return ::send(socket.get(), parts.front().data(), parts.front().size(), MSG_NOSIGNAL);
+  std::array<iovec, most_parts> pieces;  // NOLINT(*-member-init): only those in use are read.
+  msghdr message{};
+  message.msg_iov = pieces.data();
+  for (const bytes part : parts)
+    if (!part.empty())
+      pieces[message.msg_iovlen++] = {const_cast<std::byte*>(part.data()), part.size()};
+  return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL);
 }
 
 bool holds_unsent(const unique_fd& socket) noexcept {

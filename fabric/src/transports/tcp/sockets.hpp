@@ -1,11 +1,14 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/system.hpp"
+#include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/result.hpp"
+#include "transports/tcp/socket_address.hpp"
 
 /// The kernel's TCP sockets. Only looking up a name blocks.
 namespace odeon::fabric::tcp {
@@ -24,12 +27,32 @@ result<named_socket> listen_at(std::string_view host_port);
 /// Starts to connect, which the kernel gives up after `patience`.
 result<named_socket> connect_to(std::string_view host_port, duration patience);
 
+/// A socket on that host of ours that reads what it has written.
+result<named_socket> connect_to_itself(socket_address host);
+
+/// Why the way to a peer's listener is blocked, from an `errno`.
+[[nodiscard]] error path_failure(std::string_view address, int code);
+
+[[nodiscard]] socket_address own_address(const unique_fd& socket) noexcept;
+
+/// Whether a connection waits to be accepted.
+[[nodiscard]] bool has_caller(const unique_fd& listener) noexcept;
+
 /// The socket is empty if none could be accepted.
 named_socket accept_from(const unique_fd& listener, duration patience);
 
 /// Lifts the limit of `connect_to`, which must go before data does: `TCP_USER_TIMEOUT` also ends a
 /// connection whose live peer keeps its window closed.
 void lift_time_limit(const unique_fd& socket) noexcept;
+
+/// Whether a call that failed with this `errno` may work later.
+[[nodiscard]] inline bool is_passing(int code) noexcept {
+  return code == EAGAIN || code == EINTR || code == ENOBUFS || code == ENOMEM;
+}
+
+/// One gathered write of up to `most_parts`. The result is that of `sendmsg`.
+inline constexpr std::size_t most_parts = 16;
+ssize_t send_parts(const unique_fd& socket, std::span<const bytes> parts) noexcept;
 
 /// Whether the kernel holds bytes that it has not sent once. A reset would lose them.
 [[nodiscard]] bool holds_unsent(const unique_fd& socket) noexcept;

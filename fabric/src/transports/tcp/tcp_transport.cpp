@@ -7,10 +7,10 @@
 
 #include "base/random.hpp"
 #include "odeon/fabric/detail/base/split_mix.hpp"
-#include "transports/look_timer.hpp"
 #include "transports/tcp/connection.hpp"
-#include "transports/tcp/hot_set.hpp"
+#include "transports/tcp/listener.hpp"
 #include "transports/tcp/peer_user.hpp"
+#include "transports/tcp/poller.hpp"
 
 namespace odeon::fabric::tcp {
 namespace {
@@ -19,14 +19,6 @@ using namespace std::chrono_literals;
 
 /// All connections read through one buffer, which stays in the cache.
 constexpr std::size_t room_size = std::size_t{256} << 10;
-constexpr std::uint64_t listener_key = 0;
-/// So that a storm of callers does not starve those that are in.
-constexpr int accepts_in_a_turn = 16;
-/// While the hot connections are read directly, the others wait for at most this many polls.
-constexpr std::uint32_t polls_between_looks = 16;
-/// Nothing signals that there are descriptors again, or that the kernel has sent what it held.
-constexpr duration accept_pause = 20ms;
-constexpr duration flush_pause = 1ms;
 constexpr duration shortest_interval = 50ms;
 constexpr duration longest_interval = 24h;
 
@@ -68,32 +60,25 @@ class tcp_transport final : public transport, connection_manager {
 
   void forget(endpoint_id id) override {
     const std::lock_guard guard{lock_};
-    if (const auto gone = connections_.extract(id)) hot_.remove(gone.mapped());
+    if (const auto gone = connections_.extract(id)) poller_.forget(gone.mapped());
   }
 
   [[nodiscard]] bool is_flushed() const noexcept override {
     const std::lock_guard guard{lock_};
-    const bool is_flushed =
-        std::ranges::all_of(connections_, [](auto& each) { return each.second.is_flushed(); });
-    if (!is_flushed) is_flush_awaited_ = true;
-    return is_flushed;
+    return poller_.note_flushed(
+        std::ranges::all_of(connections_, [](auto& each) { return each.second.is_flushed(); }));
   }
 
   result<std::string> listen(std::string_view host_port) override {
-    if (listener_) return error{errc::already_exists, "listen: this endpoint listens already"};
+    if (listener_.is_open())
+      return error{errc::already_exists, "listen: this endpoint listens already"};
     result<named_socket> opened = listen_at(host_port);
     if (!opened) return opened.error();
-    if (auto added = commons_.sockets.add(opened->socket.get(), listener_key); !added)
-      return added.error();
-    listener_ = std::move(opened->socket);
+    if (auto added = listener_.open(std::move(opened->socket)); !added) return added.error();
     return std::move(opened->address);
   }
 
-  void stop_listening() override {
-    if (listener_) commons_.sockets.remove(listener_.get());
-    listener_ = {};
-    accept_at_ = time_point::max();
-  }
+  void stop_listening() override { listener_.close(); }
 
   result<peer_id> dial(std::string_view host_port, packet_sink& sink) override {
     result<named_socket> opened = connect_to(host_port, patience_);
@@ -108,29 +93,18 @@ class tcp_transport final : public transport, connection_manager {
   [[nodiscard]] bool has_heard(endpoint_id id) override { return find(id)->has_heard(); }
 
   bool poll(packet_sink& sink) override {
-    const bool is_timed = timer_.count();
-    // Partner: `connection::try_send`.
-    if (!is_timed && warm_polls_ == 0 && !commons_.has_written.load(std::memory_order_relaxed))
-      return false;
-    return poll_sockets(is_timed && timer_.is_due(), sink);
+    return poller_.poll(
+        commons_.has_written, [&](connection& each) { return each.read(*room_, sink); },
+        [&] { return look(sink); }, [&] { return run_timers(sink); });
   }
 
   duration arm() override {
-    const duration safe = is_flush_awaited_.exchange(false) ? flush_pause : duration::max();
-    if (accept_at_ == time_point::max() && !checks_are_wanted()) return safe;
-    const time_point now = real_clock{}.now();
-    schedule_checks(now);
-    return std::clamp(std::min(accept_at_, check_at_) - now, duration::zero(), safe);
+    if (checks_are_wanted()) schedule_checks(real_clock{}.now());
+    return poller_.arm(
+        std::min(listener_.resumes_at(), checks_are_wanted() ? check_at_ : time_point::max()));
   }
 
-  void disarm(bool signalled) override {
-    if (signalled) {
-      is_signalled_ = true;
-      warm_polls_ = std::max(warm_polls_, 1U);
-    } else {
-      timer_.expire();
-    }
-  }
+  void disarm(bool signalled) override { poller_.disarm(signalled); }
 
  private:
   [[nodiscard]] connection* find(endpoint_id id) const {
@@ -149,78 +123,28 @@ class tcp_transport final : public transport, connection_manager {
       return enlisted.error();
     }
     guard.unlock();
-    warm_polls_ = hot_set::warm_polls;
+    poller_.warm_up();
     added.peer = sink.connect(*this, id, direction);
     return added.peer;
   }
 
-  /// Out of line, so that an idle poll saves no registers.
-  [[gnu::noinline]] bool poll_sockets(bool is_due, packet_sink& sink) {
-    if (commons_.has_written.load(std::memory_order_relaxed)) {
-      // A write that this hides has only just been seen.
-      commons_.has_written.store(false, std::memory_order_relaxed);
-      warm_polls_ = hot_set::warm_polls;
-    }
-    if (warm_polls_ == 0 && !is_due) return false;
-    if (warm_polls_ != 0) --warm_polls_;
-    hot_.age();
-
-    bool moved = false;
-    bool must_look = is_due || !hot_.is_enough() || ++polls_since_look_ >= polls_between_looks;
-    if (!must_look) {
-      for (const hot_set::member& each : hot_.members())
-        if (each.source != nullptr) moved |= read(*each.source, sink);
-      must_look = is_signalled_ && !moved;
-    }
-    if (must_look) moved |= look(sink);
-    if (is_due) moved |= run_timers(sink);
-    if (moved) warm_polls_ = hot_set::warm_polls;
-    return moved;
-  }
-
-  bool read(connection& source, packet_sink& sink) {
-    const bool moved = source.read(*room_, sink);
-    if (!source.is_open()) {
-      hot_.remove(source);
-    } else if (moved) {
-      hot_.note(source);
-    }
-    return moved;
-  }
-
   /// Gives a turn to each socket that is ready. If they are too many, epoll takes them in rotation.
   bool look(packet_sink& sink) {
-    is_signalled_ = false;
-    polls_since_look_ = 0;
     bool moved = false;
     std::array<epoll_event, 64> events;  // NOLINT(*-member-init): the kernel fills it.
     for (const epoll_event& ready : commons_.sockets.look(events)) {
-      if (ready.data.u64 == listener_key) {
-        moved |= accept_callers(sink);
+      if (ready.data.u64 == listener::key) {
+        moved |= listener_.accept(patience_, {}, [&](named_socket caller) {
+          return adopt(std::move(caller), call::accepted, sink);
+        });
         continue;
       }
       connection& source = *static_cast<connection*>(ready.data.ptr);
       if ((ready.events & EPOLLOUT) != 0) moved |= source.flush();
-      if ((ready.events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0) moved |= read(source, sink);
+      if ((ready.events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0)
+        moved |= poller_.note(source, source.read(*room_, sink));
     }
     return moved;
-  }
-
-  bool accept_callers(packet_sink& sink) {
-    bool any = false;
-    for (int turn = 0; turn < accepts_in_a_turn; ++turn) {
-      named_socket caller = accept_from(listener_, patience_);
-      if (caller.failure == EAGAIN) break;
-      if (caller.failure == ECONNABORTED) continue;
-      if (!caller.socket || !adopt(std::move(caller), call::accepted, sink)) {
-        // The listener stays readable, and would keep the driver awake.
-        commons_.sockets.remove(listener_.get());
-        accept_at_ = real_clock{}.now() + accept_pause;
-        break;
-      }
-      any = true;
-    }
-    return any;
   }
 
   [[nodiscard]] bool checks_are_wanted() const noexcept {
@@ -238,12 +162,9 @@ class tcp_transport final : public transport, connection_manager {
 
   /// Returns whether a peer was lost.
   bool run_timers(packet_sink& sink) {
-    if (accept_at_ == time_point::max() && !checks_are_wanted()) return false;
+    if (listener_.resumes_at() == time_point::max() && !checks_are_wanted()) return false;
     const time_point now = real_clock{}.now();
-    if (now >= accept_at_) {
-      const bool is_back = static_cast<bool>(commons_.sockets.add(listener_.get(), listener_key));
-      accept_at_ = is_back ? time_point::max() : now + accept_pause;
-    }
+    listener_.resume(now);
     bool has_lost = false;
     if (now >= check_at_) {
       check_at_ = time_point::max();
@@ -258,20 +179,12 @@ class tcp_transport final : public transport, connection_manager {
     return has_lost;
   }
 
-  shm::look_timer timer_;
-  /// Until it runs out, every poll asks the kernel.
-  std::uint32_t warm_polls_ = 0;
+  poller<connection> poller_;
   commons commons_;
-  hot_set hot_;
-  std::uint32_t polls_since_look_ = 0;
-  /// The last sleep ended for a socket, and epoll has not been asked since.
-  bool is_signalled_ = false;
-  mutable std::atomic<bool> is_flush_awaited_{false};
   std::uint64_t id_stream_;
   duration patience_;
-  unique_fd listener_;
-  /// When the listener rejoins the epoll set, and when the connections are next checked.
-  time_point accept_at_ = time_point::max();
+  listener listener_{commons_.sockets};
+  /// When the connections are next checked.
   time_point check_at_ = time_point::max();
   std::unique_ptr<std::array<std::byte, room_size>> room_;
 

@@ -19,11 +19,11 @@ struct config {
   /// thread of its own) or `manual` (the program's threads). `auto` is `manual` in an embedded
   /// runtime, and otherwise `floating`.
   std::string scheduler = "auto";
-  /// `shm`, `ofi:PROVIDER` or `auto`: shared memory on one host, and between hosts `ofi:verbs` if
-  /// every rank has a NIC, or else `ofi:tcp`.
+  /// `shm`, `tcp`, `ofi:PROVIDER` or `auto`: shared memory on one host, and between hosts
+  /// `ofi:verbs` if every rank has a NIC, or else `tcp`.
   std::string transport = "auto";
-  /// The network interface or NIC for `ofi`. Empty means the nearest NIC for `ofi:verbs`,
-  /// loopback for `ofi:tcp` and `ofi:udp` on one host, and otherwise the provider's choice.
+  /// The network interface or NIC for `tcp` and `ofi`. Empty means the nearest NIC for `ofi:verbs`,
+  /// loopback for `tcp`, `ofi:tcp` and `ofi:udp` on one host, and otherwise the transport's choice.
   std::string interface{};
   /// Whether workers are bound to their cores.
   bool bind = true;

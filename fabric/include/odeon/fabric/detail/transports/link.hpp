@@ -35,6 +35,14 @@ class link {
     return false;
   }
 
+  /// Takes a whole message of any size, of which it copies only `head`. It may read `body` until
+  /// `returned` counts this loan, or the link is destroyed. A link may always refuse it.
+  [[nodiscard]] virtual bool try_lend(tag /*label*/, bytes /*head*/, bytes /*body*/) {
+    return false;
+  }
+  /// How many loans have ended, which they do in order. It grows only in the transport's `poll`.
+  [[nodiscard]] virtual std::uint64_t returned() { return 0; }
+
   /// Sends more of the packets that it has taken, if those would otherwise wait for the driver.
   virtual void flush() {}
 
