@@ -33,14 +33,15 @@ odeon_add_layer(io
   src/file/file_state.cpp
   src/file/landing.cpp
   src/file/limits.cpp
+  src/move/aggregator.cpp
+  src/move/contributor.cpp
   src/move/direct.cpp
-  src/move/handover.cpp
   src/move/mover.cpp
   src/move/planning.cpp
-  src/move/read_stage.cpp
   src/move/relay.cpp
   src/move/window.cpp
-  src/move/write_stage.cpp
+  src/move/window_reader.cpp
+  src/move/window_writer.cpp
   src/select/convert.cpp
   src/select/fragments.cpp
   src/select/geometry.cpp
@@ -48,7 +49,9 @@ odeon_add_layer(io
   src/select/request_list.cpp
   src/select/selection.cpp
   src/select/superseded.cpp
-  src/site/message_router.cpp
+  src/site/file_channels.cpp
+  src/site/forwarder.cpp
+  src/site/metadata_exchange.cpp
   src/site/metadata_owner.cpp
   src/site/site.cpp
   src/site/staging_buffer.cpp

@@ -6,6 +6,7 @@
 #include "fuzz/target.hpp"
 #include "select/message_header.hpp"
 #include "select/packing.hpp"
+#include "site/forwarder.hpp"
 
 namespace odeon::fuzz {
 namespace {
@@ -32,11 +33,36 @@ void take_letter(const blob& agent_message) {
                 size, put);
 }
 
+constexpr int team_size = 300;
+constexpr int own_rank = 16;
+
+/// As an aggregator does, whose channel has checked the sender.
+void forward(files::forwarder& between, files::arrival&& message) {
+  if (message.head().sender >= team_size) detail::reader::reject("another sender");
+  if (message.head().kind == files::message_kind::credit) return between.on_credit(message);
+  static_cast<void>(between.on_piece(message));
+}
+
 }  // namespace
 
 bool play(std::span<step> steps) {
+  fabric::buffer_pool pool;
+  files::forwarder between{{own_rank, team_size, 32 << 10},
+                           pool,
+                           std::make_shared<files::memory_meter>(),
+                           [](files::departure&& next) {
+                             if (next.to < 0 || next.to >= team_size) std::abort();
+                           }};
+  between.send(own_rank + 17, blob(2000));
   try {
-    for (step& each : steps) take_letter(each.rest());
+    for (step& each : steps) {
+      const blob message = each.rest();
+      if (files::head_of(message).kind < files::message_kind::piece) {
+        take_letter(message);
+      } else {
+        forward(between, files::arrival{pool.copy(message)});
+      }
+    }
     return true;
   } catch (const error& cause) {
     if (cause.code() != errc::malformed) std::abort();
@@ -47,7 +73,14 @@ bool play(std::span<step> steps) {
 std::vector<script> seeds() {
   const files::packed_stripe runs{.offset = 10, .length = 2, .count = 3, .stride = 50};
   const files::packed_stripe last{.offset = 199, .length = 1, .count = 1, .stride = 1};
-  return {script{}.add(files::message_header{files::message_kind::fragment}, runs, blob(24), last,
+  const files::message_header piece{files::message_kind::piece};
+  const files::message_header credit{.kind = files::message_kind::credit, .sender = own_rank + 16};
+  return {script{}
+              .add(piece, files::piece_header{0, own_rank + 1, 9}, blob(9))
+              .add(piece, files::piece_header{0, own_rank, 30}, blob(20))
+              .add(piece, files::piece_header{0, own_rank, 30}, blob(10))
+              .add(credit, files::hop_credit{16, 512}),
+          script{}.add(files::message_header{files::message_kind::fragment}, runs, blob(24), last,
                        blob(4)),
           script{}.add(files::message_header{files::message_kind::read_request}, runs, last)};
 }

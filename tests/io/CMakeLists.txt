@@ -22,11 +22,11 @@ foreach(script describe.py make_checkpoint.py make_samples.py)
 endforeach()
 
 odeon_add_test(io WITH_CAF
-  SOURCES foreign_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp surroundings_test.cpp
-    unclosed_test.cpp
+  SOURCES foreign_test.cpp forwarding_test.cpp model_test.cpp patterns_test.cpp refusals_test.cpp
+    surroundings_test.cpp unclosed_test.cpp
   LIBRARIES odeon_test_io odeon_test_process
-  SUITES file_surroundings foreign_files io_model io_refusals patterns_on_a_lossy_network
-    patterns_on_processes simulated_patterns unclosed_files
+  SUITES file_forwarding file_links file_surroundings foreign_files io_model io_refusals
+    patterns_on_a_lossy_network patterns_on_processes simulated_patterns unclosed_files
   SLOW_SUITES huge_writes many_patterns
   TIMEOUT 300)
 odeon_add_test(recovery WITH_CAF

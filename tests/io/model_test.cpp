@@ -4,7 +4,7 @@
 
 #include "io/one_file.hpp"
 #include "io/watched_storage.hpp"
-#include "move/aggregators.hpp"
+#include "move/aggregator_choice.hpp"
 
 namespace odeon::test {
 namespace {

@@ -47,9 +47,10 @@ class pattern_files {
   words expected_;
 };
 
-void simulate_patterns(pattern_files& files, std::uint64_t first, std::uint64_t count) {
+void simulate_patterns(pattern_files& files, std::uint64_t first, std::uint64_t count,
+                       int fewest_ranks = 1) {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    testing::cluster_options options{.ranks = static_cast<int>(1 + seed % 8),
+    testing::cluster_options options{.ranks = fewest_ranks + static_cast<int>(seed % 8),
                                      .seed = seed,
                                      .ranks_per_host = static_cast<int>(seed % 3),
                                      .datagrams = seed % 5 == 0};
@@ -72,6 +73,13 @@ BOOST_AUTO_TEST_CASE(h5py_and_h5dump_read_what_the_reference_has) {
   BOOST_TEST((dumped.status == 0 && dumped.err.empty()), dumped.err);
 }
 
+BOOST_AUTO_TEST_CASE(so_they_do_when_ranks_forward_for_each_other) {
+  pattern_files files;
+  simulate_patterns(files, 200, 6, 18);
+  simulate_patterns(files, 304, 2, 33);
+  files.check();
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(many_patterns)
@@ -80,6 +88,7 @@ BOOST_AUTO_TEST_CASE(h5py_reads_what_the_reference_has) {
   for (std::uint64_t first = 1000; first < 6000; first += 500) {
     pattern_files files;
     simulate_patterns(files, first, 500);
+    simulate_patterns(files, first + 10'000, 40, 18);
     files.check();
   }
 }
@@ -91,6 +100,7 @@ BOOST_AUTO_TEST_SUITE(patterns_on_processes)
 BOOST_AUTO_TEST_CASE(h5py_reads_what_the_reference_has) {
   pattern_files files;
   for (int ranks = 1; ranks <= 8; ++ranks) files.add_job({}, "shm", ranks, 6);
+  files.add_job({}, "shm", 19, 2);
   files.add_job({}, "ofi:tcp", 3, 6);
   files.check();
 }

@@ -5,6 +5,7 @@
 
 #include "agent/consult.hpp"
 #include "agent/round.hpp"
+#include "move/aggregator.hpp"
 #include "odeon/actors/in_actor.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "odeon/runtime/runtime.hpp"
@@ -88,7 +89,7 @@ task<> agent::live(std::shared_ptr<birth> given, team ranks) {
     co_await self.release();
     co_return given->fail(outcome.error());
   }
-  if (self.here_.owner) self.requests_ = self.here_.beside(self.here_.serve_metadata());
+  start_aggregator(self.here_);
   given->done(file_core{given->state});
   while (!self.is_released_) {
     const std::unique_ptr<command> next = co_await given->state->next_command();
@@ -216,9 +217,8 @@ task<> agent::close(harvest& work) {
 
 task<> agent::release() {
   // Ranks that are lost, or have made another call, do not come.
-  const bool all_come = !here_.post.ending();
-  here_.post.shut(file_is_closed());
-  co_await requests_;
+  const bool all_come = !here_.ending;
+  co_await stop_aggregator(here_);
   co_await release_file(here_);
   // After this, any rank may open the file again.
   if (all_come) static_cast<void>(co_await here_.talk.barrier().result());

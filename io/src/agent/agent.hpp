@@ -10,7 +10,7 @@
 namespace odeon::io::detail {
 
 /// The actor that a rank has for an open file. It runs the program's calls one after another, and
-/// behind them is an aggregator, a source of data and, on the first rank, the metadata owner.
+/// plans each round with the other ranks. The rank's aggregator then moves the data.
 class agent {
  public:
   /// Any thread. It is a collective of that team.
@@ -46,7 +46,6 @@ class agent {
   site here_;
   name_table names_{here_};
   loans loans_{here_};
-  future<> requests_;
   std::optional<future<fault>> moving_;
   /// A failed read, until a collective call has reported it.
   fault unreported_;

@@ -25,7 +25,7 @@ joint_call join(joint_call all, const joint_call& more) {
 
 task<joint_call> agree(site& here, joint_call& own) {
   // A rank is lost, or has closed the file alone.
-  if (const std::optional<error>& cause = here.post.ending()) throw error{*cause};
+  if (here.ending) throw error{*here.ending};
   own.rank = here.rank();
   own.trouble.add(here.failure);
   joint_call all = co_await here.talk.allreduce(own, &join);
@@ -34,7 +34,7 @@ task<joint_call> agree(site& here, joint_call& own) {
     fault apart{errc::misuse, all.difference, all.moves_data};
     apart.add(all.trouble);
     all.trouble = apart;
-    if (all.closes) here.post.shut(apart.as_error());
+    if (all.closes && !here.ending) here.ending = apart.as_error();
   }
   here.note(all.trouble);
   co_return all;

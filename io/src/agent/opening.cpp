@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "agent/joint_call.hpp"
-#include "move/aggregators.hpp"
+#include "move/aggregator_choice.hpp"
 #include "odeon/fabric/in_quotes.hpp"
 #include "storage/files.hpp"
 

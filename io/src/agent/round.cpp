@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
-#include "move/mover.hpp"
+#include "move/aggregator.hpp"
 #include "move/planning.hpp"
 
 namespace odeon::io::detail {
 namespace {
-
-task<fault> run_stage(site& here, const std::shared_ptr<const stage>& plan) {
-  return plan->what == stage::kind::reads ? read_stage(here, plan) : write_stage(here, plan);
-}
 
 /// Gives a fatal fault in place of an exception.
 task<fault> aborting(site& here, task<fault> work) {
@@ -39,8 +35,8 @@ task<fault> plan_and_run(site& here, dataset& target, const std::shared_ptr<cons
   add_share(*plan, target, shape, work, here.limits);
   const fault trouble = co_await complete_plan(here, *plan);
   if (trouble) co_return trouble;
-  const std::shared_ptr<const stage> fixed = plan;
-  co_return co_await run_stage(here, fixed);
+  future<fault> moved = run_stage(here, plan);
+  co_return co_await std::move(moved);
 }
 
 }  // namespace
@@ -135,7 +131,8 @@ task<fault> round::move() {
 task<fault> round::move_stages() {
   for (const std::shared_ptr<const stage>& each : stages_) {
     if (each->what == stage::kind::reads) land_writes({});
-    const fault own = co_await run_stage(here_, each);
+    future<fault> moved = run_stage(here_, each);
+    const fault own = co_await std::move(moved);
     const fault trouble = co_await here_.spread(here_.moves, own);
     if (trouble) co_return trouble;
   }

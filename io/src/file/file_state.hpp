@@ -111,7 +111,7 @@ class file_state : public std::enable_shared_from_this<file_state> {
   [[nodiscard]] dims shape_of(const dataset& which) const;
   [[nodiscard]] file_statistics statistics() const;
 
-  // The rest is the agent's.
+  // The rest is the agent's and the aggregator's.
 
   task<std::unique_ptr<command>> next_command();
   /// The operation of the command that the agent has taken last. Null before the first.
@@ -133,6 +133,7 @@ class file_state : public std::enable_shared_from_this<file_state> {
   void grow(dataset& which, const dims& shape);
   void count(const file_statistics& more);
   [[nodiscard]] memory_meter::charge charge(std::uint64_t size) const { return {meter_, size}; }
+  [[nodiscard]] const std::shared_ptr<memory_meter>& meter() const noexcept { return meter_; }
 
  private:
   template <class T, class F>

@@ -12,6 +12,8 @@ namespace odeon::io::detail {
 struct file_limits {
   /// What may be on its way to a rank, and as much from it.
   [[nodiscard]] std::uint64_t in_flight() const noexcept { return 4 * window; }
+  /// What a rank may hold of the messages that it passes on for others.
+  [[nodiscard]] std::uint64_t forwarded() const noexcept { return parcel; }
 
   int aggregators = 0;
   std::uint64_t window = 0;

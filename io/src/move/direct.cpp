@@ -17,10 +17,10 @@ bool follows(const segment& last, const segment& next) noexcept {
 
 }  // namespace
 
-std::vector<segment> direct_segments(const duty& job, int rank, bool is_read) {
+std::vector<segment> direct_segments(const duty& job, int member, bool is_read) {
   const share& part = *job.part;
   const contribution& only = job.contributions.front();
-  if (part.facts.way != access::plain || job.contributions.size() != 1 || only.rank != rank)
+  if (part.facts.way != access::plain || job.contributions.size() != 1 || only.member != member)
     return {};
   const fragment& own = part.requests.fragments()[only.fragment];
   const std::size_t size = part.facts.element_size();

@@ -20,7 +20,7 @@ struct segment {
 };
 
 /// In program order. Empty unless the duty is all that rank's, and is better done without a window.
-std::vector<segment> direct_segments(const duty& job, int rank, bool is_read);
+std::vector<segment> direct_segments(const duty& job, int member, bool is_read);
 
 /// Both may block.
 file_statistics write_segments(stored_file& file, std::span<const segment> segments);

@@ -5,37 +5,47 @@
 
 namespace odeon::io::detail {
 
-task<fault> mover::run(std::vector<task<>> parts) {
-  std::vector<future<>> running;
-  running.reserve(parts.size());
-  for (task<>& each : parts) running.push_back(here.beside(std::move(each)));
-  for (const future<>& each : running) co_await each;
-  for (const future<>& each : windows_under_way) co_await each;
-  for (const future<>& each : direct_under_way_) co_await each;
-  if (const std::optional<error>& cause = here.post.ending()) throw error{*cause};
-  co_return trouble;
+void mover::ask_owner(caf::atom_value what, std::size_t duty, metadata_request wanted) {
+  auto report = [duty](result<metadata_reply>&& found) {
+    if (!found) return work_report{duty, found.error()};
+    if (found->trouble) return work_report{duty, found->trouble.as_error()};
+    return work_report{duty, work_result{.chunks = std::move(found->chunks)}};
+  };
+  // A call of one rank must not wait for ranks that take no part in it.
+  const route way = plan->is_alone ? route::direct : route::sparse;
+  completion<metadata_reply> done = here.mailbox.expect<metadata_reply>(what, report);
+  ++work_under_way_;
+  here.metadata.ask({std::move(wanted), way, std::move(done)});
 }
 
-task<bool> mover::try_direct(const duty& job) {
-  // They take next to no memory, and the disk has work for as long as the worker computes.
+void mover::settle(const work_report& report) {
+  --work_under_way_;
+  if (report.outcome) return here.state->count(report.outcome->counts);
+  trouble.add(fault_of(about_dataset(plan->duties[report.duty].part->name, report.outcome.error()),
+                       plan->what != stage::kind::reads));
+}
+
+bool mover::has_room_for_duty(std::size_t windows) const noexcept {
+  // Direct duties take next to no memory, and the disk has work for as long as the worker computes.
   constexpr std::size_t most_under_way = 64;
-  if (!here.file) co_return false;
+  // One window is at the disk while the other is filled or handed out.
+  return windows < 2 && work_under_way_ < most_under_way;
+}
+
+bool mover::try_direct(std::size_t duty) {
+  if (!here.file) return false;
   const bool is_read = plan->what == stage::kind::reads;
-  std::vector<segment> segments = direct_segments(job, here.rank(), is_read);
-  if (segments.empty()) co_return false;
-  if (direct_under_way_.size() == most_under_way) {
-    co_await direct_under_way_.front();
-    direct_under_way_.pop_front();
-  }
-  if (trouble || here.post.ending()) co_return true;
+  std::vector<segment> segments = direct_segments(plan->duties[duty], here.member, is_read);
+  if (segments.empty()) return false;
+  if (trouble) return true;
   memory_meter::charge held = here.state->charge(segments.capacity() * sizeof(segment));
-  auto work = [file = here.file, kept = plan, facts = &job.part->facts, is_read,
-               held = std::move(held), segments = std::move(segments)] {
-    return is_read ? read_segments(*file, segments, *facts) : write_segments(*file, segments);
-  };
-  direct_under_way_.push_back(
-      here.beside(settle(*job.part, here.on_disk(disk_lane::data, std::move(work)))));
-  co_return true;
+  on_disk(moved_atom::value, duty,
+          [file = here.file, facts = &plan->duties[duty].part->facts, is_read,
+           held = std::move(held), segments = std::move(segments)] {
+            return work_result{is_read ? read_segments(*file, segments, *facts)
+                                       : write_segments(*file, segments)};
+          });
+  return true;
 }
 
 std::shared_ptr<window> mover::new_window(const duty& job) const {
@@ -55,19 +65,6 @@ std::uint64_t mover::cost_of(const contribution& theirs, bool with_elements) con
   constexpr std::uint64_t headers = 256;
   const std::size_t size = with_elements ? plan->shares[theirs.share].facts.element_size() : 0;
   return theirs.elements * size + theirs.stripes * sizeof(packed_stripe) + headers;
-}
-
-void mover::ask(const contribution& theirs, message_kind how) {
-  here.post.send(theirs.rank, here.post.draft({how, theirs.share, theirs.fragment}));
-}
-
-task<> mover::settle(const share& part, future<file_statistics> work) {
-  const result<file_statistics> done = co_await std::move(work).result();
-  done ? here.state->count(*done) : fail(part, on_rank(here.rank(), done.error()));
-}
-
-void mover::fail(const share& part, const error& cause) {
-  trouble.add(fault_of(about_dataset(part.name, cause), plan->what != stage::kind::reads));
 }
 
 }  // namespace odeon::io::detail

@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "move/aggregator.hpp"
+
 namespace odeon::io::detail {
 namespace {
 
@@ -27,8 +29,8 @@ task<std::vector<metadata_reply>> locate_all(site& here, const stage& plan,
   std::vector<metadata_reply> found(touched.size());
   for (std::size_t at = 0; at < found.size(); ++at) {
     const layout& facts = plan.shares[at].facts;
-    task<metadata_reply> asked =
-        here.ask_owner({what, facts.id, facts.shape, std::move(touched[at])});
+    future<metadata_reply> asked =
+        ask_owner(here, {what, facts.id, facts.shape, std::move(touched[at])});
     found[at] = co_await std::move(asked);
     if (found[at].trouble) break;
   }
@@ -137,7 +139,7 @@ task<> share_out(site& here, stage& plan) {
   for (const auto& [member, theirs] : claims) {
     for (const claim& each : theirs) {
       check_claim(plan, each);
-      offered.push_back({each, member, here.talk.world_rank(member)});
+      offered.push_back({each, member});
     }
   }
   std::map<int, std::vector<window_key>> left;
@@ -156,7 +158,7 @@ task<> share_out(site& here, stage& plan) {
   for (const auto& [aggregator, some] : left) kept.insert(some.begin(), some.end());
   for (const claim& each : own) {
     if (kept.contains({each.share, each.window})) {
-      plan.contributions.push_back({each, here.talk.rank(), here.rank()});
+      plan.contributions.push_back({each, here.talk.rank()});
     } else if (aggregator_of(each) != here.talk.rank()) {
       ++plan.asks_expected;
     }
@@ -181,7 +183,7 @@ task<fault> complete_plan(site& here, stage& plan) {
   if (trouble) co_return trouble;
   if (plan.is_alone) {
     for (const claim& each : own_claims(plan))
-      plan.contributions.push_back({each, here.talk.rank(), here.rank()});
+      plan.contributions.push_back({each, here.talk.rank()});
   } else {
     co_await share_out(here, plan);
   }

@@ -42,9 +42,8 @@ auto inspect(Inspector& visit, claim& it) {
 }
 
 struct contribution : claim {
-  /// In the team, and in the job.
+  /// As a rank of the file's team.
   int member;
-  int rank;
 };
 
 /// A window that this rank reads or writes.

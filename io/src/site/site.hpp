@@ -1,5 +1,6 @@
 #pragma once
 
+#include <caf/actor.hpp>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -7,30 +8,22 @@
 
 #include "file/file_state.hpp"
 #include "file/limits.hpp"
-#include "site/message_router.hpp"
+#include "site/disk_work.hpp"
 #include "site/metadata_owner.hpp"
-#include "site/staging_buffer.hpp"
 
 namespace odeon::io::detail {
 
-using odeon::detail::disk_lane;
-
 /// What the tasks of one agent share. It belongs to them.
 struct site {
-  site(std::shared_ptr<file_state> shared, const team& ranks)
-      : state{std::move(shared)}, support{ranks}, talk{ranks}, moves{ranks}, post{ranks, *state} {}
+  site(std::shared_ptr<file_state> shared, const team& ranks);
+  site(const site&) = delete;
+  site& operator=(const site&) = delete;
 
-  /// A future of `work()`. The agent may be destroyed meanwhile, so the work owns what it uses.
+  /// A future of `work()`: see `run_on_disk`.
   template <class F>
   auto on_disk(disk_lane lane, F work) const {
-    using value = std::invoke_result_t<F&>;
-    auto [outcome, done] = odeon::detail::make_future<value>();
-    support.on_disk(lane,
-                    [work = std::optional{std::move(work)}, done = std::move(done)]() mutable {
-                      result<value> made = odeon::detail::attempt<value>(*work);
-                      work.reset();
-                      done(std::move(made));
-                    });
+    auto [outcome, done] = odeon::detail::make_future<std::invoke_result_t<F&>>();
+    run_on_disk(support, lane, std::move(work), std::move(done));
     return std::move(outcome);
   }
 
@@ -43,13 +36,6 @@ struct site {
   /// For an exception in the middle of an exchange, which the other ranks cannot hear of. They do
   /// hear of a loss, and anything else ends the job.
   void abort(const error& cause);
-  /// Runs the task beside its caller. If it throws, that is given to `abort`.
-  future<> beside(task<> work);
-
-  /// Any rank on its own.
-  task<metadata_reply> ask_owner(metadata_request wanted);
-  /// The metadata owner's side of that, until the message router is shut.
-  task<> serve_metadata();
 
   [[nodiscard]] int rank() const noexcept { return state->who().rank; }
 
@@ -58,8 +44,6 @@ struct site {
   /// The program's calls take place on the first team, and the rounds behind them on the second.
   team talk;
   team moves;
-  message_router post;
-  staging_buffer fragments{support.host().face(), *state};
 
   file_limits limits;
   /// As ranks of the team.
@@ -71,13 +55,24 @@ struct site {
   std::shared_ptr<stored_file> file;
   /// Only on the team's first rank.
   std::shared_ptr<metadata_owner> owner;
+  /// This rank's, while the file is open: see `start_aggregator`.
+  caf::actor aggregator;
 
   /// Once it is set, nothing more is committed.
   fault failure;
+  /// Why some ranks will make no more collective calls: a loss, or a `close` that only they made.
+  std::optional<error> ending;
   bool has_unflushed_changes = false;
 
  private:
-  bool is_asking_owner_ = false;
+  /// The aggregator hears of it too.
+  void break_off(const error& cause);
+
+  std::shared_ptr<odeon::detail::loss_listener> losses_;
 };
+
+/// Ends the job for an error in the middle of an exchange, unless the other ranks hear of it.
+void report_broken_exchange(const odeon::detail::io_support& support, const file_state& file,
+                            const error& cause);
 
 }  // namespace odeon::io::detail

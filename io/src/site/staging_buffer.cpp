@@ -2,6 +2,13 @@
 
 namespace odeon::io::detail {
 
+staged_place place_in(const arrival& message) {
+  const auto place = message.leading<staged_place>();
+  if (place.size == 0 || place.size > place.start.size())
+    odeon::detail::reader::reject("a fragment leaves its staging buffer");
+  return place;
+}
+
 staging_buffer::~staging_buffer() {
   // After a failure an aggregator may still be reading, and must find nothing else there.
   if (memory_ && empty()) rt_.deallocate(memory_);

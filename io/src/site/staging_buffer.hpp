@@ -6,6 +6,7 @@
 
 #include "file/file_state.hpp"
 #include "odeon/runtime/runtime.hpp"
+#include "site/arrival.hpp"
 
 namespace odeon::io::detail {
 
@@ -15,8 +16,11 @@ struct staged_place {
   std::uint64_t size;
 };
 
+/// Throws `errc::malformed`.
+[[nodiscard]] staged_place place_in(const arrival& message);
+
 /// Global memory in which a rank leaves fragments for the aggregators of its host. A message would
-/// be copied four more times, and only while both ranks have a core. It belongs to one agent.
+/// be copied four more times, and only while both ranks have a core. An aggregator owns it.
 class staging_buffer {
  public:
   staging_buffer(runtime& rt, const file_state& file) noexcept : rt_{rt}, file_{file} {}
