@@ -10,6 +10,7 @@ odeon_add_test(fabric
     dialling_test.cpp
     example_test.cpp
     guard_test.cpp
+    halted_peers_test.cpp
     lock_test.cpp
     memory_bed.cpp
     memory_faults_test.cpp
