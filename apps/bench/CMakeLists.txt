@@ -18,14 +18,15 @@ add_library(odeon_bench_harness STATIC
   harness/report.cpp
   harness/rows.cpp
   harness/studies.cpp
+  harness/sweeps.cpp
   harness/two_cores.cpp)
 odeon_set_program_options(odeon_bench_harness)
-target_include_directories(odeon_bench_harness PUBLIC harness PRIVATE sides)
+target_include_directories(odeon_bench_harness PUBLIC harness)
 target_compile_definitions(odeon_bench_harness
   PUBLIC ODEON_GENOME="${ODEON_GENOME}"
   PRIVATE ODEON_BENCH_SIDES="${sides_folder}")
 target_link_libraries(odeon_bench_harness
-  PUBLIC fmt::fmt
+  PUBLIC fmt::fmt odeon_bench_side
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::odeon_hwloc)
 
 odeon_add_program(odeon-bench main.cpp)

@@ -10,11 +10,13 @@
 #include <odeon/version.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "footprint.hpp"
 #include "report.hpp"
 #include "rows.hpp"
+#include "sweeps.hpp"
 #include "two_cores.hpp"
 
 namespace bench {
@@ -58,28 +60,56 @@ class printer {
   std::ofstream copy_;
 };
 
-comparison run_row(const row& chosen, const programs& at, printer& out) {
-  const comparison result = compare(chosen.prepare(at, chosen.kind), chosen.kind, [&](int round) {
-    show_progress(fmt::format("{}: round {} of {}", chosen.name, round, rounds));
-  });
+using results = std::vector<std::pair<row, comparison>>;
+
+round_observer showing_rounds(const std::string& name, int count) {
+  return [=](int round) { show_progress(fmt::format("{}: round {} of {}", name, round, count)); };
+}
+
+void print_row(const row& measured, const comparison& result, printer& out) {
   for (const std::string& refusal : result.refused) {
-    complain(fmt::format("{}: left out {}", chosen.name, refusal));
+    complain(fmt::format("{}: left out {}", measured.name, refusal));
   }
-  out.print(rows_heading(), chosen, result);
+  out.print(rows_heading(), measured, result);
+}
+
+comparison run_row(const row& chosen, const programs& at, printer& out) {
+  const comparison result =
+      compare(chosen.prepare(at, chosen.kind), chosen.kind, showing_rounds(chosen.name, rounds));
+  print_row(chosen, result, out);
   return result;
 }
 
-/// Prints each case, and then the worst of them again under the family's name.
-void run_family(const std::vector<row>& rows, const std::string& name, const programs& at,
-                printer& out) {
-  std::vector<std::pair<row, comparison>> cases;
-  for (const row& each : rows)
-    if (each.family == name) cases.emplace_back(each, run_row(each, at, out));
-  auto& [worst, result] = *std::ranges::min_element(cases, {}, [](const auto& each) {
+/// Prints the worst of the cases again, under the family's name.
+void print_worst(const results& cases, printer& out) {
+  auto [worst, result] = *std::ranges::min_element(cases, {}, [](const auto& each) {
     return each.second.baseline.value_or(baseline_result{}).speedup;
   });
-  worst.name = name;
+  worst.worst_case = std::exchange(worst.name, worst.family);
+  worst.swept.reset();
   out.print(rows_heading(), worst, result);
+}
+
+void run_family(const std::vector<row>& rows, const std::string& name, const programs& at,
+                printer& out) {
+  results cases;
+  for (const row& each : rows)
+    if (each.family == name) cases.emplace_back(each, run_row(each, at, out));
+  print_worst(cases, out);
+}
+
+void run_sweeps(const swept_family& family, const programs& at, printer& out) {
+  results counted;
+  for (const sweep_part& part : family.parts) {
+    const std::vector<comparison> compared = compare_cases(
+        prepare(part, at), microseconds, part.rounds, showing_rounds(family.name, part.rounds));
+    for (std::size_t index = 0; const row& each : rows_of(family, part)) {
+      const comparison& result = compared.at(index++);
+      print_row(each, result, out);
+      if (each.counts) counted.emplace_back(each, result);
+    }
+  }
+  print_worst(counted, out);
 }
 
 void run_footprint(const programs& at, printer& out) {
@@ -98,6 +128,7 @@ bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names
   confine_to_two_cores();
   const programs at{std::filesystem::read_symlink("/proc/self/exe").parent_path()};
   const std::vector<study> studies = all_studies();
+  const std::vector<swept_family> sweeps = swept_families();
   bool succeeded = true;
   for (const std::string& name : names) {
     try {
@@ -108,6 +139,9 @@ bool run_all(const std::vector<row>& rows, const std::vector<std::string>& names
         run_row(*found, at, out);
       } else if (std::ranges::count(rows, name, &row::family) != 0) {
         run_family(rows, name, at, out);
+      } else if (const auto swept = std::ranges::find(sweeps, name, &swept_family::name);
+                 swept != sweeps.end()) {
+        run_sweeps(*swept, at, out);
       } else {
         run_study(*std::ranges::find(studies, name, &study::name), at, out);
       }
@@ -128,6 +162,7 @@ int run_command(int argc, char** argv) {
     const std::string name{each.family.empty() ? each.name : each.family};
     if (everything.empty() || everything.back() != name) everything.push_back(name);
   }
+  for (const swept_family& each : swept_families()) everything.push_back(each.name);
   everything.emplace_back(footprint);
   for (const study& each : all_studies()) everything.emplace_back(each.name);
   std::vector<std::string> known = everything;

@@ -19,6 +19,7 @@ odeon_add_test(bench
   SUITES arithmetic reports processes command_line lossy_row
   SLOW_SUITES whole_run)
 add_dependencies(test_bench odeon odeon-bench)
+set_tests_properties(bench.whole_run PROPERTIES TIMEOUT 1500)
 
 odeon_add_test(examples WITH_CAF
   SOURCES parallel_examples_test.cpp

@@ -9,12 +9,14 @@
 #include <string_view>
 #include <vector>
 
+#include "collective_trial.hpp"
 #include "faults/lossy.hpp"
 #include "kv_mix.hpp"
 #include "report.hpp"
 #include "scratch_folder.hpp"
 #include "stopwatch.hpp"
 #include "support/paths.hpp"
+#include "sweeps.hpp"
 
 namespace bench {
 namespace {
@@ -100,6 +102,40 @@ BOOST_AUTO_TEST_CASE(a_failure_is_never_a_figure) {
   BOOST_CHECK_THROW(quietly({broken, {{"b", steady(3)}}}, seconds), std::runtime_error);
 }
 
+BOOST_AUTO_TEST_CASE(each_case_of_a_sweep_has_its_own_best_settings) {
+  const auto giving = [](std::vector<double> figures) -> sweep { return [=] { return figures; }; };
+  const sweep_contest sides{giving({1, 8}), {{"a", giving({2, 9})}, {"b", giving({3, 4})}}};
+  const std::vector<comparison> cases = compare_cases(sides, microseconds, 3, [](int) {});
+  BOOST_TEST_REQUIRE(cases.size() == 2U);
+  BOOST_TEST((cases[0].baseline.value().settings == "a" && cases[0].baseline->speedup == 2));
+  BOOST_TEST((cases[1].baseline.value().settings == "b" && cases[1].baseline->speedup == 0.5));
+}
+
+BOOST_AUTO_TEST_CASE(words_select_the_cases_of_a_sweep) {
+  using words = std::vector<std::string>;
+  const collective_sweep chosen{words{"2K", "scan", "barrier", "24", "7ms"}};
+  BOOST_TEST(chosen.time_per_case.count() == 7);
+  BOOST_TEST(parse_sweep("barrier 0 1\nscan 2048 2\nscan 24 3\n", chosen.cases) ==
+             (std::vector{1.0, 2.0, 3.0}));
+  for (const char* output : {"barrier 0 1\nscan 2048 2\n", "barrier 0 1\nscan 24 3\nscan 2048 2\n",
+                             "barrier 0 1\nscan 2048 2\nscan 24 3\nscan 8 4\n"})
+    BOOST_CHECK_THROW(parse_sweep(output, chosen.cases), std::runtime_error);
+  for (const char* word : {"", "sum", "0", "12", "8G", "2048M", "-8", "ms"})
+    BOOST_CHECK_THROW(collective_sweep{words{word}}, std::invalid_argument);
+}
+
+BOOST_AUTO_TEST_CASE(a_collective_that_does_nothing_is_a_wrong_result) {
+  const std::vector<std::string> selection{"reductions", "movements", "64"};
+  collective_trial idle{1, 2, 1ms};
+  for (const collective_case& each : collective_sweep{selection}.cases) {
+    idle.begin(each);
+    idle.before_batch(0);
+    // Rank 1 is the root of the last check, and a broadcast's root has nothing to wait for.
+    if (each.kind != collective::broadcast) idle.before_batch(0);
+    BOOST_CHECK_THROW(idle.after_batch(), std::runtime_error);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_stopwatch_leaves_out_a_slow_start) {
   for (const std::chrono::nanoseconds each : {5ns, 300'000ns, 400'000'000ns}) {
     stopwatch watch;
@@ -151,6 +187,17 @@ BOOST_AUTO_TEST_CASE(a_missing_baseline) {
   BOOST_TEST(contains(table_line(example(), result), "missing"));
 }
 
+BOOST_AUTO_TEST_CASE(a_swept_case_on_shared_cores_has_no_target) {
+  const swept_family family{"reductions", 1.2, {}};
+  const row crowded = rows_of(family, {{"scan", "64K"}, true, 8}).at(0);
+  BOOST_TEST(json::parse(json_line(crowded, {2, baseline_result{"tuned", 1, 0.5}, {}})) ==
+             json::parse(R"({
+    "name": "scan-64K-tcp-n8", "unit": "us", "ours": 2, "baseline": 1, "baseline_name": "MPI",
+    "speedup": 0.5, "target": null, "baseline_missing": false, "baseline_settings": "tuned",
+    "family": "reductions", "operation": "scan", "bytes": 65536, "network": "tcp", "ranks": 8})"));
+  BOOST_TEST(rows_of(family, {{"scan", "64K"}}).at(0).counts);
+}
+
 BOOST_AUTO_TEST_CASE(a_cost) {
   BOOST_TEST(json::parse(json_line(cost{"start", "ms", 12, 50})) == json::parse(R"({
     "name": "start", "unit": "ms", "ours": 12, "baseline": null, "baseline_name": null,
@@ -192,7 +239,7 @@ BOOST_AUTO_TEST_CASE(baselines_that_were_not_built_are_missing) {
     if (each.baseline_name == "Jellyfish") continue;
     // Their baseline is Odeon's own side.
     if (each.name.starts_with("channel-") || each.name == "rebalance" ||
-        each.family == "second-worker")
+        each.name == "rpc-beside-bulk" || each.family == "second-worker")
       continue;
     BOOST_TEST(each.prepare(at, each.kind).baselines.empty(), each.name);
   }
@@ -221,6 +268,12 @@ BOOST_AUTO_TEST_CASE(a_file_that_cannot_be_saved_is_named_before_anything_runs) 
 BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_on_this_network_gets_right_results) {
   for (const row& each : all_rows())
     if (each.name != row_in_own_network) check_our_side(each);
+}
+
+BOOST_AUTO_TEST_CASE(odeons_side_of_every_collective_gets_right_results) {
+  const programs at{odeon::test::build_path("bin")};
+  const sweep_part on_three_ranks{{"8", "64K", "1ms"}, false, 3};
+  for (const double figure : prepare(on_three_ranks, at).ours()) BOOST_TEST(figure > 0);
 }
 
 BOOST_AUTO_TEST_CASE(these_cost_a_simulated_rank_no_more_than_the_logarithm) {
@@ -255,7 +308,7 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(whole_run, *boost::unit_test::precondition(odeon::test::nftables))
 
 BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
-  const outcome ran = run({{odeon::test::program_path("odeon"), "bench", "--json"}}, 14min);
+  const outcome ran = run({{odeon::test::program_path("odeon"), "bench", "--json"}}, 24min);
   BOOST_TEST(ran.status == 0, ran.err);
   std::istringstream lines{ran.out};
   std::size_t compared = 0;
@@ -270,7 +323,12 @@ BOOST_AUTO_TEST_CASE(every_row_reports_and_memory_is_within_its_limits) {
     }
   }
   constexpr std::size_t families = 2;
-  BOOST_TEST(compared == all_rows().size() + families);
+  std::size_t swept = 0;
+  for (const swept_family& family : swept_families()) {
+    ++swept;
+    for (const sweep_part& part : family.parts) swept += rows_of(family, part).size();
+  }
+  BOOST_TEST(compared == all_rows().size() + families + swept);
   BOOST_TEST(limited == 10U);
 }
 

@@ -21,18 +21,26 @@ inline constexpr metric mebibytes_per_second{"MiB/s", false};
 
 /// Runs a workload once, and returns its figure. Throws if it fails, or gets a wrong result.
 using trial = std::function<double()>;
+/// A trial that gives a figure for each of several cases.
+using sweep = std::function<std::vector<double>()>;
 
 /// A baseline with one choice of its settings.
-struct contender {
+template <class Trial>
+struct contender_of {
   std::string settings;
-  trial measure;
+  Trial measure;
 };
 
 /// What a row compares. Which settings are best depends on the machine, so all of them run.
-struct contest {
-  trial ours;
-  std::vector<contender> baselines;  ///< Empty if the baseline is not installed.
+template <class Trial>
+struct contest_of {
+  Trial ours;
+  std::vector<contender_of<Trial>> baselines;  ///< Empty if the baseline is not installed.
 };
+
+using contender = contender_of<trial>;
+using contest = contest_of<trial>;
+using sweep_contest = contest_of<sweep>;
 
 struct baseline_result {
   std::string settings;
@@ -59,5 +67,9 @@ double median(std::vector<double> values);
 /// Alternates the sides, and compares ours with the settings whose median is best. Settings that
 /// fail their first round are left out, unless all do; any other failure throws.
 comparison compare(const contest& sides, metric kind, const round_observer& on_round);
+
+/// As `compare`, for each case: each has its own best settings. The first names the refused ones.
+std::vector<comparison> compare_cases(const sweep_contest& sides, metric kind, int round_count,
+                                      const round_observer& on_round);
 
 }  // namespace bench

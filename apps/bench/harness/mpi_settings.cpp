@@ -33,15 +33,32 @@ settings mpich(const std::string& transport) {
   return {"MPICH on " + transport, {}, {"UCX_TLS=self," + transport, "UCX_NET_DEVICES=lo"}, true};
 }
 
+std::vector<settings> mpi_on_shm() {
+  return {ob1("vader"), ucx("sm"), mpich("sm")};
+}
+
+std::vector<settings> mpi_for_large_data() {
+  std::vector<settings> choices = mpi_on_shm();
+  choices.push_back(ob1_copying());
+  return choices;
+}
+
+std::vector<settings> mpi_on_tcp() {
+  return {ob1("tcp"), ucx("tcp"), mpich("tcp")};
+}
+
 bool has_mpi(const programs& at, const settings& chosen) {
   return chosen.is_mpich ? installed(at.side("mpich")) && installed("mpiexec.mpich")
                          : installed(at.side("mpi")) && installed("mpirun");
 }
 
-command mpi_job(const programs& at, const settings& chosen, const std::string& workload) {
-  const command hydra{{"mpiexec.mpich", "-n", "2", "-launcher", "fork", "-iface", "lo"}};
-  command job = chosen.is_mpich ? hydra.with({at.side("mpich"), workload})
-                                : mpirun(2).with(chosen.options).with({at.side("mpi"), workload});
+command mpi_job(const programs& at, const settings& chosen, const std::string& workload,
+                int ranks) {
+  const command hydra{
+      {"mpiexec.mpich", "-n", std::to_string(ranks), "-launcher", "fork", "-iface", "lo"}};
+  command job = chosen.is_mpich
+                    ? hydra.with({at.side("mpich"), workload})
+                    : mpirun(ranks).with(chosen.options).with({at.side("mpi"), workload});
   job.environment.insert(job.environment.end(), chosen.environment.begin(),
                          chosen.environment.end());
   return job;

@@ -24,8 +24,15 @@ settings one_sided(const std::string& component);
 /// Debian's MPICH runs over UCX.
 settings mpich(const std::string& transport);
 
+/// The choices of which the fastest counts as MPI.
+std::vector<settings> mpi_on_shm();
+/// On shared memory, where two copies of a large message can be faster than the kernel's one.
+std::vector<settings> mpi_for_large_data();
+std::vector<settings> mpi_on_tcp();
+
 [[nodiscard]] bool has_mpi(const programs& at, const settings& chosen);
-/// Two ranks of that MPI's side.
-command mpi_job(const programs& at, const settings& chosen, const std::string& workload);
+/// A job of that MPI's side.
+command mpi_job(const programs& at, const settings& chosen, const std::string& workload,
+                int ranks = 2);
 
 }  // namespace bench

@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr const char* row_columns = "{:<22} {:>11} {:>11} {:>8} {:>7} {:<5}  {}";
+constexpr const char* row_columns = "{:<26} {:>11} {:>11} {:>8} {:>7} {:<5}  {}";
 
 nlohmann::ordered_json common_fields(std::string_view name, std::string_view unit, double ours) {
   return {{"name", name},
@@ -33,12 +33,20 @@ std::string quantity(double value, std::string_view unit) {
 std::string json_line(const row& measured, const comparison& result) {
   auto line = common_fields(measured.name, measured.kind.unit, result.ours);
   line["baseline_name"] = measured.baseline_name;
-  line["target"] = measured.target;
+  line["target"] = measured.counts ? nlohmann::ordered_json(measured.target) : nullptr;
   line["baseline_missing"] = !result.baseline;
   if (result.baseline) {
     line["baseline"] = result.baseline->figure;
     line["speedup"] = result.baseline->speedup;
     line["baseline_settings"] = result.baseline->settings;
+  }
+  if (!measured.worst_case.empty()) line["worst_case"] = measured.worst_case;
+  if (measured.swept) {
+    line["family"] = measured.family;
+    line["operation"] = measured.swept->operation;
+    line["bytes"] = measured.swept->bytes;
+    line["network"] = measured.swept->network;
+    line["ranks"] = measured.swept->ranks;
   }
   return line.dump();
 }
@@ -63,15 +71,17 @@ std::string rows_heading() {
 
 std::string table_line(const row& measured, const comparison& result) {
   const std::string ours = quantity(result.ours, measured.kind.unit);
+  const std::string target = measured.counts ? fmt::format("{}", measured.target) : "-";
   if (!result.baseline) {
-    return fmt::format(row_columns, measured.name, ours, "missing   ", "-", measured.target, "",
+    return fmt::format(row_columns, measured.name, ours, "missing   ", "-", target, "",
                        fmt::format("{} (not installed)", measured.baseline_name));
   }
   const baseline_result& other = *result.baseline;
+  const char* verdict = other.speedup >= measured.target ? "met" : "short";
+  std::string against = fmt::format("{} ({})", measured.baseline_name, other.settings);
+  if (!measured.worst_case.empty()) against += ", in " + measured.worst_case;
   return fmt::format(row_columns, measured.name, ours, quantity(other.figure, measured.kind.unit),
-                     rounded(other.speedup), measured.target,
-                     other.speedup >= measured.target ? "met" : "short",
-                     fmt::format("{} ({})", measured.baseline_name, other.settings));
+                     rounded(other.speedup), target, measured.counts ? verdict : "", against);
 }
 
 std::string costs_heading() {

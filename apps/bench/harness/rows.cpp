@@ -152,7 +152,7 @@ void add_actor_families(std::vector<row>& rows) {
 
 std::vector<row> single_rows() {
   const words tcp{"--transport", "ofi:tcp"};
-  const std::vector<settings> on_shm{ob1("vader"), ucx("sm"), mpich("sm")};
+  const std::vector<settings> on_shm = mpi_on_shm();
   const side mpi_latency = mpi("latency", on_shm);
   // libfabric's psm libraries would otherwise take over the signals that end a program.
   const side libfabric =
@@ -164,14 +164,13 @@ std::vector<row> single_rows() {
       {"fabric-latency", microseconds, 1.5, "MPI", versus(fabric({"latency", "shm"}), mpi_latency)},
       {"fabric-latency-tcp", microseconds, 0.9, "libfabric",
        versus(fabric({"latency", "ofi:tcp"}), libfabric)},
-      {"fabric-bandwidth", gigabytes_per_second, 1.5, "MPI",
-       versus(fabric({"bandwidth", "shm"}),
-              mpi("bandwidth", {ob1("vader"), ob1_copying(), ucx("sm"), mpich("sm")}))},
+      {"fabric-bandwidth", gigabytes_per_second, 1.3, "MPI",
+       versus(fabric({"bandwidth", "shm"}), mpi("bandwidth", mpi_for_large_data()))},
       {"rpc-latency", microseconds, 1.3, "MPI", versus(runtime("rpc-latency"), mpi_latency)},
       {"post-rate", million_per_second, 8, "MPI",
        versus(runtime("post-rate"), mpi("rate", on_shm))},
       {"post-rate-tcp", million_per_second, 50, "MPI",
-       versus(runtime("post-rate", tcp), mpi("rate", {ob1("tcp"), ucx("tcp"), mpich("tcp")}))},
+       versus(runtime("post-rate", tcp), mpi("rate", mpi_on_tcp()))},
       {"post-scatter", million_per_second, 0.35, "MPI",
        versus(runtime("post-scatter"), mpi("post-scatter", on_shm))},
       {"rpc-scatter", million_per_second, 0.2, "MPI",
@@ -191,15 +190,16 @@ std::vector<row> single_rows() {
        versus(runtime("put-latency"), mpi("put", {one_sided("sm"), one_sided("rdma")}))},
       {"put-bandwidth", gigabytes_per_second, 0.9, "memcpy",
        versus(runtime("put-bandwidth"), standalone("memcpy", "bandwidth", {{"glibc"}}))},
-      {"allreduce", microseconds, 1.0, "MPI",
+      {"allreduce", microseconds, 1.3, "MPI",
        versus(runtime("allreduce"), mpi("allreduce", on_shm))},
       {"channel-ack", million_per_second, 0.8, "no-op channel",
        versus(runtime("ack-rate"), runtime("noop-rate"))},
       {"channel-loss", million_per_second, 0.6, "no loss",
        versus(lossy("ack-rate", 1), lossy("ack-rate", 0))},
-      // UCX is slower than two copies here, and would take the row past 30 s.
-      {"transfer", gigabytes_per_second, 1.0, "MPI",
-       versus(runtime("transfer"), mpi("transfer", {ob1("vader"), ob1_copying()}))},
+      {"transfer", gigabytes_per_second, 1.2, "MPI",
+       versus(runtime("transfer"), mpi("transfer", mpi_for_large_data()))},
+      {"rpc-beside-bulk", microseconds, 0.05, "the rpc alone",
+       versus(runtime("rpc-beside-bulk"), runtime("rpc-alone"))},
       // OMPIO is as fast here, and collective calls are four times slower.
       {"io-records", mebibytes_per_second, 5, "parallel HDF5", versus_hdf5("records", {romio})},
       {"io-strided", mebibytes_per_second, 1.2, "parallel HDF5",

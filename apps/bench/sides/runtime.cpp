@@ -18,6 +18,8 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
       {"post-scatter", post_scatter},
       {"rpc-scatter", rpc_scatter},
       {"rpc-tails", rpc_tails},
+      {"rpc-alone", rpc_alone},
+      {"rpc-beside-bulk", rpc_beside_bulk},
       {"injection", injection},
       {"actor-latency", actor_latency},
       {"actor-rate", actor_rate},

@@ -12,6 +12,9 @@ odeon::task<> post_scatter(odeon::runtime& rt);
 odeon::task<> rpc_scatter(odeon::runtime& rt);
 /// The 50th, 99th and 99.9th percentile of an rpc: alone, after idling, and beside a transfer.
 odeon::task<> rpc_tails(odeon::runtime& rt);
+/// The median rpc: alone, and beside transfers of 64 MiB in the same direction.
+odeon::task<> rpc_alone(odeon::runtime& rt);
+odeon::task<> rpc_beside_bulk(odeon::runtime& rt);
 /// The rate of posts from one thread of the program's own, then from two.
 odeon::task<> injection(odeon::runtime& rt);
 
