@@ -69,10 +69,11 @@ endfunction()
 
 odeon_add_bench_side(fabric SOURCES sides/fabric.cpp LIBRARIES odeon::fabric)
 odeon_add_bench_side(runtime
-  SOURCES sides/runtime.cpp sides/runtime_channels.cpp sides/runtime_collectives.cpp
-    sides/runtime_footprint.cpp sides/runtime_messages.cpp sides/runtime_personas.cpp
-    sides/runtime_scatter.cpp sides/runtime_tails.cpp sides/runtime_tasks.cpp
-  LIBRARIES odeon_bench_actors odeon_uts_search odeon::odeon)
+  SOURCES sides/runtime.cpp sides/runtime_cg.cpp sides/runtime_channels.cpp
+    sides/runtime_collectives.cpp sides/runtime_footprint.cpp sides/runtime_messages.cpp
+    sides/runtime_personas.cpp sides/runtime_scatter.cpp sides/runtime_tails.cpp
+    sides/runtime_tasks.cpp
+  LIBRARIES odeon_bench_actors odeon_cg_solver odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
 odeon_add_bench_side(scale SOURCES sides/scale.cpp LIBRARIES odeon::io odeon::odeon)
@@ -87,14 +88,16 @@ if(TARGET CAF::io)
   odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)
 endif()
 
-set(mpi_sources sides/mpi.cpp sides/mpi_collectives.cpp sides/mpi_scatter.cpp)
+set(mpi_sources sides/mpi.cpp sides/mpi_cg.cpp sides/mpi_collectives.cpp sides/mpi_scatter.cpp)
 pkg_check_modules(openmpi QUIET IMPORTED_TARGET ompi-c)
 if(openmpi_FOUND)
-  odeon_add_bench_side(mpi OF_MPI SOURCES ${mpi_sources} LIBRARIES PkgConfig::openmpi)
+  odeon_add_bench_side(mpi OF_MPI SOURCES ${mpi_sources}
+    LIBRARIES odeon_cg_kernels PkgConfig::openmpi)
 endif()
 pkg_check_modules(mpich QUIET IMPORTED_TARGET mpich)
 if(mpich_FOUND)
-  odeon_add_bench_side(mpich OF_MPI SOURCES ${mpi_sources} LIBRARIES PkgConfig::mpich)
+  odeon_add_bench_side(mpich OF_MPI SOURCES ${mpi_sources}
+    LIBRARIES odeon_cg_kernels PkgConfig::mpich)
 endif()
 
 # Debian's does not link among the libraries that a prefix with an HDF5 of its own brings.

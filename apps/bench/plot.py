@@ -1,4 +1,4 @@
-"""Draws the collectives and the studies `sizes` and `scale`, from what `odeon bench --save` wrote."""
+"""Draws the collectives, `sizes` and `scale`, from what `odeon bench --save` wrote."""
 
 import argparse
 import json

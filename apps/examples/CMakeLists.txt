@@ -1,6 +1,7 @@
 add_subdirectory(channel_pipe)
 add_subdirectory(fabric_pipe)
 if(ODEON_WITH_CAF)
+  add_subdirectory(cg)
   add_subdirectory(first)
   add_subdirectory(halo)
   add_subdirectory(kmer)

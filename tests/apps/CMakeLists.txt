@@ -22,12 +22,12 @@ add_dependencies(test_bench odeon odeon-bench)
 set_tests_properties(bench.whole_run PROPERTIES TIMEOUT 1500)
 
 odeon_add_test(examples WITH_CAF
-  SOURCES parallel_examples_test.cpp
-  LIBRARIES odeon_test_process odeon_uts_search
-  SUITES drifting_cloud uts
+  SOURCES cg_test.cpp parallel_examples_test.cpp
+  LIBRARIES odeon_cg_files odeon_test_process odeon_uts_search
+  SUITES cg_files cg_solves drifting_cloud uts
   SLOW_SUITES large_trees
   TIMEOUT 300)
-add_dependencies(test_examples odeon odeon-particles odeon-uts)
+add_dependencies(test_examples odeon odeon-cg odeon-particles odeon-uts)
 
 odeon_add_test(kv WITH_CAF
   SOURCES kv_parts_test.cpp kv_test.cpp

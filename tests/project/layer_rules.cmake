@@ -7,10 +7,11 @@ set(layers fabric qos personas actors runtime io apps)
 
 # Each outside library: the headers that are its own, and the paths that may include them. The
 # benchmarks use some directly, for their baselines.
-set(libraries caf_io caf cli11 formatting hdf5 hwloc json libfabric lua mpi nettle pmix
+set(libraries caf_io caf cholmod cli11 formatting hdf5 hwloc json libfabric lua mpi nettle pmix
   prometheus sequences sodium toml xml xxhash zlib)
 set(caf_io     "^caf/io/"                   "^apps/bench/")
 set(caf        "^caf/"                      "^(personas|actors|runtime|io|apps)/")
+set(cholmod    "^cholmod\\.h$"               "^apps/")
 set(cli11      "^CLI/"                      "^apps/")
 set(formatting "^(fmt|spdlog)/"             ".")
 set(hdf5       "^(hdf5|H5.*)\\.h$"          "^(io/src/hdf5|apps/bench)/")

@@ -212,6 +212,7 @@ std::vector<row> single_rows() {
        versus(runtime("uts"), standalone("serial", "uts", {{"one core"}}))},
       {"task-grain", microseconds, 1.0, "MPI",
        versus(runtime("task-grain"), mpi("task-grain", on_shm))},
+      {"cg", microseconds, 1.0, "MPI", versus(runtime("cg"), mpi("cg", mpi_for_large_data()))},
       {"kv-tcp", million_per_second, 1.5, "Redis", versus(kv, redis)},
       {"rebalance", seconds, 1.5, "no rebalancing", rebalancing},
   };

@@ -10,7 +10,7 @@
 namespace bench {
 namespace {
 
-/// Eight ranks on the two cores. A block of 16 MiB would give each of them arrays of 128 MiB.
+/// Eight ranks on the two cores. Their sweeps end at 1 MiB, or each would need arrays of 128 MiB.
 sweep_part crowded(std::vector<std::string> selection, bool is_on_tcp = false) {
   return {std::move(selection), is_on_tcp, 8, 3};
 }
@@ -37,9 +37,12 @@ std::vector<swept_family> swept_families() {
       {"barrier", 1.3, {{{"barrier", "200ms"}}, crowded({"barrier", "200ms"})}},
       {"reductions", 1.2, {{{"reductions"}}, crowded({"reductions", "8", "1K", "64K", "1M"})}},
       {"movements", 1, {{{"movements"}}, crowded({"movements", "8", "1K", "64K", "1M"})}},
+      // It has twice the cases of the others, and so fewer rounds.
       {"by-value",
        0.6,
-       {{{"by-value"}}, {{"by-value"}, tcp}, crowded({"by-value", "8", "1K", "64K", "1M"})}},
+       {{{"by-value"}, !tcp, 2, 5},
+        {{"by-value"}, tcp, 2, 5},
+        crowded({"by-value", "8", "1K", "64K", "1M"})}},
       {"collectives-tcp",
        0.85,
        {{{"barrier", "reductions", "movements"}, tcp},

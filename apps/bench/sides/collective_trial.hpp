@@ -24,7 +24,8 @@ namespace bench {
 /// Those between them warm up, until one is long enough to give the figure.
 ///
 /// No rank may run ahead, or the figure would be a pipelined rate and not a latency. So the root
-/// moves on by one rank with each call, and every second scan runs over the ranks in reverse.
+/// moves on by one rank with each call, and every second scan runs over the ranks in reverse. On
+/// two ranks that makes a ping-pong. On more, a call can still overlap the end of the one before.
 class collective_trial {
  public:
   collective_trial(int rank, int ranks, std::chrono::milliseconds time_per_case)

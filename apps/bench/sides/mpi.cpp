@@ -7,10 +7,11 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "mpi_collectives.hpp"
-#include "mpi_scatter.hpp"
+#include "mpi_workloads.hpp"
 #include "ping_pong.hpp"
 #include "stencil.hpp"
 #include "transfer_memory.hpp"
@@ -67,10 +68,7 @@ void receive_windows(mpi_link& link, std::uint64_t windows) {
 
 void measure_rate(mpi_link& link, int rank) {
   stopwatch watch;
-  for (;;) {
-    std::uint64_t windows = watch.next_batch();
-    MPI_Bcast(&windows, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (windows == 0) break;
+  while (const auto windows = from_rank_0(watch.next_batch())) {
     rank == 0 ? send_windows(link, windows) : receive_windows(link, windows);
   }
   if (rank == 0) print_rate(watch, window);
@@ -79,10 +77,7 @@ void measure_rate(mpi_link& link, int rank) {
 void measure_transfer(mpi_link& link, int rank) {
   transfer_memory memory{rank};
   stopwatch watch;
-  for (;;) {
-    std::uint64_t transfers = watch.next_batch();
-    MPI_Bcast(&transfers, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (transfers == 0) break;
+  while (const auto transfers = from_rank_0(watch.next_batch())) {
     for (std::uint64_t i = 0; i < transfers; ++i) {
       memory.before();
       rank == 0 ? link.send(memory.words) : link.receive(memory.words);
@@ -120,10 +115,7 @@ void measure_put(mpi_link& link, int rank) {
 
 void measure_allreduce(mpi_link&, int rank) {
   stopwatch watch;
-  for (;;) {
-    std::uint64_t rounds = watch.next_batch();
-    MPI_Bcast(&rounds, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (rounds == 0) break;
+  while (const auto rounds = from_rank_0(watch.next_batch())) {
     for (std::uint64_t i = 0; i < rounds; ++i) {
       const auto mine = static_cast<double>(i);
       double sum = 0;
@@ -154,6 +146,8 @@ void measure_task_grain(mpi_link& link, int rank) {
 }
 
 int run(std::span<char*> arguments) {
+  std::vector<std::string> further;
+  if (arguments.size() > 2) further.assign(arguments.begin() + 2, arguments.end());
   const std::map<std::string_view, std::function<void(mpi_link&, int)>> workloads{
       {"latency", measure_latency<mpi_link>},
       {"sizes", measure_sizes<mpi_link>},
@@ -161,7 +155,8 @@ int run(std::span<char*> arguments) {
       {"rate", measure_rate},
       {"put", measure_put},
       {"allreduce", measure_allreduce},
-      {"collectives", [=](mpi_link&, int) { collectives(arguments.subspan(2)); }},
+      {"collectives", [&](mpi_link&, int) { collectives(further); }},
+      {"cg", [&](mpi_link&, int) { conjugate_gradients(further); }},
       {"transfer", measure_transfer},
       {"task-grain", measure_task_grain},
       {"post-scatter", [](mpi_link&, int) { post_scatter(); }},

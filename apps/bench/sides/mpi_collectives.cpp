@@ -1,11 +1,11 @@
-#include "mpi_collectives.hpp"
-
+#include <malloc.h>
 #include <mpi.h>
 
 #include <string>
 #include <vector>
 
 #include "collective_trial.hpp"
+#include "mpi_workloads.hpp"
 
 namespace bench {
 namespace {
@@ -47,7 +47,13 @@ void run_batch(collective kind, collective_trial& trial, std::uint64_t calls,
         MPI_Reduce(in, out, count, MPI_DOUBLE, MPI_SUM, trial.root(), world);
         break;
       case collective::reduce_scatter:
-        MPI_Reduce_scatter(in, out, counts.data(), MPI_DOUBLE, MPI_SUM, world);
+        // The call for equal blocks is a little faster for small ones. In Open MPI 4.1 it is
+        // several times slower for large ones.
+        if (count <= 128) {
+          MPI_Reduce_scatter_block(in, out, count, MPI_DOUBLE, MPI_SUM, world);
+        } else {
+          MPI_Reduce_scatter(in, out, counts.data(), MPI_DOUBLE, MPI_SUM, world);
+        }
         break;
       case collective::scan:
         MPI_Scan(in, out, count, MPI_DOUBLE, MPI_SUM, trial.is_reversed() ? job.reversed : world);
@@ -74,15 +80,14 @@ void run_batch(collective kind, collective_trial& trial, std::uint64_t calls,
   }
 }
 
-std::uint64_t from_rank_0(std::uint64_t value) {
-  MPI_Bcast(&value, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-  return value;
-}
-
 }  // namespace
 
-void collectives(std::span<char*> selection) {
-  const collective_sweep sweep{std::vector<std::string>(selection.begin(), selection.end())};
+void collectives(std::span<const std::string> selection) {
+  const collective_sweep sweep{selection};
+  // MPI's reductions allocate scratch arrays in each call. glibc keeps them once they are freed, as
+  // it does under `odeon::run`, or each call would fault them in again.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   communicators job;
   MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);

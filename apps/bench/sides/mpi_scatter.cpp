@@ -1,5 +1,3 @@
-#include "mpi_scatter.hpp"
-
 #include <mpi.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "mpi_workloads.hpp"
 #include "scatter.hpp"
 #include "side.hpp"
 
@@ -69,10 +68,7 @@ class buckets {
 std::uint64_t time_rounds(int rank, auto round) {
   stopwatch watch;
   std::uint64_t in_all = 0;
-  for (;;) {
-    std::uint64_t rounds = watch.next_batch();
-    MPI_Bcast(&rounds, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (rounds == 0) break;
+  while (auto rounds = from_rank_0(watch.next_batch())) {
     for (in_all += rounds; rounds > 0; --rounds) round();
   }
   if (rank == 0) print_rate(watch, scatter_round);

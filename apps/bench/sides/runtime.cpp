@@ -33,6 +33,7 @@ odeon::task<int> app(odeon::runtime& rt, std::span<char*> arguments) {
       {"transfer", transfer},
       {"uts", tree_search},
       {"task-grain", task_grain},
+      {"cg", conjugate_gradients},
       {"nothing", nothing},
       {"idle", idle},
       {"heap", heap},

@@ -40,6 +40,8 @@ odeon::task<> transfer(odeon::runtime& rt);
 /// The tree T3, by the search of odeon-uts.
 odeon::task<> tree_search(odeon::runtime& rt);
 odeon::task<> task_grain(odeon::runtime& rt);
+/// An iteration of odeon-cg, on the `cg_problem` that the further arguments pose.
+odeon::task<> conjugate_gradients(odeon::runtime& rt);
 
 /// Does and prints nothing, so that start and exit can be timed from outside.
 odeon::task<> nothing(odeon::runtime& rt);
