@@ -11,7 +11,7 @@
 namespace bench {
 
 /// The transport that a job takes between hosts that have no RDMA.
-inline constexpr const char* default_tcp = "ofi:tcp";
+inline constexpr const char* default_tcp = "tcp";
 
 /// Where Odeon's programs are, in a build or in an installation, and how to start them.
 class programs {
