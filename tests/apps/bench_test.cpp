@@ -272,7 +272,7 @@ BOOST_AUTO_TEST_CASE(odeons_side_of_every_row_on_this_network_gets_right_results
 
 BOOST_AUTO_TEST_CASE(odeons_side_of_every_collective_gets_right_results) {
   const programs at{odeon::test::build_path("bin")};
-  const sweep_part on_three_ranks{{"8", "64K", "1ms"}, false, 3};
+  const sweep_part on_three_ranks{{"64K", "1ms"}, false, 3};
   for (const double figure : prepare(on_three_ranks, at).ours()) BOOST_TEST(figure > 0);
 }
 

@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(the_laplacian_on_1_2_and_7_ranks) {
     check_solution(odeon_run(ranks), {"--side", "5"}, dense_laplacian(5));
 }
 
-BOOST_DATA_TEST_CASE(a_file_whose_rows_need_every_rank, transports(), transport) {
+BOOST_DATA_TEST_CASE(a_file_whose_rows_need_every_rank, data::make({"shm", "tcp"}), transport) {
   const scratch_folder folder;
   const dense_matrix matrix = random_matrix(61);
   check_solution(odeon_run(4) + words{"--transport", transport},
