@@ -16,6 +16,7 @@ odeon_add_layer(actors
   src/caf/timeout_clock.cpp
   src/caf/type_registry.cpp
   src/caf/unanswered_requests.cpp
+  src/codec/container_type.cpp
   src/codec/errors.cpp
   src/codec/wire.cpp
   src/external/asked_requests.cpp
@@ -55,14 +56,18 @@ odeon_add_layer(actors
   src/scheduler/worker_sharing.cpp
   src/transfers/bulk_core.cpp
   src/transfers/bulk_note.cpp
-  src/transfers/bulk_receivers.cpp
+  src/transfers/bulk_receiver.cpp
   src/transfers/bulk_sender.cpp
   src/transfers/bulk_table.cpp
   src/transfers/channel.cpp
   src/transfers/channel_link.cpp
   src/transfers/channel_router.cpp
+  src/transfers/held_frames.cpp
+  src/transfers/offer_table.cpp
+  src/transfers/placeholder.cpp
   src/transfers/status_actor.cpp
-  src/transfers/tag_table.cpp)
+  src/transfers/tag_table.cpp
+  src/transfers/transfer_actor.cpp)
 
 # What a message passes through is compiled as one unit, so that its calls can be inlined.
 set_target_properties(odeon_actors PROPERTIES UNITY_BUILD_MODE GROUP)

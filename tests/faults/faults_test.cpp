@@ -98,6 +98,33 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(large_data)
 
+BOOST_AUTO_TEST_CASE(no_rank_holds_a_second_copy) {
+  for (const char* transport : {"shm", "tcp", "ofi:tcp"}) {
+    const outcome ended = probe({"one_array"}, {"--transport", transport, "--workers", "1"});
+    check_ending(ended, 0, "");
+    const words growths = sorted_lines(ended.out);
+    BOOST_TEST(growths.size() == 2U);
+#if defined(ODEON_SANITIZED)
+    BOOST_TEST_MESSAGE("resident memory is not checked: the sanitizer keeps freed blocks");
+#else
+    for (const std::string& mebibytes : growths) BOOST_TEST(std::stoi(mebibytes) < 80 + 32);
+#endif
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_drained_post_needs_nothing_more_of_its_sender) {
+  for (const char* transport : {"shm", "tcp", "ofi:tcp"}) {
+    const scratch_folder folder;
+    const words settings{"--transport", transport, "--workers", "1"};
+    check_ending(probe({"drained_post", folder.path().string()}, settings), 0, "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(threads_lend_overlapping_memory) {
+  for (const char* transport : {"shm", "tcp", "ofi:tcp"})
+    check_in_every_mode("overlapping_loans", transport);
+}
+
 BOOST_AUTO_TEST_CASE(received_vectors_reuse_their_pages) {
   const outcome ended = probe({"steady_vectors"}, {"--workers", "1"});
   check_ending(ended, 0, "");

@@ -1,6 +1,6 @@
 // What a rank takes from a proven peer beside calls and actor messages: notes on transfers,
-// placeholders for large frames, messages on channels, tagged records, notes of an agreement, and
-// tokens of the search for a deadlock.
+// placeholders for large frames, attachments, messages on channels, tagged records, notes of an
+// agreement, and tokens of the search for a deadlock.
 
 #include <odeon/odeon.hpp>
 #include <odeon/runtime/cluster.hpp>
@@ -30,8 +30,14 @@ enum class deed : std::uint8_t {
   tagged,       ///< Any tagged record.
   agreement,    ///< Any note of the world's agreement.
   token,        ///< Any token of the search for a deadlock.
+  attached,     ///< A call with any arguments, and an attachment of any place, size and type.
   count
 };
+
+struct takes_ranges {
+  void operator()(const std::vector<double>&, const std::string&) const {}
+};
+using ranges_call = detail::remote_function<takes_ranges, std::vector<double>, std::string>;
 
 /// Rank 0, which sends the steps.
 class forger {
@@ -56,6 +62,8 @@ class forger {
         return send_on(*own_, detail::actor_label | target_->id(), next);
       case deed::tagged:
         return send_record(detail::lane::direct, detail::tagged_record, next.rest());
+      case deed::attached:
+        return send_attached(next);
       case deed::token:
         return send_record(detail::lane::probe, detail::collective_record,
                            join(token_heading, next.rest()));
@@ -77,6 +85,25 @@ class forger {
   void send_on(const detail::channel_core& line, std::uint64_t label, step& next) {
     fabric::buffer body = host_.net().endpoint().buffers().copy(next.rest());
     line.link->send(line, label, body, std::nullopt);
+  }
+
+  void send_attached(step& next) {
+    const std::array tags{typeid(std::vector<double>).hash_code(), typeid(std::string).hash_code(),
+                          std::size_t{0}};
+    detail::attachment part;
+    part.place = next.take<std::uint8_t>();
+    part.container_tag = tags.at(next.take<std::uint8_t>() % tags.size());
+    const auto elements =
+        std::make_shared<blob>(detail::smallest_attachment + next.take<std::uint8_t>());
+    part.elements = *elements;
+    part.owner = elements;
+    const auto which = next.take<detail::lane>();
+    const blob body = next.rest();
+    std::array<std::byte, qos::record_header_size> header{};
+    qos::write_record_header(header.data(), ranges_call::kind<false>, body.size());
+    fabric::buffer frame =
+        host_.net().endpoint().buffers().copy(join(qos::frame_header{}, header, body));
+    host_.net().to(1).send_attached(which, frame, {part});
   }
 
   void send_record(detail::lane which, std::uint32_t kind, const blob& body) {
@@ -162,8 +189,14 @@ std::vector<script> seeds() {
       script{}
           .add(encoded({.what = kind::accept, .id = 1, .key = {.id = 5}}))
           .add(encoded({.what = kind::turn_down, .id = 2, .code = errc::too_large})),
-      script{}.add(deed::placeholder, detail::lane::calls,
-                   std::array<u8, 5>{3, 0x80, 0x80, 0x80, 2}),
+      script{}.add(deed::placeholder, std::array<u8, 4>{0x80, 0x80, 0x80, 2}, detail::lane::calls,
+                   std::array<u8, 2>{3, 0}),
+      // The attachment is the vector, of that type and then of another, and then it is the string.
+      script{}
+          .add(deed::attached, std::array<u8, 3>{2, 0, 0}, detail::lane::calls, std::array<u8, 2>{})
+          .add(deed::attached, std::array<u8, 3>{2, 2, 8}, detail::lane::calls, std::array<u8, 2>{})
+          .add(deed::attached, std::array<u8, 3>{1, 1, 1}, detail::lane::calls,
+               std::array<u8, 2>{}),
       script{}.add(deed::labelled, std::uint64_t{0}, "text").add(deed::tagged, u8{0}, "text"),
       script{}.add(deed::to_actor, envelope), script{}.add(deed::agreement, agreed(3)),
       // Its origin, no losses, and counts of 0 but for a last round that differs.

@@ -22,9 +22,9 @@ odeon_add_test(safety WITH_CAF
     unread_futures)
 
 odeon_add_test(delivery WITH_CAF
-  SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp
+  SOURCES agreement_test.cpp bulk_test.cpp channel_test.cpp failure_test.cpp large_calls_test.cpp
   LIBRARIES odeon::odeon
-  SUITES agreements bulk_transfers channels lost_ranks)
+  SUITES agreements bulk_transfers channels large_calls lost_ranks)
 target_include_directories(test_delivery PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 
 add_library(odeon_test_wanderers STATIC wanderers.cpp)

@@ -35,6 +35,19 @@ caf::behavior measurer(caf::stateful_actor<sizes_state>* self) {
           [self](caf::get_atom) { return self->state.sizes; }};
 }
 
+struct reason_state {
+  std::string text;
+};
+
+/// Monitors an actor, and answers `caf::get_atom` with the reason of its end.
+caf::behavior mourner(caf::stateful_actor<reason_state>* self, const caf::actor& watched) {
+  self->monitor(watched);
+  self->set_down_handler([self](const caf::down_msg& down) {
+    self->state.text = down.reason ? detail::from_actor_error(down.reason).what() : "normal";
+  });
+  return {[self](caf::get_atom) { return self->state.text; }};
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(bulk_transfers)
@@ -97,6 +110,64 @@ BOOST_AUTO_TEST_CASE(either_end_cancels_and_the_memory_is_then_left_alone) {
         BOOST_TEST(memory == at_the_end);
         BOOST_TEST(co_await own_end(rt, memory).done() == 2'000'000U);
       });
+}
+
+BOOST_AUTO_TEST_CASE(an_end_takes_its_messages_in_order_from_a_mailbox) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    words memory(10);
+    const bulk_transfer own = own_end(rt, memory);
+    const future<bulk_progress> before = rt.request<bulk_progress>(own.actor(), caf::get_atom_v);
+    BOOST_TEST(!before.is_ready());
+    caf::anon_send_exit(own.actor(), caf::exit_reason::normal);
+    co_await rt.post(own.actor(), "a message that it ignores");
+    BOOST_TEST(!co_await rt.request(own.actor(), 7).result());
+    BOOST_TEST((co_await before).total == 40U);
+    BOOST_TEST((co_await rt.request<bulk_progress>(own.actor(), caf::get_atom_v)).total == 40U);
+    caf::anon_send_exit(own.actor(), caf::exit_reason::user_shutdown);
+    check_error(co_await own.done().result(), errc::cancelled, "its sender has stopped it");
+    BOOST_TEST(!co_await rt.request(own.actor(), caf::get_atom_v).result());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_linked_actor_on_another_rank_cancels_and_a_monitor_hears_of_it) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const auto fail_linked = [](runtime& there, const caf::actor& other) {
+      there.system().spawn([other](caf::event_based_actor* self) {
+        self->link_to(other);
+        self->quit(caf::exit_reason::user_shutdown);
+      });
+    };
+    words memory(10);
+    const caf::actor end = own_end(rt, memory).actor();
+    const caf::actor watcher = co_await rt.spawn_on<mourner>(1, end);
+    co_await rt.sleep(1ms);
+    co_await rt.rpc(1, fail_linked, end);
+    co_await rt.sleep(1ms);
+    BOOST_TEST(co_await rt.request<std::string>(watcher, caf::get_atom_v) ==
+               "bulk transfer to rank 1: its sender has stopped it");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(the_other_end_dies_at_any_moment) {
+  for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    const int victim = static_cast<int>(seed % 2);
+    words victims_memory(50'000);
+    simulate(surviving(3, {death(victim, 40us * seed)}, seed), [&](runtime& rt) -> task<> {
+      while (rt.rank() == victim)
+        static_cast<void>(co_await own_end(rt, victims_memory).done().result());
+      for (result<std::uint64_t> outcome = 0U; rt.rank() != 2 && outcome;) {
+        words memory(victims_memory.size());
+        const bulk_transfer own = own_end(rt, memory);
+        const caf::actor watcher = rt.system().spawn(mourner, own.actor());
+        outcome = co_await own.done().result();
+        if (outcome) continue;
+        check_error(outcome, errc::peer_lost, "bulk transfer");
+        co_await rt.sleep(1ms);
+        BOOST_TEST(co_await rt.request<std::string>(watcher, caf::get_atom_v) ==
+                   outcome.error().what());
+      }
+    });
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_transfer_is_cancelled_before_the_ends_meet) {

@@ -11,18 +11,38 @@ namespace odeon::detail {
 
 class parked_actor::body final : public caf::event_based_actor {
  public:
-  body(caf::actor_config& config, std::string name, hooks owner)
-      : event_based_actor{config}, name_{std::move(name)}, owner_{std::move(owner)} {}
+  body(caf::actor_config& config, std::string name, hooks owner, caf::behavior first)
+      : event_based_actor{config},
+        name_{std::move(name)},
+        owner_{std::move(owner)},
+        first_{std::move(first)} {}
 
   [[nodiscard]] const char* name() const override { return name_.c_str(); }
 
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit*) override {
     hand_over_request(message->stages);
+    // CAF shows no handler a kill.
+    if (caf::type_erased_tuple& content = message->content();
+        owner_.on_exit && content.match_elements<caf::exit_msg>()) {
+      const caf::exit_msg& exit = content.get_as<caf::exit_msg>(0);
+      if (exit.reason == caf::exit_reason::kill)
+        message =
+            caf::make_mailbox_element(message->sender, message->mid, {},
+                                      caf::exit_msg{exit.source, caf::exit_reason::user_shutdown});
+    }
     event_based_actor::enqueue(std::move(message), &parking_);
   }
   using event_based_actor::enqueue;
 
   caf::behavior make_behavior() override {
+    if (owner_.on_exit)
+      set_exit_handler([this](const caf::exit_msg& exit) {
+        if (exit.reason) owner_.on_exit();
+      });
+    if (first_) {
+      set_default_handler(caf::drop);
+      return std::move(first_);
+    }
     set_default_handler([this](scheduled_actor*, caf::message_view&) -> caf::result<caf::message> {
       if (current_message_id().is_async()) owner_.on_early_post();
       return caf::skip();
@@ -49,11 +69,14 @@ class parked_actor::body final : public caf::event_based_actor {
 
   std::string name_;
   hooks owner_;
+  caf::behavior first_;
   parking parking_{*this};
 };
 
-parked_actor::parked_actor(caf::actor_system& system, std::string name, hooks owner)
-    : handle_{system.spawn<body, caf::hidden + caf::lazy_init>(std::move(name), std::move(owner))} {
+parked_actor::parked_actor(caf::actor_system& system, std::string name, hooks owner,
+                           caf::behavior behavior)
+    : handle_{system.spawn<body, caf::hidden + caf::lazy_init>(std::move(name), std::move(owner),
+                                                               std::move(behavior))} {
   own().activate(system.dummy_execution_unit());
 }
 
@@ -82,8 +105,8 @@ bool parked_actor::has_one_way_mail() const {
   return detail::has_one_way_mail(own());
 }
 
-void parked_actor::end() const {
-  own().quit(caf::exit_reason::user_shutdown);
+void parked_actor::end(caf::error reason) const {
+  own().quit(std::move(reason));
   own().finalize();
 }
 

@@ -2,6 +2,7 @@
 
 #include <caf/actor.hpp>
 #include <caf/behavior.hpp>
+#include <caf/exit_reason.hpp>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,9 +21,13 @@ class parked_actor {
     std::function<void(parked_actor)> on_runnable;
     /// A one-way message waits for the behavior.
     std::function<void()> on_early_post = [] {};
+    /// If there is one, it takes each exit message that would end the actor, even a kill.
+    std::function<void()> on_exit{};
   };
 
-  parked_actor(caf::actor_system& system, std::string name, hooks owner);
+  /// With a behavior from the start, it first needs a turn when it gets a message.
+  parked_actor(caf::actor_system& system, std::string name, hooks owner,
+               caf::behavior behavior = {});
 
   /// Any thread.
   [[nodiscard]] const caf::actor& handle() const noexcept { return handle_; }
@@ -33,8 +38,8 @@ class parked_actor {
   /// Handles some messages. Returns whether the actor is still runnable.
   [[nodiscard]] bool run_turn() const;
   [[nodiscard]] bool has_one_way_mail() const;
-  /// Drops its mail, now and later.
-  void end() const;
+  /// Drops its mail, now and later, and tells its monitors and links.
+  void end(caf::error reason = caf::exit_reason::user_shutdown) const;
 
  private:
   class body;

@@ -156,7 +156,7 @@ void directory::attach(scheduler& pool) {
 
 [[gnu::flatten]] void directory::on_message(peer_link& from, const qos::record& record,
                                             std::uint64_t cost) {
-  reader in{record.body, this, from.rank()};
+  reader in{record.body, this, from.rank(), from.attached};
   const caf::actor_id id = in.read_size();
   const caf::strong_actor_ptr target = find_export(from, id);
   caf::mailbox_element_ptr message = record.kind == message_record

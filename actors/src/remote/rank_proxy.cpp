@@ -21,6 +21,7 @@ peer_link& rank_proxy::link() const {
     peer_link& link = pool_.net().to(peer());
     if (!link.credit().admits() && !is_always_admitted(message)) throw link.refusal();
     outgoing out{pool_.net(), link, lane::direct};
+    out.allow_attachments();
     out.write_size(id());
     // A request gets its error as an answer.
     const bool is_relayed = client != 0 && is_one_way(message.mid);

@@ -15,7 +15,9 @@ class master_inbox final : inlet {
 
   /// The poller only.
   void add(peer_link& from, fabric::buffer&& frame, bool charged) {
-    if (master_.try_inlet(*this)) {
+    if (!from.attached.empty()) [[unlikely]] {
+      post_attached(from, std::move(frame));
+    } else if (master_.try_inlet(*this)) {
       direct_.emplace_back(from, std::move(frame), charged);
     } else if (charged) {
       // Two kinds of callback, since one that also held `charged` would not fit in a slot.
@@ -39,6 +41,13 @@ class master_inbox final : inlet {
   [[gnu::noinline]] void post(peer_link& from, fabric::buffer&& frame) {
     master_.post(
         [this, &from, frame = std::move(frame)]() { calls_.serve(from, frame.view(), Charged); });
+  }
+
+  [[gnu::noinline]] void post_attached(peer_link& from, fabric::buffer&& frame) {
+    master_.post([this, &from, frame = std::move(frame),
+                  attached = std::exchange(from.attached, {})]() mutable {
+      calls_.serve_attached(from, frame.view(), std::move(attached));
+    });
   }
 
   void serve() override {

@@ -21,6 +21,23 @@ void outgoing::append(bool urgent) {
   if (sender != nullptr && own_.capacity() <= qos::full_batch_size) own_.swap(sender->spare_frame);
 }
 
+[[gnu::noinline]] void outgoing::send_attached(std::uint32_t kind) {
+  qos::write_record_header(frame_->data() + record_start_, kind, written());
+  if (batch_ != nullptr) {
+    // The record needs a frame of its own.
+    const fabric::bytes record = frame_->view().subspan(record_start_);
+    own_ = net_.endpoint().buffers().take(sizeof(qos::frame_header) + record.size());
+    copy_memory(own_.data() + sizeof(qos::frame_header), record.data(), record.size());
+  }
+  attachment_list beside = take_attachments();
+  fabric::buffer& written_in = *std::exchange(frame_, nullptr);
+  if (batch_ != nullptr) {
+    written_in.resize(record_start_);
+    if (!batch_->empty()) batch_->submit();
+  }
+  link_.send_attached(lane_, own_, std::move(beside));
+}
+
 [[gnu::noinline]] void outgoing::take_back() {
   truncate(0);
   frame_->resize(record_start_);

@@ -5,32 +5,20 @@
 #include <mutex>
 
 #include "caf/actor_failures.hpp"
-#include "transfers/status_actor.hpp"
+#include "odeon/actors/detail/caf/actor_state.hpp"
+#include "odeon/actors/errors.hpp"
 
 namespace odeon {
 namespace detail {
 
-std::shared_ptr<bulk_core> bulk_core::make(progress_engine& engine, bool sends, int rank,
-                                           std::function<void(const bulk_core&)> stop) {
-  auto made = std::make_shared<bulk_core>();
-  made->engine_ = &engine;
-  made->weak_engine_ = engine.weak_ref();
-  made->borrowed_ = borrow_from_caller();
-  made->sends_ = sends;
-  made->rank_ = rank;
-  made->stop_ = std::move(stop);
-  const std::weak_ptr<bulk_core> weak = made;
-  made->actor_ = make_status_actor(
-      engine.system(),
-      [weak] {
-        const std::shared_ptr<bulk_core> alive = weak.lock();
-        return caf::make_message(alive ? alive->progress() : bulk_progress{});
-      },
-      [weak] {
-        if (const std::shared_ptr<bulk_core> alive = weak.lock()) alive->cancel();
-      });
-  return made;
-}
+bulk_core::bulk_core(progress_engine& engine, bool sends, int rank, parked_actor actor,
+                     const bulk_progress& first)
+    : engine_{&engine},
+      weak_engine_{engine.weak_ref()},
+      sends_{sends},
+      rank_{rank},
+      actor_{std::move(actor)},
+      progress_{first} {}
 
 bulk_core::~bulk_core() {
   if (!ending_ || *ending_ || is_ending_heard_) return;
@@ -67,7 +55,7 @@ void bulk_core::wait(std::uint64_t bytes, completion<std::uint64_t> done) {
 }
 
 void bulk_core::cancel() const {
-  if (!has_ended()) stop_(*this);
+  if (!has_ended()) send_shutdown(*caf::actor_cast<caf::abstract_actor*>(actor()));
 }
 
 void bulk_core::report(const bulk_progress& now) {
@@ -86,14 +74,14 @@ void bulk_core::finish(const result<>& status) {
   if (!status)
     named = error{status.error().code(), fmt::format("{}: {}", name(), status.error().what())};
   const bool is_monitored =
-      !status && has_observers(*caf::actor_cast<caf::abstract_actor*>(actor_));
+      !status && has_observers(*caf::actor_cast<caf::abstract_actor*>(actor()));
   const std::shared_ptr<void> returned = std::move(borrowed_);
   std::unique_lock guard{lock_};
   ending_ = named;
   is_ending_heard_ = is_monitored;
   auto waiting = std::exchange(waiters_, {});
   guard.unlock();
-  end_status_actor(actor_, named);
+  actor_.end(named ? caf::error{} : make_error(named.error()));
   for (auto& [bytes, done] : waiting) wait(bytes, std::move(done));
 }
 

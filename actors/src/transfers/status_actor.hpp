@@ -8,7 +8,7 @@
 
 namespace odeon::detail {
 
-/// The actor of a channel or a transfer. It has no mailbox, so it costs no turn: `report` answers
+/// The actor of a channel. It has no mailbox, so it costs no turn: `report` answers
 /// `caf::get_atom`, and `stop` takes an exit message, on the thread that sent it.
 caf::actor make_status_actor(caf::actor_system& system, std::function<caf::message()> report,
                              std::function<void()> stop);

@@ -167,6 +167,15 @@ result<region> endpoint::register_memory(shared_pages pages) {
   return region{std::move(*added)};
 }
 
+result<region> endpoint::register_source(bytes memory) {
+  if (state_->is_closed) return error{errc::shutdown, "register_source: the endpoint closed"};
+  auto added = std::make_unique<region::state>(state_->regions, std::span<std::byte>{});
+  const result<std::uint64_t> id = state_->regions->add_source(memory);
+  if (!id) return id.error();
+  added->key.id = *id;
+  return region{std::move(added)};
+}
+
 std::span<std::byte> endpoint::mapped(peer_id peer, const memory_key& key) noexcept {
   return state_->is_closed ? std::span<std::byte>{} : state_->maps.find(peer, key);
 }

@@ -40,6 +40,20 @@ result<memory_key> region_table::add(std::span<std::byte> memory,
   return memory_key{*id, std::bit_cast<decltype(memory_key::route)>(route)};
 }
 
+result<std::uint64_t> region_table::add_source(bytes memory) {
+  result<std::uint64_t> id = choose_id(nullptr);
+  if (!id) return id;
+  entry added{{}, nullptr, {}, {}, std::nullopt};
+  added.nics.reserve(nics_.size());
+  for (nic* each : nics_) {
+    if (is_guarded_ || memory.empty() || !each->withdraws_at_once()) continue;
+    if (const auto known = each->register_source(memory)) added.nics.emplace_back(each, *known);
+  }
+  const std::lock_guard guard{lock_};
+  live_.emplace(*id, std::move(added));
+  return id;
+}
+
 result<std::uint64_t> region_table::choose_id(const shared_pages::state* pages) {
   const std::lock_guard guard{lock_};
   if (id_stream_) return odeon::detail::split_mix(*id_stream_) | 1;

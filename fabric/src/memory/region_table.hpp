@@ -23,6 +23,8 @@ class region_table {
   /// `pages` is null for the caller's own memory, which may be `only_for` one peer.
   result<memory_key> add(std::span<std::byte> memory, std::unique_ptr<shared_pages::state> pages,
                          peer_id only_for);
+  /// For memory that only the NICs know, and only read. Gives its id.
+  result<std::uint64_t> add_source(bytes memory);
   void remove(std::uint64_t id) noexcept;
 
   /// Returns `use(memory)`, during which the region cannot go.

@@ -10,7 +10,7 @@ namespace {
 
 /// Such runs into such a region are taken for parts of a transfer that no cache holds.
 constexpr std::size_t long_run = std::size_t{256} << 10;
-constexpr std::size_t huge_region = std::size_t{16} << 20;
+constexpr std::size_t huge_region = std::size_t{32} << 20;
 
 error senseless_request() {
   return {errc::malformed, "it sent a one-sided request that makes no sense"};

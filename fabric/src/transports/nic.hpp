@@ -40,6 +40,9 @@ class nic {
   /// Nothing, if registration has run out.
   [[nodiscard]] virtual std::optional<nic_registration> register_memory(
       std::span<std::byte> memory) = 0;
+  /// For memory that writes read. A write that is under way outlasts its `withdraw`.
+  [[nodiscard]] virtual std::optional<nic_registration> register_source(
+      std::span<const std::byte> memory) = 0;
   virtual void withdraw(const nic_registration& known) noexcept = 0;
 
   /// Starts a first part of it, with an endpoint that we have heard from. Returns the size of that

@@ -29,6 +29,10 @@ happening frame_mark(activity way, int peer, fabric::bytes frame, std::uint64_t 
   if (way == activity::send && (which == lane::calls || which == lane::direct))
     for (fabric::bytes rest = frame.subspan(sizeof header); !rest.empty(); ++mark.messages)
       qos::take_record(rest);
+  if (which == lane::bulk) {
+    mark.bytes = reader{frame.subspan(sizeof header)}.read_size();
+    if (way == activity::send) ++mark.messages;
+  }
   to.note(mark);
 }
 

@@ -24,7 +24,7 @@ message_engine::message_engine(fabric::endpoint& endpoint, const clock& time,
   });
   for (const std::uint32_t kind : {value_reply, error_reply})
     set_handler(kind, [](peer_link& from, const qos::record& reply, std::uint64_t cost) {
-      from.pending.take_reply(reply);
+      from.pending.take_reply(reply, from.attached);
       from.flow.release(cost);
     });
   endpoint_.subscribe(link_tag, arrivals_);
@@ -176,8 +176,21 @@ void message_engine::receive(peer_link& from, fabric::buffer& frame) {
   fail_(undeliverable(from, cause));
 }
 
-void message_engine::deliver(peer_link& from, lane which, fabric::buffer& frame) {
+void message_engine::deliver(peer_link& from, lane which, fabric::buffer& frame,
+                             attachment_list&& attached) {
+  if (attached.empty()) return take_frame(from, which, frame.view(), &frame);
+  const fabric::bytes records = frame.view().subspan(sizeof(qos::frame_header));
+  fabric::bytes rest = records;
+  qos::take_record(rest);
+  if (!rest.empty() || (which != lane::calls && which != lane::direct))
+    reader::reject("attachments belong to no one message");
+  const std::size_t size = bytes_in(attached);
+  from.attached = std::move(attached);
+  const auto clear = [](attachment_list* left) { left->clear(); };
+  const std::unique_ptr<attachment_list, decltype(clear)> until_taken{&from.attached, clear};
+  if (which == lane::direct) return take_records(from, records, size);
   take_frame(from, which, frame.view(), &frame);
+  count_up(from.counts.arrived, size);
 }
 
 inline void message_engine::take_frame(peer_link& from, lane which, fabric::bytes frame,
@@ -193,12 +206,13 @@ inline void message_engine::take_frame(peer_link& from, lane which, fabric::byte
   from.note_delivered(which, 0);
 }
 
-[[gnu::noinline]] void message_engine::take_records(peer_link& from, fabric::bytes records) {
+[[gnu::noinline]] void message_engine::take_records(peer_link& from, fabric::bytes records,
+                                                    std::size_t attached_bytes) {
   std::uint64_t cost = 0;
   while (!records.empty()) {
     const qos::record record = qos::take_record(records);
     const std::uint64_t share =
-        qos::record_header_size + record.body.size() + direct_record_overhead;
+        qos::record_header_size + record.body.size() + attached_bytes + direct_record_overhead;
     from.external() != nullptr ? from.external()->on_record(record, share)
                                : handlers_[std::min(record.kind, any_call)](from, record, share);
     cost += share;

@@ -94,11 +94,12 @@ void peer_link::introduce_now() {
     owner_.lose(*this, sent.error());
 }
 
-[[gnu::noinline]] void peer_link::post_large(lane which, fabric::buffer& frame) {
+[[gnu::noinline]] void peer_link::post_large(lane which, fabric::buffer& frame,
+                                             attachment_list&& beside) {
   fabric::buffer sent = std::move(frame);
-  if (sent.size() >= smallest_bulk_frame && protocol_.other().id != terms_.self.id) {
-    counts.bytes_in_transfer += sent.size();
-    sent = owner_.carrier->carry(*this, which, std::move(sent));
+  if (!beside.empty() ||
+      (sent.size() >= smallest_bulk_frame && protocol_.other().id != terms_.self.id)) {
+    sent = owner_.carrier->carry(*this, which, std::move(sent), std::move(beside));
     which = lane::bulk;
   }
   seal(which, sent);
@@ -107,15 +108,24 @@ void peer_link::introduce_now() {
     owner_.lose(*this, posted.error());
 }
 
-[[gnu::always_inline]] inline void peer_link::transmit(lane which, fabric::buffer& frame,
-                                                       bool urgent, std::size_t further_entries) {
+[[gnu::noinline]] void peer_link::post_large(lane which, fabric::buffer& frame) {
+  post_large(which, frame, {});
+}
+
+[[gnu::always_inline]] inline bool peer_link::begin_frame(lane which, std::size_t size) {
   if (phase_ != phase::greeted) [[unlikely]] {
-    if (phase_ == phase::cut) return;
+    if (phase_ == phase::cut) return false;
     greet();
   }
-  count_up(counts.frame_bytes_sent, frame.size());
+  count_up(counts.frame_bytes_sent, size);
   if (which == lane::calls) protocol_.sending().charge(call_frame_overhead);
   if (which != lane::probe) count_up(counts.frames_sent);
+  return true;
+}
+
+[[gnu::always_inline]] inline void peer_link::transmit(lane which, fabric::buffer& frame,
+                                                       bool urgent, std::size_t further_entries) {
+  if (!begin_frame(which, frame.size())) return;
   if (frame.size() > largest_copied_frame) [[unlikely]] {
     post_large(which, frame);
   } else {
@@ -226,6 +236,16 @@ inline bool peer_link::enqueue(lane which, fabric::buffer& frame, bool may_batch
   copy_memory(queue_.data() + end, frame.data() + header_size, size);
   if (!waits) transmit_queue();
   return waits;
+}
+
+void peer_link::send_attached(lane which, fabric::buffer& frame, attachment_list&& beside) {
+  const std::size_t size = bytes_in(beside);
+  const std::lock_guard guard{send_lock_};
+  if (handed_.cost() != 0) queue_handed();
+  transmit_queue();
+  protocol_.sending().charge(credit_for(which, frame) + size);
+  if (begin_frame(which, frame.size() + size)) post_large(which, frame, std::move(beside));
+  transmit_handed();
 }
 
 void peer_link::send_joined(std::span<std::byte> head, fabric::bytes body) {

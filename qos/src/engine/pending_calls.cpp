@@ -21,8 +21,8 @@ void fail_followers(pending_operation leader, receiver_list& followers,
   }
 }
 
-void pending_calls::take_reply(const qos::record& reply) {
-  reader in{reply.body, handles_, peer_};
+void pending_calls::take_reply(const qos::record& reply, std::span<const attachment> attached) {
+  reader in{reply.body, handles_, peer_, attached};
   std::uint64_t token = 0;
   in.read(&token, sizeof token);
   if (reply.kind != error_reply) return take_value(token, in);

@@ -4,6 +4,7 @@
 
 #include <caf/all.hpp>
 
+#include "odeon/actors/borrow.hpp"
 #include "odeon/actors/errors.hpp"
 #include "odeon/actors/in_actor.hpp"
 #include "odeon/actors/message.hpp"

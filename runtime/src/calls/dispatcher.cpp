@@ -32,31 +32,45 @@ dispatcher::dispatcher(runtime& rt, std::function<void(peer_link&, reader&)> on_
 
 void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
-  const std::size_t owed = run(from, records);
+  const std::size_t owed = run(from, records, nullptr);
   if (charged) from.flow.release(owed + call_frame_overhead);
 }
 
-[[gnu::always_inline]] inline std::size_t dispatcher::run(peer_link& from, fabric::bytes records) {
+void dispatcher::serve_attached(peer_link& from, fabric::bytes frame, attachment_list&& attached) {
+  const fabric::bytes records = frame.subspan(sizeof(qos::frame_header));
+  from.flow.release(run_kept(from, records, attached) + call_frame_overhead);
+}
+
+[[gnu::noinline]] std::size_t dispatcher::run_kept(peer_link& from, fabric::bytes records,
+                                                   attachment_list& attached) {
+  return run(from, records, attached.empty() ? nullptr : &attached);
+}
+
+[[gnu::always_inline]] inline std::size_t dispatcher::run(peer_link& from, fabric::bytes records,
+                                                          attachment_list* attached) {
+  const std::span<const attachment> beside =
+      attached != nullptr ? *attached : std::span<const attachment>{};
+  const std::size_t attached_bytes = bytes_in(beside);
   message_engine& net = host_->net();
   call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, 0, master_};
   bool must_wait = !waiting_.empty() && waiting_.contains(from.rank());
-  std::size_t owed = records.size();
+  std::size_t owed = records.size() + attached_bytes;
   try {
     while (!records.empty()) {
       const std::byte* const start = records.data();
       const qos::record record = qos::take_record(records);
       if (record.kind >= first_function_record) {
         const auto size = static_cast<std::size_t>(records.data() - start);
-        if (size >= net.settings().limits.hard / 4) [[unlikely]]
-          owed -= site.owed = size;
-        if (!must_wait && call(site, record)) [[likely]] {
+        if (size >= net.settings().limits.hard / 4 || attached != nullptr) [[unlikely]]
+          owed -= site.owed = size + attached_bytes;
+        if (!must_wait && call(site, record, beside)) [[likely]] {
           site.settle();
-          if (size >= shortest_urgent_run && site.from.waits) [[unlikely]]
+          if (size + attached_bytes >= shortest_urgent_run && site.from.waits) [[unlikely]]
             submit_batch_for(net, from);
         } else {
           must_wait = true;
           if (std::exchange(site.owed, 0) == 0) owed -= size;
-          park(from, {start, size});
+          park(from, {start, size}, attached);
         }
       } else if (record.kind == collective_record) {
         reader in{record.body, &net.handles(), from.rank()};
@@ -64,7 +78,7 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
       } else if (record.kind >= reply_run(0)) {
         take_replies(from, record.body, record.kind - reply_run(0));
       } else {
-        from.pending.take_reply(record);
+        from.pending.take_reply(record, beside);
       }
       master_->run_ready(continuations_between_records);
     }
@@ -74,12 +88,13 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   return owed - site.kept;
 }
 
-[[gnu::always_inline]] inline bool dispatcher::call(call_site& site, const qos::record& record) {
+[[gnu::always_inline]] inline bool dispatcher::call(call_site& site, const qos::record& record,
+                                                    std::span<const attachment> attached) {
   const std::size_t index = record.kind - first_function_record;
   if (index >= functions_.size()) [[unlikely]]
     reader::reject("a call names no function of this program");
   for (site.next_entry = nullptr;; master_->run_ready(continuations_between_records)) {
-    reader in{record.body, &site.from.net->handles(), site.from.link->rank()};
+    reader in{record.body, &site.from.net->handles(), site.from.link->rank(), attached};
     site.from.waits = false;
     try {
       if (!functions_[index](site, in)) return false;
@@ -106,10 +121,13 @@ void dispatcher::serve(peer_link& from, fabric::bytes frame, bool charged) {
   master_->run_ready(size * continuations_between_records);
 }
 
-void dispatcher::park(const peer_link& from, fabric::bytes record) {
+void dispatcher::park(const peer_link& from, fabric::bytes record, attachment_list* attached) {
   if (from.is_lost()) return;
-  std::vector<std::byte>& queue = waiting_[from.rank()];
-  queue.insert(queue.end(), record.begin(), record.end());
+  std::vector<waiting_calls>& queue = waiting_[from.rank()];
+  if (queue.empty() || attached != nullptr || !queue.back().attached.empty()) queue.emplace_back();
+  waiting_calls& last = queue.back();
+  last.records.insert(last.records.end(), record.begin(), record.end());
+  if (attached != nullptr) last.attached = std::move(*attached);
   has_waiting_.store(true);
 }
 
@@ -124,9 +142,10 @@ void dispatcher::on_loss(const peer_link& link) {
 void dispatcher::retry_waiting() {
   // One rank at a time: a continuation that runs in between must still see that the others wait.
   for (auto next = waiting_.begin(); next != waiting_.end();) {
-    const auto taken = waiting_.extract(next);
+    auto taken = waiting_.extract(next);
     peer_link& from = host_->net().to(taken.key());
-    from.flow.release(run(from, taken.mapped()));
+    for (waiting_calls& each : taken.mapped())
+      from.flow.release(run_kept(from, each.records, each.attached));
     next = waiting_.upper_bound(taken.key());
   }
   has_waiting_.store(!waiting_.empty());

@@ -35,6 +35,7 @@ class dispatcher final : public call_server {
   }
 
   void serve(peer_link& from, fabric::bytes frame, bool charged) override;
+  void serve_attached(peer_link& from, fabric::bytes frame, attachment_list&& attached) override;
   void on_loss(const peer_link& link) override;
 
   [[nodiscard]] dist_table& dists() noexcept { return dists_; }
@@ -47,12 +48,21 @@ class dispatcher final : public call_server {
   void describe_waits(std::vector<std::string>& waits) const;
 
  private:
-  /// Returns the credit that is now due for `records`: none for those that wait.
-  std::size_t run(peer_link& from, fabric::bytes records);
+  /// Whole records, or one record with its attachments.
+  struct waiting_calls {
+    std::vector<std::byte> records;
+    attachment_list attached;
+  };
+
+  /// Returns the credit that is now due for `records`: none for those that wait. `attached` is null
+  /// unless they are one record that has some.
+  std::size_t run(peer_link& from, fabric::bytes records, attachment_list* attached);
+  /// As `run`, away from the fast path.
+  std::size_t run_kept(peer_link& from, fabric::bytes records, attachment_list& attached);
   /// Returns false if the call must wait.
-  bool call(call_site& site, const qos::record& record);
+  bool call(call_site& site, const qos::record& record, std::span<const attachment> attached);
   void take_replies(peer_link& from, fabric::bytes run, std::size_t value_size);
-  void park(const peer_link& from, fabric::bytes record);
+  void park(const peer_link& from, fabric::bytes record, attachment_list* attached);
   void retry_waiting();
 
   runtime& rt_;
@@ -64,8 +74,8 @@ class dispatcher final : public call_server {
   dist_table dists_;
   suspended_posts posts_;
   placed_calls placed_{rt_, dists_, posts_};
-  /// Whole records, by their sender's rank. They keep their credit.
-  std::map<int, std::vector<std::byte>> waiting_;
+  /// By their sender's rank. They keep their credit.
+  std::map<int, std::vector<waiting_calls>> waiting_;
   std::atomic<bool> has_waiting_{false};
 };
 

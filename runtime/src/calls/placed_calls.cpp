@@ -14,7 +14,7 @@ void placed_calls::take(peer_link& from, const qos::record& record, std::uint64_
   if (where == with_poller) {
     message_engine& net = host_->net();
     call_site site{rt_, dists_, posts_, {.net = &net, .link = &from}, cost};
-    reader in{record.body, &net.handles(), from.rank()};
+    reader in{record.body, &net.handles(), from.rank(), from.attached};
     if (!is_for_poller(index) || !registered_functions()[index](site, in))
       reader::reject("a record has the wrong place");
     return site.settle();
@@ -25,6 +25,7 @@ void placed_calls::take(peer_link& from, const qos::record& record, std::uint64_
   next->function = registered_functions()[index];
   next->cost = cost;
   next->body = host_->net().endpoint().buffers().copy(record.body);
+  next->attached = std::exchange(from.attached, {});
   dispatch(std::move(next));
 }
 
@@ -42,7 +43,7 @@ void placed_calls::run(std::unique_ptr<call> next) {
   const std::uint64_t retries = retries_.load();
   message_engine& net = host_->net();
   call_site site{rt_, dists_, posts_, {.net = &net, .link = next->from}, next->cost};
-  reader in{next->body.view(), &net.handles(), next->from->rank()};
+  reader in{next->body.view(), &net.handles(), next->from->rank(), next->attached};
   try {
     if (next->function(site, in)) return site.settle();
   } catch (...) {

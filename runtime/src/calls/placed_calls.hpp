@@ -35,6 +35,7 @@ class placed_calls {
     invoker function = nullptr;
     std::uint64_t cost = 0;
     fabric::buffer body;
+    attachment_list attached;
   };
 
   void dispatch(std::unique_ptr<call> next);

@@ -6,6 +6,30 @@
 #include "odeon/personas/detail/personas/persona_core.hpp"
 
 namespace odeon::detail {
+namespace {
+
+void complete_at_room(peer_link& link, completion<void> done) {
+  link.flow.when_room([&link, done = std::move(done)]() mutable {
+    done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
+  });
+}
+
+/// A post's future waits for this to be destroyed, and then for room.
+class post_loan {
+ public:
+  post_loan(peer_link& link, completion<void> done) noexcept
+      : link_{link}, done_{std::move(done)} {}
+  post_loan(const post_loan&) = delete;
+  post_loan& operator=(const post_loan&) = delete;
+  ~post_loan() { complete_at_room(link_, std::move(done_)); }
+
+ private:
+  std::shared_ptr<void> frames_ = borrow_from_caller();
+  peer_link& link_;
+  completion<void> done_;
+};
+
+}  // namespace
 
 void caller::fail(const std::exception_ptr& thrown) const noexcept {
   const error cause = to_error(thrown);
@@ -48,10 +72,22 @@ future<> wait_for_room(actor_rank& host, peer_link& link) {
   host.engine().introduce(this_context());
   const state_ptr<void> room = make_state<void>();
   if (batch != nullptr) batch->room = room;
-  link.flow.when_room([&link, done = room->expect()]() mutable {
-    done(link.is_lost() ? result<>{name_failure("post", link.rank(), link.refusal())} : result<>{});
-  });
+  complete_at_room(link, room->expect());
   return future_access::wrap(room);
+}
+
+future<> post_with_loan(actor_rank& host, int rank,
+                        const std::function<void(peer_link&, const std::shared_ptr<void>&)>& send) {
+  host.engine().introduce(this_context());
+  try {
+    peer_link& link = host.net().to(rank);
+    if (!link.credit().admits()) link.throw_refusal();
+    const state_ptr<void> freed = make_state<void>();
+    send(link, std::make_shared<post_loan>(link, freed->expect()));
+    return future_access::wrap(freed);
+  } catch (...) {
+    return failed_post(rank, std::current_exception());
+  }
 }
 
 future<> failed_post(const error& cause) {

@@ -202,6 +202,9 @@ class endpoint {
   result<region> register_memory(std::span<std::byte> memory, peer_id only_for);
   /// The same for pages that the region then owns, and that peers on `shm` copy into themselves.
   result<region> register_memory(shared_pages pages);
+  /// Lets a NIC read this memory for puts, with no copy. It gives peers no access. The memory must
+  /// outlive the region, and may overlap other regions. Any thread.
+  result<region> register_source(bytes memory);
 
   /// The region's memory, if this process can use it directly for as long as the endpoint lives:
   /// shared pages of its own, or of a peer on `shm`. Otherwise empty, as it is once the region has

@@ -97,6 +97,11 @@ class ofi_transport final : public transport, nic {
     return port_->register_memory(memory);
   }
 
+  std::optional<nic_registration> register_source(bytes memory) override {
+    const std::lock_guard guard{lock_};
+    return port_->register_source(memory);
+  }
+
   void withdraw(const nic_registration& known) noexcept override {
     const std::lock_guard guard{lock_};
     port_->withdraw(known);

@@ -210,6 +210,7 @@ std::span<slot* const> port::reap() {
 void port::release(slot& done) {
   if (done.is_receive) return idle_receives_.push_back(&done);
   done.part.token = nullptr;
+  sources_in_use_[static_cast<std::size_t>(&done - slots_.data())].reset();
   (done.data != nullptr ? idle_sends_ : idle_bare_).push_back(&done);
 }
 

@@ -108,6 +108,7 @@ class port {
 
   /// As in `nic`.
   [[nodiscard]] std::optional<nic_registration> register_memory(std::span<std::byte> memory);
+  [[nodiscard]] std::optional<nic_registration> register_source(bytes memory);
   void withdraw(const nic_registration& known) noexcept;
 
   /// Starts a first part of the transfer, and returns its slot, or null if there is no room.
@@ -174,6 +175,11 @@ class port {
     owned<fid_mr> handle;
   };
 
+  struct source {
+    bytes memory;
+    std::shared_ptr<fid_mr> handle;
+  };
+
   /// The two listeners of the `tcp` provider.
   struct tcp_path {
     socket_end ours;
@@ -210,6 +216,8 @@ class port {
   [[nodiscard]] bool is_starved();
   /// Nothing, if the provider needs one and no registration holds that memory.
   [[nodiscard]] std::optional<void*> descriptor_of(std::span<std::byte> memory) const noexcept;
+  /// Null unless it is a write, from memory that `register_source` was given.
+  [[nodiscard]] std::shared_ptr<fid_mr> source_of(const transfer& part) const noexcept;
 
   // The endpoint closes first, which ends its operations on the slots.
   library api_;
@@ -223,6 +231,9 @@ class port {
   owned<fid_mr> region_;
   /// By their first byte.
   std::multimap<const std::byte*, registration> enrolled_;
+  std::vector<source> sources_;
+  /// By slot. Sources may overlap, so a write may use one that is withdrawn before the write ends.
+  std::array<std::shared_ptr<fid_mr>, slot_count> sources_in_use_;
   owned<fid_ep> endpoint_;
 
   void* region_descriptor_ = nullptr;

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/copy.hpp"
 #include "base/random.hpp"
@@ -82,7 +83,29 @@ std::optional<nic_registration> port::register_memory(std::span<std::byte> memor
   return nic_registration{memory, start};
 }
 
+std::optional<nic_registration> port::register_source(bytes memory) {
+  const std::span<std::byte> pages{const_cast<std::byte*>(memory.data()), memory.size()};
+  auto handle = register_memory(pages, FI_WRITE);
+  if (!handle || !check_headroom()) return std::nullopt;
+  sources_.push_back({memory, std::move(*handle)});
+  return nic_registration{pages, {0, fi_mr_key(sources_.back().handle.get())}};
+}
+
+std::shared_ptr<fid_mr> port::source_of(const transfer& part) const noexcept {
+  const auto found = std::ranges::find_if(sources_, [&](const source& each) {
+    return std::less_equal<>{}(each.memory.data(), part.local.data()) &&
+           std::less_equal<>{}(std::to_address(part.local.end()),
+                               std::to_address(each.memory.end()));
+  });
+  return part.is_write && found != sources_.end() ? found->handle : nullptr;
+}
+
 void port::withdraw(const nic_registration& known) noexcept {
+  const auto is_it = [&](const source& each) {
+    return each.memory.data() == known.memory.data() &&
+           fi_mr_key(each.handle.get()) == known.start.key;
+  };
+  if (std::erase_if(sources_, is_it) != 0) return;
   const auto [first, last] = enrolled_.equal_range(known.memory.data());
   const auto found = std::find_if(first, last, [&](const auto& each) {
     return fi_mr_key(each.second.handle.get()) == known.start.key;
@@ -107,7 +130,9 @@ const slot* port::start(fi_addr_t to, const transfer& wanted, bool may_copy, ses
     part.local = part.local.first(std::min(part.local.size(), most));
   };
   shorten(std::min(largest_transfer, info_->ep_attr->max_msg_size));
-  const std::optional<void*> direct = descriptor_of(part.local);
+  std::shared_ptr<fid_mr> read_from = source_of(part);
+  const std::optional<void*> direct =
+      read_from ? fi_mr_desc(read_from.get()) : descriptor_of(part.local);
   std::vector<slot*>& idle = direct ? idle_bare_ : idle_sends_;
   if (idle.empty() || (!direct && !may_copy)) return nullptr;
   slot& next = *idle.back();
@@ -126,6 +151,7 @@ const slot* port::start(fi_addr_t to, const transfer& wanted, bool may_copy, ses
                     : fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
   if (code != 0) return nullptr;
   has_posted_slot_ = true;
+  sources_in_use_[static_cast<std::size_t>(&next - slots_.data())] = std::move(read_from);
   next.part = part;
   next.peer = to;
   next.owner = &owner;

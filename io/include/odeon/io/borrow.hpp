@@ -1,22 +1,5 @@
 #pragma once
 
-#include <ranges>
-#include <span>
+// `odeon::borrow`, which writes share with calls.
 
-namespace odeon {
-
-/// Elements that an operation uses in place.
-template <class T>
-struct borrowed {
-  std::span<const T> elements;
-};
-
-/// Lends a contiguous range to a write, instead of having it copied. It must stay as it is until
-/// the write has completed.
-template <std::ranges::contiguous_range Range>
-  requires std::ranges::borrowed_range<Range>
-borrowed<std::ranges::range_value_t<Range>> borrow(Range&& elements) noexcept {
-  return {{std::ranges::data(elements), std::ranges::size(elements)}};
-}
-
-}  // namespace odeon
+#include "odeon/actors/borrow.hpp"

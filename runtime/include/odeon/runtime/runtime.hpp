@@ -64,8 +64,8 @@ enum class progress_level : std::uint8_t {
 ///
 /// An operation returns a future, which belongs to the calling persona. Given `odeon::on(...)` or a
 /// counting `promise<>` as an extra argument, it returns nothing and the outcome goes there. It
-/// also takes `odeon::options`. It completes exactly once, and its arguments are encoded before the
-/// call returns.
+/// also takes `odeon::options`. It completes exactly once, and has encoded, copied or moved from
+/// its arguments when the call returns. Only `odeon::borrow(range)` is read later.
 class runtime : public detail::memory_operations,
                 public detail::channel_operations,
                 public detail::service_operations,
@@ -136,13 +136,14 @@ class runtime : public detail::memory_operations,
     return rpc(target, detail::named_function<Function>{}, std::forward<Args>(args)...);
   }
 
-  /// The same, one way. It sends when called, and its future only waits for room on the link. An
-  /// exception in the function ends the job, and so does a failure here that nobody reads.
+  /// The same, one way. It sends when called, and its future only waits for room on the link, and
+  /// until what it has borrowed is free. An exception in the function ends the job, and so does a
+  /// failure here that nobody reads.
   template <class F, class... Args>
   [[gnu::always_inline]] future<> post(destination target, F, Args&&... args) {
     detail::refuse_state<F>();
     detail::refuse_miscompiled_temporaries<Args...>();
-    return detail::post_call<F>(*actors_, target, args...);
+    return detail::post_call<F>(*actors_, target, std::forward<Args>(args)...);
   }
 
   template <auto Function, class... Args>

@@ -89,6 +89,11 @@ concept flat = number_like<T> || plain<T>;
 template <class T>
 concept flat_range = std::ranges::contiguous_range<T> && flat<std::ranges::range_value_t<T>>;
 
+/// A container whose elements can be received in place, and stay there when it is moved.
+template <class T>
+concept attachable = std::same_as<T, std::string> ||
+                     (flat_range<T> && std::same_as<T, std::vector<std::ranges::range_value_t<T>>>);
+
 template <class T>
 concept strong_handle = std::same_as<T, caf::actor> || std::same_as<T, caf::strong_actor_ptr> ||
                         instance_of<T, caf::typed_actor>;
@@ -121,6 +126,12 @@ template <class T>
 template <class T>
 void encode_range(writer& out, const T& elements) {
   const auto count = static_cast<std::size_t>(std::ranges::distance(elements));
+  if constexpr (attachable<owned_t<T>> && !fixed_array<T>) {
+    if (count * sizeof(std::ranges::range_value_t<T>) >= smallest_attachment &&
+        out.try_attach(std::as_bytes(std::span{elements}), container_of<owned_t<T>>::type,
+                       view<T> ? nullptr : &elements)) [[unlikely]]
+      return;
+  }
   if constexpr (!fixed_array<T>) out.write_size(count);
   if constexpr (flat_range<T>) {
     out.write(std::ranges::data(elements), count * sizeof(std::ranges::range_value_t<T>));
@@ -152,13 +163,12 @@ void decode_array(reader& in, T& elements) {
 }
 
 template <class T>
-void decode_container(reader& in, T& elements) {
+void decode_elements(reader& in, T& elements, std::size_t count) {
   using element_type = owned_t<typename T::value_type>;
   if constexpr (flat_range<T>) {
-    elements.resize(in.read_count(sizeof(element_type)));
+    resize_for_overwrite(elements, count);
     decode_array(in, elements);
   } else {
-    const std::size_t count = in.read_count();
     // Any container but a vector is taken for one of nodes.
     in.spend(count,
              sizeof(element_type) + (std::ranges::contiguous_range<T> ? 0 : 4 * sizeof(void*)));
@@ -174,6 +184,30 @@ void decode_container(reader& in, T& elements) {
     }
     if constexpr (requires { elements.before_begin(); }) elements.reverse();
   }
+}
+
+template <class T>
+[[gnu::noinline]] void decode_attachment(const attachment& arrived, T& elements) {
+  constexpr std::size_t element_size = sizeof(typename T::value_type);
+  if (arrived.elements.size() % element_size != 0)
+    reader::reject("an attachment ends inside an element");
+  if constexpr (attachable<T>) {
+    static_cast<void>(&container_of<T>::is_registered);
+    if (*arrived.container == typeid(T))
+      return elements.swap(*static_cast<T*>(arrived.owner.get()));
+  }
+  // An `inspect` function may load another container than it saves.
+  reader in{arrived.elements};
+  decode_elements(in, elements, arrived.elements.size() / element_size);
+}
+
+template <class T>
+void decode_container(reader& in, T& elements) {
+  using element_type = owned_t<typename T::value_type>;
+  if constexpr (flat<element_type>)
+    if (in.is_at_attachment()) [[unlikely]]
+      return decode_attachment(in.take_attachment(), elements);
+  decode_elements(in, elements, in.read_count(flat_range<T> ? sizeof(element_type) : 1));
 }
 
 template <class T, std::size_t... Index>

@@ -17,6 +17,8 @@
 #include <variant>
 #include <vector>
 
+#include "odeon/actors/borrow.hpp"
+
 /// Draws the global namespace into the lookup of `odeon_message_name`, so that `ODEON_MESSAGE`
 /// works there as well as in the type's own namespace.
 struct odeon_global_namespace;
@@ -73,6 +75,10 @@ struct arrives_as {
 template <class T, std::size_t Extent>
 struct arrives_as<std::span<T, Extent>> {
   using type = std::vector<std::remove_const_t<T>>;
+};
+template <class T>
+struct arrives_as<borrowed<T>> {
+  using type = std::vector<T>;
 };
 template <class Char, class Traits>
 struct arrives_as<std::basic_string_view<Char, Traits>> {

@@ -48,8 +48,16 @@ class outgoing : record_place, public writer {
       take_back();
   }
 
+  /// From now on, large ranges for another rank go beside the record. Only for a record whose
+  /// handler gives `peer_link::attached` to its reader.
+  void allow_attachments() noexcept {
+    if (link_.rank() != net_.rank()) accept_attachments();
+  }
+
   /// Unless it is `urgent`, a record in a burst waits for more.
   void send(std::uint32_t kind, bool urgent = false) {
+    if (has_attachments()) [[unlikely]]
+      return send_attached(kind);
     fabric::buffer& frame = *std::exchange(frame_, nullptr);
     qos::write_record_header(frame.data() + record_start_, kind, written());
     batch_ != nullptr ? batch_->added(urgent) : append(urgent);
@@ -57,6 +65,7 @@ class outgoing : record_place, public writer {
 
  private:
   void append(bool urgent);
+  void send_attached(std::uint32_t kind);
   void take_back();
 };
 

@@ -13,6 +13,8 @@ class call_server {
  public:
   /// If `charged`, the server owes the link the records' bytes and `call_frame_overhead`.
   virtual void serve(peer_link& from, fabric::bytes frame, bool charged) = 0;
+  /// For a frame of one record. It is charged, and so are its attachments.
+  virtual void serve_attached(peer_link& from, fabric::bytes frame, attachment_list&& attached) = 0;
   /// The link is lost, and the job goes on.
   virtual void on_loss(const peer_link& link) = 0;
 

@@ -15,7 +15,7 @@ enum class lane : std::uint8_t {
   direct,  ///< The poller, record by record: actor messages, and replies that the master ignores.
   system,  ///< As `calls`, but with no credit, so that `quiesce` does not see its own messages.
   probe,   ///< As `system`, and not even counted, for the same reason in deadlock detection.
-  bulk,    ///< Stands for a large frame, which a bulk transfer brings: its lane, number and size.
+  bulk,    ///< Stands for a frame that is large or has attachments, which bulk transfers bring.
 };
 
 /// From this size on, a frame to another rank goes by a bulk transfer, which leaves the link free.

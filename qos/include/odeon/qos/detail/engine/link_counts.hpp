@@ -20,7 +20,7 @@ struct link_counts {
   // Any thread adds to these.
   /// Of channels and transfers.
   count other_bytes_sent{0};
-  /// Of the large frames that a bulk transfer is still carrying.
+  /// Of the large frames and attachments that bulk transfers are still carrying.
   count bytes_in_transfer{0};
 
   // The poller writes these.

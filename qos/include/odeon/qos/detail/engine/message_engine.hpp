@@ -61,8 +61,10 @@ using record_handler = std::function<void(peer_link& from, const qos::record&, s
 /// Moves the large frames of links.
 class frame_carrier {
  public:
-  /// Any thread. Takes a frame, and gives the one in the lane `bulk` that stands for it.
-  virtual fabric::buffer carry(peer_link& to, lane which, fabric::buffer&& frame) = 0;
+  /// Any thread. Takes a frame and its attachments, and gives the frame in the lane `bulk` that
+  /// stands for them. The body of that one starts with their size in all.
+  virtual fabric::buffer carry(peer_link& to, lane which, fabric::buffer&& frame,
+                               attachment_list&& attached) = 0;
   /// By the poller: such a frame, or any behind one. Each goes to `message_engine::deliver` in its
   /// turn.
   virtual void hold(peer_link& from, lane which, fabric::buffer&& frame) = 0;
@@ -177,8 +179,8 @@ class message_engine final : fabric::detail::in_place_reader {
   }
   /// A frame as it came, from a peer that has proved itself.
   void receive(peer_link& from, fabric::buffer& frame);
-  /// Hands a frame's records on. Throws if they make no sense.
-  void deliver(peer_link& from, lane which, fabric::buffer& frame);
+  /// Hands a frame's records on. One with attachments has one record. Throws if they make no sense.
+  void deliver(peer_link& from, lane which, fabric::buffer& frame, attachment_list&& attached);
   /// The peer has broken the protocol, which ends the job, or an external peer's link.
   void reject(const peer_link& from, const error& cause);
 
@@ -253,7 +255,7 @@ class message_engine final : fabric::detail::in_place_reader {
   void take_proven(peer_link& from, fabric::bytes frame, fabric::buffer* owner);
   fabric::buffer keep(fabric::bytes frame, fabric::buffer* owner);
   void take_frame(peer_link& from, lane which, fabric::bytes frame, fabric::buffer* owner);
-  void take_records(peer_link& from, fabric::bytes records);
+  void take_records(peer_link& from, fabric::bytes records, std::size_t attached_bytes = 0);
   void take_from_stranger(fabric::peer_id route, fabric::bytes frame);
   void lose_route(fabric::peer_id route, const error& cause);
   result<> admit(fabric::peer_id route, fabric::bytes hello);

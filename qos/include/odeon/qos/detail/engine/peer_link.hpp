@@ -12,6 +12,7 @@
 #include "odeon/fabric/detail/base/count_up.hpp"
 #include "odeon/fabric/detail/transports/link.hpp"
 #include "odeon/fabric/endpoint.hpp"
+#include "odeon/qos/detail/engine/attachment.hpp"
 #include "odeon/qos/detail/engine/handed_frames.hpp"
 #include "odeon/qos/detail/engine/link_counts.hpp"
 #include "odeon/qos/detail/engine/link_flow.hpp"
@@ -129,6 +130,10 @@ class peer_link {
   /// Adds a frame's one record to the shared queue. It waits there only if `may_batch`.
   [[nodiscard]] bool append(lane which, fabric::buffer& frame, bool may_batch);
 
+  /// Sends a frame of one record to another rank, after whatever is queued. The attachments go
+  /// beside it, and take credit as its bytes do.
+  void send_attached(lane which, fabric::buffer& frame, attachment_list&& beside);
+
   /// Sends a frame of calls that is in two parts, and copies it only if the transport cannot take
   /// it now. `head` starts with room for the frame's header.
   void send_joined(std::span<std::byte> head, fabric::bytes body);
@@ -152,6 +157,9 @@ class peer_link {
   link_counts counts;
   /// The poller's: whether frames wait for a bulk transfer that was sent before them.
   bool holds_frames = false;
+  /// The poller's: the attachments of the record that is being delivered. Its handler may take
+  /// them.
+  attachment_list attached;
 
  private:
   friend class link_flow;
@@ -182,6 +190,8 @@ class peer_link {
   void transmit_handed();
   [[nodiscard]] bool append_slowly(lane which, fabric::buffer& frame, bool may_batch);
   bool enqueue(lane which, fabric::buffer& frame, bool may_batch);
+  /// Counts a frame that is about to leave. Returns false if the link is cut.
+  [[nodiscard]] bool begin_frame(lane which, std::size_t size);
   void transmit(lane which, fabric::buffer& frame, bool urgent = false,
                 std::size_t further_entries = 0);
   void transmit_queue();
@@ -189,6 +199,7 @@ class peer_link {
   void seal(lane which, fabric::buffer& frame, std::size_t further_entries = 0);
   void post(fabric::bytes frame);
   void post_large(lane which, fabric::buffer& frame);
+  void post_large(lane which, fabric::buffer& frame, attachment_list&& beside);
   void greet();
 
   message_engine& owner_;

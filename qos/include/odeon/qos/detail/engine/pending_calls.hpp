@@ -52,7 +52,7 @@ class pending_calls {
   /// Does that for each entry of a run, which holds a value of that size.
   void take_values(std::uint64_t token, fabric::bytes entries, std::size_t value_size);
   /// Completes the operation that a reply record names. Throws if there is none.
-  void take_reply(const qos::record& reply);
+  void take_reply(const qos::record& reply, std::span<const attachment> attached = {});
   /// Fails one operation, such as one whose request never left.
   void withdraw(std::uint64_t token, const error& cause);
   void fail_all(const error& cause);

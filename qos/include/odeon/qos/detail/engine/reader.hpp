@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/detail/base/copy_memory.hpp"
 #include "odeon/fabric/error.hpp"
+#include "odeon/qos/detail/engine/attachment.hpp"
 #include "odeon/qos/detail/engine/peer_number.hpp"
 
 namespace odeon::detail {
@@ -58,8 +60,12 @@ class wire_end {
 /// Reads one message from a peer. Throws `errc::malformed` rather than believe a bad length.
 class reader : public wire_end {
  public:
-  explicit reader(fabric::bytes in, handle_table* handles = nullptr, int peer = 0) noexcept
-      : wire_end{handles, peer}, next_{in.data()}, end_{in.data() + in.size()} {}
+  explicit reader(fabric::bytes in, handle_table* handles = nullptr, int peer = 0,
+                  std::span<const attachment> attached = {}) noexcept
+      : wire_end{handles, peer},
+        next_{in.data()},
+        end_{in.data() + in.size()},
+        attached_{attached} {}
 
   [[nodiscard]] std::size_t remaining() const noexcept {
     return static_cast<std::size_t>(end_ - next_);
@@ -93,6 +99,13 @@ class reader : public wire_end {
     return count;
   }
 
+  /// Whether the next range came as an attachment.
+  [[nodiscard]] bool is_at_attachment() const noexcept {
+    return !attached_.empty() && attached_.front().place == remaining();
+  }
+  /// Only then. The caller may move from its container.
+  [[nodiscard]] const attachment& take_attachment();
+
   /// From now on, what `spend` is told of may add up to that many bytes.
   void limit_memory(std::size_t bytes) noexcept { allowed_ = bytes; }
   /// For elements that take more memory than their bytes here. Throws `errc::too_large`.
@@ -105,7 +118,7 @@ class reader : public wire_end {
   [[nodiscard]] std::size_t spent() const noexcept { return spent_; }
 
   void expect_end() const {
-    if (next_ != end_) [[unlikely]]
+    if (next_ != end_ || !attached_.empty()) [[unlikely]]
       reject("a message is longer than its values");
   }
 
@@ -126,6 +139,7 @@ class reader : public wire_end {
 
   const std::byte* next_;
   const std::byte* end_;
+  std::span<const attachment> attached_;
   std::size_t allowed_ = ~std::size_t{0};
   std::size_t spent_ = 0;
 };

@@ -4,6 +4,8 @@
 
 #include <caf/message.hpp>
 #include <exception>
+#include <functional>
+#include <memory>
 #include <type_traits>
 
 #include "odeon/actors/detail/caf/compose.hpp"
@@ -94,18 +96,33 @@ struct rpc_start {
   /// Returns whether the call left.
   template <class T, class Taker, class... Args>
   [[gnu::always_inline]] bool operator()(completion<T> done, Taker is_future,
-                                         const Args&... args) const {
+                                         Args&&... args) const {
     using function = remote_function<F, owned_t<Args>...>;
+    if constexpr (any_is_borrowed<Args...>) {
+      // A call that ends early could not take its memory back from the fabric, so that one copies.
+      if ((needs_loan(args) || ...) && !done->may_end_early()) {
+        const auto held = std::make_shared<call_loan<T>>(std::move(done));
+        const std::shared_ptr<void> loan = held;
+        return begin<function>(call_loan<T>::expect(held), bool{is_future},
+                               as_lent(std::forward<Args>(args), loan)...);
+      }
+    }
+    return begin<function>(std::move(done), is_future, as_sent(std::forward<Args>(args))...);
+  }
+
+  template <class Function, class T, class Taker, class... Args>
+  [[gnu::always_inline]] bool begin(completion<T>&& done, Taker is_future,
+                                    const Args&... args) const {
     pending_operation operation{options.name, &done.release(), &finish_call<T>};
     // Of the flat types, only a `time_unit` can be refused as it is decoded.
     if constexpr (flat<T> && !std::same_as<T, caf::time_unit> &&
                   requires { requires Taker::is_plain_future; })
       operation.finish = &finish_future<T>;
     if (to.where == place::master &&
-        function::template try_ask_in_run<false>(host.net(), to.rank, operation,
+        Function::template try_ask_in_run<false>(host.net(), to.rank, operation,
                                                  reply_flags(host, is_future), args...))
       return true;
-    return send_with_checks<function>(*this, operation.receiver, operation.finish, is_future,
+    return send_with_checks<Function>(*this, operation.receiver, operation.finish, is_future,
                                       args...);
   }
 
@@ -164,14 +181,26 @@ template <class Function, class... Args>
   return wait_for_room(host, *link);
 }
 
+/// Calls `send` with the link and a loan. The future is ready once that loan has ended and the link
+/// has room.
+future<> post_with_loan(actor_rank& host, int rank,
+                        const std::function<void(peer_link&, const std::shared_ptr<void>&)>& send);
+
 template <class F, class... Args>
-[[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to,
-                                                 const Args&... args) {
+[[gnu::always_inline]] inline future<> post_call(actor_rank& host, destination to, Args&&... args) {
   using function = remote_function<F, owned_t<Args>...>;
   if (to.where == place::master && function::try_post_in_run(host.net(), to.rank, args...))
       [[likely]]
     return {};
-  return post_with_checks<function>(host, to, args...);
+  if constexpr (any_is_borrowed<Args...>) {
+    // Code that holds no futures could not learn when its memory is free, so its post copies.
+    if ((needs_loan(args) || ...) && find_executor() != nullptr)
+      return post_with_loan(host, to.rank, [&](peer_link& link, const std::shared_ptr<void>& loan) {
+        function::template send<false>(host.net(), link, to.where, 0,
+                                       as_lent(std::forward<Args>(args), loan)...);
+      });
+  }
+  return post_with_checks<function>(host, to, as_sent(std::forward<Args>(args))...);
 }
 
 template <class Handle>

@@ -17,6 +17,7 @@
 #include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/actors/detail/scheduler/outgoing.hpp"
 #include "odeon/personas/detail/futures/invocation.hpp"
+#include "odeon/runtime/detail/calls/sent_value.hpp"
 #include "odeon/runtime/detail/calls/stateless.hpp"
 #include "odeon/runtime/dist.hpp"
 #include "odeon/runtime/place.hpp"
@@ -31,9 +32,6 @@ namespace odeon::detail {
 constexpr std::uint32_t reply_run(std::size_t value_size) noexcept {
   return first_lane_record + static_cast<std::uint32_t>(value_size);
 }
-
-template <class T>
-inline constexpr bool is_dist = instance_of<T, dist>;
 
 /// Whether values of these types can be an entry of a run, with their `dist`s shared.
 template <class... Ts>
@@ -78,7 +76,7 @@ struct caller {
         outcome.value();
         answer();
       } else {
-        answer(*outcome);
+        answer(as_sent(std::move(*outcome)));
       }
     } catch (...) {
       fail(std::current_exception());
@@ -108,8 +106,9 @@ struct caller {
         return batch->add<reply_size<Value...>>(reply_head<Value...>(), reply_filler(value...));
     }
     outgoing out{*net, *link, (token & master_waits) != 0 ? lane::calls : lane::direct};
+    out.allow_attachments();
     encode(out, token);
-    (encode(out, value), ...);
+    (encode_sent(out, value), ...);
     out.send(value_reply);
   }
 
@@ -193,7 +192,7 @@ struct argument {
     if constexpr (std::is_array_v<Sent> && std::same_as<T, std::string>) {
       encode(out, std::string_view{sent, strnlen(sent, sizeof sent)});
     } else {
-      encode(out, sent);
+      encode_sent(out, sent);
     }
   }
 
@@ -375,6 +374,7 @@ class remote_function {
                                       [&](auto& out) { write_entry(out, sent...); });
     }
     outgoing out{net, link, lane_for(where)};
+    out.allow_attachments();
     write_call<Answers>(out, token, sent...);
     if (may_suspend && !Answers && link.credit().has_room()) {
       out.write("", 1);
@@ -419,7 +419,7 @@ class remote_function {
   [[gnu::always_inline]] static void call_and_answer(call_site& site, arguments& args) {
     F function = remake<F>();
     if constexpr (Answers && !std::is_void_v<produced>) {
-      site.from.answer(call(function, site.rt, args));
+      site.from.answer(as_sent(call(function, site.rt, args)));
     } else {
       static_cast<void>(call(function, site.rt, args));
       if constexpr (Answers) site.from.answer();
