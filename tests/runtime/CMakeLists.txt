@@ -14,6 +14,20 @@ odeon_add_test(collectives WITH_CAF
   SLOW_SUITES collectives_of_4096_ranks
   TIMEOUT 300)
 
+add_executable(collective_probe collective_probe.cpp)
+odeon_set_options(collective_probe)
+set_target_properties(collective_probe PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+target_link_libraries(collective_probe PRIVATE odeon::odeon)
+odeon_use_precompiled(probe collective_probe)
+function(add_collective_job name)
+  add_test(NAME collectives.${name} COMMAND odeon run ${ARGN} $<TARGET_FILE:collective_probe>)
+  set_tests_properties(collectives.${name} PROPERTIES TIMEOUT 120)
+endfunction()
+add_collective_job(on_shm -n 2)
+add_collective_job(with_two_workers -n 3 --workers 2 --bind none)
+add_collective_job(on_tcp -n 3 --transport tcp --interface lo)
+
 odeon_add_test(safety WITH_CAF
   SOURCES ending_test.cpp exit_handlers_test.cpp failing_actors_test.cpp owed_answers_test.cpp
     suspended_posts_test.cpp unread_futures_test.cpp

@@ -3,9 +3,8 @@
 // Calls each collective with drawn arguments, and compares what it gives with a serial model.
 
 #include <numeric>
+#include <odeon/odeon.hpp>
 #include <random>
-
-#include "support/simulated.hpp"
 
 namespace odeon::test::model {
 

@@ -5,6 +5,8 @@
 #include <deque>
 #include <set>
 
+#include "support/simulated.hpp"
+
 namespace odeon::test {
 namespace {
 

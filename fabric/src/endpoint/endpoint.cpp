@@ -127,10 +127,12 @@ void endpoint::subscribe(tag label, completion_queue& queue, void* context) {
 
 bool detail::endpoint_access::take_short(endpoint& at, tag label, short_message& into,
                                          unsigned looks) {
-  const endpoint::state& self = *at.state_;
-  // The matcher would refuse a lost peer's packet, and the assembler one that interrupts a message.
-  return self.rings != nullptr && !self.matches.has_losses() && self.parts.is_idle() &&
-         self.rings->take_short(label, into, looks);
+  return at.state_->may_bypass_matcher() && at.state_->rings->take_short(label, into, looks);
+}
+
+bool detail::endpoint_access::read_next(endpoint& at, peer_id from, tag label,
+                                        in_place_reader& reader, unsigned looks) {
+  return at.state_->may_bypass_matcher() && at.state_->rings->read_next(from, label, reader, looks);
 }
 
 void detail::endpoint_access::read_in_place(endpoint& at, tag label, in_place_reader& reader) {

@@ -33,6 +33,11 @@ class endpoint::state final : public packet_sink, landing_site {
   void transferred(void* token, bool has_succeeded) override;
 
   [[nodiscard]] bool knows(peer_id peer) noexcept { return !is_closed && peers.contains(peer); }
+  /// The matcher would refuse a lost peer's packet, and the assembler one that interrupts a
+  /// message.
+  [[nodiscard]] bool may_bypass_matcher() const noexcept {
+    return rings != nullptr && !matches.has_losses() && parts.is_idle();
+  }
   /// Throws for an unknown number.
   transport& transport_of(peer_id peer);
   result<connection_manager*> connections_for(std::string_view operation);

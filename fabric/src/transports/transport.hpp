@@ -11,6 +11,7 @@
 #include "odeon/fabric/buffer.hpp"
 #include "odeon/fabric/clock.hpp"
 #include "odeon/fabric/completion_queue.hpp"
+#include "odeon/fabric/detail/transports/in_place_reader.hpp"
 #include "odeon/fabric/detail/transports/link.hpp"
 #include "odeon/fabric/detail/transports/short_message.hpp"
 #include "odeon/fabric/endpoint.hpp"
@@ -150,6 +151,12 @@ class transport {
 
   /// As `endpoint_access::take_short`, for a transport that `shares_memory`.
   virtual bool take_short(tag /*label*/, detail::short_message& /*into*/, unsigned /*looks*/) {
+    return false;
+  }
+
+  /// As `endpoint_access::read_next`, for such a transport.
+  virtual bool read_next(peer_id /*from*/, tag /*label*/, detail::in_place_reader& /*reader*/,
+                         unsigned /*looks*/) {
     return false;
   }
 

@@ -91,14 +91,10 @@ peer_link* message_engine::opened_as(std::size_t ordinal) const {
 
 bool message_engine::try_read(fabric::peer_id route, fabric::bytes frame) noexcept {
   peer_link* const from = proven(route);
-  const auto serve = [&] {
-    return serve_in_place(*from, frame.subspan(sizeof(qos::frame_header)));
-  };
-  if (from == nullptr || from->holds_frames || recording() != nullptr || !serve_in_place ||
-      !from->protocol_.try_accept(frame, static_cast<std::uint8_t>(lane::calls), serve))
+  const auto serve = [&](fabric::bytes records) { return serve_in_place(*from, records); };
+  if (from == nullptr || recording() != nullptr || !serve_in_place ||
+      !try_serve(*from, frame, serve))
     return false;
-  from->note_frame(lane::calls, frame.size());
-  from->note_delivered(lane::calls, cost_of_calls(frame.size()));
   if (served_.empty() || served_.back().first != from) served_.emplace_back(from, 0);
   served_.back().second += cost_of_calls(frame.size());
   return true;

@@ -155,27 +155,27 @@ collective_signature read_signature(std::uint8_t tag, reader& in) {
   return call;
 }
 
-[[gnu::cold]] void write_failure(writer& out, const error& cause) {
+[[gnu::cold, gnu::noinline]] void write_failure(writer& out, const error& cause) {
   constexpr std::size_t longest_text = 400;
   encode(out, cause.code());
   encode(out, std::string_view{cause.what()}.substr(0, longest_text));
 }
 
-[[gnu::cold]] error read_failure(reader& in) {
+[[gnu::cold, gnu::noinline]] error read_failure(reader& in) {
   const auto code = decode<errc>(in);
   return {code, decode<std::string>(in)};
 }
 
-[[gnu::cold]] error failure_of(collective_kind kind, const error& cause) {
+[[gnu::cold, gnu::noinline]] error failure_of(collective_kind kind, const error& cause) {
   return {cause.code(), fmt::format("{}: {}", name_of(kind), cause.what())};
 }
 
-[[gnu::cold]] error gave_up(int rank) {
+[[gnu::cold, gnu::noinline]] error gave_up(int rank) {
   return {errc::cancelled, fmt::format("rank {} gave up before it started", rank)};
 }
 
-[[gnu::cold]] error mismatch(int one, collective_signature first, int other,
-                             collective_signature second) {
+[[gnu::cold, gnu::noinline]] error mismatch(int one, collective_signature first, int other,
+                                            collective_signature second) {
   if (one > other) {
     std::swap(one, other);
     std::swap(first, second);

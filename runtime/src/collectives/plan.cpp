@@ -57,6 +57,7 @@ plan::plan(int rank, int size, const std::function<std::uint64_t(int)>& host_of)
     most_parcels_ = std::max(most_parcels_, width * width * static_cast<std::uint64_t>(seats));
   }
   add_steps();
+  for (step& each : steps_) each.is_on_this_host = host_of(each.peer) == host_of(rank);
 }
 
 void plan::add_steps() {

@@ -82,7 +82,8 @@ class span_exchange final : public span_collective {
       cut_blocks(call);
       const int rank = layout().rank();
       borrow(in_place());
-      for (int other = 0; other < layout().size(); ++other) {
+      is_pair_ = layout().size() == 2 && !has_counts_;
+      for (int other = 0; !is_pair_ && other < layout().size(); ++other) {
         const fabric::bytes block = block_for(other);
         if (has_counts_) {
           balance_.add_sent(rank, other, block.size());
@@ -96,10 +97,14 @@ class span_exchange final : public span_collective {
   }
 
   fabric::bytes payload(const step& at) override {
+    if (is_pair_)
+      return is_routed(block_for(at.peer).size()) ? block_for(at.peer) : fabric::bytes{};
     return parcels_.pass_on(at, has_counts_ ? balance_.payload() : fabric::bytes{});
   }
 
   void read(reader& in, const step& at) override {
+    if (const std::span<std::byte> block = block_from(at.peer); is_pair_ && is_routed(block.size()))
+      return copy_to(block.data(), in.take(block.size()));
     if (has_counts_) balance_.read(in, at, layout());
     // A block of the wrong size is left to the balance, so that all ranks fail alike.
     parcels_.take(in, [this](int from, fabric::bytes block) {
@@ -180,6 +185,8 @@ class span_exchange final : public span_collective {
   bool gathers_ = false;
   bool scatters_ = false;
   bool has_counts_ = false;
+  /// A step between two ranks that know its size carries a short block with no parcel around it.
+  bool is_pair_ = false;
   block_table sent_;
   block_table received_;
   block_balance balance_;

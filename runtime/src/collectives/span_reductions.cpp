@@ -142,7 +142,11 @@ class span_scan final : public span_collective {
     return signature.kind == collective_kind::inclusive_scan_into;
   }
 
+  /// Whether the output can be the register of the prefix.
+  [[nodiscard]] bool holds_prefix() const noexcept { return output_.data() != input_.data(); }
+
   std::byte* room_for(std::size_t number) {
+    if (number == prefix_steps::prefix && holds_prefix()) return output_.data();
     if (registers_ == nullptr)
       registers_ = scratch(prefix_steps::count_registers(layout()) * input_.size());
     std::byte* const room = registers_ + number * input_.size();
@@ -151,6 +155,7 @@ class span_scan final : public span_collective {
   }
   [[nodiscard]] const std::byte* contents_of(std::size_t number) const noexcept {
     if (number == prefix_steps::own) return input_.data();
+    if (number == prefix_steps::prefix && holds_prefix()) return output_.data();
     return number == prefix_steps::theirs ? theirs_ : registers_ + number * input_.size();
   }
 

@@ -17,6 +17,11 @@ part_exchange* as_part_exchange(collective& call) noexcept {
              : nullptr;
 }
 
+bool is_data(reader in) {
+  const std::uint8_t tag = in.read_byte();
+  return tag == chunk_tag || tag == part_tag;
+}
+
 }  // namespace
 
 team_core::team_core(team_table& table, team_members members, lane which, bool keeps,
@@ -54,7 +59,7 @@ inline collective* team_core::find(std::uint64_t number) noexcept {
   return calls_.contains(number) ? calls_[number].call.get() : nullptr;
 }
 
-[[gnu::cold]] error team_core::failure_here() const {
+[[gnu::cold, gnu::noinline]] error team_core::failure_here() const {
   try {
     throw;
   } catch (const peer_failure& shared) {
@@ -90,12 +95,12 @@ void team_core::run(std::unique_ptr<collective> started) {
       call.refuse(fmt::format("root {}", root));
     call.begin();
   });
-  advance(call);
+  advance(call, lane_ == lane::calls && calls_.size() == 1);
 }
 
-void team_core::advance(collective& call) {
+[[gnu::flatten]] void team_core::advance(collective& call, bool may_wait) {
   for (; call.next_step < plan_->steps().size(); ++call.next_step)
-    if (!take_step(call)) return;
+    if (!take_step(call, may_wait)) return;
   leave_steps(call);
   if (!move_data(call)) return;
   if (const part_exchange* const parts = as_part_exchange(call);
@@ -104,7 +109,7 @@ void team_core::advance(collective& call) {
   finish(call);
 }
 
-inline bool team_core::take_step(collective& call) {
+inline bool team_core::take_step(collective& call, bool may_wait) {
   using enum collective::stage;
   const plan::step& at = plan_->steps()[call.next_step];
   if (call.stage_ == before_step) {
@@ -119,6 +124,7 @@ inline bool team_core::take_step(collective& call) {
       receive(call, in);
     }
   }
+  if (may_wait && call.stage_ == awaiting_message && !call.chunks_) await_step(call);
   if (!move_data(call) || call.stage_ == awaiting_message) return false;
   if (at.receives()) attempt(call, [&] { call.absorb(at); });
   call.stage_ = before_step;
@@ -130,8 +136,10 @@ inline void team_core::leave_steps(collective& call) {
 }
 
 inline bool team_core::move_data(collective& call) {
-  if (!call.chunks_ && early_data_.empty()) [[likely]]
-    return true;
+  return (!call.chunks_ && early_data_.empty()) || move_chunks(call);
+}
+
+[[gnu::noinline]] bool team_core::move_chunks(collective& call) {
   bool is_over = true;
   attempt(call, [&] {
     take_early_data(call);
@@ -153,14 +161,16 @@ inline void team_core::send(collective& call, const plan::step& at) {
         payload.size() + largest_step_heading <= net_.settings().max_message) [[likely]]
       return collective_address{net_, members_.id, call.number_}.send_step(world_rank(at.peer),
                                                                            call.signature, payload);
-    return send_or_fail(call, at.peer, call.status, [&](writer& out, std::size_t) {
-      write_signature(out, call.signature);
-      out.write(payload.data(), payload.size());
-    });
+    return send_encoded(call, at, &payload);
   }
+  send_encoded(call, at, nullptr);
+}
+
+[[gnu::noinline]] void team_core::send_encoded(collective& call, const plan::step& at,
+                                               const fabric::bytes* payload) {
   send_or_fail(call, at.peer, call.status, [&](writer& out, std::size_t) {
     write_signature(out, call.signature);
-    call.write(out, at);
+    payload != nullptr ? out.write(payload->data(), payload->size()) : call.write(out, at);
   });
 }
 
@@ -174,6 +184,26 @@ inline void team_core::receive(collective& call, reader& in) {
     } else {
       call.read(in, plan_->steps()[call.next_step]);
       in.expect_end();
+    }
+  });
+}
+
+inline void team_core::await_step(collective& call) {
+  const int sender = world_rank(plan_->steps()[call.next_step].peer);
+  peer_link* const from = net_.find(sender);
+  if (from == nullptr || !plan_->steps()[call.next_step].is_on_this_host) return;
+  table_.waiter().await(*from, [&](fabric::bytes records) __attribute__((flatten)) {
+    try {
+      const qos::record record = qos::take_record(records);
+      reader in{record.body, &net_.handles(), sender};
+      if (record.kind != collective_record || !records.empty() || in.read_size() != members_.id ||
+          in.read_size() != call.number_ || is_data(in))
+        return false;
+      receive(call, in);
+      return true;
+    } catch (const error&) {
+      // The master meets the same fault, and reports it.
+      return false;
     }
   });
 }
@@ -199,8 +229,7 @@ void team_core::on_message(int sender, reader& in) {
   if (has_ended()) [[unlikely]]
     return;
   const std::uint64_t number = in.read_size();
-  if (const std::uint8_t tag = reader{in}.read_byte(); tag == chunk_tag || tag == part_tag)
-    return on_data(number, sender, in);
+  if (is_data(in)) return on_data(number, sender, in);
   collective* const call = find(number);
   if (call == nullptr || call->stage_ != collective::stage::awaiting_message ||
       world_rank(plan_->steps()[call->next_step].peer) != sender)
@@ -277,7 +306,7 @@ void team_core::turn_away(std::uint64_t number, int sender, reader in) const {
         sender, {0, header.stream, chunk_header::kind::refused});
 }
 
-void team_core::turn_away_early_data(std::uint64_t number) {
+[[gnu::noinline]] void team_core::turn_away_early_data(std::uint64_t number) {
   const auto [first, end] = early_data_.equal_range(number);
   for (auto each = first; each != end; ++each)
     turn_away(number, each->second.sender, reader{each->second.message.view()});
@@ -340,8 +369,7 @@ void team_core::describe_waits(std::vector<std::string>& waits) const {
     }
     const std::string itself =
         fmt::format("{} (collective number {}{})", name_of(call->signature.kind), number, team);
-    waits.push_back(fmt::format("{} in {}", awaited,
-                                names_.find(number).value_or(itself)));
+    waits.push_back(fmt::format("{} in {}", awaited, names_.find(number).value_or(itself)));
   }
 }
 

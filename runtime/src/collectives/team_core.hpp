@@ -119,17 +119,23 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Calls `work` unless the collective has failed, and takes an exception for its failure.
   void attempt(collective& call, const auto& work);
 
-  /// Takes a collective as far as it goes, and finishes it if that is its end.
-  void advance(collective& call);
+  /// Takes a collective as far as it goes, and finishes it if that is its end. Only the call that
+  /// starts it `may_wait`.
+  void advance(collective& call, bool may_wait = false);
   /// Each returns whether that part of the collective is over.
-  bool take_step(collective& call);
+  bool take_step(collective& call, bool may_wait);
   bool move_data(collective& call);
+  bool move_chunks(collective& call);
   void leave_steps(collective& call);
   void finish(collective& call);
   static void report(collective& call);
 
   void send(collective& call, const plan::step& at);
+  /// `payload` is null if the collective must write the message.
+  void send_encoded(collective& call, const plan::step& at, const fabric::bytes* payload);
   void receive(collective& call, reader& in);
+  /// Receives the message that a collective awaits, if that comes at once.
+  void await_step(collective& call);
   void keep_early(std::uint64_t number, int sender, reader& in);
 
   // Data is a part or a chunk, from its tag on.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "collectives/agreement_table.hpp"
+#include "collectives/step_waiter.hpp"
 #include "collectives/team_core.hpp"
 #include "odeon/runtime/team.hpp"
 
@@ -47,10 +48,12 @@ class team_table {
                                           const agreement::decision& agreed);
 
   [[nodiscard]] agreement_table& agreements() noexcept { return agreements_; }
+  [[nodiscard]] step_waiter& waiter() noexcept { return waiter_; }
   void lose(int rank);
 
   void on_message(peer_link& from, reader& in) {
     if (closed_ || from.is_lost()) return;
+    step_waiter::note_served(from, in.remaining());
     const std::uint64_t id = in.read_size();
     if (id < fixed_.size()) return fixed_[id]->on_message(from.rank(), in);
     route(id, from.rank(), in);
@@ -88,6 +91,7 @@ class team_table {
   actor_rank& host_;
   dist_table& dists_;
   bool closed_ = false;
+  step_waiter waiter_{host_};
   agreement_table agreements_;
   /// Of all teams that have the whole job in its own order.
   std::shared_ptr<const plan> job_layout_;

@@ -205,6 +205,15 @@ class ring_reader {
     return true;
   }
 
+  /// Only after `has_packet`. Leaves the packet unread unless `take(packet)` returns true.
+  [[nodiscard]] bool read_if(const auto& take) noexcept {
+    const std::uint64_t bulk_before = bulk_read_;
+    if (packet piece; read(piece) && take(piece)) return true;
+    --cells_read_;
+    bulk_read_ = bulk_before;
+    return false;
+  }
+
   /// Frees what was read, in steps that cost little and are yet smaller than what a stuck writer
   /// has in the ring. Returns whether it did.
   [[nodiscard]] bool report() noexcept {

@@ -103,6 +103,23 @@ class shm_transport final : public transport {
     return false;
   }
 
+  bool read_next(peer_id peer, tag label, detail::in_place_reader& reader,
+                 unsigned looks) override {
+    const auto from = find_inbound(peer);
+    if (from == inbound_.end()) return false;
+    if (packets_read_ != 0) back_off();
+    for (unsigned made = 1; !from->messages.has_packet(); ++made)
+      if (made >= looks) return false;
+    if (!from->messages.read_if([&](const packet& piece) {
+          return piece.label == label && piece.remaining == piece.payload.size() &&
+                 reader.try_read(peer, piece.payload);
+        }))
+      return false;
+    packets_read_ = 1;
+    report(*from, from->messages);
+    return true;
+  }
+
   duration arm() override {
     set_reader_asleep(1);
     const duration safe = outbound_.arm();

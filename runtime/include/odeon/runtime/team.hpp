@@ -388,7 +388,7 @@ class team {
 
   template <class... Extra>
   auto on_spans(span_call&& call, Extra&&... extra) const {
-    return detail::begin_operation(span_start{{this, call.signature}, call},
+    return detail::begin_operation(span_start{{this, {call.signature.kind}}, call},
                                    std::forward<Extra>(extra)...);
   }
 

@@ -14,6 +14,11 @@ struct endpoint_access {
   /// It leaves any other packet, and all other work, to `progress`.
   static bool take_short(endpoint& at, tag label, short_message& into, unsigned looks);
 
+  /// As `take_short`, for one peer and a message of any size that takes one packet. It stays in the
+  /// ring unless the reader takes it.
+  static bool read_next(endpoint& at, peer_id from, tag label, in_place_reader& reader,
+                        unsigned looks);
+
   /// For a tag that has a subscription.
   static void read_in_place(endpoint& at, tag label, in_place_reader& reader);
 

@@ -164,6 +164,30 @@ class message_engine final : fabric::detail::in_place_reader {
     return from;
   }
 
+  /// The poller only. Spins briefly for the next frame of a rank on this host. If that is one of
+  /// calls, it offers the records to `serve`, which returns whether it has served them and may not
+  /// throw. Any other frame stays where it is.
+  template <class Serve>
+  [[gnu::always_inline]] bool await_calls(peer_link& from, unsigned looks, const Serve& serve) {
+    struct one_frame final : in_place_reader {
+      one_frame(peer_link& link, const Serve& work) noexcept : from{link}, serve{work} {}
+      bool try_read(fabric::peer_id /*route*/, fabric::bytes frame) noexcept override {
+        cost = cost_of_calls(frame.size());
+        return try_serve(from, frame, serve);
+      }
+
+      peer_link& from;
+      const Serve& serve;
+      std::uint64_t cost = 0;
+    } next{from, serve};
+    if (!arrivals_.empty() || proven(from.route()) != &from || recording() != nullptr ||
+        !fabric::detail::endpoint_access::read_next(endpoint_, from.route(), link_tag, next, looks))
+      return false;
+    from.flow.pass_on_credit();
+    from.flow.release(next.cost);
+    return true;
+  }
+
   /// The poller only. Sleeps in all endpoints at once.
   void wait(duration timeout);
 
@@ -241,6 +265,19 @@ class message_engine final : fabric::detail::in_place_reader {
  private:
   static constexpr std::uint64_t cost_of_calls(std::size_t frame_size) noexcept {
     return frame_size - sizeof(qos::frame_header) + call_frame_overhead;
+  }
+
+  /// For a frame that still lies in its transport. If it returns true, the caller owes the link the
+  /// frame's credit, and a `pass_on_credit`.
+  [[gnu::always_inline]] static bool try_serve(peer_link& from, fabric::bytes frame,
+                                               const auto& serve) noexcept {
+    if (from.holds_frames ||
+        !from.protocol_.try_accept(frame, static_cast<std::uint8_t>(lane::calls),
+                                   [&] { return serve(frame.subspan(sizeof(qos::frame_header))); }))
+      return false;
+    from.note_frame(lane::calls, frame.size());
+    from.note_delivered(lane::calls, cost_of_calls(frame.size()));
+    return true;
   }
 
   peer_link& open(int rank);

@@ -160,6 +160,8 @@ class peer_link {
   /// The poller's: the attachments of the record that is being delivered. Its handler may take
   /// them.
   attachment_list attached;
+  /// The master's: a value of `counts.arrived` up to which it has begun to serve every message.
+  std::uint64_t served_up_to = 0;
 
  private:
   friend class link_flow;

@@ -37,6 +37,7 @@ class plan {
     rank_range theirs;
     /// Of an exchange: the bit in which the two seats differ.
     int distance = 0;
+    bool is_on_this_host = false;
   };
 
   /// `host_of` takes a rank in the team.

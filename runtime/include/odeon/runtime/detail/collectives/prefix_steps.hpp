@@ -14,6 +14,8 @@ class prefix_steps {
   /// The owner fills these two: with this rank's value, and with what a step has received.
   static constexpr std::size_t own = 0;
   static constexpr std::size_t theirs = 1;
+  /// Of all the ranks before this one that it has heard of, and in the end the result.
+  static constexpr std::size_t prefix = 2;
 
   static std::size_t count_registers(const plan& layout) noexcept {
     return first_total + layout.steps().size();
@@ -58,8 +60,6 @@ class prefix_steps {
   }
 
  private:
-  /// Of all the ranks before this one that it has heard of.
-  static constexpr std::size_t prefix = 2;
   static constexpr std::size_t first_total = 3;
 
   int size_;

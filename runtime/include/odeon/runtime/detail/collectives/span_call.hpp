@@ -19,6 +19,11 @@ concept lent_range = std::ranges::contiguous_range<Range> && std::ranges::sized_
 
 /// The arguments of a collective on spans, without their types.
 struct span_call {
+  // g++ would clear an aggregate with `rep stos`, which takes a tenth of a short collective's time.
+  span_call(const collective_signature& agreed, std::size_t each, fabric::bytes from,
+            std::span<std::byte> to) noexcept
+      : signature{agreed}, element_size{each}, input{from}, output{to} {}
+
   template <class Input, class Output>
   static span_call of(collective_kind kind, Input&& input, Output&& output, int root = 0) {
     static_assert(lent_range<Input> && lent_range<Output>,
@@ -30,11 +35,11 @@ struct span_call {
                   "a collective on spans needs trivially copyable elements that are not pointers");
     static_assert(std::ranges::output_range<Output, element>,
                   "a collective's output must not be const");
-    return {.signature = {.kind = kind, .type = type_hash<element>(), .root = root},
-            .element_size = sizeof(element),
-            .input = std::as_bytes(std::span{std::ranges::data(input), std::ranges::size(input)}),
-            .output = std::as_writable_bytes(
-                std::span{std::ranges::data(output), std::ranges::size(output)})};
+    return {
+        {kind, 0, type_hash<element>(), root},
+        sizeof(element),
+        std::as_bytes(std::span{std::ranges::data(input), std::ranges::size(input)}),
+        std::as_writable_bytes(std::span{std::ranges::data(output), std::ranges::size(output)})};
   }
 
   template <class Input, class Output, class Operation>
@@ -55,13 +60,13 @@ struct span_call {
   }
 
   collective_signature signature;
-  std::size_t element_size = 1;
+  std::size_t element_size;
   fabric::bytes input;
   std::span<std::byte> output;
   /// Of a call with variable counts: how its input or its output is cut. They are read at once.
-  std::span<const std::size_t> input_counts{};
-  std::span<const std::size_t> output_counts{};
-  combiner operation{};
+  std::span<const std::size_t> input_counts;
+  std::span<const std::size_t> output_counts;
+  combiner operation;
 };
 
 }  // namespace odeon::detail

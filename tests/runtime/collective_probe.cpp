@@ -1,0 +1,55 @@
+// Checks the collectives on real ranks, which the simulation cannot: chunks in a transport's own
+// memory, and steps that are awaited on a shared ring. A failed check fails the job.
+
+#include <chrono>
+#include <string>
+
+#include "collective_model.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using odeon::test::model::trial;
+
+void expect(bool is_right, const std::string& what) {
+  if (!is_right) throw odeon::error{odeon::errc::malformed, "wrong: " + what};
+}
+
+odeon::task<> compare_with_the_model(odeon::runtime& rt) {
+  for (unsigned seed = 0; seed < 20 * trial::kinds; ++seed) {
+    trial next{rt.world(), seed, seed < trial::kinds ? 200'000U : seed % 2 == 0 ? 6000U : 30U};
+    const bool is_right = co_await next.run(static_cast<int>(seed % trial::kinds));
+    expect(is_right, "the trial with the seed " + std::to_string(seed));
+  }
+}
+
+/// Between two ranks, a barrier's one message follows the posts on their link.
+odeon::task<> check_that_no_step_passes_a_post(odeon::runtime& rt) {
+  const odeon::dist<int> posts{rt.world(), 0};
+  for (int round = 1; round <= 3000; ++round) {
+    if (round % 3 == 0) co_await rt.post(1 - rt.rank(), [](int& count) { ++count; }, posts);
+    co_await rt.world().barrier();
+    expect(*posts >= round / 3, "the count of posts");
+  }
+  co_await rt.quiesce();
+}
+
+odeon::task<> check_that_a_loop_of_collectives_lets_timers_fire(odeon::runtime& rt) {
+  const odeon::future<> timer = rt.sleep(5ms);
+  for (bool has_fired = false; !has_fired;)
+    has_fired = co_await rt.world().allreduce(timer.is_ready(), odeon::ops::logical_and);
+  co_await timer;
+}
+
+odeon::task<int> app(odeon::runtime& rt) {
+  co_await compare_with_the_model(rt);
+  if (rt.size() == 2) co_await check_that_no_step_passes_a_post(rt);
+  co_await check_that_a_loop_of_collectives_lets_timers_fire(rt);
+  co_return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return odeon::run(argc, argv, app);
+}
