@@ -25,7 +25,7 @@ function(add_collective_job name)
   set_tests_properties(collectives.${name} PROPERTIES TIMEOUT 120)
 endfunction()
 add_collective_job(on_shm -n 2)
-add_collective_job(with_two_workers -n 3 --workers 2 --bind none)
+add_collective_job(with_two_workers -n 3 --workers 2 --bind false)
 add_collective_job(on_tcp -n 3 --transport tcp --interface lo)
 
 odeon_add_test(safety WITH_CAF
