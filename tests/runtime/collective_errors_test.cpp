@@ -223,6 +223,19 @@ BOOST_AUTO_TEST_CASE(arrays_may_be_longer_than_max_message) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(many_long_collectives_at_once_do_not_overload_a_link) {
+  testing::cluster_options options;
+  options.settings.hard_limit = 4 << 20;
+  simulate(options, [](runtime& rt) -> task<> {
+    std::vector<numbers> arrays(64, numbers(65'536, 1));
+    promise<> all;
+    for (numbers& each : arrays) rt.world().allreduce_into(each, each, ops::sum, all);
+    BOOST_TEST(co_await rt.rpc(1 - rt.rank(), [] { return true; }));
+    co_await all.finalize();
+    BOOST_TEST(arrays.back().back() == 2);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(quiesce_and_the_end_of_the_job_wait_for_chunks) {
   int finished = 0;
   std::vector<numbers> data(3, numbers(400'000, 1));

@@ -66,8 +66,8 @@ class trial {
   static constexpr int kinds = 23;
 
   /// No array has many more than `most` elements.
-  trial(team ranks, std::uint64_t seed, std::size_t most)
-      : ranks_{std::move(ranks)}, dice_{seed}, most_{most} {}
+  trial(const team& ranks, std::uint64_t seed, std::size_t most)
+      : ranks_{ranks}, dice_{seed}, most_{most} {}
 
   /// Gives whether the result is right, and throws the collective's error.
   task<bool> run(int kind) {

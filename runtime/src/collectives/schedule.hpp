@@ -43,11 +43,11 @@ class schedule {
     operation_ = operation;
   }
 
-  /// No chunk splits an element. `stream` pairs a send with its receive.
-  void send(int peer, std::uint32_t stream, slice part, const std::byte* from,
+  /// No chunk splits an element. `number` pairs a send with its receive.
+  void send(int peer, std::uint32_t number, slice part, const std::byte* from,
             std::size_t element_size = 1);
-  void receive(int peer, std::uint32_t stream, slice part, const target& into);
-  void receive(int peer, std::uint32_t stream, std::size_t size, std::size_t element_size,
+  void receive(int peer, std::uint32_t number, slice part, const target& into);
+  void receive(int peer, std::uint32_t number, std::size_t size, std::size_t element_size,
                collective::appender append, void* container);
   /// As a receive from this rank's own memory, or of zeros if `from` is null. One that is added
   /// last keeps pace with the other streams, so that it finds their bytes in the cache.

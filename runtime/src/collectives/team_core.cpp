@@ -10,6 +10,9 @@
 namespace odeon::detail {
 namespace {
 
+/// Only a team's oldest collectives send chunks, so that their windows bound what is on the way.
+constexpr std::uint64_t most_sending = 4;
+
 part_exchange* as_part_exchange(collective& call) noexcept {
   const collective_kind kind = call.signature.kind;
   return kind == collective_kind::alltoallv || kind == collective_kind::scatter
@@ -144,7 +147,8 @@ inline bool team_core::move_data(collective& call) {
   attempt(call, [&] {
     take_early_data(call);
     do {
-      is_over = !call.chunks_ || call.chunks_->advance();
+      is_over = !call.chunks_ ||
+                (call.number_ - calls_.first() < most_sending && call.chunks_->advance());
     } while (take_early_data(call));
   });
   if (call.status) return is_over;
@@ -220,7 +224,11 @@ inline void team_core::finish(collective& call) {
   place& its = calls_[call.number_];
   const std::unique_ptr<collective> over = std::move(its.call);
   its.is_over = true;
-  while (!calls_.empty() && calls_.front().is_over) calls_.pop();
+  while (!calls_.empty() && calls_.front().is_over) {
+    collective* const admitted = find(calls_.first() + most_sending);
+    if (admitted != nullptr && admitted->chunks_) wake(*admitted);
+    calls_.pop();
+  }
   const std::shared_ptr<team_core> last = calls_.empty() ? std::move(busy_) : nullptr;
   report(call);
 }
@@ -324,15 +332,18 @@ bool team_core::try_take_chunk(int sender, reader& in) {
   attempt(*call,
           [&] { is_taken = call->chunks_->try_take(sender, header, in.take(in.remaining())); });
   // A chunk that has failed the collective comes again, and is then turned away.
-  if ((is_taken || !call->status) && !std::exchange(call->is_woken_, true)) {
-    master_.post([self = shared_from_this(), number = call->number_] {
-      collective* const woken = self->find(number);
-      if (woken == nullptr) return;
-      woken->is_woken_ = false;
-      self->advance(*woken);
-    });
-  }
+  if (is_taken || !call->status) wake(*call);
   return is_taken;
+}
+
+[[gnu::noinline]] void team_core::wake(collective& call) {
+  if (std::exchange(call.is_woken_, true)) return;
+  master_.post([self = shared_from_this(), number = call.number_] {
+    collective* const woken = self->find(number);
+    if (woken == nullptr) return;
+    woken->is_woken_ = false;
+    self->advance(*woken);
+  });
 }
 
 void team_core::review_losses() {

@@ -122,6 +122,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Takes a collective as far as it goes, and finishes it if that is its end. Only the call that
   /// starts it `may_wait`.
   void advance(collective& call, bool may_wait = false);
+  /// Has the master `advance` it soon.
+  void wake(collective& call);
   /// Each returns whether that part of the collective is over.
   bool take_step(collective& call, bool may_wait);
   bool move_data(collective& call);

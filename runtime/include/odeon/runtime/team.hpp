@@ -153,56 +153,63 @@ class team {
   /// Combines the ranks' arrays, element by element and in rank order, by an associative
   /// `operation(T, T)`. Every rank gets the same bits.
   template <class Input, class Output, class Operation, class... Extra>
-  auto allreduce_into(Input&& input, Output&& output, Operation operation, Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::allreduce_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation)),
-                    std::forward<Extra>(extra)...);
+  auto allreduce_into(Input&& input, Output&& output, Operation&& operation,
+                      Extra&&... extra) const {
+    return on_spans(
+        span_call::reducing(kind::allreduce_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation)),
+        std::forward<Extra>(extra)...);
   }
 
   /// As `allreduce_into`, for the root only. The others' outputs are not used.
   template <class Input, class Output, class Operation, class... Extra>
-  auto reduce_into(Input&& input, Output&& output, Operation operation, int root,
+  auto reduce_into(Input&& input, Output&& output, Operation&& operation, int root,
                    Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::reduce_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation), root),
-                    std::forward<Extra>(extra)...);
+    return on_spans(
+        span_call::reducing(kind::reduce_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation), root),
+        std::forward<Extra>(extra)...);
   }
 
   /// Combines the inputs, cuts the result into equal blocks, and gives each rank r block r.
   template <class Input, class Output, class Operation, class... Extra>
-  auto reduce_scatter_into(Input&& input, Output&& output, Operation operation,
+  auto reduce_scatter_into(Input&& input, Output&& output, Operation&& operation,
                            Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::reduce_scatter_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation)),
-                    std::forward<Extra>(extra)...);
+    return on_spans(
+        span_call::reducing(kind::reduce_scatter_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation)),
+        std::forward<Extra>(extra)...);
   }
 
   /// As `reduce_scatter_into`, where block r has `counts[r]` elements.
   template <class Input, class Output, class Operation, class... Extra>
   auto reduce_scatterv_into(Input&& input, Output&& output, std::span<const std::size_t> counts,
-                            Operation operation, Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::reduce_scatterv_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation))
-                        .cut(counts, {}),
-                    std::forward<Extra>(extra)...);
+                            Operation&& operation, Extra&&... extra) const {
+    return on_spans(
+        span_call::reducing(kind::reduce_scatterv_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation))
+            .cut(counts, {}),
+        std::forward<Extra>(extra)...);
   }
 
   /// Gives each rank the arrays of the ranks up to its own, combined in rank order.
   template <class Input, class Output, class Operation, class... Extra>
-  auto inclusive_scan_into(Input&& input, Output&& output, Operation operation,
+  auto inclusive_scan_into(Input&& input, Output&& output, Operation&& operation,
                            Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::inclusive_scan_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation)),
-                    std::forward<Extra>(extra)...);
+    return on_spans(
+        span_call::reducing(kind::inclusive_scan_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation)),
+        std::forward<Extra>(extra)...);
   }
 
   /// As `inclusive_scan_into`, without the rank's own array. Rank 0 gets zeros.
   template <class Input, class Output, class Operation, class... Extra>
-  auto exclusive_scan_into(Input&& input, Output&& output, Operation operation,
+  auto exclusive_scan_into(Input&& input, Output&& output, Operation&& operation,
                            Extra&&... extra) const {
-    return on_spans(span_call::reducing(kind::exclusive_scan_into, std::forward<Input>(input),
-                                        std::forward<Output>(output), std::move(operation)),
-                    std::forward<Extra>(extra)...);
+    return on_spans(
+        span_call::reducing(kind::exclusive_scan_into, std::forward<Input>(input),
+                            std::forward<Output>(output), std::forward<Operation>(operation)),
+        std::forward<Extra>(extra)...);
   }
 
   /// Puts the ranks' inputs behind each other in every rank's output, in rank order.

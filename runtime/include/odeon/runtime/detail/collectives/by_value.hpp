@@ -101,10 +101,11 @@ class carrier_of : public Base {
     const auto append = [](void* container, fabric::bytes more) {
       T& whole = *static_cast<T*>(container);
       const auto* const first = reinterpret_cast<const element*>(more.data());
+      const std::size_t added = more.size() / sizeof(element);
       if (reinterpret_cast<std::uintptr_t>(first) % alignof(element) == 0)
-        return void(whole.insert(whole.end(), first, first + more.size() / sizeof(element)));
+        return void(whole.insert(whole.end(), first, first + added));
       const std::size_t before = whole.size();
-      whole.resize(before + more.size() / sizeof(element));
+      whole.resize(before + added);
       copy_memory(whole.data() + before, more.data(), more.size());
     };
     this->receive_beside(peer, index, count * sizeof(element), sizeof(element), append, &value);

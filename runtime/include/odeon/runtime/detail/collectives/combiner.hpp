@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
@@ -48,27 +49,33 @@ class combiner {
     return __builtin_bit_cast(T, copy);
   }
 
-  /// g++ vectorises a loop at `-O2` only if it knows its count, and that no element depends on
-  /// another.
+  /// At `-O2`, a loop is vectorised only if its count is known, and its results cannot overlap
+  /// later operands. clang would warn of a pragma that says so, if the operation cannot be
+  /// vectorised.
   template <class T, std::size_t Count>
   [[gnu::always_inline]] static void apply_to_block(auto& operation, std::byte* to,
                                                     const std::byte* left, const std::byte* right) {
-#ifndef __clang__
+#ifdef __clang__
+    std::array<std::byte, Count * sizeof(T)> aside;  // NOLINT(*-member-init)
+    std::byte* const results = aside.data();
+#else
+    std::byte* const results = to;
 #pragma GCC ivdep
 #pragma GCC unroll 4
 #endif
     for (std::size_t at = 0; at < Count * sizeof(T); at += sizeof(T)) {
       const auto value =
           static_cast<T>(std::invoke(operation, load<T>(left + at), load<T>(right + at)));
-      std::memcpy(to + at, &value, sizeof(T));
+      std::memcpy(results + at, &value, sizeof(T));
     }
+    if (results != to) std::memcpy(to, results, Count * sizeof(T));
   }
 
   template <class T>
   [[gnu::always_inline]] static void apply_to_all(auto&& operation, std::byte* to,
                                                   const std::byte* left, const std::byte* right,
                                                   std::size_t size) {
-    constexpr std::size_t block = 64;
+    constexpr std::size_t block = std::max<std::size_t>(256 / sizeof(T), 1);
     std::size_t at = 0;
     for (; at + block * sizeof(T) <= size; at += block * sizeof(T))
       apply_to_block<T, block>(operation, to + at, left + at, right + at);

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "odeon/personas/detail/futures/temporaries.hpp"
 #include "odeon/runtime/detail/collectives/collective.hpp"
 #include "odeon/runtime/detail/collectives/combiner.hpp"
 #include "odeon/runtime/ops.hpp"
@@ -44,11 +45,12 @@ struct span_call {
 
   template <class Input, class Output, class Operation>
   static span_call reducing(collective_kind kind, Input&& input, Output&& output,
-                            Operation operation, int root = 0) {
+                            Operation&& operation, int root = 0) {
+    refuse_miscompiled_temporaries<Operation>();
     span_call call = of(kind, std::forward<Input>(input), std::forward<Output>(output), root);
-    call.signature.operation = operation_number<Operation>;
-    call.operation =
-        combiner{std::type_identity<std::ranges::range_value_t<Output>>{}, std::move(operation)};
+    call.signature.operation = operation_number<std::decay_t<Operation>>;
+    call.operation = combiner{std::type_identity<std::ranges::range_value_t<Output>>{},
+                              std::forward<Operation>(operation)};
     return call;
   }
 
