@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "collectives/algorithms.hpp"
 #include "collectives/trees.hpp"
@@ -81,6 +82,7 @@ void add_allgather(const array_call& call, const block_table& blocks) {
   };
   const bool is_ring = total / static_cast<std::size_t>(size) >= shortest_ring_block;
   call.streams.pipeline();
+  if (is_ring) call.streams.form_ring();
   for (int distance = 1; distance < size; distance = is_ring ? size : 2 * distance) {
     const int count = is_ring ? size - 1 : std::min(distance, size - distance);
     const int source = (rank + distance) % size;

@@ -99,8 +99,7 @@ void schedule::send_chunks(stream& each) {
   if (each.chunk_size == 0) each.chunk_size = chunk_size_for(each);
   const std::size_t window = chunks_in_a_window * each.chunk_size;
   const std::size_t reach = reach_of(each);
-  // Ranks in a ring would all wait for a whole chunk. Those of a reduction form no ring.
-  const std::size_t last = operation_ == nullptr && reach > each.done ? reach : each.part.size;
+  const std::size_t last = is_ring_ && reach > each.done ? reach : each.part.size;
   while (!each.is_over) {
     const std::size_t end = std::min(each.done + each.chunk_size, last);
     const std::size_t size = end - each.done;

@@ -43,6 +43,10 @@ class schedule {
     operation_ = operation;
   }
 
+  /// For ranks that pass bytes round a ring, and so would all wait for a whole chunk: a send then
+  /// takes whatever has come.
+  void form_ring() noexcept { is_ring_ = true; }
+
   /// No chunk splits an element. `number` pairs a send with its receive.
   void send(int peer, std::uint32_t number, slice part, const std::byte* from,
             std::size_t element_size = 1);
@@ -111,6 +115,7 @@ class schedule {
   collective_address address_;
   const combiner* operation_ = nullptr;
   bool is_pipelined_ = false;
+  bool is_ring_ = false;
   list<stream> streams_;
   /// Places in `streams_`: of the sends and computations that are not over, and of all by peer.
   list<std::size_t> active_;
