@@ -43,6 +43,7 @@ odeon_add_layer(runtime
   src/collectives/parcels.cpp
   src/collectives/part_exchange.cpp
   src/collectives/plan.cpp
+  src/collectives/put_window.cpp
   src/collectives/quiescence.cpp
   src/collectives/reduction_algorithms.cpp
   src/collectives/schedule.cpp

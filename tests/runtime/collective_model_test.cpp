@@ -115,6 +115,30 @@ BOOST_AUTO_TEST_CASE(a_rank_that_is_killed_at_any_step_leaves_the_right_result_o
   BOOST_TEST(cut_short > 10 * trial::kinds);
 }
 
+BOOST_AUTO_TEST_CASE(after_a_kill_no_put_touches_the_arrays_of_a_collective_that_has_failed) {
+  int cut_short = 0;
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    const int victim = static_cast<int>(seed % 3);
+    simulate(surviving(3, {death(victim, 1ms + seed * 2us)}, seed), [&](runtime& rt) -> task<> {
+      constexpr std::size_t block = 3 << 20;
+      std::vector<char> input(3 * block, static_cast<char>('a' + rt.rank()));
+      std::vector<char> output(input.size());
+      co_await rt.sleep(1ms);
+      const result<> ended = co_await rt.world().alltoall_into(input, output).result();
+      if (rt.rank() == victim) co_return;
+      BOOST_TEST((ended ? output[block - 1] == 'a' && output.back() == 'c'
+                        : ended.error().code() == errc::peer_lost));
+      cut_short += ended ? 0 : 1;
+      std::ranges::fill(input, '!');
+      std::ranges::fill(output, '?');
+      co_await rt.sleep(1ms);
+      BOOST_TEST(std::string_view(output.data(), output.size()).find_first_not_of('?') ==
+                 std::string_view::npos);
+    });
+  }
+  BOOST_TEST(cut_short > 10);
+}
+
 BOOST_AUTO_TEST_CASE(a_reduction_on_spans_has_the_same_bits_on_every_rank_root_and_run) {
   for (const std::size_t count : {3U, 3000U}) {
     std::set<std::vector<double>> sums;

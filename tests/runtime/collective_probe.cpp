@@ -23,6 +23,16 @@ odeon::task<> compare_with_the_model(odeon::runtime& rt) {
   }
 }
 
+/// Between hosts, these blocks are put into their places.
+odeon::task<> move_long_blocks(odeon::runtime& rt) {
+  const std::vector<int> mine(700'000, rt.rank());
+  std::vector<int> all(mine.size() * static_cast<std::size_t>(rt.size()), -1);
+  co_await rt.world().allgather_into(mine, all);
+  co_await rt.world().broadcast_into(all, rt.size() - 1);
+  for (std::size_t at = 0; at < all.size(); ++at)
+    if (all[at] != static_cast<int>(at / mine.size())) expect(false, "a long allgather");
+}
+
 /// Between two ranks, a barrier's one message follows the posts on their link.
 odeon::task<> check_that_no_step_passes_a_post(odeon::runtime& rt) {
   const odeon::dist<int> posts{rt.world(), 0};
@@ -43,6 +53,7 @@ odeon::task<> check_that_a_loop_of_collectives_lets_timers_fire(odeon::runtime& 
 
 odeon::task<int> app(odeon::runtime& rt) {
   co_await compare_with_the_model(rt);
+  co_await move_long_blocks(rt);
   if (rt.size() == 2) co_await check_that_no_step_passes_a_post(rt);
   co_await check_that_a_loop_of_collectives_lets_timers_fire(rt);
   co_return 0;

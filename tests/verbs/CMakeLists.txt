@@ -39,6 +39,7 @@ odeon_add_guest_job(memory -n 2 $<TARGET_FILE:fault_probe>
   puts_from_threads,shared_counters,reused_addresses,drained_thread)
 odeon_add_guest_test(borrowed $<TARGET_FILE:odeon> run -n 2 --transport ofi:verbs --workers 1
   $<TARGET_FILE:fault_probe> unreadable_loan,overlapping_loans)
+odeon_add_guest_job(collectives -n 2 $<TARGET_FILE:collective_probe>)
 if(TARGET odeon-halo)
   odeon_add_guest_job(halo -n 2 $<TARGET_FILE:odeon-halo>)
 endif()

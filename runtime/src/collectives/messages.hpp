@@ -32,10 +32,16 @@ struct chunk_header {
     data,
     /// Its receiver answers with `consumed`, once it has.
     watched_data,
+    /// It is empty. Its receiver answers with `key` if the sender may put the data into its place,
+    /// and otherwise with `consumed`.
+    key_wanted,
+    /// Stands for data that has been put. Its 8 bytes say how much.
+    placed,
     /// Takes the place of the remaining data. Its bytes are an error's code and text.
     failure,
-    /// These two go back to the sender. The second says that no more data is wanted.
+    /// These three go back to the sender. The last says that no more data is wanted.
     consumed,
+    key,
     refused,
   };
 

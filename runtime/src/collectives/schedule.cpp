@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "collectives/team_core.hpp"
+#include "odeon/actors/detail/codec/codec.hpp"
 
 namespace odeon::detail {
 namespace {
@@ -95,12 +96,48 @@ void schedule::note_done(stream& each, std::size_t size) noexcept {
   --unfinished_;
 }
 
+void schedule::begin_send(stream& each) {
+  each.chunk_size = chunk_size_for(each);
+  const peer_link& link = address_.net.to(each.rank);
+  each.awaits_key = each.part.size >= put_window::piece_size && operation_ == nullptr &&
+                    link.endpoint().transport_of(link.route()) != "shm";
+  if (each.awaits_key)
+    address_.send_chunk(each.rank, {0, each.number, chunk_header::kind::key_wanted});
+}
+
+void schedule::answer_wish_for_key(stream& each) {
+  answer& reply =
+      answers_.emplace_back(answer{each.rank, {0, each.number, chunk_header::kind::consumed}});
+  if (each.append != nullptr || each.into.operand != nullptr || each.is_opened) return;
+  result<fabric::region> place =
+      address_.net.endpoint().register_memory({each.into.to, each.part.size});
+  if (!place) return;
+  each.is_opened = true;
+  reply.header.what = chunk_header::kind::key;
+  reply.key = regions_.emplace_front(std::move(*place)).key();
+}
+
+void schedule::put_pieces(stream& each) {
+  const std::optional<std::uint64_t> arrived = each.puts->collect();
+  if (!arrived) return note_done(each, each.part.size - each.done);
+  if (*arrived != 0) {
+    address_.send_chunk(each.rank, {each.done, each.number, chunk_header::kind::placed},
+                        std::as_bytes(std::span{&*arrived, 1}));
+    note_done(each, *arrived);
+  }
+  each.puts->issue(reach_of(each), is_ring_);
+}
+
+bool schedule::is_lending() const noexcept {
+  return std::ranges::any_of(windows_, &put_window::is_lending);
+}
+
 void schedule::send_chunks(stream& each) {
-  if (each.chunk_size == 0) each.chunk_size = chunk_size_for(each);
   const std::size_t window = chunks_in_a_window * each.chunk_size;
   const std::size_t reach = reach_of(each);
   const std::size_t last = is_ring_ && reach > each.done ? reach : each.part.size;
-  while (!each.is_over) {
+  // One chunk fills the time until the key comes.
+  while (!each.is_over && !(each.awaits_key && each.done != 0)) {
     const std::size_t end = std::min(each.done + each.chunk_size, last);
     const std::size_t size = end - each.done;
     if (end > std::min(reach, each.consumed + window) || (size == 0 && end != each.part.size))
@@ -132,13 +169,18 @@ void schedule::consume(stream& each, const std::byte* from, std::size_t size) {
 }
 
 bool schedule::advance() {
-  for (const auto& [rank, header] : answers_) address_.send_chunk(rank, header);
+  for (const auto& [rank, header, key] : answers_)
+    address_.send_chunk(
+        rank, header,
+        std::as_bytes(std::span{&key, header.what == chunk_header::kind::key ? 1U : 0U}));
   answers_.clear();
   for (const std::size_t place : active_) {
     stream& each = streams_[place];
+    if (each.is_over) continue;
     if (each.what == action::send) {
-      send_chunks(each);
-    } else if (!each.is_over) {
+      if (each.chunk_size == 0) begin_send(each);
+      each.puts != nullptr ? put_pieces(each) : send_chunks(each);
+    } else {
       const bool keeps_pace =
           place + 1 == streams_.size() && unfinished_ > 1 && each.into.operand == nullptr;
       const std::size_t reach = std::min(reach_of(each), keeps_pace ? pace_ : each.part.size);
@@ -147,7 +189,7 @@ bool schedule::advance() {
     }
   }
   std::erase_if(active_, [this](std::size_t place) { return streams_[place].is_over; });
-  return unfinished_ == 0;
+  return unfinished_ == 0 && !is_lending();
 }
 
 bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes body) {
@@ -157,7 +199,19 @@ bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes bo
     reader in{body};
     throw peer_failure{read_failure(in)};
   }
+  if (header.what == chunk_header::kind::key_wanted) {
+    answer_wish_for_key(*each);
+    return true;
+  }
   if (header.offset != each->done) return false;
+  if (header.what == chunk_header::kind::placed) {
+    reader in{body};
+    const auto size = decode<std::uint64_t>(in);
+    if (!each->is_opened || size > each->part.size - each->done)
+      reader::reject("a put does not fit its stream");
+    note_done(*each, size);
+    return true;
+  }
   if (body.size() > each->part.size - each->done || body.size() % each->element_size != 0)
     reader::reject("a chunk does not fit its stream");
   if (each->done + body.size() > reach_of(*each)) return false;
@@ -167,17 +221,23 @@ bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes bo
   return true;
 }
 
-void schedule::take_answer(int sender, const chunk_header& header) {
+void schedule::take_answer(int sender, const chunk_header& header, reader& body) {
   stream* const each = find(action::send, sender, header.stream);
   if (each == nullptr || each->is_over) return;
   if (header.what == chunk_header::kind::refused)
     return note_done(*each, each->part.size - each->done);
   if (header.offset > each->done) reader::reject("a rank has consumed more than it was sent");
-  each->consumed = header.offset;
+  each->consumed = std::max(each->consumed, header.offset);
+  if (!std::exchange(each->awaits_key, false) || header.what != chunk_header::kind::key) return;
+  fabric::memory_key key;
+  body.read(&key, sizeof key);
+  each->puts = &windows_.emplace_front(team_, address_.number, address_.net.to(each->rank), key,
+                                       fabric::bytes{each->from, each->part.size}, each->done);
 }
 
 void schedule::abort(const error& cause) {
-  for (const auto& [rank, header] : answers_)
+  withdraw();
+  for (const auto& [rank, header, key] : answers_)
     address_.send_chunk(rank, {0, header.stream, chunk_header::kind::refused});
   answers_.clear();
   if (unfinished_ == 0) return;

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
 #include <tuple>
 #include <vector>
 
 #include "collectives/messages.hpp"
+#include "collectives/put_window.hpp"
 #include "odeon/runtime/detail/collectives/combiner.hpp"
 
 namespace odeon::detail {
@@ -13,6 +15,7 @@ namespace odeon::detail {
 /// What one rank sends, receives and computes in a collective on long data. Each of these is a
 /// stream of chunks. A chunk goes from the program's memory into the transport, and is copied or
 /// combined from there into its place. A sender stays at most a window ahead of its receiver.
+/// Between hosts, a long stream that is only copied is put into its place instead.
 ///
 /// It belongs to the master persona. Peers are ranks in the team.
 class schedule {
@@ -63,10 +66,14 @@ class schedule {
   /// Takes a chunk from a rank of the job, and sends nothing. Returns false, having done nothing,
   /// if it is not that chunk's turn. It throws for a failure, and as `advance`.
   [[nodiscard]] bool try_take(int sender, const chunk_header& header, fabric::bytes body);
-  /// Takes `consumed` or `refused`.
-  void take_answer(int sender, const chunk_header& header);
+  /// Takes a chunk that goes back to a sender.
+  void take_answer(int sender, const chunk_header& header, reader& body);
   /// Ends all streams, and tells those who still wait for data.
   void abort(const error& cause);
+  /// Lets no peer write to this rank's memory any more.
+  void withdraw() noexcept { regions_.clear(); }
+  /// Whether the fabric may still read this rank's memory. The collective must not finish before.
+  [[nodiscard]] bool is_lending() const noexcept;
 
   /// A rank of the job that it waits for, or -1.
   [[nodiscard]] int awaited() const noexcept;
@@ -92,11 +99,16 @@ class schedule {
     std::size_t chunk_size = 0;
     std::size_t watched = 0;
     std::size_t consumed = 0;
+    bool awaits_key = false;
+    put_window* puts = nullptr;
+    /// Of a receive: whether its sender has the key.
+    bool is_opened = false;
   };
 
   struct answer {
     int rank;
     chunk_header header;
+    fabric::memory_key key{};
   };
 
   template <class T>
@@ -106,7 +118,10 @@ class schedule {
   [[nodiscard]] stream* find(action what, int rank, std::uint32_t number);
   /// How far the streams before it let it go.
   [[nodiscard]] std::size_t reach_of(const stream& each) const noexcept;
+  void begin_send(stream& each);
   void send_chunks(stream& each);
+  void put_pieces(stream& each);
+  void answer_wish_for_key(stream& each);
   void consume(stream& each, const std::byte* from, std::size_t size);
   void note_done(stream& each, std::size_t size) noexcept;
   [[nodiscard]] std::size_t chunk_size_for(const stream& each) const;
@@ -121,6 +136,8 @@ class schedule {
   list<std::size_t> active_;
   recycling_map<std::tuple<action, int, std::uint32_t>, std::size_t> by_peer_;
   list<answer> answers_;
+  std::forward_list<put_window> windows_;
+  std::forward_list<fabric::region> regions_;
   std::size_t unfinished_ = 0;
   /// The most that any stream to or from a peer has done.
   std::size_t pace_ = 0;

@@ -154,7 +154,7 @@ inline bool team_core::move_data(collective& call) {
   if (call.status) return is_over;
   if (call.chunks_) call.chunks_->abort(call.status.error());
   turn_away_early_data(call.number_);
-  return true;
+  return !call.chunks_ || !call.chunks_->is_lending();
 }
 
 inline void team_core::send(collective& call, const plan::step& at) {
@@ -213,6 +213,7 @@ inline void team_core::await_step(collective& call) {
 }
 
 inline void team_core::report(collective& call) {
+  if (call.chunks_) call.chunks_->withdraw();
   if (!call.status) [[unlikely]]
     call.status = failure_of(call.signature.kind, call.status.error());
   call.finish();
@@ -258,7 +259,7 @@ void team_core::on_message(int sender, reader& in) {
     if (const chunk_header header = read_chunk_header(rest);
         header.what >= chunk_header::kind::consumed) {
       if (call == nullptr || !call->chunks_) return;
-      call->chunks_->take_answer(sender, header);
+      call->chunks_->take_answer(sender, header, rest);
       return advance(*call);
     }
   }
@@ -309,7 +310,8 @@ bool team_core::take_early_data(collective& call) {
 void team_core::turn_away(std::uint64_t number, int sender, reader in) const {
   if (in.read_byte() != chunk_tag) return;
   if (const chunk_header header = read_chunk_header(in);
-      header.what == chunk_header::kind::watched_data)
+      header.what == chunk_header::kind::watched_data ||
+      header.what == chunk_header::kind::key_wanted)
     collective_address{net_, members_.id, number}.send_chunk(
         sender, {0, header.stream, chunk_header::kind::refused});
 }
@@ -337,13 +339,21 @@ bool team_core::try_take_chunk(int sender, reader& in) {
 }
 
 [[gnu::noinline]] void team_core::wake(collective& call) {
-  if (std::exchange(call.is_woken_, true)) return;
-  master_.post([self = shared_from_this(), number = call.number_] {
-    collective* const woken = self->find(number);
-    if (woken == nullptr) return;
+  if (!std::exchange(call.is_woken_, true)) resume_soon(call.number_);
+}
+
+void team_core::resume_soon(std::uint64_t number) {
+  master_.post([self = shared_from_this(), number] { self->resume(number); });
+}
+
+void team_core::resume(std::uint64_t number) {
+  if (collective* const woken = find(number)) {
     woken->is_woken_ = false;
-    self->advance(*woken);
-  });
+    advance(*woken);
+  } else if (const auto found = lending_.find(number);
+             found != lending_.end() && !found->second->chunks_->is_lending()) {
+    report(*lending_.extract(found).mapped());
+  }
 }
 
 void team_core::review_losses() {
@@ -356,11 +366,16 @@ void team_core::review_losses() {
 void team_core::close(const error& cause) {
   ended_ = cause;
   while (!calls_.empty()) {
-    const std::unique_ptr<collective> call = std::move(calls_.front().call);
+    std::unique_ptr<collective> call = std::move(calls_.front().call);
     calls_.pop();
     if (!call) continue;
     call->status = cause;
-    report(*call);
+    if (call->chunks_ && call->chunks_->is_lending()) {
+      const std::uint64_t number = call->number_;
+      lending_.emplace(number, std::move(call));
+    } else {
+      report(*call);
+    }
   }
   early_.clear();
   early_data_.clear();

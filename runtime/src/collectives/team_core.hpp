@@ -64,6 +64,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   void start(std::unique_ptr<collective> call);
   [[nodiscard]] std::uint64_t next_number() const noexcept { return started_.load(); }
   [[nodiscard]] call_names& names() noexcept { return names_; }
+  /// Has the master take that collective further.
+  void resume_soon(std::uint64_t number);
 
   /// Takes a record, after the team's id.
   void on_message(int sender, reader& in);
@@ -122,8 +124,9 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Takes a collective as far as it goes, and finishes it if that is its end. Only the call that
   /// starts it `may_wait`.
   void advance(collective& call, bool may_wait = false);
-  /// Has the master `advance` it soon.
+  /// As `resume_soon`, unless that is under way.
   void wake(collective& call);
+  void resume(std::uint64_t number);
   /// Each returns whether that part of the collective is over.
   bool take_step(collective& call, bool may_wait);
   bool move_data(collective& call);
@@ -158,6 +161,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   std::atomic<std::uint64_t> started_{0};
   /// By number, from the first that is not over.
   numbered_queue<place> calls_;
+  /// Those that `close` has failed while the fabric still read their memory, by number.
+  std::map<std::uint64_t, std::unique_ptr<collective>> lending_;
   std::shared_ptr<team_core> busy_;
   std::size_t losses_reviewed_ = 0;
   std::optional<error> ended_;
