@@ -151,7 +151,7 @@ void add_actor_families(std::vector<row>& rows) {
 }
 
 std::vector<row> single_rows() {
-  const words tcp{"--transport", "ofi:tcp"};
+  const words tcp{"--transport", default_tcp};
   const std::vector<settings> on_shm = mpi_on_shm();
   const side mpi_latency = mpi("latency", on_shm);
   // libfabric's psm libraries would otherwise take over the signals that end a program.

@@ -55,7 +55,7 @@ void measure_sizes(const programs& at, const point_observer& report) {
   add("Odeon, shm", {{at.side("fabric"), "sizes", "shm"}});
   add_mpi("Open MPI, shm", ob1("vader"));
   add_mpi("UCX, shm", ucx("sm"));
-  add("Odeon, TCP", {{at.side("fabric"), "sizes", "ofi:tcp"}});
+  add("Odeon, TCP", {{at.side("fabric"), "sizes", default_tcp}});
   add_mpi("Open MPI, TCP", ob1("tcp"));
   add_mpi("UCX, TCP", ucx("tcp"));
   add("libfabric, TCP", {{at.side("libfabric"), "sizes"}, {"IPATH_NO_BACKTRACE=1"}});
