@@ -27,6 +27,10 @@ endfunction()
 add_collective_job(on_shm -n 2)
 add_collective_job(with_two_workers -n 3 --workers 2 --bind false)
 add_collective_job(on_tcp -n 3 --transport tcp --interface lo)
+# A sanitizer cannot run under a limit on the address space.
+if(NOT ODEON_SANITIZE)
+  add_collective_job(without_memory -n 6)
+endif()
 
 odeon_add_test(safety WITH_CAF
   SOURCES ending_test.cpp exit_handlers_test.cpp failing_actors_test.cpp owed_answers_test.cpp

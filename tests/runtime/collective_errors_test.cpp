@@ -6,6 +6,11 @@ namespace {
 using numbers = std::vector<int>;
 using sizes = std::vector<std::size_t>;
 
+struct labelled {
+  const int label = 0;
+};
+ODEON_MESSAGE(labelled, "test.labelled")
+
 /// One that travels in the steps, and one that takes several windows of chunks.
 constexpr std::array<std::size_t, 2> short_and_long{4, 400'000};
 
@@ -185,6 +190,27 @@ BOOST_AUTO_TEST_CASE(an_operation_that_throws_halfway_hangs_nobody) {
       co_await check_still_in_step(rt);
     });
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_rank_that_fails_and_then_frees_its_team_hangs_nobody) {
+  simulate(2, [](runtime& rt) -> task<> {
+    const auto refuse = [](int, int) -> int { throw std::runtime_error{"no sum"}; };
+    numbers data(4'000'000);
+    std::optional<team> all = co_await rt.world().split(0, 0);
+    const future<> reduced = all->reduce_into(data, data, refuse, 0);
+    all.reset();
+    const result<> ended = co_await reduced.result();
+    if (rt.rank() == 0) check_error(ended, errc::exception, "no sum");
+    co_await rt.world().barrier();
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_vector_whose_elements_cannot_be_assigned_goes_by_value) {
+  simulate(2, [](runtime& rt) -> task<> {
+    const std::vector<labelled> mine(5000, labelled{rt.rank()});
+    const std::vector<labelled> given = co_await rt.world().broadcast(mine, 1);
+    BOOST_TEST(given.back().label == 1);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(after_a_deadline_the_caller_has_its_memory_back) {

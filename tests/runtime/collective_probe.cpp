@@ -1,7 +1,11 @@
 // Checks the collectives on real ranks, which the simulation cannot: chunks in a transport's own
 // memory, and steps that are awaited on a shared ring. A failed check fails the job.
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <chrono>
+#include <fstream>
 #include <string>
 
 #include "collective_model.hpp"
@@ -51,7 +55,30 @@ odeon::task<> check_that_a_loop_of_collectives_lets_timers_fire(odeon::runtime& 
   co_await timer;
 }
 
+/// On six ranks, rank 1 needs scratch memory before it sends anything.
+odeon::task<int> scan_without_memory(odeon::runtime& rt) {
+  std::vector<char> data(std::size_t{48} << 20);
+  co_await rt.world().barrier();
+  rlimit usual{};
+  expect(::getrlimit(RLIMIT_AS, &usual) == 0, "the usual limit");
+  if (rt.rank() == 1) {
+    std::size_t pages = 0;
+    std::ifstream{"/proc/self/statm"} >> pages;
+    const rlimit most{pages * static_cast<std::size_t>(::getpagesize()) + (24 << 20),
+                      usual.rlim_max};
+    expect(::setrlimit(RLIMIT_AS, &most) == 0, "the limit");
+  }
+  const odeon::result<> ended =
+      co_await rt.world().inclusive_scan_into(data, data, odeon::ops::sum).result();
+  expect(::setrlimit(RLIMIT_AS, &usual) == 0, "the usual limit");
+  expect(rt.rank() == 0 || (!ended && ended.error().code() == odeon::errc::out_of_memory),
+         "the end of a scan");
+  co_await rt.world().barrier();
+  co_return 0;
+}
+
 odeon::task<int> app(odeon::runtime& rt) {
+  if (rt.size() == 6) co_return co_await scan_without_memory(rt);
   co_await compare_with_the_model(rt);
   co_await move_long_blocks(rt);
   if (rt.size() == 2) co_await check_that_no_step_passes_a_post(rt);

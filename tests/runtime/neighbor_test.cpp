@@ -154,6 +154,27 @@ BOOST_AUTO_TEST_CASE(a_rank_that_cannot_take_part_fails_its_neighbours_and_stays
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_failure_goes_no_further_than_the_neighbours_even_with_long_blocks) {
+  simulate(5, [](runtime& rt) -> task<> {
+    constexpr std::size_t count = 600'000;
+    blocks sent;
+    blocks received;
+    for (const int other : {rt.rank() - 1, rt.rank() + 1}) {
+      if (other < 0 || other == rt.size()) continue;
+      sent.push_back({other, 0, count});
+      received.push_back({other, count * received.size(), count});
+    }
+    const std::vector<int> input(count, rt.rank());
+    std::vector<int> output(rt.rank() == 0 ? 0 : 2 * count);
+    std::optional<neighbor_exchange<int>> line = co_await rt.world().neighbors<int>(sent, received);
+    const future<> exchanged = line->exchange(input, output);
+    line.reset();
+    const result<> ended = co_await exchanged.result();
+    if (rt.rank() < 2) check_error(ended, errc::invalid_argument, "rank 0 gave an output");
+    if (rt.rank() >= 2) BOOST_TEST((ended && output[count - 1] == rt.rank() - 1));
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_neighbour_that_never_calls_is_named) {
   const result<int> ended = try_job({.ranks = 2}, [](runtime& rt) -> task<> {
     const neighbor_exchange<int> chain = co_await make_chain(rt);

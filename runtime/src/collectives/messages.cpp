@@ -133,6 +133,14 @@ void collective_address::send_chunk(int rank, const chunk_header& header,
   net.to(rank).send_joined(head, body);
 }
 
+void collective_address::turn_away(int sender, reader in) const {
+  if (in.read_byte() != chunk_tag) return;
+  if (const chunk_header header = read_chunk_header(in);
+      header.what == chunk_header::kind::watched_data ||
+      header.what == chunk_header::kind::key_wanted)
+    send_chunk(sender, {0, header.stream, chunk_header::kind::refused});
+}
+
 chunk_header read_chunk_header(reader& in) {
   static_cast<void>(in.take(in.read_byte()));
   chunk_header header;

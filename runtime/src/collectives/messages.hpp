@@ -3,9 +3,8 @@
 // A collective's message is its team's id, its number, and then one of these:
 //   a step:     its signature, which starts with its kind, and what the step carries;
 //   a failure:  `failure_tag`, and an error's code and text;
-//   a part:     `part_tag`, the sender's rank in the team, and a failure, or `value_tag` and a
-//   value; a chunk:    `chunk_tag`, a count of padding bytes, those, a `chunk_header`, and the
-//   bytes.
+//   a part:     `part_tag`, its sender's team rank, and a failure or `value_tag` and a value;
+//   a chunk:    `chunk_tag`, a count of padding bytes, those, a `chunk_header`, and the bytes.
 
 #include <cstddef>
 #include <cstdint>
@@ -64,6 +63,9 @@ struct collective_address {
   /// To a rank of the job. `body` is copied at most once.
   void send_step(int rank, const collective_signature& call, fabric::bytes body) const;
   void send_chunk(int rank, const chunk_header& header, fabric::bytes body = {}) const;
+  /// For a message, from its tag on, that nobody wants. If its sender waits for an answer, this
+  /// tells it to stop.
+  void turn_away(int sender, reader in) const;
 };
 
 /// Both follow the tag. They throw `errc::malformed`.

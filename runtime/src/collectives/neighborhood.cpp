@@ -137,6 +137,7 @@ class neighbor_round final : public collective {
   }
 
   void begin() override {
+    chunks().isolate_failures();
     for (const auto& [from, index, part] : pattern_->received)
       if (from != layout().rank())
         chunks().receive(from, index, {0, part.size}, {output_.data() + part.at});

@@ -189,6 +189,7 @@ bool schedule::advance() {
     }
   }
   std::erase_if(active_, [this](std::size_t place) { return streams_[place].is_over; });
+  if (unfinished_ == 0 && !isolated_) throw peer_failure{isolated_.error()};
   return unfinished_ == 0 && !is_lending();
 }
 
@@ -197,7 +198,10 @@ bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes bo
   if (each == nullptr || each->is_over) return false;
   if (header.what == chunk_header::kind::failure) {
     reader in{body};
-    throw peer_failure{read_failure(in)};
+    if (!isolates_failures_) throw peer_failure{read_failure(in)};
+    if (isolated_) isolated_ = read_failure(in);
+    note_done(*each, each->part.size - each->done);
+    return true;
   }
   if (header.what == chunk_header::kind::key_wanted) {
     answer_wish_for_key(*each);

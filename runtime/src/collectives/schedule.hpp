@@ -50,6 +50,10 @@ class schedule {
   /// takes whatever has come.
   void form_ring() noexcept { is_ring_ = true; }
 
+  /// For streams that do not depend on each other: a peer's failure then ends only its own, and is
+  /// thrown once all are over.
+  void isolate_failures() noexcept { isolates_failures_ = true; }
+
   /// No chunk splits an element. `number` pairs a send with its receive.
   void send(int peer, std::uint32_t number, slice part, const std::byte* from,
             std::size_t element_size = 1);
@@ -131,6 +135,8 @@ class schedule {
   const combiner* operation_ = nullptr;
   bool is_pipelined_ = false;
   bool is_ring_ = false;
+  bool isolates_failures_ = false;
+  result<> isolated_;
   list<stream> streams_;
   /// Places in `streams_`: of the sends and computations that are not over, and of all by peer.
   list<std::size_t> active_;

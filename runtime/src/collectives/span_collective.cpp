@@ -74,7 +74,16 @@ void span_collective::borrow(const std::byte* in_place) {
 }
 
 array_call span_collective::on_arrays() {
-  return {chunks(), layout(), input_, output_, [this](std::size_t size) { return scratch(size); }};
+  const auto room = [this](std::size_t size) {
+    try {
+      return scratch(size);
+    } catch (const std::bad_alloc&) {
+      // The streams must all be added, to carry the failure. None of them touches this memory.
+      note_failure();
+      return const_cast<std::byte*>(input_.data());
+    }
+  };
+  return {chunks(), layout(), input_, output_, room};
 }
 
 void span_collective::finish() noexcept {

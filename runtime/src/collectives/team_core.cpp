@@ -67,6 +67,8 @@ inline collective* team_core::find(std::uint64_t number) noexcept {
     throw;
   } catch (const peer_failure& shared) {
     return shared.cause;
+  } catch (const std::bad_alloc&) {
+    return {errc::out_of_memory, fmt::format("on rank {}: there is no memory for it", net_.rank())};
   } catch (...) {
     const error cause = to_error(std::current_exception());
     return {cause.code(), fmt::format("on rank {}: {}", net_.rank(), cause.what())};
@@ -146,6 +148,7 @@ inline bool team_core::move_data(collective& call) {
   bool is_over = true;
   attempt(call, [&] {
     take_early_data(call);
+    if (!call.status) return;
     do {
       is_over = !call.chunks_ ||
                 (call.number_ - calls_.first() < most_sending && call.chunks_->advance());
@@ -220,6 +223,8 @@ inline void team_core::report(collective& call) {
 }
 
 inline void team_core::finish(collective& call) {
+  if (!call.status && !kept_by_table_) [[unlikely]]
+    table_.expect_stray_chunks(members_.id);
   if (!early_data_.empty()) [[unlikely]]
     turn_away_early_data(call.number_);
   place& its = calls_[call.number_];
@@ -308,12 +313,7 @@ bool team_core::take_early_data(collective& call) {
 }
 
 void team_core::turn_away(std::uint64_t number, int sender, reader in) const {
-  if (in.read_byte() != chunk_tag) return;
-  if (const chunk_header header = read_chunk_header(in);
-      header.what == chunk_header::kind::watched_data ||
-      header.what == chunk_header::kind::key_wanted)
-    collective_address{net_, members_.id, number}.send_chunk(
-        sender, {0, header.stream, chunk_header::kind::refused});
+  collective_address{net_, members_.id, number}.turn_away(sender, in);
 }
 
 [[gnu::noinline]] void team_core::turn_away_early_data(std::uint64_t number) {

@@ -109,12 +109,15 @@ void team_table::route(std::uint64_t id, int sender, reader& in) {
     if (id != local_->members().id) reader::reject("a collective names another host's team");
     return local_->on_message(sender, in);
   }
-  if (const auto found = split_.find(id); found != split_.end()) {
-    // With its last handle gone this rank will never answer, which the sender reports as a
-    // deadlock.
-    if (const std::shared_ptr<team_core> core = found->second.lock()) core->on_message(sender, in);
-    return;
+  const auto found = split_.find(id);
+  if (const auto core = found != split_.end() ? found->second.lock() : nullptr)
+    return core->on_message(sender, in);
+  if (have_failed_.contains(id)) {
+    const collective_address over{host_.net(), id, in.read_size()};
+    return over.turn_away(sender, in);
   }
+  // With its last handle gone this rank will never answer, which the sender reports as a deadlock.
+  if (found != split_.end()) return;
   waiting_[id].push_back({sender, host_.net().endpoint().buffers().copy(in.take(in.remaining()))});
 }
 

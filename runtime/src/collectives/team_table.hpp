@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,8 @@ class team_table {
 
   [[nodiscard]] agreement_table& agreements() noexcept { return agreements_; }
   [[nodiscard]] step_waiter& waiter() noexcept { return waiter_; }
+  /// A collective of that team has failed here, so its chunks may come after the team is freed.
+  void expect_stray_chunks(std::uint64_t id) { have_failed_.insert(id); }
   void lose(int rank);
 
   void on_message(peer_link& from, reader& in) {
@@ -109,6 +112,7 @@ class team_table {
   /// The entries of freed teams are swept out whenever the map has doubled.
   std::map<std::uint64_t, std::weak_ptr<team_core>> split_;
   std::size_t next_sweep_ = 0;
+  std::set<std::uint64_t> have_failed_;
   /// By the id of a team that this rank has not made yet.
   std::map<std::uint64_t, std::vector<waiting_message>> waiting_;
 };

@@ -66,9 +66,13 @@ class neighbor_exchange {
   ///
   /// The n-th call on one rank pairs with the n-th on its neighbours, and waits only for them. It
   /// has no place in the order of the team's collectives.
-  template <class... Extra>
-  auto exchange(std::span<const T> input, std::span<T> output, Extra&&... extra) const {
-    const auto call = detail::span_call::of(detail::collective_kind::exchange, input, output);
+  template <class Input, class Output, class... Extra>
+  auto exchange(Input&& input, Output&& output, Extra&&... extra) const {
+    const auto call =
+        detail::span_call::of(detail::collective_kind::exchange, std::forward<Input>(input),
+                              std::forward<Output>(output));
+    static_assert(std::is_same_v<std::ranges::range_value_t<Output>, T>,
+                  "an exchange takes arrays of the type that `neighbors` was given");
     return detail::begin_operation(detail::exchange_start{pattern_, call},
                                    std::forward<Extra>(extra)...);
   }

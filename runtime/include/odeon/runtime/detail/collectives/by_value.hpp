@@ -4,6 +4,7 @@
 // `Kind{team, completion, signature, the program's arguments...}`.
 
 #include <algorithm>
+#include <concepts>
 #include <cstring>
 #include <span>
 #include <string>
@@ -33,10 +34,10 @@ owned_t<T> own(T&& value) {
 
 /// A container whose contents can travel in chunks, with no encoding.
 template <class T>
-concept flat_vector =
-    (instance_of<T, std::vector> || instance_of<T, std::basic_string>) && flat_range<T> &&
-    !inspectable<T> && alignof(typename T::value_type) <= alignof(std::max_align_t) &&
-    sizeof(typename T::value_type) <= 4096;
+concept flat_vector = (instance_of<T, std::vector> || instance_of<T, std::basic_string>) &&
+                      flat_range<T> && std::copyable<typename T::value_type> && !inspectable<T> &&
+                      alignof(typename T::value_type) <= alignof(std::max_align_t) &&
+                      sizeof(typename T::value_type) <= 4096;
 
 /// A collective whose messages hold values of the type `T`.
 template <class T, class Base = collective>

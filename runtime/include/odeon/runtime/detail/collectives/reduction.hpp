@@ -191,6 +191,8 @@ class gathering final : public collecting<T> {
 /// Gives each rank the values of the ranks before it, combined, with or without its own.
 template <class T, class Operation>
 class scanning final : public carrier_of<T> {
+  static_assert(std::copyable<T>, "a scan needs values that can be copied");
+
  public:
   using outcome = T;
 

@@ -13,10 +13,9 @@
 
 namespace odeon::detail {
 
-/// A contiguous range that outlasts the call: a variable, or a view.
 template <class Range>
-concept lent_range = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-                     std::ranges::borrowed_range<Range>;
+concept flat_array = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                     !std::is_array_v<std::ranges::range_value_t<Range>>;
 
 /// The arguments of a collective on spans, without their types.
 struct span_call {
@@ -27,14 +26,18 @@ struct span_call {
 
   template <class Input, class Output>
   static span_call of(collective_kind kind, Input&& input, Output&& output, int root = 0) {
-    static_assert(lent_range<Input> && lent_range<Output>,
-                  "a collective on spans borrows its memory: give it a variable, or a std::span");
+    static_assert(flat_array<Input> && flat_array<Output>,
+                  "this collective takes contiguous arrays of one dimension, such as a std::span. "
+                  "A std::vector<bool> is none, and a single value goes to the call without _into");
+    static_assert(std::ranges::borrowed_range<Input> && std::ranges::borrowed_range<Output>,
+                  "this collective borrows its arrays: give it a variable or a std::span, and no "
+                  "temporary");
     using element = std::ranges::range_value_t<Output>;
     static_assert(std::is_same_v<element, std::ranges::range_value_t<Input>>,
                   "a collective's input and output must have elements of one type");
     static_assert(std::is_trivially_copyable_v<element> && !std::is_pointer_v<element>,
                   "a collective on spans needs trivially copyable elements that are not pointers");
-    static_assert(std::ranges::output_range<Output, element>,
+    static_assert(!std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Output>>>,
                   "a collective's output must not be const");
     return {
         {kind, 0, type_hash<element>(), root},
