@@ -9,7 +9,7 @@
 
 namespace odeon::detail {
 
-/// Lets the call that starts a collective spin for a microsecond or two for a step's message from
+/// Lets the call that starts a collective spin for a few microseconds for a step's message from
 /// this host. Ranks that arrive together then finish without suspending. It belongs to the master
 /// persona.
 class step_waiter {
@@ -48,7 +48,7 @@ class step_waiter {
   }
 
  private:
-  static constexpr unsigned looks = 4096;
+  static constexpr unsigned looks = 8192;
   static constexpr unsigned most_skips = 255;
 
   message_engine& net_;

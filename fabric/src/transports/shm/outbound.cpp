@@ -84,6 +84,9 @@ class alignas(cache_line) outbound final : public link {
       return false;
     }
     announce();
+    if (const std::size_t size = piece.payload.size() + more.size();
+        size > cell::inline_bytes && size <= longest_prepared_piece && piece.label != reserved_tag)
+      writer_.prepare(size);
     return true;
   }
 

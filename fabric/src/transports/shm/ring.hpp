@@ -22,6 +22,11 @@ inline constexpr std::size_t most_bulk_bytes = std::size_t{2} << 20;
 /// for a header beside a round number of bytes.
 inline constexpr std::size_t largest_piece = (std::size_t{32} << 10) + cache_line;
 
+/// The writer takes the cache lines for the next such piece ahead of time. Each starts a page,
+/// where the prefetcher of the reader's core stops, or that would take those lines back.
+inline constexpr std::size_t longest_prepared_piece = std::size_t{2} << 10;
+inline constexpr std::size_t page_size = std::size_t{4} << 10;
+
 /// What one writer and one reader share. All zeros is its first state. Each trusts the other with
 /// nothing: positions are kept in private, and whatever is read here is checked. The bulk ring
 /// follows it in the same segment.
@@ -66,7 +71,8 @@ class bulk_ring {
   /// Where a piece starts, if the one before it ended at `position`. Pieces start on a cache line,
   /// and never wrap.
   [[nodiscard]] std::uint64_t place(std::uint64_t position, std::size_t size) const noexcept {
-    const std::uint64_t aligned = (position + cache_line - 1) / cache_line * cache_line;
+    const std::uint64_t unit = size <= longest_prepared_piece ? page_size : cache_line;
+    const std::uint64_t aligned = (position + unit - 1) & -unit;
     const std::size_t to_end = size_ - (aligned & (size_ - 1));
     return size <= to_end ? aligned : aligned + to_end;
   }
@@ -117,6 +123,14 @@ class ring_writer : public cell_writer {
     // The last cell is left to this function, so that only it changes what `may_refuse` says.
     limit_ = cells_read_ + cell_count - 1;
     return outcome::written;
+  }
+
+  /// Takes the lines for a next piece of that size, if they are free.
+  void prepare(std::size_t size) const noexcept {
+    const std::uint64_t start = bulk_.place(bulk_written_, size);
+    if (start + size - bulk_read_ > bulk_.size()) return;
+    for (std::size_t at = 0; at < size; at += cache_line)
+      odeon::detail::prefetch_for_writing(bulk_.at(start + at));
   }
 
   /// False promises that the next `write` finds room. A piece may skip as much as it holds.
