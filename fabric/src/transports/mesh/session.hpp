@@ -132,7 +132,7 @@ class session final : frame_reader::confirmer {
   void note_shortage(const error& cause);
   /// Returns whether it needs another check.
   bool check_open();
-  void check_call();
+  void check_call(packet_sink& sink);
   /// The longest time between two checks.
   [[nodiscard]] duration longest_pause() const noexcept;
   void lose(errc code, std::string_view why, packet_sink& sink);

@@ -149,7 +149,8 @@ time_point session::check(time_point now, packet_sink& sink) {
   if (now < check_at_) return check_at_;
 
   if (stage_ != stage::open) {
-    check_call();
+    check_call(sink);
+    if (has_ended()) return time_point::max();
   } else if (!check_open()) {
     return check_at_ = time_point::max();
   }
@@ -181,9 +182,11 @@ bool session::check_open() {
   return false;
 }
 
-void session::check_call() {
+void session::check_call(packet_sink& sink) {
   silence_ += pause_;
   if (stage_ == stage::waiting) return;
+  if (const int code = stage_ == stage::connecting ? tcp::take_error(socket_) : 0; code != 0)
+    return fail_call(code, sink);
   // A kernel accepts connections and acknowledges bytes without its process. So a peer that only
   // does not poll leaves the way open.
   if (stage_ == stage::calling &&

@@ -29,6 +29,7 @@ result<> try_to_connect(const std::string& address, path_check& check, time_poin
     check.trial_began = now;
     code = call->failure;
   }
+  if (code == 0) code = tcp::take_error(check.trial);
   if (pollfd watched{check.trial.get(), POLLOUT, 0}; code == 0 && ::poll(&watched, 1, 0) <= 0) {
     if (now - check.trial_began > longest_trial) {
       check.trial = {};
@@ -37,9 +38,7 @@ result<> try_to_connect(const std::string& address, path_check& check, time_poin
     }
     return tcp::path_failure(address, ETIMEDOUT);
   }
-  socklen_t size = sizeof code;
-  if (code == 0 && ::getsockopt(check.trial.get(), SOL_SOCKET, SO_ERROR, &code, &size) != 0)
-    code = errno;
+  if (code == 0) code = tcp::take_error(check.trial);
   check.trial = {};
   if (code != 0) return tcp::path_failure(address, code);
   check.has_connected = true;

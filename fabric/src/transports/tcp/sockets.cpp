@@ -107,6 +107,12 @@ result<named_socket> connect_to_itself(socket_address host) {
   return named_socket{std::move(socket), own.text(), failure};
 }
 
+int take_error(const unique_fd& socket) noexcept {
+  int code = 0;
+  socklen_t size = sizeof code;
+  return ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &code, &size) == 0 ? code : errno;
+}
+
 error path_failure(std::string_view address, int code) {
   return {errc::peer_lost,
           fmt::format("TCP to {} fails: {}", address, std::generic_category().message(code))};

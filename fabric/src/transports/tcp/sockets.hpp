@@ -30,6 +30,10 @@ result<named_socket> connect_to(std::string_view host_port, duration patience);
 /// A socket on that host of ours that reads what it has written.
 result<named_socket> connect_to_itself(socket_address host);
 
+/// Takes the `errno` of a call, or gives 0. That includes an ICMP error which came during
+/// `connect`, and for which the kernel ends the call only a second later.
+[[nodiscard]] int take_error(const unique_fd& socket) noexcept;
+
 /// Why the way to a peer's listener is blocked, from an `errno`.
 [[nodiscard]] error path_failure(std::string_view address, int code);
 
