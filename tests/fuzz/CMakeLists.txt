@@ -37,7 +37,7 @@ odeon_add_fuzzer(records
 odeon_add_fuzzer(failure
   SOURCES failure.cpp "${runtime}/src/collectives/agreement.cpp"
   LIBRARIES odeon::qos PkgConfig::odeon_libsodium)
-target_include_directories(fuzz_failure PRIVATE "${runtime}/src")
+target_include_directories(fuzz_failure PRIVATE "${runtime}/include" "${runtime}/src")
 
 odeon_add_fuzzer(delivery SOURCES delivery.cpp LIBRARIES odeon::runtime RUNS 300)
 target_include_directories(fuzz_delivery
