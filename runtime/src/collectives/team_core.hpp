@@ -115,7 +115,7 @@ class team_core : public std::enable_shared_from_this<team_core> {
     fabric::buffer message;
   };
 
-  void run(std::unique_ptr<collective> call);
+  void run(std::unique_ptr<collective> started);
   [[nodiscard]] bool has_ended();
   [[nodiscard]] collective* find(std::uint64_t number) noexcept;
   /// Calls `work` unless the collective has failed, and takes an exception for its failure.
