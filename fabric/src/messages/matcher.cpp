@@ -60,6 +60,7 @@ void matcher::subscribe(tag label, completion_queue& queue, void* context) {
   const bool is_first = box.subscriber == nullptr;
   box.subscriber = &queue;
   box.context = context;
+  box.reader = nullptr;
   if (!is_first) return;
   for (unexpected_message& message : std::exchange(box.unexpected, {}))
     store(box, message.from, label, std::move(message.data));
