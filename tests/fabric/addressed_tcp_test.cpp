@@ -1,5 +1,6 @@
 // What only `tcp` by address does. The contract suites and `resets` also run on it.
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <cstring>
@@ -247,6 +248,50 @@ BOOST_AUTO_TEST_CASE(a_peer_that_refuses_every_call_is_lost_after_the_reach_time
   sleep_until(here, [&] { return !inbox.empty(); });
   BOOST_TEST(failed_with(inbox.pop()->status, errc::peer_lost, "fails: Connection refused"));
   BOOST_TEST(here.is_flushed());
+}
+
+BOOST_AUTO_TEST_CASE(a_send_from_memory_that_cannot_be_read_fails_and_says_so) {
+  two_ends ends{addressed_tcp};
+  ends.fence();
+  constexpr std::size_t size = 1024 * kib;
+  void* const closed = ::mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  BOOST_TEST_REQUIRE(closed != MAP_FAILED);
+  ends.a.send(ends.to_b, 7, {static_cast<const std::byte*>(closed), size}, ends.sent).value();
+  BOOST_TEST(failed_with(ends.next(ends.sent).status, errc::invalid_argument, "borrows is gone"));
+  ::munmap(closed, size);
+}
+
+BOOST_AUTO_TEST_CASE(a_peer_whose_connections_never_carry_anything_is_lost) {
+  testbed bed{addressed_tcp};
+  endpoint_options options = bed.options();
+  options.patience = duration::max();
+  options.reach_timeout = std::chrono::milliseconds{200};
+  endpoint& here = bed.open(options);
+  const unique_fd listener = tcp::listen_at("127.0.0.1:0").value().socket;
+  const mesh::contact fickle = mesh::contact_at(tcp::own_address(listener));
+  std::vector<std::byte> address{here.address().begin(), here.address().end()};
+  std::memcpy(&address[address.size() - sizeof fickle], &fickle, sizeof fickle);
+  constexpr std::size_t id_offset = 4;
+  address[id_offset] ^= std::byte{1};
+  const endpoint_id id = address_view::parse(address).value().id();
+
+  completion_queue& inbox = bed.new_queue();
+  here.subscribe(7, inbox);
+  here.post(here.add_peer(address).value(), 7, bytes{}).value();
+  // It welcomes each call, and hangs up.
+  bed.drive_until([&] {
+    if (const unique_fd socket = tcp::accept_from(listener, duration::max()).socket) {
+      mesh::greeting_reader call;
+      bed.drive_until([&] { return call.read(socket, id) != EAGAIN; });
+      mesh::send_greeting(socket, {.from = id,
+                                   .to = call.words().from,
+                                   .generation = call.words().generation,
+                                   .kind = mesh::greeting_kind::welcome,
+                                   .listener = fickle});
+    }
+    return !inbox.empty();
+  });
+  BOOST_TEST(failed_with(inbox.pop()->status, errc::peer_lost, "before it carries anything"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

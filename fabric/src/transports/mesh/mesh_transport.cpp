@@ -185,13 +185,14 @@ class mesh_transport final : public transport {
   }
 
   bool accept_callers(packet_sink& sink) {
-    return listener_.accept(duration::max(), commons_.on_shortage, [&](tcp::named_socket accepted) {
-      if (callers_.size() == most_callers) take_caller(callers_.begin());
-      caller added{std::move(accepted.socket), {}};
-      result<> enlisted = commons_.sockets.add(added.socket.get(), key_of(added));
-      if (enlisted) hear(callers_.insert(callers_.end(), std::move(added)), sink);
-      return enlisted;
-    });
+    return listener_.accept(
+        commons_.reach_timeout, commons_.on_shortage, [&](tcp::named_socket accepted) {
+          if (callers_.size() == most_callers) take_caller(callers_.begin());
+          caller added{std::move(accepted.socket), {}};
+          result<> enlisted = commons_.sockets.add(added.socket.get(), key_of(added));
+          if (enlisted) hear(callers_.insert(callers_.end(), std::move(added)), sink);
+          return enlisted;
+        });
   }
 
   caller take_caller(std::list<caller>::iterator which) {

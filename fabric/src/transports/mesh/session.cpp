@@ -195,11 +195,7 @@ bool session::read(packet_sink& sink) {
   if (outcome == frame_reader::outcome::lost) end();
   if (stage_ != stage::open) return true;
   if (outcome == frame_reader::outcome::broken) {
-    std::unique_lock guard{lock_};
-    // A write finds a broken pipe only after an orderly close.
-    has_hung_up_ = reader_.failure() == 0 && (write_failure_ == 0 || write_failure_ == EPIPE);
-    guard.unlock();
-    hang_up(true);
+    take_break(sink);
     return true;
   }
   const std::uint64_t reported = reported_.load(std::memory_order_relaxed);

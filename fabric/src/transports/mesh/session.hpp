@@ -126,6 +126,8 @@ class session final : frame_reader::confirmer {
   /// Has the epoll set report the socket, which is the session's from now on.
   bool adopt(unique_fd socket, stage next);
   void resume(const greeting& words, packet_sink& sink);
+  /// The open connection has broken. It dials again, unless that cannot help.
+  void take_break(packet_sink& sink);
   /// Closes the socket, and leaves it to a check to dial again: the next poll's, if `at_once`.
   void hang_up(bool at_once);
   void fail_call(int code, packet_sink& sink);
@@ -153,6 +155,10 @@ class session final : frame_reader::confirmer {
   bool was_open_ = false;
   /// The peer closed the last connection in good order.
   bool has_hung_up_ = false;
+  /// How many connections in a row have broken with none of our data confirmed, and since when.
+  unsigned fruitless_ = 0;
+  time_point fruitless_since_{};
+  std::uint64_t confirmed_at_break_ = 0;
   /// Why the way to the peer is blocked.
   result<> path_;
   /// The time of the next check, and the pause before it.

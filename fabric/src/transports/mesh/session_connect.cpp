@@ -20,6 +20,8 @@ constexpr duration most_longest_pause = 100ms;
 constexpr duration longest_connecting = 3s;
 /// The part of the reach timeout for which a host must be silent before that counts.
 constexpr int quiet_share = 8;
+/// After this many connections in a row that have carried nothing, the next waits for a check.
+constexpr unsigned most_hasty_calls = 16;
 
 }  // namespace
 
@@ -27,7 +29,7 @@ void session::dial(packet_sink& sink) {
   const std::string address = address_of(listener_).text();
   result<tcp::named_socket> call = id_ == commons_.id
                                        ? tcp::connect_to_itself(address_of(commons_.listener))
-                                       : tcp::connect_to(address, duration::max());
+                                       : tcp::connect_to(address, commons_.reach_timeout);
   if (!call) return note_shortage(call.error());
   if (call->failure != 0) return fail_call(call->failure, sink);
   if (!adopt(std::move(call->socket), stage::connecting)) return;
@@ -57,6 +59,7 @@ bool session::continue_call(packet_sink& sink) {
     call.received = reader_.received();
     code = send_greeting(socket_, call);
     if (code == 0) {
+      tcp::lift_time_limit(socket_);
       commons_.sockets.report_room(socket_.get(), key(), false);
       const std::lock_guard guard{lock_};
       stage_ = stage::calling;
@@ -112,6 +115,30 @@ void session::resume(const greeting& words, packet_sink& sink) {
   stage_ = stage::open;
   ask_for_check();
   write_unsent();
+}
+
+void session::take_break(packet_sink& sink) {
+  std::unique_lock guard{lock_};
+  const int code = write_failure_ != 0 ? write_failure_ : reader_.failure();
+  const bool is_faulty = write_failure_ == EFAULT || reader_.failure() == EFAULT;
+  // A write finds a broken pipe only after an orderly close.
+  has_hung_up_ = reader_.failure() == 0 && (write_failure_ == 0 || write_failure_ == EPIPE);
+  const bool has_moved = std::exchange(confirmed_at_break_, log_.confirmed()) != log_.confirmed() ||
+                         log_.confirmed() >= data_end_;
+  guard.unlock();
+  if (is_faulty)
+    return lose(errc::invalid_argument,
+                "memory that a message or a put borrows is gone, or cannot be used", sink);
+  const time_point now = real_clock{}.now();
+  fruitless_ = has_moved ? 0 : fruitless_ + 1;
+  if (fruitless_ <= 1) fruitless_since_ = now;
+  if (fruitless_ > most_hasty_calls && now - fruitless_since_ >= commons_.reach_timeout)
+    return lose(
+        errc::peer_lost,
+        std::string{"each connection breaks before it carries anything: "} +
+            tcp::path_failure(address_of(listener_).text(), code != 0 ? code : EPIPE).what(),
+        sink);
+  hang_up(fruitless_ <= most_hasty_calls);
 }
 
 void session::hang_up(bool at_once) {
