@@ -66,6 +66,24 @@ typename Inspector::result_type inspect(Inspector& f, indirect& x) {
   }
 }
 
+/// Its `inspect` saves a member that it fills for the purpose, and then frees.
+struct scratched {
+  scratched() : scratch(1) {}
+
+  cells scratch;
+};
+
+template <class Inspector>
+typename Inspector::result_type inspect(Inspector& f, scratched& x) {
+  if constexpr (Inspector::reads_state) {
+    const std::unique_ptr<cells, void (*)(cells*)> until_saved{
+        &(x.scratch = count_from(1)), [](cells* saved) { *saved = cells{}; }};
+    return f(x.scratch);
+  } else {
+    return f(x.scratch);
+  }
+}
+
 testing::cluster_options on_network(bool is_lossy, testing::cluster_options options = {}) {
   options.datagrams = is_lossy;
   if (is_lossy) options.faults = {.drop = 0.05, .duplicate = 0.02, .reorder = 0.1};
@@ -164,6 +182,31 @@ BOOST_AUTO_TEST_CASE(a_moved_value_loses_only_its_own_members) {
     const auto answer = rt.rpc(1, is_right, std::move(sent));
     BOOST_TEST(co_await answer);
     BOOST_TEST((*shared == count_from(1)));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(the_temporaries_of_an_inspect_function_are_not_borrowed) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const cells lent = count_from(9);
+    const std::vector<indirect> rows{{count_from(1), count_from(2)},
+                                     {count_from(3), count_from(4)}};
+    const auto is_right = [](const cells& first, const std::vector<indirect>& given) {
+      return first == count_from(9) && std::ranges::equal(given.at(0).queue, count_from(2)) &&
+             std::ranges::equal(given.at(1).queue, count_from(4));
+    };
+    BOOST_TEST(co_await rt.rpc(1, is_right, borrow(lent), borrow(rows)));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_moved_value_that_changes_as_it_is_saved_is_refused) {
+  simulate_first({}, [](runtime& rt) -> task<> {
+    const auto is_right = [](const scratched& given) { return given.scratch == count_from(1); };
+    scratched sent;
+    BOOST_TEST(co_await rt.rpc(1, is_right, sent));
+    auto moved = rt.rpc(1, is_right, std::move(sent));
+    check_error(co_await moved.result(), errc::misuse, "has changed a large member");
+    auto returned = rt.rpc(1, [] { return scratched{}; });
+    check_error(co_await returned.result(), errc::misuse, "has changed a large member");
   });
 }
 

@@ -87,6 +87,14 @@ bool writer::try_attach(fabric::bytes elements, const container_type& type, cons
 }
 
 attachment_list writer::take_attachments() {
+  for (const attached_range& each : extras_->ranges) {
+    if (each.given == nullptr) continue;
+    if (const fabric::bytes now = each.type->view(each.given);
+        now.data() != each.sent.elements.data() || now.size() != each.sent.elements.size())
+      throw error{
+          errc::misuse,
+          "an inspect function has changed a large member of a moved value after saving it"};
+  }
   attachment_list all;
   all.reserve(extras_->ranges.size());
   // They share one owner, since an `inspect` function may name a container twice.

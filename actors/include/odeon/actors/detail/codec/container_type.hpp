@@ -39,6 +39,7 @@ struct container_type {
   const std::type_info& identity;
   /// Makes one that has at least that many bytes of elements, and says where they are.
   void* (*make)(std::size_t bytes, std::byte*& elements);
+  fabric::bytes (*view)(const void* container) noexcept;
   /// Makes one by moving from that one.
   void* (*take)(void* other);
   void (*destroy)(void* container) noexcept;
@@ -59,6 +60,9 @@ struct container_of {
         T* const kept = new T(std::move(made));
         elements = reinterpret_cast<std::byte*>(kept->data());
         return kept;
+      },
+      [](const void* container) noexcept -> fabric::bytes {
+        return std::as_bytes(std::span{*static_cast<const T*>(container)});
       },
       [](void* other) -> void* { return new T(std::move(*static_cast<T*>(other))); },
       [](void* container) noexcept { delete static_cast<T*>(container); }};

@@ -82,7 +82,8 @@ void encode_sent(writer& out, const given<T>& sent) {
 }
 template <class T>
 void encode_sent(writer& out, const lent<T>& sent) {
-  const range_source source{.loan = sent.loan};
+  // Other elements may have an `inspect` function, whose temporaries are not part of the loan.
+  const range_source source{.loan = flat<T> ? sent.loan : nullptr};
   const writer::source_scope scope{out, source};
   encode(out, sent.elements);
 }
