@@ -36,6 +36,11 @@ BOOST_AUTO_TEST_CASE(beside_a_busy_thread_they_take_a_small_share_of_the_time) {
   BOOST_TEST((lost > 200ms && lost < 400ms));
 }
 
+BOOST_AUTO_TEST_CASE(among_the_threads_of_its_own_job_a_burst_of_slow_ones_is_allowed) {
+  budget.share_core_with_job();
+  for (int count = 0; count < 50; ++count) BOOST_TEST_REQUIRE(yield_for(2ms));
+}
+
 BOOST_AUTO_TEST_CASE(a_stopped_process_yields_again_within_a_second) {
   BOOST_TEST(yield_for(1h));
   BOOST_TEST(!budget.allows(now));

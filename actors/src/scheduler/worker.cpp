@@ -168,6 +168,7 @@ void worker::work() {
   thread_id_.store(::gettid());
   const clock& time = owner_.net().time();
   const duration spin = owner_.oversubscribed() ? duration::zero() : spin_time;
+  if (owner_.oversubscribed()) thread_.yields.share_core_with_job();
   duration patience = time_before_sleep;
   time_point idle_since = now_ = time.now();
   const bool has_company = owner_.workers().size() > 1;

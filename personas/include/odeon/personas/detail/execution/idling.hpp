@@ -15,22 +15,26 @@ class yield_budget {
 
   [[nodiscard]] bool allows(time_point now) const noexcept { return repaid_at_ <= now + credit; }
 
+  /// For a job that has more threads than cores. A slow yield has then mostly let the awaited work
+  /// be done, and so counts for less.
+  void share_core_with_job() noexcept { penalty_ = 2; }
+
   /// Counts a yield.
   void spend(time_point start, time_point end) noexcept {
     if (end - start >= slow)
-      repaid_at_ = std::max(repaid_at_, end) + (penalty * std::min(end - start, longest));
+      repaid_at_ = std::max(repaid_at_, end) + (penalty_ * std::min(end - start, longest));
   }
 
  private:
   /// Less than a time slice, and more than another waiting thread keeps the core.
   static constexpr duration slow = std::chrono::microseconds{500};
-  /// Slow yields may take one part in this many of the thread's time.
-  static constexpr int penalty = 32;
   /// Covers the interruptions of a quiet host.
   static constexpr duration credit = std::chrono::milliseconds{200};
   /// A process that was stopped has learnt nothing about its core.
   static constexpr duration longest = std::chrono::milliseconds{30};
 
+  /// Slow yields may take one part in this many of the thread's time.
+  int penalty_ = 32;
   time_point repaid_at_{};
 };
 
