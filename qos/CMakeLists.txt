@@ -8,6 +8,7 @@ odeon_add_layer(qos
   src/engine/peer_link.cpp
   src/engine/peer_number.cpp
   src/engine/pending_calls.cpp
+  src/engine/put_window.cpp
   src/engine/reader.cpp
   src/engine/recorder.cpp
   src/protocols/ack/ack_component.cpp

@@ -36,6 +36,7 @@ odeon_add_layer(runtime
   src/calls/suspended_posts.cpp
   src/collectives/agreement.cpp
   src/collectives/agreement_table.cpp
+  src/collectives/block_balance.cpp
   src/collectives/collective.cpp
   src/collectives/messages.cpp
   src/collectives/movement_algorithms.cpp
@@ -43,7 +44,6 @@ odeon_add_layer(runtime
   src/collectives/parcels.cpp
   src/collectives/part_exchange.cpp
   src/collectives/plan.cpp
-  src/collectives/put_window.cpp
   src/collectives/quiescence.cpp
   src/collectives/reduction_algorithms.cpp
   src/collectives/schedule.cpp

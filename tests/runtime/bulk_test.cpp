@@ -93,6 +93,28 @@ BOOST_AUTO_TEST_CASE(both_ends_report_progress_and_are_actors) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_transfer_keeps_little_on_its_way_while_calls_share_its_link) {
+  simulate(2, [](runtime& rt) -> task<> {
+    constexpr std::size_t mib = std::size_t{1} << 20;
+    dist<std::vector<char>> memory{rt.world(), std::vector<char>(24 * mib, rt.rank() == 0 ? 1 : 0)};
+    const bulk_transfer own =
+        rt.rank() == 0 ? rt.send_bulk(1, 0, *memory) : rt.receive_bulk(0, 0, *memory);
+    const auto count_arrived = [](const std::vector<char>& found) {
+      const auto end = std::ranges::partition_point(found, [](char each) { return each != 0; });
+      return static_cast<std::size_t>(end - found.begin());
+    };
+    for (std::size_t before = 0; rt.rank() == 0 && before != memory->size();) {
+      const std::size_t now = co_await rt.rpc(1, count_arrived, memory);
+      // The first chunks have left before the first call.
+      if (before > bulk_options{}.max_memory) BOOST_TEST_REQUIRE(now - before < mib);
+      BOOST_TEST_REQUIRE(own.progress().done % bulk_options{}.chunk == 0U);
+      before = now;
+    }
+    BOOST_TEST(co_await own.done() == memory->size());
+    co_await rt.quiesce();
+  });
+}
+
 BOOST_AUTO_TEST_CASE(either_end_cancels_and_the_memory_is_then_left_alone) {
   for (const testing::cluster_options& network : both_networks())
     for (const int stopper : {0, 1})

@@ -115,15 +115,18 @@ BOOST_AUTO_TEST_CASE(counts_that_do_not_pair_up_fail_on_every_rank) {
         numbers whole(size * count);
         numbers longer(whole.size() + (is_odd ? 1 : 0));
         numbers block(more.front());
-        constexpr std::string_view text = "another count of elements than its receiver expects";
+        const std::string odd = "rank " + std::to_string(rt.size() - 1);
+        const std::string from_odd = odd + " sends another count of elements than rank 0 expects";
+        const std::string to_odd =
+            "rank 0 sends another count of elements than " + odd + " expects";
         check_error(co_await world.alltoallv_into(longer, more, whole, even).result(), errc::misuse,
-                    text);
+                    from_odd);
         check_error(co_await world.alltoallv_into(whole, even, longer, more).result(), errc::misuse,
-                    text);
+                    to_odd);
         check_error(co_await world.gatherv_into(block, whole, even, 0).result(), errc::misuse,
-                    text);
+                    from_odd);
         check_error(co_await world.scatterv_into(whole, block, even, 0).result(), errc::misuse,
-                    text);
+                    to_odd);
         block.resize(count);
         if (rt.size() > 1)
           check_error(co_await world.allgatherv_into(block, longer, more).result(), errc::misuse,
@@ -152,7 +155,10 @@ BOOST_AUTO_TEST_CASE(an_array_of_the_wrong_size_fails_on_every_rank) {
     refuses(co_await world.gather_into(two, wrong, 1).result(), output);
     refuses(co_await world.alltoall_into(six, wrong).result(), output);
     refuses(co_await world.scatter_into(wrong, two, 1).result(), input);
-    refuses(co_await world.reduce_scatter_into(wrong, two, ops::sum).result(), input);
+    refuses(co_await world.reduce_scatter_into(wrong, two, ops::sum).result(),
+            "an input of 5 elements, which is not 3 times its output of 2");
+    refuses(co_await world.alltoall_into(wrong, six).result(),
+            "an input of 5 elements, which is no multiple of 3");
     refuses(co_await world.broadcast_into(six, is_odd ? 3 : 0).result(), "root 3");
 
     const sizes few(is_odd ? 2 : 3, 2);

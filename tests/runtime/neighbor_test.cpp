@@ -1,4 +1,6 @@
+#include <numeric>
 #include <random>
+#include <ranges>
 #include <stop_token>
 
 #include "support/simulated.hpp"
@@ -107,6 +109,25 @@ BOOST_AUTO_TEST_CASE(an_exchange_waits_only_for_neighbours_and_has_no_place_amon
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_block_that_is_sent_may_overlap_one_that_is_filled) {
+  for (const int ranks : {1, 3})
+    simulate(ranks, [](runtime& rt) -> task<> {
+      // More than a sender's window.
+      constexpr std::size_t count = 2'000'000;
+      const int left = (rt.rank() + rt.size() - 1) % rt.size();
+      for (const std::size_t offset : {count / 2, std::size_t{0}}) {
+        const blocks sent{{(rt.rank() + 1) % rt.size(), 0, count}};
+        const blocks received{{left, offset, count}};
+        const neighbor_exchange<int> halo = co_await rt.world().neighbors<int>(sent, received);
+        std::vector<int> cells(2 * count);
+        std::iota(cells.begin(), cells.end(), rt.rank());
+        co_await halo.exchange(cells, std::span{cells}.subspan(count / 2 - offset));
+        BOOST_TEST(std::ranges::equal(std::span{cells}.subspan(count / 2, count),
+                                      std::views::iota(left, left + int{count})));
+      }
+    });
+}
+
 BOOST_AUTO_TEST_CASE(a_pattern_that_makes_no_sense_fails_on_every_rank) {
   for (const int ranks : {1, 2, 5}) {
     simulate({.ranks = ranks, .ranks_per_host = 2}, [](runtime& rt) -> task<> {
@@ -120,8 +141,10 @@ BOOST_AUTO_TEST_CASE(a_pattern_that_makes_no_sense_fails_on_every_rank) {
       const blocks none;
       const blocks stranger{{9, 0, 1}};
       const blocks overlapping{{0, 0, 4}, {0, 3, 1}};
-      check_error(co_await set_up(three, four).result(), errc::misuse, "neighbors: a rank sends");
-      check_error(co_await set_up(three, none).result(), errc::misuse, "another count");
+      const std::string differs = "neighbors: rank 0 sends another count of elements than rank " +
+                                  std::to_string(last) + " expects";
+      check_error(co_await set_up(three, four).result(), errc::misuse, differs);
+      check_error(co_await set_up(three, none).result(), errc::misuse, differs);
       check_error(co_await set_up(stranger, none).result(), errc::invalid_argument,
                   "rank 0 gave the neighbour 9");
       check_error(co_await set_up(none, overlapping).result(), errc::invalid_argument,

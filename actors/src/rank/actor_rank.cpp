@@ -51,6 +51,10 @@ actor_rank& actor_rank::of(caf::actor_system& system) {
   return static_cast<actor_rank&>(actor_host::of(system).runner().links->host());
 }
 
+bool actor_rank::is_oversubscribed() const noexcept {
+  return scheduler_->oversubscribed();
+}
+
 persona& actor_rank::scheduler_persona() const noexcept {
   return scheduler_->own_persona();
 }

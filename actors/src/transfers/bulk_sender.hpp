@@ -1,16 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 
+#include "odeon/qos/detail/engine/put_window.hpp"
 #include "transfers/transfer_actor.hpp"
 
 namespace odeon::detail {
 
 /// The sending end of one bulk transfer. It puts chunks into the receiver's memory, as many at once
-/// as its cap allows. The fabric moves them by RDMA or as messages, and after a broken connection
-/// repeats those that were not acknowledged.
+/// as its cap allows.
 class bulk_sender final : public transfer_actor {
  public:
   /// For one of the program's, which offers its data under that `label`.
@@ -30,22 +29,10 @@ class bulk_sender final : public transfer_actor {
         data_{data},
         epoch_{epoch} {}
 
-  [[nodiscard]] bool is_accepted() const noexcept { return key_.has_value(); }
+  [[nodiscard]] bool is_accepted() const noexcept { return is_accepted_; }
 
-  /// One operation on the fabric. Its completion comes to the actor as a `chunk_end`.
-  struct chunk final : transfer {
-    chunk(bulk_sender& of, std::size_t bytes) noexcept : owner{of}, size{bytes} {}
-    void on_completion(fabric::completion& event) noexcept override;
-
-    bulk_sender& owner;
-    std::size_t size;
-    bool has_ended = false;
-  };
-
-  struct chunk_end {
-    chunk* which = nullptr;
-    result<> status;
-  };
+  /// The message for each completion on the fabric.
+  struct chunk_end {};
 
  private:
   caf::message_handler handlers() override;
@@ -54,13 +41,11 @@ class bulk_sender final : public transfer_actor {
   void on_break(const error& cause) override;
   void leave() override;
   void on_accept(const fabric::memory_key& key);
-  void on_chunk_end(const chunk_end& news);
 
-  /// Has a NIC read its data in place, if the link has one.
-  void register_data();
+  /// That has a NIC read the data in place, if the link has one.
+  void make_window();
   void tell_progress(std::uint64_t done);
   void note_failure(const error& cause, bool tells_receiver);
-  void start_chunk(std::size_t size);
   void advance();
 
   std::uint64_t id_;
@@ -68,13 +53,10 @@ class bulk_sender final : public transfer_actor {
   fabric::bytes data_;
   bulk_options options_;
 
-  std::optional<fabric::memory_key> key_;
+  bool is_accepted_ = false;
   /// While it has one, `quiesce` and `drain` wait for it.
   std::optional<transfer_count::epoch> epoch_;
-  std::optional<fabric::region> source_;
-  std::deque<chunk> under_way_;
-  std::size_t issued_ = 0;
-  std::byte probed_{};
+  std::optional<put_window> chunks_;
   result<> status_;
 };
 

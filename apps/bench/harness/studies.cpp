@@ -27,12 +27,15 @@ std::vector<std::vector<double>> medians(const std::vector<command>& sides, std:
 }
 
 void measure_tails(const programs& at, const point_observer& report) {
-  const command job = at.odeon_run(2).with({at.side("runtime"), "rpc-tails"});
-  const std::vector<double> figures = medians({job}, 9, "us")[0];
-  auto next = figures.begin();
-  for (const char* when : {"alone", "after idling", "beside a transfer"})
-    for (const double percentile : {50.0, 99.0, 99.9})
-      report({"tails", when, percentile, "us", *next++});
+  for (const std::string network : {"shm", default_tcp}) {
+    const command job =
+        at.odeon_run(2).with({"--transport", network, at.side("runtime"), "rpc-tails"});
+    const std::vector<double> figures = medians({job}, 9, "us")[0];
+    auto next = figures.begin();
+    for (const char* when : {"alone", "after idling", "beside a transfer"})
+      for (const double percentile : {50.0, 99.0, 99.9})
+        report({"tails", network + ", " + when, percentile, "us", *next++});
+  }
 }
 
 void measure_threads(const programs& at, const point_observer& report) {

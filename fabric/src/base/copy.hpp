@@ -1,9 +1,5 @@
 #pragma once
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -19,22 +15,6 @@ namespace odeon::fabric {
 inline std::byte* copy_bytes(bytes from, std::byte* to) noexcept {
   if (!from.empty()) odeon::detail::copy_memory(to, from.data(), from.size());
   return to + from.size();
-}
-
-/// The same for bytes that the cache could not keep anyway. It does not first read what it
-/// replaces, which makes it a third faster there.
-inline void copy_past_cache(bytes from, std::byte* to) noexcept {
-#ifdef __SSE2__
-  constexpr std::size_t line = 64;
-  const std::size_t head = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % line);
-  to = copy_bytes(from.first(head), to);
-  for (from = from.subspan(head); from.size() >= line; from = from.subspan(line), to += line)
-    for (std::size_t at = 0; at < line; at += sizeof(__m128i))
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[at])));
-  _mm_sfence();
-#endif
-  copy_bytes(from, to);
 }
 
 /// The same for a few words, where the call would cost more than the copy.

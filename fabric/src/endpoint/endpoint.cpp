@@ -143,6 +143,10 @@ std::size_t detail::endpoint_access::packet_size(endpoint& at, peer_id peer) {
   return at.state_->peers[peer].via->max_payload();
 }
 
+std::size_t detail::endpoint_access::ring_size(endpoint& at, peer_id peer) {
+  return at.state_->peers[peer].via->ring_size();
+}
+
 injector& detail::endpoint_access::injector_to(endpoint& at, peer_id peer) {
   return at.state_->out.outbox_of(peer);
 }

@@ -28,7 +28,7 @@ std::string_view endpoint::transport_of(peer_id peer) const {
 peer_path endpoint::path_to(peer_id peer) const {
   transport& via = state_->transport_of(peer);
   return {via.is_reliable(), via.rdma() != nullptr && via.rdma()->withdraws_at_once(),
-          via.datagrams() != nullptr ? via.datagrams()->largest_whole() : 0};
+          via.datagrams() != nullptr ? via.datagrams()->largest_whole() : 0, via.shares_memory()};
 }
 
 result<std::string> endpoint::listen(std::string_view host_port) {

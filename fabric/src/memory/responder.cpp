@@ -73,7 +73,7 @@ result<> responder::move_bytes(peer_id from, const memory_header& request, bytes
         std::byte* const start = memory.data() + request.offset;
         if (is_put && shape->axis_count == 0 && shape->run >= long_run &&
             memory.size() >= huge_region) {
-          copy_past_cache(rest, start + position);
+          odeon::detail::copy_past_cache(start + position, rest.data(), rest.size());
         } else if (is_put) {
           copy_runs(*shape, position, request.size, rest.data(), layout::packed, start,
                     layout::remote);

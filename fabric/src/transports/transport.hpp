@@ -134,6 +134,9 @@ class transport {
   /// Whether its peers are on this host, and may map each other's pages. Any thread.
   [[nodiscard]] virtual bool shares_memory() const noexcept { return false; }
 
+  /// As `endpoint_access::ring_size`. Any thread.
+  [[nodiscard]] virtual std::size_t ring_size() const noexcept { return 0; }
+
   /// Null, if it has no RDMA. Any thread.
   [[nodiscard]] virtual nic* rdma() noexcept { return nullptr; }
 

@@ -105,7 +105,7 @@ bool file_channels::shares_memory(int rank) {
   if (host_of(rank) != host_of(ranks_.rank())) return false;
   // Only a link knows its transport, so one that is not `shm` answers for those not yet open.
   if (host_lacks_shm_ && !forwarder_.is_neighbor(rank)) return false;
-  const bool is_shm = net.endpoint().transport_of(net.to(ranks_.world_rank(rank)).route()) == "shm";
+  const bool is_shm = net.endpoint().path_to(net.to(ranks_.world_rank(rank)).route()).shares_memory;
   host_lacks_shm_ |= !is_shm;
   return is_shm;
 }

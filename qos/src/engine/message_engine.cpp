@@ -101,10 +101,7 @@ bool message_engine::try_read(fabric::peer_id route, fabric::bytes frame) noexce
 }
 
 [[gnu::noinline]] void message_engine::release_served() {
-  for (const auto& [from, cost] : served_) {
-    from->flow.pass_on_credit();
-    from->flow.release(cost);
-  }
+  for (const auto& [from, cost] : served_) finish_serving(*from, cost);
   served_.clear();
 }
 
@@ -256,7 +253,10 @@ void message_engine::plan_credit_return() {
     // Pairs with `link_flow::release`: that sees no plan, or this sees its credit.
     credit_planned_.store(false);
     // With no list of them, so that steady traffic allocates nothing.
-    for (std::size_t at = 0; peer_link* link = opened_as(at); ++at) link->flow.return_credit();
+    for (std::size_t at = 0; peer_link* link = opened_as(at); ++at) {
+      link->flow.return_credit();
+      link->flow.pass_on_credit();
+    }
     for (const link_ref& link : externals().all()) link->flow.return_credit();
   });
 }

@@ -94,6 +94,12 @@ void peer_link::introduce_now() {
     owner_.lose(*this, sent.error());
 }
 
+[[gnu::noinline]] void peer_link::post(fabric::buffer&& frame) {
+  if (const result<> sent = endpoint().post(route(), message_engine::link_tag, std::move(frame));
+      !sent)
+    owner_.lose(*this, sent.error());
+}
+
 [[gnu::noinline]] void peer_link::post_large(lane which, fabric::buffer& frame,
                                              attachment_list&& beside) {
   fabric::buffer sent = std::move(frame);
@@ -103,9 +109,7 @@ void peer_link::introduce_now() {
     which = lane::bulk;
   }
   seal(which, sent);
-  if (const result<> posted = endpoint().post(route(), message_engine::link_tag, std::move(sent));
-      !posted)
-    owner_.lose(*this, posted.error());
+  post(std::move(sent));
 }
 
 [[gnu::noinline]] void peer_link::post_large(lane which, fabric::buffer& frame) {
@@ -265,14 +269,9 @@ void peer_link::send_joined(std::span<std::byte> head, fabric::bytes body) {
   if (in_place_ == nullptr) {
     fabric::buffer frame = join();
     transmit(lane::calls, frame, true);
-  } else {
-    protocol_.sending().charge(call_frame_overhead);
-    count_up(counts.frame_bytes_sent, size);
-    count_up(counts.frames_sent);
+  } else if (begin_frame(lane::calls, size)) {
     protocol_.seal(head, static_cast<std::uint8_t>(lane::calls));
-    if (!in_place_->try_inject_joined(message_engine::link_tag, head, body))
-      if (const result<> sent = endpoint().post(route(), message_engine::link_tag, join()); !sent)
-        owner_.lose(*this, sent.error());
+    if (!in_place_->try_inject_joined(message_engine::link_tag, head, body)) post(join());
   }
   transmit_handed();
 }

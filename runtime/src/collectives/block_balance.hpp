@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "collectives/team_core.hpp"
-#include "odeon/actors/detail/codec/codec.hpp"
 #include "odeon/fabric/detail/base/split_mix.hpp"
 
 namespace odeon::detail {
@@ -16,27 +15,17 @@ class block_balance {
  public:
   /// `index` tells apart the blocks from one rank to another.
   void add_sent(int from, int to, std::size_t size, std::uint32_t index = 0) noexcept {
-    sum_ += hash_of(from, to, size, index);
+    add(hash_of(from, to, size, index), from, to);
   }
   void add_expected(int from, int to, std::size_t size, std::uint32_t index = 0) noexcept {
-    sum_ -= hash_of(from, to, size, index);
+    add(-hash_of(from, to, size, index), from, to);
   }
 
-  [[nodiscard]] fabric::bytes payload() const noexcept {
-    return std::as_bytes(std::span{&sum_, 1});
-  }
+  [[nodiscard]] fabric::bytes payload() const noexcept { return std::as_bytes(std::span{this, 1}); }
 
   /// Throws once it has heard of all ranks, unless they agree.
-  void read(reader& in, const plan::step& at, const plan& layout) {
-    sum_ = decode<std::uint64_t>(in) + (at.which == plan::way::from_parent ? 0 : sum_);
-    if (at.ours.size() + at.theirs.size() >= layout.size()) check();
-  }
-
-  void check() const {
-    if (sum_ != 0)
-      throw peer_failure{
-          {errc::misuse, "a rank sends another count of elements than its receiver expects"}};
-  }
+  void read(reader& in, const plan::step& at, const team_core& team);
+  void check(const team_core& team) const;
 
  private:
   static std::uint64_t hash_of(int from, int to, std::size_t size, std::uint32_t index) noexcept {
@@ -46,7 +35,17 @@ class block_balance {
     return split_mix(state);
   }
 
+  void add(std::uint64_t hash, int from, int to) noexcept {
+    sum_ += hash;
+    by_sender_ += hash * static_cast<std::uint64_t>(from);
+    by_receiver_ += hash * static_cast<std::uint64_t>(to);
+  }
+
   std::uint64_t sum_ = 0;
+  /// The same, weighted by rank. If all blocks that differ have one sender, the first is `sum_`
+  /// times that rank.
+  std::uint64_t by_sender_ = 0;
+  std::uint64_t by_receiver_ = 0;
 };
 
 }  // namespace odeon::detail

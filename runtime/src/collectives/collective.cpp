@@ -32,15 +32,13 @@ bool collective::is_allowed(std::size_t size) const noexcept {
   return size <= team_.net().settings().max_message && team_.which_lane() == lane::calls;
 }
 
-void collective::send_beside(int peer, std::size_t index, fabric::bytes contents,
-                             std::size_t element_size) {
-  chunks().send(peer, static_cast<std::uint32_t>(index), {0, contents.size()}, contents.data(),
-                element_size);
+void collective::send_beside(int peer, std::size_t index, fabric::bytes contents) {
+  chunks().send(peer, static_cast<std::uint32_t>(index), {0, contents.size()}, contents.data());
 }
 
-void collective::receive_beside(int peer, std::size_t index, std::size_t size,
-                                std::size_t element_size, appender append, void* container) {
-  chunks().receive(peer, static_cast<std::uint32_t>(index), size, element_size, append, container);
+void collective::receive_beside(int peer, std::size_t index, std::span<std::byte> contents) {
+  chunks().receive(peer, static_cast<std::uint32_t>(index), {0, contents.size()},
+                   {contents.data()});
 }
 
 }  // namespace odeon::detail

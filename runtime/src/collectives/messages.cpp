@@ -89,33 +89,36 @@ error renamed(std::string_view call, const error& cause) {
 void collective_address::send_step(int rank, const collective_signature& call,
                                    fabric::bytes body) const {
   peer_link& link = net.to(rank);
-  // Gives the end of the heading.
-  const auto write_heading = [&](std::byte* record) {
-    short_writer out{record + qos::record_header_size};
-    out.write_size(team);
-    out.write_size(number);
-    put_signature(out, call);
-    const auto size = static_cast<std::size_t>(out.next - record) - qos::record_header_size;
-    qos::write_record_header(record, collective_record, size + body.size());
-    return out.next;
-  };
   if (staged_calls* const earlier = staged_calls::find(link);
       earlier != nullptr && !earlier->empty())
     earlier->submit(true);
-  if (largest_step_heading + body.size() <= peer_link::largest_in_place &&
-      link.try_send_in_place(lane::calls, [&](std::byte* record) {
-        short_writer out{write_heading(record)};
-        if (body.size() == sizeof(double)) {
-          out.write(body.data(), sizeof(double));
-        } else if (!body.empty()) {
-          out.write(body.data(), body.size());
-        }
-        return static_cast<std::size_t>(out.next - record);
-      }))
-    return;
+  // A short frame is made here, and not in its cell. The receiver polls that cache line, and would
+  // take it back between two stores that are far apart.
   // NOLINTNEXTLINE(*-member-init): only what is written is sent.
-  std::array<std::byte, body_start + largest_step_heading> head;
-  link.send_joined({head.data(), write_heading(&head[record_start])}, body);
+  std::array<std::byte, fabric::shm::cell::inline_bytes> head;
+  static_assert(body_start + largest_step_heading <= sizeof head);
+  short_writer out{&head[body_start]};
+  out.write_size(team);
+  out.write_size(number);
+  put_signature(out, call);
+  const auto used = static_cast<std::size_t>(out.next - head.data());
+  qos::write_record_header(&head[record_start], collective_record, used - body_start + body.size());
+  if (body.size() == sizeof(double)) {
+    out.write(std::exchange(body, {}).data(), sizeof(double));
+  } else if (!body.empty() && body.size() <= head.size() - used) {
+    out.write(body.data(), body.size());
+    body = {};
+  }
+  const auto size = static_cast<std::size_t>(out.next - head.data());
+  const auto fill = [&](std::byte* record) {
+    constexpr std::size_t first = fabric::shm::cell::first_line_bytes;
+    if (size > first) std::memcpy(record + first - record_start, &head[first], head.size() - first);
+    std::atomic_signal_fence(std::memory_order_release);
+    std::memcpy(record, &head[record_start], first - record_start);
+    return size - record_start;
+  };
+  if (!body.empty() || !link.try_send_in_place(lane::calls, fill))
+    link.send_joined({head.data(), size}, body);
 }
 
 void collective_address::send_chunk(int rank, const chunk_header& header,

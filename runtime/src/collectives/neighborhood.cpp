@@ -23,6 +23,8 @@ class neighborhood {
   /// is never more than one exchange ahead.
   std::vector<block> sent;
   std::vector<block> received;
+  /// Whether, in one array, a block that is sent would overlap one that is filled.
+  bool overlaps = false;
   /// A team with the same members, which gives the exchanges a sequence of their own.
   std::shared_ptr<team_core> team;
 };
@@ -64,11 +66,17 @@ class neighborhood_setup final : public collective {
 
     std::erase_if(received_, [](const neighbor_block& each) { return each.count == 0; });
     std::ranges::sort(received_, {}, &neighbor_block::offset);
-    const auto overlap = [](const neighbor_block& one, const neighbor_block& next) {
+    const auto collide = [](const neighbor_block& one, const neighbor_block& next) {
       return one.offset + one.count > next.offset;
     };
-    if (const auto found = std::ranges::adjacent_find(received_, overlap); found != received_.end())
-      refuse(fmt::format("two blocks that both fill element {}", std::next(found)->offset));
+    if (const auto found = std::ranges::adjacent_find(received_, collide); found != received_.end())
+      refuse(fmt::format("two blocks that both fill element {},", std::next(found)->offset));
+    made_->overlaps = std::ranges::any_of(sent_, [this](const neighbor_block& each) {
+      const auto next = std::ranges::partition_point(received_, [&](const neighbor_block& filled) {
+        return filled.offset + filled.count <= each.offset;
+      });
+      return each.count != 0 && next != received_.end() && next->offset < each.offset + each.count;
+    });
   }
 
   void write(writer& out, const step& /*at*/) override {
@@ -76,12 +84,12 @@ class neighborhood_setup final : public collective {
     out.write_size(id_);
   }
   void read(reader& in, const step& at) override {
-    balance_.read(in, at, layout());
+    balance_.read(in, at, team());
     id_ = std::max(id_, in.read_size());
   }
 
   void after_steps() override {
-    balance_.check();
+    balance_.check(team());
     team_members members = team().members();
     members.id = id_;
     made_->team = team().table().add(std::move(members), lane::calls, team().share_layout());
@@ -130,7 +138,10 @@ class neighbor_round final : public collective {
     try {
       check_end("input", input_.size(), end_of(pattern_->sent), call.element_size);
       check_end("output", output_.size(), end_of(pattern_->received), call.element_size);
-      if (done_->may_end_early()) work_on_copies();
+      const bool is_one_array = input_.data() == output_.data();
+      if (done_->may_end_early() || (is_one_array ? pattern_->overlaps : overlap(input_, output_)))
+        copy_input();
+      if (done_->may_end_early()) stand_in_for_output();
     } catch (...) {
       status = team().failure_here();
     }
@@ -173,14 +184,16 @@ class neighbor_round final : public collective {
   }
 
   /// Only the blocks are copied, so the pages between them are never touched.
-  void work_on_copies() {
-    const std::size_t input_end = end_of(pattern_->sent);
-    const std::size_t output_end = end_of(pattern_->received);
-    copies_ = team().net().endpoint().buffers().take(input_end + output_end);
+  void copy_input() {
+    input_copy_ = team().net().endpoint().buffers().take(end_of(pattern_->sent));
     for (const auto& [to, index, part] : pattern_->sent)
-      copy_to(copies_.data() + part.at, input_.subspan(part.at, part.size));
-    input_ = copies_.view().first(input_end);
-    real_output_ = std::exchange(output_, {copies_.data() + input_end, output_end}).data();
+      copy_to(input_copy_.data() + part.at, input_.subspan(part.at, part.size));
+    input_ = input_copy_.view();
+  }
+
+  void stand_in_for_output() {
+    output_copy_ = team().net().endpoint().buffers().take(end_of(pattern_->received));
+    real_output_ = std::exchange(output_, {output_copy_.data(), output_copy_.size()}).data();
   }
 
   std::shared_ptr<const neighborhood> pattern_;
@@ -188,8 +201,9 @@ class neighbor_round final : public collective {
   std::span<std::byte> output_;
   completion<void> done_;
   std::shared_ptr<void> frames_ = borrow_from_caller();
+  fabric::buffer input_copy_;
   /// These two are for an exchange that a deadline or a stop may end early.
-  fabric::buffer copies_;
+  fabric::buffer output_copy_;
   std::byte* real_output_ = nullptr;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectives/team_core.hpp"
+#include "collectives/block_balance.hpp"
 #include "odeon/qos/detail/engine/short_writer.hpp"
 
 namespace odeon::detail {
@@ -13,7 +13,7 @@ constexpr std::size_t largest_parcel_header = 13;
 
 /// A part that is passed on costs a copy in each step, and one that goes directly costs a message.
 std::size_t limit_for(const plan& layout, std::size_t max_message) noexcept {
-  constexpr std::size_t step_heading = 64;
+  constexpr std::size_t step_heading = largest_step_heading + sizeof(block_balance);
   constexpr std::size_t good_message = std::size_t{1} << 20;
   if (layout.size() <= 2) return std::min(longest_in_a_step, max_message - step_heading);
   const std::size_t room = (max_message - step_heading) / layout.most_parcels();

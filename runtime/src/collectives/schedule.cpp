@@ -13,6 +13,9 @@ constexpr std::size_t smallest_chunk = std::size_t{8} << 10;
 constexpr std::size_t largest_chunk = std::size_t{256} << 10;
 constexpr std::size_t chunks_in_a_window = 16;
 constexpr std::size_t answers_in_a_window = 4;
+/// The most of `copy_aside` between two polls.
+constexpr std::size_t longest_aside = std::size_t{512} << 10;
+constexpr put_window::limits put_limits{std::size_t{1} << 20, std::size_t{4} << 20};
 
 }  // namespace
 
@@ -32,33 +35,17 @@ void schedule::add(const stream& next) {
   ++unfinished_;
 }
 
-void schedule::send(int peer, std::uint32_t number, slice part, const std::byte* from,
-                    std::size_t element_size) {
-  add({action::send, team_.world_rank(peer), number, part,
-       operation_ != nullptr ? operation_->element_size() : element_size, from});
+void schedule::send(int peer, std::uint32_t number, slice part, const std::byte* from) {
+  add({action::send, team_.world_rank(peer), number, part, from});
 }
 
 void schedule::receive(int peer, std::uint32_t number, slice part, const target& into) {
-  add({action::receive, team_.world_rank(peer), number, part,
-       operation_ != nullptr ? operation_->element_size() : 1, nullptr, into});
-}
-
-void schedule::receive(int peer, std::uint32_t number, std::size_t size, std::size_t element_size,
-                       collective::appender append, void* container) {
-  add({action::receive,
-       team_.world_rank(peer),
-       number,
-       {0, size},
-       element_size,
-       nullptr,
-       {},
-       append,
-       container});
+  add({action::receive, team_.world_rank(peer), number, part, nullptr, into});
 }
 
 void schedule::compute(slice part, const std::byte* from, const target& into) {
   if (part.size != 0 && (from != into.to || into.operand != nullptr))
-    add({action::compute, -1, 0, part, 1, from, into});
+    add({action::compute, -1, 0, part, from, into});
 }
 
 schedule::stream* schedule::find(action what, int rank, std::uint32_t number) {
@@ -82,8 +69,7 @@ std::size_t schedule::chunk_size_for(const stream& each) const {
   const std::size_t most =
       std::min({std::max(packet, 2 * smallest_chunk + chunk_heading_size) - chunk_heading_size,
                 largest_chunk, address_.net.settings().max_message + 4 * smallest_chunk});
-  std::size_t size =
-      std::max<std::size_t>(smallest_chunk / each.element_size, 1) * each.element_size;
+  std::size_t size = std::max<std::size_t>(smallest_chunk / element_size(), 1) * element_size();
   while (2 * size <= most) size *= 2;
   return size;
 }
@@ -99,8 +85,12 @@ void schedule::note_done(stream& each, std::size_t size) noexcept {
 void schedule::begin_send(stream& each) {
   each.chunk_size = chunk_size_for(each);
   const peer_link& link = address_.net.to(each.rank);
-  each.awaits_key = each.part.size >= put_window::piece_size && operation_ == nullptr &&
-                    link.endpoint().transport_of(link.route()) != "shm";
+  // A chunk that finds a shared ring full would be copied once more.
+  const std::size_t ring =
+      fabric::detail::endpoint_access::ring_size(link.endpoint(), link.route());
+  each.window = ring != 0 ? std::max(ring / 2, answers_in_a_window * each.chunk_size)
+                          : chunks_in_a_window * each.chunk_size;
+  each.awaits_key = each.part.size >= put_limits.piece && operation_ == nullptr && ring == 0;
   if (each.awaits_key)
     address_.send_chunk(each.rank, {0, each.number, chunk_header::kind::key_wanted});
 }
@@ -108,7 +98,7 @@ void schedule::begin_send(stream& each) {
 void schedule::answer_wish_for_key(stream& each) {
   answer& reply =
       answers_.emplace_back(answer{each.rank, {0, each.number, chunk_header::kind::consumed}});
-  if (each.append != nullptr || each.into.operand != nullptr || each.is_opened) return;
+  if (each.into.operand != nullptr || each.is_opened) return;
   result<fabric::region> place =
       address_.net.endpoint().register_memory({each.into.to, each.part.size});
   if (!place) return;
@@ -118,12 +108,14 @@ void schedule::answer_wish_for_key(stream& each) {
 }
 
 void schedule::put_pieces(stream& each) {
-  const std::optional<std::uint64_t> arrived = each.puts->collect();
-  if (!arrived) return note_done(each, each.part.size - each.done);
-  if (*arrived != 0) {
+  const std::uint64_t arrived = each.puts->collect() - each.done;
+  if (each.puts->was_refused()) return note_done(each, each.part.size - each.done);
+  each.puts->status().value();
+  if (arrived != 0) {
     address_.send_chunk(each.rank, {each.done, each.number, chunk_header::kind::placed},
-                        std::as_bytes(std::span{&*arrived, 1}));
-    note_done(each, *arrived);
+                        std::as_bytes(std::span{&arrived, 1}));
+    address_.net.to(each.rank).counts.other_bytes_sent += arrived;
+    note_done(each, arrived);
   }
   each.puts->issue(reach_of(each), is_ring_);
 }
@@ -133,7 +125,7 @@ bool schedule::is_lending() const noexcept {
 }
 
 void schedule::send_chunks(stream& each) {
-  const std::size_t window = chunks_in_a_window * each.chunk_size;
+  const std::size_t window = each.window;
   const std::size_t reach = reach_of(each);
   const std::size_t last = is_ring_ && reach > each.done ? reach : each.part.size;
   // One chunk fills the time until the key comes.
@@ -154,15 +146,18 @@ void schedule::send_chunks(stream& each) {
   }
 }
 
+void schedule::copy(std::byte* to, fabric::bytes from) const noexcept {
+  bypasses_cache_ ? copy_past_cache(to, from.data(), from.size())
+                  : copy_memory(to, from.data(), from.size());
+}
+
 void schedule::consume(stream& each, const std::byte* from, std::size_t size) {
-  if (each.append != nullptr) {
-    each.append(each.container, {from, size});
-  } else if (const auto& [to, operand, is_operand_first] = each.into; operand != nullptr) {
+  if (const auto& [to, operand, is_operand_first] = each.into; operand != nullptr) {
     const std::byte* const ours = operand + each.done;
     (*operation_)(to + each.done, is_operand_first ? ours : from, is_operand_first ? from : ours,
                   size);
   } else if (size != 0) {
-    from != nullptr ? copy_memory(to + each.done, from, size)
+    from != nullptr ? copy(to + each.done, {from, size})
                     : void(std::memset(to + each.done, 0, size));
   }
   note_done(each, size);
@@ -189,6 +184,13 @@ bool schedule::advance() {
     }
   }
   std::erase_if(active_, [this](std::size_t place) { return streams_[place].is_over; });
+  if (!aside_.empty()) {
+    const std::size_t size =
+        unfinished_ == 0 ? aside_.size() : std::min(aside_.size(), longest_aside);
+    copy(std::exchange(aside_to_, aside_to_ + size), aside_.first(size));
+    aside_ = aside_.subspan(size);
+    if (!aside_.empty()) team_.wake(address_.number);
+  }
   if (unfinished_ == 0 && !isolated_) throw peer_failure{isolated_.error()};
   return unfinished_ == 0 && !is_lending();
 }
@@ -216,7 +218,7 @@ bool schedule::try_take(int sender, const chunk_header& header, fabric::bytes bo
     note_done(*each, size);
     return true;
   }
-  if (body.size() > each->part.size - each->done || body.size() % each->element_size != 0)
+  if (body.size() > each->part.size - each->done || body.size() % element_size() != 0)
     reader::reject("a chunk does not fit its stream");
   if (each->done + body.size() > reach_of(*each)) return false;
   consume(*each, body.data(), body.size());
@@ -235,8 +237,12 @@ void schedule::take_answer(int sender, const chunk_header& header, reader& body)
   if (!std::exchange(each->awaits_key, false) || header.what != chunk_header::kind::key) return;
   fabric::memory_key key;
   body.read(&key, sizeof key);
-  each->puts = &windows_.emplace_front(team_, address_.number, address_.net.to(each->rank), key,
-                                       fabric::bytes{each->from, each->part.size}, each->done);
+  each->puts = &windows_.emplace_front(
+      address_.net, address_.net.to(each->rank), fabric::bytes{each->from, each->part.size},
+      each->done, put_limits, [team = team_.weak_from_this(), number = address_.number] {
+        if (const std::shared_ptr<team_core> alive = team.lock()) alive->resume_soon(number);
+      });
+  each->puts->open(key);
 }
 
 void schedule::abort(const error& cause) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collectives/messages.hpp"
-#include "collectives/put_window.hpp"
+#include "odeon/qos/detail/engine/put_window.hpp"
 #include "odeon/runtime/detail/collectives/combiner.hpp"
 
 namespace odeon::detail {
@@ -55,14 +55,18 @@ class schedule {
   void isolate_failures() noexcept { isolates_failures_ = true; }
 
   /// No chunk splits an element. `number` pairs a send with its receive.
-  void send(int peer, std::uint32_t number, slice part, const std::byte* from,
-            std::size_t element_size = 1);
+  void send(int peer, std::uint32_t number, slice part, const std::byte* from);
   void receive(int peer, std::uint32_t number, slice part, const target& into);
-  void receive(int peer, std::uint32_t number, std::size_t size, std::size_t element_size,
-               collective::appender append, void* container);
-  /// As a receive from this rank's own memory, or of zeros if `from` is null. One that is added
+  /// As a receive from this rank's own memory, or of zeros if `from` is null. A copy that is added
   /// last keeps pace with the other streams, so that it finds their bytes in the cache.
   void compute(slice part, const std::byte* from, const target& into);
+  /// For bytes that no stream touches. They are copied while the peers are busy with the streams.
+  void copy_aside(fabric::bytes from, std::byte* to) noexcept {
+    aside_ = from.data() != to ? from : fabric::bytes{};
+    aside_to_ = to;
+  }
+  /// For arrays that the cache could not keep: what is only copied then goes past it.
+  void bypass_cache() noexcept { bypasses_cache_ = true; }
 
   /// Sends and computes what it can. Returns whether all streams are over. It throws what the
   /// operation throws.
@@ -91,16 +95,15 @@ class schedule {
     int rank = -1;
     std::uint32_t number = 0;
     slice part{};
-    std::size_t element_size = 1;
     const std::byte* from = nullptr;
     target into{};
-    collective::appender append = nullptr;
-    void* container = nullptr;
 
     std::size_t done = 0;
     bool is_over = false;
-    /// Of a send: the size of its chunks, the end of the last watched one, and what is consumed.
+    /// Of a send: the sizes of its chunks and its window, the end of the last watched chunk, and
+    /// what is consumed.
     std::size_t chunk_size = 0;
+    std::size_t window = 0;
     std::size_t watched = 0;
     std::size_t consumed = 0;
     bool awaits_key = false;
@@ -128,6 +131,10 @@ class schedule {
   void answer_wish_for_key(stream& each);
   void consume(stream& each, const std::byte* from, std::size_t size);
   void note_done(stream& each, std::size_t size) noexcept;
+  void copy(std::byte* to, fabric::bytes from) const noexcept;
+  [[nodiscard]] std::size_t element_size() const noexcept {
+    return operation_ != nullptr ? operation_->element_size() : 1;
+  }
   [[nodiscard]] std::size_t chunk_size_for(const stream& each) const;
 
   team_core& team_;
@@ -136,7 +143,11 @@ class schedule {
   bool is_pipelined_ = false;
   bool is_ring_ = false;
   bool isolates_failures_ = false;
+  bool bypasses_cache_ = false;
   result<> isolated_;
+  /// What is left of `copy_aside`.
+  fabric::bytes aside_;
+  std::byte* aside_to_ = nullptr;
   list<stream> streams_;
   /// Places in `streams_`: of the sends and computations that are not over, and of all by peer.
   list<std::size_t> active_;

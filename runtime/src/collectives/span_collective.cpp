@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "collectives/team_core.hpp"
 #include "odeon/fabric/detail/base/split_mix.hpp"
 
 namespace odeon::detail {
@@ -19,11 +18,6 @@ span_collective::span_collective(team_core& team, completion<void> done, const s
 
 [[gnu::cold]] void span_collective::note_failure() noexcept {
   status = team().failure_here();
-}
-
-bool span_collective::is_short(std::size_t size) const noexcept {
-  return size <= longest_in_a_step &&
-         size + largest_step_heading <= team().net().settings().max_message;
 }
 
 [[gnu::cold]] void span_collective::refuse_size(std::string_view what, std::size_t size,
@@ -57,12 +51,7 @@ std::byte* span_collective::scratch(std::size_t size) {
 }
 
 void span_collective::borrow(const std::byte* in_place) {
-  const auto address = [](const std::byte* place) {
-    return reinterpret_cast<std::uintptr_t>(place);
-  };
-  const bool overlaps = input_.data() != in_place && !input_.empty() && !output_.empty() &&
-                        address(input_.data()) < address(output_.data()) + output_.size() &&
-                        address(output_.data()) < address(input_.data()) + input_.size();
+  const bool overlaps = input_.data() != in_place && overlap(input_, output_);
   const bool may_end_early = done_->may_end_early();
   if (overlaps || may_end_early) [[unlikely]] {
     std::byte* const copy = scratch(input_.size());
@@ -84,6 +73,13 @@ array_call span_collective::on_arrays() {
     }
   };
   return {chunks(), layout(), input_, output_, room};
+}
+
+schedule& span_collective::moving_streams() {
+  // As large as the last cache that a core reaches, on most processors.
+  constexpr std::size_t beyond_the_cache = std::size_t{32} << 20;
+  if (input_.size() + output_.size() >= beyond_the_cache) chunks().bypass_cache();
+  return chunks();
 }
 
 void span_collective::finish() noexcept {

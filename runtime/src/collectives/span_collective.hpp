@@ -1,11 +1,13 @@
 #pragma once
 
 #include <forward_list>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
 
 #include "collectives/algorithms.hpp"
+#include "collectives/team_core.hpp"
 #include "odeon/personas/detail/futures/completion.hpp"
 #include "odeon/runtime/detail/collectives/span_call.hpp"
 
@@ -31,7 +33,7 @@ class span_collective : public collective {
 
   [[nodiscard]] bool is_root() const noexcept { return layout().rank() == signature.root; }
   /// Whether an array of that many bytes travels in the steps.
-  [[nodiscard]] bool is_short(std::size_t size) const noexcept;
+  [[nodiscard]] bool is_short(std::size_t size) const noexcept { return team().fits_a_step(size); }
 
   /// Both refuse an argument that does not fit. `what` is "input" or "output".
   void expect_size(std::string_view what, std::size_t size, std::size_t wanted) const {
@@ -48,6 +50,8 @@ class span_collective : public collective {
   void borrow(const std::byte* in_place);
   [[nodiscard]] std::byte* scratch(std::size_t size);
   [[nodiscard]] array_call on_arrays();
+  /// As `chunks`, for a collective that only moves its arrays.
+  schedule& moving_streams();
 
   std::size_t element_size_;
   fabric::bytes input_;
@@ -72,6 +76,12 @@ inline void copy_to(std::byte* to, fabric::bytes from) noexcept {
   } else if (!from.empty() && to != from.data()) {
     copy_memory(to, from.data(), from.size());
   }
+}
+
+inline bool overlap(fabric::bytes one, fabric::bytes other) noexcept {
+  const std::less<> is_before;
+  return !one.empty() && !other.empty() && is_before(one.data(), other.data() + other.size()) &&
+         is_before(other.data(), one.data() + one.size());
 }
 
 // Each makes one rank's side of some kinds of `span_call`.

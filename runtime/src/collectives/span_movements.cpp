@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "collectives/block_balance.hpp"
 #include "collectives/span_collective.hpp"
 #include "odeon/runtime/detail/collectives/parcels.hpp"
@@ -59,7 +61,9 @@ class span_allgather final : public span_collective {
     if (is_short_) copy_to(memory_of(at.theirs).data(), in.take(memory_of(at.theirs).size()));
   }
   void after_steps() override {
-    if (!is_short_) add_allgather(on_arrays(), blocks_);
+    if (is_short_) return;
+    moving_streams();
+    add_allgather(on_arrays(), blocks_);
   }
 
  private:
@@ -105,7 +109,7 @@ class span_exchange final : public span_collective {
   void read(reader& in, const step& at) override {
     if (const std::span<std::byte> block = block_from(at.peer); is_pair_ && is_routed(block.size()))
       return copy_to(block.data(), in.take(block.size()));
-    if (has_counts_) balance_.read(in, at, layout());
+    if (has_counts_) balance_.read(in, at, team());
     // A block of the wrong size is left to the balance, so that all ranks fail alike.
     parcels_.take(in, [this](int from, fabric::bytes block) {
       if (block.size() == block_from(from).size()) copy_to(block_from(from).data(), block);
@@ -115,7 +119,7 @@ class span_exchange final : public span_collective {
   void after_steps() override {
     const int rank = layout().rank();
     const int size = layout().size();
-    if (size == 1) balance_.check();
+    if (size == 1) balance_.check(team());
     bool has_streams = false;
     // Each starts with its own neighbour, so that no rank is everybody's first.
     for (int offset = 1; offset < size; ++offset) {
@@ -130,7 +134,7 @@ class span_exchange final : public span_collective {
       }
     }
     const fabric::bytes own = block_for(rank);
-    has_streams ? chunks().compute({0, own.size()}, own.data(), {block_from(rank).data()})
+    has_streams ? moving_streams().copy_aside(own, block_from(rank).data())
                 : copy_to(block_from(rank).data(), own);
   }
 
@@ -159,6 +163,9 @@ class span_exchange final : public span_collective {
                              : scatters_ ? output_.size()
                                          : input_.size() / element_size_ / ranks * element_size_;
     signature.count = size / element_size_;
+    if (kind == alltoall_into && input_.size() != ranks * size)
+      refuse(fmt::format("an input of {} elements, which is no multiple of {},",
+                         input_.size() / element_size_, ranks));
     if (cuts_input) expect_size("input", input_.size(), ranks * size);
     if (cuts_output) expect_size("output", output_.size(), ranks * size);
     if (cuts_input) sent_ = block_table{size};

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "collectives/span_collective.hpp"
 #include "odeon/runtime/detail/collectives/prefix_steps.hpp"
 
@@ -18,7 +20,9 @@ class span_reduction final : public span_collective {
       } else if (signature.kind == collective_kind::reduce_scatter_into) {
         blocks_ = block_table{output_.size()};
         signature.count = output_.size() / element_size_;
-        expect_size("input", input_.size(), ranks * output_.size());
+        if (input_.size() != ranks * output_.size())
+          refuse(fmt::format("an input of {} elements, which is not {} times its output of {},",
+                             input_.size() / element_size_, ranks, signature.count));
       } else {
         signature.count = input_.size() / element_size_;
         gets_result() ? expect_size("output", output_.size(), input_.size()) : void(output_ = {});

@@ -15,12 +15,15 @@ namespace odeon::detail {
 class step_waiter {
  public:
   explicit step_waiter(actor_rank& host) noexcept
-      : net_{host.net()}, scheduler_{host.scheduler_persona().core()} {}
+      : net_{host.net()},
+        scheduler_{host.scheduler_persona().core()},
+        may_spin_{!host.is_oversubscribed()} {}
 
   /// The master is serving a frame from that link, whose one record has a body of that size.
   static void note_served(peer_link& from, std::size_t size) noexcept {
     const std::uint64_t arrived = from.counts.arrived.load();
-    if (from.flow.unreleased() == size + qos::record_header_size + call_frame_overhead)
+    if (from.flow.unreleased() ==
+        cost_of_calls(sizeof(qos::frame_header) + qos::record_header_size + size))
       from.served_up_to = arrived;
   }
 
@@ -30,11 +33,7 @@ class step_waiter {
       --skips_left_;
       return false;
     }
-    // A task that never suspends would keep its worker from all other work.
-    if (const time_point now = net_.time().now(); now - last_suspension_ > qos::max_batch_age) {
-      last_suspension_ = now;
-      return false;
-    }
+    if (!may_spin_ || (--until_clock_ == 0 && is_time_to_suspend())) return false;
     if (scheduler_.wanted() || !scheduler_.try_lock()) return false;
     // The step must not pass a call that its sender has made before.
     const bool has_come =
@@ -48,12 +47,28 @@ class step_waiter {
   }
 
  private:
+  /// A task that never suspends would keep its worker from all other work. The clock costs a fifth
+  /// of a barrier, so it is read less often while collectives follow each other closely.
+  [[gnu::noinline]] bool is_time_to_suspend() noexcept {
+    const time_point now = net_.time().now();
+    const bool are_close = now - std::exchange(last_reading_, now) < qos::max_batch_age / 2;
+    until_clock_ = clock_stride_ = are_close ? std::min(2 * clock_stride_, longest_stride) : 1;
+    if (now - last_suspension_ <= qos::max_batch_age) return false;
+    last_suspension_ = now;
+    return true;
+  }
+
+  static constexpr unsigned longest_stride = 16;
   static constexpr unsigned looks = 8192;
   static constexpr unsigned most_skips = 255;
 
   message_engine& net_;
   persona_core& scheduler_;
+  bool may_spin_;
   time_point last_suspension_{};
+  time_point last_reading_{};
+  unsigned clock_stride_ = 1;
+  unsigned until_clock_ = 1;
   /// Each wait in vain doubles the number of those that are then left out.
   unsigned skips_left_ = 0;
   unsigned next_skips_ = 0;

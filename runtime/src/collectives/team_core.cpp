@@ -35,6 +35,8 @@ team_core::team_core(team_table& table, team_members members, lane which, bool k
       members_{std::move(members)},
       lane_{which},
       kept_by_table_{keeps},
+      longest_step_{
+          std::min(longest_in_a_step, net_.settings().max_message - largest_step_heading)},
       plan_{std::move(layout)} {
   if (plan_) return;
   plan_ = std::make_shared<plan>(members_.rank, members_.size, [this](int member) {
@@ -42,8 +44,11 @@ team_core::team_core(team_table& table, team_members members, lane which, bool k
   });
 }
 
-void team_core::start(std::unique_ptr<collective> call) {
-  call->number_ = started_.fetch_add(1, std::memory_order_relaxed);
+[[gnu::flatten]] void team_core::start(std::unique_ptr<collective> call) {
+  starting_.lock();
+  call->number_ = started_.load(std::memory_order_relaxed);
+  count_up(started_);
+  starting_.unlock();
   if (on_master()) [[likely]]
     return run(std::move(call));
   master_.post([self = shared_from_this(), call = std::move(call)]() mutable {
@@ -103,7 +108,7 @@ void team_core::run(std::unique_ptr<collective> started) {
   advance(call, lane_ == lane::calls && calls_.size() == 1);
 }
 
-[[gnu::flatten]] void team_core::advance(collective& call, bool may_wait) {
+[[gnu::flatten, gnu::noinline]] void team_core::advance(collective& call, bool may_wait) {
   for (; call.next_step < plan_->steps().size(); ++call.next_step)
     if (!take_step(call, may_wait)) return;
   leave_steps(call);
@@ -164,8 +169,7 @@ inline void team_core::send(collective& call, const plan::step& at) {
   if (call.sends_bytes && lane_ == lane::calls) [[likely]] {
     fabric::bytes payload;
     attempt(call, [&] { payload = call.payload(at); });
-    if (call.status && payload.size() <= longest_in_a_step &&
-        payload.size() + largest_step_heading <= net_.settings().max_message) [[likely]]
+    if (call.status && fits_a_step(payload.size())) [[likely]]
       return collective_address{net_, members_.id, call.number_}.send_step(world_rank(at.peer),
                                                                            call.signature, payload);
     return send_encoded(call, at, &payload);

@@ -13,6 +13,7 @@
 #include "collectives/messages.hpp"
 #include "odeon/actors/detail/rank/actor_rank.hpp"
 #include "odeon/actors/detail/scheduler/outgoing.hpp"
+#include "odeon/fabric/detail/base/biased_lock.hpp"
 #include "odeon/fabric/detail/base/numbered_queue.hpp"
 #include "odeon/runtime/detail/collectives/call_names.hpp"
 #include "odeon/runtime/detail/collectives/collective.hpp"
@@ -60,6 +61,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
     return ranks.empty() ? member : ranks[static_cast<std::size_t>(member)];
   }
   [[nodiscard]] lane which_lane() const noexcept { return lane_; }
+  /// Whether that many bytes travel in a step's message.
+  [[nodiscard]] bool fits_a_step(std::size_t size) const noexcept { return size <= longest_step_; }
   [[nodiscard]] bool on_master() const noexcept { return find_executor() == &master_; }
   void start(std::unique_ptr<collective> call);
   [[nodiscard]] std::uint64_t next_number() const noexcept { return started_.load(); }
@@ -67,6 +70,8 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Has the master take that collective further.
   void resume_soon(std::uint64_t number);
 
+  /// As `resume_soon`, unless that is under way.
+  void wake(std::uint64_t number) { wake(*calls_[number].call); }
   /// Takes a record, after the team's id.
   void on_message(int sender, reader& in);
   /// As `on_message`, while the master's holder polls. Returns false, having done nothing, unless
@@ -124,7 +129,6 @@ class team_core : public std::enable_shared_from_this<team_core> {
   /// Takes a collective as far as it goes, and finishes it if that is its end. Only the call that
   /// starts it `may_wait`.
   void advance(collective& call, bool may_wait = false);
-  /// As `resume_soon`, unless that is under way.
   void wake(collective& call);
   void resume(std::uint64_t number);
   /// Each returns whether that part of the collective is over.
@@ -156,9 +160,11 @@ class team_core : public std::enable_shared_from_this<team_core> {
   team_members members_;
   lane lane_;
   bool kept_by_table_;
+  std::size_t longest_step_;
   std::shared_ptr<const plan> plan_;
   /// Taken by the calling thread, so that calls keep their order on the way to the master.
   std::atomic<std::uint64_t> started_{0};
+  biased_lock starting_;
   /// By number, from the first that is not over.
   numbered_queue<place> calls_;
   /// Those that `close` has failed while the fabric still read their memory, by number.

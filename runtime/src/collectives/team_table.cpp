@@ -102,22 +102,25 @@ void team_table::lose(int rank) {
   for (const auto& each : later_teams()) each->review_losses();
 }
 
+std::shared_ptr<team_core> team_table::find(std::uint64_t id) const {
+  if (has_local_.load() && id == local_->members().id) return local_;
+  const auto found = split_.find(id);
+  return found != split_.end() ? found->second.lock() : nullptr;
+}
+
 void team_table::route(std::uint64_t id, int sender, reader& in) {
   if (id == agreement_id) return agreements_.on_message(sender, in);
   if (id < id_of(1, 0)) {
     static_cast<void>(local());
     if (id != local_->members().id) reader::reject("a collective names another host's team");
-    return local_->on_message(sender, in);
   }
-  const auto found = split_.find(id);
-  if (const auto core = found != split_.end() ? found->second.lock() : nullptr)
-    return core->on_message(sender, in);
+  if (const std::shared_ptr<team_core> core = find(id)) return core->on_message(sender, in);
   if (have_failed_.contains(id)) {
     const collective_address over{host_.net(), id, in.read_size()};
     return over.turn_away(sender, in);
   }
   // With its last handle gone this rank will never answer, which the sender reports as a deadlock.
-  if (found != split_.end()) return;
+  if (split_.contains(id)) return;
   waiting_[id].push_back({sender, host_.net().endpoint().buffers().copy(in.take(in.remaining()))});
 }
 
@@ -129,10 +132,7 @@ bool team_table::try_take_chunk(peer_link& from, fabric::bytes records) noexcept
     reader in{record.body};
     const std::uint64_t id = in.read_size();
     if (id == world_id) return world_core().try_take_chunk(from.rank(), in);
-    if (has_local_.load() && id == local_->members().id)
-      return local_->try_take_chunk(from.rank(), in);
-    const auto found = split_.find(id);
-    const std::shared_ptr<team_core> core = found != split_.end() ? found->second.lock() : nullptr;
+    const std::shared_ptr<team_core> core = find(id);
     return core && core->try_take_chunk(from.rank(), in);
   } catch (const error&) {
     // The master meets the same fault, and reports it.

@@ -87,6 +87,8 @@ class team_table {
 
   std::shared_ptr<team_core> make_fixed(fixed_id id, lane which);
   [[nodiscard]] std::uint64_t id_of(std::uint64_t draw, int rank) const noexcept;
+  /// Null unless it is one of the `later_teams`.
+  [[nodiscard]] std::shared_ptr<team_core> find(std::uint64_t id) const;
   void route(std::uint64_t id, int sender, reader& in);
   /// Those that were not there from the start.
   [[nodiscard]] std::vector<std::shared_ptr<team_core>> later_teams() const;

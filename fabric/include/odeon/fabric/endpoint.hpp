@@ -76,6 +76,8 @@ struct peer_path {
   bool has_rdma = false;
   /// The largest message that takes one datagram, or 0 if the transport has no datagrams.
   std::size_t datagram_size = 0;
+  /// Whether it goes through this host's memory.
+  bool shares_memory = false;
 };
 
 /// A peer that owes an answer, on a transport that cannot tell whether the way to it is blocked or

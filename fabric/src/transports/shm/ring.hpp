@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -199,6 +200,9 @@ class ring_reader {
     std::memcpy(&piece.remaining, next.data.data(), sizeof piece.remaining);
     const std::uint64_t start = bulk_.place(bulk_read_, size);
     piece.payload = {bulk_.at(start), size};
+    // Otherwise the rest would be asked for only once a header in the first line has been read.
+    for (std::size_t at = 0; at < std::min(size, longest_prepared_piece); at += cache_line)
+      __builtin_prefetch(&piece.payload[at]);
     bulk_read_ = start + size;
     return true;
   }

@@ -61,15 +61,18 @@ class shm_transport final : public transport {
   [[nodiscard]] int descriptor() const noexcept override { return sockets_.descriptor(); }
   [[nodiscard]] bool shares_memory() const noexcept override { return true; }
 
+  [[nodiscard]] std::size_t ring_size() const noexcept override {
+    const std::size_t share = std::bit_floor(bulk_budget / std::max(neighbours_.load(), 1U));
+    return std::clamp(share, least_bulk_bytes, most_bulk_bytes);
+  }
+
   std::optional<route> route_to(endpoint_id /*id*/, bytes host) override {
     if (!std::ranges::equal(host, contact())) return std::nullopt;
     return neighbours_++;
   }
 
   result<std::unique_ptr<link>> open(peer_id peer, endpoint_id id, route /*way*/) override {
-    const std::size_t share = std::bit_floor(bulk_budget / neighbours_.load());
-    auto opened =
-        outbound_.open(peer, {id_, id, std::clamp(share, least_bulk_bytes, most_bulk_bytes)});
+    auto opened = outbound_.open(peer, {id_, id, ring_size()});
     if (!opened) on_shortage_(opened.error());
     return opened;
   }

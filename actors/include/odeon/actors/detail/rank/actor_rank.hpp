@@ -55,6 +55,8 @@ class actor_rank final : engine_host {
   [[nodiscard]] channel_router& router() const noexcept { return *router_; }
   [[nodiscard]] external_peers& externals() const noexcept { return *externals_; }
   [[nodiscard]] int rank() const noexcept { return net_.rank(); }
+  /// Whether the job has more threads on this host than cores.
+  [[nodiscard]] bool is_oversubscribed() const noexcept;
 
   /// One pass of a worker, without blocking, in an order that the dice choose. Worker 0 holds the
   /// master persona. Returns whether it did anything, or has put anything off.

@@ -22,7 +22,11 @@ void copy_in_pieces(void* to, const void* from, std::size_t size) noexcept;
   std::memcpy(to, from, size);
 }
 
-/// The same for `memmove`.
+/// The same for bytes that the cache could not keep anyway. It does not first read what it
+/// replaces, which makes it a third faster there.
+void copy_past_cache(void* to, const void* from, std::size_t size) noexcept;
+
+/// As `copy_memory`, for `memmove`.
 [[gnu::always_inline]] inline void move_memory(void* to, const void* from,
                                                std::size_t size) noexcept {
   const auto distance =

@@ -26,6 +26,8 @@ struct endpoint_access {
   static injector& injector_to(endpoint& at, peer_id peer);
   /// The largest message to such a peer that takes one packet. Any thread.
   static std::size_t packet_size(endpoint& at, peer_id peer);
+  /// About how many bytes a shared ring to that peer holds, or 0 if the way to it is no such ring.
+  static std::size_t ring_size(endpoint& at, peer_id peer);
 };
 
 }  // namespace odeon::fabric::detail

@@ -36,6 +36,10 @@ inline constexpr std::uint32_t first_lane_record = 2;
 inline constexpr std::size_t call_frame_overhead = 128;
 inline constexpr std::size_t direct_record_overhead = 256;
 
+constexpr std::uint64_t cost_of_calls(std::size_t frame_size) noexcept {
+  return frame_size - sizeof(qos::frame_header) + call_frame_overhead;
+}
+
 /// In a call's token: the master persona waits, so the reply belongs in the lane `calls`.
 inline constexpr std::uint64_t master_waits = std::uint64_t{1} << 63;
 

@@ -183,8 +183,7 @@ class message_engine final : fabric::detail::in_place_reader {
     if (!arrivals_.empty() || proven(from.route()) != &from || recording() != nullptr ||
         !fabric::detail::endpoint_access::read_next(endpoint_, from.route(), link_tag, next, looks))
       return false;
-    from.flow.pass_on_credit();
-    from.flow.release(next.cost);
+    finish_serving(from, next.cost);
     return true;
   }
 
@@ -263,12 +262,8 @@ class message_engine final : fabric::detail::in_place_reader {
   static constexpr fabric::tag link_tag = 0x6f64'656f'6e00'0001;
 
  private:
-  static constexpr std::uint64_t cost_of_calls(std::size_t frame_size) noexcept {
-    return frame_size - sizeof(qos::frame_header) + call_frame_overhead;
-  }
-
-  /// For a frame that still lies in its transport. If it returns true, the caller owes the link the
-  /// frame's credit, and a `pass_on_credit`.
+  /// For a frame that still lies in its transport. If it returns true, the caller owes the link a
+  /// `finish_serving`.
   [[gnu::always_inline]] static bool try_serve(peer_link& from, fabric::bytes frame,
                                                const auto& serve) noexcept {
     if (from.holds_frames ||
@@ -278,6 +273,17 @@ class message_engine final : fabric::detail::in_place_reader {
     from.note_frame(lane::calls, frame.size());
     from.note_delivered(lane::calls, cost_of_calls(frame.size()));
     return true;
+  }
+
+  /// Returns the credit of such frames, and passes on what they have brought. It makes no fence, so
+  /// it may miss a thread that has just begun to wait for room. The timer for credit finds that
+  /// one.
+  [[gnu::always_inline]] void finish_serving(peer_link& from, std::uint64_t cost) {
+    if (from.flow.waiting_for_room() != 0) [[unlikely]]
+      from.flow.offer_room();
+    if (from.protocol_.receiving().release_alone(cost)) [[unlikely]]
+      from.flow.return_credit();
+    owe_credit();
   }
 
   peer_link& open(int rank);

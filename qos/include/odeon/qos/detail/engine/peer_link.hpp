@@ -200,6 +200,7 @@ class peer_link {
   void transmit_credit();
   void seal(lane which, fabric::buffer& frame, std::size_t further_entries = 0);
   void post(fabric::bytes frame);
+  void post(fabric::buffer&& frame);
   void post_large(lane which, fabric::buffer& frame);
   void post_large(lane which, fabric::buffer& frame, attachment_list&& beside);
   void greet();

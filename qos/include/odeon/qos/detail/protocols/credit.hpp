@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "odeon/fabric/clock.hpp"
+#include "odeon/fabric/detail/base/count_up.hpp"
 
 namespace odeon::qos {
 
@@ -104,23 +105,32 @@ class receive_credit {
     return unreported() >= worth_a_frame_.load(std::memory_order_relaxed);
   }
 
-  [[nodiscard]] std::uint64_t released() const noexcept { return released_.load(); }
+  /// The same with no fence, for one caller at a time.
+  [[nodiscard]] bool release_alone(std::uint64_t cost) noexcept {
+    odeon::detail::count_up(released_alone_, cost);
+    return unreported() >= worth_a_frame_.load(std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] std::uint64_t released() const noexcept {
+    return released_.load() + released_alone_.load();
+  }
 
   [[nodiscard]] std::uint64_t unreported() const noexcept {
-    // Pairs with `report`: `released_` is then at least what was reported.
+    // Pairs with `report`: `released` is then at least what was reported.
     const std::uint64_t reported = reported_.load(std::memory_order_acquire);
-    return released_.load() - reported;
+    return released() - reported;
   }
 
   /// The running total for a frame that is about to leave.
   [[nodiscard]] std::uint64_t report() noexcept {
-    const std::uint64_t total = released_.load(std::memory_order_relaxed);
+    const std::uint64_t total = released();
     reported_.store(total, std::memory_order_release);
     return total;
   }
 
  private:
   std::atomic<std::uint64_t> released_{0};
+  std::atomic<std::uint64_t> released_alone_{0};
   std::atomic<std::uint64_t> reported_{0};
   std::atomic<std::uint64_t> worth_a_frame_{1};
 };

@@ -32,13 +32,6 @@ owned_t<T> own(T&& value) {
   }
 }
 
-/// A container whose contents can travel in chunks, with no encoding.
-template <class T>
-concept flat_vector = (instance_of<T, std::vector> || instance_of<T, std::basic_string>) &&
-                      flat_range<T> && std::copyable<typename T::value_type> && !inspectable<T> &&
-                      alignof(typename T::value_type) <= alignof(std::max_align_t) &&
-                      sizeof(typename T::value_type) <= 4096;
-
 /// A collective whose messages hold values of the type `T`.
 template <class T, class Base = collective>
 class carrier_of : public Base {
@@ -48,13 +41,13 @@ class carrier_of : public Base {
   /// `index` counts the values of the message. A long vector must keep its contents until they have
   /// moved.
   void write_value(writer& out, const T& value, int peer, std::size_t index = 0) {
-    if constexpr (flat_vector<T>) {
+    if constexpr (attachable<T>) {
       const fabric::bytes contents = std::as_bytes(std::span{value});
       const bool is_beside = this->goes_beside(contents.size());
       encode(out, is_beside);
       if (is_beside) {
         out.write_size(value.size());
-        return this->send_beside(peer, index, contents, sizeof(typename T::value_type));
+        return this->send_beside(peer, index, contents);
       }
     }
     encode(out, value);
@@ -62,7 +55,7 @@ class carrier_of : public Base {
 
   /// A long vector is filled later, and must not move until then.
   void read_value(reader& in, T& value, int peer, std::size_t index = 0) {
-    if constexpr (flat_vector<T>) {
+    if constexpr (attachable<T>) {
       if (decode<bool>(in)) return read_beside(in, value, peer, index);
     }
     decode(in, value);
@@ -96,20 +89,8 @@ class carrier_of : public Base {
     const std::uint64_t count = in.read_size();
     if (count > value.max_size() || !this->goes_beside(count * sizeof(element)))
       reader::reject("a value beside its message has an impossible size");
-    value.clear();
-    value.reserve(count);
-    // Appending spares the pass that `resize` would make to clear the memory.
-    const auto append = [](void* container, fabric::bytes more) {
-      T& whole = *static_cast<T*>(container);
-      const auto* const first = reinterpret_cast<const element*>(more.data());
-      const std::size_t added = more.size() / sizeof(element);
-      if (reinterpret_cast<std::uintptr_t>(first) % alignof(element) == 0)
-        return void(whole.insert(whole.end(), first, first + added));
-      const std::size_t before = whole.size();
-      whole.resize(before + added);
-      copy_memory(whole.data() + before, more.data(), more.size());
-    };
-    this->receive_beside(peer, index, count * sizeof(element), sizeof(element), append, &value);
+    resize_for_overwrite(value, count);
+    this->receive_beside(peer, index, std::as_writable_bytes(std::span{value}));
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <typeinfo>
@@ -92,9 +93,6 @@ class collective : public recycled {
  public:
   using step = plan::step;
 
-  /// Adds bytes to the container that it is given.
-  using appender = void (*)(void* container, fabric::bytes more);
-
   virtual ~collective();
 
   /// Checks the arguments.
@@ -132,9 +130,8 @@ class collective : public recycled {
     return size >= smallest_beside && is_allowed(size);
   }
   /// `index` tells apart those of one message. The bytes must stay until they have moved.
-  void send_beside(int peer, std::size_t index, fabric::bytes contents, std::size_t element_size);
-  void receive_beside(int peer, std::size_t index, std::size_t size, std::size_t element_size,
-                      appender append, void* container);
+  void send_beside(int peer, std::size_t index, fabric::bytes contents);
+  void receive_beside(int peer, std::size_t index, std::span<std::byte> contents);
 
   /// Whether `payload` takes the place of `write`, which is quicker.
   bool sends_bytes = false;

@@ -79,7 +79,7 @@ class exchange_of final : public carrier_of<T, part_exchange> {
   [[nodiscard]] bool is_short([[maybe_unused]] std::size_t to, std::size_t limit) const override {
     // A flag and a count.
     constexpr std::size_t heading = 4;
-    if constexpr (flat_vector<T>) return std::span{sent_[to]}.size_bytes() + heading <= limit;
+    if constexpr (attachable<T>) return std::span{sent_[to]}.size_bytes() + heading <= limit;
     return (flat<T> || std::same_as<T, bool>) && sizeof(T) <= limit;
   }
   void write_part(writer& out, std::size_t to) override {
