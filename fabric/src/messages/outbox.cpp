@@ -83,8 +83,12 @@ bool outbox::write(outgoing& message, std::size_t& spent) {
     message.rest = {};
     return true;
   }
+  // A ring's reader waits for the first piece, so a message of a few takes shorter ones.
+  const bool has_few = message.size > max_payload_ && message.size <= 4 * max_payload_;
+  const std::size_t piece =
+      has_few && link_->cells() != nullptr ? max_payload_ / 2 + cache_line : max_payload_;
   while (spent < turn_bytes) {
-    const bytes payload = message.rest.first(std::min(message.rest.size(), max_payload_));
+    const bytes payload = message.rest.first(std::min(message.rest.size(), piece));
     if (!link_->try_send({message.label, message.rest.size(), payload})) break;
     spent += payload.size() + packet_cost;
     message.rest = message.rest.subspan(payload.size());
