@@ -104,6 +104,7 @@ odeon_add_layer(runtime
   src/services/service_life.cpp
   src/services/services.cpp
   src/services/supervisor.cpp
+  src/tasks/loop_core.cpp
   src/tasks/scope_core.cpp
   src/tasks/task_pool.cpp
   src/tasks/task_queue.cpp

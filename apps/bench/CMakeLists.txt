@@ -38,13 +38,19 @@ add_library(odeon_bench_side STATIC sides/collective_cases.cpp sides/collective_
   sides/process_pair.cpp sides/server_process.cpp sides/side.cpp)
 odeon_set_program_options(odeon_bench_side)
 # At -O2, g++ 12 does not vectorise a loop of unknown length.
-target_compile_options(odeon_bench_side PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+set(vectorised $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+target_compile_options(odeon_bench_side PRIVATE ${vectorised})
 target_include_directories(odeon_bench_side PUBLIC sides)
 target_link_libraries(odeon_bench_side PRIVATE fmt::fmt)
 
 add_library(odeon_bench_actors STATIC sides/actor_crowds.cpp sides/plain_actors.cpp)
 odeon_set_program_options(odeon_bench_actors)
 target_link_libraries(odeon_bench_actors PUBLIC CAF::core)
+
+add_library(odeon_bench_loops STATIC sides/runtime_threads.cpp)
+odeon_set_program_options(odeon_bench_loops)
+target_compile_options(odeon_bench_loops PRIVATE ${vectorised})
+target_link_libraries(odeon_bench_loops PRIVATE odeon_bench_side odeon::odeon)
 
 # odeon_add_bench_side(NAME [OF_MPI] SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
 function(odeon_add_bench_side name)
@@ -73,7 +79,7 @@ odeon_add_bench_side(runtime
     sides/runtime_collectives.cpp sides/runtime_footprint.cpp sides/runtime_messages.cpp
     sides/runtime_personas.cpp sides/runtime_scatter.cpp sides/runtime_tails.cpp
     sides/runtime_tasks.cpp
-  LIBRARIES odeon_bench_actors odeon_cg_solver odeon_uts_search odeon::odeon)
+  LIBRARIES odeon_bench_actors odeon_bench_loops odeon_cg_solver odeon_uts_search odeon::odeon)
 odeon_add_bench_side(serial SOURCES sides/serial.cpp LIBRARIES odeon_uts_tree)
 odeon_add_bench_side(io SOURCES sides/io.cpp LIBRARIES odeon::io odeon::odeon)
 odeon_add_bench_side(scale SOURCES sides/scale.cpp LIBRARIES odeon::io odeon::odeon)
@@ -86,6 +92,13 @@ odeon_add_bench_side(libfabric SOURCES sides/libfabric.cpp LIBRARIES PkgConfig::
 
 if(TARGET CAF::io)
   odeon_add_bench_side(caf SOURCES sides/caf.cpp LIBRARIES odeon_bench_actors CAF::io)
+endif()
+
+find_package(TBB QUIET)
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(TBB_FOUND AND OpenMP_CXX_FOUND)
+  odeon_add_bench_side(threads SOURCES sides/threads.cpp LIBRARIES OpenMP::OpenMP_CXX TBB::tbb)
+  target_compile_options(odeon-bench-threads PRIVATE ${vectorised})
 endif()
 
 set(mpi_sources sides/mpi.cpp sides/mpi_cg.cpp sides/mpi_collectives.cpp sides/mpi_scatter.cpp)

@@ -8,7 +8,7 @@ set(layers fabric qos personas actors runtime io apps)
 # Each outside library: the headers that are its own, and the paths that may include them. The
 # benchmarks use some directly, for their baselines.
 set(libraries caf_io caf cholmod cli11 formatting hdf5 hwloc json libfabric lua mpi nettle pmix
-  prometheus sequences sodium toml xml xxhash zlib)
+  prometheus sequences sodium tbb toml xml xxhash zlib)
 set(caf_io     "^caf/io/"                   "^apps/bench/")
 set(caf        "^caf/"                      "^(personas|actors|runtime|io|apps)/")
 set(cholmod    "^cholmod\\.h$"               "^apps/")
@@ -25,6 +25,7 @@ set(pmix       "^pmix.*\\.h$"               "^runtime/src/")
 set(prometheus "^(prometheus/|civetweb\\.h$)" "^runtime/src/")
 set(sequences  "(^|/)kseq\\.h$"             "^apps/")
 set(sodium     "^sodium[./]"                "^qos/src/")
+set(tbb        "^oneapi/tbb/"               "^apps/bench/")
 set(toml       "^toml\\+\\+/"               "^runtime/src/")
 set(xml        "^pugixml\\.hpp$"            "^apps/")
 set(xxhash     "^xxhash\\.h$"               "^fabric/src/")
@@ -42,6 +43,7 @@ string(JOIN "|" caf_internals
 string(JOIN "|" system_headers
   "[a-z_]+"
   "(arpa|linux|net|netinet|sanitizer|sys)/.*"
+  "experimental/simd"
   "ext/stdio_(sync_)?filebuf\\.h"
   "(arm_.*|cpuid|cxxabi|[a-z0-9]*intrin)\\.h"
   "(dirent|dlfcn|elf|fcntl|ifaddrs|link|malloc|netdb|poll|pthread|sched|spawn|stdio_ext|unistd)\\.h")

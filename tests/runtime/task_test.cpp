@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -325,6 +326,94 @@ BOOST_AUTO_TEST_CASE(a_loop_stops_at_an_exception_and_refuses_a_bad_range) {
     work.cancel();
     check_error(co_await loop.result(), errc::cancelled, "cancelled");
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_on_one_rank_groups_its_values_as_one_that_moves) {
+  const auto spell = [](std::int64_t at) { return std::to_string(at); };
+  const auto bracket = [](const std::string& left, const std::string& right) {
+    return left.empty() || right.empty() ? left + right : "(" + left + " " + right + ")";
+  };
+  for (const int workers : {1, 3, 4})
+    simulate(job_of(1, workers), [&](runtime& rt) -> task<> {
+      const std::string none;
+      for (int trial = 0; trial < 60; ++trial) {
+        const auto first = static_cast<std::int64_t>(rt.random() % 100) - 50;
+        const index_range range{
+            first, first + static_cast<std::int64_t>(rt.random() % 200),
+            1 + static_cast<std::int64_t>(rt.random() % (trial % 2 == 0 ? 3 : 40))};
+        const std::string local = co_await rt.parallel_reduce(range, none, bracket, spell);
+        BOOST_TEST(local == co_await rt.parallel_reduce(anywhere, range, none, bracket, spell));
+      }
+    });
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_on_one_rank_stops_at_an_exception_or_a_cancel) {
+  in_each_job([](runtime& rt) -> task<> {
+    const index_range vast{0, std::int64_t{1} << 60, 4};
+    const auto fail = [](std::int64_t at) {
+      if (at % 1024 == 10) throw std::runtime_error{"ten"};
+    };
+    check_error(co_await rt.parallel_for(vast, fail).result(), errc::exception, "ten");
+    const auto refuse = [](int left, int) -> int {
+      throw std::runtime_error{"no sum of " + std::to_string(left)};
+    };
+    const auto one = [](std::int64_t) { return 1; };
+    check_error(co_await rt.parallel_reduce({0, 100}, 0, refuse, one).result(), errc::exception,
+                "no sum");
+
+    const scope work{rt};
+    const auto cancel = [&work](std::int64_t at) {
+      if (at % 1024 == 10) work.cancel();
+    };
+    check_error(co_await work.parallel_for(vast, cancel).result(), errc::cancelled, "cancelled");
+    check_error(co_await work.join().result(), errc::cancelled, "cancelled");
+
+    const scope failing{rt};
+    static_cast<void>(failing.parallel_for(vast, fail));
+    check_error(co_await failing.join().result(), errc::exception, "ten");
+    check_error(co_await failing.parallel_for({0, 1}, fail).result(), errc::misuse, "has ended");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_waits_for_the_tasks_that_its_body_adds) {
+  in_each_job([](runtime& rt) -> task<> {
+    dist<int> added{rt.local_team(), 0};
+    const auto add_one = [](scope& inner, std::int64_t, dist<int>& count) {
+      inner.post([](int& own) { ++own; }, count);
+    };
+    co_await rt.parallel_for({0, 50}, add_one, added);
+    BOOST_TEST(*added == 50);
+    co_await rt.parallel_for({0, 50}, [](std::int64_t, int& count) { ++count; }, added);
+    BOOST_TEST(*added == 100);
+  });
+}
+
+/// Only in real time does a loop take several blocks at once, or find that it is short.
+BOOST_AUTO_TEST_CASE(on_threads_a_loop_runs_each_index_once_and_always_gives_the_same_bits) {
+  config settings;
+  settings.workers = 3;
+  runtime rt{settings};
+  for (const std::int64_t size : {0, 1, 47, 48, 777, 1153, 5000, 100'003}) {
+    const index_range range{-5, size - 5};
+    const int repeats = size < 10'000 ? 200 : 10;
+    std::vector<int> seen(static_cast<std::size_t>(size));
+    const auto visit = [&seen](std::int64_t at) { ++seen.at(static_cast<std::size_t>(at + 5)); };
+    const auto whole = [](std::int64_t at) { return at + 5; };
+    const auto inexact = [](std::int64_t at) { return 1.0F / static_cast<float>(at + 6); };
+    std::set<float> sums;
+    std::set<float> sums_by_grain{
+        rt.parallel_reduce(anywhere, {-5, size - 5, 9}, 0.0F, ops::sum, inexact).wait()};
+    for (int round = 0; round < repeats; ++round) {
+      rt.parallel_for(range, visit).wait();
+      const double exact = rt.parallel_reduce(range, 0.0, std::plus<>{}, whole).wait();
+      BOOST_TEST_REQUIRE(std::llround(exact) == size * (size - 1) / 2);
+      sums.insert(rt.parallel_reduce(range, 0.0F, ops::sum, inexact).wait());
+      sums_by_grain.insert(rt.parallel_reduce({-5, size - 5, 9}, 0.0F, ops::sum, inexact).wait());
+    }
+    BOOST_TEST(std::ranges::count(seen, repeats) == size);
+    BOOST_TEST(sums.size() == 1U);
+    BOOST_TEST(sums_by_grain.size() == 1U);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_chain_of_20000_overflows_no_stack) {

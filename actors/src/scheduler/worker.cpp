@@ -351,6 +351,8 @@ bool worker::resume() {
   // What the tasks have sent does not wait for a poll.
   executor.take_turn(thread_);
   count_work();
+  // Whoever waited for them goes on first. An idle worker has the scheduler's lock in its cache.
+  if (owner_.workers().size() > 1) polls_to_skip_ = 1;
   return true;
 }
 

@@ -27,10 +27,12 @@ side fabric(const words& arguments) {
   };
 }
 
-side runtime(const std::string& workload, const words& options = {}, int ranks = 2) {
+side runtime(const std::string& workload, const words& options = {}, int ranks = 2,
+             const words& arguments = {}) {
   return [=](const programs& at) -> variants {
-    return {{"default settings",
-             at.odeon_run(ranks).with(options).with({at.side("runtime"), workload})}};
+    return {
+        {"default settings",
+         at.odeon_run(ranks).with(options).with({at.side("runtime"), workload}).with(arguments)}};
   };
 }
 
@@ -150,6 +152,23 @@ void add_actor_families(std::vector<row>& rows) {
                     versus(on("2", crowd), on("1", crowd)), "second-worker"});
 }
 
+void add_loop_family(std::vector<row>& rows) {
+  for (const std::string kind : {"for", "reduce"}) {
+    for (std::string size = "1000"; size.size() <= 8; size += '0') {
+      const std::vector<settings> ways{
+          {"OpenMP", {size, "openmp"}, {"OMP_PROC_BIND=true", "OMP_WAIT_POLICY=active"}},
+          {"oneTBB", {size, "auto"}},
+          {"oneTBB, static", {size, "static"}}};
+      const std::string workload = "loop-" + kind;
+      rows.push_back({workload + "-1e" + std::to_string(size.size() - 1), microseconds, 0.95,
+                      "oneTBB or OpenMP",
+                      versus(runtime(workload, {"--workers", "2"}, 1, {size}),
+                             standalone("threads", workload, ways)),
+                      "loops"});
+    }
+  }
+}
+
 std::vector<row> single_rows() {
   const words tcp{"--transport", default_tcp};
   const std::vector<settings> on_shm = mpi_on_shm();
@@ -212,6 +231,10 @@ std::vector<row> single_rows() {
        versus(runtime("uts"), standalone("serial", "uts", {{"one core"}}))},
       {"task-grain", microseconds, 1.0, "MPI",
        versus(runtime("task-grain"), mpi("task-grain", on_shm))},
+      {"fork-join", seconds, 1.3, "oneTBB",
+       versus(runtime("fork-join", {"--workers", "2"}, 1),
+              standalone("threads", "fork-join",
+                         {{"task_group", {"group"}}, {"parallel_invoke", {"invoke"}}}))},
       {"cg", microseconds, 1.0, "MPI", versus(runtime("cg"), mpi("cg", mpi_for_large_data()))},
       {"kv-tcp", million_per_second, 1.5, "Redis", versus(kv, redis)},
       {"rebalance", seconds, 1.5, "no rebalancing", rebalancing},
@@ -223,6 +246,7 @@ std::vector<row> single_rows() {
 std::vector<row> all_rows() {
   std::vector<row> rows = single_rows();
   add_actor_families(rows);
+  add_loop_family(rows);
   return rows;
 }
 

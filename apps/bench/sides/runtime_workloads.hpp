@@ -40,6 +40,10 @@ odeon::task<> transfer(odeon::runtime& rt);
 /// The tree T3, by the search of odeon-uts.
 odeon::task<> tree_search(odeon::runtime& rt);
 odeon::task<> task_grain(odeon::runtime& rt);
+odeon::task<> fork_join(odeon::runtime& rt);
+/// The `loop_problem` of the size that the next argument gives.
+odeon::task<> loop_for(odeon::runtime& rt);
+odeon::task<> loop_reduce(odeon::runtime& rt);
 /// An iteration of odeon-cg, on the `cg_problem` that the further arguments pose.
 odeon::task<> conjugate_gradients(odeon::runtime& rt);
 

@@ -1,41 +1,13 @@
 #include "tasks/task_pool.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "odeon/actors/statistics.hpp"
 #include "odeon/runtime/runtime.hpp"
 #include "tasks/scope_core.hpp"
+#include "tasks/turn_timer.hpp"
 
 namespace odeon::detail {
-namespace {
-
-/// Ends a turn after `qos::max_batch_age`, so that the worker polls. The clock costs as much as a
-/// fork, so it is read less often while tasks are short. One that turns slow is late, once.
-class turn_timer {
- public:
-  turn_timer(const clock& time, time_point start) noexcept : time_{time}, now_{start} {}
-
-  /// After a task that is not the last.
-  [[nodiscard]] bool is_over() noexcept {
-    constexpr int longest_stride = 16;
-    if (--until_reading_ != 0) return false;
-    const time_point before = std::exchange(now_, time_.now());
-    const bool quick = now_ - before < qos::max_batch_age / 2;
-    until_reading_ = stride_ = quick ? std::min(2 * stride_, longest_stride) : 1;
-    return now_ >= end_;
-  }
-
- private:
-  const clock& time_;
-  time_point now_;
-  time_point end_ = now_ + qos::max_batch_age;
-  int stride_ = 1;
-  int until_reading_ = 1;
-};
-
-}  // namespace
 
 task_pool::task_pool(runtime& face, int workers, const std::vector<std::vector<int>>& neighbours)
     : face_{face}, benches_(static_cast<std::size_t>(std::max(workers, 1))) {
@@ -109,18 +81,50 @@ void task_pool::push(std::unique_ptr<queued_task>& work, bool may_move) {
 }
 
 bool task_pool::find(int worker, bool may_steal) {
+  constexpr unsigned looks_after_sparing = 32;
   bench& own = benches_[static_cast<std::size_t>(std::max(worker, 0))];
   if (own.queue.size() != 0) return true;
   if (!may_steal) return false;
+  if (own.looks_to_skip != 0) {
+    --own.looks_to_skip;
+    return false;
+  }
   for (const int other : own.neighbours) {
-    if (const std::size_t taken =
-            own.queue.steal_from(benches_[static_cast<std::size_t>(other)].queue)) {
+    task_queue& victim = benches_[static_cast<std::size_t>(other)].queue;
+    // A short task is left to its worker, unless it is still there a little later.
+    if (const std::uint64_t number = victim.reserved();
+        number != 0 && std::exchange(own.last_spared, number) != number) {
+      own.looks_to_skip = looks_after_sparing;
+    } else if (const std::size_t taken = own.queue.steal_from(victim)) {
+      own.looks_to_skip = 0;
       stolen_.fetch_add(taken, std::memory_order_relaxed);
       return true;
     }
   }
   trade_.ask_for_more();
   return false;
+}
+
+void task_pool::reserve_next() noexcept {
+  if (const int worker = this_worker(); worker >= 0)
+    benches_[static_cast<std::size_t>(worker)].queue.reserve_next();
+}
+
+int task_pool::longest_turn() const noexcept {
+  return benches_[static_cast<std::size_t>(std::max(this_worker(), 0))].longest_turn.load();
+}
+
+void task_pool::resume_later(queued_task& unfinished) noexcept {
+  bench& own = benches_[static_cast<std::size_t>(std::max(this_worker(), 0))];
+  own.queue.push(std::unique_ptr<queued_task>{&unfinished}, false);
+  own.ends_turn.store(true, std::memory_order_relaxed);
+}
+
+void task_pool::leave(scope_core& within) noexcept {
+  const int worker = this_worker();
+  allowance* const counts =
+      worker >= 0 ? benches_[static_cast<std::size_t>(worker)].in_hand : nullptr;
+  counts != nullptr && counts->of == &within ? void(++counts->left) : within.release();
 }
 
 void task_pool::allowance::give_back() noexcept {
@@ -136,6 +140,8 @@ void task_pool::run(int worker, int most, time_point start) {
   here.wake();
   allowance counts;
   if (worker >= 0) own.in_hand = &counts;
+  own.longest_turn.store(most, std::memory_order_relaxed);
+  own.ends_turn.store(false, std::memory_order_relaxed);
   turn_timer timer{host_->net().time(), start};
   std::uint64_t taken = 0;
   std::uint64_t started = 0;
@@ -153,19 +159,19 @@ void task_pool::run(int worker, int most, time_point start) {
     counts.of = within;
     if (within != nullptr && within->has_failed()) [[unlikely]] {
       next->drop(within->cause());
+      end_task(next.release());
     } else {
-      next->run();
+      next.release()->run();
       ++started;
     }
-    next.reset();
-    if (within != nullptr) ++counts.left;
     // Whoever waited for it goes on first, or else finished work would pile up.
     if (here.has_ready()) {
       counts.give_back();
       here.run_ready(continuations_between_tasks);
       if (here.has_ready()) break;
     }
-  } while (--most > 0 && own.queue.size() != 0 && !timer.is_over());
+  } while (--most > 0 && own.queue.size() != 0 && !own.ends_turn.load(std::memory_order_relaxed) &&
+           !timer.is_over());
   own.is_working.store(false, std::memory_order_relaxed);
   if (worker >= 0) own.in_hand = nullptr;
   counts.give_back();
@@ -223,18 +229,8 @@ void enqueue_task(std::unique_ptr<queued_task>& work, bool may_move) {
   work->where.pool->push(work, may_move);
 }
 
-std::int64_t grain_of(task_place at, const index_range& range, bool moves) {
-  constexpr std::int64_t tasks_for_a_worker = 64;
-  std::int64_t size = 0;
-  if (range.grain < 0 || range.last < range.first ||
-      __builtin_sub_overflow(range.last, range.first, &size))
-    throw error{errc::invalid_argument,
-                fmt::format("a loop cannot go from {} to {} in grains of {}", range.first,
-                            range.last, range.grain)};
-  if (range.grain != 0) return range.grain;
-  const std::int64_t workers =
-      std::int64_t{std::max(at.face().workers(), 1)} * (moves ? at.face().size() : 1);
-  return size / (workers * tasks_for_a_worker) + 1;
+void leave_scope(task_place where) noexcept {
+  where.pool->leave(*where.within);
 }
 
 }  // namespace odeon::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "odeon/actors/detail/scheduler/task_source.hpp"
+#include "tasks/short_loops.hpp"
 #include "tasks/task_queue.hpp"
 #include "tasks/task_trade.hpp"
 
@@ -25,10 +26,22 @@ class task_pool final : public task_source {
   [[nodiscard]] runtime& face() const noexcept { return face_; }
   [[nodiscard]] actor_rank& host() const noexcept { return *host_; }
   [[nodiscard]] task_trade& trade() noexcept { return trade_; }
+  [[nodiscard]] short_loop_table& short_loops() noexcept { return short_loops_; }
   [[nodiscard]] int this_worker() const noexcept;
+  /// At least 1.
+  [[nodiscard]] std::size_t workers() const noexcept { return benches_.size(); }
 
   /// As `enqueue_task`.
   void push(std::unique_ptr<queued_task>& work, bool may_move);
+
+  /// As `task_queue::reserve_next`, for the calling thread's.
+  void reserve_next() noexcept;
+  /// These two are for a running task that works for many turns. The first gives how many tasks'
+  /// work this one may do. The second ends it, and runs the task again, which keeps its scope.
+  [[nodiscard]] int longest_turn() const noexcept;
+  void resume_later(queued_task& unfinished) noexcept;
+  /// As `leave_scope`.
+  void leave(scope_core& within) noexcept;
 
   /// How many tasks could go to other ranks, and still leave each worker one.
   [[nodiscard]] std::size_t surplus() const noexcept;
@@ -58,9 +71,13 @@ class task_pool final : public task_source {
     std::vector<int> neighbours;
     /// Whether it is inside a task.
     alignas(64) std::atomic<bool> is_working{false};
+    std::atomic<int> longest_turn{1};
+    std::atomic<bool> ends_turn{false};
     std::atomic<std::uint64_t> started{0};
     /// The worker's own.
     allowance* in_hand = nullptr;
+    std::uint64_t last_spared = 0;
+    unsigned looks_to_skip = 0;
   };
 
   void activate() noexcept;
@@ -73,6 +90,7 @@ class task_pool final : public task_source {
   std::atomic<bool> is_active_{false};
   std::atomic<bool> is_closed_{false};
   task_trade trade_{*this};
+  alignas(64) short_loop_table short_loops_;
 
   alignas(64) std::atomic<std::uint64_t> ended_{0};
   std::atomic<std::uint64_t> stolen_{0};

@@ -57,6 +57,14 @@ class alignas(64) task_queue {
     append(std::move(work), may_move);
   }
 
+  /// By its worker: the next task that it pushes is too short to be worth a theft.
+  void reserve_next() noexcept { reserved_.store(added() + 1, std::memory_order_relaxed); }
+  /// A hint: a number for its only task if that is such a one, and otherwise 0.
+  [[nodiscard]] std::uint64_t reserved() const noexcept {
+    const std::uint64_t number = reserved_.load(std::memory_order_relaxed);
+    return number == added() && size() == 1 ? number : 0;
+  }
+
   /// Null if there is none.
   std::unique_ptr<queued_task> pop() noexcept {
     const std::lock_guard guard{lock_};
@@ -94,6 +102,7 @@ class alignas(64) task_queue {
   task_line movable_;
   std::uint64_t stamp_ = 0;
   std::atomic<std::uint64_t> added_{0};
+  std::atomic<std::uint64_t> reserved_{0};
 };
 
 }  // namespace odeon::detail

@@ -43,6 +43,16 @@ class task_value<void> {
   void take_value() noexcept {}
 };
 
+/// Hears of the end of a task that no coroutine awaits.
+class task_owner {
+ public:
+  /// It may destroy the task.
+  virtual void on_task_end() noexcept = 0;
+
+ protected:
+  ~task_owner() = default;
+};
+
 template <class T>
 class task_promise : public task_value<T>, public recycled {
  public:
@@ -52,10 +62,17 @@ class task_promise : public task_value<T>, public recycled {
 
   std::suspend_always initial_suspend() noexcept { return {}; }
 
-  std::suspend_always final_suspend() noexcept {
-    this_context().next = caller;
-    return {};
-  }
+  struct ending : std::suspend_always {
+    void await_suspend(std::coroutine_handle<task_promise> ended) const noexcept {
+      const task_promise& own = ended.promise();
+      if (own.caller) {
+        this_context().next = own.caller;
+      } else {
+        own.owner->on_task_end();
+      }
+    }
+  };
+  ending final_suspend() noexcept { return {}; }
 
   void unhandled_exception() noexcept { thrown_ = std::current_exception(); }
 
@@ -64,10 +81,22 @@ class task_promise : public task_value<T>, public recycled {
     return this->take_value();
   }
 
+  /// It has one of the two, once it has started.
   std::coroutine_handle<> caller;
+  task_owner* owner = nullptr;
 
  private:
   std::exception_ptr thrown_;
+};
+
+/// The way in for Odeon's own code.
+struct task_access {
+  /// Runs a task up to its first suspension. Its `await_resume` gives the outcome after its end.
+  template <class T>
+  static void launch(const task<T>& work, task_owner& owner) {
+    work.coroutine_.promise().owner = &owner;
+    resume(work.coroutine_);
+  }
 };
 
 /// A coroutine that nobody awaits. It belongs to the executor that launches it, and must not throw.
@@ -146,6 +175,7 @@ class [[nodiscard]] task {
 
  private:
   friend promise_type;
+  friend struct detail::task_access;
 
   explicit task(std::coroutine_handle<promise_type> coroutine) noexcept : coroutine_{coroutine} {}
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -196,6 +197,10 @@ struct recycling_allocator {
     recycled::operator delete(memory, count * sizeof(T));
   }
 };
+
+template <class T>
+using small_list_allocator = std::conditional_t<alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__,
+                                                recycling_allocator<T>, std::allocator<T>>;
 
 template <class Key, class Value>
 using recycling_map =

@@ -102,10 +102,6 @@ class collecting : public carrier_of<T> {
   std::vector<T, Allocator> values_;
 };
 
-template <class T>
-using small_list_allocator = std::conditional_t<alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__,
-                                                recycling_allocator<T>, std::allocator<T>>;
-
 /// Combines the ranks' values. Where `Outcome` is not for this rank, it is left empty.
 template <class T, class Operation, class Outcome = T>
 class reduction final : public collecting<T, small_list_allocator<T>> {

@@ -61,6 +61,33 @@ bool call_for_outcome(actor_rank& host, int rank, Heard heard, const Args&... ar
 template <bool Moves, class Sink, class Call>
 class forked_task;
 
+/// Keeps the coroutine of a task that has started, as a member of it, and tells `Task::finish` of
+/// its end. The executor that runs it abandons it if it closes.
+template <class Task, class T>
+class coroutine_keeper final : waiter, task_owner {
+ public:
+  coroutine_keeper(Task& of, task<T>&& work) : of_{of}, work_{std::move(work)} {
+    static_cast<void>(work_.await_ready());
+  }
+
+  void run() override {
+    current_context->active->adopt(*this);
+    task_access::launch(work_, *this);
+  }
+
+ private:
+  void on_task_end() noexcept override {
+    of_.finish([this] { return work_.await_resume(); });
+  }
+  void abandon() noexcept override { end_task(&of_); }
+
+  Task& of_;
+  task<T> work_;
+};
+
+template <class Call>
+inline constexpr bool may_suspend = !std::same_as<task_returns<Call>, task_gives<Call>>;
+
 /// Its `Sink` is a `completion` of what it gives, or `unheard`.
 template <bool Moves, class Sink, bool InScope, class F, class... Kept>
 class forked_task<Moves, Sink, task_call<InScope, F, Kept...>> final : public queued_task {
@@ -83,17 +110,34 @@ class forked_task<Moves, Sink, task_call<InScope, F, Kept...>> final : public qu
 
   void run() noexcept override {
     if constexpr (is_heard) {
-      if (sink_->has_ended()) return;
+      if (sink_->has_ended()) [[unlikely]]
+        return end_task(this);
     }
-    if constexpr (!std::same_as<task_returns<call>, task_gives<call>>) {
-      drive(call_and_await(where, std::move(call_)), [held = scope_hold{where},
-                                                      sink = std::move(sink_)](
-                                                         result<value>&& outcome) mutable {
-        end(held.where(), sink, std::move(outcome));
-      }).launch(this_executor());
+    if constexpr (may_suspend<call>) {
+      try {
+        keeper_.emplace(*this, make_coroutine());
+      } catch (...) {
+        return fail();
+      }
+      keeper_->run();
     } else {
-      end(where, sink_, attempt<value>([this] { return static_cast<value>(call_(where)); }));
+      finish([this] { return call_(where); });
     }
+  }
+
+  /// Reports what `outcome()` gives or throws, and frees the task.
+  [[gnu::always_inline]] void finish(const auto& outcome) noexcept {
+    try {
+      if constexpr (std::is_void_v<value>) {
+        static_cast<void>(outcome());
+        sink_({});
+      } else {
+        sink_(result<value>{outcome()});
+      }
+    } catch (...) {
+      return fail();
+    }
+    end_task(this);
   }
 
   void drop(const error& cause) noexcept override { sink_(cause); }
@@ -140,18 +184,31 @@ class forked_task<Moves, Sink, task_call<InScope, F, Kept...>> final : public qu
     sink(std::move(outcome));
   }
 
-  /// Its frame keeps the function and the arguments, so a coroutine may refer to them.
-  static task<value> call_and_await(task_place at, call work) {
-    task_returns<call> pending = work(at);
-    if constexpr (std::is_void_v<value>) {
-      co_await std::move(pending);
+  /// With the exception that is being handled.
+  [[gnu::cold, gnu::noinline]] void fail() noexcept {
+    end(where, sink_, to_error(std::current_exception()));
+    end_task(this);
+  }
+
+  task<task_gives<call>> make_coroutine() {
+    if constexpr (instance_of<task_returns<call>, task>) {
+      return call_(where);
     } else {
-      co_return co_await std::move(pending);
+      return await_future(call_(where));
     }
   }
 
+  template <class T>
+  static task<T> await_future(future<T> pending) {
+    co_return co_await std::move(pending);
+  }
+
+  /// A coroutine may refer to the function and the arguments.
   call call_;
   [[no_unique_address]] Sink sink_;
+  [[no_unique_address]] std::conditional_t<
+      may_suspend<call>, std::optional<coroutine_keeper<forked_task, task_gives<call>>>,
+      std::monostate> keeper_;
 };
 
 /// An argument as the task gets it, in a tuple: a future's value, and nothing for a `future<>`.

@@ -76,11 +76,12 @@ struct task_ticket {
 
 ODEON_DETAIL_NAME_MESSAGE(task_ticket, "odeon.task_ticket")
 
-/// A task that has not started. Exactly one of its three calls is made, and then it is destroyed.
+/// A task that has not started. It holds its scope. Exactly one of its three calls is made.
 class queued_task : public recycled {
  public:
   virtual ~queued_task() = default;
 
+  /// It frees itself with `end_task`, now or later. After the other two, the caller destroys it.
   virtual void run() noexcept = 0;
   virtual void drop(const error& cause) noexcept = 0;
   /// Only if it may move. False if it could not be sent, and has failed.
@@ -95,6 +96,16 @@ class queued_task : public recycled {
 
 /// Throws `errc::misuse`, and leaves `work` as it is, if its scope has ended.
 void enqueue_task(std::unique_ptr<queued_task>& work, bool may_move);
+
+/// For a task that has run, on its thread.
+void leave_scope(task_place where) noexcept;
+
+template <class Task>
+[[gnu::always_inline]] inline void end_task(Task* ended) noexcept {
+  const task_place where = ended->where;
+  delete ended;
+  if (where.within != nullptr) leave_scope(where);
+}
 
 /// For a task that has come from another rank: holds this rank's part of its scope.
 scope_hold receive_task(runtime& rt, const task_ticket& ticket);

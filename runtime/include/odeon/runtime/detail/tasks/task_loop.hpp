@@ -1,21 +1,13 @@
 #pragma once
 
-// `parallel_for` and `parallel_reduce`, as tasks that halve their range.
+// `parallel_for` and `parallel_reduce`. One that may leave its rank, or whose body takes a scope,
+// runs as tasks that halve their range. Any other is a `local_loop`.
 
 #include <vector>
 
-#include "odeon/runtime/tasks.hpp"
+#include "odeon/runtime/detail/tasks/local_loop.hpp"
 
 namespace odeon::detail {
-
-/// Throws `errc::invalid_argument` for a range that makes no sense.
-std::int64_t grain_of(task_place at, const index_range& range, bool moves);
-
-template <class Body, class Operation>
-struct loop_functions {
-  [[no_unique_address]] Body body;
-  [[no_unique_address]] Operation operation;
-};
 
 /// How a loop's tasks get at its functions. Those that may move have no state to share.
 template <bool Moves, class Functions>
@@ -37,7 +29,7 @@ struct loop_share<true, loop_functions<Body, Operation>> {
 template <bool Moves, bool InScope, class Body, class Operation>
 struct loop_start {
   using all_functions = loop_functions<Body, Operation>;
-  static constexpr bool sums = !std::same_as<Operation, no_sum>;
+  static constexpr bool sums = all_functions::sums;
 
   template <class T, class...>
   struct gives : std::conditional<sums, std::decay_t<T>, void> {};
@@ -59,12 +51,12 @@ struct loop_start {
                        T sum, Kept... args) const {
       std::vector<future<T>> uppers;
       while (last - first > grain) {
-        const std::int64_t middle = first + (last - first) / 2;
+        const std::int64_t middle = middle_of(first, last);
         uppers.push_back(fork(inner, middle, last, grain, sum, args...));
         last = middle;
       }
       const all_functions& own = this->functions();
-      run(own, inner, first, last, sum, args...);
+      sum = run(own, inner, first, last, std::move(sum), args...);
       for (; !uppers.empty(); uppers.pop_back()) {
         T upper = co_await std::move(uppers.back());
         if constexpr (sums) sum = own.operation(std::move(sum), std::move(upper));
@@ -73,21 +65,9 @@ struct loop_start {
     }
 
     /// Outside the coroutine, whose variables could not stay in registers.
-    static void run(const all_functions& own, scope& inner, std::int64_t first, std::int64_t last,
-                    T& total, const Kept&... args) {
-      const task_place at = inner.tasks_;
-      using returned = decltype(call_at<true>(at, own.body, first, args...));
-      static_assert(std::same_as<typename awaited<returned>::type, returned>,
-                    "a loop's body is a plain function: fork coroutines in a scope instead");
-      T sum = std::move(total);
-      for (std::int64_t index = first; index < last; ++index) {
-        if constexpr (sums) {
-          sum = own.operation(std::move(sum), call_at<true>(at, own.body, +index, args...));
-        } else {
-          call_at<true>(at, own.body, +index, args...);
-        }
-      }
-      total = std::move(sum);
+    [[gnu::noinline]] static T run(const all_functions& own, scope& inner, std::int64_t first,
+                                   std::int64_t last, T&& sum, const Kept&... args) {
+      return own.run(inner.tasks_, first, last, std::move(sum), args...);
     }
   };
 
@@ -111,10 +91,25 @@ struct loop_start {
   void operator()(completion<Value> done, bool, T&& identity, Args&&... args) const {
     static_assert(!(instance_of<std::decay_t<Args>, future> || ...),
                   "a loop takes no futures: await them first");
-    using root = whole<Value, std::decay_t<T>, kept_t<Moves, Args>...>;
-    start_task<false, InScope>(at, std::move(done), root{at, range, decltype(root::first){given}},
-                               std::forward<T>(identity),
-                               keep_argument<Moves>(std::forward<Args>(args))...);
+    if constexpr (Moves ||
+                  !task_takes<false, const Body, std::int64_t, const kept_t<Moves, Args>&...>) {
+      using root = whole<Value, std::decay_t<T>, kept_t<Moves, Args>...>;
+      start_task<false, InScope>(at, std::move(done), root{at, range, decltype(root::first){given}},
+                                 std::forward<T>(identity),
+                                 keep_argument<Moves>(std::forward<Args>(args))...);
+    } else {
+      // The scope's `join` reports the failure.
+      if constexpr (InScope) done->mark_handled();
+      try {
+        loop_core::start(std::make_unique<
+                         local_loop<Value, all_functions, std::decay_t<T>, kept_t<false, Args>...>>(
+            at, range, done, given, std::forward<T>(identity),
+            keep_argument<false>(std::forward<Args>(args))...));
+      } catch (const error& cause) {
+        at.fail(cause);
+        done(cause);
+      }
+    }
   }
 
   [[nodiscard]] operation_info about() const noexcept {
