@@ -283,6 +283,25 @@ BOOST_AUTO_TEST_CASE(quiesce_and_the_end_of_the_job_wait_for_chunks) {
   BOOST_TEST(data[2].back() == 9);
 }
 
+BOOST_AUTO_TEST_CASE(a_team_with_no_handle_outlives_its_puts_when_a_member_is_lost) {
+  for (duration at = 1ms; at < 2500us; at += 300us) {
+    testing::cluster_options options = surviving(3, {death(2, at)});
+    options.ranks_per_host = 1;
+    simulate(options, [](runtime& rt) -> task<> {
+      numbers data(std::size_t{3} << 20, rt.rank() == 0 ? 7 : 0);
+      future<> sent;
+      {
+        const result<team> all = co_await rt.world().split(0, 0).result();
+        if (!all) co_return;
+        co_await rt.sleep(1ms);
+        sent = all->broadcast_into(data, 0);
+      }
+      const result<> ended = co_await sent.result();
+      BOOST_TEST((ended ? data.back() == 7 : ended.error().code() == errc::peer_lost));
+    });
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace odeon::test

@@ -357,6 +357,7 @@ void team_core::resume(std::uint64_t number) {
   } else if (const auto found = lending_.find(number);
              found != lending_.end() && !found->second->chunks_->is_lending()) {
     report(*lending_.extract(found).mapped());
+    if (lending_.empty()) busy_.reset();
   }
 }
 
@@ -383,7 +384,7 @@ void team_core::close(const error& cause) {
   }
   early_.clear();
   early_data_.clear();
-  busy_.reset();
+  if (lending_.empty()) busy_.reset();
 }
 
 void team_core::describe_waits(std::vector<std::string>& waits) const {
