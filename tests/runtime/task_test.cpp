@@ -3,6 +3,7 @@
 #include <set>
 
 #include "support/simulated.hpp"
+#include "tasks/task_pool.hpp"
 
 namespace odeon::test {
 namespace {
@@ -331,15 +332,16 @@ BOOST_AUTO_TEST_CASE(a_loop_stops_at_an_exception_and_refuses_a_bad_range) {
 BOOST_AUTO_TEST_CASE(a_loop_on_one_rank_groups_its_values_as_one_that_moves) {
   const auto spell = [](std::int64_t at) { return std::to_string(at); };
   const auto bracket = [](const std::string& left, const std::string& right) {
-    return left.empty() || right.empty() ? left + right : "(" + left + " " + right + ")";
+    return "(" + left + " " + right + ")";
   };
   for (const int workers : {1, 3, 4})
     simulate(job_of(1, workers), [&](runtime& rt) -> task<> {
-      const std::string none;
+      // Each task starts from it, which shows where they begin.
+      const std::string none = "0";
       for (int trial = 0; trial < 60; ++trial) {
         const auto first = static_cast<std::int64_t>(rt.random() % 100) - 50;
         const index_range range{
-            first, first + static_cast<std::int64_t>(rt.random() % 200),
+            first, first + static_cast<std::int64_t>(rt.random() % (trial == 0 ? 1 : 200)),
             1 + static_cast<std::int64_t>(rt.random() % (trial % 2 == 0 ? 3 : 40))};
         const std::string local = co_await rt.parallel_reduce(range, none, bracket, spell);
         BOOST_TEST(local == co_await rt.parallel_reduce(anywhere, range, none, bracket, spell));
@@ -375,10 +377,39 @@ BOOST_AUTO_TEST_CASE(a_loop_on_one_rank_stops_at_an_exception_or_a_cancel) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_scope_needs_no_join_once_its_loop_has_ended) {
+  in_each_job([](runtime& rt) -> task<> {
+    const auto loop = [](runtime& here) -> task<int> {
+      const scope work{here};
+      const auto one = [](std::int64_t) { return 1; };
+      co_return co_await work.parallel_reduce({0, 2}, 0, ops::sum, one);
+    };
+    for (int round = 0; round < 20; ++round) BOOST_TEST(co_await rt.fork(loop) == 2);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutine_has_destroyed_its_parameters_when_its_end_is_reported) {
+  simulate(1, [](runtime& rt) -> task<> {
+    struct watcher final : detail::receiver<void> {
+      void complete(result<>&& /*outcome*/) noexcept override { was_alive = !given.expired(); }
+      std::weak_ptr<int> given;
+      bool was_alive = true;
+    } heard;
+    auto owned = std::make_shared<int>();
+    heard.given = owned;
+    // NOLINTNEXTLINE(performance-unnecessary-value-param)
+    const auto keep = [](std::shared_ptr<int>) -> task<> { co_return; };
+    detail::start_task<false, false>({&detail::task_pool::of(rt)}, detail::completion<void>{heard},
+                                     keep, std::move(owned));
+    co_await rt.quiesce();
+    BOOST_TEST(!heard.was_alive);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_waits_for_the_tasks_that_its_body_adds) {
   in_each_job([](runtime& rt) -> task<> {
     dist<int> added{rt.local_team(), 0};
-    const auto add_one = [](scope& inner, std::int64_t, dist<int>& count) {
+    const auto add_one = [](auto& inner, std::int64_t, dist<int>& count) {
       inner.post([](int& own) { ++own; }, count);
     };
     co_await rt.parallel_for({0, 50}, add_one, added);

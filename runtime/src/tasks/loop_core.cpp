@@ -44,7 +44,7 @@ std::int64_t grain_of(task_place at, const index_range& range, bool moves) {
 
 // NOLINTNEXTLINE(*-member-init): nobody reads the padding.
 loop_core::loop_core(task_place at, const index_range& range)
-    : at_{at}, range_{range}, shares_(at.pool->workers()) {
+    : at_{at}, held_{at}, range_{range}, shares_(at.pool->workers()) {
   const std::int64_t grain = grain_of(at, range, false);
   // Until the shortest block is no longer than the grain. The longest may be one index more.
   while (size() >> depth_ > grain) ++depth_;
@@ -136,7 +136,6 @@ bool loop_core::steal(std::size_t worker) noexcept {
 std::uint64_t loop_core::fail(const error& cause) noexcept {
   if (const std::lock_guard guard{lock_}; status_) status_ = cause;
   has_failed_.store(true);
-  at_.fail(cause);
   std::uint64_t taken = 0;
   for (share& each : shares_) {
     const std::lock_guard guard{each.lock};
@@ -149,10 +148,11 @@ std::uint64_t loop_core::fail(const error& cause) noexcept {
 void loop_core::count(std::uint64_t blocks) noexcept {
   if (blocks == 0 || unfinished_.fetch_sub(blocks) != blocks) return;
   finish(has_failed_.load() ? status_ : result<>{});
+  held_.reset();
 }
 
 loop_core::hand::hand(loop_core& loop) noexcept : loop_{loop} {
-  where = loop.at_;
+  where = {loop.at_.pool};
   loop.references_.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -179,8 +179,9 @@ bool loop_core::hand::run_batches() {
   int left_in_turn = where.pool->longest_turn();
   for (batch next{}; loop_.take(worker, most_at_once_, next);) {
     const bool is_first = std::exchange(blocks_done_, blocks_done_ + next.blocks) == 0;
-    if (where.within != nullptr && where.within->has_failed()) [[unlikely]]
-      throw error{where.within->cause()};
+    if (const scope_core* const within = loop_.at_.within;
+        within != nullptr && within->has_failed()) [[unlikely]]
+      throw error{within->cause()};
     if (loop_.has_failed_.load()) [[unlikely]]
       throw error{loop_.status_.error()};
     // The workers call each other along a tree.
@@ -205,13 +206,18 @@ void loop_core::hand::run() noexcept {
     if (!run_batches()) return where.pool->resume_later(*this);
     if (blocks_done_ != 0) hand_in();
   } catch (...) {
-    blocks_done_ += loop_.fail(to_error(std::current_exception()));
+    const error cause = to_error(std::current_exception());
+    blocks_done_ += loop_.fail(cause);
+    // Its blocks are not counted yet, so the loop still holds the scope.
+    loop_.at_.fail(cause);
   }
+  put_down();
   loop_.count(blocks_done_);
   end_task(this);
 }
 
 void loop_core::hand::drop(const error& cause) noexcept {
+  put_down();
   loop_.count(blocks_done_ + loop_.fail(cause));
 }
 

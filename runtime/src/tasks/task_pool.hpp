@@ -37,7 +37,7 @@ class task_pool final : public task_source {
   /// As `task_queue::reserve_next`, for the calling thread's.
   void reserve_next() noexcept;
   /// These two are for a running task that works for many turns. The first gives how many tasks'
-  /// work this one may do. The second ends it, and runs the task again, which keeps its scope.
+  /// work this one may do. The second ends it, and runs the task again.
   [[nodiscard]] int longest_turn() const noexcept;
   void resume_later(queued_task& unfinished) noexcept;
   /// As `leave_scope`.

@@ -16,7 +16,7 @@ struct anywhere_t {};
 inline constexpr anywhere_t anywhere;
 
 /// The numbers from `first` up to `last`, which is left out. A loop halves them until at most
-/// `grain` are left. With a grain of 0 it makes some 64 tasks for each worker that can take part.
+/// `grain` are left. With a grain of 0, each worker that can take part gets at least 16 parts.
 struct index_range {
   index_range(std::integral auto from, std::integral auto to, std::int64_t most = 0) noexcept
       : first{static_cast<std::int64_t>(from)}, last{static_cast<std::int64_t>(to)}, grain{most} {}

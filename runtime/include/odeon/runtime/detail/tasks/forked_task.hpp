@@ -77,7 +77,8 @@ class coroutine_keeper final : waiter, task_owner {
 
  private:
   void on_task_end() noexcept override {
-    of_.finish([this] { return work_.await_resume(); });
+    // Its parameters are destroyed before anybody hears of its end.
+    of_.finish([this] { return task<T>{std::move(work_)}.await_resume(); });
   }
   void abandon() noexcept override { end_task(&of_); }
 

@@ -19,11 +19,14 @@ namespace odeon::detail {
 template <class T>
 class partial_sums {
  public:
-  void add(std::uint64_t first, std::uint64_t blocks, T&& sum, const auto& operation) {
+  /// A subtree with no index has no sum.
+  void add(std::uint64_t first, std::uint64_t blocks, std::optional<T>&& sum,
+           const auto& operation) {
     for (; !parts_.empty(); parts_.pop_back(), blocks *= 2) {
       part& left = parts_.back();
       if (left.blocks != blocks || left.first + blocks != first || (first & blocks) == 0) break;
-      sum = operation(std::move(left.sum), std::move(sum));
+      if (left.sum && sum) *left.sum = operation(*std::move(left.sum), *std::move(sum));
+      if (left.sum) sum = std::move(left.sum);
       first = left.first;
     }
     if (parts_.capacity() == 0) parts_.reserve(usual_parts);
@@ -36,7 +39,7 @@ class partial_sums {
   }
 
   /// Once it has every block.
-  [[nodiscard]] T total(const auto& operation) && {
+  [[nodiscard]] std::optional<T> total(const auto& operation) && {
     if (parts_.size() == 1) return std::move(parts_.front().sum);
     std::ranges::sort(parts_, {}, &part::first);
     partial_sums merged;
@@ -48,7 +51,7 @@ class partial_sums {
   struct part {
     std::uint64_t first;
     std::uint64_t blocks;
-    T sum;
+    std::optional<T> sum;
   };
 
   static constexpr std::size_t usual_parts = 8;
@@ -88,14 +91,15 @@ class local_loop final : public loop_core {
       const program& given = *whole().given_;
       const auto run_with = [&](const Kept&... args) {
         if constexpr (Functions::sums) {
-          sums_.add(next.first_block, next.blocks,
-                    fold(given, next.first, next.last, next.blocks, args...),
-                    given.functions.operation);
+          std::optional<T> sum;
+          if (next.first != next.last || whole().given_grain() == 0)
+            sum.emplace(fold(given, next.first, next.last, next.blocks, args...));
+          sums_.add(next.first_block, next.blocks, std::move(sum), given.functions.operation);
         } else {
-          given.functions.run(where, next.first, next.last, given.identity, args...);
+          given.functions.run(whole().where(), next.first, next.last, given.identity, args...);
         }
       };
-      std::apply([&](const Kept&... each) { run_with(for_batch(each)...); }, given.args);
+      std::apply(run_with, args_ ? *args_ : args_.emplace(given.args));
     }
 
     // NOLINTNEXTLINE(misc-no-recursion): a batch has a few blocks.
@@ -104,12 +108,18 @@ class local_loop final : public loop_core {
       const Functions& functions = given.functions;
       const std::int64_t grain = whole().given_grain();
       if (blocks <= 1 && grain == 0)
-        return functions.run_regrouped(where, first, last, given.identity, args...);
-      if (last - first <= grain) return functions.run(where, first, last, given.identity, args...);
+        return functions.run_regrouped(whole().where(), first, last, given.identity, args...);
+      if (last - first <= grain)
+        return functions.run(whole().where(), first, last, given.identity, args...);
       const std::int64_t cut = whole().middle(first, last);
       T lower = fold(given, first, cut, blocks / 2, args...);
       T upper = fold(given, cut, last, blocks / 2, args...);
       return functions.operation(std::move(lower), std::move(upper));
+    }
+
+    void put_down() noexcept override {
+      args_.reset();
+      sums_ = {};
     }
 
     void hand_in() override {
@@ -119,22 +129,18 @@ class local_loop final : public loop_core {
       }
     }
 
+    /// Each worker has its own copy.
+    std::optional<std::tuple<Kept...>> args_;
     partial_sums<T> sums_;
   };
-
-  /// The workers share the arguments, but each pins a `dist` for itself.
-  template <class Arg>
-  static std::conditional_t<instance_of<Arg, dist_ref>, Arg, const Arg&> for_batch(
-      const Arg& kept) {
-    return kept;
-  }
 
   std::unique_ptr<queued_task> make_hand() override { return std::make_unique<own_hand>(*this); }
 
   void finish(result<>&& status) noexcept override {
     result<Value> outcome = attempt<Value>([&] {
       status.value();
-      if constexpr (Functions::sums) return std::move(sums_).total(given_->functions.operation);
+      if constexpr (Functions::sums)
+        return std::move(sums_).total(given_->functions.operation).value_or(given_->identity);
     });
     if (!outcome) [[unlikely]]
       where().fail(outcome.error());

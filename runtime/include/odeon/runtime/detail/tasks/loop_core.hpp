@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "odeon/fabric/detail/base/processor.hpp"
@@ -52,7 +53,9 @@ class loop_core : public recycled {
     [[nodiscard]] loop_core& loop() const noexcept { return loop_; }
     virtual void run_batch(const batch& next) = 0;
     /// After its last block, if it has had any and none has failed.
-    virtual void hand_in() {}
+    virtual void hand_in() = 0;
+    /// In any case, before the loop can end: frees what it has of the program's.
+    virtual void put_down() noexcept = 0;
 
    private:
     /// Returns false if the turn is over first.
@@ -71,7 +74,7 @@ class loop_core : public recycled {
   virtual ~loop_core() = default;
 
  protected:
-  /// Throws as `grain_of`.
+  /// Throws as `grain_of`, and if the scope has ended.
   loop_core(task_place at, const index_range& range);
 
   [[nodiscard]] task_place where() const noexcept { return at_; }
@@ -115,6 +118,8 @@ class loop_core : public recycled {
   void release() noexcept;
 
   task_place at_;
+  /// Until it finishes. Its hands are in no scope, since a spare one may wait for longer.
+  std::optional<scope_hold> held_;
   index_range range_;
   int depth_ = 0;
   std::int64_t unit_ = 1;

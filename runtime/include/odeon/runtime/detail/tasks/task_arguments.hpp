@@ -73,6 +73,9 @@ concept task_takes =
     std::is_invocable_v<F&, Args...> || (InScope && std::is_invocable_v<F&, scope&, Args...>) ||
     std::is_invocable_v<F&, runtime&, Args...>;
 
+template <class F, class... Args>
+concept takes_scope = !std::is_invocable_v<F&, Args...> && std::is_invocable_v<F&, scope&, Args...>;
+
 /// Calls `function` with its scope or the runtime first, if it wants one.
 template <bool InScope, class F, class... Args>
 decltype(auto) call_at(task_place where, F& function, Args&&... args) {

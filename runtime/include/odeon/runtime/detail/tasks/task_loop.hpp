@@ -91,8 +91,7 @@ struct loop_start {
   void operator()(completion<Value> done, bool, T&& identity, Args&&... args) const {
     static_assert(!(instance_of<std::decay_t<Args>, future> || ...),
                   "a loop takes no futures: await them first");
-    if constexpr (Moves ||
-                  !task_takes<false, const Body, std::int64_t, const kept_t<Moves, Args>&...>) {
+    if constexpr (Moves || takes_scope<const Body, std::int64_t, const kept_t<Moves, Args>&...>) {
       using root = whole<Value, std::decay_t<T>, kept_t<Moves, Args>...>;
       start_task<false, InScope>(at, std::move(done), root{at, range, decltype(root::first){given}},
                                  std::forward<T>(identity),
