@@ -54,6 +54,7 @@ odeon_add_layer(runtime
   src/collectives/team_core.cpp
   src/collectives/team_table.cpp
   src/collectives/waves.cpp
+  src/containers/routes.cpp
   src/launch/bootstrap.cpp
   src/launch/meeting.cpp
   src/launch/odeon_run_bootstrap.cpp
@@ -119,6 +120,9 @@ target_link_libraries(odeon_runtime
   PUBLIC odeon::actors
   PRIVATE fmt::fmt PkgConfig::odeon_hwloc spdlog::spdlog tomlplusplus::tomlplusplus
     civetweb::civetweb PkgConfig::odeon_prometheus)
+# Only <odeon/containers.hpp> includes it, so a program that does without needs no such package.
+get_target_property(robin_map_folders tsl::robin_map INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(odeon_runtime SYSTEM INTERFACE ${robin_map_folders})
 # Ranks compare build ids when a job starts.
 target_link_options(odeon_runtime INTERFACE LINKER:--build-id)
 odeon_add_pkg_config(odeon-runtime "Odeon's runtime" REQUIRES odeon-actors

@@ -1,10 +1,10 @@
 odeon_add_test(kmer
-  SOURCES kmer_parts_test.cpp kmer_test.cpp sequences.cpp
-  LIBRARIES odeon_kmer_parts odeon_bench_harness
-  SUITES reader extraction table
+  SOURCES components_test.cpp kmer_parts_test.cpp kmer_test.cpp sequences.cpp
+  LIBRARIES odeon_kmer_parts odeon_bench_harness odeon_test_process
+  SUITES components reader extraction table
     like_jellyfish memory refusals genome_under_odeon_run genome_under_mpirun
   TIMEOUT 300)
-add_dependencies(test_kmer odeon odeon-kmer)
+add_dependencies(test_kmer odeon odeon-components odeon-kmer)
 
 odeon_add_test(heat WITH_CAF
   SOURCES heat_test.cpp

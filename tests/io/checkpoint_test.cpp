@@ -2,6 +2,7 @@
 
 #include "io/h5py.hpp"
 #include "io/watched_storage.hpp"
+#include "odeon/containers.hpp"
 #include "support/file_contents.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/simulated.hpp"
@@ -448,6 +449,50 @@ BOOST_AUTO_TEST_CASE(survivors_regroup_after_a_death_at_any_moment_of_restoring)
                        whole_restores += *book.step == 1 ? 1 : 0;
                      });
   BOOST_TEST(whole_restores > 0, "the deaths must span a whole restore");
+}
+
+BOOST_AUTO_TEST_CASE(containers_are_restored_on_any_number_of_ranks) {
+  const scratch_folder folder;
+  const std::string path = folder.path() / "containers.h5";
+  constexpr int count = 300;
+  for (bool is_first = true; const int ranks : {3, 3, 1, 7, 2}) {
+    simulate(ranks, [&](runtime& rt) -> task<> {
+      const dist_map<std::string, note> notes{rt};
+      const dist_set<int> numbers{rt};
+      const dist_bag<double> halves{rt};
+      io::checkpoint saved{rt, path, "containers"};
+      saved.add("notes", notes);
+      saved.add("numbers", numbers);
+      saved.add("halves", halves);
+      // What is there before a restore must go.
+      for (int each = rt.rank(); each < (is_first ? count : count + 50); each += rt.size()) {
+        const note written{is_first ? each : -1, "text"};
+        co_await notes.insert(std::to_string(each), written);
+        co_await numbers.insert(each);
+        co_await halves.insert(each / 2.0);
+      }
+      BOOST_TEST(co_await saved.restore() == !is_first);
+      BOOST_TEST(co_await notes.size() == std::size_t{count});
+      BOOST_TEST(co_await numbers.size() == std::size_t{count});
+      double sum = 0;
+      const auto add = [&](double half) { sum += half; };
+      co_await halves.for_each(add);
+      BOOST_TEST(co_await rt.world().allreduce(sum, ops::sum) == count * (count - 1) / 4.0);
+      const std::vector<std::string> keys{"299", "300"};
+      const std::vector<std::optional<note>> found = co_await notes.find(keys);
+      BOOST_TEST((found.at(0) && found[0]->value == 299 && found[0]->text == "text" && !found[1]));
+      co_await saved.save();
+    });
+    is_first = false;
+  }
+  simulate(2, [&](runtime& rt) -> task<> {
+    const dist_bag<int> numbers{rt};
+    io::checkpoint saved{rt, path, "containers"};
+    saved.add("numbers", numbers);
+    check_error(co_await start(saved.restore()).result(), errc::refused, "is the \"set\" of");
+    const dist_bag<int> own{rt, co_await rt.world().split(rt.rank(), 0)};
+    check_throws([&] { saved.add("own", own); }, errc::invalid_argument, "that every rank has");
+  });
 }
 
 BOOST_AUTO_TEST_SUITE_END()

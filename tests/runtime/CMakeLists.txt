@@ -52,9 +52,9 @@ target_link_libraries(odeon_test_wanderers PUBLIC odeon::odeon)
 odeon_use_precompiled(probe odeon_test_wanderers)
 
 odeon_add_test(parallel WITH_CAF
-  SOURCES array_test.cpp task_test.cpp
+  SOURCES array_test.cpp container_test.cpp task_test.cpp
   LIBRARIES odeon_test_wanderers
-  SUITES arrays tasks
+  SUITES arrays containers tasks
   SLOW_SUITES a_million_elements
   TIMEOUT 300)
 target_include_directories(test_parallel PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")

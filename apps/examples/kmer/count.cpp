@@ -71,10 +71,11 @@ odeon::task<std::map<int, actors>> gather(odeon::runtime& rt, actors own) {
 /// The rank that reads each file. Rank 0 decides, and keeps every stream: only it has the job's
 /// standard input, and it empties pipes in their order, as their writer may expect.
 std::vector<int> deal(const std::vector<std::string>& files, int ranks) {
-  int turn = std::ranges::any_of(files, is_stream) ? 1 : 0;
+  int turn = std::ranges::any_of(files, input::is_stream) ? 1 : 0;
   std::vector<int> readers;
   readers.reserve(files.size());
-  for (const std::string& file : files) readers.push_back(is_stream(file) ? 0 : turn++ % ranks);
+  for (const std::string& file : files)
+    readers.push_back(input::is_stream(file) ? 0 : turn++ % ranks);
   return readers;
 }
 

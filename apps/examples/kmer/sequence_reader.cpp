@@ -12,7 +12,7 @@
 namespace kmer {
 namespace {
 
-int read_into(input_file* file, unsigned char* buffer, int size) {
+int read_into(input::input_file* file, unsigned char* buffer, int size) {
   return static_cast<int>(file->read({buffer, static_cast<std::size_t>(size)}));
 }
 
@@ -20,7 +20,7 @@ int read_into(input_file* file, unsigned char* buffer, int size) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
-KSEQ_INIT(input_file*, read_into)  // NOLINT
+KSEQ_INIT(input::input_file*, read_into)  // NOLINT
 #pragma GCC diagnostic pop
 
 /// Has no early exit, so that it vectorises.
@@ -124,7 +124,7 @@ class sequence_reader::parser {
     file_.fail("FASTQ record " + std::to_string(record_) + " " + reason);
   }
 
-  input_file file_;
+  input::input_file file_;
   std::unique_ptr<kseq_t, void (*)(kseq_t*)> kseq_;
   std::string_view unread_;
   std::uint64_t record_ = 0;

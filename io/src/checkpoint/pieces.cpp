@@ -63,6 +63,22 @@ task<pieces> take_pieces(runtime& rt, const checkpoint_part& part) {
   co_return std::move(*own);
 }
 
+/// Collective.
+task<> refill_all(runtime& rt, const std::vector<checkpoint_part>& parts,
+                  const std::vector<std::shared_ptr<const pieces>>& values) {
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    const std::optional<refill>& container = parts[part].container;
+    if (!container) continue;
+    container->clear();
+    co_await rt.world().barrier();
+    for (const std::vector<std::uint8_t>& value : values[part]->values) {
+      reader in{std::as_bytes(std::span{value})};
+      for (std::uint64_t left = in.read_size(); left > 0; --left) co_await container->add(in);
+    }
+    co_await odeon::detail::io_support{rt.world()}.quiesce("restore");
+  }
+}
+
 /// Whether an element of those parts has got a message on this rank since the last call.
 bool take_arrivals(const std::vector<checkpoint_part>& parts) {
   bool any = false;
@@ -128,6 +144,8 @@ task<std::vector<pieces>> take_all(runtime& rt, const std::vector<checkpoint_par
 
 task<> give_all(runtime& rt, const std::vector<checkpoint_part>& parts,
                 std::vector<std::shared_ptr<const pieces>> values) {
+  for (const checkpoint_part& each : parts)
+    if (each.container) co_await agree_on(rt, attempt<void>(each.container->check));
   for (int pass = 0; pass < 2; ++pass)
     for (std::size_t part = 0; part < parts.size(); ++part) {
       const auto load = [own = values[part], is_trial = pass == 0](element_core& element,
@@ -137,7 +155,8 @@ task<> give_all(runtime& rt, const std::vector<checkpoint_part>& parts,
       if (parts[part].array) co_await visit_elements(rt, parts[part], *values[part], load);
     }
   for (std::size_t part = 0; part < parts.size(); ++part)
-    if (!parts[part].array) decode_whole(values[part]->values[0], parts[part].load);
+    if (parts[part].load) decode_whole(values[part]->values[0], parts[part].load);
+  co_await refill_all(rt, parts, values);
   // Or a call from a rank that is ahead could be undone.
   co_await rt.world().barrier();
 }

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <climits>
 #include <numeric>
+#include <utility>
 
 #include "checkpoint/stored_fields.hpp"
 #include "odeon/fabric/in_quotes.hpp"
@@ -22,6 +24,7 @@ std::string group_of(const checkpoint_part& part) {
 }
 
 std::string kind_of(const checkpoint_part& part) {
+  if (part.container) return part.container->kind;
   return part.array ? "array" : "dist";
 }
 
@@ -59,7 +62,8 @@ task<> await_reads(runtime& rt, const file& in, std::vector<ticket> reads) {
   co_await agree_on(rt, status);
 }
 
-/// Gives the numbers of the rows to read: on other ranks than before, every `dist` takes the first.
+/// Gives the numbers of the rows to read: on other ranks than before, every `dist` takes the first,
+/// and the ranks share out a container's.
 task<std::vector<std::int64_t>> check_group(runtime& rt, const file& in,
                                             const checkpoint_part& part, const pieces& own,
                                             int format) {
@@ -84,6 +88,16 @@ task<std::vector<std::int64_t>> check_group(runtime& rt, const file& in,
     throw error{errc::refused,
                 fmt::format("its {} has {} elements, and this program's {}", part.name,
                             fmt::join(shape, " by "), fmt::join(shape_of(rt, part), " by "))};
+  if (part.container) {
+    const blob<std::uint64_t> table = co_await in.open_blob<std::uint64_t>(group + "/table");
+    if (table.shape()[0] != shape[0] || shape[0] > INT_MAX)
+      throw error{errc::io_failure,
+                  "it is damaged: the table of " + part.name + " has another size"};
+    std::vector<std::int64_t> rows;
+    for (std::int64_t row = rt.rank(); std::cmp_less(row, shape[0]); row += rt.size())
+      rows.push_back(row);
+    co_return rows;
+  }
   const int uniform = co_await in.attribute<int>(group, "uniform");
   if (uniform == 0)
     throw error{errc::refused,
@@ -125,7 +139,7 @@ task<> write_part(runtime& rt, file out, const checkpoint_part& part, pieces own
   const std::string fields = text_of_fields(part.fields);
   co_await write_label(out, group, "fields", fields);
   co_await out.set_attribute(group, "shape", shape);
-  if (!part.array) {
+  if (!part.array && !part.container) {
     const bool uniform = co_await is_uniform(rt, own.values[0]);
     co_await out.set_attribute(group, "uniform", uniform ? 1 : 0);
   }
@@ -152,6 +166,7 @@ task<> write_part(runtime& rt, file out, const checkpoint_part& part, pieces own
 task<pieces> read_part(runtime& rt, file in, const checkpoint_part& part, int format) {
   pieces own = own_pieces(rt, part);
   const std::vector<std::int64_t> wanted = co_await check_group(rt, in, part, own, format);
+  if (part.container) own.numbers = wanted;
   const std::string group = group_of(part);
   const blob<std::uint64_t> table = co_await in.open_blob<std::uint64_t>(group + "/table");
   const blob<std::uint8_t> bytes = co_await in.open_blob<std::uint8_t>(group + "/bytes");

@@ -16,9 +16,9 @@ namespace detail {
 class obligation;
 }
 
-/// Actor arrays and `dist` values that are saved together, in one HDF5 file. Every rank makes one
-/// alike, and calls it on the master persona. It keeps alive what is added. A `save` or `restore`
-/// may outlive it, and the end of the job waits for one.
+/// Actor arrays, containers and `dist` values that are saved together, in one HDF5 file. Every rank
+/// makes one alike, and calls it on the master persona. It keeps alive what is added. A `save` or
+/// `restore` may outlive it, and the end of the job waits for one.
 ///
 /// `save` and `restore` are collective over the world, and no other collective of the world may
 /// start while they run. Both first wait as `runtime::quiesce` does. Every rank gets the same
@@ -37,6 +37,12 @@ class checkpoint {
   template <class T>
   void add(std::string name, dist<T>& value) {
     add(detail::part_for(std::move(name), value));
+  }
+
+  /// A `dist_map`, `dist_set` or `dist_bag` that every rank has. It must live until a restore ends.
+  template <odeon::detail::spread_container Container>
+  void add(std::string name, const Container& whole) {
+    add(detail::part_for(std::move(name), whole));
   }
 
   /// Replaces the file in one step, so that a kill or a power cut leaves the old one or the new. It

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-namespace kmer {
+namespace input {
 namespace {
 
 constexpr std::size_t raw_bytes = std::size_t{64} << 10;
@@ -80,4 +80,4 @@ void input_file::copy_some() {
   stream_.avail_out -= size;
 }
 
-}  // namespace kmer
+}  // namespace input

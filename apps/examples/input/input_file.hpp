@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kmer {
+namespace input {
 
 /// Whether another process that opens `path` may find other contents, or take these away: true of a
 /// pipe or a device, and of whatever this process has as its standard input.
@@ -50,4 +50,4 @@ class input_file {
   bool inside_member_ = false;
 };
 
-}  // namespace kmer
+}  // namespace input
