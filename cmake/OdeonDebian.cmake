@@ -9,7 +9,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 
-# The benchmarks' baselines are a component that is left out, or the package would need MPI.
+# The benchmarks' baselines are components that are left out, or the package would need MPI and TBB.
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};odeon;Unspecified;/")
 
 # Beside what the binaries link: what is loaded later, and what the headers include.

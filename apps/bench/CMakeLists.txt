@@ -52,9 +52,10 @@ odeon_set_program_options(odeon_bench_loops)
 target_compile_options(odeon_bench_loops PRIVATE ${vectorised})
 target_link_libraries(odeon_bench_loops PRIVATE odeon_bench_side odeon::odeon)
 
-# odeon_add_bench_side(NAME [OF_MPI] SOURCES ... LIBRARIES ...): the program odeon-bench-NAME.
+# odeon_add_bench_side(NAME [OF_MPI | OF_TBB] SOURCES ... LIBRARIES ...): the program
+# odeon-bench-NAME. The package leaves out those of MPI and oneTBB, so that it needs neither.
 function(odeon_add_bench_side name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OF_MPI" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OF_MPI;OF_TBB" "" "SOURCES;LIBRARIES")
   set(side odeon-bench-${name})
   add_executable(${side} ${arg_SOURCES})
   odeon_set_program_options(${side})
@@ -68,6 +69,8 @@ function(odeon_add_bench_side name)
   if(arg_OF_MPI)
     target_compile_definitions(${side} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
     set(component mpi_baselines)
+  elseif(arg_OF_TBB)
+    set(component tbb_baselines)
   endif()
   install(TARGETS ${side} DESTINATION "${installed}" COMPONENT ${component})
   add_dependencies(odeon-bench ${side})
@@ -97,7 +100,8 @@ endif()
 find_package(TBB QUIET)
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(TBB_FOUND AND OpenMP_CXX_FOUND)
-  odeon_add_bench_side(threads SOURCES sides/threads.cpp LIBRARIES OpenMP::OpenMP_CXX TBB::tbb)
+  odeon_add_bench_side(threads OF_TBB SOURCES sides/threads.cpp
+    LIBRARIES OpenMP::OpenMP_CXX TBB::tbb)
   target_compile_options(odeon-bench-threads PRIVATE ${vectorised})
 endif()
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <odeon/fabric/in_quotes.hpp>
 #include <span>
 #include <stdexcept>
 
@@ -54,8 +55,9 @@ vertex take_vertex(std::string_view& line) {
   vertex number = 0;
   if (const auto [end, failure] = std::from_chars(field.begin(), field.end(), number);
       failure != std::errc{} || end != field.end())
-    throw std::runtime_error{fmt::format("a vertex must be a whole number from 0 to {}, not {:?}",
-                                         ~vertex{0}, field.substr(0, longest_shown))};
+    throw std::runtime_error{fmt::format("a vertex must be a whole number from 0 to {}, not {}",
+                                         ~vertex{0},
+                                         odeon::fabric::in_quotes(field.substr(0, longest_shown)))};
   return number;
 }
 
