@@ -30,12 +30,14 @@ BOOST_FIXTURE_TEST_SUITE(components, edge_lists)
 
 BOOST_AUTO_TEST_CASE(a_file_as_users_save_it_gives_the_same_labels) {
   const std::string clean = "5 3\n3 9\n7 7\n18446744073709551615 0\n9 5\n";
+  const std::string from_a_spreadsheet =
+      "\xEF\xBB\xBFSource,Target,Weight\n5,3,0.5\n\"3\",\"9\",1\n7, 7\n"
+      "18446744073709551615;0\n9 ,5,\n\n";
   const std::string labels = folder.path() / "labels";
   for (const std::string& saved : words{
            clean, gzip(clean), gzip("5 3\n3") + gzip(clean.substr(5)),
            "# a graph\r\n\r\n5\t3\r\n  3   9 \r\n% more\r\n7\t7\r\n18446744073709551615\t0\r\n9\t5",
-           "\xEF\xBB\xBFSource,Target,Weight\n5,3,0.5\n\"3\",\"9\",1\n7, 7\n"
-           "18446744073709551615;0\n9 ,5,\n\n",
+           from_a_spreadsheet,
            "%%MatrixMarket matrix coordinate pattern general\n%\n99 99 5\n" + clean}) {
     check_lines(search(saved, 2, {"--output", labels}),
                 {"vertices 6 edges 5 components 3 largest 3"});

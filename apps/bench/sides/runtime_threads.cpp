@@ -21,11 +21,9 @@ std::string_view second_argument(odeon::runtime& rt) {
 }  // namespace
 
 odeon::task<> fork_join(odeon::runtime& rt) {
-  stopwatch watch;
-  long found = 0;
-  while (auto runs = watch.next_batch())
-    for (; runs > 0; --runs) found = co_await rt.fork(fibonacci, fibonacci_of);
-  print_fibonacci(watch, found);
+  co_await rt.fork(fibonacci, warm_fibonacci);
+  const auto start = stopwatch::clock::now();
+  print_fibonacci(start, co_await rt.fork(fibonacci, timed_fibonacci));
 }
 
 odeon::task<> loop_for(odeon::runtime& rt) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <charconv>
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string_view>
@@ -12,11 +13,14 @@
 
 namespace bench {
 
-inline constexpr int fibonacci_of = 32;
+/// A run on the first starts the threads, and one on the second is timed.
+inline constexpr int warm_fibonacci = 27;
+inline constexpr int timed_fibonacci = 32;
 
-inline void print_fibonacci(const stopwatch& watch, long found) {
+inline void print_fibonacci(stopwatch::clock::time_point start, long found) {
+  const std::chrono::duration<double> taken = stopwatch::clock::now() - start;
   verify(found == 2'178'309, "that is the 32nd Fibonacci number");
-  print_figure(watch.seconds(), "s");
+  print_figure(taken.count(), "s");
 }
 
 /// Either `y += a x`, or the dot product of the two. Its numbers are whole, so sums are exact.

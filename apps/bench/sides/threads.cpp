@@ -49,11 +49,9 @@ std::string_view word_at(arguments words, std::size_t place) {
 
 void fork_join(arguments words) {
   const auto fibonacci = word_at(words, 2) == "invoke" ? fibonacci_in_pairs : fibonacci_in_groups;
-  stopwatch watch;
-  long found = 0;
-  while (auto runs = watch.next_batch())
-    for (; runs > 0; --runs) found = fibonacci(fibonacci_of);
-  print_fibonacci(watch, found);
+  fibonacci(warm_fibonacci);
+  const auto start = stopwatch::clock::now();
+  print_fibonacci(start, fibonacci(timed_fibonacci));
 }
 
 /// Repeats `with_openmp()` or `with_tbb(partitioner)`, as `way` says.

@@ -44,14 +44,12 @@ struct map_shard : keyed_shard<tsl::robin_map<K, V, spread_hash<Hash>, std::equa
 template <class T>
 struct update_argument {
   using sent = owned_t<T>;
-  static const T& send(const T& given) noexcept { return given; }
   static sent&& give(sent& arrived) noexcept { return std::move(arrived); }
 };
 
 template <class T>
 struct update_argument<dist<T>> {
   using sent = dist<T>;
-  static const sent& send(const sent& given) noexcept { return given; }
   static typename argument<sent>::either give(sent& arrived) noexcept { return {arrived}; }
 };
 
@@ -67,9 +65,17 @@ struct update_argument<T> {
   };
 
   using sent = dist<typename T::shard>;
-  static const sent& send(const T& given) noexcept { return shards_of(given); }
   static holder give(sent& arrived) noexcept { return {local_face{arrived}}; }
 };
+
+template <class T>
+const auto& sent_for(T& given) noexcept {
+  if constexpr (spread_container<std::remove_const_t<T>>) {
+    return shards_of(given);
+  } else {
+    return given;
+  }
+}
 
 template <class Shard, class F, class... Args>
 struct update_entry {
@@ -130,7 +136,7 @@ class dist_map : public detail::keyed_container<detail::map_shard<K, V, Hash>> {
     detail::refuse_state<F>();
     detail::refuse_miscompiled_temporaries<Args...>();
     return this->template write<detail::update_entry<shard_type, F, std::remove_cvref_t<Args>...>>(
-        std::forward<Key>(key), detail::update_argument<std::remove_cvref_t<Args>>::send(args)...);
+        std::forward<Key>(key), detail::sent_for(args)...);
   }
 
   template <auto Function, class Key = K, class... Args>

@@ -96,6 +96,7 @@ class lookup {
         next.keys.push_back(std::move(keys[place]));
       }
       std::vector<future<answers>> asked;
+      asked.reserve(by_rank.size());
       runtime& rt = whole->routes.rt();
       for (auto& [rank, each] : by_rank)
         asked.push_back(each.is_passed_on ? rt.rpc(rank, ask_host{}, whole, std::move(each.keys))

@@ -25,8 +25,11 @@ class partial_sums {
     for (; !parts_.empty(); parts_.pop_back(), blocks *= 2) {
       part& left = parts_.back();
       if (left.blocks != blocks || left.first + blocks != first || (first & blocks) == 0) break;
-      if (left.sum && sum) *left.sum = operation(*std::move(left.sum), *std::move(sum));
-      if (left.sum) sum = std::move(left.sum);
+      if (!sum) {
+        sum = std::move(left.sum);
+      } else if (left.sum) {
+        *sum = operation(std::move(*left.sum), std::move(*sum));
+      }
       first = left.first;
     }
     if (parts_.capacity() == 0) parts_.reserve(usual_parts);

@@ -45,12 +45,11 @@ struct loop_functions {
     if constexpr (adds_in_lanes<Operation, T, term>) {
       using lanes [[gnu::vector_size(16)]] = T;
       constexpr std::int64_t width = sizeof(lanes) / sizeof(T);
-      const auto next_terms = [&] {
+      const auto terms_at = [&](std::int64_t start) {
         lanes terms{};
 #pragma GCC unroll 4
         for (std::int64_t lane = 0; lane < width; ++lane)
-          terms[lane] = static_cast<T>(call_at<true>(at, body, first + lane, args...));
-        first += width;
+          terms[lane] = static_cast<T>(call_at<true>(at, body, start + lane, args...));
         return terms;
       };
       // Adding -0 changes no number, not even -0.
@@ -58,11 +57,11 @@ struct loop_functions {
       lanes b = a;
       lanes c = a;
       lanes d = a;
-      while (last - first >= 4 * width) {
-        a += next_terms();
-        b += next_terms();
-        c += next_terms();
-        d += next_terms();
+      for (; last - first >= 4 * width; first += 4 * width) {
+        a += terms_at(first);
+        b += terms_at(first + width);
+        c += terms_at(first + 2 * width);
+        d += terms_at(first + 3 * width);
       }
       const lanes all = (a + b) + (c + d);
       for (std::int64_t lane = 0; lane < width; ++lane) sum += all[lane];

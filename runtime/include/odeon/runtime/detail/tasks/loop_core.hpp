@@ -127,7 +127,7 @@ class loop_core : public recycled {
   std::atomic<bool> has_failed_{false};
   /// Under `lock_`.
   result<> status_;
-  std::array<std::byte, fabric::cache_line> padding_;
+  [[maybe_unused]] std::array<std::byte, fabric::cache_line> padding_;
   std::atomic<std::uint64_t> unfinished_{0};
   std::atomic<std::size_t> hands_made_{0};
   std::atomic<std::size_t> references_{1};
