@@ -19,7 +19,7 @@ using std::chrono::nanoseconds;
 /// Of blocks that Odeon has sized. Fewer would leave workers idle at the end.
 constexpr std::int64_t blocks_for_a_worker = 16;
 /// A second worker would cost a shorter loop more than it saves.
-constexpr duration shortest_shared_loop = nanoseconds{2500};
+constexpr duration shortest_shared_loop = nanoseconds{1500};
 /// Taking blocks then costs about a hundredth of their time.
 constexpr duration shortest_batch = nanoseconds{4000};
 /// Blocks that turn out slow after all are lost to the other workers.
@@ -166,10 +166,9 @@ void loop_core::hand::plan(duration taken) noexcept {
   if (is_quick)
     most_at_once_ =
         std::min(std::bit_floor(static_cast<std::uint64_t>(shortest_batch / taken)), longest_batch);
-  const bool is_short =
-      is_quick && loop_.blocks() <= static_cast<std::uint64_t>(shortest_shared_loop / taken);
-  where.pool->short_loops().note(typeid(loop_), loop_.size(), is_short);
-  if (!is_short) loop_.add_hand();
+  if (is_quick && taken < shortest_shared_loop) return;
+  where.pool->short_loops().note(typeid(loop_), loop_.size(), false);
+  loop_.add_hand();
 }
 
 bool loop_core::hand::run_batches() {
@@ -177,6 +176,8 @@ bool loop_core::hand::run_batches() {
   const clock& time = where.host().net().time();
   turn_timer timer{time, time.now()};
   int left_in_turn = where.pool->longest_turn();
+  // Of the first block, until the next reading of the clock.
+  duration first_time{};
   for (batch next{}; loop_.take(worker, most_at_once_, next);) {
     const bool is_first = std::exchange(blocks_done_, blocks_done_ + next.blocks) == 0;
     if (const scope_core* const within = loop_.at_.within;
@@ -191,7 +192,18 @@ bool loop_core::hand::run_batches() {
     }
     run_batch(next);
     const bool is_over = timer.is_over();
-    if (is_first) plan(timer.elapsed());
+    if (is_first) {
+      plan(first_time = timer.elapsed());
+    } else if (first_time != duration::zero() && timer.elapsed() != first_time) {
+      // The first block has also waited for cache lines, so the later ones tell more.
+      const auto per_block = static_cast<double>((timer.elapsed() - first_time).count()) /
+                             static_cast<double>(blocks_done_ - 1);
+      const bool is_short = per_block * static_cast<double>(loop_.blocks()) <
+                            static_cast<double>(shortest_shared_loop.count());
+      where.pool->short_loops().note(typeid(loop_), loop_.size(), is_short);
+      if (!is_short) loop_.add_hand();
+      first_time = {};
+    }
     if (is_over || --left_in_turn == 0) [[unlikely]] {
       if (timer.is_slow()) most_at_once_ = 1;
       loop_.add_hand();
