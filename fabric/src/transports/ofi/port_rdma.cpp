@@ -88,7 +88,9 @@ std::optional<nic_registration> port::register_source(bytes memory) {
   auto handle = register_memory(pages, FI_WRITE);
   if (!handle || !check_headroom()) return std::nullopt;
   sources_.push_back({memory, std::move(*handle)});
-  return nic_registration{pages, {0, fi_mr_key(sources_.back().handle.get())}};
+  // Memory that no peer reaches may have the key 0, so its handle tells it from another's.
+  return nic_registration{pages,
+                          {0, reinterpret_cast<std::uintptr_t>(sources_.back().handle.get())}};
 }
 
 std::shared_ptr<fid_mr> port::source_of(const transfer& part) const noexcept {
@@ -103,7 +105,7 @@ std::shared_ptr<fid_mr> port::source_of(const transfer& part) const noexcept {
 void port::withdraw(const nic_registration& known) noexcept {
   const auto is_it = [&](const source& each) {
     return each.memory.data() == known.memory.data() &&
-           fi_mr_key(each.handle.get()) == known.start.key;
+           reinterpret_cast<std::uintptr_t>(each.handle.get()) == known.start.key;
   };
   if (std::erase_if(sources_, is_it) != 0) return;
   const auto [first, last] = enrolled_.equal_range(known.memory.data());
