@@ -17,7 +17,8 @@ odeon_add_test(bench
   SOURCES bench_test.cpp
   LIBRARIES odeon_bench_harness odeon_bench_side odeon_test_process nlohmann_json::nlohmann_json
   SUITES arithmetic reports processes command_line lossy_row
-  SLOW_SUITES whole_run)
+  SLOW_SUITES whole_run
+  TIMEOUT 300)
 add_dependencies(test_bench odeon odeon-bench)
 set_tests_properties(bench.whole_run PROPERTIES TIMEOUT 1500)
 
